@@ -1,0 +1,57 @@
+"""Headrace races the ways to load ML data on your machine, and ships a loader that enters the race.
+
+Every name is imported on first use, so a trial pays only for what its benchmark touches.
+"""
+
+from importlib import import_module
+
+TYPE_CHECKING = False  # Type checkers take this name as true; importing typing would triple our import time.
+if TYPE_CHECKING:
+    from headrace import transforms
+    from headrace._harness.api.axes import knob, workload
+    from headrace._harness.api.benchmark import Process, benchmark
+    from headrace._harness.api.preparation import Preparation
+    from headrace._harness.api.state import State
+    from headrace._library import run
+    from headrace._loading import Loader, SampleError
+    from headrace._results.file import load
+
+__all__ = [
+    "Loader",
+    "Preparation",
+    "Process",
+    "SampleError",
+    "State",
+    "benchmark",
+    "knob",
+    "load",
+    "run",
+    "transforms",
+    "workload",
+]
+
+_HOMES = {
+    "Loader": "_loading",
+    "Preparation": "_harness.api.preparation",
+    "Process": "_harness.api.benchmark",
+    "SampleError": "_loading",
+    "State": "_harness.api.state",
+    "benchmark": "_harness.api.benchmark",
+    "knob": "_harness.api.axes",
+    "load": "_results.file",
+    "run": "_library",
+    "workload": "_harness.api.axes",
+}
+
+if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name == "transforms":
+            return import_module("headrace.transforms")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'headrace' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"headrace.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Declaring benchmarks, planning their cases and running their trials."""

@@ -1,0 +1,1 @@
+"""What a benchmark's author writes against. Standard library only: it runs inside every trial."""

@@ -1,0 +1,133 @@
+"""Workloads and knobs: the parameters of a benchmark that a run can sweep."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from headrace._harness.api.kinds import Kind
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What `workload` or `knob` was told, before the signature gives it a name and a type."""
+
+    role: Literal["workload", "knob"]
+    values: tuple[Any, ...]
+    help: str = ""
+    choices: tuple[Any, ...] | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    groups: Mapping[str, Sequence[Any]] | None = None
+    if_none: str | None = None
+
+
+def workload(
+    *values: Any,
+    help: str = "",
+    choices: Iterable[Any] | None = None,
+    minimum: float | None = None,
+    maximum: float | None = None,
+    groups: Mapping[str, Sequence[Any]] | None = None,
+    if_none: str | None = None,
+) -> Any:
+    """Declare an axis that changes the work, such as a size. Cases are never ranked across workloads.
+
+    Args:
+        values: What a run sweeps unless told otherwise. One function stands for a default that depends
+            on the axes that it names as parameters; it returns a value, or a list to sweep. With no
+            values, every choice is swept, and an axis without choices must be given.
+        help: One line for `--help`.
+        choices: The only values allowed. A `Literal` annotation does the same.
+        minimum: The least number allowed, in a tuple too.
+        maximum: The greatest.
+        groups: Names that stand for several values in a flag, such as `{"all": [...]}`.
+        if_none: What tables print for the value None, such as "synthetic".
+    """
+    allowed = None if choices is None else tuple(choices)
+    return Declaration("workload", values, help, allowed, minimum, maximum, groups, if_none)
+
+
+def knob(
+    *values: Any,
+    help: str = "",
+    choices: Iterable[Any] | None = None,
+    minimum: float | None = None,
+    maximum: float | None = None,
+    groups: Mapping[str, Sequence[Any]] | None = None,
+    if_none: str | None = None,
+) -> Any:
+    """Declare an axis that changes only how the work is done, such as a library. Its values race.
+
+    The arguments are those of `workload`.
+    """
+    allowed = None if choices is None else tuple(choices)
+    return Declaration("knob", values, help, allowed, minimum, maximum, groups, if_none)
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A named, typed parameter of a benchmark. Bad values raise ValueError with the whole message."""
+
+    name: str
+    kind: Kind
+    declared: Declaration
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    @property
+    def choices(self) -> tuple[Any, ...] | None:
+        return self.declared.choices or self.kind.members
+
+    @property
+    def derive(self) -> Callable[..., Any] | None:
+        """The function that gives the default from other axes, if there is one."""
+        values = self.declared.values
+        return values[0] if len(values) == 1 and callable(values[0]) else None
+
+    @property
+    def defaults(self) -> list[Any]:
+        """The values swept by default: none if they are derived or must be given."""
+        return [] if self.derive else [self.accept(v) for v in self.declared.values or self.choices or ()]
+
+    def accept(self, value: Any) -> Any:
+        """Check a Python or JSON value, and return it in the axis's own type."""
+        return self._convert(self.kind.restore, value)
+
+    def sweep(self, values: Any) -> list[Any]:
+        """Check what a preset or a derived default gave: one value, or a list of them."""
+        several = (list, range) if self.kind.keeps_commas else (list, range, tuple)
+        return [self.accept(value) for value in (values if isinstance(values, several) else [values])]
+
+    def parse(self, text: str) -> list[Any]:
+        r"""The values in one flag. Commas separate them, unless written `\,` or part of the type."""
+        parts = [text] if self.kind.keeps_commas else [p.strip() for p in re.split(r"(?<!\\),", text)]
+        groups = self.declared.groups or {}
+        values = []
+        for part in parts:
+            if part in groups:
+                values += self.sweep(list(groups[part]))
+            else:
+                values.append(self._convert(self.kind.parse, part.replace("\\,", ",")))
+        return values
+
+    def _convert(self, convert: Callable[[Any], Any], given: Any) -> Any:
+        try:
+            value = convert(given)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"{self.flag}: {given!r} is not valid JSON: {error}") from None
+        except ValueError:
+            raise ValueError(f"{self.flag}: got {given!r}, expected {self.kind.description}") from None
+        choices, low, high = self.declared.choices, self.declared.minimum, self.declared.maximum
+        if choices is not None and value is not None and value not in choices:
+            names = [*map(str, choices), *(self.declared.groups or ())]
+            raise ValueError(f"{self.flag}: got {given!r}, expected {' | '.join(names)}")
+        for number in value if isinstance(value, tuple) else [value]:
+            if isinstance(number, int | float) and low is not None and number < low:
+                raise ValueError(f"{self.flag}: got {given}, expected at least {low}")
+            if isinstance(number, int | float) and high is not None and number > high:
+                raise ValueError(f"{self.flag}: got {given}, expected at most {high}")
+        return value

@@ -1,0 +1,173 @@
+"""The `@benchmark` decorator, and the hooks that shape a benchmark's run."""
+
+import functools
+import inspect
+import operator
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from headrace._harness.api.axes import Axis, Declaration
+from headrace._harness.api.kinds import kind_of
+from headrace._harness.api.preparation import Preparation
+from headrace._harness.api.state import State
+
+Function = Callable[..., Any]
+Presets = Mapping[str, Mapping[str, Any]]
+_Hook = TypeVar("_Hook", bound=Function)
+_Prepare = TypeVar("_Prepare", bound=Callable[[Preparation], Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Process:
+    """How a case's trials are started; see `Benchmark.process`."""
+
+    cores: int | None = None
+    """Pin the trial and its children to this many cores (or all there are), from its first instruction."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Variables to set, on top of the few that every trial inherits."""
+    python: str | os.PathLike[str] | None = None
+    """Another interpreter, 3.11 or newer. Headrace need not be installed in it."""
+    group: str | None = None
+    """Cases of a round with the same group and settings share one process, and report no memory."""
+
+    def __post_init__(self) -> None:
+        if self.cores is not None and self.cores < 1:
+            raise ValueError(f"Process(cores={self.cores}): a trial needs at least one core")
+
+
+class Benchmark:
+    """A function with axes. Its methods are decorators that attach hooks.
+
+    Every hook but `prepare` receives just the axes that it names as parameters, and is called once
+    for each distinct combination of them. Hooks run in a worker process, before any trial.
+    """
+
+    def __init__(self, function: Function, name: str | None, presets: Presets | None) -> None:
+        self.function = function
+        self.name = name or function.__name__
+        self.summary = (inspect.getdoc(function) or "").split("\n\n")[0].replace("\n", " ")
+        self.axes = _read_axes(function)
+        self.hooks: dict[str, list[Function]] = {
+            hook: [] for hook in ("validate", "applies", "requires", "process", "prepare")
+        }
+        self.presets = {
+            preset: {axis: self._axis(axis, f"preset {preset!r}").sweep(v) for axis, v in values.items()}
+            for preset, values in (presets or {}).items()
+        }
+        for axis in self.axes.values():
+            for needed in parameters(axis.derive) if axis.derive else ():
+                self._axis(needed, f"the default of {axis.name!r}")
+
+    def __call__(self, state: State, /, **axes: Any) -> None:
+        """Run the body, so that one benchmark can build on another."""
+        self.function(state, **axes)
+
+    def validate(self, hook: _Hook) -> _Hook:
+        """Refuse bad input: a ValueError from the hook is shown as one message, and nothing runs."""
+        return self._attach("validate", hook)
+
+    def applies(self, hook: _Hook) -> _Hook:
+        """Leave out combinations that make no sense.
+
+        The hook returns True to keep the case, False to drop it silently, or the reason why it does not
+        apply, which becomes a skipped row.
+        """
+        return self._attach("applies", hook)
+
+    def requires(self, hook: _Hook) -> _Hook:
+        """Skip cases that cannot run here, and tell `headrace list` what is installed.
+
+        The hook returns None, or a text that says what is missing and how to install it.
+        """
+        return self._attach("requires", hook)
+
+    def process(self, hook: _Hook) -> _Hook:
+        """Choose a case's cores, environment and interpreter: the hook returns a `Process`."""
+        return self._attach("process", hook, single=True)
+
+    def prepare(self, hook: _Prepare) -> _Prepare:
+        """Do work that all trials share, once a run and again on `--resume`.
+
+        The hook takes a `Preparation`. What it returns, any JSON value, is `state.prepared` in every
+        trial. It may yield the value instead: the rest of it then runs after the last trial, also after
+        Ctrl-C. A ValueError counts as bad input, as in `validate`.
+        """
+        return self._attach("prepare", hook, single=True)
+
+    def _attach(self, role: str, hook: _Hook, *, single: bool = False) -> _Hook:
+        if single and self.hooks[role]:
+            raise TypeError(f"{self.name} already has a {role} hook; merge the two")
+        for name in parameters(hook) if role != "prepare" else ():
+            self._axis(name, f"its {role} hook")
+        self.hooks[role].append(hook)
+        return hook
+
+    def _axis(self, name: str, user: str) -> Axis:
+        if name not in self.axes:
+            raise TypeError(f"{self.name}: {user} names {name!r}, but the axes are {', '.join(self.axes)}")
+        return self.axes[name]
+
+
+@overload
+def benchmark(function: Function, /) -> Benchmark: ...
+@overload
+def benchmark(
+    *, name: str | None = None, presets: Presets | None = None
+) -> Callable[[Function], Benchmark]: ...
+def benchmark(
+    function: Function | None = None, /, *, name: str | None = None, presets: Presets | None = None
+) -> Benchmark | Callable[[Function], Benchmark]:
+    """Make a benchmark of a function that takes a `State` and then its axes.
+
+    Args:
+        name: Its name in commands and results; by default the function's.
+        presets: Named settings for `--preset`, each a mapping from axis to a value or a list of values.
+    """
+    if function is None:
+        return lambda function: Benchmark(function, name, presets)
+    return Benchmark(function, name, presets)
+
+
+@functools.cache
+def parameters(function: Function) -> tuple[str, ...]:
+    """The axes that a hook or a derived default asks for."""
+    return tuple(inspect.signature(function).parameters)
+
+
+def _read_axes(function: Function) -> dict[str, Axis]:
+    name = function.__name__
+    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+        raise TypeError(f"{name} must be a plain function, not a coroutine or a generator")
+    signature = list(inspect.signature(function).parameters.values())
+    if not signature or isinstance(signature[0].default, Declaration):
+        raise TypeError(f"{name} must take the state first: def {name}(state: hr.State, ...)")
+    axes = {}
+    for parameter in signature[1:]:
+        try:
+            axes[parameter.name] = _read_axis(parameter, inspect.unwrap(function).__globals__)
+        except (TypeError, ValueError, NameError) as error:
+            raise TypeError(f"{name}, parameter {parameter.name}: {error}") from None
+    return axes
+
+
+def _read_axis(parameter: inspect.Parameter, namespace: dict[str, Any]) -> Axis:
+    if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+        raise TypeError("every axis needs a name of its own")
+    declared, annotation = parameter.default, parameter.annotation
+    if not isinstance(declared, Declaration):
+        declared = Declaration("workload", () if declared is parameter.empty else (declared,))
+    if isinstance(annotation, str):
+        annotation = eval(annotation, namespace)  # Postponed by `from __future__ import annotations`.
+    elif annotation is parameter.empty:
+        examples = [value for value in (*declared.values, *(declared.choices or ())) if not callable(value)]
+        if not examples:
+            raise TypeError("annotate it with its type")
+        annotation = functools.reduce(
+            operator.or_, [Path if isinstance(v, Path) else type(v) for v in examples]
+        )
+    axis = Axis(parameter.name, kind_of(annotation), declared)
+    _ = axis.defaults  # A default of the wrong type is the author's mistake: report it at once.
+    return axis

@@ -1,0 +1,43 @@
+"""What a benchmark's `prepare` hook is given."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+class Preparation:
+    """The run that is about to start.
+
+    Attributes:
+        cases: The axes of every case that will run, each a mapping from name to value.
+        scratch: An empty folder that lasts until the run ends, however it ends.
+        quick: Whether this is a `--quick` run.
+    """
+
+    def __init__(
+        self, cases: list[dict[str, Any]], scratch: Path, quick: bool, send: Callable[..., None]
+    ) -> None:
+        self.cases = cases
+        self.scratch = scratch
+        self.quick = quick
+        self._send = send
+
+    def progress(self, text: str) -> None:
+        """Say what is being done. It shows beside the progress bar and holds off `--timeout`."""
+        self._send("progress", text=str(text))
+
+    def note(self, text: str) -> None:
+        """Add a sentence to the run, which is stored and shown under the table."""
+        self._send("note", text=str(text))
+
+    def metric(self, name: str, value: float, unit: str = "") -> None:
+        """Add a number that belongs to no one case, such as the time spent packing the data."""
+        self._send("metric", name=str(name), value=finite(f"metric {name!r}", value), unit=str(unit))
+
+
+def finite(what: str, value: float) -> float:
+    """A number that JSON can hold. NumPy's scalars are welcome."""
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"{what} is {number}, which is not a finite number")
+    return number

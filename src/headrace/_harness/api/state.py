@@ -1,0 +1,199 @@
+"""`State`: how a benchmark's body times its work and reports what it found."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from statistics import median
+from typing import Any, NoReturn, TypeVar
+
+from headrace._harness.api.preparation import finite
+from headrace._harness.api.timing import Budget, Timer
+
+_Batch = TypeVar("_Batch")
+
+_CALLS = Budget(warmup=0.1, sample=0.02, total=0.5)
+_QUICK_CALLS = Budget(warmup=0.02, sample=0.01, total=0.1)
+_STREAM = Budget(warmup=0.3, sample=0.4, total=1.2)
+_QUICK_STREAM = Budget(warmup=0.1, sample=0.15, total=0.3)
+_OUR_METRICS = ("peak_memory", "cpu_seconds", "cpu_cores")
+
+
+class Skipped(BaseException):
+    """Ends a trial as skipped. Not an Exception, so that a benchmark's own handlers let it pass."""
+
+
+@dataclass
+class Findings:
+    """What a trial has reported so far, in the shape that the result file gives it."""
+
+    measurements: list[dict[str, Any]] = field(default_factory=list)
+    phases: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
+    caveats: list[str] = field(default_factory=list)
+    failed_checks: list[str] = field(default_factory=list)
+
+
+class State:
+    """One trial of one case. Only what `measure`, `stream` and `one_pass` are handed is timed.
+
+    A trial may take several measurements, each with a `name` of its own. Cases are ranked by the one
+    marked `headline`, or else by the first. Peak memory covers the trial from its start to the end of its
+    last measurement, so verify results after that.
+
+    Attributes:
+        quick: Whether this is a `--quick` run, in which a benchmark may do less.
+        prepared: What the benchmark's `prepare` hook gave, or None.
+    """
+
+    def __init__(self, timer: Timer, findings: Findings, spawned: float, quick: bool, prepared: Any) -> None:
+        self.quick = quick
+        self.prepared = prepared
+        self._timer = timer
+        self._findings = findings
+        self._spawned = spawned
+
+    def measure(
+        self,
+        fn: Callable[[], object],
+        *,
+        name: str = "time",
+        items: float | None = None,
+        nbytes: float | None = None,
+        sync: Callable[[], object] | None = None,
+        item: str = "item",
+        headline: bool = False,
+        iterations: int | None = None,
+        warmup: bool = True,
+    ) -> float:
+        """Warm `fn` up, time it in calibrated loops, and return the median seconds per call.
+
+        Args:
+            items: How many items a call handles, for a rate in items per second.
+            nbytes: How many bytes a call handles, for a rate in bytes per second.
+            sync: Waits for work that `fn` only queued, such as a GPU's. Called around each loop.
+            item: What an item is called: "image" gives "images/s".
+            iterations: Time exactly this many calls, one by one, after one call to warm up.
+            warmup: False times the first call too, for work that is meant to be cold.
+        """
+        if not callable(fn):
+            raise TypeError(f"state.measure needs a function, not {type(fn).__name__}; pass `lambda: ...`")
+        self._admit(name, headline, items=items, nbytes=nbytes, iterations=iterations)
+        budget = _QUICK_CALLS if self.quick else _CALLS
+        samples = self._timer.calls(fn, budget, sync=sync, iterations=iterations, warmup=warmup)
+        return self._record(name, headline, samples, per="call", item=item, items=items, nbytes=nbytes)
+
+    def stream(
+        self,
+        batches: Iterable[_Batch],
+        *,
+        name: str = "time",
+        count: Callable[[_Batch], float] | float | None = None,
+        item: str | None = None,
+        headline: bool = False,
+        period: int = 1,
+        prefetch: int = 0,
+    ) -> float:
+        """Consume `batches` at full speed after a warm-up, and return the median seconds per item.
+
+        It takes only as many batches as it needs. A collection or a loader is started again when it
+        ends; an iterator that ends early is timed over what it had.
+
+        Args:
+            count: The items in a batch: a number, or a function such as `len`. By default batches count.
+            item: What an item is called: "image" gives "images/s".
+            period: The warm-up and every window are a multiple of this many batches, such as an epoch.
+            prefetch: How many batches the source can hold ready. A window is at least ten times that.
+        """
+        self._admit(name, headline, period=period)
+        budget = _QUICK_STREAM if self.quick else _STREAM
+        samples, warm = self._timer.stream(_repeated(batches), _counter(count), budget, period, prefetch)
+        if not warm:
+            self.caveat("the stream ended during the warm-up, so that was timed; give it more batches")
+        item = item or ("batch" if count is None else "item")
+        return self._record(name, headline, samples, per=item, item=item, items=1)
+
+    def one_pass(
+        self,
+        batches: Iterable[_Batch],
+        *,
+        name: str = "time",
+        count: Callable[[_Batch], float] | float | None = None,
+        item: str | None = None,
+        headline: bool = False,
+    ) -> float:
+        """Time exactly one pass over `batches`, with no warm-up, and return the seconds per item.
+
+        The arguments are those of `stream`. To include a loader's construction, do it in a generator.
+        """
+        self._admit(name, headline)
+        seconds = self._timer.one_pass(batches, _counter(count))
+        item = item or ("batch" if count is None else "item")
+        return self._record(name, headline, [seconds], per=item, item=item, items=1)
+
+    def phases(self, seconds: Mapping[str, float]) -> None:
+        """Break the headline time down: seconds per call, or per item of a stream, for each phase."""
+        self._findings.phases |= {str(k): finite(f"phase {k!r}", v) for k, v in seconds.items()}
+
+    def metric(self, name: str, value: float, unit: str = "") -> None:
+        """Report a number to stand beside the time. The units "s" and "B" are scaled for reading."""
+        if name in _OUR_METRICS:
+            raise ValueError(f"Headrace measures {name!r} itself; give the metric another name")
+        self._findings.metrics[str(name)] = {"value": finite(f"metric {name!r}", value), "unit": str(unit)}
+
+    def check(self, ok: object, reason: str = "a check failed") -> None:
+        """Unless `ok`, the case is `wrong` and is never ranked. The body goes on, to report its error."""
+        if not ok and str(reason) not in self._findings.failed_checks:
+            self._findings.failed_checks.append(str(reason))
+
+    def caveat(self, text: str) -> None:
+        """Mark the case as doing somewhat different work. It is still ranked, with this footnote."""
+        if str(text) not in self._findings.caveats:
+            self._findings.caveats.append(str(text))
+
+    def skip(self, reason: str) -> NoReturn:
+        """End the case as skipped."""
+        raise Skipped(reason)
+
+    def progress(self) -> None:
+        """Hold off `--timeout` during long set-up. Every timed call and batch does so already."""
+        self._timer.observer.progress()
+
+    def since_spawn(self) -> float:
+        """Seconds since the trial's process was spawned, Python's own start and all imports included."""
+        return time.monotonic() - self._spawned
+
+    def _admit(self, name: str, headline: bool, **positive: float | None) -> None:
+        for other in self._findings.measurements:
+            if other["name"] == name:
+                raise ValueError(f"two measurements are called {name!r}; give each its own name=")
+            if headline and other["headline"]:
+                raise ValueError(f"both {other['name']!r} and {name!r} are the headline; choose one")
+        for argument, value in positive.items():
+            if value is not None and finite(argument, value) <= 0:
+                raise ValueError(f"{argument} is {value}, but must be positive")
+
+    def _record(
+        self, name: str, headline: bool, samples: list[float], per: str, item: str, **work: float | None
+    ) -> float:
+        amounts = {key: float(amount) for key, amount in work.items() if amount is not None}
+        self._findings.measurements.append(
+            {"name": str(name), "headline": headline, "samples": samples, "per": per, "item": item, **amounts}
+        )
+        return median(samples)
+
+
+def _counter(count: Callable[[Any], float] | float | None) -> Callable[[Any], float]:
+    if callable(count):
+        return lambda batch: float(count(batch))
+    each = 1.0 if count is None else float(count)
+    return lambda _: each
+
+
+def _repeated(batches: Iterable[_Batch]) -> Iterator[_Batch]:
+    """Pass after pass until one is empty, as the second pass over an iterator is."""
+    empty = False
+    while not empty:
+        empty = True
+        for batch in batches:
+            empty = False
+            yield batch

@@ -1,0 +1,5 @@
+"""The built-in suites. Each is an ordinary benchmark module, which only worker processes import."""
+
+SUITES = {
+    "loader": "headrace._suites.loader",
+}
