@@ -1,2 +1,15 @@
 cmake_minimum_required(VERSION 3.20)
 project(headrace LANGUAGES CXX)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+add_subdirectory(native)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_native NOMINSIZE native/bindings/jpeg.cpp native/bindings/loading.cpp native/bindings/pool.cpp
+                    native/bindings/recipe.cpp)
+target_link_libraries(_native PRIVATE image_engine)
+install(TARGETS _native LIBRARY DESTINATION headrace/_loading)

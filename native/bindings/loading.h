@@ -1,0 +1,12 @@
+// The parts of the extension module `headrace._loading._native`. `_native.pyi` documents them.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace headrace::bindings {
+
+void bind_recipe(nanobind::module_& module);
+void bind_pool(nanobind::module_& module);
+void bind_jpeg(nanobind::module_& module);
+
+}  // namespace headrace::bindings

@@ -1,0 +1,123 @@
+#include "pool/pool.h"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/loading.h"
+
+namespace nb = nanobind;
+
+namespace headrace::bindings {
+namespace {
+
+using pool::Batch;
+using pool::Pool;
+
+using Location = std::pair<nb::bytes, std::optional<std::tuple<uint64_t, uint64_t, int64_t>>>;
+using Packed = nb::ndarray<const uint8_t, nb::shape<-1, -1, image::kChannels>, nb::c_contig, nb::device::cpu>;
+
+constexpr std::chrono::milliseconds kSignalCheckInterval{50};
+
+std::shared_ptr<Batch> submit(Pool& pool, const std::vector<uint64_t>& ids,
+                              const std::vector<Location>& locations, uint64_t seed, uint64_t epoch) {
+  std::vector<pool::Sample> samples;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    const auto& [path, member] = locations.at(i);
+    samples.push_back({ids[i], {path.c_str(), path.size()}, std::nullopt});
+    if (member) samples.back().member = std::make_from_tuple<pool::Member>(*member);
+  }
+  const nb::gil_scoped_release release;
+  return pool.submit(std::move(samples), seed, epoch);
+}
+
+// False if the pool was closed first.
+bool wait(const Pool& pool, Batch& batch) {
+  while (!pool.is_closed()) {
+    // Giving up the GIL may mean waiting to get it back, so a batch that is ready is taken at once.
+    if (batch.is_done()) return true;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    const nb::gil_scoped_release release;
+    batch.wait_for(kSignalCheckInterval);
+  }
+  return false;
+}
+
+// The array owns the buffer, which goes back to the pool when its last view does.
+nb::object images_of(Batch& batch, const image::Recipe& recipe) {
+  using Owner = std::shared_ptr<pool::Buffer>;
+  auto buffer = std::make_unique<Owner>(batch.take_images());
+  if (!*buffer) return nb::none();
+  void* data = (*buffer)->bytes().data();
+  const nb::capsule owner(buffer.release(),
+                          [](void* released) noexcept { delete static_cast<Owner*>(released); });
+
+  const size_t count = batch.outcomes().size(), height = batch.image_size().height,
+               width = batch.image_size().width;
+  if (recipe.to_float)
+    return nb::ndarray<nb::numpy, float>(data, {count, image::kChannels, height, width}, owner).cast();
+  return nb::ndarray<nb::numpy, uint8_t>(data, {count, height, width, image::kChannels}, owner).cast();
+}
+
+nb::object collect(const Pool& pool, Batch& batch) {
+  if (!wait(pool, batch)) return nb::none();
+  nb::dict errors, other_sizes;
+  for (size_t slot = 0; slot < batch.outcomes().size(); ++slot) {
+    const auto& [size, error] = batch.outcomes()[slot];
+    if (!error.empty()) {
+      errors[nb::int_(slot)] = error;
+    } else if (size != batch.image_size()) {
+      other_sizes[nb::int_(slot)] = nb::make_tuple(size.height, size.width);
+    }
+  }
+  return nb::make_tuple(images_of(batch, pool.context().recipe), errors, other_sizes);
+}
+
+void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode) {
+  const nb::gil_scoped_release release;
+  pool.serve_fallback(worker, [&](std::span<const uint8_t> file) {
+    const nb::gil_scoped_acquire acquire;
+    const nb::object result = decode(nb::bytes(file.data(), file.size()));
+    if (nb::isinstance<nb::str>(result)) throw std::runtime_error(nb::cast<std::string>(result));
+    const auto packed = nb::cast<Packed>(result);
+
+    const nb::gil_scoped_release splitting;
+    pool::DecodedImage image{{static_cast<int>(packed.shape(1)), static_cast<int>(packed.shape(0))}, {}, {}};
+    image.planes = image::split_channels(packed.data(), image.size, image.memory);
+    return image;
+  });
+}
+
+nb::dict counters(const Pool& pool) {
+  nb::dict totals;
+  for (int counter = 0; counter < pool::kCounterCount; ++counter) {
+    totals[nb::cast(pool::kCounterNames[counter])] = pool.total(static_cast<pool::Counter>(counter));
+  }
+  totals["index_bytes"] = pool.context().indexes.bytes();
+  return totals;
+}
+
+}  // namespace
+
+void bind_pool(nb::module_& module) {
+  nb::class_<Batch>(module, "Batch").def("cancel", &Batch::cancel);
+
+  nb::class_<Pool>(module, "Pool")
+      .def("__init__",
+           [](Pool* self, const image::Recipe& recipe, size_t workers, size_t spare_buffers,
+              size_t index_bytes) {
+             new (self) Pool(recipe, simd::choose_isa(), workers, spare_buffers, index_bytes);
+           })
+      .def("submit", submit)
+      .def("collect", collect)
+      .def("serve_fallback", serve_fallback)
+      .def("counters", counters)
+      .def("close", &Pool::close, nb::call_guard<nb::gil_scoped_release>());
+}
+
+}  // namespace headrace::bindings

@@ -1,0 +1,58 @@
+// The inner loops of resizing and of writing a batch, compiled once per instruction set.
+// Each handles one row of all three channels. Rows of bytes may be read and written simd::kSlack past their
+// end.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "image/planes.h"
+#include "image/recipe.h"
+#include "simd/isa.h"
+
+namespace headrace::image {
+
+inline constexpr int kWeightBits = 14;
+
+// Horizontal weights, laid out for byte shuffles. A quad is four neighbouring outputs. Their first two
+// taps all lie within 16 bytes of the row, and so does each further pair, two bytes on.
+struct Quads {
+  static constexpr int kOutputs = 4;
+  static constexpr int kMultiple = 8;  // Of the count, so that the widest vector of outputs is whole quads.
+
+  int count, pairs;
+  const int32_t* starts;    // By quad: the first of its 16 bytes.
+  const uint8_t* shuffles;  // By quad, 16 each: picks a pair of taps per output, widened to 16 bits.
+  const int16_t* weights;   // By pair and then by quad, 8 each.
+};
+
+// Horizontal weights for a reduction so strong that a quad does not fit 16 bytes.
+struct WideTaps {
+  static constexpr int kMultiple = 16;  // Of the length.
+
+  int count, length;
+  const int32_t* starts;
+  const int16_t* weights;  // By output.
+};
+
+struct Kernels {
+  // The weighted sum of rows, starting at the first of `source`. An odd count of weights is followed by a
+  // zero.
+  void (*blend_rows)(const Planes& source, std::span<const int16_t> weights, int width,
+                     const MutableRows& to);
+  void (*blend_quads)(const Rows& from, const Quads& quads, const MutableRows& to);
+  void (*blend_wide)(const Rows& from, const WideTaps& taps, const MutableRows& to);
+
+  // These write exactly `width` pixels, since the next bytes may be another thread's.
+  void (*write_packed)(const Rows& from, int width, uint8_t* to);
+  void (*write_floats)(const Rows& from, int width, const ToFloat& conversion, float* to, size_t plane_size);
+  // Call it before handing floats to another thread.
+  void (*finish_writes)();
+
+  static const Kernels& of(simd::ScalarTag);
+  static const Kernels& of(simd::Avx2Tag);
+  static const Kernels& of(simd::NeonTag);
+};
+
+}  // namespace headrace::image

@@ -1,0 +1,21 @@
+#include "image/kernels.h"
+
+#include "image/blend.simd.h"
+#include "image/write.simd.h"
+
+namespace headrace::image {
+
+const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
+  namespace target = HEADRACE_TARGET;
+  static constexpr Kernels kernels{
+      .blend_rows = target::blend_rows,
+      .blend_quads = target::blend_quads,
+      .blend_wide = target::blend_wide,
+      .write_packed = target::write_packed,
+      .write_floats = target::write_floats,
+      .finish_writes = target::finish_writes,
+  };
+  return kernels;
+}
+
+}  // namespace headrace::image

@@ -1,0 +1,148 @@
+#include "image/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+namespace headrace::image {
+namespace {
+
+// Python's round(): halves go to the even neighbour.
+int round_half_even(double value) { return static_cast<int>(std::nearbyint(std::min(value, 1e9))); }
+
+void check_size(int64_t width, int64_t height, int64_t max_pixels) {
+  const bool empty = width < 1 || height < 1;
+  if (!empty && std::max(width, height) <= kMaxPixels && width * height <= max_pixels) return;
+  throw std::invalid_argument("the transform makes an image of " + std::to_string(width) + "x" +
+                              std::to_string(height) + " pixels" +
+                              (empty ? "" : ", past the limit of " + std::to_string(kMaxPixels)));
+}
+
+Box random_box(const RandomResizedCrop& step, Size image, Random& random) {
+  constexpr int kAttempts = 10;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const double area = static_cast<double>(image.pixels()) * random.uniform(step.scale[0], step.scale[1]);
+    const double ratio = std::exp(random.uniform(std::log(step.ratio[0]), std::log(step.ratio[1])));
+    const int width = round_half_even(std::sqrt(area * ratio)),
+              height = round_half_even(std::sqrt(area / ratio));
+    if (width < 1 || width > image.width || height < 1 || height > image.height) continue;
+    const int y = random.below(image.height - height + 1);
+    return {random.below(image.width - width + 1), y, width, height};
+  }
+  // The largest central box whose shape is allowed.
+  auto [width, height] = image;
+  const double ratio = static_cast<double>(width) / height;
+  if (ratio < step.ratio[0]) height = std::max(round_half_even(width / step.ratio[0]), 1);
+  if (ratio > step.ratio[1]) width = std::max(round_half_even(height * step.ratio[1]), 1);
+  return {(image.width - width) / 2, (image.height - height) / 2, width, height};
+}
+
+Range central(int length, int wanted) {
+  return {wanted > length ? -((wanted - length) / 2) : round_half_even((length - wanted) / 2.0), wanted};
+}
+
+class Planner {
+ public:
+  explicit Planner(Size image) { begin_pass(image); }
+
+  void add(const Resize& step, Random&) { resize(step.size, step.filter); }
+
+  void add(const ResizeShorterSide& step, Random&) {
+    const auto [width, height] = size();
+    int64_t shorter = step.shorter, longer = shorter * std::max(width, height) / std::min(width, height);
+    if (step.max_longer && longer > *step.max_longer) {
+      shorter = *step.max_longer * shorter / longer;
+      longer = *step.max_longer;
+    }
+    // Only the part that a later crop keeps is ever made, so the area has no limit yet.
+    const auto [new_width, new_height] =
+        width <= height ? std::pair(shorter, longer) : std::pair(longer, shorter);
+    check_size(new_width, new_height, INT64_MAX);
+    resize({static_cast<int>(new_width), static_cast<int>(new_height)}, step.filter);
+  }
+
+  void add(const CenterCrop& step, Random&) {
+    crop(central(size().width, step.size.width), central(size().height, step.size.height));
+  }
+
+  void add(const RandomResizedCrop& step, Random& random) {
+    const Box box = random_box(step, size(), random);
+    crop({box.x, box.width}, {box.y, box.height});
+    resize(step.size, step.filter);
+  }
+
+  void add(const RandomHorizontalFlip& step, Random& random) {
+    pass().x.flipped ^= random.uniform() < step.probability;
+  }
+
+  std::vector<Pass> finish() const {
+    std::vector<Pass> passes;
+    for (const Pass& pass : passes_) {
+      // We resize vertically first and Pillow horizontally. With a filter that overshoots, the clipping in
+      // between makes that visible, so those take two passes in Pillow's order.
+      const bool overshoots = pass.filter == Filter::bicubic || pass.filter == Filter::lanczos;
+      if (overshoots && pass.x.resizes() && pass.y.resizes()) {
+        Axis y = pass.y;
+        y.source.start = 0;
+        passes.push_back({pass.x, Axis::identity(pass.y.source), pass.filter});
+        passes.push_back({Axis::identity({0, pass.x.kept.length}), y, pass.filter});
+      } else {
+        passes.push_back(pass);
+      }
+    }
+    for (const Pass& pass : passes) check_size(pass.x.kept.length, pass.y.kept.length, kMaxPixels);
+    return passes;
+  }
+
+ private:
+  Pass& pass() { return passes_.back(); }
+  Size size() const { return passes_.back().output_size(); }
+
+  void begin_pass(Size input) {
+    passes_.push_back({Axis::identity({0, input.width}), Axis::identity({0, input.height})});
+  }
+
+  void crop(Range x, Range y) {
+    // Padding is black even where an earlier crop took pixels away, and a pass needs some pixels to read.
+    const auto uncovers = [](const Axis& axis, Range range) {
+      return axis.pads() || (range.length > axis.kept.length && axis.kept.length != axis.scaled);
+    };
+    if (uncovers(pass().x, x) || uncovers(pass().y, y)) begin_pass(size());
+    const auto keep = [](Axis& axis, Range range) {
+      axis.kept = {axis.flipped ? axis.kept.end() - range.end() : axis.kept.start + range.start,
+                   range.length};
+    };
+    keep(pass().x, x);
+    keep(pass().y, y);
+  }
+
+  void resize(Size to, Filter filter) {
+    if (to == size()) return;
+    // A flip may move behind the resize unless the filter breaks ties towards one side.
+    const bool one_sided = filter == Filter::nearest || filter == Filter::box;
+    const auto blocks = [&](const Axis& axis) {
+      return axis.resizes() || axis.pads() || (axis.flipped && one_sided);
+    };
+    if (blocks(pass().x) || blocks(pass().y)) begin_pass(size());
+    const auto scale = [](Axis& axis, int length) {
+      axis = {{axis.source.start + axis.kept.start, axis.kept.length}, length, {0, length}, axis.flipped};
+    };
+    scale(pass().x, to.width);
+    scale(pass().y, to.height);
+    pass().filter = filter;
+  }
+
+  std::vector<Pass> passes_;
+};
+
+}  // namespace
+
+std::vector<Pass> plan_passes(const Recipe& recipe, Size image, Random random) {
+  Planner planner(image);
+  for (const Step& step : recipe.steps)
+    std::visit([&](const auto& known) { planner.add(known, random); }, step);
+  return planner.finish();
+}
+
+}  // namespace headrace::image

@@ -1,0 +1,63 @@
+// Sizes, boxes, and the planar RGB form in which pixels travel between decoding and the batch.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "simd/scratch.h"
+
+namespace headrace::image {
+
+inline constexpr int kChannels = 3;
+
+// The most pixels of any image, decoded or resized. Pillow stops at the same count.
+inline constexpr int64_t kMaxPixels = 178'956'970;
+
+struct Size {
+  int width = 0, height = 0;
+
+  int64_t pixels() const { return int64_t{width} * height; }
+  bool operator==(const Size&) const = default;
+};
+
+struct Box {
+  int x = 0, y = 0, width = 0, height = 0;
+};
+
+// One row of each channel.
+using Rows = std::array<const uint8_t*, kChannels>;
+using MutableRows = std::array<uint8_t*, kChannels>;
+
+// A view of three planes. Each row may be read simd::kSlack bytes past its end.
+struct Planes {
+  MutableRows origin{};
+  ptrdiff_t stride = 0;
+
+  MutableRows row(int y) const { return from(0, y).origin; }
+
+  Planes from(int x, int y) const {
+    const ptrdiff_t offset = y * stride + x;
+    return {{origin[0] + offset, origin[1] + offset, origin[2] + offset}, stride};
+  }
+};
+
+inline Planes allocate_planes(simd::Scratch& memory, Size size) {
+  const size_t plane = static_cast<size_t>(size.pixels());
+  uint8_t* first = memory.take(kChannels * plane).data();
+  return {{first, first + plane, first + 2 * plane}, size.width};
+}
+
+// Splits packed RGB into planes in `memory`.
+inline Planes split_channels(const uint8_t* packed, Size size, simd::Scratch& memory) {
+  const Planes planes = allocate_planes(memory, size);
+  const auto [red, green, blue] = planes.origin;
+  for (int64_t i = 0, count = size.pixels(); i < count; ++i) {
+    red[i] = packed[kChannels * i];
+    green[i] = packed[kChannels * i + 1];
+    blue[i] = packed[kChannels * i + 2];
+  }
+  return planes;
+}
+
+}  // namespace headrace::image

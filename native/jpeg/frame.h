@@ -1,0 +1,55 @@
+// What the headers of a baseline JPEG say.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "image/planes.h"
+
+namespace headrace::jpeg {
+
+inline constexpr int kBlockSide = 8;
+inline constexpr int kBlockSize = kBlockSide * kBlockSide;
+inline constexpr int kMaxComponents = 3;
+inline constexpr int kMaxCodeBits = 16;
+
+// A segment is the stretch of a row of MCUs between two seek points. This is its width in pixels.
+inline constexpr int kSegmentWidth = 64;
+
+// A Huffman table as the file holds it. Parsing has checked that its codes fit their lengths.
+struct HuffmanSpec {
+  std::span<const uint8_t> counts;  // How many codes have 1, 2, ... 16 bits.
+  std::span<const uint8_t> symbols;
+};
+
+struct Component {
+  int across = 1, down = 1;                       // Blocks in an MCU.
+  std::array<uint16_t, kBlockSize> quantizers{};  // In zigzag order.
+  HuffmanSpec dc, ac;
+};
+
+// The spans point into the file's bytes.
+struct Frame {
+  image::Size size;
+  int component_count = 0;  // Grey, or Y, Cb and Cr.
+  std::array<Component, kMaxComponents> components;
+  int restart_interval = 0;       // In MCUs; 0 for none.
+  std::span<const uint8_t> scan;  // From the first coded byte to the end of the file.
+
+  // Only luma has more than one block in an MCU.
+  int mcu_width() const { return components[0].across * kBlockSide; }
+  int mcu_height() const { return components[0].down * kBlockSide; }
+  int mcu_blocks() const { return components[0].across * components[0].down + component_count - 1; }
+  int mcus_across() const { return simd::divide_up(size.width, mcu_width()); }
+  int mcus_down() const { return simd::divide_up(size.height, mcu_height()); }
+  int segment_mcus() const { return kSegmentWidth / mcu_width(); }
+  int segments_across() const { return simd::divide_up(size.width, kSegmentWidth); }
+};
+
+// The frame of an 8-bit sequential Huffman JPEG with one scan, in grey or in YCbCr with chroma at full
+// or half resolution. Nothing for any other content, damaged headers included.
+std::optional<Frame> parse_frame(std::span<const uint8_t> file);
+
+}  // namespace headrace::jpeg

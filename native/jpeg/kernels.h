@@ -1,0 +1,75 @@
+// The decoder's inner loops, compiled once per instruction set, and the plain data that they work on.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "image/planes.h"
+#include "jpeg/frame.h"
+#include "jpeg/huffman.h"
+#include "jpeg/seek_point.h"
+#include "simd/isa.h"
+
+namespace headrace::jpeg {
+
+inline constexpr int kMaxSegmentBlocks = 32;  // 4:4:0 has the most.
+inline constexpr int kMaxOvershoot = 5;       // Blocks that a lane may decode past the end of its job.
+
+// No inner loop checks its position. Each starts within the scan and stops after at most a segment's
+// coefficients, so with this many bytes after the scan no content can lead it out of the buffer.
+inline constexpr size_t kScanPadding =
+    (kMaxSegmentBlocks + kMaxOvershoot + 1) * kBlockSize * kMaxSymbolBits / 8;
+
+// The coded bits without byte stuffing and markers.
+struct Scan {
+  std::span<uint8_t> bytes;      // Followed by kScanPadding more.
+  std::span<uint32_t> restarts;  // The bit at which each restart interval after the first begins.
+};
+
+// A run of MCUs within one segment and one restart interval, which decodes on its own.
+struct Job {
+  SeekPoint start;
+  int x, y;  // Its first MCU, counted from the corner of the window.
+  int mcus;
+  int unwanted;  // How many at its start lie left of the crop.
+};
+
+// One component's samples within the window, which is the part of the image that the jobs cover.
+struct Plane {
+  uint8_t* origin;
+  ptrdiff_t stride;
+};
+using Window = std::array<Plane, kMaxComponents>;
+
+// One row of YCbCr. Chroma comes from two rows where it is halved vertically, and may be read one sample
+// to either side where it is halved horizontally.
+struct YccRow {
+  const uint8_t* luma;
+  std::array<const uint8_t*, 2> near, far;  // Cb and Cr.
+  bool is_lower;                            // Of the two rows that share `near`.
+};
+
+struct Kernels {
+  // Fills `scan`, whose bytes have room for all of `frame.scan`, and shrinks them to fit.
+  // False unless all restart markers come in order and the image's end follows.
+  bool (*unstuff)(const Frame& frame, Scan& scan);
+
+  // Finds the seek points of as many rows of MCUs as `points` has room for. False if the scan is damaged.
+  bool (*walk)(const Frame& frame, const HuffmanTables& tables, const Scan& scan,
+               std::span<SeekPoint> points);
+
+  // Decodes the jobs into samples. Each must start within the scan, and nothing else about it is trusted.
+  void (*decode)(const Frame& frame, const HuffmanTables& tables, const Scan& scan, std::span<const Job> jobs,
+                 const Window& window);
+
+  // Upsamples and converts `width` pixels from an even column on, in whole vectors. May work in place.
+  void (*to_rgb)(const Frame& frame, const YccRow& row, int width, const image::MutableRows& rgb);
+
+  static const Kernels& of(simd::ScalarTag);
+  static const Kernels& of(simd::Avx2Tag);
+  static const Kernels& of(simd::NeonTag);
+};
+
+}  // namespace headrace::jpeg

@@ -1,0 +1,46 @@
+// Removes byte stuffing and restart markers, so that a place in the scan is one number and reading needs no
+// tests.
+#pragma once
+
+#include "jpeg/kernels.h"
+#include "jpeg/markers.h"
+#include "simd/vector.h"
+
+namespace headrace::HEADRACE_TARGET {
+
+inline bool unstuff(const jpeg::Frame& frame, jpeg::Scan& scan) {
+  const uint8_t* from = frame.scan.data();
+  const uint8_t* const end = from + frame.scan.size();
+  uint8_t* const begin = scan.bytes.data();
+  uint8_t* to = begin;  // Never ahead of `from`, so a vector that could be read can be written.
+  size_t restarts = 0;
+
+  for (;;) {
+    while (end - from >= kBytes) {
+      const Vec bytes = load(from);
+      store(to, bytes);
+      const int plain = find_ff(bytes);
+      if (plain < kBytes) {
+        from += plain, to += plain;
+        break;
+      }
+      from += kBytes, to += kBytes;
+    }
+    while (from != end && *from != jpeg::kPrefix) *to++ = *from++;
+    while (from != end && *from == jpeg::kPrefix) ++from;
+    if (from == end) return false;
+
+    const uint8_t marker = *from++;
+    if (marker == jpeg::kStuffing) {
+      *to++ = jpeg::kPrefix;
+    } else if (restarts < scan.restarts.size() &&
+               marker == jpeg::kFirstRestart + restarts % jpeg::kRestartMarkers) {
+      scan.restarts[restarts++] = static_cast<uint32_t>(8 * (to - begin));
+    } else {
+      scan.bytes = {begin, to};
+      return marker == jpeg::kEndOfImage && restarts == scan.restarts.size();
+    }
+  }
+}
+
+}  // namespace headrace::HEADRACE_TARGET

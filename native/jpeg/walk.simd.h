@@ -1,0 +1,101 @@
+// The first visit to an image: passes over the scan, checks it, and notes where each segment starts.
+// Only DC values matter here, so AC coefficients go by several to a look-up.
+#pragma once
+
+#include "jpeg/kernels.h"
+#include "jpeg/symbol.simd.h"
+
+namespace headrace::HEADRACE_TARGET {
+
+// Keeps 56 bits or more after a refill. The refill's address does not depend on the bits just consumed,
+// which keeps its load off the chain from one look-up to the next.
+class BitReader {
+ public:
+  HEADRACE_INLINE BitReader(const uint8_t* scan, size_t byte) : scan_(scan), next_(scan + byte) {}
+
+  HEADRACE_INLINE void refill() {
+    bits_ |= load_big_endian(next_) >> count_;
+    next_ += (63 - count_) / 8;
+    count_ |= 56;
+  }
+  HEADRACE_INLINE void consume(unsigned count) {
+    bits_ <<= count;
+    count_ -= count;
+  }
+  HEADRACE_INLINE uint64_t bits() const { return bits_; }
+  HEADRACE_INLINE size_t position() const { return 8 * static_cast<size_t>(next_ - scan_) - count_; }
+
+ private:
+  const uint8_t *scan_, *next_;
+  uint64_t bits_ = 0;
+  unsigned count_ = 0;
+};
+
+// Passes over one block and adds its DC difference to `dc`. False if the block is damaged.
+HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& tables, int owner,
+                                int16_t& dc) {
+  reader.refill();
+  const Symbol difference = decode_symbol(tables, 2 * owner, reader.bits());
+  if (difference.bits == 0) return false;
+  reader.consume(difference.bits);
+  dc = static_cast<int16_t>(dc + difference.value);
+
+  const auto& skips = tables.skips[owner];
+  unsigned done = 1;
+  for (;;) {
+    jpeg::Skip skip;
+    for (;;) {
+      skip = skips[lookup_index(reader.bits())];
+      reader.refill();
+      if (done + skip.advance >= jpeg::kBlockSize) break;
+      reader.consume(skip.bits);
+      done += skip.advance;
+    }
+    if ((done + skip.advance) % jpeg::Skip::kEndsBlock <= jpeg::kBlockSize) [[likely]] {
+      reader.consume(skip.bits);
+      return true;
+    }
+    // The code is long, or the block fills up part-way through the look-up: take one symbol.
+    const Symbol symbol = decode_symbol(tables, 2 * owner + 1, reader.bits());
+    if (symbol.bits == 0) return false;
+    reader.consume(symbol.bits);
+    done += symbol.advance;
+    if (symbol.to_end || done >= jpeg::kBlockSize) return done <= jpeg::kBlockSize;
+  }
+}
+
+inline bool walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
+                 std::span<jpeg::SeekPoint> points) {
+  const int blocks = frame.mcu_blocks(), luma_blocks = blocks - (frame.component_count - 1);
+  const int across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
+  const auto end_of = [&](size_t interval) {
+    return interval < scan.restarts.size() ? scan.restarts[interval] : 8 * scan.bytes.size();
+  };
+
+  BitReader reader(scan.bytes.data(), 0);
+  std::array<int16_t, jpeg::kMaxComponents> dc{};
+  size_t interval = 0, end = end_of(0);
+  int until_restart = frame.restart_interval ? frame.restart_interval : INT32_MAX;
+  int x = 0;
+  for (jpeg::SeekPoint& point : points) {
+    const int mcus = std::min(segment_mcus, across - x);
+    x = x + mcus == across ? 0 : x + mcus;
+    for (int mcu = 0; mcu < mcus; ++mcu, --until_restart) {
+      if (until_restart == 0) {
+        reader = BitReader(scan.bytes.data(), end / 8);
+        dc = {};
+        end = end_of(++interval);
+        until_restart = frame.restart_interval;
+      }
+      if (mcu == 0) point = {static_cast<uint32_t>(reader.position()), dc};
+      for (int block = 0; block < blocks; ++block) {
+        const int component = std::max(0, block - luma_blocks + 1);
+        if (!skip_block(reader, tables, tables.owner[component], dc[component])) return false;
+      }
+      if (reader.position() > end) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace headrace::HEADRACE_TARGET

@@ -1,0 +1,74 @@
+// One batch on its way through the workers.
+//
+// Every worker is handed every batch and claims its samples one at a time, so a large photo holds up
+// one worker and no queue. A slot belongs to whoever claimed it, until the batch is done.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "image/random.h"
+#include "image/recipe.h"
+#include "pool/buffers.h"
+#include "pool/system.h"
+
+namespace headrace::pool {
+
+struct Sample {
+  uint64_t id;  // Its place in the data set, which keys its randomness and its seek index.
+  std::string path;
+  std::optional<Member> member;
+};
+
+struct Outcome {
+  image::Size size;   // After the transform.
+  std::string error;  // Empty if it loaded.
+};
+
+class Batch {
+ public:
+  Batch(std::vector<Sample> samples, image::Random random);
+
+  // For workers.
+
+  // The next slot that nobody has. Whoever gets it must `finish` it.
+  std::optional<size_t> claim();
+  const Sample& sample(size_t slot) const { return samples_[slot]; }
+  image::Random random(size_t slot) const { return random_.fork(samples_[slot].id); }
+  // Where a slot's image goes. The first to ask sets the batch's image size; another size gets no memory.
+  std::span<uint8_t> memory_for(size_t slot, image::Size size, const image::Recipe& recipe, Buffers& buffers);
+  void finish(size_t slot, Outcome outcome);
+
+  // For the consumer.
+
+  // Samples that nobody has claimed stay unloaded, and the batch is never done.
+  void cancel() { claimed_.store(samples_.size(), std::memory_order_relaxed); }
+  void wait_for(std::chrono::milliseconds time);
+  // Whether every slot has finished. Only then may the functions below be called.
+  bool is_done() const { return unfinished_.load(std::memory_order_acquire) == 0; }
+  const std::vector<Outcome>& outcomes() const { return outcomes_; }
+  // The images in slot order, or null if none loaded. A failed slot holds nothing of meaning.
+  std::shared_ptr<Buffer> take_images() { return std::move(images_); }
+  image::Size image_size() const { return image_size_; }
+
+ private:
+  const std::vector<Sample> samples_;
+  const image::Random random_;
+  std::vector<Outcome> outcomes_;
+  std::atomic<size_t> claimed_{0}, unfinished_;
+
+  // Taken for the first image and the last, not for each.
+  std::mutex mutex_;
+  std::condition_variable done_;
+  std::atomic<bool> allocated_{false};
+  std::shared_ptr<Buffer> images_;
+  image::Size image_size_;
+};
+
+}  // namespace headrace::pool

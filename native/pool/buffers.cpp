@@ -1,0 +1,44 @@
+#include "pool/buffers.h"
+
+#include <algorithm>
+
+#include "pool/system.h"
+
+namespace headrace::pool {
+
+Buffer::Buffer(size_t size) : bytes_(map_pages(size)) {}
+
+Buffer::~Buffer() { unmap_pages(bytes_); }
+
+std::shared_ptr<Buffer> Buffers::take(size_t size) {
+  std::unique_ptr<Buffer> buffer;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto fits = [&](const auto& spare) { return spare->bytes().size() >= size; };
+    if (const auto found = std::find_if(spares_.rbegin(), spares_.rend(), fits); found != spares_.rend()) {
+      buffer = std::move(*found);
+      spares_.erase(std::next(found).base());
+    }
+  }
+  if (!buffer) buffer = std::make_unique<Buffer>(size);
+  return {buffer.release(), [home = weak_from_this(), process = process_id()](Buffer* released) {
+            std::unique_ptr<Buffer> owned(released);
+            if (process != process_id())
+              return;  // After a fork, the mutex may belong to a thread that is gone.
+            if (const auto buffers = home.lock()) buffers->give_back(std::move(owned));
+          }};
+}
+
+void Buffers::give_back(std::unique_ptr<Buffer> buffer) {
+  const std::lock_guard lock(mutex_);
+  spares_.push_back(std::move(buffer));
+  if (spares_.size() > max_spares_) spares_.erase(spares_.begin());
+}
+
+void Buffers::close() {
+  const std::lock_guard lock(mutex_);
+  max_spares_ = 0;
+  spares_.clear();
+}
+
+}  // namespace headrace::pool

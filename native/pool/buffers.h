@@ -1,0 +1,45 @@
+// Memory for batches. Fresh pages cost more than decoding into them, so released buffers are used again.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+namespace headrace::pool {
+
+// Pages straight from the system, so that freeing them really returns them.
+class Buffer {
+ public:
+  explicit Buffer(size_t size);
+  ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  std::span<uint8_t> bytes() const { return bytes_; }
+
+ private:
+  std::span<uint8_t> bytes_;
+};
+
+class Buffers : public std::enable_shared_from_this<Buffers> {
+ public:
+  explicit Buffers(size_t max_spares) : max_spares_(max_spares) { spares_.reserve(max_spares + 1); }
+
+  // At least `size` bytes. They come back here when the last owner lets go, who may outlive this object.
+  std::shared_ptr<Buffer> take(size_t size);
+
+  // Frees the spare buffers, and from now on each one that is released.
+  void close();
+
+ private:
+  void give_back(std::unique_ptr<Buffer> buffer);
+
+  std::mutex mutex_;
+  size_t max_spares_;
+  std::vector<std::unique_ptr<Buffer>> spares_;
+};
+
+}  // namespace headrace::pool

@@ -1,0 +1,36 @@
+// Lets one thread sleep until lock-free state changes. Neither side takes a lock or spins.
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+
+namespace headrace::pool {
+
+class Doorbell {
+ public:
+  Doorbell() { sem_init(&wake_, 0, 0); }
+  ~Doorbell() { sem_destroy(&wake_); }
+  Doorbell(const Doorbell&) = delete;
+  Doorbell& operator=(const Doorbell&) = delete;
+
+  // Call it after changing what the sleeper's condition reads.
+  void ring() {
+    if (sleeping_.exchange(false, std::memory_order_acq_rel)) sem_post(&wake_);
+  }
+
+  // Both sides exchange the flag, so either the ringer sees the sleeper or the sleeper sees the change.
+  template <class Condition>
+  void sleep_until(Condition ready) {
+    while (!ready()) {
+      sleeping_.exchange(true, std::memory_order_acq_rel);
+      if (!ready()) sem_wait(&wake_);
+    }
+  }
+
+ private:
+  std::atomic<bool> sleeping_{false};
+  sem_t wake_;  // libstdc++'s std::counting_semaphore spins, and can lose wake-ups.
+};
+
+}  // namespace headrace::pool

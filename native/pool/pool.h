@@ -1,0 +1,44 @@
+// The workers of one loader, and what they share.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "pool/worker.h"
+
+namespace headrace::pool {
+
+class Pool {
+ public:
+  // Keeps up to `spare_buffers` released batches for reuse, and up to `index_bytes` of seek indexes.
+  Pool(image::Recipe recipe, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes);
+  ~Pool();
+
+  // Starts loading. `seed`, `epoch` and a sample's id decide its augmentation. Any thread may call it.
+  std::shared_ptr<Batch> submit(std::vector<Sample> samples, uint64_t seed, uint64_t epoch);
+
+  // Each worker needs one thread to call this. It returns on `close`.
+  void serve_fallback(size_t worker, const FallbackDecoder& decode) {
+    workers_.at(worker)->serve_fallback(decode);
+  }
+
+  // Ends the workers. Batches that are not done never will be.
+  void close();
+  // A forked child has none of the threads, so there the pool counts as closed.
+  bool is_closed() const { return closed_ || is_inherited(); }
+
+  const Context& context() const { return *context_; }
+  uint64_t total(Counter counter) const;
+
+ private:
+  bool is_inherited() const { return process_ != process_id(); }
+
+  const int process_ = process_id();
+  std::unique_ptr<Context> context_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::mutex callers_;  // Makes all callers one producer. Workers never take it.
+  std::atomic<bool> closed_{false};
+};
+
+}  // namespace headrace::pool

@@ -1,0 +1,88 @@
+#include "pool/worker.h"
+
+namespace headrace::pool {
+namespace {
+
+std::string cause_of(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) ? "out of memory" : error.what();
+}
+
+}  // namespace
+
+Worker::Worker(Context& context) : loader_(context, counters_), thread_([this] { run(); }) {}
+
+void Worker::offer(std::shared_ptr<Batch> batch) {
+  batches_.push(std::move(batch));
+  worker_bell_.ring();
+}
+
+void Worker::stop() {
+  stopping_ = true;
+  worker_bell_.ring();
+  fallback_bell_.ring();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Worker::run() {
+  become_background_thread("headrace-loader");
+  std::shared_ptr<Batch> batch;
+  const auto can_claim = [&] { return detours_ < kMaxDetours && (batch || !batches_.empty()); };
+  for (;;) {
+    worker_bell_.sleep_until([&] { return stopping_ || !decoded_.empty() || can_claim(); });
+    if (stopping_) return;
+    if (const auto detour = decoded_.pop()) {
+      finish(**detour);
+    } else if (!batch) {
+      batch = *batches_.pop();
+    } else if (const auto slot = batch->claim()) {
+      load(batch, *slot);
+    } else {
+      batch.reset();
+    }
+  }
+}
+
+void Worker::load(const std::shared_ptr<Batch>& batch, size_t slot) {
+  try {
+    if (const auto size = loader_.load(*batch, slot)) return batch->finish(slot, {*size, {}});
+    const std::span<const uint8_t> file = loader_.file();
+    undecoded_.push(std::make_unique<Detour>(Detour{batch, slot, {file.begin(), file.end()}, {}, {}}));
+    ++detours_;
+    fallback_bell_.ring();
+  } catch (const std::exception& error) {
+    batch->finish(slot, {{}, cause_of(error)});
+  }
+}
+
+void Worker::finish(Detour& detour) {
+  --detours_;
+  Outcome outcome{{}, std::move(detour.error)};
+  if (outcome.error.empty()) {
+    try {
+      outcome.size = loader_.load_pixels(*detour.batch, detour.slot, detour.image.planes, detour.image.size);
+      ++counters_[kFallbacks];
+    } catch (const std::exception& error) {
+      outcome.error = cause_of(error);
+    }
+  }
+  detour.batch->finish(detour.slot, std::move(outcome));
+}
+
+void Worker::serve_fallback(const FallbackDecoder& decode) {
+  for (;;) {
+    fallback_bell_.sleep_until([&] { return stopping_ || !undecoded_.empty(); });
+    if (stopping_) return;
+    std::unique_ptr<Detour> detour = *undecoded_.pop();
+    Stopwatch watch(counters_);
+    try {
+      detour->image = decode(detour->file);
+    } catch (const std::exception& error) {
+      detour->error = cause_of(error);
+    }
+    watch.lap(kDecodeNs);
+    decoded_.push(std::move(detour));
+    worker_bell_.ring();
+  }
+}
+
+}  // namespace headrace::pool

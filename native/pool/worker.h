@@ -1,0 +1,78 @@
+// A native thread and its three rings, each with one producer and one consumer:
+//
+//   consumer --batches--> worker --undecoded--> fallback thread --decoded--> worker
+//
+// The fallback thread is the caller's. It decodes what the JPEG decoder declines, and may hold Python's
+// GIL to do so; the worker never does, and goes on with other samples meanwhile.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <thread>
+
+#include "pool/doorbell.h"
+#include "pool/ring.h"
+#include "pool/sample_loader.h"
+
+namespace headrace::pool {
+
+struct DecodedImage {
+  image::Size size;
+  image::Planes planes;
+  simd::Scratch memory;
+};
+
+// Throws a std::exception that says why the bytes are no image.
+using FallbackDecoder = std::function<DecodedImage(std::span<const uint8_t>)>;
+
+class Worker {
+ public:
+  static constexpr size_t kMaxBatches = 128;
+
+  explicit Worker(Context& context);
+  ~Worker() { stop(); }
+
+  // For one thread at a time.
+  bool is_full() const { return batches_.full(); }
+  void offer(std::shared_ptr<Batch> batch);
+
+  // Makes the calling thread this worker's fallback thread, until `stop`.
+  void serve_fallback(const FallbackDecoder& decode);
+
+  // Returns once the thread has ended, which it does after its current sample.
+  void stop();
+
+  const Counters& counters() const { return counters_; }
+
+ private:
+  // Enough to keep the fallback thread busy, and too few to take a whole batch away from the other workers.
+  static constexpr size_t kMaxDetours = 2;
+
+  // A sample on its way to the fallback thread and back.
+  struct Detour {
+    std::shared_ptr<Batch> batch;
+    size_t slot;
+    std::vector<uint8_t> file;
+    DecodedImage image;
+    std::string error;
+  };
+
+  void run();
+  void load(const std::shared_ptr<Batch>& batch, size_t slot);
+  void finish(Detour& detour);
+
+  Ring<std::shared_ptr<Batch>, kMaxBatches> batches_;
+  Ring<std::unique_ptr<Detour>, kMaxDetours> undecoded_, decoded_;
+  Doorbell worker_bell_, fallback_bell_;
+  std::atomic<bool> stopping_{false};
+  Counters counters_{};
+
+  // Only the worker's own thread uses these.
+  SampleLoader loader_;
+  size_t detours_ = 0;
+
+  std::thread thread_;
+};
+
+}  // namespace headrace::pool

@@ -1,0 +1,31 @@
+// The instruction sets that kernels are compiled for, and the choice among them at run time.
+#pragma once
+
+#include <string_view>
+
+namespace headrace::simd {
+
+enum class Isa { scalar, avx2, neon };
+
+// The best set that this CPU runs, or the one that HEADRACE_ISA names.
+// Throws std::invalid_argument if that one is unknown or the CPU lacks it.
+Isa choose_isa();
+
+std::string_view name(Isa isa);
+
+struct ScalarTag {};
+struct Avx2Tag {};
+struct NeonTag {};
+
+// A table of kernels has one overload of `of` per tag, each defined by one compilation of its source.
+template <class Table>
+const Table& kernels_for([[maybe_unused]] Isa isa) {
+#if defined(__x86_64__)
+  if (isa == Isa::avx2) return Table::of(Avx2Tag{});
+#elif defined(__aarch64__)
+  if (isa == Isa::neon) return Table::of(NeonTag{});
+#endif
+  return Table::of(ScalarTag{});
+}
+
+}  // namespace headrace::simd

@@ -1,0 +1,159 @@
+// The SIMD layer in plain C++: the definition of each operation, and the fallback for any CPU.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace headrace::scalar {
+
+using Tag = simd::ScalarTag;
+using Vec = std::array<uint8_t, 16>;
+inline constexpr int kLanes = 1;
+
+template <class T>
+using Elements = std::array<T, 16 / sizeof(T)>;
+
+template <class T>
+HEADRACE_INLINE Elements<T> as(Vec v) {
+  return std::bit_cast<Elements<T>>(v);
+}
+
+// The vector whose i-th element of type T is `element(i)`.
+template <class T, class Function>
+HEADRACE_INLINE Vec make(Function element) {
+  Elements<T> result;
+  for (size_t i = 0; i < result.size(); ++i) result[i] = static_cast<T>(element(i));
+  return std::bit_cast<Vec>(result);
+}
+
+template <class T, class Function>
+HEADRACE_INLINE Vec each(Vec a, Vec b, Function combine) {
+  return make<T>([x = as<T>(a), y = as<T>(b), combine](size_t i) { return combine(x[i], y[i]); });
+}
+
+// Memory.
+
+HEADRACE_INLINE Vec load(const void* from) {
+  Vec v;
+  std::memcpy(&v, from, sizeof v);
+  return v;
+}
+HEADRACE_INLINE void store(void* to, Vec v) { std::memcpy(to, &v, sizeof v); }
+// Lane i comes from `base + offsets[i]`.
+HEADRACE_INLINE Vec load_lanes(const uint8_t* base, const int32_t* offsets) {
+  return load(base + offsets[0]);
+}
+// Lane i goes to `to + i * stride`.
+HEADRACE_INLINE void store_lanes(uint8_t* to, ptrdiff_t /*stride*/, Vec v) { store(to, v); }
+// The first 8 bytes of all lanes go to `first`, side by side, and their last 8 to `second`.
+HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
+  std::memcpy(first, v.data(), 8);
+  std::memcpy(second, v.data() + 8, 8);
+}
+// Half a vector of bytes, widened to 16 bits.
+HEADRACE_INLINE Vec load_widened(const uint8_t* from) {
+  return make<uint16_t>([from](size_t i) { return from[i]; });
+}
+// Writes `from[i] * scale + bias` for a vector of floats, past the cache. `to` is aligned to a vector.
+HEADRACE_INLINE void stream_floats(float* to, const uint8_t* from, float scale, float bias) {
+  for (int i = 0; i < 4; ++i) to[i] = static_cast<float>(from[i] * double{scale} + bias);
+}
+// Orders streamed writes before later ones.
+HEADRACE_INLINE void finish_streaming() {}
+
+// Arithmetic. It wraps, and shifts keep the sign unless they say otherwise.
+
+HEADRACE_INLINE Vec splat16(int16_t value) {
+  return make<int16_t>([value](size_t) { return value; });
+}
+HEADRACE_INLINE Vec splat32(int32_t value) {
+  return make<int32_t>([value](size_t) { return value; });
+}
+HEADRACE_INLINE Vec bit_and(Vec a, Vec b) {
+  return each<uint64_t>(a, b, [](uint64_t x, uint64_t y) { return x & y; });
+}
+HEADRACE_INLINE Vec bit_or(Vec a, Vec b) {
+  return each<uint64_t>(a, b, [](uint64_t x, uint64_t y) { return x | y; });
+}
+HEADRACE_INLINE Vec add16(Vec a, Vec b) {
+  return each<int16_t>(a, b, [](int x, int y) { return x + y; });
+}
+HEADRACE_INLINE Vec sub16(Vec a, Vec b) {
+  return each<int16_t>(a, b, [](int x, int y) { return x - y; });
+}
+HEADRACE_INLINE Vec mul16(Vec a, Vec b) {
+  return each<int16_t>(a, b, [](int x, int y) { return x * y; });
+}
+// The rounded product with a fraction of 2^15.
+HEADRACE_INLINE Vec scale16(Vec a, Vec b) {
+  return each<int16_t>(a, b, [](int x, int y) { return (x * y + (1 << 14)) >> 15; });
+}
+HEADRACE_INLINE Vec add32(Vec a, Vec b) {
+  return each<uint32_t>(a, b, [](uint32_t x, uint32_t y) { return x + y; });
+}
+HEADRACE_INLINE Vec sub32(Vec a, Vec b) {
+  return each<uint32_t>(a, b, [](uint32_t x, uint32_t y) { return x - y; });
+}
+// Products of signed 16-bit elements, with neighbours summed into 32 bits.
+HEADRACE_INLINE Vec madd16(Vec a, Vec b) {
+  return make<int32_t>([x = as<int16_t>(a), y = as<int16_t>(b)](size_t i) {
+    return int64_t{x[2 * i] * y[2 * i]} + x[2 * i + 1] * y[2 * i + 1];
+  });
+}
+template <int Bits>
+HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
+  return make<uint16_t>([x = as<uint16_t>(v)](size_t i) { return x[i] >> Bits; });
+}
+template <int Bits>
+HEADRACE_INLINE Vec shift_right32(Vec v) {
+  return make<int32_t>([x = as<int32_t>(v)](size_t i) { return x[i] >> Bits; });
+}
+
+// Rearranging.
+
+template <class From, class To>
+HEADRACE_INLINE Vec pack(Vec a, Vec b, From low, From high) {
+  const auto both = std::bit_cast<std::array<From, 32 / sizeof(From)>>(std::array{a, b});
+  return make<To>([&](size_t i) { return std::clamp(both[i], low, high); });
+}
+// a's elements, then b's, saturated to signed 16 bits or to unsigned 8.
+HEADRACE_INLINE Vec pack32to16(Vec a, Vec b) { return pack<int32_t, int16_t>(a, b, INT16_MIN, INT16_MAX); }
+HEADRACE_INLINE Vec pack16to8(Vec a, Vec b) { return pack<int16_t, uint8_t>(a, b, 0, UINT8_MAX); }
+// All of a's elements, then b's, c's and d's, across lanes, saturated to unsigned 8 bits.
+HEADRACE_INLINE Vec pack32to8(Vec a, Vec b, Vec c, Vec d) {
+  return pack16to8(pack32to16(a, b), pack32to16(c, d));
+}
+
+template <class T, size_t From>
+HEADRACE_INLINE Vec zip(Vec a, Vec b) {
+  Elements<T> x = as<T>(a), y = as<T>(b), result;
+  for (size_t i = 0; i < result.size() / 2; ++i) {
+    result[2 * i] = x[From + i];
+    result[2 * i + 1] = y[From + i];
+  }
+  return std::bit_cast<Vec>(result);
+}
+// a0 b0 a1 b1 ... from the low or the high half.
+HEADRACE_INLINE Vec zip_low8(Vec a, Vec b) { return zip<uint8_t, 0>(a, b); }
+HEADRACE_INLINE Vec zip_high8(Vec a, Vec b) { return zip<uint8_t, 8>(a, b); }
+HEADRACE_INLINE Vec zip_low16(Vec a, Vec b) { return zip<uint16_t, 0>(a, b); }
+HEADRACE_INLINE Vec zip_high16(Vec a, Vec b) { return zip<uint16_t, 4>(a, b); }
+HEADRACE_INLINE Vec zip_low32(Vec a, Vec b) { return zip<uint32_t, 0>(a, b); }
+HEADRACE_INLINE Vec zip_high32(Vec a, Vec b) { return zip<uint32_t, 2>(a, b); }
+// a0 a2 b0 b2, and a1 a3 b1 b3.
+HEADRACE_INLINE Vec evens32(Vec a, Vec b) { return zip_low32(zip_low32(a, b), zip_high32(a, b)); }
+HEADRACE_INLINE Vec odds32(Vec a, Vec b) { return zip_high32(zip_low32(a, b), zip_high32(a, b)); }
+// Bytes picked by index. An index of 128 or more gives zero; 16 to 127 are not allowed.
+HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) {
+  return make<uint8_t>([&](size_t i) { return indices[i] < 16 ? v[indices[i]] : 0; });
+}
+// The position of the first 0xFF in the whole vector, or its size.
+HEADRACE_INLINE int find_ff(Vec v) {
+  return static_cast<int>(std::find(v.begin(), v.end(), 0xFF) - v.begin());
+}
+
+}  // namespace headrace::scalar

@@ -1,0 +1,44 @@
+"""A native pool with its Pillow threads, from start to a clean end."""
+
+import os
+import threading
+import weakref
+
+from headrace._loading import _native
+from headrace._loading.fallback import decode_with_pillow
+
+
+class Engine:
+    """Runs until it is closed or collected, or the interpreter exits."""
+
+    def __init__(self, recipe: _native.Recipe, workers: int, spare_buffers: int, index_bytes: int) -> None:
+        self.pool = _native.Pool(recipe, workers, spare_buffers, index_bytes)
+        self._process = os.getpid()
+        threads: list[threading.Thread] = []
+        # The threads are daemons, or Python would wait for them before it runs this finalizer at exit.
+        self._finalizer = weakref.finalize(self, _stop, self.pool, threads)
+        for worker in range(workers):
+            thread = threading.Thread(
+                target=self.pool.serve_fallback,
+                args=(worker, decode_with_pillow),
+                name="headrace-pillow",
+                daemon=True,
+            )
+            thread.start()
+            threads.append(thread)
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this is a forked child's copy, which has no threads."""
+        return self._process != os.getpid()
+
+    def close(self) -> None:
+        self._finalizer()
+
+
+def _stop(pool: _native.Pool, threads: list[threading.Thread]) -> None:
+    pool.close()
+    # The garbage collector may call this on one of those threads, holding a lock that the others want.
+    if threading.current_thread() not in threads:
+        for thread in threads:
+            thread.join()

@@ -1,0 +1,91 @@
+"""Where a loader's time went."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoaderStats:
+    """Totals since the loader was made. Subtract two readings to look at one epoch.
+
+    Attributes:
+        samples: Samples delivered.
+        skipped: Samples left out under `on_error="skip"`, counted in every epoch.
+        indexed: JPEGs decoded with a remembered seek index. If this stays well below `samples` in later
+            epochs and `fallbacks` does not explain it, raise `index_memory`.
+        fallbacks: Images that Pillow decoded, which is several times slower than the native path.
+        bytes_read: Bytes of image files and members.
+        read_seconds: Time in reading, summed over the workers like the next three.
+            If it dominates, storage is the limit.
+        decode_seconds: Time in decoding, Pillow's included.
+        transform_seconds: Time in resizing, normalising and writing the batch.
+        wait_seconds: Time that workers had nothing to do during an epoch. If it dominates, the loader is
+            ahead of its consumer and fewer workers would do.
+        consumer_wait_seconds: Time that the consumer waited for a batch, which is what loading cost it.
+        index_bytes: Memory that the seek index holds now.
+        isa: The instruction set of the kernels: "avx2", "neon" or "scalar".
+    """
+
+    samples: int
+    skipped: int
+    indexed: int
+    fallbacks: int
+    bytes_read: int
+    read_seconds: float
+    decode_seconds: float
+    transform_seconds: float
+    wait_seconds: float
+    consumer_wait_seconds: float
+    index_bytes: int
+    isa: str
+
+
+class Tally:
+    """The consumer's side of the figures. The workers count their own."""
+
+    def __init__(self, workers: int, isa: str) -> None:
+        self.samples = 0
+        self.skipped = 0
+        self.consumer_wait_seconds = 0.0
+        self._workers = workers
+        self._isa = isa
+        self._past_epoch_seconds = 0.0
+        self._open_epochs = 0
+        self._opened = 0.0
+
+    @contextmanager
+    def epoch(self) -> Iterator[None]:
+        """Idle workers count as waiting while at least one of these is open."""
+        if not self._open_epochs:
+            self._opened = time.perf_counter()
+        self._open_epochs += 1
+        try:
+            yield
+        finally:
+            self._open_epochs -= 1
+            if not self._open_epochs:
+                self._past_epoch_seconds += time.perf_counter() - self._opened
+
+    def read(self, worker_counters: Mapping[str, int]) -> LoaderStats:
+        counters = Counter(worker_counters)
+        read, decode, transform = (counters[f"{phase}_ns"] / 1e9 for phase in ("read", "decode", "transform"))
+        epoch_seconds = self._past_epoch_seconds + (
+            time.perf_counter() - self._opened if self._open_epochs else 0
+        )
+        return LoaderStats(
+            samples=self.samples,
+            skipped=self.skipped,
+            indexed=counters["indexed"],
+            fallbacks=counters["fallbacks"],
+            bytes_read=counters["bytes_read"],
+            read_seconds=read,
+            decode_seconds=decode,
+            transform_seconds=transform,
+            wait_seconds=max(self._workers * epoch_seconds - read - decode - transform, 0.0),
+            consumer_wait_seconds=self.consumer_wait_seconds,
+            index_bytes=counters["index_bytes"],
+            isa=self._isa,
+        )
