@@ -102,8 +102,12 @@ class Axis:
         several = (list, range) if self.kind.keeps_commas else (list, range, tuple)
         return [self.accept(value) for value in (values if isinstance(values, several) else [values])]
 
-    def parse(self, text: str) -> list[Any]:
+    def parse(self, text: str | None) -> list[Any]:
         r"""The values in one flag. Commas separate them, unless written `\,` or part of the type."""
+        if text is None:  # The flag stood alone, as a switch does.
+            if not any(member is True for member in self.kind.members or ()):
+                raise ValueError(f"{self.flag}: needs a value ({self.kind.description})")
+            return [True]
         parts = [text] if self.kind.keeps_commas else [p.strip() for p in re.split(r"(?<!\\),", text)]
         groups = self.declared.groups or {}
         values = []

@@ -95,9 +95,9 @@ class Timer:
             items, now, more = self._window(batches, count, start, budget.sample, least, period)
             if items and (more or not samples):
                 samples.append((now - start) / items)
-        self.observer.close_window()
         if not samples and not fallback:
             raise ValueError("the stream has no items after its first batch; time it with state.one_pass")
+        self.observer.close_window()
         return samples or fallback, bool(samples)
 
     def one_pass(self, batches: Iterable[Any], count: Callable[[Any], float]) -> float:
@@ -108,9 +108,9 @@ class Timer:
             items += count(batch)
             progress()
         elapsed = self.clock() - start
-        self.observer.close_window()
         if not items:
             raise ValueError("the stream is empty")
+        self.observer.close_window()
         return elapsed / items
 
     def _window(

@@ -1,0 +1,33 @@
+"""The words of a command line that are not its options: the target, and flags for its axes."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from headrace._results.errors import InputError
+
+Flag = tuple[str, str | None]
+
+
+def split_words(words: Iterable[str], assignments: Iterable[str] = ()) -> tuple[str | None, list[Flag]]:
+    """The target and each flag's name and text. `assignments` are the values of `--axis`."""
+    target, flags, queue = None, list[Flag](), deque(words)
+    while queue:
+        word = queue.popleft()
+        if word.startswith("--"):
+            name, has_value, value = word[2:].partition("=")
+            stands_alone = not queue or queue[0].startswith("--")
+            flags.append((name, value if has_value else None if stands_alone else queue.popleft()))
+        elif word.startswith("-"):
+            raise InputError(f"{word}: no such option; an axis takes two dashes, as in -{word}")
+        elif target is None:
+            target = word
+        else:
+            raise InputError(
+                f"{word}: unexpected after the target {target}; join an axis's values with commas"
+            )
+    for assignment in assignments:
+        name, has_value, value = assignment.partition("=")
+        if not name or not has_value:
+            raise InputError(f"--axis: got {assignment!r}, expected NAME=VALUES")
+        flags.append((name, value))
+    return target, flags

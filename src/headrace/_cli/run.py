@@ -1,0 +1,123 @@
+"""`headrace run`."""
+
+import inspect
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from headrace._cli.axis_flags import split_words
+from headrace._harness.environment import worker_environment
+from headrace._harness.plan import describe
+from headrace._harness.process import WorkerOptions
+from headrace._harness.resume import latest_unfinished
+from headrace._harness.sweep import DEFAULT_TIMEOUT, Sweep, make_request
+from headrace._harness.target import Target, parse_target
+from headrace._report.catalogue import print_benchmark
+from headrace._report.formats import Format, print_as
+from headrace._report.progress import ProgressBar
+from headrace._report.terminal import stdout_console
+from headrace._report.text import printable
+from headrace._results.errors import InputError
+from headrace._results.file import load, runs_folder
+from headrace._results.run import Run
+from headrace._suites import SUITES
+
+
+def run(
+    *words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False, name="TARGET")],
+    preset: str | None = None,
+    axis: list[str] | None = None,
+    rounds: int | None = None,
+    quick: bool = False,
+    timeout: float | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    resume: bool = False,
+    env: list[str] | None = None,
+    format: Format = "table",
+    verbose: bool = False,
+) -> int:
+    """Run a benchmark's cases and rank them.
+
+    TARGET is a suite or FILE.py[::name]. With a TARGET, --help also shows its axes.
+
+    Example: headrace run loader --data photos/ --workers 1,2,4
+
+    Args:
+        preset: Start from one of the benchmark's named settings.
+        axis: NAME=VALUES, for an axis that is named like an option.
+        rounds: Trials of each case. Default: 5.
+        quick: One round of short windows, with no intervals.
+        timeout: Seconds that a trial may go without progress. Default: 120.
+        output: The result file. Default: a new file in the runs folder.
+        resume: Finish the run in the result file, or else the target's last unfinished one.
+        env: NAME or NAME=VALUE: a variable for the trials, which inherit few.
+        format: How to print the results.
+        verbose: Show what trials print, and their tracebacks.
+    """
+    label, flags = split_words(words, axis or ())
+    if label is None:
+        raise InputError(f"run needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
+    target = parse_target(label, SUITES)
+    output = output or (latest_unfinished(target.absolute) if resume else _new_file(target))
+    if output.suffix == ".py":
+        raise InputError(f"-o {output}: results are JSON and would replace this source file; name a .json")
+    earlier = load(output) if resume and os.path.exists(output) else None  # noqa: PTH110 (never raises)
+    request = make_request(
+        target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
+    )
+    options = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
+    sweep = Sweep(target, request, options, command=_command(), earlier=earlier)
+    bar = ProgressBar(sweep.run.cases, sys.stderr, verbose=verbose)
+    try:
+        try:
+            sweep.execute(output, bar)
+        finally:
+            bar.clear()
+    except KeyboardInterrupt:
+        again = shlex.join(["headrace", "run", label, "-o", str(output), "--resume"])
+        again += "".join(f" --env {shlex.quote(entry)}" for entry in env or ())
+        print(
+            printable(f"Interrupted. To finish: {again}" if sweep.began else "Interrupted."), file=sys.stderr
+        )
+        raise
+    print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
+    print_as(format, sweep.run)
+    return _exit_status(sweep.run)
+
+
+def print_axes(words: Iterable[str]) -> None:
+    """The part of `--help` that depends on the target."""
+    if label := split_words(words)[0]:
+        console = stdout_console()
+        for benchmark in describe(parse_target(label, SUITES), WorkerOptions(DEFAULT_TIMEOUT)):
+            print()
+            print_benchmark(benchmark, console, OPTIONS)
+
+
+OPTIONS = {"--help", *(f"--{name}" for name in inspect.signature(run).parameters if name != "words")}
+
+
+def _new_file(target: Target) -> Path:
+    name = re.sub(r"\W+", "-", target.name or Path(target.label).stem, flags=re.ASCII).strip("-")
+    return runs_folder() / f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{os.getpid()}.json"
+
+
+def _command() -> str:
+    """The command line, without the values of --env, which may be secrets."""
+    words = ["headrace", *sys.argv[1:]]
+    for index, word in enumerate(words):
+        if words[index - 1] == "--env" or word.startswith("--env="):
+            words[index] = "=".join(word.split("=")[: 1 + word.startswith("--env=")])
+    return shlex.join(words)
+
+
+def _exit_status(run: Run) -> int:
+    statuses = {case.outcome.status for case in run.cases} - {"skipped"}
+    return 0 if statuses == {"ok"} else 1

@@ -1,0 +1,25 @@
+"""The environment that a worker gets: a few known variables, and nothing that tunes by accident."""
+
+import os
+from collections.abc import Iterable
+
+from headrace._results.errors import InputError
+
+# These say where things are. Those that change speed (OMP_NUM_THREADS, LD_PRELOAD, MALLOC_*) stay behind.
+_INHERITED = {
+    *("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "XDG_CACHE_HOME"),
+    *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH"),
+    *("CUDA_HOME", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+}
+_INHERITED_PREFIXES = ("LC_", "HEADRACE_")
+
+
+def worker_environment(extra: Iterable[str] = ()) -> dict[str, str]:
+    """The allow-listed variables, and each `NAME` or `NAME=VALUE` of `extra`."""
+    chosen = {k: v for k, v in os.environ.items() if k in _INHERITED or k.startswith(_INHERITED_PREFIXES)}
+    for entry in extra:
+        name, given, value = entry.partition("=")
+        if not name or not (given or name in os.environ):
+            raise InputError(f"--env {entry}: no such variable is set; export it, or write NAME=VALUE")
+        chosen[name] = value if given else os.environ[name]
+    return chosen

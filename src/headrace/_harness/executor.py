@@ -1,0 +1,35 @@
+"""The seam between deciding what to run and running it."""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from headrace._harness.process import Launch
+from headrace._harness.target import Target
+from headrace._results.trial import Trial
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that is needed to run one trial, as plain data that could travel to another machine."""
+
+    case: int
+    """Its index in the run."""
+    target: Target
+    workload: dict[str, Any]
+    knobs: dict[str, Any]
+    launch: Launch
+    quick: bool = False
+    prepared: Any = None
+    round: int = 0
+
+
+class Executor(Protocol):
+    def run(
+        self, jobs: Sequence[Job], on_start: Callable[[Job], None]
+    ) -> Generator[tuple[Job, Trial], None, None]:
+        """Run one round, and yield each job once with its trial, however that went.
+
+        Closing the generator ends whatever is still running.
+        """
+        ...

@@ -1,0 +1,131 @@
+"""Every call that only Linux has. Standard library only, since workers use it too."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_CPUCLOCK_SCHED = 2
+_SIMD = {
+    "sse4_2",
+    "avx",
+    "avx2",
+    "fma",
+    "avx512f",
+    "avx512bw",
+    "avx512_vnni",
+    "amx_tile",
+    "asimd",
+    "sve",
+    "sve2",
+}
+
+
+def adopt_orphans() -> None:
+    """Become the parent of every descendant whose own parent dies, whatever its session."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def die_with_parent() -> None:
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+@contextmanager
+def pinned(cores: int | None) -> Iterator[None]:
+    """Pin the calling thread for a moment: a process that it spawns is pinned from its first instruction."""
+    before = os.sched_getaffinity(0)
+    if cores is None or cores >= len(before):
+        yield
+        return
+    # Whole cores before their hyperthreads, and the last before the first, which serves most interrupts.
+    order = sorted(before, key=lambda cpu: (_is_second_thread(cpu), -cpu))
+    os.sched_setaffinity(0, order[:cores])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
+def all_pids() -> set[int]:
+    return {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
+
+
+def parent_of(pid: int) -> int | None:
+    """None if the process is gone."""
+    fields = _stat(pid)
+    return int(fields[1]) if fields else None
+
+
+def cpu_seconds(pid: int) -> float:
+    """Used by all the threads of a process, and by the children that it has waited for."""
+    if not (fields := _stat(pid)):
+        return 0.0
+    user, system, children_user, children_system = (int(n) / os.sysconf("SC_CLK_TCK") for n in fields[11:15])
+    own = user + system
+    with suppress(OSError):
+        own = time.clock_gettime(~pid << 3 | _CPUCLOCK_SCHED)  # clock_getcpuclockid: ns instead of ticks.
+    return own + children_user + children_system
+
+
+def memory(pid: int) -> tuple[int, int]:
+    """A process's PSS in bytes, and how much more was resident at its fullest than now."""
+    # In this order, memory that is freed between the two reads is missed rather than counted twice.
+    status = _fields(f"/proc/{pid}/status")
+    rollup = _fields(f"/proc/{pid}/smaps_rollup")
+    pss, resident, fullest, before = (
+        int(text.split()[0]) * 1024 if text else 0
+        for text in (rollup.get("Pss"), rollup.get("Rss"), status.get("VmHWM"), status.get("VmRSS"))
+    )
+    return pss, max(0, fullest - max(resident, before)) if pss else 0
+
+
+def processor() -> tuple[str | None, list[str]]:
+    """The CPU's name, and the vector instruction sets that it has."""
+    info = _fields("/proc/cpuinfo")
+    name = info.get("model name")
+    if not name and "CPU part" in info:
+        name = f"Arm implementer {info.get('CPU implementer')} part {info['CPU part']}"
+    return name, sorted(_SIMD.intersection((info.get("flags") or info.get("Features", "")).split()))
+
+
+def governor() -> str | None:
+    return _read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").strip() or None
+
+
+def _is_second_thread(cpu: int) -> bool:
+    siblings = _read(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+    return bool(siblings) and int(siblings.replace("-", ",").split(",")[0]) != cpu
+
+
+def _prctl(option: int, value: int) -> None:
+    import ctypes  # Only workers need it.
+
+    arguments = (ctypes.c_ulong(number) for number in (value, 0, 0, 0))
+    if ctypes.CDLL(None, use_errno=True).prctl(option, *arguments):
+        raise OSError(ctypes.get_errno(), f"prctl({option}) failed")
+
+
+def _stat(pid: int) -> list[str]:
+    """The fields after the command's name, which may itself hold spaces and brackets."""
+    return _read(f"/proc/{pid}/stat").rpartition(")")[2].split()
+
+
+def _fields(path: str) -> dict[str, str]:
+    pairs = (line.partition(":") for line in _read(path).splitlines())
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _read(path: str) -> str:
+    """Empty if the file is gone, as a process's can be at any moment."""
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a third of pathlib's cost)
+            return file.readall().decode(errors="replace")
+    except OSError:
+        return ""

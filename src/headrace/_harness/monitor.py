@@ -1,0 +1,66 @@
+"""Memory and CPU of a worker's whole process tree, read from outside it."""
+
+import time
+from dataclasses import dataclass
+
+from headrace._harness import linux
+
+_SHARE_OF_A_CORE = 0.004
+_SHORTEST_INTERVAL = 0.05
+
+
+@dataclass(frozen=True)
+class Window:
+    seconds: float
+    cpu_seconds: float
+
+
+class Monitor:
+    """Watches the descendants of a keeper. It has no thread: its owner calls `sample` when it is `due`."""
+
+    def __init__(self, keeper: int) -> None:
+        self.windows: list[Window] = []
+        self.peak_memory: int | None = None
+        """The highest PSS up to the end of the last window."""
+        self.due = time.monotonic() + _SHORTEST_INTERVAL
+        self._keeper = keeper
+        self._inside = {keeper}
+        self._outside = {0}
+        self._peak = 0
+        self._opened = (0.0, 0.0)
+
+    def sample(self) -> None:
+        """Read the memory, and put off the next reading for as long as this one's cost requires."""
+        began = time.thread_time()
+        readings = [linux.memory(pid) for pid in self._tree() if pid != self._keeper]
+        # A process's own high-water mark catches a spike between samples. Spikes of different processes
+        # need not coincide, so those are not added up.
+        spike = max((pss + released for pss, released in readings), default=0)
+        self._peak = max(self._peak, sum(pss for pss, _ in readings), spike)
+        cost = time.thread_time() - began
+        self.due = time.monotonic() + max(_SHORTEST_INTERVAL, cost / _SHARE_OF_A_CORE)
+
+    def open_window(self) -> None:
+        self._opened = self._clocks()
+
+    def close_window(self) -> None:
+        (now, cpu), (then, cpu_then) = self._clocks(), self._opened
+        self.windows.append(Window(now - then, max(0.0, cpu - cpu_then)))
+        self.sample()
+        self.peak_memory = self._peak
+
+    def _clocks(self) -> tuple[float, float]:
+        # A child that has exited is in its parent's count, and an orphan in the keeper's.
+        cpu = sum(linux.cpu_seconds(pid) for pid in self._tree())
+        return time.monotonic(), cpu
+
+    def _tree(self) -> set[int]:
+        """Nothing leaves a keeper's tree alive or joins it after birth, so only new ids need a look."""
+        alive = linux.all_pids()
+        self._inside &= alive
+        self._outside &= alive | {0}
+        new = {pid: linux.parent_of(pid) for pid in alive - self._inside - self._outside}
+        for side in (self._inside, self._outside):
+            while children := [pid for pid, parent in new.items() if parent in side and pid not in side]:
+                side.update(children)
+        return self._inside

@@ -1,0 +1,72 @@
+"""Asking a worker what a target holds, and which cases a request comes to."""
+
+from dataclasses import asdict, replace
+from typing import Any, Literal
+
+from headrace._harness.process import Launch, Message, Worker, WorkerError, WorkerOptions
+from headrace._harness.target import Target
+from headrace._results.errors import InputError
+from headrace._results.run import Request
+from headrace._results.trial import Record
+
+_LEAST_PATIENCE = 10.0  # A short --timeout is meant for trials, not for importing the file.
+
+
+class AxisDescription(Record):
+    name: str
+    role: Literal["workload", "knob"]
+    type: str
+    help: str
+    defaults: list[Any]
+    derived_from: list[str] | None
+    choices: list[Any] | None
+    minimum: float | None
+    maximum: float | None
+    groups: list[str]
+    if_none: str | None
+
+
+class Contender(Record):
+    params: dict[str, Any]
+    missing: str | None
+
+
+class Description(Record):
+    name: str
+    summary: str
+    axes: list[AxisDescription]
+    presets: dict[str, dict[str, list[Any]]]
+    contenders: list[Contender]
+
+
+class PlannedCase(Record):
+    workload: dict[str, Any]
+    knobs: dict[str, Any]
+    skip: str | None
+    launch: Launch = Launch()
+
+
+class PlannedBenchmark(Record):
+    name: str
+    source: str | None
+    if_none: dict[str, str]
+    prepares: bool
+    cases: list[PlannedCase]
+
+
+def describe(target: Target, options: WorkerOptions) -> list[Description]:
+    return [Description.model_validate(found) for found in _ask(target, options, "describe", {})]
+
+
+def plan(target: Target, request: Request, options: WorkerOptions) -> list[PlannedBenchmark]:
+    """Every case, validated. Raises InputError for anything wrong with the request or the file."""
+    found = _ask(target, options, "plan", {"axes": request.axes, "preset": request.preset})
+    return [PlannedBenchmark.model_validate(benchmark) for benchmark in found]
+
+
+def _ask(target: Target, options: WorkerOptions, kind: str, fields: Message) -> Any:
+    try:
+        with Worker(replace(options, timeout=max(options.timeout, _LEAST_PATIENCE))) as worker:
+            return worker.ask(kind, {"target": asdict(target), **fields})["benchmarks"]
+    except WorkerError as error:
+        raise InputError(f"{target.label}: {error.reason}") from None

@@ -1,0 +1,86 @@
+"""Rounds: one trial of every case in a fresh random order, so that drift favours nobody."""
+
+import random
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from headrace._harness.executor import Executor, Job
+from headrace._results.case import Case
+from headrace._results.trial import Trial
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands. It is reported between trials, so drawing it never disturbs one."""
+
+    text: str = ""
+    """What is going on, when that is not a trial."""
+    job: Job | None = None
+    trial: Trial | None = None
+    """Set when `job` has just ended."""
+    done: int = 0
+    total: int = 0
+    seconds_left: float | None = None
+
+
+Listener = Callable[[Progress], None]
+
+
+def run_rounds(
+    cases: Sequence[Case], jobs: Sequence[Job], rounds: int, executor: Executor, listener: Listener
+) -> None:
+    """Run the missing rounds of each job's case, adding the trials to `cases` as they end."""
+    forecast = _Forecast(cases, rounds)
+    for number in range(rounds):
+        due = [replace(job, round=number) for job in jobs if number in forecast.missing[job.case]]
+        random.SystemRandom().shuffle(due)
+        with closing(executor.run(due, lambda job: listener(forecast.progress(job)))) as results:
+            for job, trial in results:
+                cases[job.case].trials.append(trial)
+                forecast.update(job.case)
+                listener(forecast.progress(job, trial))
+
+
+class _Forecast:
+    """Time left: each case takes as long as it last did, and one not yet seen takes the average."""
+
+    def __init__(self, cases: Sequence[Case], rounds: int) -> None:
+        self.missing: list[set[int]] = [set() for _ in cases]
+        self._cases, self._rounds = cases, rounds
+        self._durations: dict[int, float] = {}
+        self._done = sum(len(case.trials) for case in cases)
+        # Running totals, so that a step costs the same in a run of any size.
+        self._left = self._unseen = 0
+        self._seen_seconds = self._sum_of_durations = 0.0
+        for index in range(len(cases)):
+            self._refresh(index)
+
+    def update(self, index: int) -> None:
+        self._done += 1
+        self._refresh(index)
+
+    def progress(self, job: Job, trial: Trial | None = None) -> Progress:
+        left = None
+        if self._durations:
+            left = max(0.0, self._seen_seconds + self._unseen * self._sum_of_durations / len(self._durations))
+        return Progress(
+            job=job, trial=trial, done=self._done, total=self._done + self._left, seconds_left=left
+        )
+
+    def _refresh(self, index: int) -> None:
+        self._count(index, -1)
+        case = self._cases[index]
+        self.missing[index] = set(case.missing_rounds(self._rounds))
+        if case.trials and case.trials[-1].status == "ok" and case.trials[-1].duration:
+            self._durations[index] = case.trials[-1].duration
+        self._count(index, +1)
+
+    def _count(self, index: int, sign: int) -> None:
+        left = sign * len(self.missing[index])
+        self._left += left
+        if index in self._durations:
+            self._seen_seconds += left * self._durations[index]
+            self._sum_of_durations += sign * self._durations[index]
+        else:
+            self._unseen += left

@@ -1,0 +1,141 @@
+"""A whole run: plan it, prepare, run the rounds, and save as it goes."""
+
+import math
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from headrace._harness.executor import Executor, Job
+from headrace._harness.local import LocalExecutor
+from headrace._harness.machine import this_machine
+from headrace._harness.plan import PlannedBenchmark, plan
+from headrace._harness.preparing import prepared
+from headrace._harness.process import WorkerError, WorkerOptions
+from headrace._harness.resume import carry_over
+from headrace._harness.saving import Saver
+from headrace._harness.schedule import Listener, Progress, run_rounds
+from headrace._harness.target import Target
+from headrace._results.case import Case
+from headrace._results.errors import InputError
+from headrace._results.run import BenchmarkRecord, Request, Run
+from headrace._results.trial import Outcome
+
+DEFAULT_ROUNDS = 5
+DEFAULT_TIMEOUT = 120.0
+
+
+def make_request(
+    target: Target,
+    axes: Iterable[tuple[str, str | None]],
+    *,
+    preset: str | None,
+    rounds: int | None,
+    quick: bool,
+    timeout: float | None,
+    earlier: Run | None,
+) -> Request:
+    """Check the settings and fill in the rest: from the run that is being resumed, or the defaults."""
+    if rounds is not None and rounds < 1:
+        raise InputError(f"--rounds: got {rounds}, expected at least 1")
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise InputError(f"--timeout: got {timeout:g}, expected a positive number of seconds")
+    flags: dict[str, list[str | None]] = {}
+    for name, text in axes:
+        flags.setdefault(name.replace("-", "_"), []).append(text)
+    saved = earlier.request if earlier else None
+    if saved and not flags and preset is None:
+        flags, preset = saved.axes, saved.preset
+    return Request(
+        target=target.absolute,
+        axes=flags,
+        preset=preset,
+        rounds=rounds or (saved.rounds if saved else 1 if quick else DEFAULT_ROUNDS),
+        quick=quick or bool(saved and saved.quick),
+        timeout=timeout or (saved.timeout if saved else DEFAULT_TIMEOUT),
+    )
+
+
+class Sweep:
+    """A planned run. Making one validates everything and writes nothing; `execute` fills in `run`."""
+
+    def __init__(
+        self,
+        target: Target,
+        request: Request,
+        options: WorkerOptions,
+        *,
+        command: str | None = None,
+        earlier: Run | None = None,
+    ) -> None:
+        self.began = False
+        """Whether the run has been saved, so that there is something to resume."""
+        self._request = request
+        self._options = options
+        self._benchmarks = plan(target, request, options)
+        self._jobs: list[Job] = []
+        cases: list[Case] = []
+        for benchmark in self._benchmarks:
+            own = replace(target, name=benchmark.name)
+            for case in benchmark.cases:
+                self._jobs.append(Job(len(cases), own, case.workload, case.knobs, case.launch, request.quick))
+                blocked = Outcome(status="skipped", reason=case.skip) if case.skip else None
+                cases.append(
+                    Case(benchmark=benchmark.name, workload=case.workload, knobs=case.knobs, blocked=blocked)
+                )
+        self.run = Run(
+            headrace=metadata.version("headrace"),
+            started=datetime.now(UTC),
+            command=command,
+            request=request,
+            machine=this_machine(),
+            benchmarks={
+                b.name: BenchmarkRecord(source=b.source, if_none=b.if_none) for b in self._benchmarks
+            },
+            cases=cases,
+        )
+        if earlier:
+            self.run = carry_over(earlier, self.run)
+
+    def execute(
+        self, output: Path | None, listener: Listener = lambda _: None, executor: Executor | None = None
+    ) -> None:
+        saver = Saver(self.run, output)
+
+        def on_progress(progress: Progress) -> None:
+            if progress.trial:
+                saver.save_if_due()
+            listener(progress)
+
+        try:
+            with ExitStack() as preparations:
+                jobs = [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
+                saver.save()  # Not before: input that a `prepare` hook refuses must not cost the old file.
+                self.began = True
+                executor = executor or LocalExecutor(self._options)
+                run_rounds(self.run.cases, jobs, self._request.rounds, executor, on_progress)
+        finally:
+            if self.began:
+                saver.save()
+
+    def _prepare(self, benchmark: PlannedBenchmark, preparations: ExitStack, listener: Listener) -> list[Job]:
+        """The benchmark's jobs that have rounds left, with what its `prepare` hook gave."""
+        cases, rounds = self.run.cases, self._request.rounds
+        jobs = [
+            j for j in self._jobs if j.target.name == benchmark.name and cases[j.case].missing_rounds(rounds)
+        ]
+        if not jobs or not benchmark.prepares:
+            return jobs
+        params, record = [cases[job.case].params for job in jobs], self.run.benchmarks[benchmark.name]
+        try:
+            value = preparations.enter_context(
+                prepared(jobs[0].target, params, self._request.quick, record, self._options, listener)
+            )
+        except WorkerError as error:
+            blocked = Outcome(status=error.status, reason=f"while preparing: {error.reason}")
+            for job in jobs:
+                cases[job.case] = cases[job.case].model_copy(update={"blocked": blocked})
+            return []
+        return [replace(job, prepared=value) for job in jobs]

@@ -1,0 +1,30 @@
+"""The script that the parent starts: `python -P boot.py REQUESTS REPLIES LIFELINE GRACE SCRATCH`."""
+
+import importlib.util
+import os
+import sys
+
+
+def _import_our_headrace() -> None:
+    """Import the package that this file is in, without exposing its neighbours to another interpreter."""
+    package = os.path.abspath(__file__).rsplit(os.sep, 3)[0]  # noqa: PTH100 (pathlib is slow to import)
+    spec = importlib.util.spec_from_file_location("headrace", f"{package}/__init__.py")
+    assert spec
+    assert spec.loader
+    sys.modules["headrace"] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+if __name__ in ("__main__", "__mp_main__"):  # The second is a child that multiprocessing has spawned.
+    _import_our_headrace()
+
+if __name__ == "__main__":
+    from headrace._harness.worker.keeper import fork_worker
+
+    requests, replies, lifeline = map(int, sys.argv[1:4])
+    fork_worker(requests, replies, lifeline, grace=float(sys.argv[4]), scratch=sys.argv[5])
+
+    from headrace._harness.worker.serve import serve
+
+    del sys.argv[1:]  # A benchmark's own argument parser should not see ours.
+    serve(requests, replies)

@@ -1,0 +1,124 @@
+"""From flags, a preset and the defaults to the list of cases."""
+
+import difflib
+import graphlib
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from headrace._harness.api.benchmark import Benchmark, Function, Process, parameters
+from headrace._harness.api.kinds import to_json
+from headrace._harness.worker.discovery import source_digest
+from headrace._harness.worker.failure import RefusalError, refusing_bad_values
+
+MOST_CASES = 100_000
+
+Values = dict[str, Any]
+Flags = dict[str, list[str | None]]
+
+
+def plan(
+    benchmarks: list[Benchmark], flags: Flags, preset: str | None, progress: Callable[[], None]
+) -> list[dict[str, Any]]:
+    """Each benchmark's cases. A flag or a preset applies to the benchmarks that have it."""
+    axes = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark.axes))
+    for name in flags:
+        if name not in axes:
+            spelt = [
+                f"--{axis.replace('_', '-')}" for axis in difflib.get_close_matches(name, axes, 1) or axes
+            ]
+            hint = f"did you mean {spelt[0]}?" if len(spelt) == 1 else f"the axes are {', '.join(spelt)}"
+            raise RefusalError(
+                f"--{name.replace('_', '-')}: no such axis or option" + f"; {hint}" * bool(axes)
+            )
+    presets = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark.presets))
+    if preset is not None and preset not in presets:
+        raise RefusalError(f"--preset: got {preset!r}, but there are {', '.join(presets) or 'no presets'}")
+    return [
+        {
+            "name": benchmark.name,
+            "source": source_digest(benchmark),
+            "if_none": {name: label for name, a in benchmark.axes.items() if (label := a.declared.if_none)},
+            "prepares": bool(benchmark.hooks["prepare"]),
+            "cases": list(_cases(benchmark, _grid(benchmark, flags, preset), progress)),
+        }
+        for benchmark in benchmarks
+    ]
+
+
+def _grid(benchmark: Benchmark, flags: Flags, preset: str | None) -> list[Values]:
+    given = dict(benchmark.presets.get(preset or "", {}))
+    with refusing_bad_values():
+        for name, axis in benchmark.axes.items():
+            if name in flags:
+                given[name] = [value for text in flags[name] for value in axis.parse(text)]
+            elif name not in given and not axis.derive:
+                given[name] = axis.defaults
+            if given.get(name) == []:
+                raise ValueError(f"{benchmark.name} needs {axis.flag} ({axis.kind.description})")
+        grid: list[Values] = [{}]
+        for name in _in_dependency_order(benchmark, given):
+            axis, wider = benchmark.axes[name], []
+            for case in grid:
+                values = given.get(name)
+                if values is None and axis.derive:
+                    values = axis.sweep(axis.derive(**{n: case[n] for n in parameters(axis.derive)}))
+                wider += [case | {name: value} for value in {repr(v): v for v in values or ()}.values()]
+                if len(wider) > MOST_CASES:
+                    raise ValueError(f"{benchmark.name}: more than {MOST_CASES:,} cases; sweep fewer values")
+            grid = wider
+    return grid
+
+
+def _in_dependency_order(benchmark: Benchmark, given: dict[str, list[Any]]) -> list[str]:
+    needs = {
+        name: parameters(axis.derive) if axis.derive and name not in given else ()
+        for name, axis in benchmark.axes.items()
+    }
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as error:
+        cycle = " and ".join(dict.fromkeys(error.args[1]))
+        raise ValueError(
+            f"{benchmark.name}: the defaults of {cycle} depend on each other; give one"
+        ) from None
+
+
+def _cases(benchmark: Benchmark, grid: list[Values], progress: Callable[[], None]) -> Iterator[Values]:
+    answers: dict[tuple[Function, str], Any] = {}
+
+    def ask(role: str, case: Values) -> Iterator[Any]:
+        for hook in benchmark.hooks[role]:
+            named = {name: case[name] for name in parameters(hook)}
+            if (key := (hook, repr(named))) not in answers:
+                answers[key] = hook(**named)
+                progress()
+            yield answers[key]
+
+    for case in grid:
+        with refusing_bad_values():
+            list(ask("validate", case))
+        verdicts = [verdict for verdict in ask("applies", case) if verdict is not None]
+        if not all(verdicts):
+            continue
+        reasons = [verdict for verdict in verdicts if isinstance(verdict, str)]
+        skip = next(filter(None, reasons or ask("requires", case)), None)
+        planned: Values = {"workload": {}, "knobs": {}, "skip": skip and str(skip)}
+        for name, axis in benchmark.axes.items():
+            planned["knobs" if axis.declared.role == "knob" else "workload"][name] = to_json(case[name])
+        if not skip:
+            planned["launch"] = _launch(benchmark, next(ask("process", case), None) or Process())
+        yield planned
+
+
+def _launch(benchmark: Benchmark, process: object) -> Values:
+    if not isinstance(process, Process):
+        raise RefusalError(f"{benchmark.name}: its process hook returned {process!r}, not an hr.Process")
+    python = process.python and os.fspath(process.python)
+    return {
+        "cores": process.cores,
+        "env": {str(name): str(value) for name, value in process.env.items()},
+        "python": python and (shutil.which(python) or python),
+        "group": process.group,
+    }

@@ -1,0 +1,83 @@
+"""The keeper: a small process between the parent and the worker, which leaves no descendant alive.
+
+It sits in a session of its own and adopts every orphan below it. The parent holds one end of a pipe, the
+lifeline, and never writes to it. However the parent lets go, `kill -9` included, the keeper sees the pipe
+close.
+"""
+
+import os
+import select
+import signal
+import time
+from contextlib import suppress
+
+from headrace._harness import linux
+
+
+def fork_worker(requests: int, replies: int, lifeline: int, grace: float, scratch: str) -> None:
+    """Return in the worker. The calling process stays behind as its keeper, and never returns.
+
+    When the lifeline closes, the worker has `grace` seconds to clean up. `scratch` is removed last.
+    """
+    linux.adopt_orphans()
+    worker = os.fork()
+    if worker == 0:
+        os.close(lifeline)
+        os.setsid()  # A benchmark that signals its own process group must not hit the keeper.
+        linux.die_with_parent()
+        return
+    try:
+        os.close(requests)
+        status = _watch(worker, lifeline, grace)
+        _kill_descendants()
+        if status is not None:
+            with suppress(OSError):
+                os.write(replies, b'\n{"kind": "exit", "status": %d}\n' % status)
+        os.close(replies)
+        if scratch:
+            import shutil
+
+            os.read(lifeline, 1)  # Trials use the folder long after a `prepare` hook has returned.
+            shutil.rmtree(scratch, ignore_errors=True)
+    finally:
+        os._exit(0)
+
+
+def _watch(worker: int, lifeline: int, grace: float) -> int | None:
+    """Reap children until the worker is among them, and return its status; None if time ran out."""
+    wakeups, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    # Signals sent to a whole job reach the parent too, and its end is what the keeper acts on.
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    events = select.poll()
+    events.register(wakeups, select.POLLIN)
+    events.register(lifeline, select.POLLIN)
+    deadline = None
+    while deadline is None or time.monotonic() < deadline:
+        pid, status = os.waitpid(-1, os.WNOHANG)
+        if pid == worker:
+            return os.waitstatus_to_exitcode(status)
+        if pid:
+            continue
+        for ready, _ in events.poll(deadline and max(0, deadline - time.monotonic()) * 1000):
+            if ready == wakeups:
+                os.read(wakeups, 4096)
+            else:
+                events.unregister(lifeline)
+                deadline = time.monotonic() + grace
+                os.kill(worker, signal.SIGTERM if grace else signal.SIGKILL)
+    return None
+
+
+def _kill_descendants() -> None:
+    """A generation at a time: only our own children's ids are safe from reuse, and theirs become ours."""
+    with suppress(ChildProcessError):
+        while True:
+            os.waitpid(-1, os.WNOHANG)  # Raises once no child is left.
+            children = [pid for pid in linux.all_pids() if linux.parent_of(pid) == os.getpid()]
+            for pid in children:
+                os.kill(pid, signal.SIGKILL)
+            for pid in children:
+                os.waitpid(pid, 0)

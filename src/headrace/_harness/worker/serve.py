@@ -1,0 +1,122 @@
+"""The worker's main loop: it answers each request with one `done`, `refused` or `error` message."""
+
+import faulthandler
+import inspect
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from headrace._harness.api.benchmark import Benchmark
+from headrace._harness.api.preparation import Preparation
+from headrace._harness.api.state import Findings, Skipped, State
+from headrace._harness.api.timing import Timer
+from headrace._harness.worker.channel import Channel
+from headrace._harness.worker.discovery import describe, discover
+from headrace._harness.worker.failure import RefusalError, explain, refusing_bad_values, traceback_of
+
+Message = dict[str, Any]
+
+_PROBE_STEPS = 20_000
+_PROBE_REPEATS = 5
+
+
+def serve(requests: int, replies: int) -> None:
+    channel, worker = Channel(requests, replies), os.getpid()
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR2, all_threads=False)  # How the parent asks where a trial hangs.
+    channel.send("hello", pid=worker)
+    while request := channel.receive():
+        channel.heartbeat = request["heartbeat"]
+        try:
+            reply = _HANDLERS[request["kind"]](request, channel)
+            if os.getpid() != worker:  # A child that the benchmark forked has run off its end.
+                os._exit(0)
+            channel.send("done", **reply)
+        except BaseException as error:
+            if os.getpid() != worker:
+                raise
+            if isinstance(error, RefusalError):
+                channel.send("refused", reason=str(error))
+            else:
+                channel.send("error", reason=explain(error), detail=traceback_of(error))
+
+
+def _describe(request: Message, channel: Channel) -> Message:
+    return {"benchmarks": [describe(benchmark) for benchmark in discover(request["target"])]}
+
+
+def _plan(request: Message, channel: Channel) -> Message:
+    from headrace._harness.worker.grid import plan  # Trials do not pay for its imports.
+
+    benchmarks = discover(request["target"])
+    return {"benchmarks": plan(benchmarks, request["axes"], request["preset"], channel.progress)}
+
+
+def _prepare(request: Message, channel: Channel) -> Message:
+    """For a generator this answers twice: with its value, and when told to finish, after its clean-up."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("interrupted"))  # Unwinds through `finally` blocks.
+    [benchmark] = discover(request["target"])
+    [hook] = benchmark.hooks["prepare"]
+    cases = [_typed(benchmark, params) for params in request["cases"]]
+    with refusing_bad_values():
+        steps = hook(Preparation(cases, Path(request["scratch"]), request["quick"], channel.send))
+        if not inspect.isgenerator(steps):
+            return {"value": steps, "cleans_up": False}
+        value = next(steps, None)
+        signal.signal(signal.SIGTERM, lambda *_: None)  # From here on, the closed pipe says when to stop.
+    try:
+        channel.send("done", value=value, cleans_up=True)
+        channel.receive()
+    finally:
+        next(steps, None)
+    return {}
+
+
+def _trial(request: Message, channel: Channel) -> Message:
+    began = time.monotonic()
+    probe = _probe()
+    spawned = request["spawned"] + time.monotonic() - began  # The probe is no part of the start-up time.
+    [benchmark] = discover(request["target"])
+    channel.send("progress")
+    findings = Findings()
+    state = State(Timer(channel, time.perf_counter), findings, spawned, request["quick"], request["prepared"])
+    outcome: Message = {"status": "ok"}
+    try:
+        benchmark(state, **_typed(benchmark, request["params"]))
+    except Skipped as skipped:
+        outcome = {"status": "skipped", "reason": str(skipped)}
+    except Exception as error:
+        outcome = {"status": "failed", "reason": explain(error), "detail": traceback_of(error)}
+    found = dict(vars(findings))
+    if failed_checks := found.pop("failed_checks"):
+        outcome |= {"status": "wrong", "reason": "; ".join(failed_checks[:3])}
+    elif outcome["status"] == "ok" and not findings.measurements:
+        outcome = {"status": "failed", "reason": "it measured nothing; call state.measure or state.stream"}
+    return found | outcome | {"probe_seconds": probe}
+
+
+def _typed(benchmark: Benchmark, params: Message) -> Message:
+    return {name: benchmark.axes[name].accept(value) for name, value in params.items()}
+
+
+def _probe() -> float:
+    """Time about a millisecond of fixed work. Changing the work would break comparisons with old files."""
+    times = []
+    for _ in range(_PROBE_REPEATS):
+        start, total = time.perf_counter(), 0
+        for step in range(_PROBE_STEPS):
+            total += step * step
+        times.append(time.perf_counter() - start)
+    return sorted(times)[_PROBE_REPEATS // 2]
+
+
+_HANDLERS: dict[str, Callable[[Message, Channel], Message]] = {
+    "describe": _describe,
+    "plan": _plan,
+    "prepare": _prepare,
+    "trial": _trial,
+}

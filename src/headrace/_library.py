@@ -1,0 +1,79 @@
+"""The commands as Python functions."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from headrace._harness.api.benchmark import Benchmark
+from headrace._harness.environment import worker_environment
+from headrace._harness.process import WorkerOptions
+from headrace._harness.sweep import Sweep, make_request
+from headrace._harness.target import locate, parse_target
+from headrace._harness.worker import discovery
+from headrace._results.errors import InputError
+from headrace._results.file import load
+from headrace._results.run import Run
+from headrace._suites import SUITES
+
+
+def run(
+    benchmark: Benchmark | str | os.PathLike[str],
+    axes: Mapping[str, Any] | None = None,
+    *,
+    rounds: int | None = None,
+    quick: bool = False,
+    preset: str | None = None,
+    timeout: float | None = None,
+    env: Iterable[str] = (),
+    output: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+) -> Run:
+    """Run a benchmark as `headrace run` does, without printing. Bad input raises ValueError.
+
+    Args:
+        benchmark: A function decorated with `@benchmark`, a suite's name, or "file.py[::name]".
+        axes: For each axis to set, a value or a list of values to sweep.
+        rounds: Trials of each case: by default five, or one if `quick`.
+        timeout: Seconds that a trial may go without progress.
+        env: Further variables for the trials, each "NAME" or "NAME=VALUE".
+        output: A file to save the run in as it goes. By default nothing is saved.
+        resume: Finish the run in `output`, if that exists.
+    """
+    if discovery.importing:
+        raise InputError('every trial imports this file; call hr.run under `if __name__ == "__main__":`')
+    if isinstance(benchmark, Benchmark):
+        target = locate(benchmark)
+    elif isinstance(benchmark, str | os.PathLike):
+        target = parse_target(os.fspath(benchmark), SUITES)
+    else:
+        raise TypeError(f"{benchmark!r} is not a benchmark; decorate it with @hr.benchmark")
+    if resume and output is None:
+        raise InputError("resume=True needs output=, the file of the run to finish")
+    path = None if output is None else Path(output)
+    earlier = load(path) if resume and path and path.exists() else None
+    flags = [(name, text) for name, values in (axes or {}).items() for text in _flags(name, values)]
+    request = make_request(
+        target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
+    )
+    sweep = Sweep(target, request, WorkerOptions(request.timeout, worker_environment(env)), earlier=earlier)
+    sweep.execute(path)
+    return sweep.run
+
+
+def _flags(name: str, values: Any) -> list[str]:
+    """Python values as the text of flags, so that both ways in are checked and recorded alike."""
+    if hasattr(values, "tolist"):  # NumPy's arrays and scalars.
+        values = values.tolist()
+    if not (texts := [_text(v) for v in (values if isinstance(values, list | range) else [values])]):
+        raise InputError(f"{name}: the list of values is empty")
+    return texts
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value)
+    if isinstance(value, tuple):
+        return ",".join(map(_text, value))
+    return "none" if value is None else str(value).replace(",", "\\,")

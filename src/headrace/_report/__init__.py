@@ -1,0 +1,1 @@
+"""Turning runs into text: terminal tables, Markdown, CSV and JSON, and the progress bar."""

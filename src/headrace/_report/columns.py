@@ -1,0 +1,99 @@
+"""The columns of figures in a table, in more or less detail."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from headrace._report.units import number, scale_for
+from headrace._results.case import Timing
+from headrace._results.ranking import Entry
+from headrace._results.statistics import CONFIDENCE, Estimate
+from headrace._results.trial import Metric
+
+_METRIC_TITLES = {"peak_memory": "memory"}
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    unit: str
+    cells: list[str]
+    left: bool = False
+    """Aligned to the left, as text is."""
+    margins: list[str] | None = None
+    """Such as ±3%, beside each cell."""
+
+
+def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
+    """The headline, the speed-up, other measurements and metrics.
+
+    With `ranges` the headline's interval has a column of its own; otherwise it is a margin like the others.
+    """
+    timings = [{(t.name, t.per, t.unit): t for t in entry.timings} for entry in entries]
+    columns: list[Column] = []
+    for key in dict.fromkeys(key for found in timings for key in found):
+        headline = not columns
+        columns += _timing_columns([found.get(key) for found in timings], ranges and headline)
+        if headline and sum(entry.rank is not None for entry in entries) > 1:
+            speedups = [f"{number(entry.speedup)}×" if entry.speedup else "" for entry in entries]
+            columns.append(Column("speed-up", "", speedups))
+    metrics = [entry.metrics for entry in entries]
+    names = sorted(
+        dict.fromkeys(name for found in metrics for name in found), key=lambda n: n in _METRIC_TITLES
+    )
+    for name in names:
+        columns.append(_metric_column(_METRIC_TITLES.get(name, name), [found.get(name) for found in metrics]))
+    cores = [entry.timings[0].cpu.get("cpu_cores") for entry in entries]
+    if any(cores):
+        columns.append(Column("CPU", "cores", [f"{used.value:.2f}" if used else "" for used in cores]))
+    return columns
+
+
+def _timing_columns(timings: list[Timing | None], ranges: bool) -> Iterator[Column]:
+    """A call is shown as its time and then its rate; a stream, as its rate alone."""
+    some = next(timing for timing in timings if timing)
+    if some.per != "call":
+        yield from _estimate_columns(some.name, some.unit, [t.rate if t else None for t in timings], ranges)
+        return
+    yield from _estimate_columns(some.name, "s", [t.seconds if t else None for t in timings], ranges)
+    title = "rate" if some.name == "time" else f"{some.name} rate"
+    if some.unit != "calls/s":
+        yield _metric_column(
+            title, [Metric(value=t.rate.value, unit=t.unit) if t else None for t in timings], whole=False
+        )
+    if some.nbytes and some.unit != "B/s":
+        rates = [
+            Metric(value=t.nbytes / t.seconds.value, unit="B/s") if t and t.nbytes else None for t in timings
+        ]
+        yield _metric_column(title, rates, whole=False)
+
+
+def _estimate_columns(name: str, unit: str, found: list[Estimate | None], ranges: bool) -> Iterator[Column]:
+    scale = scale_for((estimate.value for estimate in found if estimate), unit)
+    title = "rate" if name == "time" and unit != "s" else name
+    cells = [scale(estimate.value) if estimate else "" for estimate in found]
+    if not any(estimate and estimate.low for estimate in found):
+        yield Column(title, scale.unit, cells)
+    elif ranges:
+        yield Column(title, scale.unit, cells)
+        spans = [f"{scale(e.low)}–{scale(e.high)}" if e and e.low and e.high else "" for e in found]
+        yield Column(f"{CONFIDENCE:.0%} interval", "", spans)
+    else:
+        yield Column(title, scale.unit, cells, margins=[_margin(estimate) for estimate in found])
+
+
+def _margin(estimate: Estimate | None) -> str:
+    """The interval's longer side, rounded up."""
+    if not (estimate and estimate.low and estimate.high):
+        return ""
+    reach = max(estimate.high - estimate.value, estimate.value - estimate.low) / estimate.value
+    return f"±{math.ceil(round(reach * 100, 6)):,}%"
+
+
+def _metric_column(name: str, metrics: list[Metric | None], whole: bool = True) -> Column:
+    """With `whole`, a column of nothing but whole numbers, such as counts, is shown without decimals."""
+    present = [metric for metric in metrics if metric]
+    scale = scale_for((metric.value for metric in present), present[0].unit)
+    whole = whole and scale.factor == 1 and all(m.value.is_integer() and abs(m.value) < 1e15 for m in present)
+    cells = [("" if not m else f"{m.value:,.0f}" if whole else scale(m.value)) for m in metrics]
+    return Column(name.replace("_", " "), scale.unit, cells)

@@ -1,0 +1,77 @@
+"""The progress bar. It is drawn between trials only, so it takes nothing from a timed window."""
+
+import os
+from contextlib import suppress
+from typing import TextIO
+
+from rich.cells import set_cell_size
+
+from headrace._harness.executor import Job
+from headrace._harness.schedule import Progress
+from headrace._report.text import printable, settings_text
+from headrace._report.units import duration
+from headrace._results.case import Case
+
+_BAR = 20
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class ProgressBar:
+    """One line that redraws itself on a terminal; elsewhere, a plain line for each finished trial."""
+
+    def __init__(self, cases: list[Case], stream: TextIO, *, verbose: bool = False) -> None:
+        self._stream = stream
+        self._verbose = verbose
+        self._live = stream.isatty() and os.environ.get("TERM") != "dumb" and not verbose
+        self._several = len({case.benchmark for case in cases}) > 1
+        self._last_text = ""
+        first: dict[tuple[str, str], object] = {}
+        self._varying = {
+            (case.benchmark, name)
+            for case in cases
+            for name, value in case.params.items()
+            if first.setdefault((case.benchmark, name), value) != value
+        }
+
+    def __call__(self, progress: Progress) -> None:
+        job, trial = progress.job, progress.trial
+        if job is None:
+            if progress.text != self._last_text:
+                self._show(progress.text)
+            self._last_text = progress.text
+            return
+        count = f"{progress.done:>{len(str(progress.total))}}/{progress.total}"
+        left = "" if progress.seconds_left is None else f"{duration(progress.seconds_left)} left"
+        if self._live:
+            if trial and trial.status not in ("ok", "skipped"):  # Worth knowing now, in a run of hours.
+                self._write(
+                    _CLEAR_LINE + printable(f"{trial.status}: {self._name(job)}: {trial.reason}") + "\n"
+                )
+            filled = _BAR * progress.done // max(1, progress.total)
+            bar = "━" * filled + "╌" * (_BAR - filled)
+            self._show("  ".join(filter(None, (bar, count, left, f"round {job.round + 1}", self._name(job)))))
+        elif trial:
+            self._show(f"[{count}] {self._name(job)}: {trial.status}" + (f", {left}" if left else ""))
+            if self._verbose and trial.detail:
+                self._write("".join(f"    {printable(line)}\n" for line in trial.detail.splitlines()))
+
+    def clear(self) -> None:
+        if self._live:
+            self._write(_CLEAR_LINE)
+
+    def _name(self, job: Job) -> str:
+        benchmark = job.target.name or ""
+        varying = {n: v for n, v in (job.workload | job.knobs).items() if (benchmark, n) in self._varying}
+        return f"{benchmark if self._several or not varying else ''} {settings_text(varying)}".strip()
+
+    def _show(self, line: str) -> None:
+        if self._live:
+            width = os.get_terminal_size(self._stream.fileno()).columns or 80
+            self._write(_CLEAR_LINE + set_cell_size(printable(line), width - 1).rstrip())
+        else:
+            self._write(printable(line) + "\n")
+
+    def _write(self, text: str) -> None:
+        with suppress(OSError):  # A closed stderr is no reason to lose a run.
+            self._stream.write(text)
+            self._stream.flush()

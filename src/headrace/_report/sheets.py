@@ -1,0 +1,156 @@
+"""What a run's tables say, apart from how they are drawn."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from headrace._report.columns import Column
+from headrace._report.text import counted, settings_text, value_text
+from headrace._report.units import quantity
+from headrace._report.verdict import verdict
+from headrace._results.ranking import Entry, Race
+from headrace._results.run import BenchmarkRecord, Run
+
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A line under a table."""
+
+    tag: str
+    """A caveat's mark, a status, "phases" or "note"."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One table with all that belongs to it."""
+
+    benchmark: str
+    settings: dict[str, Any]
+    """The axes that every row has in common."""
+    rows: list[Entry]
+    labels: list[Column]
+    """The columns that say which row is which."""
+    remarks: list[Remark]
+    verdict: str
+
+
+def provenance(run: Run) -> str:
+    """Where, when and how thoroughly the run was measured."""
+    parts = []
+    if machine := run.machine:
+        parts += [machine.cpu, counted(machine.cores, "core"), quantity(machine.memory, "B")]
+    if request := run.request:
+        parts.append(counted(request.rounds, "quick round" if request.quick else "round"))
+    if left := run.trials_left:
+        parts.append(f"unfinished, {counted(left, 'trial')} left")
+    if run.started:
+        parts.append(f"{run.started:%Y-%m-%d %H:%M %Z}".strip())
+    return " · ".join(parts)
+
+
+def sheets(run: Run) -> Iterator[Sheet]:
+    by_benchmark: dict[str, list[Race]] = defaultdict(list)
+    for race in run.races():
+        by_benchmark[race.benchmark].append(race)
+    for benchmark, races in by_benchmark.items():
+        record = run.benchmarks.get(benchmark, BenchmarkRecord())
+        # Where nothing races, the workloads are the rows of a single table, and have no ranks.
+        together = all(len(race.entries) == 1 for race in races)
+        tables = [races] if together else [[race] for race in races]
+        for table in tables:
+            yield _Builder(table, record).sheet(with_notes=table is tables[-1])
+
+
+class _Builder:
+    def __init__(self, races: list[Race], record: BenchmarkRecord) -> None:
+        self._races = races
+        self._record = record
+        self._entries = entries = [entry for race in races for entry in race.entries]
+        self._rows = [entry for entry in entries if entry.timings]
+        first = entries[0].case.params
+        names = dict.fromkeys(name for entry in entries for name in entry.case.params)
+        self._varying = [n for n in names if any(e.case.params.get(n) != first.get(n) for e in entries)]
+        caveats = dict.fromkeys(caveat for entry in self._rows for caveat in entry.case.caveats)
+        self._marks = {caveat: str(n).translate(_SUPERSCRIPTS) for n, caveat in enumerate(caveats, 1)}
+
+    def sheet(self, with_notes: bool) -> Sheet:
+        first, race = self._entries[0], self._races[0]
+        remarks = [
+            *self._phases(),
+            *(Remark(mark, text) for text, mark in self._marks.items()),
+            *self._mishaps(),
+        ]
+        if with_notes:
+            remarks += [Remark("note", note) for note in self._record.notes]
+            for name, metric in self._record.metrics.items():
+                remarks.append(
+                    Remark("note", f"{name.replace('_', ' ')}: {quantity(metric.value, metric.unit)}")
+                )
+        if len(self._races) == 1 or not self._rows:
+            sentence = verdict(race, lambda entry: self._name(entry) + self._marked(entry))
+        else:
+            sentence = "There is no winner: each row is a different workload, and only knobs race."
+        settings = {name: self._value(first, name) for name in first.case.params if name not in self._varying}
+        return Sheet(race.benchmark, settings, self._rows, self._labels(), remarks, sentence)
+
+    def _labels(self) -> list[Column]:
+        columns = []
+        if len(self._races) == 1 and len(self._entries) > 1:
+            shared = Counter(entry.rank for entry in self._rows)
+            places = [f"{e.rank}{'=' * (shared[e.rank] > 1)}" if e.rank else "–" for e in self._rows]
+            columns.append(Column("#", "", places, left=True))
+        for name in self._varying:
+            values = [self._value(entry, name) for entry in self._rows]
+            numeric = all(type(value) in (int, float) for value in values)
+            columns.append(Column(name, "", [value_text(value) for value in values], left=not numeric))
+        if not self._varying:
+            columns.append(Column("", "", [entry.case.benchmark for entry in self._rows], left=True))
+        # Marks go after a name if there is one: after a number they would read as an exponent.
+        named = next((c for c in columns if c.left and c.title != "#"), None)
+        flags = [self._marked(e) + " (wrong)" * (e.case.outcome.status == "wrong") for e in self._rows]
+        if named:
+            named.cells[:] = [cell + flag for cell, flag in zip(named.cells, flags, strict=True)]
+        elif any(flags):
+            columns.append(Column("", "", [flag.strip() for flag in flags], left=True))
+        return columns
+
+    def _phases(self) -> Iterator[Remark]:
+        for entry in self._rows:
+            if phases := entry.case.phases():
+                total = sum(phases.values()) or 1.0
+                parts = (f"{name} {quantity(s, 's')} ({s / total:.0%})" for name, s in phases.items())
+                yield Remark("phases", f"{self._name(entry)}, per {entry.timings[0].per}: {', '.join(parts)}")
+
+    def _mishaps(self) -> Iterator[Remark]:
+        alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+        for entry in self._entries:
+            outcome = entry.case.outcome
+            if outcome.status != "ok":
+                alike[outcome.status, outcome.reason].append(self._name(entry))
+            elif entry.rank is None:
+                alike["note", "not ranked, since it counts its work in another unit"].append(
+                    self._name(entry)
+                )
+        for (status, reason), names in alike.items():
+            if len(names) > _MOST_NAMED:
+                names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED:,} more"]
+            yield Remark(status, ", ".join(names) + (f": {reason}" if reason else ""))
+
+    def _value(self, entry: Entry, name: str) -> Any:
+        value = entry.case.params.get(name)
+        return self._record.if_none.get(name) if value is None else value
+
+    def _name(self, entry: Entry) -> str:
+        """`pillow` where that says enough, else `library=pillow workers=2`."""
+        values = {name: self._value(entry, name) for name in self._varying}
+        only = next(iter(values.values()), entry.case.benchmark)
+        return only if len(values) <= 1 and only and isinstance(only, str) else settings_text(values)
+
+    def _marked(self, entry: Entry) -> str:
+        marks = "˒".join(self._marks.get(caveat, "") for caveat in entry.case.caveats)
+        return f" {marks}" if marks and self._name(entry)[-1:].isdigit() else marks

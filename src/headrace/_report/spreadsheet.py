@@ -1,0 +1,54 @@
+"""Rows as CSV."""
+
+import csv
+import io
+from typing import Any
+
+from headrace._report.text import printable, value_text
+from headrace._results.run import Run
+
+_FIGURES = [
+    *("measurement", "status", "reason", "caveats", "seconds", "per", "low", "high", "rate", "unit"),
+    *("trials", "rank", "speedup"),
+]
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def to_csv(run: Run) -> str:
+    """One row for each case and measurement, with a column for each axis, phase and metric."""
+    rows = run.rows()
+    axes, phases, metrics = (
+        list(dict.fromkeys(name for row in rows for name in row[part]))
+        for part in ("params", "phases", "metrics")
+    )
+    lines: list[list[Any]] = [
+        [
+            "benchmark",
+            *(f"axis:{name}" if name in ("benchmark", *_FIGURES) else name for name in axes),
+            *_FIGURES,
+            *(f"phase:{name}" for name in phases),
+            *(f"metric:{name}" for name in metrics),
+        ]
+    ]
+    for row in rows:
+        row["caveats"] = "; ".join(row["caveats"])
+        lines.append(
+            [
+                row["benchmark"],
+                *map(row["params"].get, axes),
+                *map(row.get, _FIGURES),
+                *map(row["phases"].get, phases),
+                *map(row["metrics"].get, metrics),
+            ]
+        )
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if value is None or type(value) in (int, float):
+        return value
+    text = printable(value_text(value))
+    # A leading apostrophe is how spreadsheets are told that a cell is text and not a formula.
+    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,0 +1,137 @@
+"""Tables for the terminal. A narrow one gets less detail, or two tables, but never half a number."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+from headrace._report.columns import Column, figure_columns
+from headrace._report.sheets import Sheet, provenance, sheets
+from headrace._report.text import printable, settings_text
+from headrace._results.run import Run
+
+_GAP = 2
+_UNLIMITED = 10_000
+_BAR_WIDTHS = range(8, 21)
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_TAG_STYLES = {"failed": "red", "timeout": "red", "wrong": "red", "skipped": "yellow"}
+
+
+def stdout_console() -> Console:
+    """Piped output is not wrapped, so that each message stays on one line, unless COLUMNS says so."""
+    unlimited = not sys.stdout.isatty() and not os.environ.get("COLUMNS", "").isdigit()
+    return Console(width=_UNLIMITED if unlimited else None, highlight=False, markup=False, emoji=False)
+
+
+def print_run(run: Run, console: Console) -> None:
+    lines = list(paragraph(Text(printable(provenance(run)), "dim"), console))
+    for sheet in sheets(run):
+        lines += [Text(), *_sheet(sheet, console)]
+    if not run.cases:
+        lines += [Text(), Text("Nothing could run: no combination of the axes applies.", "bold")]
+    print_lines(lines, console)
+
+
+def print_lines(lines: list[Text], console: Console) -> None:
+    for line in lines:
+        line.rstrip()
+        if console.color_system:
+            console.print(line, soft_wrap=True)
+        else:
+            console.file.write(line.plain + "\n")  # Twenty times as fast, which a large sweep notices.
+
+
+def paragraph(text: Text, console: Console, lead: Text | None = None) -> Iterator[Text]:
+    """`text`, wrapped at spaces and hanging from `lead`. A long path or command is never broken."""
+    lead = lead or Text()
+    room = max(20, console.width - lead.cell_len)
+    start = 0
+    for line in textwrap.wrap(text.plain, room, break_long_words=False, break_on_hyphens=False) or [""]:
+        start = text.plain.index(line, start)
+        yield Text.assemble(lead, text[start : start + len(line)])
+        lead, start = Text(" " * lead.cell_len), start + len(line)
+
+
+def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
+    settings = Text(printable(settings_text(sheet.settings, "  ")))
+    yield from paragraph(settings, console, Text(printable(sheet.benchmark) + "  ", "bold cyan"))
+    for columns in _fitted(sheet, console) if sheet.rows else ():
+        yield Text()
+        yield from _grid(columns, sheet)
+    yield Text()
+    indent = max((len(remark.tag) for remark in sheet.remarks), default=0)
+    for remark in sheet.remarks:
+        tag = Text(remark.tag.rjust(indent) + "  ", _TAG_STYLES.get(remark.tag, "dim"))
+        yield from paragraph(Text(printable(remark.text)), console, tag)
+    if sheet.remarks:
+        yield Text()
+    yield from paragraph(Text(printable(sheet.verdict), "bold"), console)
+
+
+def _fitted(sheet: Sheet, console: Console) -> list[list[Column]]:
+    """The fullest layout that fits; failing that, several tables that each repeat the labels."""
+    full = sheet.labels + figure_columns(sheet.rows, ranges=True)
+    if (spare := console.width - _width(full)) >= 0:
+        return [_with_bars(full, sheet, spare - _GAP) if console.is_terminal else full]
+    figures = figure_columns(sheet.rows, ranges=False)
+    tables = [[*sheet.labels, figures[0]]]
+    for column in figures[1:]:
+        if _width([*tables[-1], column]) > console.width:
+            tables.append([*sheet.labels])
+        tables[-1].append(column)
+    return tables
+
+
+def _with_bars(columns: list[Column], sheet: Sheet, room: int) -> list[Column]:
+    after = next((i + 1 for i, column in enumerate(columns) if column.title == "speed-up"), None)
+    if after is None or room < _BAR_WIDTHS[0]:
+        return columns
+    longest = max(entry.speedup or 0 for entry in sheet.rows)
+    lengths = (round((entry.speedup or 0) / longest * min(room, _BAR_WIDTHS[-1]) * 8) for entry in sheet.rows)
+    bars = [("█" * (eighths // 8) + _EIGHTHS[eighths % 8]).rstrip() for eighths in lengths]
+    return [*columns[:after], Column("", "", bars, left=True), *columns[after:]]
+
+
+def _grid(columns: Sequence[Column], sheet: Sheet) -> Iterator[Text]:
+    laid_out = [_lay_out(column) for column in columns]
+    height = max(len(head) for head, _ in laid_out)
+    heads = [[" " * cell_len(cells[0])] * (height - len(head)) + head for head, cells in laid_out]
+    for line in zip(*heads, strict=True):
+        yield Text((" " * _GAP).join(line), "dim")
+    yield Text("─" * _width(columns), "dim")
+    raced = any(column.title == "speed-up" for column in columns) or sheet.labels[0].title == "#"
+    for entry, line in zip(sheet.rows, zip(*(cells for _, cells in laid_out), strict=True), strict=True):
+        style = (
+            "red"
+            if entry.case.outcome.status == "wrong"
+            else "bold green"
+            if raced and entry.rank == 1
+            else ""
+        )
+        yield Text((" " * _GAP).join(line), style)
+
+
+def _width(columns: Sequence[Column]) -> int:
+    return sum(cell_len(_lay_out(column)[1][0]) + _GAP for column in columns) - _GAP
+
+
+def _lay_out(column: Column) -> tuple[list[str], list[str]]:
+    """The lines of a column's head and of its body, all of one width."""
+    cells = [printable(cell) for cell in column.cells]
+    if column.margins:
+        widest = max(map(len, column.margins))
+        cells = [f"{cell} {margin:<{widest}}" for cell, margin in zip(cells, column.margins, strict=True)]
+    title, unit = printable(column.title), printable(column.unit)
+    room = max(1, cell_len(unit), *map(cell_len, cells))
+    head = textwrap.wrap(title, room, break_long_words=False) + [unit] * bool(unit)
+    width = max([room, *map(cell_len, head)])
+
+    def padded(text: str) -> str:
+        padding = " " * (width - cell_len(text))
+        return text + padding if column.left else padding + text
+
+    return [padded(line) for line in head], [padded(cell) for cell in cells]

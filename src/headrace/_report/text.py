@@ -1,0 +1,41 @@
+"""Users' names and values as text that is safe to print."""
+
+import json
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+_SEPARATE_OR_REORDER = {
+    *map(chr, range(0x202A, 0x202F)),
+    *map(chr, range(0x2066, 0x206A)),
+    "\u2028",
+    "\u2029",
+}
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelt out so that none reaches the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(" " if c in "\n\t" else ascii(c)[1:-1] if _is_control(c) else c for c in text)
+
+
+def value_text(value: Any) -> str:
+    """An axis's value, as one would write it in a flag."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list) and value and all(type(part) in (int, float) for part in value):
+        return ("x" if all(isinstance(part, int) for part in value) else ",").join(map(str, value))
+    return "none" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def settings_text(settings: Mapping[str, Any], separator: str = " ") -> str:
+    return separator.join(f"{name}={value_text(value)}" for name, value in settings.items())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _is_control(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Cs") or character in _SEPARATE_OR_REORDER

@@ -1,0 +1,54 @@
+"""Numbers at a readable size."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_TIMES = [(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")]
+_PREFIXES = [(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T")]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One unit for a whole column, so that its numbers can be compared by eye."""
+
+    factor: float
+    unit: str
+
+    def __call__(self, value: float) -> str:
+        return number(value / self.factor)
+
+
+def scale_for(values: Iterable[float], unit: str) -> Scale:
+    """The largest multiple of `unit` in which the smallest value is at least one."""
+    sizes = [abs(value) for value in values if value] or [1.0]
+    if unit == "s":
+        steps = _TIMES
+    elif unit in ("B", "B/s"):
+        steps = [(factor, prefix + unit) for factor, prefix in _PREFIXES]
+    elif unit.endswith("/s"):  # 25,000 images/s reads better than 25.0 k images/s.
+        steps = [(factor, f"{prefix} {unit}".strip()) for factor, prefix in _PREFIXES if prefix != "k"]
+    else:
+        steps = [(1.0, unit)]
+    least = max(min(sizes), max(sizes) / 1e4)  # Where values are far apart, the small ones get decimals.
+    return Scale(*max((step for step in steps if step[0] <= least), default=steps[0]))
+
+
+def quantity(value: float, unit: str) -> str:
+    scale = scale_for([value], unit)
+    return f"{scale(value)} {scale.unit}".strip()
+
+
+def number(value: float) -> str:
+    """At least three significant digits, and every digit before the point."""
+    if value == 0:
+        return "0"
+    if not 1e-3 <= abs(value) < 1e12:
+        return f"{value:.2e}"
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(float(f'{value:.3g}')))))}f}"
+
+
+def duration(seconds: float) -> str:
+    """Like a clock: 0:07, 12:30, 1:05:00."""
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"

@@ -1,0 +1,48 @@
+"""The sentence that says what won, and claims no more than the trials show."""
+
+from collections.abc import Callable
+
+from headrace._report.units import number, quantity
+from headrace._results.ranking import Entry, Race
+
+_MOST_NAMED = 4
+
+
+def verdict(race: Race, name: Callable[[Entry], str]) -> str:
+    ranked = race.ranked
+    if not ranked:
+        return "Nothing won: no case ended ok."
+    best, leaders = ranked[0], [entry for entry in ranked if entry.rank == 1]
+    once = any(entry.timings[0].trials == 1 for entry in ranked[: len(leaders) + 1])
+    if len(ranked) == 1:
+        subject = f"Only {name(best)} could be ranked: it" if len(race.entries) > 1 else race.benchmark
+        doubt = " One round gives no interval." if once else ""
+        return f"{subject} {'takes' if best.timings[0].per == 'call' else 'runs at'} {_figure(best)}.{doubt}"
+    rest = [entry for entry in ranked if entry.rank != 1]
+    if len(leaders) > 1:
+        names = [name(entry) for entry in leaders]
+        if len(names) > _MOST_NAMED:
+            names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} others"]
+        tie = "are too close to call" if once else "are tied for fastest"
+        sentence = f"{', '.join(names[:-1])} and {names[-1]} {tie}, at about {_figure(best)}"
+    else:
+        sentence = f"{name(best)} is fastest at {_figure(best)}: {_lead(best, rest[0], name)}"
+        # A rival that takes a shortcut is not the one to be measured against.
+        if rest[0].case.caveats and (fair := next((e for e in rest if not e.case.caveats), None)):
+            sentence += f" and {_lead(best, fair, name)}, the next with no caveat"
+    if once:
+        return f"From one round, which gives no intervals, {sentence}. Confirm it with --rounds 5."
+    return sentence + "."
+
+
+def _figure(entry: Entry) -> str:
+    timing = entry.timings[0]
+    if timing.per == "call":
+        return f"{quantity(timing.seconds.value, 's')} per call"
+    return quantity(timing.rate.value, timing.unit)
+
+
+def _lead(winner: Entry, other: Entry, name: Callable[[Entry], str]) -> str:
+    ratio = other.cost.over(winner.cost)
+    interval = f" ({number(ratio.low)}–{number(ratio.high)})" if ratio.low and ratio.high else ""
+    return f"{number(ratio.value)}×{interval} as fast as {name(other)}"

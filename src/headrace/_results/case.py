@@ -1,0 +1,128 @@
+"""A case, its trials, and what they add up to."""
+
+# ruff: noqa: RUF012 (pydantic copies mutable defaults)
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+from headrace._results.statistics import Estimate, estimate
+from headrace._results.trial import Measurement, Metric, Outcome, Record, Trial
+
+NOT_RUN = Outcome(status="skipped", reason="not run yet; finish the run with --resume")
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One named measurement over all the trials of a case."""
+
+    name: str
+    seconds: Estimate
+    """For one `per`."""
+    per: str
+    work: float
+    unit: str
+    nbytes: float | None
+    trials: int
+    cpu: dict[str, Metric]
+
+    @property
+    def rate(self) -> Estimate:
+        """In `unit`."""
+        return Estimate(self.work, self.work, self.work).over(self.seconds)
+
+
+class Case(Record):
+    """One benchmark at one value of each axis."""
+
+    benchmark: str
+    workload: dict[str, Any] = {}
+    knobs: dict[str, Any] = {}
+    blocked: Outcome | None = None
+    """Why no trial could start, such as a missing library."""
+    trials: list[Trial] = []
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.workload | self.knobs
+
+    @property
+    def key(self) -> str:
+        """Equal for the same case in different runs."""
+        return json.dumps([self.benchmark, self.params], sort_keys=True)
+
+    @property
+    def outcome(self) -> Outcome:
+        """A case is ok only if every trial was: a crash in one round of five is a finding."""
+        for trial in self.trials:
+            if trial.status != "ok":
+                return trial
+        return self.blocked or (self.trials[0] if self.trials else NOT_RUN)
+
+    @property
+    def caveats(self) -> list[str]:
+        return list(dict.fromkeys(caveat for trial in self.trials for caveat in trial.caveats))
+
+    def missing_rounds(self, rounds: int) -> list[int]:
+        """The rounds that are still to run. A case that went amiss once is not tried again."""
+        if self.blocked or any(trial.status != "ok" for trial in self.trials):
+            return []
+        return sorted(set(range(rounds)) - {trial.round for trial in self.trials})
+
+    def timings(self) -> list[Timing]:
+        """Every measurement, the headline first. A wrong case keeps its times; other mishaps have none."""
+        taken: dict[str, list[Measurement]] = defaultdict(list)
+        for trial in self._measured():
+            for measurement in sorted(trial.measurements, key=lambda m: not m.headline):
+                taken[measurement.name].append(measurement)
+        return [_timing(measurements) for measurements in taken.values()]
+
+    def phases(self) -> dict[str, float]:
+        """The median seconds of each phase of the headline measurement."""
+        return _medians(trial.phases for trial in self._measured())
+
+    def metrics(self) -> dict[str, Metric]:
+        """The median of peak memory and of each of the benchmark's own metrics."""
+        trials = self._measured()
+        units = {"peak_memory": "B"} | {k: m.unit for trial in trials for k, m in trial.metrics.items()}
+        values = _medians({"peak_memory": t.peak_memory} for t in trials if t.peak_memory is not None)
+        # A wrong case shows the error of the trial that was wrong, not a median that hides it.
+        wrong = [trial for trial in trials if trial.status == "wrong"]
+        values |= _medians({k: m.value for k, m in trial.metrics.items()} for trial in wrong or trials)
+        return {name: Metric(value=value, unit=units[name]) for name, value in values.items()}
+
+    def _measured(self) -> list[Trial]:
+        return self.trials if self.outcome.status in ("ok", "wrong") else []
+
+
+def _timing(taken: list[Measurement]) -> Timing:
+    first = taken[0]
+    cpu = _medians(
+        {"cpu_seconds": m.cpu_seconds, "cpu_cores": m.cpu_seconds / m.window_seconds}
+        for m in taken
+        if m.cpu_seconds is not None and m.window_seconds
+    )
+    return Timing(
+        name=first.name,
+        seconds=estimate([median(measurement.samples) for measurement in taken]),
+        per=first.per,
+        work=median(measurement.work for measurement in taken),
+        unit=first.unit,
+        nbytes=first.nbytes,
+        trials=len(taken),
+        cpu={
+            name: Metric(value=value, unit="s" if name == "cpu_seconds" else "")
+            for name, value in cpu.items()
+        },
+    )
+
+
+def _medians(mappings: Iterable[dict[str, float]]) -> dict[str, float]:
+    values: dict[str, list[float]] = defaultdict(list)
+    for mapping in mappings:
+        for name, value in mapping.items():
+            values[name].append(value)
+    return {name: median(numbers) for name, numbers in values.items()}

@@ -1,0 +1,79 @@
+"""Ranks, ties and speed-ups. They exist only among the cases of one workload."""
+
+import json
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from headrace._results.case import Case, Timing
+from headrace._results.statistics import SMALLEST_UNREPEATED_DIFFERENCE, Estimate
+from headrace._results.trial import Metric
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A case with its figures and its place."""
+
+    case: Case
+    timings: list[Timing]
+    metrics: dict[str, Metric]
+    rank: int | None = None
+    """One more than the number of clearly faster cases, so ties share a rank. None unless ok."""
+    speedup: float | None = None
+    """Over the slowest ranked case."""
+
+    @property
+    def cost(self) -> Estimate:
+        """Headline seconds per unit of work: a knob such as a batch size may change what a call does."""
+        timing = self.timings[0]
+        return timing.seconds.over(Estimate(timing.work, timing.work, timing.work))
+
+
+@dataclass(frozen=True)
+class Race:
+    """The cases of one benchmark and workload: the ranked ones from the fastest down, then the rest."""
+
+    benchmark: str
+    workload: dict[str, Any]
+    entries: list[Entry]
+
+    @property
+    def ranked(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.rank]
+
+
+def races(cases: Iterable[Case]) -> list[Race]:
+    groups: dict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        groups[json.dumps([case.benchmark, case.workload], sort_keys=True)].append(case)
+    return [Race(group[0].benchmark, group[0].workload, _ranked(group)) for group in groups.values()]
+
+
+def _ranked(cases: list[Case]) -> list[Entry]:
+    entries = [Entry(case, case.timings(), case.metrics()) for case in cases]
+    sound = [entry for entry in entries if entry.timings and entry.case.outcome.status == "ok"]
+    units = [entry.timings[0].unit for entry in sound]
+    # Images a second cannot be ranked against bytes a second: only the commonest unit races.
+    unit = max(dict.fromkeys(units), key=units.count, default=None)
+    racing = sorted((e for e in sound if e.timings[0].unit == unit), key=lambda entry: entry.cost.value)
+    costs = [entry.cost for entry in racing]
+    placed = [
+        replace(entry, rank=rank, speedup=costs[-1].value / cost.value)
+        for entry, cost, rank in zip(racing, costs, _ranks(costs), strict=True)
+    ]
+    raced = {id(entry) for entry in racing}
+    return placed + sorted((e for e in entries if id(e) not in raced), key=lambda entry: not entry.timings)
+
+
+def _ranks(costs: list[Estimate]) -> list[int]:
+    """Ranks for costs in rising order, without comparing every pair of a large sweep."""
+    # The widest reach of any cost so far: up to where it stays under a cost's own, all are clearly below.
+    reaches, ranks = [0.0], []
+    for cost in costs:
+        reaches.append(max(reaches[-1], (cost.high or 0), cost.value * SMALLEST_UNREPEATED_DIFFERENCE))
+    for place, cost in enumerate(costs):
+        certain = bisect_left(reaches, cost.low or cost.value, 1) - 1
+        ranks.append(1 + certain + sum(other.clearly_below(cost) for other in costs[certain:place]))
+    return ranks

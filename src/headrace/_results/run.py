@@ -1,0 +1,118 @@
+"""`Run`: what every command writes or reads."""
+
+# ruff: noqa: RUF012 (pydantic copies mutable defaults)
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import Field
+
+from headrace._results.case import Case, Timing
+from headrace._results.ranking import Entry, Race, races
+from headrace._results.trial import Metric, Record
+
+VERSION = 1
+
+
+class Machine(Record):
+    hostname: str
+    cpu: str
+    architecture: str
+    cores: int
+    """How many the run was allowed to use."""
+    memory: int
+    system: str
+    python: str
+    instruction_sets: list[str] = []
+    governor: str | None = None
+    load: float | None = None
+    """The one-minute load average when the run began."""
+
+
+class Request(Record):
+    """What was asked for: enough to plan the same run again."""
+
+    target: str
+    axes: dict[str, list[str | None]] = {}
+    """The text of each axis flag; None for one that stood alone."""
+    preset: str | None = None
+    rounds: int = Field(ge=1)
+    quick: bool = False
+    timeout: float = Field(gt=0)
+
+
+class BenchmarkRecord(Record):
+    """What holds for all the cases of one benchmark."""
+
+    source: str | None = None
+    """A digest of the file that defines it."""
+    if_none: dict[str, str] = {}
+    notes: list[str] = []
+    metrics: dict[str, Metric] = {}
+
+
+class Run(Record):
+    """Cases, each with its trials' raw samples. `rows` gives the figures."""
+
+    format: Literal["headrace"] = "headrace"
+    version: int = VERSION
+    headrace: str | None = None
+    started: datetime | None = None
+    command: str | None = None
+    request: Request | None = None
+    machine: Machine | None = None
+    benchmarks: dict[str, BenchmarkRecord] = {}
+    cases: list[Case]
+
+    def __repr__(self) -> str:
+        trials = sum(len(case.trials) for case in self.cases)
+        return f"<Run of {', '.join(self.benchmarks)}: {len(self.cases)} cases, {trials} trials>"
+
+    __str__ = __repr__
+
+    @property
+    def trials_left(self) -> int:
+        return (
+            sum(len(case.missing_rounds(self.request.rounds)) for case in self.cases) if self.request else 0
+        )
+
+    def races(self) -> list[Race]:
+        """The cases by workload, ranked."""
+        return races(self.cases)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One dictionary for each case and measurement, as `headrace show --format json` prints them."""
+        return [row for race in self.races() for entry in race.entries for row in _rows(entry)]
+
+
+def _rows(entry: Entry) -> list[dict[str, Any]]:
+    case = entry.case
+    rows: list[dict[str, Any]] = []
+    timings: list[Timing | None] = [*entry.timings] or [None]
+    for timing in timings:
+        headline = not rows
+        metrics = entry.metrics | (timing.cpu if timing else {})
+        rows.append(
+            {
+                "benchmark": case.benchmark,
+                "params": case.params,
+                "measurement": timing and timing.name,
+                "status": case.outcome.status,
+                "reason": case.outcome.reason,
+                "caveats": case.caveats,
+                "seconds": timing and timing.seconds.value,
+                "per": timing and timing.per,
+                "low": timing and timing.seconds.low,
+                "high": timing and timing.seconds.high,
+                "rate": timing and timing.rate.value,
+                "unit": timing and timing.unit,
+                "phases": case.phases() if headline else {},
+                "metrics": {name: metric.value for name, metric in metrics.items()},
+                "workload": case.workload,
+                "headline": headline,
+                "trials": timing.trials if timing else 0,
+                "rank": entry.rank if headline else None,
+                "speedup": entry.speedup if headline else None,
+            }
+        )
+    return rows
