@@ -1,0 +1,95 @@
+"""The loader race: which library turns a folder of images into training batches fastest."""
+
+# ruff: noqa: B008 (a benchmark declares its axes as defaults)
+
+import os
+from pathlib import Path
+from typing import Any
+
+import headrace as hr
+from headrace._suites.loader.contenders import CONTENDERS
+from headrace._suites.loader.data.dataset import Dataset
+from headrace._suites.loader.feed import Job
+from headrace._suites.loader.recipes import Recipe
+from headrace._suites.loader.trial import race
+
+_DEFAULT_WORKERS = min(len(os.sched_getaffinity(0)), 8)
+
+
+@hr.benchmark
+def loader(
+    state: hr.State,
+    data: Path | None = hr.workload(
+        None, if_none="synthetic", help="A folder of images, flat or by class, or a tar of them."
+    ),
+    samples: int = hr.workload(
+        1024, minimum=1, help="Images in an epoch: a seeded subset of a larger set, repeats of a smaller."
+    ),
+    image_size: int = hr.workload(224, minimum=16, maximum=2048, help="The side of the output, in pixels."),
+    recipe: Recipe = hr.workload(
+        "train", help="train: shuffle, random resized crop and flip. eval: resize and centre crop."
+    ),
+    library: str = hr.knob(choices=CONTENDERS, help="The contender."),
+    workers: int = hr.knob(
+        _DEFAULT_WORKERS, minimum=1, maximum=256, help="Threads or processes, pinned to as many cores."
+    ),
+    batch_size: int = hr.knob(32, minimum=1, help="Images in a batch."),
+) -> None:
+    """Race image loaders from files to normalised float32 batches."""
+    contender = CONTENDERS[library]
+    if not contender.has_workers and workers != (fewest := state.prepared["fewest_workers"]):
+        state.skip(f"has no workers, so it runs only with --workers {fewest}")
+    dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, samples)])
+    if unread := contender.cannot_read(dataset):
+        state.skip(f"cannot read some of this data: {', '.join(unread)}")
+    race(state, contender.load(), Job(dataset, recipe, image_size, batch_size, workers), probes)
+
+
+@loader.validate
+def _data_exists(data: Path | None) -> None:
+    if data is not None and not (data.is_dir() or data.is_file()):
+        raise ValueError(f"--data {data}: no such folder or file; give a folder of images or a tar of them")
+
+
+@loader.applies
+def _has_recipe(library: str, recipe: Recipe) -> bool | str:
+    return recipe in CONTENDERS[library].recipes or f"has no {recipe} recipe"
+
+
+@loader.requires
+def _installed(library: str) -> str | None:
+    return CONTENDERS[library].missing()
+
+
+@loader.process
+def _pinned(library: str, workers: int) -> hr.Process:
+    return hr.Process(cores=workers, env=CONTENDERS[library].env)
+
+
+@loader.prepare
+def _stage_data(run: hr.Preparation) -> dict[str, Any]:
+    # Needs NumPy and Pillow, which this module must not bring into every trial.
+    from headrace._suites.loader.data.staging import stage
+
+    libraries: dict[tuple[Path | None, int], set[str]] = {}
+    for case in run.cases:
+        libraries.setdefault((case["data"], case["samples"]), set()).add(case["library"])
+    datasets = {}
+    for (data, samples), names in libraries.items():
+        staged = stage(run, data, samples, {name: CONTENDERS[name] for name in sorted(names)})
+        datasets[_key(data, samples)] = [dataset.to_json() for dataset in staged]
+    if any("headrace" in names for names in libraries.values()):
+        _note_instruction_set(run, Dataset.from_json(next(iter(datasets.values()))[1]))
+    return {"datasets": datasets, "fewest_workers": min(case["workers"] for case in run.cases)}
+
+
+def _note_instruction_set(run: hr.Preparation, dataset: Dataset) -> None:
+    with hr.Loader(dataset.folder, workers=1) as ours:
+        run.note(
+            f"headrace runs on its {ours.stats().isa} kernels. Its later epochs use the seek index that "
+            "its first builds; no contender keeps decoded pixels."
+        )
+
+
+def _key(data: Path | None, samples: int) -> str:
+    return f"{samples} of {data or 'synthetic'}"

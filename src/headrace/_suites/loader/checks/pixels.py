@@ -1,0 +1,86 @@
+"""Runs a contender on the probes and compares what it delivers with the reference."""
+
+from statistics import median
+
+import numpy as np
+from PIL import Image
+
+import headrace as hr
+from headrace._suites.loader.checks import reference
+from headrace._suites.loader.checks.crop_search import find_crop
+from headrace._suites.loader.checks.reference import ROUNDING_ERROR, Levels, pixel_error, thumbnail
+from headrace._suites.loader.feed import Feed
+from headrace._suites.loader.recipes import OFFSET, SCALE
+
+# In levels of 255.
+_WRONG_ERROR = 10.0  # A larger pixel error is no shortcut any more.
+_OTHER_PICTURE = 6.0  # Thumbnails this far apart show different things.
+
+_THUMBNAIL_SIDE = 8
+_MISSED_CROPS = 1  # The search can miss the crop of a picture that repeats itself, such as a fence.
+_REPEATED_SHARE = 0.5
+_SMALLEST_VARIED = 16  # A picture with a shorter side has so few crops that one may well come twice.
+
+
+def check_pixels(state: hr.State, feed: Feed) -> None:
+    """Report the pixel error, and fail the case for other pictures or, in training, the same ones again."""
+    job = feed.job
+    first, second = _collect(state, feed, 0), _collect(state, feed, 1)
+    if first is None or second is None:
+        return
+    errors, strangers, repeats = [], 0, []
+    for label, file in enumerate(job.dataset.listing()[0]):
+        picture = reference.decode(file)
+        # Half from each epoch, since a contender may take another path once it is warm.
+        image, other = (second[label], first[label]) if label % 2 else (first[label], second[label])
+        if job.train:
+            expected = reference.training_image(picture, job.size, find_crop(picture, image))
+        else:
+            expected = reference.evaluation_image(picture, job.size)
+        errors.append(pixel_error(image, expected))
+        strangers += _distance(image, expected) > _OTHER_PICTURE
+        if _crops_differ(picture, image):
+            repeats.append(np.array_equal(image, other) or np.array_equal(image, other[:, ::-1]))
+        state.progress()
+
+    error = median(errors)  # Not the mean, which one missed crop would spoil.
+    state.metric("pixel_error", round(error, 3), "levels")
+    if strangers > (_MISSED_CROPS if job.train else 0):
+        part = "a crop" if job.train else "the centre"
+        state.check(False, f"{strangers} of {len(errors)} images are not {part} of their label's picture")
+    elif error > _WRONG_ERROR:
+        state.check(False, f"its pixel error is above {_WRONG_ERROR:g} levels")
+    elif error > ROUNDING_ERROR and not feed.shortcuts:
+        state.caveat("its pixels differ from torchvision's by more than rounding")
+    if job.train:
+        state.check(sum(repeats) <= _REPEATED_SHARE * len(repeats), "it repeats its crops in the next epoch")
+        state.check(list(first) != list(second), "it repeats its order in the next epoch")
+
+
+def _collect(state: hr.State, feed: Feed, number: int) -> dict[int, Levels] | None:
+    """An epoch's images by label, in order of arrival; None, with a failed check, if it is malformed."""
+    images: list[Levels] = []
+    labels: list[int] = []
+    for batch, batch_labels in feed.epoch(number):
+        array = np.asarray(batch)
+        if not feed.channels_last:
+            array = array.transpose(0, 2, 3, 1)
+        well_formed = array.dtype == np.float32 and array.shape[1:] == (feed.job.size, feed.job.size, 3)
+        if not (well_formed and np.isfinite(array).all()):
+            state.check(False, "its images are not finite float32 of the size asked for")
+            return None
+        images.extend((array - np.array(OFFSET, np.float32)) / np.array(SCALE, np.float32))
+        labels.extend(batch_labels.tolist())
+    if sorted(labels) != feed.job.dataset.listing()[1] or len(images) != len(labels):
+        state.check(False, "it does not deliver every sample once in an epoch")
+        return None
+    return dict(zip(labels, images, strict=True))
+
+
+def _distance(image: Levels, other: Levels) -> float:
+    return pixel_error(thumbnail(image, _THUMBNAIL_SIDE), thumbnail(other, _THUMBNAIL_SIDE))
+
+
+def _crops_differ(picture: Image.Image, image: Levels) -> bool:
+    """Whether another crop of the picture would all but surely look different from this one."""
+    return min(picture.size) >= _SMALLEST_VARIED and bool(np.ptp(image, axis=(0, 1)).max() > 1)

@@ -1,0 +1,76 @@
+"""NVIDIA DALI on the CPU: decodes only the crop, then resizes, then flips and normalises in one operator."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from nvidia.dali import Pipeline, fn, math, types
+
+from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.recipes import CROP_AREA, CROP_ASPECT, CROP_ATTEMPTS, MEAN, STD, shorter_side
+
+
+class DaliFeed(Feed):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        files, labels = job.dataset.listing()
+        self._samples = len(files)
+        # With no GPU stage, the static executor is faster than the dynamic one, which is the default.
+        self._pipeline = Pipeline(job.batch_size, job.workers, None, seed=job.seed, exec_dynamic=False)
+        with self._pipeline:
+            encoded, label = fn.readers.file(
+                files=files, labels=labels, shuffle_after_epoch=job.train, pad_last_batch=True
+            )
+            image = fn.crop_mirror_normalize(
+                _random_crop(encoded, job.size) if job.train else _centre_crop(encoded, job.size),
+                mirror=fn.random.coin_flip() if job.train else 0,
+                mean=[255 * mean for mean in MEAN],
+                std=[255 * std for std in STD],
+                output_layout="CHW",
+            )
+            self._pipeline.set_outputs(image, label)
+        self._pipeline.build()
+
+    def epoch(self, number: int) -> Iterator[Batch]:
+        for left in range(self._samples, 0, -self.job.batch_size):
+            # Views, not copies. The last batch is cut to drop its padding, as LastBatchPolicy.PARTIAL does.
+            images, labels = (np.asarray(output.as_tensor())[:left] for output in self._pipeline.run())
+            yield images, labels.ravel()
+
+    def close(self) -> None:
+        del self._pipeline
+
+
+def _random_crop(encoded: Any, size: int) -> Any:
+    crop = fn.decoders.image_random_crop(
+        encoded,
+        random_area=CROP_AREA,
+        random_aspect_ratio=CROP_ASPECT,
+        num_attempts=CROP_ATTEMPTS,
+        adjust_orientation=False,
+    )
+    return fn.resize(crop, size=[size, size])
+
+
+def _centre_crop(encoded: Any, size: int) -> Any:
+    # `resize_shorter` and a crop round otherwise than torchvision, and shift the picture by up to a pixel.
+    # So the region is worked out here, and only it and the filter's margin are decoded and resized.
+    sides = fn.peek_image_shape(encoded, adjust_orientation=False, dtype=types.FLOAT)[:2]
+    resized = math.floor(sides * shorter_side(size) / fn.reductions.min(sides))
+    spare = resized - size
+    offset = math.floor(spare / 2) + math.floor((spare + 1) / 4) - math.floor(spare / 4)  # Halves to even.
+    step = sides / resized
+    start = math.max(math.floor((offset - 1) * step) - 1, 0)
+    end = math.min(math.ceil((offset + size + 1) * step) + 1, sides)
+    region = fn.decoders.image_slice(
+        encoded,
+        start=fn.cast(start, dtype=types.INT32),
+        end=fn.cast(end, dtype=types.INT32),
+        axes=[0, 1],
+        adjust_orientation=False,
+    )
+    first = offset * step - start
+    return fn.resize(region, size=[size, size], roi_start=first, roi_end=first + size * step)
+
+
+FEED = DaliFeed

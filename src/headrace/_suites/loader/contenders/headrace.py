@@ -1,0 +1,57 @@
+"""Our own Loader, through its public API and with its default settings."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import headrace as hr
+from headrace import transforms as T  # noqa: N812
+from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.recipes import shorter_side
+
+
+class HeadraceFeed(Feed):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        geometry = (
+            [T.RandomResizedCrop(job.size), T.RandomHorizontalFlip()]
+            if job.train
+            else [T.Resize(shorter_side(job.size)), T.CenterCrop(job.size)]
+        )
+        self._loader = hr.Loader(
+            job.folder,
+            transform=[*geometry, T.ToTensor(), T.ImageNetNormalize()],
+            batch_size=job.batch_size,
+            shuffle=job.train,
+            seed=job.seed,
+            workers=job.workers,
+        )
+
+    def epoch(self, number: int) -> Iterable[Batch]:
+        return ((images, labels) for images, labels in self._loader)
+
+    def close(self) -> None:
+        self._loader.close()
+
+    @contextmanager
+    def watch(self, state: hr.State, first_epoch: bool) -> Iterator[None]:
+        before = self._loader.stats()
+        yield
+        after = self._loader.stats()
+        if first_epoch:
+            state.check(after.indexed == 0, "the first epoch was not cold: it used a seek index")
+            if after.isa == "scalar":
+                state.caveat("ran on its scalar kernels, without SIMD")
+            return
+        # The workers run side by side, so an image costs the epoch a share of its own time.
+        shares = (after.samples - before.samples) * self.job.workers
+        state.phases(
+            {
+                "read": (after.read_seconds - before.read_seconds) / shares,
+                "decode": (after.decode_seconds - before.decode_seconds) / shares,
+                "transform": (after.transform_seconds - before.transform_seconds) / shares,
+                "wait": (after.wait_seconds - before.wait_seconds) / shares,
+            }
+        )
+
+
+FEED = HeadraceFeed

@@ -1,0 +1,24 @@
+"""The tuned DataLoader without PIL: torchvision's own decoder, and its v2 transforms on uint8 tensors."""
+
+import warnings
+from typing import Any
+
+from torchvision.io import decode_image
+from torchvision.transforms import v2
+
+from headrace._suites.loader.contenders.pytorch import PyTorchFeed
+
+# From torchvision 0.29, every call points to TorchCodec.
+warnings.filterwarnings("ignore", "The image decoding and encoding capabilities", DeprecationWarning)
+
+
+class TorchvisionFeed(PyTorchFeed):
+    @staticmethod
+    def decode(file: str) -> Any:
+        return decode_image(file, mode="RGB")  # Channels last in memory, which its SIMD resize wants.
+
+    def transform(self) -> Any:
+        return v2.Compose(self.geometry(v2))
+
+
+FEED = TorchvisionFeed

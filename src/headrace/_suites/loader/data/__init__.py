@@ -1,0 +1,1 @@
+"""From `--data` and `--samples` to the one folder that every contender reads."""

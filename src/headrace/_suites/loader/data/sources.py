@@ -1,0 +1,99 @@
+"""Lists the files behind `--data`: generated pictures, a folder, a tar, or a folder of tars."""
+
+import random
+import tarfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from PIL import Image
+
+import headrace as hr
+from headrace._suites.loader.data import synthetic
+
+_SYNTHETIC_CLASSES = 100
+_REMEDY = "give a folder of images, flat or by class, or a tar of them"
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    """What the user knows it as."""
+    path: Path
+    label: int
+
+
+def list_files(run: hr.Preparation, data: Path | None, samples: int, scratch: Path) -> list[File]:
+    """Every candidate for the race. Whatever has to be written for this run alone goes into `scratch`."""
+    if data is None:
+        return _generate(run, min(samples, synthetic.DISTINCT_PICTURES), scratch)
+    run.progress(f"listing {data}")
+    archives = sorted(data.glob("[!.]*.tar")) if data.is_dir() else [data]
+    if data.is_dir():
+        files = _list_folder(data)
+        if not archives or files[0].path.exists():  # Otherwise the Loader has listed the tars' members.
+            return files
+    files = _unpack(run, archives, 2 * samples, scratch)  # With some to spare for those that are left out.
+    if not files:
+        raise ValueError(f"--data {data}: no images in it; {_REMEDY}")
+    run.note(f"Images were unpacked from {data.name} first, so that every contender reads the same files.")
+    return files
+
+
+def _generate(run: hr.Preparation, count: int, scratch: Path) -> list[File]:
+    try:
+        paths = synthetic.generate(synthetic.cache_folder(), count, run.progress)
+    except OSError as error:
+        run.note(f"The synthetic photos could not be cached ({error}); set XDG_CACHE_HOME to keep them.")
+        paths = synthetic.generate(scratch, count, run.progress)
+    return [File(str(path), path, number % _SYNTHETIC_CLASSES) for number, path in enumerate(paths)]
+
+
+def _list_folder(folder: Path) -> list[File]:
+    """Through the Loader, so that the race and it agree on what a sample is."""
+    try:
+        with hr.Loader(folder, fields=("key", "label"), batch_size=4096) as listing:
+            return [
+                File(key, folder / key, int(label))
+                for keys, labels in listing
+                for key, label in zip(keys, labels, strict=True)
+            ]
+    except (ValueError, OSError) as error:
+        raise ValueError(f"--data {error}; {_REMEDY}") from None
+
+
+def _unpack(run: hr.Preparation, archives: list[Path], wanted: int, scratch: Path) -> list[File]:
+    """A seeded choice of members. They become numbered files, so no name in a tar is ever used as a path."""
+    rng = random.Random(0)
+    files: list[File] = []
+    labels: dict[PurePosixPath, int] = {}
+    for archive in rng.sample(archives, len(archives)):
+        if len(files) == wanted:
+            break
+        try:
+            for name, content in _choose_members(run, archive, wanted - len(files), rng):
+                path = scratch / f"member-{len(files)}{name.suffix}"
+                path.write_bytes(content)
+                files.append(File(str(name), path, labels.setdefault(name.parent, len(labels))))
+        except (tarfile.TarError, EOFError, zlib.error):
+            raise ValueError(f"--data {archive}: neither a folder nor a whole tar; {_REMEDY}") from None
+    return files
+
+
+def _choose_members(
+    run: hr.Preparation, archive: Path, wanted: int, rng: random.Random
+) -> Iterator[tuple[PurePosixPath, bytes]]:
+    suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in Image.OPEN}
+    with tarfile.open(archive) as tar:
+        images = []
+        for member in tar:
+            name = PurePosixPath(member.name)
+            if member.isfile() and name.suffix.lower() in suffixes and not name.name.startswith("."):
+                images.append(member)
+            run.progress(f"unpacking {archive.name}")
+        # In the tar's order, since a compressed one can only be read forwards.
+        for member in sorted(rng.sample(images, min(wanted, len(images))), key=lambda m: m.offset):
+            if content := tar.extractfile(member):
+                yield PurePosixPath(member.name), content.read()
+            run.progress(f"unpacking {archive.name}")

@@ -1,0 +1,101 @@
+"""Lays out a workload's samples in the run's scratch folder, and says in the run's notes what they are."""
+
+import itertools
+import os
+import tarfile
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import headrace as hr
+from headrace._suites.loader.contenders import Contender
+from headrace._suites.loader.data.dataset import JPEG, Dataset
+from headrace._suites.loader.data.probes import choose_probes
+from headrace._suites.loader.data.screening import Picture, choose
+from headrace._suites.loader.data.sources import list_files
+
+
+def stage(
+    run: hr.Preparation, data: Path | None, samples: int, contenders: Mapping[str, Contender]
+) -> tuple[Dataset, Dataset]:
+    """The samples of an epoch, and the probes: a few of them, each with a label of its own."""
+    try:
+        home = Path(tempfile.mkdtemp(dir=run.scratch))
+        files = list_files(run, data, samples, home)
+        pictures, left_out = choose(files, samples, run.progress)
+        if not pictures:
+            raise ValueError(
+                f"--data {data}: Pillow can read none of its files, such as {files[0].name}; "
+                "check that they are whole images"
+            )
+        run.note(_describe(data, samples, pictures))
+        if left_out:
+            run.note(_describe_left_out(data, left_out))
+
+        epoch = list(itertools.islice(itertools.cycle(pictures), samples))
+        dataset = _link(home / "samples", [(picture, picture.file.label) for picture in epoch])
+        probes = _link(home / "probes", [(p, n) for n, p in enumerate(choose_probes(run, pictures, home))])
+        if names := [name for name, c in contenders.items() if c.needs_tar and not c.cannot_read(dataset)]:
+            seconds = _pack(run, dataset)
+            _pack(run, probes)
+            source = data or "synthetic data"
+            run.metric(f"packing {samples:,} samples of {source} for {' and '.join(names)}", seconds, "s")
+    except OSError as error:
+        raise ValueError(
+            f"cannot lay out the samples: {error}; check --data, lower --samples or set TMPDIR"
+        ) from None
+    return dataset, probes
+
+
+def _link(folder: Path, samples: list[tuple[Picture, int]]) -> Dataset:
+    """Numbered names, since some contenders stumble over long or unusual ones."""
+    classes = {label: folder / f"{n:06d}" for n, label in enumerate(sorted({label for _, label in samples}))}
+    for class_folder in classes.values():
+        class_folder.mkdir(parents=True)
+    for number, (picture, label) in enumerate(samples):
+        suffix = ".jpg" if JPEG in picture.format else picture.file.path.suffix.lower()
+        (classes[label] / f"{number:08d}{suffix}").symlink_to(picture.file.path.resolve())
+    return Dataset(folder, tuple(sorted({picture.format for picture, _ in samples})))
+
+
+def _pack(run: hr.Preparation, dataset: Dataset) -> float:
+    """Write the data set's tar, and return the seconds that took."""
+    start = time.perf_counter()
+    with dataset.tar.open("wb") as output:
+        with tarfile.open(fileobj=output, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+            for number, file in enumerate(map(Path, dataset.listing()[0])):
+                member = tarfile.TarInfo(f"{number:08d}{file.suffix}")
+                member.size = file.stat().st_size
+                with file.open("rb") as content:
+                    tar.addfile(member, content)
+                run.progress("packing a tar")
+        output.flush()
+        seconds = time.perf_counter() - start
+        os.fsync(output.fileno())  # Or the kernel writes it out during somebody's trial.
+    return seconds
+
+
+def _describe(data: Path | None, samples: int, pictures: list[Picture]) -> str:
+    nbytes, count = sum(picture.nbytes for picture in pictures), len(pictures)
+    bits = 8 * nbytes / sum(picture.pixels for picture in pictures)
+    size = f"{nbytes / count / 1000:,.0f} kB and {bits:.1f} bits per pixel on average"
+    repeats = f", repeated to make {samples:,} samples" if count < samples else ""
+    if data is None:
+        return (
+            f"The data is synthetic: {count:,} generated photo-like JPEGs ({size}){repeats}. "
+            "Pass --data FOLDER to race on your own."
+        )
+    return f"The data is {count:,} images from {data} ({size}){repeats}."
+
+
+def _describe_left_out(data: Path | None, pictures: list[Picture]) -> str:
+    names: dict[str, list[str]] = {}
+    for picture in pictures:
+        names.setdefault(picture.format, []).append(picture.file.name)
+    kinds = [
+        f"{len(files):,} {kind} ({min(files)}{', …' if len(files) > 1 else ''})"
+        for kind, files in sorted(names.items())
+    ]
+    source = data.name if data else "the synthetic data"
+    return f"Left out of {source} for all contenders, since not all can read them: {'; '.join(kinds)}."

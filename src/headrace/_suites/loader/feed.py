@@ -1,0 +1,58 @@
+"""What a contender is asked to do, and the shape of its answer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import headrace as hr
+from headrace._suites.loader.data.dataset import Dataset
+from headrace._suites.loader.recipes import Recipe
+
+Batch = tuple[Any, Any]
+"""Normalised float32 images and integer labels, each anything that `numpy.asarray` takes."""
+
+
+@dataclass(frozen=True)
+class Job:
+    dataset: Dataset
+    recipe: Recipe
+    size: int
+    batch_size: int
+    workers: int
+    seed: int = 0
+
+    @property
+    def train(self) -> bool:
+        """Whether to shuffle, crop at random and flip. Evaluation keeps the order and crops the centre."""
+        return self.recipe == "train"
+
+    @property
+    def folder(self) -> Path:
+        return self.dataset.folder
+
+
+class Feed(ABC):
+    """One library, set up for one job."""
+
+    channels_last: ClassVar[bool] = False
+    """Whether its images are NHWC, where that is the framework's own layout, and not NCHW."""
+    shortcuts: ClassVar[str | None] = None
+    """How its pixels are known to differ from the recipe's."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @abstractmethod
+    def epoch(self, number: int) -> Iterable[Batch]:
+        """Every sample once. Epochs are asked for in order, and a batch need only last until the next."""
+
+    def close(self) -> None:  # noqa: B027 (most libraries need only to be dropped)
+        """Stop its threads and processes."""
+
+    @contextmanager
+    def watch(self, state: hr.State, first_epoch: bool) -> Iterator[None]:
+        """Surround a measurement, to report what only this library can tell about it."""
+        yield

@@ -1,0 +1,67 @@
+"""`headrace run loader` as a whole, with the contenders that are always there."""
+
+import subprocess
+import sys
+
+import pytest
+
+import headrace as hr
+
+SMALL = {"samples": 64, "batch_size": 16, "image_size": 96}
+
+
+def headrace(*arguments, cwd):
+    return subprocess.run(
+        [sys.executable, "-m", "headrace", *arguments], capture_output=True, text=True, cwd=cwd
+    )
+
+
+def test_the_default_data_is_labelled_synthetic_and_the_instruction_set_is_named(tmp_path):
+    done = headrace("run", "loader", "--quick", "--samples=16", "--library=headrace,pillow", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "The data is synthetic: 16 generated" in done.stdout
+    with hr.Loader(next((tmp_path / "cache" / "headrace").iterdir())) as loader:
+        assert f"its {loader.stats().isa} kernels" in done.stdout
+
+
+def test_our_phases_add_up_to_the_time_per_image(photos):
+    (case,) = hr.run("loader", SMALL | {"data": photos, "library": "headrace"}, quick=True).cases
+    phases = case.phases()
+    assert list(phases) == ["read", "decode", "transform", "wait"]
+    assert min(phases["read"], phases["decode"], phases["transform"]) > 0
+    assert sum(phases.values()) == pytest.approx(case.timings()[0].seconds.value, rel=0.1)
+
+
+def test_scalar_kernels_get_a_caveat(photos):
+    axes = SMALL | {"data": photos, "library": "headrace"}
+    (case,) = hr.run("loader", axes, quick=True, env=["HEADRACE_ISA=scalar"]).cases
+    assert case.caveats == ["ran on its scalar kernels, without SIMD"]
+
+
+def test_a_sweep_of_workers_pins_each_trial_and_runs_a_plain_loop_once(photos):
+    axes = SMALL | {"data": photos, "library": ["headrace", "pillow"], "workers": [1, 2]}
+    run = hr.run("loader", axes, quick=True)
+    cases = {(case.knobs["library"], case.knobs["workers"]): case for case in run.cases}
+    assert [key for key, case in cases.items() if case.outcome.status != "ok"] == [("pillow", 2)]
+    assert "has no workers" in cases["pillow", 2].outcome.reason
+    assert [cases["headrace", n].trials[0].cores for n in (1, 2)] == [1, min(2, run.machine.cores)]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        ("absent", "no such folder or file"),
+        ("empty", "holds no images"),
+        ("notes.txt", "neither a folder nor a whole tar"),
+        ("broken", "Pillow can read none of its files, such as a.jpg"),
+    ],
+)
+def test_bad_data_gets_one_message_and_runs_nothing(data, cause, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "notes.txt").write_text("not a tar")
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken" / "a.jpg").write_text("not a picture")
+    done = headrace("run", "loader", "--library=pillow", f"--data={data}", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in " ".join(done.stderr.split())
+    assert "Traceback" not in done.stderr

@@ -1,0 +1,119 @@
+"""From `--data` and `--samples` to the samples that all contenders read."""
+
+import shutil
+import tarfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import headrace as hr
+from headrace._suites.loader.contenders import CONTENDERS
+from headrace._suites.loader.data import staging
+
+
+@pytest.fixture
+def said():
+    """The notes and metrics of the run, as one line each."""
+    return []
+
+
+@pytest.fixture
+def stage(tmp_path, said):
+    def hear(kind, **fields):
+        if kind != "progress":
+            said.append(fields.get("text") or fields["name"])
+
+    (tmp_path / "scratch").mkdir()
+    run = hr.Preparation([], tmp_path / "scratch", True, hear)
+    return lambda data, samples, *names: staging.stage(run, data, samples, {n: CONTENDERS[n] for n in names})
+
+
+def originals(dataset):
+    return [Path(file).resolve() for file in dataset.listing()[0]]
+
+
+def test_fewer_samples_are_the_same_subset_every_time(stage, photos):
+    first, second = (originals(stage(photos, 5)[0]) for _ in range(2))
+    assert first == second
+    assert len(set(first)) == 5
+    assert first != sorted(photos.glob("*/*"))[:5]
+
+
+def test_more_samples_repeat_every_file_evenly_and_keep_its_class(stage, photos, said):
+    dataset, _ = stage(photos, 30)
+    assert Counter(Counter(originals(dataset)).values()) == {2: 12, 3: 2}
+    classes = {
+        (file.parent.name, label)
+        for file, label in zip(originals(dataset), dataset.listing()[1], strict=True)
+    }
+    assert classes == {("cat", 0), ("dog", 1), ("eel", 2)}
+    assert "repeated to make 30 samples" in said[0]
+
+
+def test_strays_among_jpegs_are_left_out_and_named(stage, photos, photo_files, tmp_path, said):
+    data = shutil.copytree(photos, tmp_path / "data")
+    shutil.copytree(photos, data / "more")
+    (data / "cat" / "cut.jpg").write_bytes(photo_files[1].read_bytes()[:9000])
+    (data / "cat" / "gone.jpg").symlink_to("nowhere")
+    (data / "cat" / "README.txt").write_text("no sample at all")
+    Image.open(photo_files[1]).convert("CMYK").save(data / "dog" / "print.jpg")
+    Image.open(photo_files[1]).save(data / "dog" / "really a png.JPEG", "PNG")
+    dataset, _ = stage(data, 100)
+    assert dataset.formats == ("JPEG",)
+    assert len(set(originals(dataset))) == 28
+    assert (
+        "1 CMYK JPEG (dog/print.jpg); 1 PNG (dog/really a png.JPEG); 2 unreadable (cat/cut.jpg, …)" in said[1]
+    )
+
+
+def test_a_broken_file_is_made_up_for_from_the_rest(stage, photos, tmp_path):
+    data = shutil.copytree(photos, tmp_path / "data")
+    for number in range(30):
+        (data / "cat" / f"empty-{number}.jpg").touch()
+    assert len(set(originals(stage(data, 10)[0]))) == 10
+
+
+def test_each_colour_mode_is_among_the_probes(stage, photos):
+    _, probes = stage(photos, 14)
+    assert probes.listing()[1] == list(range(12))
+    assert {Image.open(file).mode for file in originals(probes)} == {"L", "RGB"}
+
+
+def test_pictures_that_hide_their_crops_are_not_used_as_probes(stage, tmp_path, said):
+    data = tmp_path / "boards"
+    data.mkdir()
+    for cell in range(2, 14):
+        board = (np.indices((300, 400)) // cell).sum(axis=0) % 2
+        Image.fromarray((255 * board).astype(np.uint8)).save(data / f"{cell}.jpg")
+    _, probes = stage(data, 12)
+    assert not any(file.is_relative_to(data) for file in originals(probes))
+    assert "Pixels are checked on generated photos" in said[1]
+
+
+@pytest.mark.parametrize(("name", "mode"), [("set.tar", "w"), ("set.tar.gz", "w:gz"), ("shards/0.tar", "w")])
+def test_a_tar_is_unpacked(stage, photos, tmp_path, said, name, mode):
+    (tmp_path / "shards").mkdir()
+    with tarfile.open(tmp_path / name, mode) as tar:
+        tar.add(photos, "set")
+    dataset, _ = stage(tmp_path / Path(name).parts[0], 14)
+    assert {file.read_bytes() for file in originals(dataset)} == {f.read_bytes() for f in photos.glob("*/*")}
+    assert sorted(Counter(dataset.listing()[1]).values()) == [3, 4, 7]
+    assert "unpacked" in said[0]
+
+
+def test_a_tar_is_packed_only_on_demand_in_the_listings_order_and_timed(stage, photos, said):
+    assert not stage(photos, 20, "pillow")[0].tar.exists()
+    dataset, _ = stage(photos, 20, "pillow", "turboloader")
+    with tarfile.open(dataset.tar) as tar:
+        packed = [tar.extractfile(member).read() for member in tar]
+    assert packed == [file.read_bytes() for file in originals(dataset)]
+    assert said[-1].startswith("packing 20 samples")
+
+
+def test_synthetic_data_does_without_a_cache_that_cannot_be_written(stage, tmp_path, said):
+    (tmp_path / "cache").write_text("a file in the folder's place")
+    assert len(set(originals(stage(None, 3)[0]))) == 3
+    assert "set XDG_CACHE_HOME" in said[0]
