@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from headrace._report.units import number, scale_for
 from headrace._results.case import Timing
 from headrace._results.ranking import Entry
-from headrace._results.statistics import CONFIDENCE, Estimate
+from headrace._results.statistics import Estimate
 from headrace._results.trial import Metric
 
+SPEEDUP = "speed-up"
 _METRIC_TITLES = {"peak_memory": "memory"}
 
 
@@ -20,6 +21,8 @@ class Column:
     cells: list[str]
     left: bool = False
     """Aligned to the left, as text is."""
+    roomy: bool = False
+    """Whether the title may widen the column rather than break at a hyphen."""
     margins: list[str] | None = None
     """Such as ±3%, beside each cell."""
 
@@ -36,7 +39,7 @@ def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
         columns += _timing_columns([found.get(key) for found in timings], ranges and headline)
         if headline and sum(entry.rank is not None for entry in entries) > 1:
             speedups = [f"{number(entry.speedup)}×" if entry.speedup else "" for entry in entries]
-            columns.append(Column("speed-up", "", speedups))
+            columns.append(Column(SPEEDUP, "", speedups, roomy=ranges))
     metrics = [entry.metrics for entry in entries]
     names = sorted(
         dict.fromkeys(name for found in metrics for name in found), key=lambda n: n in _METRIC_TITLES
@@ -77,7 +80,8 @@ def _estimate_columns(name: str, unit: str, found: list[Estimate | None], ranges
     elif ranges:
         yield Column(title, scale.unit, cells)
         spans = [f"{scale(e.low)}–{scale(e.high)}" if e and e.low and e.high else "" for e in found]
-        yield Column(f"{CONFIDENCE:.0%} interval", "", spans)
+        confidence = min(estimate.confidence for estimate in found if estimate and estimate.low)
+        yield Column(f"{confidence:.0%} interval", "", spans)
     else:
         yield Column(title, scale.unit, cells, margins=[_margin(estimate) for estimate in found])
 

@@ -44,6 +44,8 @@ def provenance(run: Run) -> str:
     parts = []
     if machine := run.machine:
         parts += [machine.cpu, counted(machine.cores, "core"), quantity(machine.memory, "B")]
+        if machine.load and machine.load > machine.cores:
+            parts.append(f"busy (load {machine.load:.1f})")
     if request := run.request:
         parts.append(counted(request.rounds, "quick round" if request.quick else "round"))
     if left := run.trials_left:

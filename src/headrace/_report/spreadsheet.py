@@ -9,7 +9,7 @@ from headrace._results.run import Run
 
 _FIGURES = [
     *("measurement", "status", "reason", "caveats", "seconds", "per", "low", "high", "rate", "unit"),
-    *("trials", "rank", "speedup"),
+    *("trials", "confidence", "rank", "speedup"),
 ]
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -3,18 +3,18 @@
 import os
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from headrace._report.columns import Column, figure_columns
+from headrace._report.columns import SPEEDUP, Column, figure_columns
+from headrace._report.grid import GAP, draw, width_of
 from headrace._report.sheets import Sheet, provenance, sheets
 from headrace._report.text import printable, settings_text
+from headrace._results.ranking import Entry
 from headrace._results.run import Run
 
-_GAP = 2
 _UNLIMITED = 10_000
 _BAR_WIDTHS = range(8, 21)
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -61,7 +61,7 @@ def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
     yield from paragraph(settings, console, Text(printable(sheet.benchmark) + "  ", "bold cyan"))
     for columns in _fitted(sheet, console) if sheet.rows else ():
         yield Text()
-        yield from _grid(columns, sheet)
+        yield from draw(columns, [_style(entry, sheet) for entry in sheet.rows], console.width)
     yield Text()
     indent = max((len(remark.tag) for remark in sheet.remarks), default=0)
     for remark in sheet.remarks:
@@ -75,19 +75,21 @@ def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
 def _fitted(sheet: Sheet, console: Console) -> list[list[Column]]:
     """The fullest layout that fits; failing that, several tables that each repeat the labels."""
     full = sheet.labels + figure_columns(sheet.rows, ranges=True)
-    if (spare := console.width - _width(full)) >= 0:
-        return [_with_bars(full, sheet, spare - _GAP) if console.is_terminal else full]
+    if (spare := console.width - width_of(full)) >= 0:
+        return [_with_bars(full, sheet, spare - GAP) if console.is_terminal else full]
     figures = figure_columns(sheet.rows, ranges=False)
+    if width_of(sheet.labels + figures, gap=1) <= console.width:
+        return [sheet.labels + figures]
     tables = [[*sheet.labels, figures[0]]]
     for column in figures[1:]:
-        if _width([*tables[-1], column]) > console.width:
+        if width_of([*tables[-1], column]) > console.width:
             tables.append([*sheet.labels])
         tables[-1].append(column)
     return tables
 
 
 def _with_bars(columns: list[Column], sheet: Sheet, room: int) -> list[Column]:
-    after = next((i + 1 for i, column in enumerate(columns) if column.title == "speed-up"), None)
+    after = next((i + 1 for i, column in enumerate(columns) if column.title == SPEEDUP), None)
     if after is None or room < _BAR_WIDTHS[0]:
         return columns
     longest = max(entry.speedup or 0 for entry in sheet.rows)
@@ -96,42 +98,7 @@ def _with_bars(columns: list[Column], sheet: Sheet, room: int) -> list[Column]:
     return [*columns[:after], Column("", "", bars, left=True), *columns[after:]]
 
 
-def _grid(columns: Sequence[Column], sheet: Sheet) -> Iterator[Text]:
-    laid_out = [_lay_out(column) for column in columns]
-    height = max(len(head) for head, _ in laid_out)
-    heads = [[" " * cell_len(cells[0])] * (height - len(head)) + head for head, cells in laid_out]
-    for line in zip(*heads, strict=True):
-        yield Text((" " * _GAP).join(line), "dim")
-    yield Text("─" * _width(columns), "dim")
-    raced = any(column.title == "speed-up" for column in columns) or sheet.labels[0].title == "#"
-    for entry, line in zip(sheet.rows, zip(*(cells for _, cells in laid_out), strict=True), strict=True):
-        style = (
-            "red"
-            if entry.case.outcome.status == "wrong"
-            else "bold green"
-            if raced and entry.rank == 1
-            else ""
-        )
-        yield Text((" " * _GAP).join(line), style)
-
-
-def _width(columns: Sequence[Column]) -> int:
-    return sum(cell_len(_lay_out(column)[1][0]) + _GAP for column in columns) - _GAP
-
-
-def _lay_out(column: Column) -> tuple[list[str], list[str]]:
-    """The lines of a column's head and of its body, all of one width."""
-    cells = [printable(cell) for cell in column.cells]
-    if column.margins:
-        widest = max(map(len, column.margins))
-        cells = [f"{cell} {margin:<{widest}}" for cell, margin in zip(cells, column.margins, strict=True)]
-    title, unit = printable(column.title), printable(column.unit)
-    room = max(1, cell_len(unit), *map(cell_len, cells))
-    head = textwrap.wrap(title, room, break_long_words=False) + [unit] * bool(unit)
-    width = max([room, *map(cell_len, head)])
-
-    def padded(text: str) -> str:
-        padding = " " * (width - cell_len(text))
-        return text + padding if column.left else padding + text
-
-    return [padded(line) for line in head], [padded(cell) for cell in cells]
+def _style(entry: Entry, sheet: Sheet) -> str:
+    if entry.case.outcome.status == "wrong":
+        return "red"
+    return "bold green" if entry.rank == 1 and sheet.labels[0].title == "#" else ""

@@ -45,7 +45,10 @@ def number(value: float) -> str:
         return "0"
     if not 1e-3 <= abs(value) < 1e12:
         return f"{value:.2e}"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(float(f'{value:.3g}')))))}f}"
+    rounded = float(f"{value:.3g}")  # 9.996 has become 10.0, and needs a decimal less.
+    if abs(rounded) < 0.1:
+        return str(rounded)
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
 
 
 def duration(seconds: float) -> str:

@@ -13,7 +13,7 @@ def verdict(race: Race, name: Callable[[Entry], str]) -> str:
     if not ranked:
         return "Nothing won: no case ended ok."
     best, leaders = ranked[0], [entry for entry in ranked if entry.rank == 1]
-    once = any(entry.timings[0].trials == 1 for entry in ranked[: len(leaders) + 1])
+    once = any(entry.cost.trials == 1 for entry in ranked[: len(leaders) + 1])
     if len(ranked) == 1:
         subject = f"Only {name(best)} could be ranked: it" if len(race.entries) > 1 else race.benchmark
         doubt = " One round gives no interval." if once else ""

@@ -26,13 +26,12 @@ class Timing:
     work: float
     unit: str
     nbytes: float | None
-    trials: int
     cpu: dict[str, Metric]
 
     @property
     def rate(self) -> Estimate:
         """In `unit`."""
-        return Estimate(self.work, self.work, self.work).over(self.seconds)
+        return self.seconds.per(self.work).inverse()
 
 
 class Case(Record):
@@ -112,7 +111,6 @@ def _timing(taken: list[Measurement]) -> Timing:
         work=median(measurement.work for measurement in taken),
         unit=first.unit,
         nbytes=first.nbytes,
-        trials=len(taken),
         cpu={
             name: Metric(value=value, unit="s" if name == "cpu_seconds" else "")
             for name, value in cpu.items()

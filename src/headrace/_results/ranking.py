@@ -1,14 +1,13 @@
 """Ranks, ties and speed-ups. They exist only among the cases of one workload."""
 
 import json
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from headrace._results.case import Case, Timing
-from headrace._results.statistics import SMALLEST_UNREPEATED_DIFFERENCE, Estimate
+from headrace._results.statistics import Estimate
 from headrace._results.trial import Metric
 
 
@@ -20,15 +19,14 @@ class Entry:
     timings: list[Timing]
     metrics: dict[str, Metric]
     rank: int | None = None
-    """One more than the number of clearly faster cases, so ties share a rank. None unless ok."""
+    """Shared by cases that are tied. None unless the case is ok."""
     speedup: float | None = None
     """Over the slowest ranked case."""
 
     @property
     def cost(self) -> Estimate:
         """Headline seconds per unit of work: a knob such as a batch size may change what a call does."""
-        timing = self.timings[0]
-        return timing.seconds.over(Estimate(timing.work, timing.work, timing.work))
+        return self.timings[0].seconds.per(self.timings[0].work)
 
 
 @dataclass(frozen=True)
@@ -67,13 +65,10 @@ def _ranked(cases: list[Case]) -> list[Entry]:
     return placed + sorted((e for e in entries if id(e) not in raced), key=lambda entry: not entry.timings)
 
 
-def _ranks(costs: list[Estimate]) -> list[int]:
-    """Ranks for costs in rising order, without comparing every pair of a large sweep."""
-    # The widest reach of any cost so far: up to where it stays under a cost's own, all are clearly below.
-    reaches, ranks = [0.0], []
-    for cost in costs:
-        reaches.append(max(reaches[-1], (cost.high or 0), cost.value * SMALLEST_UNREPEATED_DIFFERENCE))
+def _ranks(costs: list[Estimate]) -> Iterator[int]:
+    """For costs in rising order: each ties with the leader of the group before it, or leads the next."""
+    leader = 0
     for place, cost in enumerate(costs):
-        certain = bisect_left(reaches, cost.low or cost.value, 1) - 1
-        ranks.append(1 + certain + sum(other.clearly_below(cost) for other in costs[certain:place]))
-    return ranks
+        if costs[leader].clearly_below(cost):
+            leader = place
+        yield leader + 1

@@ -110,7 +110,8 @@ def _rows(entry: Entry) -> list[dict[str, Any]]:
                 "metrics": {name: metric.value for name, metric in metrics.items()},
                 "workload": case.workload,
                 "headline": headline,
-                "trials": timing.trials if timing else 0,
+                "trials": timing.seconds.trials if timing else 0,
+                "confidence": timing.seconds.confidence if timing and timing.seconds.low else None,
                 "rank": entry.rank if headline else None,
                 "speedup": entry.speedup if headline else None,
             }

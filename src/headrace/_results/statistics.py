@@ -1,23 +1,19 @@
 """From one median per trial to a figure with an interval, and to whether two figures differ.
 
 Samples from one process share its luck (its memory layout, the machine's mood), so they are never pooled.
+The interval runs between two of the trials themselves, and assumes nothing about the shape of the noise.
 """
 
 import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, median, stdev
+from statistics import median
 
-CONFIDENCE = 0.9
-SMALLEST_DIFFERENCE = 1.02
-"""Times closer than this are tied however steady they are."""
-SMALLEST_UNREPEATED_DIFFERENCE = 1.25
-"""The same, where one side has a single trial and so no interval."""
-
-# With fewer than five trials even the whole range has less than 90% confidence, so the interval has to
-# assume a shape: Student's t (its 95th percentile, by number of trials) on the logarithms.
-_STUDENT = {2: 6.3138, 3: 2.9200, 4: 2.3534}
+_CONFIDENCE = 0.9
+_SMALLEST_DIFFERENCE = 1.02
+# Two ranges of a few trials often miss each other by chance, so a difference must also be this large.
+_SMALLEST_DIFFERENCE_BY_TRIALS = {1: 1.25, 2: 1.15, 3: 1.10, 4: 1.05}
 
 
 @dataclass(frozen=True)
@@ -27,38 +23,47 @@ class Estimate:
     value: float
     low: float | None
     high: float | None
+    trials: int
+
+    @property
+    def confidence(self) -> float:
+        """The chance that such an interval holds the true median: 90% or more from five trials on."""
+        return _bracket(self.trials)[1]
 
     def clearly_below(self, other: "Estimate") -> bool:
         """Whether this is told apart from `other` and is the smaller."""
-        if self.high is None or other.low is None:
-            return self.value * SMALLEST_UNREPEATED_DIFFERENCE < other.value
-        return self.high < other.low and self.value * SMALLEST_DIFFERENCE < other.value
+        least = _SMALLEST_DIFFERENCE_BY_TRIALS.get(min(self.trials, other.trials), _SMALLEST_DIFFERENCE)
+        return (self.high or self.value) < (other.low or other.value) and self.value * least < other.value
 
     def over(self, other: "Estimate") -> "Estimate":
         """The ratio to `other`, with the widest interval that the two intervals allow."""
-        if self.low is None or self.high is None or other.low is None or other.high is None:
-            return Estimate(self.value / other.value, None, None)
-        return Estimate(self.value / other.value, self.low / other.high, self.high / other.low)
+        low = self.low and other.high and self.low / other.high
+        high = self.high and other.low and self.high / other.low
+        return Estimate(self.value / other.value, low, high, min(self.trials, other.trials))
+
+    def per(self, amount: float) -> "Estimate":
+        return self.over(Estimate(amount, amount, amount, self.trials))
+
+    def inverse(self) -> "Estimate":
+        return Estimate(1 / self.value, self.high and 1 / self.high, self.low and 1 / self.low, self.trials)
 
 
 def estimate(medians: Sequence[float]) -> Estimate:
-    """The median of trials' medians, with an interval of at least 90% confidence."""
-    ordered, middle, n = sorted(medians), median(medians), len(medians)
-    if n == 1:
-        return Estimate(middle, None, None)
-    if n in _STUDENT:
-        logs = [math.log(value) for value in ordered]
-        centre, reach = fmean(logs), _STUDENT[n] * stdev(logs) / math.sqrt(n)
-        return Estimate(middle, min(middle, math.exp(centre - reach)), max(middle, math.exp(centre + reach)))
-    dropped = _droppable(n)
-    return Estimate(middle, ordered[dropped], ordered[-1 - dropped])
+    """The median of trials' medians, with the narrowest interval that reaches 90%, or else their range."""
+    ordered, trials = sorted(medians), len(medians)
+    if trials == 1:
+        return Estimate(ordered[0], None, None, trials)
+    dropped = _bracket(trials)[0]
+    return Estimate(median(ordered), ordered[dropped], ordered[-1 - dropped], trials)
 
 
 @functools.cache
-def _droppable(n: int) -> int:
-    """How many of `n` values can go from each end while the rest still bracket the true median."""
-    dropped, ways = 0, 1 + n
-    while 1 - 2 * ways / (1 << n) >= CONFIDENCE:
-        dropped += 1
-        ways += math.comb(n, dropped + 1)
-    return dropped
+def _bracket(trials: int) -> tuple[int, float]:
+    """How many trials to drop from each end, and the confidence that leaves.
+
+    Each trial falls below the true median as a fair coin falls heads, so the chance is binomial.
+    """
+    dropped, misses, outcomes = 0, 2, 1 << trials
+    while 1 - (more := misses + 2 * math.comb(trials, dropped + 1)) / outcomes >= _CONFIDENCE:
+        dropped, misses = dropped + 1, more
+    return dropped, 1 - misses / outcomes

@@ -114,6 +114,8 @@ class Axis:
         for part in parts:
             if part in groups:
                 values += self.sweep(list(groups[part]))
+            elif self.kind.keeps_commas and part.startswith(("{", "[")):  # JSON has its own escapes.
+                values.append(self._convert(self.kind.parse, part))
             else:
                 values.append(self._convert(self.kind.parse, part.replace("\\,", ",")))
         return values

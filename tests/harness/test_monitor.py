@@ -1,0 +1,62 @@
+"""Memory and CPU, against amounts that the benchmark is known to use."""
+
+import pytest
+
+MB = 1_000_000
+
+
+def test_peak_memory_covers_the_tree_and_spikes_but_not_verification(quick_run):
+    run = quick_run(
+        """
+        HOLD = "import os, sys; os.fork() and os._exit(0); x = b'x' * 100_000_000; print(flush=True); input()"
+
+        @hr.benchmark
+        def memory(state, use: str = hr.knob("nothing", "orphan", "shared", "spike", "verification")):
+            if use == "orphan":
+                child = subprocess.Popen([sys.executable, "-c", HOLD], stdin=-1, stdout=-1)
+                child.stdout.readline()
+            if use == "shared":
+                data = b"x" * 100_000_000
+                for _ in range(3):
+                    os.fork() or time.sleep(99)
+            state.measure(lambda: b"x" * 100_000_000 if use == "spike" else None, iterations=1)
+            if use == "verification":
+                data = b"x" * 100_000_000
+                time.sleep(0.5)
+        """
+    )
+    peak = {case.knobs["use"]: case.metrics()["peak_memory"].value for case in run.cases}
+    extra = {use: (value - peak["nothing"]) / MB for use, value in peak.items()}
+    assert extra == pytest.approx(
+        {"nothing": 0, "orphan": 100, "shared": 100, "spike": 100, "verification": 0}, abs=15
+    )
+
+
+def test_cpu_counts_children_that_exit_in_the_window_and_nothing_outside_it(quick_run):
+    run = quick_run(
+        """
+        def burn(seconds):
+            end = time.process_time() + seconds
+            while time.process_time() < end:
+                pass
+
+        def in_child(orphaned):
+            done, held = os.pipe()
+            if os.fork() == 0:
+                if not (orphaned and os.fork()):
+                    burn(0.3)
+                os._exit(0)
+            os.close(held)
+            os.read(done, 1)
+            os.wait()
+
+        @hr.benchmark
+        def cpu(state, who: str = hr.knob("nobody", "itself", "child", "orphan")):
+            acts = {"nobody": lambda: time.sleep(0.1), "itself": lambda: burn(0.3)}
+            burn(0.15)
+            state.measure(acts.get(who, lambda: in_child(who == "orphan")), iterations=1, warmup=False)
+            burn(0.1)
+        """
+    )
+    used = {row["params"]["who"]: row["metrics"]["cpu_seconds"] for row in run.rows()}
+    assert used == pytest.approx({"nobody": 0, "itself": 0.3, "child": 0.3, "orphan": 0.3}, abs=0.06)

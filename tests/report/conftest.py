@@ -1,0 +1,39 @@
+import io
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+
+import headrace as hr
+from headrace._report.terminal import print_run
+from headrace._results.case import Case
+from headrace._results.trial import Measurement, Trial
+
+
+@pytest.fixture(scope="session")
+def loader_race():
+    """A recorded race of eight loaders."""
+    return hr.load(Path(__file__).parents[1] / "results/version-1.json")
+
+
+@pytest.fixture
+def case():
+    def make(name, medians, *, size=1, status="ok", **findings):
+        timed = [[Measurement(name="time", samples=[median])] for median in medians]
+        trials = [Trial(status=status, measurements=measurements, **findings) for measurements in timed]
+        return Case(benchmark="b", workload={"size": size}, knobs={"name": name}, trials=trials)
+
+    return make
+
+
+@pytest.fixture
+def table():
+    def draw(run, width=200, terminal=False):
+        colours = "standard" if terminal else None
+        console = Console(
+            file=io.StringIO(), width=width, height=25, force_terminal=terminal, color_system=colours
+        )
+        print_run(run, console)
+        return console.file.getvalue()
+
+    return draw
