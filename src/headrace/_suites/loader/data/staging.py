@@ -86,7 +86,7 @@ def _describe(data: Path | None, samples: int, pictures: list[Picture]) -> str:
             f"The data is synthetic: {count:,} generated photo-like JPEGs ({size}){repeats}. "
             "Pass --data FOLDER to race on your own."
         )
-    return f"The data is {count:,} images from {data} ({size}){repeats}."
+    return f"The data is {count:,} image{'s' * (count > 1)} from {data} ({size}){repeats}."
 
 
 def _describe_left_out(data: Path | None, pictures: list[Picture]) -> str:

@@ -23,7 +23,7 @@ from PIL import Image, ImageDraw, ImageFilter
 _Value = TypeVar("_Value")
 
 DISTINCT_PICTURES = 512
-_VERSION = 1  # Names the cache's folder. Raise it with any change to the pictures.
+_VERSION = 2  # Names the cache's folder. Raise it with any change to the pictures.
 
 # Most of ImageNet came from Flickr: 500 pixels long, quality 96, 4:4:4. The rest varies in everything.
 _FLICKR_SHARE = 0.62
@@ -36,7 +36,7 @@ _GREY_SHARE = 0.025
 
 _SHAPES = 70
 _TEXTURE_SIDE = 512
-_TEXTURE_LEVELS = 25.0  # Sets the bit rate.
+_TEXTURE_LEVELS = 23.0  # Sets the bit rate.
 
 
 def cache_folder() -> Path:
