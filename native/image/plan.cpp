@@ -42,6 +42,14 @@ Range central(int length, int wanted) {
   return {wanted > length ? -((wanted - length) / 2) : round_half_even((length - wanted) / 2.0), wanted};
 }
 
+// A pass resizes vertically first. So does Pillow 13, but only where the height shrinks by more than twice
+// as many pixels as the width. With a filter that overshoots, clipping makes the order visible.
+bool needs_horizontal_first(const Pass& pass) {
+  const bool overshoots = pass.filter == Filter::bicubic || pass.filter == Filter::lanczos;
+  const int narrower = pass.x.source.length - pass.x.scaled, lower = pass.y.source.length - pass.y.scaled;
+  return overshoots && pass.x.resizes() && pass.y.resizes() && lower <= std::max(2 * narrower, 0);
+}
+
 class Planner {
  public:
   explicit Planner(Size image) { begin_pass(image); }
@@ -79,10 +87,7 @@ class Planner {
   std::vector<Pass> finish() const {
     std::vector<Pass> passes;
     for (const Pass& pass : passes_) {
-      // We resize vertically first and Pillow horizontally. With a filter that overshoots, the clipping in
-      // between makes that visible, so those take two passes in Pillow's order.
-      const bool overshoots = pass.filter == Filter::bicubic || pass.filter == Filter::lanczos;
-      if (overshoots && pass.x.resizes() && pass.y.resizes()) {
+      if (needs_horizontal_first(pass)) {
         Axis y = pass.y;
         y.source.start = 0;
         passes.push_back({pass.x, Axis::identity(pass.y.source), pass.filter});

@@ -7,8 +7,6 @@
 namespace headrace::jpeg {
 namespace {
 
-constexpr int kMaxLookupSize = 7;  // Magnitude bits whose value fits Coefficient::value.
-
 // Calls `visit(length, symbol)` for each code of at most `max_bits`. Codes are canonical, so in this order
 // each one owns the next 2^(max_bits - length) entries of a table.
 template <class Visit>
@@ -24,19 +22,16 @@ void build_coefficients(const HuffmanSpec& spec, bool is_dc, std::span<Coefficie
   for_each_code(spec, kLookupBits, [&](int length, uint8_t symbol) {
     const auto [size, advance, ends_block] = meaning_of(symbol, is_dc);
     const int bits = length + size;
-    if (bits > kLookupBits || size > kMaxLookupSize) {
-      const Coefficient code_only{0, 0, static_cast<uint8_t>(length), static_cast<int8_t>(symbol)};
-      next = std::fill_n(next, kLookupSize >> length, code_only);
+    if (bits > kLookupBits || size > Coefficient::kMaxSize) {
+      next = std::fill_n(next, kLookupSize >> length, Coefficient::only_code(length, symbol));
       return;
     }
     for (int magnitude = 0; magnitude < 1 << size; ++magnitude) {
-      const Coefficient entry{static_cast<uint8_t>(bits), static_cast<uint8_t>(advance),
-                              static_cast<uint8_t>(ends_block ? kBlockSize - 1 : 0),
-                              static_cast<int8_t>(extend(magnitude, size))};
+      const Coefficient entry(bits, advance, ends_block, extend(magnitude, size));
       next = std::fill_n(next, kLookupSize >> bits, entry);
     }
   });
-  std::fill(next, table.end(), Coefficient{});
+  std::fill(next, table.end(), Coefficient::only_code(0, 0));
 }
 
 void build_long_codes(const HuffmanSpec& spec, LongCodes& codes) {

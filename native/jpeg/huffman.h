@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 #include "jpeg/frame.h"
@@ -15,16 +16,37 @@ inline constexpr int kMaxTables = 2 * kMaxComponents;
 // A code and the magnitude bits after it take at most this many bits.
 inline constexpr int kMaxSymbolBits = kMaxCodeBits + 15;
 
-// One whole coefficient. A decoder that last wrote zigzag position k writes `value` at
+// One coefficient in one word. A decoder that last wrote zigzag position k writes `value` at
 // `(k + advance) | to_end`, which serves for runs of zeros and the end of a block without a branch.
-//
-// Where code and magnitude exceed the look-up, `bits` is 0. Then `to_end` holds the length of the code
-// and `value` its symbol, or both are 0 if the code alone is too long.
-struct alignas(4) Coefficient {
-  uint8_t bits;
-  uint8_t advance;
-  uint8_t to_end;
-  int8_t value;
+class Coefficient {
+ public:
+  static constexpr int kMaxSize = 7;  // Magnitude bits whose value fits.
+
+  Coefficient() = default;
+  Coefficient(int bits, int advance, bool ends_block, int value)
+      : word_(bits | advance << 8 | (ends_block ? kBlockSize - 1 : 0) << 16 |
+              static_cast<uint32_t>(value) << 24) {}
+
+  // Stands in where code and magnitude exceed the look-up. `length` is 0 if the code alone does.
+  static Coefficient only_code(int length, uint8_t symbol) { return {0, length, false, symbol}; }
+
+  [[gnu::always_inline]] bool is_whole() const { return byte(0) != 0; }
+
+  [[gnu::always_inline]] unsigned bits() const { return word_ % 64; }
+  [[gnu::always_inline]] unsigned advance() const { return byte(1); }
+  [[gnu::always_inline]] unsigned to_end() const { return byte(2); }
+  [[gnu::always_inline]] int value() const { return static_cast<int32_t>(word_) >> 24; }
+
+  [[gnu::always_inline]] int code_length() const { return byte(1); }
+  [[gnu::always_inline]] uint8_t symbol() const { return byte(3); }
+
+ private:
+  // A rotation, because x86 has one that leaves its operand alone.
+  [[gnu::always_inline]] uint8_t byte(int index) const {
+    return static_cast<uint8_t>(std::rotr(word_, 8 * index));
+  }
+
+  uint32_t word_;
 };
 
 // As many AC coefficients as one look-up can see, for a reader that does not want their values.
@@ -51,7 +73,8 @@ struct Meaning {
 
 // The signed value of `size` magnitude bits.
 [[gnu::always_inline]] constexpr int extend(int magnitude, int size) {
-  return 2 * magnitude >> size ? magnitude : magnitude + 1 - (1 << size);
+  const int is_negative = (2 * magnitude >> size) - 1;  // As a mask: a branch here would be a coin toss.
+  return magnitude + (is_negative & (1 - (1 << size)));
 }
 
 // The canonical form, for codes that are too long to look up.

@@ -26,15 +26,15 @@ HEADRACE_INLINE size_t lookup_index(uint64_t bits) { return bits >> (64 - jpeg::
 
 // A jpeg::Coefficient without its limits. `bits` is 0 for a code that the table lacks.
 struct Symbol {
-  uint8_t bits, advance, to_end;
-  int16_t value;
+  unsigned bits, advance, to_end;
+  int value;
 };
 
-// Decodes a symbol whose entry in the look-up table is `partial`, with no `bits`.
+// Decodes a symbol whose entry in the look-up table is not whole.
 HEADRACE_INLINE Symbol decode_long(const jpeg::HuffmanTables& tables, size_t table, jpeg::Coefficient partial,
                                    uint64_t bits) {
-  int length = partial.to_end;
-  auto symbol = static_cast<uint8_t>(partial.value);
+  int length = partial.code_length();
+  uint8_t symbol = partial.symbol();
   if (length == 0) {
     const jpeg::LongCodes& codes = tables.long_codes[table];
     const auto head = static_cast<int32_t>(bits >> (64 - jpeg::kMaxCodeBits));
@@ -46,16 +46,15 @@ HEADRACE_INLINE Symbol decode_long(const jpeg::HuffmanTables& tables, size_t tab
   }
   const auto [size, advance, ends_block] = jpeg::meaning_of(symbol, table % 2 == 0);
   const auto magnitude = static_cast<int>(bits << length >> 1 >> (63 - size));
-  return {static_cast<uint8_t>(length + size), static_cast<uint8_t>(advance),
-          static_cast<uint8_t>(ends_block ? jpeg::kBlockSize - 1 : 0),
-          static_cast<int16_t>(jpeg::extend(magnitude, size))};
+  return {static_cast<unsigned>(length + size), static_cast<unsigned>(advance),
+          ends_block ? jpeg::kBlockSize - 1u : 0u, jpeg::extend(magnitude, size)};
 }
 
 HEADRACE_INLINE Symbol decode_symbol(const jpeg::HuffmanTables& tables, size_t table, uint64_t bits) {
   const jpeg::Coefficient entry = tables.coefficients[table * jpeg::kLookupSize + lookup_index(bits)];
-  if (entry.bits == 0) [[unlikely]]
+  if (!entry.is_whole()) [[unlikely]]
     return decode_long(tables, table, entry, bits);
-  return {entry.bits, entry.advance, entry.to_end, entry.value};
+  return {entry.bits(), entry.advance(), entry.to_end(), entry.value()};
 }
 
 }  // namespace headrace::HEADRACE_TARGET

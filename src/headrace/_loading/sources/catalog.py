@@ -4,6 +4,7 @@ import os
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -122,7 +123,8 @@ class CatalogBuilder:
 
     def build(self) -> Catalog:
         # `tar cf train.tar train` puts a folder above the classes. What all members share is no class.
-        depth = len(os.path.commonprefix([group for group in self._groups if isinstance(group, tuple)]))
+        levels = zip(*(group for group in self._groups if isinstance(group, tuple)), strict=False)
+        depth = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
         names = [
             next(iter(group[depth:]), None) if isinstance(group, tuple) else group for group in self._groups
         ]

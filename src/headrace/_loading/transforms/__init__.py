@@ -1,1 +1,1 @@
-"""The transforms. Each checks its arguments and describes itself to the native engine, which does the work."""
+"""The transforms. Each checks its arguments and describes itself to the native engine."""

@@ -1,7 +1,5 @@
 """The loader race: which library turns a folder of images into training batches fastest."""
 
-# ruff: noqa: B008 (a benchmark declares its axes as defaults)
-
 import os
 from pathlib import Path
 from typing import Any

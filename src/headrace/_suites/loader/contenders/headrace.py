@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import headrace as hr
-from headrace import transforms as T  # noqa: N812
+from headrace import transforms as T
 from headrace._suites.loader.feed import Batch, Feed, Job
 from headrace._suites.loader.recipes import shorter_side
 

@@ -1,0 +1,46 @@
+# Every target sets up what it needs in .venv. CONSTRAINTS=constraints.txt installs the pinned versions.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
+
+.PHONY: run test rivals lint format clean
+
+run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
+	$(BIN)/headrace run loader $(ARGS)
+
+test: $(VENV)/.built $(VENV)/.extra-test
+	$(BIN)/python -m pytest $(ARGS)
+
+rivals: $(VENV)/.built $(VENV)/.extra-rivals  ## PyTorch, TensorFlow, DALI and TurboLoader: about 8 GB
+
+lint: $(VENV)/.built $(VENV)/.extra-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
+
+format: $(VENV)/.extra-lint
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CXX_FILES)
+
+clean:
+	rm -rf $(VENV) build
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Headrace needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.built: pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES)) | $(BIN)/python
+	@echo "Compiling and installing Headrace, which takes about a minute."
+	$(INSTALL) --editable .
+	@touch $@
+
+# Installs an extra's list alone, which does not compile the package again.
+$(VENV)/.extra-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["project"]["optional-dependencies"]["$*"], sep="\n")' > $@.txt
+	$(INSTALL) --requirement $@.txt
+	@touch $@

@@ -1,0 +1,77 @@
+// Runs the engine without Python, so that it can be cross-compiled and sanitised.
+//
+// usage: digest MUTATIONS FILE...
+// Prints the instruction set, then a line for each file and each of its damaged copies: a hash of what
+// several recipes make of it, or "declined".
+#include <fstream>
+#include <iostream>
+#include <iterator>
+#include <memory>
+
+#include "image/transformer.h"
+#include "jpeg/decoder.h"
+#include "pool/index_store.h"
+
+namespace {
+
+using namespace headrace;
+using namespace headrace::image;
+using Bytes = std::vector<uint8_t>;
+
+const ToFloat kNormalise{{0.017f, 0.018f, 0.019f}, {-2.1f, -2.0f, -1.8f}};
+const Recipe kRecipes[] = {
+    {{}, {}},
+    {{RandomResizedCrop{{40, 37}, {0.02, 1}, {0.5, 2}, Filter::bilinear}, RandomHorizontalFlip{0.5}},
+     kNormalise},
+    {{ResizeShorterSide{33, {}, Filter::bicubic}, CenterCrop{{45, 30}}}, {}},
+    {{Resize{{7, 5}, Filter::bilinear}}, kNormalise},
+};
+
+// Every recipe gets a new decoder and transformer, whose buffers are then no larger than it needs.
+std::string digest(const Bytes& file, Random random, bool scramble_index) {
+  Bytes outputs;
+  for (const Recipe& recipe : kRecipes) {
+    const auto decoder = std::make_unique<jpeg::Decoder>(simd::choose_isa());
+    if (!decoder->open(file)) return "declined";
+    Transformer transformer(recipe, simd::choose_isa());
+    const Box box = transformer.plan(decoder->size(), random);
+    std::vector<jpeg::SeekPoint> index = decoder->build_index(box);
+    if (index.empty()) return "declined";
+
+    Bytes output(recipe.output_bytes(transformer.output_size()));
+    transformer.run(decoder->decode(box, index), output);
+    outputs.insert(outputs.end(), output.begin(), output.end());
+
+    if (!scramble_index) continue;
+    const int last = static_cast<int>(index.back().bit);
+    for (jpeg::SeekPoint& point : index) point.bit = random.below(last + 1);
+    decoder->decode(box, index);
+  }
+  return std::to_string(pool::fingerprint(outputs));
+}
+
+Bytes damaged(Bytes file, Random& random) {
+  // Half of the copies are hit only in the headers, which are a small share of the bytes.
+  const int reach = static_cast<int>(random.below(2) ? file.size() : std::min<size_t>(file.size(), 400));
+  for (int hits = 1 + random.below(3); hits > 0; --hits) {
+    uint8_t& byte = file[random.below(reach)];
+    byte = static_cast<uint8_t>(random.below(2) ? random.below(256) : byte ^ 1 << random.below(8));
+  }
+  return file;
+}
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  std::cout << simd::name(simd::choose_isa()) << '\n';
+  for (int i = 2; i < count; ++i) {
+    std::ifstream stream(arguments[i], std::ios::binary);
+    const Bytes file(std::istreambuf_iterator<char>(stream), {});
+    Random random(i);
+    std::cout << digest(file, random, false) << '\n';
+    for (int left = std::stoi(arguments[1]); left > 0; --left) {
+      const Bytes copy = damaged(file, random);
+      std::cout << digest(copy, random, true) << '\n';
+    }
+  }
+}

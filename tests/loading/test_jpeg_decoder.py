@@ -1,0 +1,125 @@
+"""The native decoder alone, with no fallback to hide behind, against Pillow."""
+
+import contextlib
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from headrace._loading import _native
+
+SAMPLINGS = ["4:4:4", "4:2:2", "4:2:0", "4:4:0", "grey"]
+
+
+def decode(file, box, index=None):
+    planes = _native.jpeg_crop(file, box, index)
+    assert planes is not None, "the decoder declined the file"
+    left, top, right, bottom = box
+    return np.frombuffer(planes, np.uint8).reshape(3, bottom - top, right - left).transpose(1, 2, 0)
+
+
+def spans(length):
+    return st.lists(st.integers(0, length), min_size=2, max_size=2, unique=True).map(sorted)
+
+
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+@settings(max_examples=60)
+@given(
+    width=st.integers(5, 300),
+    height=st.integers(1, 100),
+    quality=st.sampled_from([1, 30, 75, 96, 100]),
+    optimize=st.booleans(),
+    restart=st.sampled_from([0, 0, 1, 3, 8, 13]),
+    data=st.data(),
+)
+def test_any_crop_equals_pillows(
+    isa, jpeg, pillow, sampling, width, height, quality, optimize, restart, data
+):
+    file = jpeg(
+        width, height, sampling, width, quality=quality, optimize=optimize, restart_marker_blocks=restart
+    )
+    expected = pillow(file)
+    (left, right), (top, bottom) = data.draw(spans(width)), data.draw(spans(height))
+    for index in (None, _native.jpeg_index(file)):
+        np.testing.assert_array_equal(decode(file, (0, 0, width, height), index), expected)
+        np.testing.assert_array_equal(
+            decode(file, (left, top, right, bottom), index), expected[top:bottom, left:right]
+        )
+
+
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+def test_each_single_row_and_column_equals_pillows(isa, jpeg, pillow, sampling):
+    width, height = 131, 35
+    file = jpeg(width, height, sampling, quality=95)
+    expected, index = pillow(file), _native.jpeg_index(file)
+    columns = [decode(file, (x, 0, x + 1, height), index) for x in range(width)]
+    rows = [decode(file, (0, y, width, y + 1), index) for y in range(height)]
+    np.testing.assert_array_equal(np.hstack(columns), expected)
+    np.testing.assert_array_equal(np.vstack(rows), expected)
+
+
+def test_sixteen_bit_quantizers(isa, jpeg, pillow):
+    file = jpeg(80, 40, qtables=[[3] * 32 + [300] * 32] * 2)
+    assert b"\xff\xc1" in file
+    np.testing.assert_array_equal(decode(file, (0, 0, 80, 40)), pillow(file))
+
+
+def test_grey_ignores_its_sampling_factors(picture, encode, pillow):
+    file = bytearray(encode(picture(50, 30).convert("L")))
+    file[file.index(b"\xff\xc0\x00\x0b") + 11] = 0x22
+    np.testing.assert_array_equal(decode(bytes(file), (0, 0, 50, 30)), pillow(file))
+
+
+def test_thumbnails_fill_bytes_and_trailers_change_nothing(jpeg, pillow):
+    clean = jpeg(90, 60, "4:2:0", restart_marker_rows=1)
+    thumbnail = b"Exif\0\0" + jpeg(16, 16, seed=1)
+    file = clean[:2] + b"\xff\xff\xe1" + (len(thumbnail) + 2).to_bytes(2) + thumbnail + clean[2:]
+    file = file.replace(b"\xff\xd1", b"\xff\xff\xff\xd1") + b"a camera's own trailer"
+    np.testing.assert_array_equal(decode(file, (0, 0, 90, 60)), pillow(clean))
+
+
+def test_the_index_takes_ten_bytes_per_segment(jpeg):
+    assert len(_native.jpeg_index(jpeg(500, 375))) == 10 * 8 * 47
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"), [("RGB", {"progressive": True}), ("CMYK", {}), ("RGB", {"keep_rgb": True})]
+)
+def test_other_kinds_of_jpeg_are_declined(picture, encode, mode, options):
+    assert _native.jpeg_index(encode(picture(40, 40).convert(mode), **options)) is None
+
+
+def test_a_file_cut_off_anywhere_is_declined(isa, jpeg):
+    file = jpeg(40, 24, "4:2:0", optimize=True, restart_marker_blocks=2)
+    assert [length for length in range(len(file) + 1) if _native.jpeg_index(file[:length])] == [len(file)]
+
+
+def test_a_small_file_that_claims_a_huge_size_is_declined(jpeg):
+    file = bytearray(jpeg(16, 16))
+    frame = file.index(b"\xff\xc0")
+    file[frame + 5 : frame + 9] = (13_000).to_bytes(2) * 2
+    assert _native.jpeg_index(bytes(file)) is None
+
+
+def test_restart_markers_out_of_order_are_declined(jpeg):
+    file = jpeg(64, 16, restart_marker_blocks=2)
+    assert _native.jpeg_index(file.replace(b"\xff\xd2", b"\xff\xd5")) is None
+
+
+def test_another_files_index_is_refused_or_gives_pixels_of_the_right_size(isa, jpeg):
+    file, box = jpeg(200, 64, quality=90), (0, 0, 200, 64)
+    points = len(_native.jpeg_index(file)) // 10
+    for index in (b"\0" * 10, b"\xff" * 10 * points):
+        with pytest.raises(ValueError, match="does not belong"):
+            decode(file, box, index)
+    generator, decoded = random.Random(0), 0
+    for _ in range(100):
+        index = b"".join(
+            generator.randrange(8 * len(file) - 5000).to_bytes(4, "little") + generator.randbytes(6)
+            for _ in range(points)
+        )
+        with contextlib.suppress(ValueError):
+            decoded += decode(file, box, index).shape == (64, 200, 3)
+    assert decoded > 50

@@ -1,0 +1,127 @@
+"""Which samples a folder or a tar holds, and their labels and keys."""
+
+import os
+import subprocess
+import tarfile
+
+import numpy as np
+import pytest
+
+from headrace import Loader, SampleError
+
+
+def listing(source, **options):
+    loader = Loader(source, fields=("key", "label"), **options)
+    return [(key, label) for keys, labels in loader for key, label in zip(keys, labels.tolist(), strict=True)]
+
+
+def test_class_folders_are_read_as_imagefolder_reads_them(folder):
+    datasets = pytest.importorskip("torchvision.datasets")
+    names = [
+        "b/2.jpg",
+        "b/10.JPEG",
+        "B/x.png",
+        "a/z.jpg",
+        "a/deep/1.jpg",
+        "a/deep-er/1.jpg",
+        "a/deep/x/0.jpg",
+        "é/猫.jpg",
+    ]
+    root = folder(dict.fromkeys([*names, "a/notes.txt"], b""))
+    reference = datasets.ImageFolder(root)
+    assert Loader(root).classes == reference.classes
+    assert listing(root) == [(os.path.relpath(path, root), label) for path, label in reference.samples]
+
+
+def test_a_flat_folder_has_no_classes_and_stray_files_are_ignored(folder):
+    strays = ["._a.jpg", ".DS_Store", "jpg", "notes/readme.txt", ".cache/c.jpg", "__MACOSX/d.jpg"]
+    root = folder(dict.fromkeys(["b.jpg", "a.PNG", *strays], b""))
+    assert listing(root) == [("a.PNG", -1), ("b.jpg", -1)]
+    assert Loader(root).classes == []
+
+
+def test_several_folders_share_their_classes_and_an_empty_class_keeps_its_number(folder):
+    first, second = folder({"cat/1.jpg": b"", "dog/1.jpg": b""}), folder({"ant/.keep": b"", "dog/2.jpg": b""})
+    assert listing([first, second]) == [("cat/1.jpg", 1), ("dog/1.jpg", 2), ("dog/2.jpg", 2)]
+
+
+def test_links_are_followed_but_not_in_circles(folder):
+    root, elsewhere = folder({"a/1.jpg": b""}), folder({"2.jpg": b""})
+    (root / "b").symlink_to(elsewhere)
+    (root / "a" / "up").symlink_to(root)
+    assert listing(root) == [("a/1.jpg", 0), ("b/2.jpg", 1)]
+
+
+def test_a_name_that_is_not_utf8_and_a_change_of_directory(folder, jpeg, pillow, monkeypatch):
+    name, file = os.fsdecode(b"caf\xe9.jpg"), jpeg(16, 16)
+    monkeypatch.chdir(folder({name: file}))
+    loader = Loader(".", fields=("image", "key"))
+    monkeypatch.chdir("/")
+    [(images, keys)] = loader
+    assert keys == [name]
+    np.testing.assert_array_equal(images[0], pillow(file))
+
+
+@pytest.mark.parametrize("format", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+def test_a_webdataset_shard(tar, jpeg, pillow, format):
+    long, files = "v1.0/" + "x" * 150, [jpeg(24, 16, seed=i) for i in range(3)]
+    members = {"./a.cls": b"7\n", "./a.jpg": files[0], "./a.mask.png": b"", f"{long}.jpg": files[1]}
+    members |= {f"{long}.cls": "12\r\n".encode("utf-8-sig"), "cat.1.jpg": files[2], "cat.1.cls": b"3"}
+    [(images, labels, keys)] = Loader(tar(members, format), fields=("image", "label", "key"))
+    assert (keys, labels.tolist()) == (["a", long, "cat.1"], [7, 12, 3])
+    np.testing.assert_array_equal(images, [pillow(file) for file in files])
+
+
+@pytest.mark.parametrize("packed", ["whole", "content"])
+def test_a_packed_folder_gives_what_the_folder_gives(folder, jpeg, tmp_path, packed):
+    root = folder({f"{name}/cat.{i}.jpg": jpeg(16, 16, seed=i) for i, name in enumerate("abb")})
+    (root / "b" / "hard.jpg").hardlink_to(root / "a" / "cat.0.jpg")
+    (root / "b" / "soft.jpg").symlink_to("../a/cat.0.jpg")
+    start = ["-C", root.parent, root.name] if packed == "whole" else ["-C", root, "."]
+    subprocess.run(["tar", "--sort=name", "-cf", tmp_path / "data", *start], check=True)
+    from_tar, from_folder = Loader(tmp_path / "data"), Loader(root)
+    assert from_tar.classes == from_folder.classes == ["a", "b"]
+    np.testing.assert_equal(list(from_tar), list(from_folder))
+
+
+def test_a_folder_of_shards(tar):
+    assert listing(tar({"0.jpg": b"", "0.cls": b"4"}).parent) == [("0", 4)]
+
+
+@pytest.mark.parametrize("kept_blocks", [4, 4.5, 5.5, 6])
+def test_a_cut_off_tar_is_never_taken_for_a_whole_one(tar, kept_blocks):
+    path = tar(
+        {f"{i}.{kind}": b"1".ljust(512 if kind == "jpg" else 1) for i in "ab" for kind in ("jpg", "cls")},
+        tarfile.GNU_FORMAT,
+    )
+    os.truncate(path, int(kept_blocks * 512))
+    with pytest.raises(SampleError, match=r"shard\.tar: the tar is cut off"):
+        Loader(path)
+    assert listing(path, on_error="skip") == [("a", 1)]
+
+
+def test_a_label_that_is_no_number(tar):
+    path = tar({"a.jpg": b"", "a.cls": b"cat", "b.jpg": b"", "b.cls": b"2"})
+    with pytest.raises(SampleError, match=r"a\.jpg: its \.cls member holds 'cat'"):
+        Loader(path)
+    assert listing(path, on_error="skip") == [("b", 2)]
+
+
+def test_a_tar_that_changes_after_listing_gives_no_wrong_picture(tar, jpeg):
+    path = tar({"a.jpg": jpeg(16, 16)})
+    loader = Loader(path)
+    os.utime(path, (0, 0))
+    with pytest.raises(SampleError, match=r"shard\.tar: a\.jpg: the archive changed"):
+        list(loader)
+
+
+def test_sources_without_samples_are_errors(folder, tar, tmp_path):
+    with pytest.raises(FileNotFoundError, match="nowhere: no such file"):
+        Loader(tmp_path / "nowhere")
+    for empty in (folder({"a/notes.txt": b""}), tar({}), []):
+        with pytest.raises(ValueError, match="holds no images"):
+            Loader(empty)
+    with pytest.raises(ValueError, match="compressed archive; unpack it"):
+        Loader(tar({"a.jpg": b""}, mode="w:gz"))
+    with pytest.raises(TypeError, match="source must be a path"):
+        Loader(7)
