@@ -25,3 +25,16 @@ def slow_call(state: hr.State, seconds: float = hr.workload(0.1, minimum=0.001))
     calls = []
     state.measure(lambda: calls.append(time.sleep(seconds)))
     state.metric("calls", len(calls))
+
+
+@hr.benchmark
+def watching(state: hr.State, megabytes: int = hr.workload(500, minimum=0)) -> None:
+    """How much of a core Headrace's own process uses while it watches a large trial."""
+    import psutil
+
+    headrace = psutil.Process().parents()[1]  # The first is the trial's keeper.
+    ballast = b"x" * (megabytes * 10**6)
+    headrace.cpu_percent()
+    state.one_pass(time.sleep(0.01) for _ in range(10 if state.quick else 1000))
+    state.metric("overhead", headrace.cpu_percent(), "%")
+    del ballast

@@ -16,7 +16,7 @@ BLOCKS = 16
 @hr.benchmark(presets={"scaling": {"codec": "zlib", "threads": [1, 2, 4]}})
 def decompress(
     state: hr.State,
-    data: Path | None = hr.workload(None, if_none="synthetic", help="A file to take the blocks from."),  # noqa: B008
+    data: Path | None = hr.workload(None, if_none="synthetic", help="A file to take the blocks from."),
     block_size: int = hr.workload(65_536, minimum=1, help="Bytes in a block."),
     codec: Literal["zlib", "bz2", "lzma", "zstandard"] = hr.knob(),
     threads: int = hr.knob(1, minimum=1),

@@ -7,7 +7,7 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # Type checkers take this name as true; importing typing would triple our import time.
 if TYPE_CHECKING:
-    from headrace import transforms
+    import headrace.transforms as transforms
     from headrace._harness.api.axes import knob, workload
     from headrace._harness.api.benchmark import Process, benchmark
     from headrace._harness.api.preparation import Preparation

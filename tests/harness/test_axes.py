@@ -1,5 +1,3 @@
-# ruff: noqa: B008 (a benchmark declares its axes as defaults)
-
 import json
 from pathlib import Path
 from typing import Literal

@@ -49,6 +49,11 @@ def test_the_last_sentence_says_what_won_and_how_surely(case, table):
     assert ending().startswith("Nothing could run")
 
 
+def test_workloads_without_rivals_share_a_table_but_no_ranks_or_speed_ups(case, table):
+    text = table(Run(cases=[case("a", [1], size=10), case("a", [2], size=20)]))
+    assert re.findall(r"^ *(\d+) +([\d.]+)$", text, re.MULTILINE) == [("10", "1.00"), ("20", "2.00")]
+
+
 def test_every_case_that_is_not_ok_is_shown_with_its_reason(case, table):
     statuses = ["skipped", "failed", "timeout", "wrong"]
     cases = [case(f"is-{status}", [1], status=status, reason=f"why {status}") for status in statuses]

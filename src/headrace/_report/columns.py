@@ -33,11 +33,12 @@ def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
     With `ranges` the headline's interval has a column of its own; otherwise it is a margin like the others.
     """
     timings = [{(t.name, t.per, t.unit): t for t in entry.timings} for entry in entries]
+    raced = all(entry.case.workload == entries[0].case.workload for entry in entries)
     columns: list[Column] = []
     for key in dict.fromkeys(key for found in timings for key in found):
         headline = not columns
         columns += _timing_columns([found.get(key) for found in timings], ranges and headline)
-        if headline and sum(entry.rank is not None for entry in entries) > 1:
+        if headline and raced and sum(entry.rank is not None for entry in entries) > 1:
             speedups = [f"{number(entry.speedup)}×" if entry.speedup else "" for entry in entries]
             columns.append(Column(SPEEDUP, "", speedups, roomy=ranges))
     metrics = [entry.metrics for entry in entries]

@@ -20,7 +20,7 @@ def to_markdown(run: Run) -> str:
         blocks.append("### " + _escape(sheet.benchmark + (f": {settings}" if settings else "")))
         if sheet.rows:
             blocks.append("\n".join(_table(sheet.labels + figure_columns(sheet.rows, ranges=True))))
-        blocks.append("\n".join(f"- {remark.tag} {_escape(remark.text)}" for remark in sheet.remarks))
+        blocks.append("\n".join(f"- {r.tag}{':' * r.tag.isascii()} {_escape(r.text)}" for r in sheet.remarks))
         blocks.append(f"**{_escape(sheet.verdict.strip())}**")
     return "\n\n".join(filter(None, blocks)) + "\n"
 

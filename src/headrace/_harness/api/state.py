@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from statistics import median
 from typing import Any, NoReturn, TypeVar
 
 from headrace._harness.api.preparation import finite
@@ -179,7 +178,8 @@ class State:
         self._findings.measurements.append(
             {"name": str(name), "headline": headline, "samples": samples, "per": per, "item": item, **amounts}
         )
-        return median(samples)
+        ordered, middle = sorted(samples), len(samples) // 2  # Importing statistics would slow every trial.
+        return (ordered[middle] + ordered[~middle]) / 2
 
 
 def _counter(count: Callable[[Any], float] | float | None) -> Callable[[Any], float]:
