@@ -25,9 +25,12 @@ add_library(
   pool/index_store.cpp
   pool/pool.cpp
   pool/sample_loader.cpp
-  pool/system.cpp
   pool/worker.cpp
   simd/isa.cpp
+  system/files.cpp
+  system/pages.cpp
+  system/process.cpp
+  system/scratch.cpp
   ${KERNEL_SOURCES})
 target_link_libraries(image_engine PUBLIC engine_settings)
 # Fusing would make crop boxes and weights depend on the CPU.

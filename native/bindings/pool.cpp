@@ -30,7 +30,7 @@ std::shared_ptr<Batch> submit(Pool& pool, const std::vector<uint64_t>& ids,
   for (size_t i = 0; i < ids.size(); ++i) {
     const auto& [path, member] = locations.at(i);
     samples.push_back({ids[i], {path.c_str(), path.size()}, std::nullopt});
-    if (member) samples.back().member = std::make_from_tuple<pool::Member>(*member);
+    if (member) samples.back().member = std::make_from_tuple<system::Member>(*member);
   }
   const nb::gil_scoped_release release;
   return pool.submit(std::move(samples), seed, epoch);

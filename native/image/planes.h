@@ -5,7 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "simd/scratch.h"
+#include "simd/sizes.h"
+#include "system/scratch.h"
 
 namespace headrace::image {
 
@@ -42,14 +43,14 @@ struct Planes {
   }
 };
 
-inline Planes allocate_planes(simd::Scratch& memory, Size size) {
+inline Planes allocate_planes(system::Scratch& memory, Size size) {
   const size_t plane = static_cast<size_t>(size.pixels());
   uint8_t* first = memory.take(kChannels * plane).data();
   return {{first, first + plane, first + 2 * plane}, size.width};
 }
 
 // Splits packed RGB into planes in `memory`.
-inline Planes split_channels(const uint8_t* packed, Size size, simd::Scratch& memory) {
+inline Planes split_channels(const uint8_t* packed, Size size, system::Scratch& memory) {
   const Planes planes = allocate_planes(memory, size);
   const auto [red, green, blue] = planes.origin;
   for (int64_t i = 0, count = size.pixels(); i < count; ++i) {

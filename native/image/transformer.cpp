@@ -8,7 +8,7 @@ namespace {
 Rows readable(const MutableRows& rows) { return {rows[0], rows[1], rows[2]}; }
 
 // A black row of each channel, with slack after each.
-Planes black_row(simd::Scratch& memory, int width) {
+Planes black_row(system::Scratch& memory, int width) {
   const int padded =
       simd::round_up(width + static_cast<int>(simd::kSlack), static_cast<int>(simd::kCacheLine));
   const Planes row = allocate_planes(memory, {padded, 1});

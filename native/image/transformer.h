@@ -9,7 +9,7 @@
 #include "image/kernels.h"
 #include "image/plan.h"
 #include "image/taps.h"
-#include "simd/scratch.h"
+#include "system/scratch.h"
 
 namespace headrace::image {
 
@@ -37,7 +37,7 @@ class Transformer {
   std::vector<Pass> passes_;
   Taps x_taps_, y_taps_;
   ColumnBlender columns_;
-  simd::Scratch tall_row_, finished_row_, between_passes_[2];
+  system::Scratch tall_row_, finished_row_, between_passes_[2];
 };
 
 }  // namespace headrace::image

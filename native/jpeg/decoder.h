@@ -9,7 +9,7 @@
 
 #include "image/planes.h"
 #include "jpeg/kernels.h"
-#include "simd/scratch.h"
+#include "system/scratch.h"
 
 namespace headrace::jpeg {
 
@@ -45,7 +45,7 @@ class Decoder {
   Window window_;
   std::vector<uint32_t> restarts_;
   std::vector<Job> jobs_;
-  simd::Scratch scan_memory_, window_memory_;
+  system::Scratch scan_memory_, window_memory_;
 };
 
 }  // namespace headrace::jpeg

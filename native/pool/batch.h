@@ -16,14 +16,14 @@
 #include "image/random.h"
 #include "image/recipe.h"
 #include "pool/buffers.h"
-#include "pool/system.h"
+#include "system/files.h"
 
 namespace headrace::pool {
 
 struct Sample {
   uint64_t id;  // Its place in the data set, which keys its randomness and its seek index.
   std::string path;
-  std::optional<Member> member;
+  std::optional<system::Member> member;
 };
 
 struct Outcome {

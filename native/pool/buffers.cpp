@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
-#include "pool/system.h"
+#include "system/process.h"
 
 namespace headrace::pool {
-
-Buffer::Buffer(size_t size) : bytes_(map_pages(size)) {}
-
-Buffer::~Buffer() { unmap_pages(bytes_); }
 
 std::shared_ptr<Buffer> Buffers::take(size_t size) {
   std::unique_ptr<Buffer> buffer;
@@ -21,9 +17,9 @@ std::shared_ptr<Buffer> Buffers::take(size_t size) {
     }
   }
   if (!buffer) buffer = std::make_unique<Buffer>(size);
-  return {buffer.release(), [home = weak_from_this(), process = process_id()](Buffer* released) {
+  return {buffer.release(), [home = weak_from_this(), process = system::process_id()](Buffer* released) {
             std::unique_ptr<Buffer> owned(released);
-            if (process != process_id())
+            if (process != system::process_id())
               return;  // After a fork, the mutex may belong to a thread that is gone.
             if (const auto buffers = home.lock()) buffers->give_back(std::move(owned));
           }};

@@ -2,27 +2,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <memory>
 #include <mutex>
-#include <span>
 #include <vector>
+
+#include "system/pages.h"
 
 namespace headrace::pool {
 
-// Pages straight from the system, so that freeing them really returns them.
-class Buffer {
- public:
-  explicit Buffer(size_t size);
-  ~Buffer();
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-
-  std::span<uint8_t> bytes() const { return bytes_; }
-
- private:
-  std::span<uint8_t> bytes_;
-};
+using Buffer = system::Pages;
 
 class Buffers : public std::enable_shared_from_this<Buffers> {
  public:

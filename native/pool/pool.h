@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pool/worker.h"
+#include "system/process.h"
 
 namespace headrace::pool {
 
@@ -32,9 +33,9 @@ class Pool {
   uint64_t total(Counter counter) const;
 
  private:
-  bool is_inherited() const { return process_ != process_id(); }
+  bool is_inherited() const { return process_ != system::process_id(); }
 
-  const int process_ = process_id();
+  const int process_ = system::process_id();
   std::unique_ptr<Context> context_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::mutex callers_;  // Makes all callers one producer. Workers never take it.

@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "simd/scratch.h"
+#include "simd/sizes.h"
 
 namespace headrace::pool {
 

@@ -5,7 +5,7 @@ namespace headrace::pool {
 std::optional<image::Size> SampleLoader::load(Batch& batch, size_t slot) {
   Stopwatch watch(counters_);
   const Sample& sample = batch.sample(slot);
-  file_ = read_file(sample.path, sample.member, file_memory_);
+  file_ = system::read_file(sample.path, sample.member, file_memory_);
   counters_[kBytesRead] += file_.size();
   watch.lap(kReadNs);
 

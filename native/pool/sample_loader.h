@@ -42,7 +42,7 @@ class SampleLoader {
 
   Context& context_;
   Counters& counters_;
-  simd::Scratch file_memory_;
+  system::Scratch file_memory_;
   std::span<const uint8_t> file_;
   jpeg::Decoder decoder_;
   image::Transformer transformer_;

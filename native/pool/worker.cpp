@@ -1,5 +1,7 @@
 #include "pool/worker.h"
 
+#include "system/process.h"
+
 namespace headrace::pool {
 namespace {
 
@@ -24,7 +26,7 @@ void Worker::stop() {
 }
 
 void Worker::run() {
-  become_background_thread("headrace-loader");
+  system::become_background_thread("headrace-loader");
   std::shared_ptr<Batch> batch;
   const auto can_claim = [&] { return detours_ < kMaxDetours && (batch || !batches_.empty()); };
   for (;;) {

@@ -20,7 +20,7 @@ namespace headrace::pool {
 struct DecodedImage {
   image::Size size;
   image::Planes planes;
-  simd::Scratch memory;
+  system::Scratch memory;
 };
 
 // Throws a std::exception that says why the bytes are no image.

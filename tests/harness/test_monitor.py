@@ -1,6 +1,11 @@
 """Memory and CPU, against amounts that the benchmark is known to use."""
 
+import subprocess
+import sys
+
 import pytest
+
+from headrace._harness.machine import this_machine
 
 MB = 1_000_000
 
@@ -60,3 +65,14 @@ def test_cpu_counts_children_that_exit_in_the_window_and_nothing_outside_it(quic
     )
     used = {row["params"]["who"]: row["metrics"]["cpu_seconds"] for row in run.rows()}
     assert used == pytest.approx({"nobody": 0, "itself": 0.3, "child": 0.3, "orphan": 0.3}, abs=0.06)
+
+
+def test_another_program_at_work_shows_in_the_machines_load():
+    spin = "print(flush=True)\nwhile True: pass"
+    with subprocess.Popen([sys.executable, "-c", spin], stdout=subprocess.PIPE) as other:
+        try:
+            other.stdout.readline()
+            machine = this_machine()
+        finally:
+            other.kill()
+    assert 0.5 < machine.load <= machine.cores

@@ -53,6 +53,21 @@ def pinned(cores: int | None) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def busy_cores(seconds: float) -> float:
+    """How many of the usable cores are at work during the next `seconds`."""
+    names = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+
+    def ticks() -> tuple[int, int]:
+        rows = [row[1:9] for row in map(str.split, _read("/proc/stat").splitlines()) if row[0] in names]
+        idle = sum(int(row[3]) + int(row[4]) for row in rows)
+        return idle, sum(int(count) for row in rows for count in row)
+
+    idle_before, all_before = ticks()
+    time.sleep(seconds)
+    idle, every = ticks()
+    return len(names) * (1 - (idle - idle_before) / (every - all_before)) if every > all_before else 0.0
+
+
 def all_pids() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
 

@@ -6,6 +6,9 @@ import platform
 from headrace._harness import linux
 from headrace._results.run import Machine
 
+# The load average would still show the previous run for a minute, so we look for ourselves.
+_LOAD_SECONDS = 0.1
+
 
 def this_machine() -> Machine:
     cpu, instruction_sets = linux.processor()
@@ -19,5 +22,5 @@ def this_machine() -> Machine:
         python=f"{platform.python_implementation()} {platform.python_version()}",
         instruction_sets=instruction_sets,
         governor=linux.governor(),
-        load=round(os.getloadavg()[0], 2),
+        load=round(linux.busy_cores(_LOAD_SECONDS), 2),
     )

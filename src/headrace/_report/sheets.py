@@ -44,7 +44,7 @@ def provenance(run: Run) -> str:
     parts = []
     if machine := run.machine:
         parts += [machine.cpu, counted(machine.cores, "core"), quantity(machine.memory, "B")]
-        if machine.load and machine.load > machine.cores:
+        if machine.load and machine.load > machine.cores / 4:
             parts.append(f"busy (load {machine.load:.1f})")
     if request := run.request:
         parts.append(counted(request.rounds, "quick round" if request.quick else "round"))

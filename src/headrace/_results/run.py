@@ -26,7 +26,7 @@ class Machine(Record):
     instruction_sets: list[str] = []
     governor: str | None = None
     load: float | None = None
-    """The one-minute load average when the run began."""
+    """How many of those cores other programs kept busy when the run began."""
 
 
 class Request(Record):

@@ -1,18 +1,14 @@
-#include "pool/system.h"
+#include "system/files.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
-#include <new>
 #include <stdexcept>
 #include <system_error>
 
-namespace headrace::pool {
+namespace headrace::system {
 namespace {
 
 [[noreturn]] void throw_errno() { throw std::runtime_error(std::generic_category().message(errno)); }
@@ -55,7 +51,7 @@ class File {
 }  // namespace
 
 std::span<const uint8_t> read_file(const std::string& path, const std::optional<Member>& member,
-                                   simd::Scratch& memory) {
+                                   Scratch& memory) {
   const File file(path);
   const Member whole = file.extent(), wanted = member.value_or(whole);
   if (wanted.modified_ns != whole.modified_ns)
@@ -66,23 +62,4 @@ std::span<const uint8_t> read_file(const std::string& path, const std::optional<
   return bytes;
 }
 
-std::span<uint8_t> map_pages(size_t size) {
-  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  madvise(pages, size, MADV_HUGEPAGE);  // Only a hint: far fewer page faults and TLB misses.
-  return {static_cast<uint8_t*>(pages), size};
-}
-
-void unmap_pages(std::span<uint8_t> pages) { munmap(pages.data(), pages.size()); }
-
-int process_id() { return getpid(); }
-
-void become_background_thread(const char* name) {
-  pthread_setname_np(pthread_self(), name);
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGCHLD}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-}
-
-}  // namespace headrace::pool
+}  // namespace headrace::system

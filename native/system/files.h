@@ -1,4 +1,4 @@
-// Every call that the engine makes to the operating system for files, pages and threads.
+// Reading a sample from a file.
 #pragma once
 
 #include <cstddef>
@@ -7,9 +7,9 @@
 #include <span>
 #include <string>
 
-#include "simd/scratch.h"
+#include "system/scratch.h"
 
-namespace headrace::pool {
+namespace headrace::system {
 
 inline constexpr uint64_t kMaxSampleBytes = uint64_t{1} << 30;
 
@@ -21,15 +21,6 @@ struct Member {
 
 // A whole regular file, or one member of it. Throws std::runtime_error with the cause.
 std::span<const uint8_t> read_file(const std::string& path, const std::optional<Member>& member,
-                                   simd::Scratch& memory);
+                                   Scratch& memory);
 
-// Throws std::bad_alloc.
-std::span<uint8_t> map_pages(size_t size);
-void unmap_pages(std::span<uint8_t> pages);
-
-int process_id();
-
-// Names the calling thread, and leaves signals to the others, since only Python's main thread acts on them.
-void become_background_thread(const char* name);
-
-}  // namespace headrace::pool
+}  // namespace headrace::system

@@ -1,0 +1,50 @@
+"""The code in the README and in the loader's page runs, and so does the example that needs data."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.fixture
+def python(tmp_path):
+    for split in ("train", "val"):
+        (tmp_path / "imagenet" / split / "cat").mkdir(parents=True)
+        Image.radial_gradient("L").convert("RGB").save(tmp_path / "imagenet" / split / "cat" / "1.jpg")
+    return lambda *arguments: subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, text=True)
+
+
+def race(python, *arguments):
+    return json.loads(
+        python("-m", "headrace", "run", *arguments, "--quick", "--format", "json", "-o", "run.json")
+    )
+
+
+def test_the_readmes_loader(python):
+    assert python("-c", blocks("README.md")[0]) == "(1, 3, 224, 224) (1,)\n"
+
+
+def test_the_readmes_benchmark(python, tmp_path):
+    (tmp_path / "bench.py").write_text(blocks("README.md")[1])
+    assert [row["status"] for row in race(python, "bench.py")] == ["ok"] * 4
+
+
+def test_the_loaders_page(python):
+    assert python("-c", blocks("docs/loader.md")[0]).startswith(
+        "cat/1.jpg cat (1, 3, 224, 224)\n[] LoaderStats("
+    )
+
+
+def test_the_memory_example(python):
+    rows = race(python, ROOT / "examples/loader_memory.py", "--data", "imagenet/train")
+    assert [(row["params"]["epochs"], row["status"]) for row in rows] == [(2, "ok"), (50, "ok")]
