@@ -83,6 +83,29 @@ def test_parent_and_child_both_load_after_a_fork(photos):
     assert (result.stdout, result.stderr) == ("120 119\n", "")
 
 
+def test_a_fork_waits_for_pillow_to_finish_importing(folder, jpeg, picture, encode):
+    files = {f"{i}.jpg": jpeg(20, 20) for i in range(4)} | {"last.png": encode(picture(20, 20), "PNG")}
+    body = """
+        import signal, threading, time
+        importing = threading.Event()
+
+        def linger(event, arguments):
+            if event == "import" and arguments[0] == "PIL._binary" and not importing.is_set():
+                importing.set()
+                time.sleep(0.5)
+
+        sys.addaudithook(linger)
+        batches = iter(loader)
+        next(batches)
+        assert importing.wait(30)
+        if not os.fork():
+            signal.alarm(20)
+            sys.exit(len(list(loader)))
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert subprocess.check_output(script(folder(files), body), timeout=60) == b"25\n"
+
+
 def test_ctrl_c_ends_a_loop(photos):
     body = """
         import signal

@@ -3,9 +3,11 @@
 import os
 import threading
 import weakref
+from functools import partial
 
 from headrace._loading import _native
 from headrace._loading.fallback import decode_with_pillow
+from headrace._loading.fork_gate import FORK_GATE
 
 
 class Engine:
@@ -20,7 +22,7 @@ class Engine:
         for worker in range(workers):
             thread = threading.Thread(
                 target=self.pool.serve_fallback,
-                args=(worker, decode_with_pillow),
+                args=(worker, partial(FORK_GATE.call, decode_with_pillow)),
                 name="headrace-pillow",
                 daemon=True,
             )
