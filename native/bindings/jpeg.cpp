@@ -22,7 +22,7 @@ std::unique_ptr<jpeg::Decoder> open(const nb::bytes& file) {
 std::optional<nb::bytes> jpeg_index(const nb::bytes& file) {
   const auto decoder = open(file);
   if (!decoder) return std::nullopt;
-  const auto points = decoder->build_index({0, 0, decoder->size().width, decoder->size().height});
+  const auto points = decoder->build_index();
   if (points.empty()) return std::nullopt;
   return nb::bytes(points.data(), points.size() * sizeof(jpeg::SeekPoint));
 }
@@ -40,7 +40,7 @@ std::optional<nb::bytes> jpeg_crop(const nb::bytes& file, std::array<int, 4> cor
 
   std::vector<jpeg::SeekPoint> points(index ? index->size() / sizeof(jpeg::SeekPoint) : 0);
   if (!points.empty()) std::memcpy(points.data(), index->data(), points.size() * sizeof(jpeg::SeekPoint));
-  if (!index && (points = decoder->build_index(box)).empty()) return std::nullopt;
+  if (!index && (points = decoder->build_index()).empty()) return std::nullopt;
 
   const image::Planes planes = decoder->decode(box, points);
   std::vector<uint8_t> pixels;

@@ -9,25 +9,33 @@ using image::Box;
 using image::Planes;
 using simd::divide_up;
 
+constexpr char kEndsEarly[] = "JPEG ends early";
+
 bool Decoder::open(std::span<const uint8_t> file) {
   const std::optional<Frame> frame = parse_frame(file);
   if (!frame) return false;
   frame_ = *frame;
 
   const int mcus = frame_.mcus_across() * frame_.mcus_down();
+  // A block takes two bits or more, so a short file cannot claim a size that makes us allocate much.
+  if (static_cast<size_t>(mcus) * frame_.mcu_blocks() > 4 * frame_.scan.size())
+    throw std::runtime_error(kEndsEarly);
   restarts_.resize(frame_.restart_interval ? (mcus - 1) / frame_.restart_interval : 0);
   scan_ = {scan_memory_.take(frame_.scan.size() + kScanPadding), restarts_};
-  if (!kernels_.unstuff(frame_, scan_)) return false;
+  if (!kernels_.unstuff(frame_, scan_))
+    throw std::runtime_error("JPEG ends early, or lacks a restart marker");
   std::fill_n(scan_.bytes.data() + scan_.bytes.size(), kScanPadding, 0);
   tables_.build(frame_);
   return true;
 }
 
-std::vector<SeekPoint> Decoder::build_index(Box box) {
-  const Box mcus = mcus_for(box);
-  std::vector<SeekPoint> points(static_cast<size_t>(mcus.y + mcus.height) * frame_.segments_across());
+std::vector<SeekPoint> Decoder::build_index() {
+  std::vector<SeekPoint> points(static_cast<size_t>(frame_.mcus_down()) * frame_.segments_across());
   tables_.build_skips(frame_);
-  if (!kernels_.walk(frame_, tables_, scan_, points)) points.clear();
+  const Walk walk = kernels_.walk(frame_, tables_, scan_, points);
+  if (walk == Walk::ends_early) throw std::runtime_error(kEndsEarly);
+  if (walk == Walk::damaged) throw std::runtime_error("JPEG data is damaged");
+  if (walk == Walk::unusual) points.clear();
   return points;
 }
 

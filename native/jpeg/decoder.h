@@ -1,7 +1,8 @@
 // A baseline JPEG decoder that decodes only a crop, with the pixels of libjpeg-turbo and so of Pillow.
 //
-// It declines whatever is unusual or damaged, and leaves that to a general decoder. One Decoder serves
-// one thread, and reuses its memory from image to image.
+// It declines what is unusual, and leaves that to a general decoder. A scan that is cut off or damaged
+// throws std::runtime_error, since libjpeg would fill the rest of the picture with grey.
+// One Decoder serves one thread, and reuses its memory from image to image.
 #pragma once
 
 #include <span>
@@ -22,11 +23,8 @@ class Decoder {
 
   image::Size size() const { return frame_.size; }
 
-  // How many seek points the whole image has.
-  size_t index_size() const { return static_cast<size_t>(frame_.mcus_down()) * frame_.segments_across(); }
-
-  // The seek points from the top of the image to the bottom of `box`; none if the scan is damaged there.
-  std::vector<SeekPoint> build_index(image::Box box);
+  // Checks the scan and finds its seek points. None if the file turns out not to be for this decoder.
+  std::vector<SeekPoint> build_index();
 
   // The pixels of `box`, which lies within the image. They stay valid until the next call.
   // Another file's index gives wrong pixels or std::invalid_argument, but never a stray access.

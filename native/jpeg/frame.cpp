@@ -182,9 +182,6 @@ class Parser {
     const auto [width, height] = frame_.size;
     if (std::min(width, height) < 1 || std::max(width, height) > kMaxSide) return false;
     if (frame_.size.pixels() > image::kMaxPixels || frame_.scan.size() > kMaxScanBytes) return false;
-    // A block takes two bits or more, so a short file cannot claim a size that makes us allocate much.
-    const int64_t blocks = int64_t{frame_.mcus_across()} * frame_.mcus_down() * frame_.mcu_blocks();
-    if (2 * blocks > 8 * static_cast<int64_t>(frame_.scan.size())) return false;
     // libjpeg upsamples by another method when chroma is at most two samples wide.
     if (frame_.components[0].across == 2 && width <= 4) return false;
     return !holds_rgb();

@@ -51,13 +51,20 @@ struct YccRow {
   bool is_lower;                            // Of the two rows that share `near`.
 };
 
+enum class Walk {
+  complete,
+  unusual,  // Complete, but a run of zeros passes the end of a block, which only libjpeg can decode.
+  ends_early,
+  damaged,
+};
+
 struct Kernels {
   // Fills `scan`, whose bytes have room for all of `frame.scan`, and shrinks them to fit.
-  // False unless all restart markers come in order and the image's end follows.
+  // The scan ends at the first marker that is not the next restart. False if restarts are missing.
   bool (*unstuff)(const Frame& frame, Scan& scan);
 
-  // Finds the seek points of as many rows of MCUs as `points` has room for. False if the scan is damaged.
-  bool (*walk)(const Frame& frame, const HuffmanTables& tables, const Scan& scan,
+  // Checks the whole scan, and fills in the seek point of every segment.
+  Walk (*walk)(const Frame& frame, const HuffmanTables& tables, const Scan& scan,
                std::span<SeekPoint> points);
 
   // Decodes the jobs into samples. Each must start within the scan, and nothing else about it is trusted.

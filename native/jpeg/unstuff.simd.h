@@ -28,7 +28,7 @@ inline bool unstuff(const jpeg::Frame& frame, jpeg::Scan& scan) {
     }
     while (from != end && *from != jpeg::kPrefix) *to++ = *from++;
     while (from != end && *from == jpeg::kPrefix) ++from;
-    if (from == end) return false;
+    if (from == end) break;
 
     const uint8_t marker = *from++;
     if (marker == jpeg::kStuffing) {
@@ -37,10 +37,11 @@ inline bool unstuff(const jpeg::Frame& frame, jpeg::Scan& scan) {
                marker == jpeg::kFirstRestart + restarts % jpeg::kRestartMarkers) {
       scan.restarts[restarts++] = static_cast<uint32_t>(8 * (to - begin));
     } else {
-      scan.bytes = {begin, to};
-      return marker == jpeg::kEndOfImage && restarts == scan.restarts.size();
+      break;
     }
   }
+  scan.bytes = {begin, to};
+  return restarts == scan.restarts.size();
 }
 
 }  // namespace headrace::HEADRACE_TARGET

@@ -32,8 +32,8 @@ class BitReader {
 };
 
 // Passes over one block and adds its DC difference to `dc`. False if the block is damaged.
-HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& tables, int owner,
-                                int16_t& dc) {
+HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& tables, int owner, int16_t& dc,
+                                bool& unusual) {
   reader.refill();
   const Symbol difference = decode_symbol(tables, 2 * owner, reader.bits());
   if (difference.bits == 0) return false;
@@ -60,12 +60,16 @@ HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& ta
     if (symbol.bits == 0) return false;
     reader.consume(symbol.bits);
     done += symbol.advance;
-    if (symbol.to_end || done >= jpeg::kBlockSize) return done <= jpeg::kBlockSize;
+    if (symbol.to_end || done == jpeg::kBlockSize) return true;
+    if (done > jpeg::kBlockSize) {
+      unusual = true;
+      return symbol.value == 0;
+    }
   }
 }
 
-inline bool walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
-                 std::span<jpeg::SeekPoint> points) {
+inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
+                       std::span<jpeg::SeekPoint> points) {
   const int blocks = frame.mcu_blocks(), luma_blocks = blocks - (frame.component_count - 1);
   const int across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
   const auto end_of = [&](size_t interval) {
@@ -77,6 +81,7 @@ inline bool walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, co
   size_t interval = 0, end = end_of(0);
   int until_restart = frame.restart_interval ? frame.restart_interval : INT32_MAX;
   int x = 0;
+  bool unusual = false;
   for (jpeg::SeekPoint& point : points) {
     const int mcus = std::min(segment_mcus, across - x);
     x = x + mcus == across ? 0 : x + mcus;
@@ -88,14 +93,18 @@ inline bool walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, co
         until_restart = frame.restart_interval;
       }
       if (mcu == 0) point = {static_cast<uint32_t>(reader.position()), dc};
-      for (int block = 0; block < blocks; ++block) {
+      bool whole = true;
+      for (int block = 0; whole && block < blocks; ++block) {
         const int component = std::max(0, block - luma_blocks + 1);
-        if (!skip_block(reader, tables, tables.owner[component], dc[component])) return false;
+        whole = skip_block(reader, tables, tables.owner[component], dc[component], unusual);
       }
-      if (reader.position() > end) return false;
+      if (!whole || reader.position() > end) {
+        const bool at_end = reader.position() + jpeg::kMaxCodeBits > 8 * scan.bytes.size();
+        return at_end ? jpeg::Walk::ends_early : jpeg::Walk::damaged;
+      }
     }
   }
-  return true;
+  return unusual ? jpeg::Walk::unusual : jpeg::Walk::complete;
 }
 
 }  // namespace headrace::HEADRACE_TARGET

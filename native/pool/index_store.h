@@ -31,9 +31,7 @@ class IndexStore {
   // Null if there is none. One that was made from other content is dropped.
   Index find(uint64_t sample, uint64_t fingerprint);
 
-  bool has_room(size_t points) const { return bytes() + cost(points) <= max_bytes_; }
-
-  // Does nothing if the room has gone meanwhile.
+  // Does nothing if there is no room.
   void keep(uint64_t sample, uint64_t fingerprint, Index index);
 
   size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }

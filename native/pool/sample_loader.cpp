@@ -16,7 +16,7 @@ std::optional<image::Size> SampleLoader::load(Batch& batch, size_t slot) {
   const image::Box box = transformer_.plan(decoder_.size(), batch.random(slot));
   watch.lap(kTransformNs);
 
-  const IndexStore::Index index = index_for(sample.id, box);
+  const IndexStore::Index index = index_for(sample.id);
   const image::Planes pixels = index->empty() ? image::Planes{} : decoder_.decode(box, *index);
   watch.lap(kDecodeNs);
   if (index->empty()) return std::nullopt;
@@ -35,18 +35,15 @@ image::Size SampleLoader::load_pixels(Batch& batch, size_t slot, const image::Pl
   return written;
 }
 
-// Empty if the scan is damaged.
-IndexStore::Index SampleLoader::index_for(uint64_t sample, image::Box box) {
+// Empty if the decoder declines the scan.
+IndexStore::Index SampleLoader::index_for(uint64_t sample) {
   const uint64_t content = fingerprint(file_);
   if (IndexStore::Index known = context_.indexes.find(sample, content)) {
     ++counters_[kIndexed];
     return known;
   }
-  // An index that will not be kept need reach no further than the crop.
-  const bool keep = context_.indexes.has_room(decoder_.index_size());
-  if (keep) box = {0, 0, decoder_.size().width, decoder_.size().height};
-  const auto index = std::make_shared<const std::vector<jpeg::SeekPoint>>(decoder_.build_index(box));
-  if (keep && !index->empty()) context_.indexes.keep(sample, content, index);
+  const auto index = std::make_shared<const std::vector<jpeg::SeekPoint>>(decoder_.build_index());
+  if (!index->empty()) context_.indexes.keep(sample, content, index);
   return index;
 }
 

@@ -37,7 +37,7 @@ class SampleLoader {
   image::Size load_pixels(Batch& batch, size_t slot, const image::Planes& pixels, image::Size size);
 
  private:
-  IndexStore::Index index_for(uint64_t sample, image::Box box);
+  IndexStore::Index index_for(uint64_t sample);
   image::Size write(Batch& batch, size_t slot, const image::Planes& pixels);
 
   Context& context_;

@@ -94,6 +94,7 @@ def test_verbose_shows_prints_and_tracebacks(headrace):
         ("run bench.py --env NEVER_SET", "no such variable"),
         ("run bench.py -o .", "not a regular file"),
         ("run bench.py -o bench.py", "would replace"),
+        ("run bench.py -o out.csv", "redirect what --format prints"),
         ("run bench.py -o bench.py/out.json", "cannot save"),
         ("run bench.py --resume", "no unfinished run"),
         ("show absent.json", "absent.json: cannot be read"),

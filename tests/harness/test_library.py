@@ -20,8 +20,10 @@ def python(*arguments):
 
 
 def test_importing_the_package_imports_nothing_else():
+    # Finding the package first loads whatever an editable install's finder needs.
     script = (
-        "import importlib, sys; before = set(sys.modules); import headrace; print(set(sys.modules) - before)"
+        "import importlib.util, sys; importlib.util.find_spec('headrace'); before = set(sys.modules); "
+        "import headrace; print(set(sys.modules) - before)"
     )
     assert python("-c", script).stdout == "{'headrace'}\n"
 

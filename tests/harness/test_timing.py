@@ -124,6 +124,7 @@ def test_one_pass_includes_the_start_up_and_takes_every_batch_once():
         (lambda state: state.one_pass([]), "empty"),
         (lambda state: state.stream(iter([1])), "one_pass"),
         (lambda state: state.measure(3), "needs a function"),
+        (lambda state: state.measure(lambda: (yield)), "does not run it"),
         (lambda state: state.measure(int, items=0), "positive"),
         (lambda state: [state.one_pass([1]), state.one_pass([1])], "its own name"),
         (lambda state: [state.one_pass([1], name=n, headline=True) for n in "ab"], "headline"),

@@ -26,9 +26,7 @@ def samples_of(batches):
 
 
 @settings(max_examples=25)
-@given(
-    workers=st.integers(1, 9), batch_size=st.integers(1, 30), index_memory=st.sampled_from([0, 5000, None])
-)
+@given(workers=st.integers(1, 9), batch_size=st.integers(1, 30), index_memory=st.sampled_from([0, 5e3, None]))
 def test_epochs_do_not_depend_on_workers_batches_or_the_index(photos, workers, batch_size, index_memory):
     with (
         training(photos, workers=1) as plain,

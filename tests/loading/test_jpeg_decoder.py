@@ -91,21 +91,30 @@ def test_other_kinds_of_jpeg_are_declined(picture, encode, mode, options):
     assert _native.jpeg_index(encode(picture(40, 40).convert(mode), **options)) is None
 
 
-def test_a_file_cut_off_anywhere_is_declined(isa, jpeg):
-    file = jpeg(40, 24, "4:2:0", optimize=True, restart_marker_blocks=2)
-    assert [length for length in range(len(file) + 1) if _native.jpeg_index(file[:length])] == [len(file)]
+@pytest.mark.parametrize("restart", [0, 2])
+@pytest.mark.parametrize("ending", [b"", b"\xff\xd9"])
+def test_a_file_cut_off_anywhere_is_never_decoded(isa, jpeg, pillow, restart, ending):
+    file = jpeg(40, 24, "4:2:0", optimize=True, restart_marker_blocks=restart)
+    scan = file.index(b"\xff\xda") + 14
+    assert not any(_native.jpeg_index(file[:length]) for length in range(scan))
+    for length in range(scan, len(file) - 3):
+        with pytest.raises(RuntimeError, match="JPEG ends early"):
+            _native.jpeg_index(file[:length] + ending)
+    np.testing.assert_array_equal(decode(file[:-2] + ending, (0, 0, 40, 24)), pillow(file))
 
 
-def test_a_small_file_that_claims_a_huge_size_is_declined(jpeg):
+def test_a_small_file_that_claims_a_huge_size_is_refused(jpeg):
     file = bytearray(jpeg(16, 16))
     frame = file.index(b"\xff\xc0")
     file[frame + 5 : frame + 9] = (13_000).to_bytes(2) * 2
-    assert _native.jpeg_index(bytes(file)) is None
+    with pytest.raises(RuntimeError, match="ends early"):
+        _native.jpeg_index(bytes(file))
 
 
-def test_restart_markers_out_of_order_are_declined(jpeg):
+def test_restart_markers_out_of_order_are_refused(jpeg):
     file = jpeg(64, 16, restart_marker_blocks=2)
-    assert _native.jpeg_index(file.replace(b"\xff\xd2", b"\xff\xd5")) is None
+    with pytest.raises(RuntimeError, match="lacks a restart marker"):
+        _native.jpeg_index(file.replace(b"\xff\xd2", b"\xff\xd5"))
 
 
 def test_another_files_index_is_refused_or_gives_pixels_of_the_right_size(isa, jpeg):

@@ -45,9 +45,23 @@ def test_tiny_jpegs(folder, jpeg, pillow, sampling):
         np.testing.assert_array_equal(image, pillow(files[key]))
 
 
-def test_a_scan_that_stops_short_gives_pillows_picture(folder, jpeg, pillow):
-    file = jpeg(120, 80)[:-900] + b"\xff\xd9"
-    np.testing.assert_array_equal(next(iter(Loader(folder({"a.jpg": file}))))[0][0], pillow(file))
+@pytest.mark.parametrize("index_memory", [0, None])
+@pytest.mark.parametrize("kept_of_the_end", [2, 100, 101, 102])
+def test_a_jpeg_with_a_gap_is_an_error_and_not_half_grey(folder, jpeg, index_memory, kept_of_the_end):
+    file = jpeg(120, 80)
+    root = folder({"a.jpg": file[:-900] + file[-kept_of_the_end:]})
+    with pytest.raises(SampleError, match=r"JPEG (ends early|data is damaged)"):
+        list(Loader(root, T.CenterCrop(2), index_memory=index_memory))
+
+
+def test_zeros_that_run_past_the_end_of_a_block_go_to_pillow(folder, encode, pillow):
+    file = encode(Image.new("L", (8, 8)))
+    # With the standard tables: no DC difference, then four times sixteen zeros, then padding.
+    scan = int("00" + "11111111001" * 4 + "11", 2).to_bytes(6).replace(b"\xff", b"\xff\0")
+    file = file[: file.index(b"\xff\xda") + 10] + scan + b"\xff\xd9"
+    loader = Loader(folder({"a.jpg": file}))
+    np.testing.assert_array_equal(next(iter(loader))[0][0], pillow(file))
+    assert loader.stats().fallbacks == 1
 
 
 def huge_png(small):
@@ -56,7 +70,7 @@ def huge_png(small):
 
 
 DAMAGE = {
-    "truncated": lambda path, _: os.truncate(path, path.stat().st_size - 40),
+    "JPEG ends early": lambda path, _: os.truncate(path, path.stat().st_size - 40),
     "the file is empty": lambda path, _: path.write_bytes(b""),
     "not an image": lambda path, _: path.write_text("<html>404</html>"),
     "No such file": lambda path, _: path.unlink(),

@@ -77,15 +77,42 @@ def test_a_packed_folder_gives_what_the_folder_gives(folder, jpeg, tmp_path, pac
     root = folder({f"{name}/cat.{i}.jpg": jpeg(16, 16, seed=i) for i, name in enumerate("abb")})
     (root / "b" / "hard.jpg").hardlink_to(root / "a" / "cat.0.jpg")
     (root / "b" / "soft.jpg").symlink_to("../a/cat.0.jpg")
+    (root / "b" / "softer.jpg").symlink_to("soft.jpg")
+    (root / "aa").mkdir()
     start = ["-C", root.parent, root.name] if packed == "whole" else ["-C", root, "."]
     subprocess.run(["tar", "--sort=name", "-cf", tmp_path / "data", *start], check=True)
-    from_tar, from_folder = Loader(tmp_path / "data"), Loader(root)
-    assert from_tar.classes == from_folder.classes == ["a", "b"]
-    np.testing.assert_equal(list(from_tar), list(from_folder))
+    from_tar, from_folder = (Loader(s, fields=("image", "label", "key")) for s in (tmp_path / "data", root))
+    assert from_tar.classes == from_folder.classes == ["a", "aa", "b"]
+    [(images, labels, keys)] = from_tar
+    np.testing.assert_equal(
+        [(images, labels, [key.removeprefix(f"{root.name}/") for key in keys])], list(from_folder)
+    )
 
 
-def test_a_folder_of_shards(tar):
-    assert listing(tar({"0.jpg": b"", "0.cls": b"4"}).parent) == [("0", 4)]
+def test_a_folder_of_shards_is_not_hidden_by_a_stray_image(tar):
+    root = tar({"0.jpg": b"", "0.cls": b"4"}).parent
+    assert listing(root) == [("0", 4)]
+    (root / "preview.png").touch()
+    with pytest.raises(ValueError, match=r"both images and tars, such as shard\.tar"):
+        Loader(root)
+
+
+def test_joined_shards_keep_each_samples_own_label(tar):
+    first, second = (
+        tar({"0.jpg": b"", "0.cls": b"1", "1.jpg": b"", "1.cls": b"2"}),
+        tar({"0.cls": b"3", "0.jpg": b""}),
+    )
+    glued = first.with_name("glued.tar")
+    glued.write_bytes(first.read_bytes() + second.read_bytes())
+    with pytest.raises(SampleError, match="data follows the end of the tar"):
+        Loader(glued)
+    subprocess.run(["tar", "-Af", first, second], check=True)
+    assert listing(first) == [("0", 1), ("1", 2), ("0", 3)]
+
+
+def test_a_record_is_one_sample_and_gets_no_label_from_its_folder(tar):
+    members = {"x/1.jpg": b"", "x/1.png": b"", "x/1.cls": b"7", "x/2.jpg": b"", "y/3.jpg": b""}
+    assert listing(tar(members)) == [("x/1", 7), ("x/2", -1), ("y/3", -1)]
 
 
 @pytest.mark.parametrize("kept_blocks", [4, 4.5, 5.5, 6])
@@ -118,7 +145,7 @@ def test_a_tar_that_changes_after_listing_gives_no_wrong_picture(tar, jpeg):
 def test_sources_without_samples_are_errors(folder, tar, tmp_path):
     with pytest.raises(FileNotFoundError, match="nowhere: no such file"):
         Loader(tmp_path / "nowhere")
-    for empty in (folder({"a/notes.txt": b""}), tar({}), []):
+    for empty in (folder({"a/notes.txt": b""}), tar({}), [], [folder({"a.jpg": b""}), folder({})]):
         with pytest.raises(ValueError, match="holds no images"):
             Loader(empty)
     with pytest.raises(ValueError, match="compressed archive; unpack it"):

@@ -68,6 +68,8 @@ def run(
     output = output or (latest_unfinished(target.absolute) if resume else _new_file(target))
     if output.suffix == ".py":
         raise InputError(f"-o {output}: results are JSON and would replace this source file; name a .json")
+    if output.suffix in (".csv", ".md"):
+        raise InputError(f"-o {output}: results are JSON; name a .json, and redirect what --format prints")
     earlier = load(output) if resume and os.path.exists(output) else None  # noqa: PTH110 (never raises)
     request = make_request(
         target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier

@@ -63,7 +63,7 @@ class Pool:
     def close(self) -> None: ...
 
 def jpeg_index(file: bytes, /) -> bytes | None:
-    """The seek points, or None if the decoder declines the file."""
+    """The seek points, or None if the decoder declines the file. A damaged scan raises RuntimeError."""
 
 def jpeg_crop(file: bytes, box: Sequence[int], index: bytes | None = None) -> bytes | None:
     """Planar RGB of a Pillow-style box, or None if the decoder declines the file."""

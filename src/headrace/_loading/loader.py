@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading import _native, machine
-from headrace._loading.arguments import whole_number
+from headrace._loading.arguments import real_numbers, whole_number
 from headrace._loading.engine import Engine
 from headrace._loading.errors import SampleError
 from headrace._loading.order import permutation
@@ -62,12 +62,14 @@ class Loader:
         drop_last: bool = False,
         fields: Sequence[str] = ("image", "label"),
         on_error: Literal["raise", "skip"] = "raise",
-        index_memory: int | None = None,
+        index_memory: float | None = None,
     ) -> None:
         if workers is None:
             workers = min(machine.usable_cores(), _MAX_WORKERS)
         if index_memory is None:
-            index_memory = int(machine.usable_memory() * _INDEX_SHARE_OF_MEMORY)
+            index_memory = machine.usable_memory() * _INDEX_SHARE_OF_MEMORY
+        if isinstance(index_memory, float):
+            index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
         if on_error not in ("raise", "skip"):
             raise ValueError(f'on_error must be "raise" or "skip", not {on_error!r}')
         if isinstance(fields, str) or not fields or not set(fields).issubset(_FIELDS):

@@ -28,14 +28,14 @@ const Recipe kRecipes[] = {
 };
 
 // Every recipe gets a new decoder and transformer, whose buffers are then no larger than it needs.
-std::string digest(const Bytes& file, Random random, bool scramble_index) {
+std::string digest(const Bytes& file, Random random, bool scramble_index) try {
   Bytes outputs;
   for (const Recipe& recipe : kRecipes) {
     const auto decoder = std::make_unique<jpeg::Decoder>(simd::choose_isa());
     if (!decoder->open(file)) return "declined";
     Transformer transformer(recipe, simd::choose_isa());
     const Box box = transformer.plan(decoder->size(), random);
-    std::vector<jpeg::SeekPoint> index = decoder->build_index(box);
+    std::vector<jpeg::SeekPoint> index = decoder->build_index();
     if (index.empty()) return "declined";
 
     Bytes output(recipe.output_bytes(transformer.output_size()));
@@ -48,6 +48,8 @@ std::string digest(const Bytes& file, Random random, bool scramble_index) {
     decoder->decode(box, index);
   }
   return std::to_string(pool::fingerprint(outputs));
+} catch (const std::runtime_error&) {
+  return "declined";
 }
 
 Bytes damaged(Bytes file, Random& random) {

@@ -1,5 +1,6 @@
 """`State`: how a benchmark's body times its work and reports what it found."""
 
+import inspect
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -76,6 +77,15 @@ class State:
         """
         if not callable(fn):
             raise TypeError(f"state.measure needs a function, not {type(fn).__name__}; pass `lambda: ...`")
+        if (
+            inspect.iscoroutinefunction(fn)
+            or inspect.isgeneratorfunction(fn)
+            or inspect.isasyncgenfunction(fn)
+        ):
+            raise TypeError(
+                "calling a generator or async function does not run it; "
+                "pass `lambda: list(fn())` or `lambda: asyncio.run(fn())`"
+            )
         self._admit(name, headline, items=items, nbytes=nbytes, iterations=iterations)
         budget = _QUICK_CALLS if self.quick else _CALLS
         samples = self._timer.calls(fn, budget, sync=sync, iterations=iterations, warmup=warmup)

@@ -22,19 +22,30 @@ def list_samples(source: Source, report: Callable[[SampleError], None]) -> Catal
             raise TypeError(f"source must be a path or a list of paths, not {name!r}")
         if not os.fspath(name):
             raise ValueError('source is an empty string; "." is the current folder')
-        _add(Path(name).expanduser().absolute(), builder, report)
+        path, before, damage = Path(name).expanduser().absolute(), len(builder), list[SampleError]()
+        _add(path, builder, damage.append)
+        for error in damage:
+            report(error)
+        if len(builder) == before and not damage:
+            raise ValueError(f"{path} holds no images: no file ends in {', '.join(sorted(IMAGE_EXTENSIONS))}")
     if not len(builder):
-        where = os.fspath(source) if isinstance(source, str | os.PathLike) else "the source"
-        raise ValueError(f"{where} holds no images: no file ends in {', '.join(sorted(IMAGE_EXTENSIONS))}")
+        raise ValueError("the source holds no images that can be read")
     return builder.build()
 
 
 def _add(path: Path, builder: CatalogBuilder, report: Callable[[SampleError], None]) -> None:
     if path.is_dir():
-        if not add_folder(path, builder, report):
-            for shard in sorted(path.glob("*.tar")):
-                if not is_hidden(shard.name):
-                    _add(shard, builder, report)
+        before = len(builder)
+        if add_folder(path, builder, report):
+            return  # Tars beside class folders are what those were unpacked from.
+        shards = sorted(shard for shard in path.glob("*.tar") if not is_hidden(shard.name))
+        if shards and len(builder) > before:
+            raise ValueError(
+                f"{path} holds both images and tars, such as {shards[0].name}; "
+                "pass a list of the ones to load, or move the others"
+            )
+        for shard in shards:
+            _add(shard, builder, report)
     elif not path.exists():
         raise FileNotFoundError(f"{path}: no such file or folder")
     elif not path.is_file():

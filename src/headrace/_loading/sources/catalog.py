@@ -24,6 +24,7 @@ class _Container:
 
     path: bytes
     modified_ns: int | None = None  # Only an archive has it.
+    keys_have_extensions: bool = True
 
 
 class _Places:
@@ -64,9 +65,9 @@ class Catalog:
         )
 
     def key(self, sample: int) -> str:
-        """The relative path in a folder. In an archive it has no extension, as in WebDataset."""
+        """The relative path in a folder. In a WebDataset shard it has no extension."""
         container, name = self._places[sample]
-        return os.fsdecode(name if container.modified_ns is None else name.rpartition(b".")[0])
+        return os.fsdecode(name if container.keys_have_extensions else name.rpartition(b".")[0])
 
     def error(self, sample: int, cause: str) -> SampleError:
         path, extent = self.location(sample)
@@ -80,6 +81,7 @@ class CatalogBuilder:
         self._places = _Places()
         self._labels = array("q")
         self._classes: set[str] = set()
+        self._archive_folders: set[tuple[str, ...]] = set()
         # A group is the samples whose class is the same name, or the same folder within archives.
         self._groups: dict[str | tuple[str, ...] | None, int] = {}
         self._group_of = array("I")
@@ -92,12 +94,16 @@ class CatalogBuilder:
         if self._places.containers[-1:] != [container]:
             self._places.containers.append(container)
 
-    def begin_archive(self, path: Path, modified_ns: int) -> None:
-        self._places.containers.append(_Container(os.fsencode(path), modified_ns))
+    def begin_archive(self, path: Path, modified_ns: int, keys_have_extensions: bool) -> None:
+        self._places.containers.append(_Container(os.fsencode(path), modified_ns, keys_have_extensions))
 
     def add_classes(self, names: Iterable[str]) -> None:
         """Classes that count even if they have no samples."""
         self._classes.update(names)
+
+    def add_archive_folders(self, names: Iterable[str]) -> None:
+        """Those at the level of the classes count even if they have no samples."""
+        self._archive_folders.update(tuple(name.split("/")) for name in names)
 
     def add(self, name: str, class_name: str | None = None) -> None:
         self._append(name, class_name, NO_LABEL, 0, 0)
@@ -124,11 +130,15 @@ class CatalogBuilder:
     def build(self) -> Catalog:
         # `tar cf train.tar train` puts a folder above the classes. What all members share is no class.
         levels = zip(*(group for group in self._groups if isinstance(group, tuple)), strict=False)
-        depth = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+        shared = tuple(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
         names = [
-            next(iter(group[depth:]), None) if isinstance(group, tuple) else group for group in self._groups
+            next(iter(group[len(shared) :]), None) if isinstance(group, tuple) else group
+            for group in self._groups
         ]
-        classes = tuple(sorted(self._classes.union(name for name in names if name is not None)))
+        found = {name for name in names if name is not None}
+        if found:
+            found |= {folder[-1] for folder in self._archive_folders if folder[:-1] == shared}
+        classes = tuple(sorted(self._classes | found))
         number_of: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
         by_class = np.array([number_of.get(name, NO_LABEL) for name in names], np.int64)[self._group_of]
         return Catalog(self._places, np.where(by_class == NO_LABEL, self._labels, by_class), classes)

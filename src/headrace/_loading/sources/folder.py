@@ -10,7 +10,7 @@ from headrace._loading.sources.names import is_hidden, is_image
 
 
 def add_folder(root: Path, builder: CatalogBuilder, report: Callable[[SampleError], None]) -> bool:
-    """Returns whether the folder had any image."""
+    """Returns whether any image was in a class folder."""
     images, classes = _entries(root)
     builder.begin_folder(root)
     for name in images:
@@ -22,7 +22,7 @@ def add_folder(root: Path, builder: CatalogBuilder, report: Callable[[SampleErro
             for name in names:
                 builder.add(f"{folder}/{name}", class_name)
     if len(builder) == before_classes:
-        return bool(images)
+        return False
     # An empty class keeps its number, so that training and validation folders agree.
     builder.add_classes(classes)
     return True

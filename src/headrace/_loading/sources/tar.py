@@ -4,22 +4,19 @@ import os
 import posixpath
 import re
 import tarfile
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from headrace._loading.errors import SampleError
-from headrace._loading.sources.catalog import CatalogBuilder
-from headrace._loading.sources.names import is_hidden, is_image
+from headrace._loading.sources.catalog import NO_LABEL, CatalogBuilder
+from headrace._loading.sources.names import is_image
+from headrace._loading.sources.tar_contents import Extent, read_contents
 
 _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
 _MAX_LABEL_BYTES = 64
 _LABEL = re.compile(r"\s*[-+]?[0-9]{1,18}\s*")
-
-
-class _Extent(NamedTuple):
-    offset: int
-    size: int
 
 
 def is_tar(path: Path) -> bool:
@@ -37,30 +34,60 @@ def is_tar(path: Path) -> bool:
 
 def add_tar(path: Path, builder: CatalogBuilder, report: Callable[[SampleError], None]) -> None:
     with path.open("rb") as file:
-        builder.begin_archive(path, os.fstat(file.fileno()).st_mtime_ns)
-        members, damage = _read_members(file)
-        if damage:
-            report(SampleError(str(path), None, damage))
+        modified_ns = os.fstat(file.fileno()).st_mtime_ns
+        contents = read_contents(file)
+        if contents.damage:
+            report(SampleError(str(path), None, contents.damage))
 
-        images = [(name, extent) for name, extent in members if is_image(name)]
-        labels = {name[:-4]: extent for name, extent in members if name.lower().endswith(".cls")}
-        # Beside `7.jpg` and `7.json`, `7.mask.png` is a further field of that sample and not a sample itself.
-        stems = {_stem(name) for name, _ in images}
-        records = stems.intersection(_stem(name) for name, _ in members if not is_image(name))
+        images = [(name, extent) for name, extent in contents.files if is_image(name)]
+        labels: dict[str, list[Extent]] = defaultdict(list)
+        for name, extent in contents.files:
+            if name.lower().endswith(".cls"):
+                labels[_stem(name)].append(extent)
+        # Images with other members of the same stem are WebDataset's records. Without any, it is a folder.
+        records = {_stem(name) for name, _ in images} & {
+            _stem(name) for name, _ in contents.files if not is_image(name)
+        }
+        builder.begin_archive(path, modified_ns, keys_have_extensions=not (records or labels))
+        if not labels:
+            builder.add_archive_folders(contents.folders)
 
-        for name, extent in images:
-            stem, key = _stem(name), _webdataset_key(name)
-            if stem != key and key in records and stem not in records:
-                continue
-            label_extent = labels.get(stem) or labels.get(key)
-            if damage and labels and not label_extent and name == images[-1][0]:
+        samples = _one_image_per_record(images, records)
+        copies, seen = Counter(name for name, _ in samples), Counter[str]()
+        for name, extent in samples:
+            own = labels.get(_stem(name)) or labels.get(_webdataset_key(name), [])
+            seen[name] += 1
+            if contents.damage and labels and not own and name == samples[-1][0]:
                 continue  # Its label was cut off, and the damage has been reported.
             try:
-                label = _read_label(file, label_extent) if label_extent else None
+                label = _choose_label([_read_label(file, place) for place in own], seen[name], copies[name])
             except ValueError as error:
                 report(SampleError(str(path), name, str(error)))
                 continue
-            builder.add_member(name, *extent, label)
+            builder.add_member(name, *extent, label if labels else None)
+
+
+def _one_image_per_record(images: list[tuple[str, Extent]], records: set[str]) -> list[tuple[str, Extent]]:
+    """Beside `7.jpg` and `7.json`, `7.png` and `7.mask.png` are further fields and not samples."""
+    chosen: dict[str, str] = {}
+    return [
+        (name, extent)
+        for name, extent in images
+        if (
+            chosen.setdefault(_stem(name), name) == name
+            if _stem(name) in records
+            else _webdataset_key(name) not in records
+        )
+    ]
+
+
+def _choose_label(labels: list[int], copy: int, copies: int) -> int:
+    """A name comes more than once where shards were joined, and then each copy has its own label."""
+    if len(labels) == copies:
+        return labels[copy - 1]
+    if len(set(labels)) > 1:
+        raise ValueError(f"it has {len(labels)} .cls members that disagree")
+    return labels[0] if labels else NO_LABEL
 
 
 def _stem(name: str) -> str:
@@ -72,45 +99,7 @@ def _webdataset_key(name: str) -> str:
     return folder + slash + base.partition(".")[0]
 
 
-def _clean(name: str) -> str:
-    """Without a leading `./`, `../` or `/`."""
-    return posixpath.normpath("/" + name).lstrip("/")
-
-
-def _read_members(file: BinaryIO) -> tuple[list[tuple[str, _Extent]], str | None]:
-    """The whole files of an archive, links resolved, and what is wrong with the archive if anything is."""
-    length = os.fstat(file.fileno()).st_size
-    extents: dict[str, _Extent] = {}
-    members: list[tuple[str, _Extent | str]] = []
-    damage = None
-    try:
-        with tarfile.open(fileobj=file, mode="r:") as archive:
-            while member := archive.next():
-                name = _clean(member.name)
-                if member.isreg() and member.offset_data + member.size <= length:
-                    extents[name] = _Extent(member.offset_data, member.size)
-                    members.append((name, extents[name]))
-                elif member.islnk() or member.issym():
-                    start = posixpath.dirname(name) if member.issym() else ""
-                    members.append((name, _clean(posixpath.join(start, member.linkname))))
-            # tarfile takes a missing or unreadable header for the end.
-            file.seek(archive.offset)
-            if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise tarfile.ReadError
-    except (tarfile.TarError, ValueError, OverflowError):
-        damage = (
-            f"the tar is cut off or damaged after {members[-1][0]}" if members else "not a tar, or cut off"
-        )
-
-    # A link that leads out of the archive is an empty file, which fails when it is loaded.
-    return [
-        (name, extents.get(target, _Extent(0, 0)) if isinstance(target, str) else target)
-        for name, target in members
-        if not any(map(is_hidden, name.split("/")))
-    ], damage
-
-
-def _read_label(file: BinaryIO, extent: _Extent) -> int:
+def _read_label(file: BinaryIO, extent: Extent) -> int:
     raw = os.pread(file.fileno(), min(extent.size, _MAX_LABEL_BYTES), extent.offset)
     text = raw.decode(
         "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace"

@@ -59,8 +59,8 @@ def _list_folder(folder: Path) -> list[File]:
                 for keys, labels in listing
                 for key, label in zip(keys, labels, strict=True)
             ]
-    except (ValueError, OSError) as error:
-        raise ValueError(f"--data {error}; {_REMEDY}") from None
+    except hr.SampleError as error:
+        raise ValueError(f"--data {error.path}: {error.cause}") from None
 
 
 def _unpack(run: hr.Preparation, archives: list[Path], wanted: int, scratch: Path) -> list[File]:
