@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any
 
 from headrace._results.statistics import Estimate, estimate
-from headrace._results.trial import Measurement, Metric, Outcome, Record, Trial
+from headrace._results.trial import Measurement, Metric, Outcome, Record, Summary, Trial
 
 NOT_RUN = Outcome(status="skipped", reason="not run yet; finish the run with --resume")
 
@@ -27,6 +27,10 @@ class Timing:
     unit: str
     nbytes: float | None
     cpu: dict[str, Metric]
+    figures: list[float]
+    """Each trial's seconds."""
+    summary: Summary | None
+    """For another tool's file: its figures over all samples. `seconds` is then that mean."""
 
     @property
     def rate(self) -> Estimate:
@@ -104,9 +108,16 @@ def _timing(taken: list[Measurement]) -> Timing:
         for m in taken
         if m.cpu_seconds is not None and m.window_seconds
     )
+    figures = [measurement.figure for measurement in taken]
+    seconds, summary = estimate(figures), _pooled(taken)
+    if summary:
+        low, high = seconds.low and min(seconds.low, summary.mean), seconds.high and max(seconds.high, summary.mean)
+        seconds = Estimate(summary.mean, low, high, seconds.trials)
     return Timing(
         name=first.name,
-        seconds=estimate([median(measurement.samples) for measurement in taken]),
+        seconds=seconds,
+        figures=figures,
+        summary=summary,
         per=first.per,
         work=median(measurement.work for measurement in taken),
         unit=first.unit,
@@ -116,6 +127,13 @@ def _timing(taken: list[Measurement]) -> Timing:
             for name, value in cpu.items()
         },
     )
+
+
+def _pooled(taken: list[Measurement]) -> Summary | None:
+    """A tool that runs several processes keeps their samples, and reports on all of them together."""
+    if len(taken) == 1 or not taken[0].summary:
+        return taken[0].summary
+    return Summary.of([sample for measurement in taken for sample in measurement.samples])
 
 
 def _medians(mappings: Iterable[dict[str, float]]) -> dict[str, float]:

@@ -51,6 +51,14 @@ class BenchmarkRecord(Record):
     metrics: dict[str, Metric] = {}
 
 
+class Origin(Record):
+    """The other tool that wrote a file, and the hardware as far as it says."""
+
+    tool: str
+    hardware: dict[str, str] = {}
+    """Only what identifies it, such as "cpu", "cores" and "device 0 name"."""
+
+
 class Run(Record):
     """Cases, each with its trials' raw samples. `rows` gives the figures."""
 
@@ -61,6 +69,7 @@ class Run(Record):
     command: str | None = None
     request: Request | None = None
     machine: Machine | None = None
+    origin: Origin | None = None
     benchmarks: dict[str, BenchmarkRecord] = {}
     cases: list[Case]
 

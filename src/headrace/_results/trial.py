@@ -1,7 +1,10 @@
 """What one process found out about one case: raw samples, and nothing derived."""
 
+import math
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Literal
+from statistics import fmean, median
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,13 +23,29 @@ class Metric(Record):
     unit: str = ""
 
 
+class Summary(Record):
+    """Another tool's own figures for a measurement, whose samples it may not have kept."""
+
+    mean: Positive
+    stddev: float | None = Field(default=None, ge=0, le=1e30)
+    count: int | None = Field(default=None, ge=1)
+    """How many samples they rest on."""
+
+    @classmethod
+    def of(cls, samples: Sequence[float]) -> Self:
+        mean, count = fmean(samples), len(samples)
+        stddev = math.dist(samples, [mean] * count) / math.sqrt(count - 1) if count > 1 else None
+        return cls(mean=mean, stddev=stddev, count=count)
+
+
 class Measurement(Record):
     """One timed window."""
 
     name: str
     headline: bool = False
     samples: list[Positive] = Field(min_length=1)
-    """Seconds for one `per`."""
+    """Seconds for one `per`. Just the mean, where another tool kept no more."""
+    summary: Summary | None = None
     per: str = "call"
     item: str = "item"
     items: Positive | None = None
@@ -35,6 +54,11 @@ class Measurement(Record):
     window_seconds: Positive | None = None
     cpu_seconds: float | None = None
     """Used by the whole process tree during `window_seconds`."""
+
+    @property
+    def figure(self) -> float:
+        """The one number that this trial contributes: its median, or another tool's mean."""
+        return self.summary.mean if self.summary else median(self.samples)
 
     @property
     def work(self) -> float:
