@@ -1,0 +1,54 @@
+"""The options that `compare` and `ab` share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+from cyclopts import Parameter
+
+from headrace._report.comparison.formats import print_comparison
+from headrace._report.formats import Format
+from headrace._results.comparison.criteria import Criteria, parse_criteria
+from headrace._results.comparison.result import Comparison
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    """A command takes these flags by having a keyword parameter of this type.
+
+    Args:
+        threshold: The smallest change that matters, as 5% or BENCHMARK=10%. May be repeated. Default: 5%.
+        fail_if_slower: Exit with 1 if a case is slower or newly fails.
+        metric: Compare this measurement or metric, such as memory, instead of the times.
+        benchmark: Only benchmarks with this name or pattern. May be repeated.
+        verdict: Show only rows that are faster, slower, same or inconclusive. The gate still sees all.
+        ignore_devices: Compare runs from different CPUs or GPUs.
+        format: How to print the comparison.
+    """
+
+    threshold: list[str] | None = None
+    fail_if_slower: bool = False
+    metric: str | None = None
+    benchmark: list[str] | None = None
+    verdict: list[str] | None = None
+    ignore_devices: bool = False
+    format: Format = "table"
+
+    def criteria(self, axes: Iterable[str] = ()) -> Criteria:
+        """`axes` are filters, each NAME=VALUES."""
+        return parse_criteria(
+            thresholds=self.threshold or (),
+            benchmarks=self.benchmark or (),
+            axes=axes,
+            verdicts=self.verdict or (),
+            metric=self.metric,
+            ignore_devices=self.ignore_devices,
+        )
+
+    def report(self, comparison: Comparison) -> int:
+        """Print the comparison, and return the exit status."""
+        print_comparison(self.format, comparison)
+        return int(self.fail_if_slower and comparison.regressed)
+
+
+COMPARE_FLAGS = {"--" + field.name.replace("_", "-") for field in fields(CompareOptions)}

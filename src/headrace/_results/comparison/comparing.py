@@ -1,0 +1,83 @@
+"""From runs to a `Comparison`, by whichever decision rule the caller brings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from headrace._results.comparison.criteria import Criteria
+from headrace._results.comparison.hardware import differences
+from headrace._results.comparison.matching import Matching, match
+from headrace._results.comparison.pair import Judge, Judgement, Pair, Ruling, Side, Verdict
+from headrace._results.comparison.quantities import resolve_metric
+from headrace._results.comparison.result import Comparison, Row, summarise
+from headrace._results.errors import InputError
+from headrace._results.run import Run
+from headrace._results.trial import Summary
+
+_FOR_A_RATE: dict[Verdict, Verdict] = {"slower": "faster", "faster": "slower"}
+
+
+def compare_runs(old: Run, new: Run, criteria: Criteria, judge: Judge) -> Comparison:
+    [matching] = line_up({None: (old, new)}, criteria)
+    return conclude([matching], judge(matching.pairs), criteria)
+
+
+def line_up(runs: Mapping[str | None, tuple[Run, Run]], criteria: Criteria) -> list[Matching]:
+    """Match each file's old and new run, once the criteria and the hardware have been checked."""
+    cases = [case for both in runs.values() for run in both for case in run.cases]
+    criteria.check(cases)
+    if criteria.metric is not None:
+        criteria = replace(criteria, metric=resolve_metric(criteria.metric, cases))
+    for file, (old, new) in runs.items():
+        if not criteria.ignore_devices and (differing := differences(old, new)):
+            raise InputError(
+                f"{_about(file)}the runs are from different devices: {'; '.join(differing)}; "
+                "pass --ignore-devices to compare them anyway"
+            )
+    return [match(old, new, criteria, file) for file, (old, new) in runs.items()]
+
+
+def conclude(matchings: Sequence[Matching], ruling: Ruling, criteria: Criteria) -> Comparison:
+    """`ruling` covers the pairs of all the matchings, in order."""
+    pairs = [(pair, matching.file) for matching in matchings for pair in matching.pairs]
+    rows = [_row(pair, found, file) for (pair, file), found in zip(pairs, ruling.judgements, strict=True)]
+    notes = [
+        f"{_about(matching.file)}The devices differ: {'; '.join(differing)}."
+        for matching in matchings
+        if (differing := differences(matching.old, matching.new))
+    ]
+    uncompared = [case for matching in matchings for case in matching.uncompared]
+    return summarise(rows, uncompared, [*notes, *ruling.notes], criteria.verdicts)
+
+
+def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:
+    verdict = judgement.verdict
+    return Row(
+        benchmark=pair.benchmark,
+        params=pair.params,
+        measurement=pair.measurement,
+        old=pair.old.value,
+        new=pair.new.value,
+        ratio=judgement.ratio,
+        low=judgement.low,
+        high=judgement.high,
+        verdict=_FOR_A_RATE.get(verdict, verdict) if pair.unit.endswith("/s") else verdict,
+        unit=pair.unit,
+        old_noise=_noise(pair.old),
+        new_noise=_noise(pair.new),
+        threshold=pair.threshold,
+        rule=judgement.rule,
+        advice=judgement.advice,
+        file=file,
+    )
+
+
+def _noise(side: Side) -> float | None:
+    summary = side.summary
+    if len(side.figures) > 1 and min(side.figures) > 0:
+        scale = max(side.figures)  # A metric may lie outside the range that a Summary allows.
+        summary = Summary.of([figure / scale for figure in side.figures])
+    return summary.stddev / summary.mean if summary and summary.stddev is not None else None
+
+
+def _about(file: str | None) -> str:
+    return f"{file}: " if file else ""

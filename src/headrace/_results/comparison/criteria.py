@@ -1,0 +1,120 @@
+"""What to compare, and how large a change matters."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any, get_args
+
+from headrace._results.case import Case
+from headrace._results.comparison.pair import Verdict
+from headrace._results.errors import InputError
+
+DEFAULT_THRESHOLD = 0.05
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """`benchmarks` and `axes` choose the cases that count; `verdicts` only chooses the rows to show."""
+
+    threshold: float = DEFAULT_THRESHOLD
+    thresholds: Mapping[str, float] = field(default_factory=dict)
+    """By a benchmark's name or a pattern for it. The last that matches holds."""
+    benchmarks: tuple[str, ...] = ()
+    axes: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    verdicts: frozenset[str] = frozenset()
+    metric: str | None = None
+    ignore_devices: bool = False
+
+    def threshold_for(self, benchmark: str) -> float:
+        for pattern, threshold in reversed(list(self.thresholds.items())):
+            if _is_named(benchmark, pattern):
+                return threshold
+        return self.threshold
+
+    def admits(self, case: Case) -> bool:
+        if self.benchmarks and not any(_is_named(case.benchmark, pattern) for pattern in self.benchmarks):
+            return False
+        return all(_has_value(case, name, texts) for name, texts in self.axes.items())
+
+    def check(self, cases: list[Case]) -> None:
+        """Refuse a name that matches nothing: misspelt, it would silently open or tighten the gate."""
+        names = list(dict.fromkeys(case.benchmark for case in cases))
+        for option, patterns in (("--benchmark", self.benchmarks), ("--threshold", self.thresholds)):
+            for pattern in patterns:
+                if not any(_is_named(name, pattern) for name in names):
+                    raise InputError(f"{option}: no benchmark matches {pattern!r}; there are {some(names)}")
+        for axis, texts in self.axes.items():
+            if not any(_has_value(case, axis, texts) for case in cases):
+                known = (f"{name}={_text(value)}" for case in cases for name, value in case.params.items())
+                raise InputError(
+                    f"--axis: no case has {axis}={min(texts)}; there are {some(known) or 'no axes'}"
+                )
+        if cases and not any(map(self.admits, cases)):
+            raise InputError("no case passes all of --benchmark and --axis together; drop one of them")
+
+
+def parse_criteria(
+    *,
+    thresholds: Iterable[str] = (),
+    benchmarks: Iterable[str] = (),
+    axes: Iterable[str] = (),
+    verdicts: Iterable[str] = (),
+    metric: str | None = None,
+    ignore_devices: bool = False,
+) -> Criteria:
+    """From the text of the flags, such as "5%" and "sort=10%" for thresholds and "n=10,20" for axes."""
+    general, by_name = DEFAULT_THRESHOLD, {}
+    for text in thresholds:
+        name, _, percentage = text.rpartition("=")
+        if name:
+            by_name[name] = _fraction(percentage, text)
+        else:
+            general = _fraction(percentage, text)
+    values: dict[str, frozenset[str]] = {}
+    for text in axes:
+        name, has_value, listed = text.partition("=")
+        if not name or not has_value:
+            raise InputError(f"--axis: got {text!r}, expected NAME=VALUES")
+        values[name] = values.get(name, frozenset()) | {listed, *listed.split(",")}
+    shown = frozenset(verdict for text in verdicts for verdict in text.split(","))
+    if unknown := shown - set(get_args(Verdict)):
+        raise InputError(f"--verdict: got {min(unknown)!r}, expected {', '.join(get_args(Verdict))}")
+    return Criteria(general, by_name, tuple(benchmarks), values, shown, metric, ignore_devices)
+
+
+def some(names: Iterable[str], most: int = 12) -> str:
+    """The first few of `names`, for a message."""
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" * (len(distinct) > most))
+
+
+def _fraction(percentage: str, given: str) -> float:
+    try:
+        number = float(percentage.strip().removesuffix("%"))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise InputError(f"--threshold: got {given!r}, expected a percentage such as 5% or BENCHMARK=10%")
+    return number / 100
+
+
+def _is_named(benchmark: str, pattern: str) -> bool:
+    return benchmark == pattern or fnmatchcase(benchmark, pattern)  # Names such as sort[10] are common.
+
+
+def _has_value(case: Case, axis: str, texts: frozenset[str]) -> bool:
+    for name, value in case.params.items():
+        if name.replace("-", "_") == axis.replace("-", "_"):
+            spellings = {_text(value), str(value)}
+            if isinstance(value, list):
+                spellings |= {separator.join(map(str, value)) for separator in "x,"}
+            return not spellings.isdisjoint(texts)
+    return False
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return "none" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))

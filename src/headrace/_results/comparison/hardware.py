@@ -1,0 +1,25 @@
+"""Whether two runs were recorded on the same kind of machine."""
+
+from headrace._results.run import Run
+
+
+def differences(old: Run, new: Run) -> list[str]:
+    """Each field that both runs state and that differs, with its two values."""
+    before, after = _hardware(old), _hardware(new)
+    found = [f"{name} ({before[name]} → {after[name]})" for name in before if after.get(name, before[name]) != before[name]]
+    # A file that names no device says nothing about them, but one GPU against two is a difference.
+    devices = [{name for name in side if _is_device(name)} for side in (before, after)]
+    if all(devices):
+        for name in sorted(devices[0] ^ devices[1]):
+            found.append(f"{name} ({before.get(name, 'none')} → {after.get(name, 'none')})")
+    return found
+
+
+def _hardware(run: Run) -> dict[str, str]:
+    if machine := run.machine:
+        return {"cpu": machine.cpu, "architecture": machine.architecture, "cores": str(machine.cores)}
+    return run.origin.hardware if run.origin else {}
+
+
+def _is_device(field: str) -> bool:
+    return field.startswith("device ") and field.endswith(" name")

@@ -1,0 +1,63 @@
+"""What a decision rule is given, and what it answers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from headrace._results.trial import Summary
+
+Verdict = Literal["faster", "slower", "same", "inconclusive"]
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """One run's numbers for one measurement or metric of one case."""
+
+    value: float
+    """The figure that `show` gives."""
+    figures: list[float]
+    """One for each process, in the order of the case's trials."""
+    summary: Summary | None = None
+    """Another tool's mean and noise, over all its samples."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """The same thing, measured in both runs."""
+
+    benchmark: str
+    params: dict[str, Any]
+    measurement: str
+    unit: str
+    timed: bool
+    """False for a metric, such as memory. Only a metric's figures can be zero or negative."""
+    old: Side
+    new: Side
+    threshold: float
+    """The smallest change that matters, as a fraction."""
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """New over old. A rule calls a rise `slower`; the verdict on a rate is turned round afterwards."""
+
+    ratio: float | None
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    rule: str
+    """A word for how this was decided."""
+    advice: str | None = None
+    """What would settle an inconclusive row."""
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """A judgement for each pair, in order, and sentences that say how far they can be trusted."""
+
+    judgements: Sequence[Judgement]
+    notes: Sequence[str] = ()
+
+
+Judge = Callable[[Sequence[Pair]], Ruling]
+"""A rule sees all the pairs at once, so that it can allow for their number."""

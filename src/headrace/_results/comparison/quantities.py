@@ -1,0 +1,71 @@
+"""The numbers of a case that can be compared: its times, or the metric that was asked for."""
+
+from collections.abc import Iterable, Iterator
+from statistics import median
+from typing import NamedTuple
+
+from headrace._results.case import Case
+from headrace._results.comparison.criteria import some
+from headrace._results.comparison.pair import Side
+from headrace._results.errors import InputError
+
+_MEMORY = "memory"
+_ALIASES = {"peak_memory": _MEMORY}
+
+
+class Quantity(NamedTuple):
+    """Only equal quantities are compared: a time per image is not a time per batch."""
+
+    name: str
+    unit: str
+    per: str | None
+    """None for a metric."""
+
+
+def quantities(case: Case, metric: str | None, *, headline_only: bool) -> dict[Quantity, Side]:
+    """Without a `metric`: the times, or else memory where nothing was timed."""
+    timings = case.timings()
+    if metric is not None:
+        chosen = [timing for timing in timings if timing.name == metric]
+    else:
+        chosen = timings[:1] if headline_only else timings
+    if chosen:
+        return {Quantity(t.name, "s", t.per): Side(t.seconds.value, t.figures, t.summary) for t in chosen}
+    wanted = _MEMORY if metric is None else metric
+    found = [(value, unit) for name, value, unit in _metrics(case) if name == wanted]
+    if not found:
+        return {}
+    figures = [value for value, _ in found]
+    return {Quantity(wanted, found[0][1], None): Side(median(figures), figures)}
+
+
+def resolve_metric(asked: str, cases: Iterable[Case]) -> str:
+    """The one measurement or metric that `asked` names or begins, so that "batch" finds "batch GPU"."""
+    names: dict[str, None] = {}
+    for case in cases:
+        names |= dict.fromkeys(m.name for trial in case.trials for m in trial.measurements)
+        names |= dict.fromkeys(name for name, _, _ in _metrics(case))
+        if asked in names:
+            return asked
+    wanted = _plain(_ALIASES.get(asked, asked))
+    found = [name for name in names if _plain(name) == wanted] or [
+        name for name in names if _plain(name).startswith(wanted)
+    ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"--metric: {asked!r} could be {some(found)}; give one in full")
+    raise InputError(f"--metric: nothing is named {asked!r}; these runs have {some(names) or 'no figures'}")
+
+
+def _metrics(case: Case) -> Iterator[tuple[str, float, str]]:
+    """The name, value and unit of each metric of each trial."""
+    for trial in case.trials:
+        for name, metric in trial.metrics.items():
+            yield name, metric.value, metric.unit
+        if trial.peak_memory is not None:
+            yield "peak_memory" if _MEMORY in trial.metrics else _MEMORY, trial.peak_memory, "B"
+
+
+def _plain(name: str) -> str:
+    return name.casefold().replace("_", " ").replace("-", " ")

@@ -1,0 +1,132 @@
+"""`Comparison`: what `compare` and `ab` find."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, fields
+from statistics import fmean
+from typing import Any, get_args
+
+from headrace._results.comparison.pair import Verdict
+from headrace._results.trial import Status
+
+FAILURES = ("failed", "timeout", "wrong")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One measurement or metric of a case that is ok in both runs."""
+
+    benchmark: str
+    params: dict[str, Any]
+    measurement: str
+    old: float
+    new: float
+    ratio: float | None
+    """New over old. None only for a metric that is zero or negative."""
+    low: float | None
+    high: float | None
+    verdict: Verdict
+    unit: str
+    old_noise: float | None
+    """The standard deviation as a fraction of the mean: over processes, or over the samples of just one."""
+    new_noise: float | None
+    threshold: float
+    rule: str
+    advice: str | None
+    file: str | None
+    """Its name, where two folders are compared."""
+
+
+@dataclass(frozen=True, slots=True)
+class Uncompared:
+    """A case, or one measurement of it, that gave no row. A status is None in the run that lacks it."""
+
+    benchmark: str
+    params: dict[str, Any]
+    measurement: str | None
+    old_status: Status | None
+    new_status: Status | None
+    reason: str | None
+    file: str | None
+
+    @property
+    def newly_fails(self) -> bool:
+        return self.new_status in FAILURES and self.old_status not in FAILURES
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Every case of either run is in `rows`, `added`, `removed`, `skipped` or `failed`."""
+
+    rows: list[Row]
+    """Those with a verdict that was asked for. The summary and the gate count the others too."""
+    added: list[Uncompared]
+    removed: list[Uncompared]
+    skipped: list[Uncompared]
+    failed: list[Uncompared]
+    notes: list[str]
+    counts: dict[str, int]
+    """How many rows have each verdict."""
+    geometric_mean: float | None
+    """Of the ratios."""
+
+    def __repr__(self) -> str:
+        counts = self.counts | {name: len(cases) for name, cases in self._uncompared().items()}
+        return f"<Comparison: {', '.join(f'{n} {name}' for name, n in counts.items() if n) or 'empty'}>"
+
+    @property
+    def newly_failing(self) -> list[Uncompared]:
+        return [case for case in self.added + self.failed if case.newly_fails]
+
+    @property
+    def regressed(self) -> bool:
+        """The gate: whether a row is slower, or a case fails that did not before."""
+        return bool(self.counts["slower"] or self.newly_failing)
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `--format json` prints it."""
+        summary = self.counts | {
+            "geometric_mean": self.geometric_mean,
+            "newly_failing": len(self.newly_failing),
+            "regressed": self.regressed,
+        }
+        return {
+            "rows": _dicts(self.rows),
+            **{name: _dicts(cases) for name, cases in self._uncompared().items()},
+            "summary": summary,
+            "notes": self.notes,
+        }
+
+    def _uncompared(self) -> dict[str, list[Uncompared]]:
+        return {"added": self.added, "removed": self.removed, "skipped": self.skipped, "failed": self.failed}
+
+
+def summarise(
+    rows: list[Row], uncompared: list[Uncompared], notes: list[str], shown: frozenset[str]
+) -> Comparison:
+    """`shown` are the verdicts whose rows to keep: all of them, if it is empty."""
+    kinds: dict[str, list[Uncompared]] = {"added": [], "removed": [], "skipped": [], "failed": []}
+    for case in uncompared:
+        kinds[_kind(case)].append(case)
+    counts = Counter(row.verdict for row in rows)
+    logs = [math.log(row.ratio) for row in rows if row.ratio]
+    return Comparison(
+        rows=[row for row in rows if not shown or row.verdict in shown],
+        **kinds,
+        notes=list(dict.fromkeys(notes)),
+        counts={verdict: counts[verdict] for verdict in get_args(Verdict)},
+        geometric_mean=math.exp(fmean(logs)) if logs else None,
+    )
+
+
+def _kind(case: Uncompared) -> str:
+    if case.old_status is None:
+        return "added"
+    if case.new_status is None:
+        return "removed"
+    return "failed" if case.old_status in FAILURES or case.new_status in FAILURES else "skipped"
+
+
+def _dicts(records: list[Row] | list[Uncompared]) -> list[dict[str, Any]]:
+    names = [field.name for field in fields(records[0])] if records else []
+    return [{name: getattr(record, name) for name in names} for record in records]
