@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 from typing import Any
 
 from headrace._report.text import printable, value_text
@@ -41,6 +42,11 @@ def to_csv(run: Run) -> str:
                 *map(row["metrics"].get, metrics),
             ]
         )
+    return csv_text(lines)
+
+
+def csv_text(lines: Iterable[list[Any]]) -> str:
+    """Numbers stay numbers, and text stays text."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
     return text.getvalue()

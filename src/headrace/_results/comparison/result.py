@@ -71,7 +71,7 @@ class Comparison:
     """Of the ratios."""
 
     def __repr__(self) -> str:
-        counts = self.counts | {name: len(cases) for name, cases in self._uncompared().items()}
+        counts = self.counts | {name: len(cases) for name, cases in self.uncompared.items()}
         return f"<Comparison: {', '.join(f'{n} {name}' for name, n in counts.items() if n) or 'empty'}>"
 
     @property
@@ -92,12 +92,14 @@ class Comparison:
         }
         return {
             "rows": _dicts(self.rows),
-            **{name: _dicts(cases) for name, cases in self._uncompared().items()},
+            **{name: _dicts(cases) for name, cases in self.uncompared.items()},
             "summary": summary,
             "notes": self.notes,
         }
 
-    def _uncompared(self) -> dict[str, list[Uncompared]]:
+    @property
+    def uncompared(self) -> dict[str, list[Uncompared]]:
+        """The four lists of cases that gave no row, by name."""
         return {"added": self.added, "removed": self.removed, "skipped": self.skipped, "failed": self.failed}
 
 

@@ -1,0 +1,1 @@
+"""A comparison as a table, Markdown, CSV or JSON."""

@@ -1,0 +1,47 @@
+"""The lines under a comparison's tables: advice, cases that gave no row, notes and the summary."""
+
+from collections.abc import Iterator
+
+from headrace._report.comparison.tables import percent, ratio_text
+from headrace._report.sheets import Remark
+from headrace._report.text import counted, settings_text
+from headrace._results.comparison.result import Comparison, Uncompared
+
+
+def remarks(comparison: Comparison, marks: dict[str, str]) -> Iterator[Remark]:
+    yield from (Remark(mark, advice) for advice, mark in marks.items())
+    for kind, cases in comparison.uncompared.items():
+        yield from (Remark(kind, _describe(case)) for case in cases)
+    yield from (Remark("note", note) for note in comparison.notes)
+
+
+def summary(comparison: Comparison) -> str:
+    total = sum(comparison.counts.values())
+    sentences = [] if total else ["Nothing was compared"]
+    if total:
+        thresholds = {row.threshold for row in comparison.rows}
+        limit = f" at a threshold of {percent(min(thresholds))}" if len(thresholds) == 1 else ""
+        hidden = f" ({total - len(comparison.rows):,} not shown)" * (total > len(comparison.rows))
+        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in comparison.counts.items())
+        sentences.append(f"{counted(total, 'comparison')}{hidden}{limit}: {counts}")
+    if comparison.geometric_mean:
+        sentences.append(f"Geometric mean of new over old: {ratio_text(comparison.geometric_mean)}×")
+    others = [f"{len(cases):,} {kind}" for kind, cases in comparison.uncompared.items() if cases]
+    if others:
+        failing = len(comparison.newly_failing)
+        sentences.append(f"Not compared: {', '.join(others)}" + f" ({failing:,} newly failing)" * bool(failing))
+    return ". ".join(sentences) + "."
+
+
+def _describe(case: Uncompared) -> str:
+    name = " ".join(
+        filter(None, [case.benchmark, settings_text(case.params), case.measurement and f"({case.measurement})"])
+    )
+    old, new = case.old_status, case.new_status
+    if old and new and old != new:
+        state = f"was {old}, now {new}"
+    elif old == new:
+        state = "" if old == "ok" else f"{old} in both runs"
+    else:
+        state = "" if "ok" in (old, new) else old or new or ""
+    return ": ".join(filter(None, [case.file, name, state, case.reason]))

@@ -1,0 +1,107 @@
+"""What a comparison's tables say, apart from how they are drawn."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from headrace._report.columns import Column
+from headrace._report.text import value_text
+from headrace._report.units import number, scale_for
+from headrace._results.comparison.result import Row
+
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows from one file that have the same axes."""
+
+    heading: list[str]
+    """What every row has in common."""
+    rows: list[Row]
+    labels: list[Column]
+    figures: list[Column]
+    findings: list[Column]
+
+
+def advice_marks(rows: Sequence[Row]) -> dict[str, str]:
+    """A footnote's mark for each piece of advice."""
+    advice = dict.fromkeys(row.advice for row in rows if row.advice)
+    return {text: str(place).translate(_SUPERSCRIPTS) for place, text in enumerate(advice, 1)}
+
+
+def tables(rows: Sequence[Row], marks: dict[str, str]) -> Iterator[Table]:
+    groups: dict[tuple[str | None, frozenset[str]], list[Row]] = defaultdict(list)
+    for row in rows:
+        groups[row.file, frozenset(row.params)].append(row)
+    for group in groups.values():
+        yield Table(*_labelled(group), _figures(group), _findings(group, marks))
+
+
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
+
+
+def percent(fraction: float) -> str:
+    return f"{fraction * 100:,.6g}%"
+
+
+def _labelled(rows: list[Row]) -> tuple[list[str], list[Row], list[Column]]:
+    """Whatever varies gets a column, and the rest goes in the heading."""
+    first = rows[0]
+    heading, labels = [first.file] if first.file else [], []
+    benchmarks = Column("benchmark", "", [row.benchmark for row in rows], left=True)
+    if _varies(benchmarks):
+        labels.append(benchmarks)
+    else:
+        heading.append(first.benchmark)
+    for name, value in first.params.items():
+        cells = [value_text(row.params[name]) for row in rows]
+        if _varies(axis := Column(name, "", cells, left=type(value) not in (int, float))):
+            labels.append(axis)
+        else:
+            heading.append(f"{name}={cells[0]}")
+    if _varies(measurements := Column("measurement", "", [row.measurement for row in rows], left=True)):
+        labels.append(measurements)
+    elif first.measurement != "time":
+        heading.append(f"({first.measurement})")
+    return heading, rows, labels
+
+
+def _varies(column: Column) -> bool:
+    return len(set(column.cells)) > 1
+
+
+def _figures(rows: list[Row]) -> list[Column]:
+    """Each row has one unit, since the rows of a table may lie nanoseconds and seconds apart."""
+    old, new, differences = [], [], []
+    for row in rows:
+        scale, change = scale_for((row.old, row.new), row.unit), row.new - row.old
+        before, unit = scale(row.old), f" {scale.unit}".rstrip()
+        old.append(before + unit)
+        new.append(scale(row.new) + unit)
+        if "e" in before:
+            differences.append(f"{change / scale.factor:+.2e}{unit}")
+        else:  # With as many decimals as the figures it is the difference of.
+            differences.append(f"{change / scale.factor:+z,.{len(before.partition('.')[2])}f}{unit}")
+    return [
+        Column("old", "", old, margins=_noises([row.old_noise for row in rows])),
+        Column("new", "", new, margins=_noises([row.new_noise for row in rows])),
+        Column("difference", "", differences),
+    ]
+
+
+def _noises(noises: list[float | None]) -> list[str] | None:
+    cells = ["" if n is None else f"±{n:.1%}" if n < 0.0995 else f"±{n:,.0%}" for n in noises]
+    return cells if any(cells) else None
+
+
+def _findings(rows: list[Row], marks: dict[str, str]) -> list[Column]:
+    columns = [Column("ratio", "", [f"{ratio_text(row.ratio)}×" if row.ratio else "" for row in rows])]
+    intervals = [f"{ratio_text(r.low)}–{ratio_text(r.high)}" if r.low and r.high else "" for r in rows]
+    if any(intervals):
+        columns.append(Column("interval", "", intervals))
+    if len({row.threshold for row in rows}) > 1:
+        columns.append(Column("threshold", "", [percent(row.threshold) for row in rows]))
+    verdicts = [row.verdict + (marks[row.advice] if row.advice else "") for row in rows]
+    return [*columns, Column("verdict", "", verdicts, left=True)]
