@@ -12,7 +12,8 @@ def show(file: Path, /, *, format: Format = "table") -> int:
     Example: headrace show results.json --format markdown
 
     Args:
-        file: A file that `headrace run` saved, finished or not.
+        file: A file that `headrace run` saved, finished or not, or one of nvbench, Google Benchmark,
+            pytest-benchmark, pyperf or hyperfine.
         format: How to print it.
     """
     print_as(format, load(file))

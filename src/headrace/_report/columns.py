@@ -33,7 +33,8 @@ def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
     With `ranges` the headline's interval has a column of its own; otherwise it is a margin like the others.
     """
     timings = [{(t.name, t.per, t.unit): t for t in entry.timings} for entry in entries]
-    raced = all(entry.case.workload == entries[0].case.workload for entry in entries)
+    first = entries[0].case
+    raced = all((e.case.benchmark, e.case.workload) == (first.benchmark, first.workload) for e in entries)
     columns: list[Column] = []
     for key in dict.fromkeys(key for found in timings for key in found):
         headline = not columns
@@ -41,6 +42,9 @@ def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
         if headline and raced and sum(entry.rank is not None for entry in entries) > 1:
             speedups = [f"{number(entry.speedup)}×" if entry.speedup else "" for entry in entries]
             columns.append(Column(SPEEDUP, "", speedups, roomy=ranges))
+    noises = [summary.noise if (summary := entry.timings[0].summary) else None for entry in entries]
+    if any(noise is not None for noise in noises):
+        columns.append(Column("noise", "", ["" if noise is None else f"{noise:.2%}" for noise in noises]))
     metrics = [entry.metrics for entry in entries]
     names = sorted(
         dict.fromkeys(name for found in metrics for name in found), key=lambda n: n in _METRIC_TITLES

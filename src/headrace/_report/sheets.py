@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from headrace._report.columns import Column
@@ -46,6 +46,11 @@ def provenance(run: Run) -> str:
         parts += [machine.cpu, counted(machine.cores, "core"), quantity(machine.memory, "B")]
         if machine.load and machine.load > machine.cores / 4:
             parts.append(f"busy (load {machine.load:.1f})")
+    if origin := run.origin:
+        parts += [
+            f"{origin.tool}'s means",
+            *(value for fact, value in origin.hardware.items() if fact.endswith(("cpu", "name"))),
+        ]
     if request := run.request:
         parts.append(counted(request.rounds, "quick round" if request.quick else "round"))
     if left := run.trials_left:
@@ -59,6 +64,17 @@ def sheets(run: Run) -> Iterator[Sheet]:
     by_benchmark: dict[str, list[Race]] = defaultdict(list)
     for race in run.races():
         by_benchmark[race.benchmark].append(race)
+    if run.origin:
+        # Most tools put the axes into the name. Those cases share one table, with a row for each name.
+        alone = [by_benchmark.pop(name)[0] for name in list(by_benchmark) if len(by_benchmark[name]) == 1]
+        for races in filter(None, [alone, *by_benchmark.values()]):
+            sheet = _Builder(races, BenchmarkRecord(), by_name=races is alone).sheet(with_notes=False)
+            yield replace(
+                sheet,
+                benchmark=run.origin.tool if races is alone else sheet.benchmark,
+                verdict=_census(races),
+            )
+        return
     for benchmark, races in by_benchmark.items():
         record = run.benchmarks.get(benchmark, BenchmarkRecord())
         # Where nothing races, the workloads are the rows of a single table, and have no ranks.
@@ -68,14 +84,23 @@ def sheets(run: Run) -> Iterator[Sheet]:
             yield _Builder(table, record).sheet(with_notes=table is tables[-1])
 
 
+def _census(races: list[Race]) -> str:
+    statuses = Counter(entry.case.outcome.status for race in races for entry in race.entries)
+    parts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
+    return f"{counted(statuses.total(), 'case')}: {parts}."
+
+
 class _Builder:
-    def __init__(self, races: list[Race], record: BenchmarkRecord) -> None:
+    def __init__(self, races: list[Race], record: BenchmarkRecord, by_name: bool = False) -> None:
         self._races = races
         self._record = record
         self._entries = entries = [entry for race in races for entry in race.entries]
         self._rows = [entry for entry in entries if entry.timings]
         first = entries[0].case.params
-        names = dict.fromkeys(name for entry in entries for name in entry.case.params)
+        names = {} if by_name else dict.fromkeys(name for entry in entries for name in entry.case.params)
+        self._common = [
+            name for name in first if all(e.case.params.get(name) == first[name] for e in entries)
+        ]
         self._varying = [n for n in names if any(e.case.params.get(n) != first.get(n) for e in entries)]
         caveats = dict.fromkeys(caveat for entry in self._rows for caveat in entry.case.caveats)
         self._marks = {caveat: str(n).translate(_SUPERSCRIPTS) for n, caveat in enumerate(caveats, 1)}
@@ -97,7 +122,7 @@ class _Builder:
             sentence = verdict(race, lambda entry: self._name(entry) + self._marked(entry))
         else:
             sentence = "There is no winner: each row is a different workload, and only knobs race."
-        settings = {name: self._value(first, name) for name in first.case.params if name not in self._varying}
+        settings = {name: self._value(first, name) for name in self._common}
         return Sheet(race.benchmark, settings, self._rows, self._labels(), remarks, sentence)
 
     def _labels(self) -> list[Column]:
@@ -134,6 +159,9 @@ class _Builder:
             outcome = entry.case.outcome
             if outcome.status != "ok":
                 alike[outcome.status, outcome.reason].append(self._name(entry))
+            elif not entry.timings:
+                figures = (f"{name} {quantity(m.value, m.unit)}" for name, m in entry.metrics.items())
+                alike["note", ", ".join(["no time", *figures])].append(self._name(entry))
             elif entry.rank is None:
                 alike["note", "not ranked, since it counts its work in another unit"].append(
                     self._name(entry)

@@ -111,7 +111,10 @@ def _timing(taken: list[Measurement]) -> Timing:
     figures = [measurement.figure for measurement in taken]
     seconds, summary = estimate(figures), _pooled(taken)
     if summary:
-        low, high = seconds.low and min(seconds.low, summary.mean), seconds.high and max(seconds.high, summary.mean)
+        low, high = (
+            seconds.low and min(seconds.low, summary.mean),
+            seconds.high and max(seconds.high, summary.mean),
+        )
         seconds = Estimate(summary.mean, low, high, seconds.trials)
     return Timing(
         name=first.name,

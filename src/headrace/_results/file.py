@@ -1,32 +1,58 @@
 """Reading and writing result files."""
 
+import gc
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from headrace._results.document import read_document
 from headrace._results.errors import InputError
+from headrace._results.readers import read_foreign
 from headrace._results.run import VERSION, Run
 
 
 def load(path: str | os.PathLike[str]) -> Run:
-    """Read a result file. One that cannot be read raises ValueError, naming the file and the cause."""
-    document = _document(Path(path))
-    if not isinstance(document, dict) or document.get("format") != "headrace":
-        raise InputError(f"{path}: not a Headrace result file; `headrace run TARGET -o FILE` writes one")
+    """Read a result file of Headrace, nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine.
+
+    One that cannot be read raises ValueError, naming the file and the cause.
+    """
+    with _without_collection():
+        document = read_document(Path(path))
+        ours = isinstance(document, dict) and document.get("format") == "headrace"
+        try:
+            return _read_ours(document) if ours else read_foreign(document)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+def _read_ours(document: dict[str, Any]) -> Run:
     version = document.get("version")
     if isinstance(version, int) and version > VERSION:
         raise InputError(
-            f"{path}: format version {version} is too new for this Headrace, which reads up to {VERSION}; "
-            "upgrade it"
+            f"format version {version} is too new for this Headrace, which reads up to {VERSION}; upgrade it"
         )
     try:
         return Run.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path}: damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise InputError(f"damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Loading makes millions of objects and no cycle, so looking for cycles would only double its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def save(run: Run, path: Path) -> int:
@@ -59,30 +85,3 @@ def runs_folder() -> Path:
     if chosen := os.environ.get("HEADRACE_RUNS"):
         return Path(chosen)
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "headrace/runs"
-
-
-def _document(path: Path) -> Any:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
-    if not content.strip():
-        raise InputError(f"{path}: the file is empty")
-    try:
-        return json.loads(content)
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply to be a result file") from None
-    except json.JSONDecodeError as error:
-        # The parser stops at the start of the last token, so only an unfinished word or number may follow.
-        unfinished = error.msg.startswith("Unterminated") or not set(error.doc[error.pos :].strip()) & set(
-            ",]} "
-        )
-        if not error.doc.lstrip().startswith(("{", "[")):
-            raise InputError(f"{path}: not a result file: it is not JSON") from None
-        if unfinished and error.msg != "Extra data":
-            raise InputError(
-                f"{path}: the file is cut off after {len(content):,} bytes; copy it again"
-            ) from None
-        raise InputError(f"{path}: damaged JSON: {error}") from None
-    except ValueError:
-        raise InputError(f"{path}: not a result file: it is not JSON") from None

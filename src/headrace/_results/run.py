@@ -75,7 +75,8 @@ class Run(Record):
 
     def __repr__(self) -> str:
         trials = sum(len(case.trials) for case in self.cases)
-        return f"<Run of {', '.join(self.benchmarks)}: {len(self.cases)} cases, {trials} trials>"
+        subject = self.origin.tool if self.origin else ", ".join(self.benchmarks)
+        return f"<Run of {subject}: {len(self.cases)} cases, {trials} trials>"
 
     __str__ = __repr__
 
@@ -119,6 +120,7 @@ def _rows(entry: Entry) -> list[dict[str, Any]]:
                 "metrics": {name: metric.value for name, metric in metrics.items()},
                 "workload": case.workload,
                 "headline": headline,
+                "noise": timing and timing.summary and timing.summary.noise,
                 "trials": timing.seconds.trials if timing else 0,
                 "confidence": timing.seconds.confidence if timing and timing.seconds.low else None,
                 "rank": entry.rank if headline else None,

@@ -8,7 +8,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 
 _CONFIDENCE = 0.9
 _SMALLEST_DIFFERENCE = 1.02
@@ -55,6 +55,12 @@ def estimate(medians: Sequence[float]) -> Estimate:
         return Estimate(ordered[0], None, None, trials)
     dropped = _bracket(trials)[0]
     return Estimate(median(ordered), ordered[dropped], ordered[-1 - dropped], trials)
+
+
+def standard_deviation(samples: Sequence[float]) -> float | None:
+    """Of a sample, in floats: `statistics.stdev` is exact, and too slow for 100,000 cases."""
+    count = len(samples)
+    return math.dist(samples, [fmean(samples)] * count) / math.sqrt(count - 1) if count > 1 else None
 
 
 @functools.cache

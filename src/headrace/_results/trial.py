@@ -1,12 +1,13 @@
 """What one process found out about one case: raw samples, and nothing derived."""
 
-import math
 from collections.abc import Sequence
 from datetime import datetime
 from statistics import fmean, median
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from headrace._results.statistics import standard_deviation
 
 Status = Literal["ok", "skipped", "failed", "timeout", "wrong"]
 Positive = Annotated[float, Field(ge=1e-30, le=1e30)]  # Bounded so that no ratio of two overflows.
@@ -31,11 +32,14 @@ class Summary(Record):
     count: int | None = Field(default=None, ge=1)
     """How many samples they rest on."""
 
+    @property
+    def noise(self) -> float | None:
+        """The standard deviation as a fraction of the mean."""
+        return None if self.stddev is None else self.stddev / self.mean
+
     @classmethod
     def of(cls, samples: Sequence[float]) -> Self:
-        mean, count = fmean(samples), len(samples)
-        stddev = math.dist(samples, [mean] * count) / math.sqrt(count - 1) if count > 1 else None
-        return cls(mean=mean, stddev=stddev, count=count)
+        return cls(mean=fmean(samples), stddev=standard_deviation(samples), count=len(samples))
 
 
 class Measurement(Record):

@@ -1,0 +1,72 @@
+"""What a reader provides, and the parts that all readers build their cases from."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from headrace._results.case import Case
+from headrace._results.errors import InputError
+from headrace._results.trial import Measurement, Metric, Summary, Trial
+
+Document = dict[str, Any]
+
+
+class Reader(Protocol):
+    """A reader trusts the shape of its document: what that raises is reported as damage."""
+
+    def recognises(self, document: Document, /) -> bool: ...
+
+    def hardware(self, document: Document, /) -> Mapping[str, object]:
+        """What must agree for two files to be compared. Empty values are dropped."""
+
+    def cases(self, document: Document, /) -> Iterable[Case]: ...
+
+
+def first_benchmark(document: Document) -> Document:
+    benchmarks = document.get("benchmarks")
+    return (
+        benchmarks[0]
+        if isinstance(benchmarks, list) and benchmarks and isinstance(benchmarks[0], dict)
+        else {}
+    )
+
+
+def refuse_newer(tool: str, major: int, newest: int) -> None:
+    if major > newest:
+        raise InputError(
+            f"{tool}'s format version {major} is too new: Headrace reads up to {newest}; upgrade it"
+        )
+
+
+def finite(value: Any) -> float | None:
+    """Tools write null, NaN or infinity for a figure that they could not compute."""
+    return None if value is None or not math.isfinite(number := float(value)) else number
+
+
+def metrics(figures: Mapping[str, tuple[Any, str]]) -> dict[str, Metric]:
+    """From each name to its value and unit, without those that have no value."""
+    known = ((name, finite(value), unit) for name, (value, unit) in figures.items())
+    return {name: Metric(value=value, unit=unit) for name, value, unit in known if value is not None}
+
+
+def timed_trial(
+    mean: Any,
+    stddev: Any = None,
+    count: Any = None,
+    *,
+    name: str = "time",
+    samples: Sequence[float] | None = None,
+    **fields: Any,
+) -> Trial:
+    """A trial with the tool's own figures, in seconds. `fields` are the trial's other ones."""
+    seconds = finite(mean)
+    if seconds is None or seconds <= 0:
+        return Trial(
+            status="skipped",
+            reason="the file gives no time for it" if seconds is None else f"its time is {seconds:g}",
+        )
+    summary = Summary(mean=seconds, stddev=finite(stddev), count=count or None)
+    # The figures do not depend on the samples, so a list that was trimmed or holds a zero is merely dropped.
+    usable = samples and all(isinstance(sample, int | float) and sample > 0 for sample in samples)
+    kept = list(samples) if samples and usable else [seconds]
+    return Trial(status="ok", measurements=[Measurement(name=name, samples=kept, summary=summary)], **fields)
