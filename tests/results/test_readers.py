@@ -94,6 +94,7 @@ GOOGLE = {
         google_row("new/8", 1, run_name="new/8", hits=2, bad=math.nan),
         google_row("new/8", 3000, "us", run_name="new/8", hits=4, bad=math.inf),
         google_row("new/8_mean", 2, run_name="new/8", aggregate_name="mean"),
+        google_row("new/8_max", 3, run_name="new/8", aggregate_name="max"),
         google_row("only_mean", 5, run_name="only", aggregate_name="mean", repetitions=10),
         google_row("only_stddev", 1, run_name="only", aggregate_name="stddev"),
         google_row("only_cv", 0.2, run_name="only", aggregate_name="cv"),
@@ -118,7 +119,7 @@ def test_google_benchmark(load):
         ("broken", "failed", "no device", None, None),
         ("empty", "skipped", "its time is 0", None, None),
     ]
-    assert run.rows()[0]["metrics"] == pytest.approx({"cpu_time": 1e-3, "hits": 3})
+    assert run.rows()[0]["metrics"] == pytest.approx({"cpu_time": 1e-3, "max_time": 3e-3, "hits": 3})
 
 
 PYPERF = {
@@ -129,7 +130,10 @@ PYPERF = {
             "metadata": {"name": "sort"},
             "runs": [{"warmups": [[1, 99]]}, {"values": [1, 2, 9]}, {"values": [3]}],
         },
-        {"metadata": {"name": "heap", "unit": "byte"}, "runs": [{"values": [4096]}]},
+        {
+            "metadata": {"name": "heap", "unit": "byte"},
+            "runs": [{"values": [size]} for size in (1024, 1024, 10240)],
+        },
         {"metadata": {"name": "unrun"}, "runs": [{"warmups": [[1, 99]]}]},
     ],
 }

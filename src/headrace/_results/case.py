@@ -4,9 +4,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from headrace._results.statistics import Estimate, estimate
@@ -85,16 +85,19 @@ class Case(Record):
 
     def phases(self) -> dict[str, float]:
         """The median seconds of each phase of the headline measurement."""
-        return _medians(trial.phases for trial in self._measured())
+        return _averages(trial.phases for trial in self._measured())
 
     def metrics(self) -> dict[str, Metric]:
         """The median of peak memory and of each of the benchmark's own metrics."""
         trials = self._measured()
         units = {"peak_memory": "B"} | {k: m.unit for trial in trials for k, m in trial.metrics.items()}
-        values = _medians({"peak_memory": t.peak_memory} for t in trials if t.peak_memory is not None)
+        values = _averages({"peak_memory": t.peak_memory} for t in trials if t.peak_memory is not None)
         # A wrong case shows the error of the trial that was wrong, not a median that hides it.
         wrong = [trial for trial in trials if trial.status == "wrong"]
-        values |= _medians({k: m.value for k, m in trial.metrics.items()} for trial in wrong or trials)
+        own = [{k: m.value for k, m in trial.metrics.items()} for trial in wrong or trials]
+        # Only another tool's case can be ok without a time. Its metric is its result, and so a mean.
+        untimed = not wrong and not any(trial.measurements for trial in trials)
+        values |= _averages(own, fmean if untimed else median)
         return {name: Metric(value=value, unit=units[name]) for name, value in values.items()}
 
     def _measured(self) -> list[Trial]:
@@ -103,7 +106,7 @@ class Case(Record):
 
 def _timing(taken: list[Measurement]) -> Timing:
     first = taken[0]
-    cpu = _medians(
+    cpu = _averages(
         {"cpu_seconds": m.cpu_seconds, "cpu_cores": m.cpu_seconds / m.window_seconds}
         for m in taken
         if m.cpu_seconds is not None and m.window_seconds
@@ -139,9 +142,11 @@ def _pooled(taken: list[Measurement]) -> Summary | None:
     return Summary.of([sample for measurement in taken for sample in measurement.samples])
 
 
-def _medians(mappings: Iterable[dict[str, float]]) -> dict[str, float]:
+def _averages(
+    mappings: Iterable[dict[str, float]], average: Callable[[list[float]], float] = median
+) -> dict[str, float]:
     values: dict[str, list[float]] = defaultdict(list)
     for mapping in mappings:
         for name, value in mapping.items():
             values[name].append(value)
-    return {name: median(numbers) for name, numbers in values.items()}
+    return {name: average(numbers) for name, numbers in values.items()}

@@ -12,6 +12,7 @@ from headrace._results.trial import Trial
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _OLD_AGGREGATES = ("mean", "median", "stddev", "cv")
+_KEPT_AGGREGATES = ("median", "min", "max")
 _COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
 _NOT_COUNTERS = {
     "cpu_time",
@@ -87,10 +88,9 @@ def _trial(rows: dict[str | None, list[Document]]) -> Trial:
         stddev = _seconds(rows["stddev"][0]) if "stddev" in rows else None
 
     figures = {"cpu_time": (fmean(_seconds(row, "cpu_time") for row in basis), "s")}
+    figures |= {f"{name}_time": (_seconds(rows[name][0]), "s") for name in _KEPT_AGGREGATES if name in rows}
     for name, value in basis[0].items():
         if name not in _NOT_COUNTERS and type(value) in (int, float):
-            figures[name] = (
-                sum(float(row.get(name, value)) for row in basis) / len(basis),
-                _COUNTER_UNITS.get(name, ""),
-            )
+            counts: list[float] = [row[name] for row in basis if name in row]
+            figures[name] = sum(counts) / len(counts), _COUNTER_UNITS.get(name, "")
     return timed_trial(fmean(times), stddev, count, samples=times, metrics=metrics(figures))
