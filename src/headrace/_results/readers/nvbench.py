@@ -56,7 +56,7 @@ def cases(document: Document) -> Iterator[Case]:
         states = benchmark["states"] or []
         earliest = "meta" not in document and isinstance(states, list)
         for state in states.values() if isinstance(states, dict) else states:
-            axes = {} if state.get("device") is None else {"Device": state["device"]}
+            axes = {} if state.get("device") is None else {"Device": int(state["device"])}
             axes |= {name: _value(axis) for name, axis in _by_name(state.get("axis_values")).items()}
             in_percent = earliest and state.get("max_noise", 0) > _LARGEST_FRACTION
             yield Case(benchmark=benchmark["name"], workload=axes, trials=[_trial(state, in_percent)])
