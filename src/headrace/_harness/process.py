@@ -44,6 +44,10 @@ class WorkerOptions:
     env: Mapping[str, str] = field(default_factory=worker_environment)
     verbose: bool = False
     """Pass on what workers print, to stderr."""
+    python: str | None = None
+    """The interpreter, unless a benchmark chooses its own. By default ours."""
+    folder: str | None = None
+    """Where workers start. By default where we are."""
 
 
 class WorkerError(Exception):
@@ -74,7 +78,7 @@ class Worker:
         self._events = selectors.PollSelector()
         for pipe in (self._replies, self._printed):
             self._events.register(pipe, selectors.EVENT_READ)
-        python, theirs = launch.python or sys.executable, (requests, replies, lifeline)
+        python, theirs = launch.python or options.python or sys.executable, (requests, replies, lifeline)
         try:
             with linux.pinned(launch.cores):
                 self.cores = linux.usable_cores()
@@ -86,6 +90,7 @@ class Worker:
                     stderr=output,
                     pass_fds=theirs,
                     env={**options.env, **launch.env},
+                    cwd=options.folder,
                     start_new_session=True,
                 )
         except (OSError, ValueError) as error:

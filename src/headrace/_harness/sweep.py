@@ -73,7 +73,7 @@ class Sweep:
         self.began = False
         """Whether the run has been saved, so that there is something to resume."""
         self._request = request
-        self._options = options
+        self.options = options
         self._benchmarks = plan(target, request, options)
         self._jobs: list[Job] = []
         cases: list[Case] = []
@@ -111,14 +111,18 @@ class Sweep:
 
         try:
             with ExitStack() as preparations:
-                jobs = [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
+                jobs = self.prepare(preparations, listener)
                 saver.save()  # Not before: input that a `prepare` hook refuses must not cost the old file.
                 self.began = True
-                executor = executor or LocalExecutor(self._options)
+                executor = executor or LocalExecutor(self.options)
                 run_rounds(self.run.cases, jobs, self._request.rounds, executor, on_progress)
         finally:
             if self.began:
                 saver.save()
+
+    def prepare(self, preparations: ExitStack, listener: Listener) -> list[Job]:
+        """Run the `prepare` hooks, and give the jobs that can start until `preparations` is closed."""
+        return [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
 
     def _prepare(self, benchmark: PlannedBenchmark, preparations: ExitStack, listener: Listener) -> list[Job]:
         """The benchmark's jobs that have rounds left, with what its `prepare` hook gave."""
@@ -131,7 +135,7 @@ class Sweep:
         params, record = [cases[job.case].params for job in jobs], self.run.benchmarks[benchmark.name]
         try:
             value = preparations.enter_context(
-                prepared(jobs[0].target, params, self._request.quick, record, self._options, listener)
+                prepared(jobs[0].target, params, self._request.quick, record, self.options, listener)
             )
         except WorkerError as error:
             blocked = Outcome(status=error.status, reason=f"while preparing: {error.reason}")

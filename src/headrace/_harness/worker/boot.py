@@ -15,6 +15,13 @@ def _import_our_headrace() -> None:
     spec.loader.exec_module(module)
 
 
+def _confine_imports() -> None:
+    if "_HEADRACE_TREE" in os.environ:  # Only the workers of `headrace ab` pay for the import.
+        from headrace._harness.worker.own_tree import confine_imports
+
+        confine_imports()
+
+
 if __name__ in ("__main__", "__mp_main__"):  # The second is a child that multiprocessing has spawned.
     _import_our_headrace()
 
@@ -27,4 +34,7 @@ if __name__ == "__main__":
     from headrace._harness.worker.serve import serve
 
     del sys.argv[1:]  # A benchmark's own argument parser should not see ours.
+    _confine_imports()
     serve(requests, replies)
+elif __name__ == "__mp_main__":
+    _confine_imports()

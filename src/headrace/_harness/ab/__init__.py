@@ -1,0 +1,1 @@
+"""`headrace ab`: two versions of the code, timed in turns."""

@@ -1,0 +1,71 @@
+"""Running git and set-up commands, so that none outlives an interruption."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from headrace._results.errors import InputError
+
+_SECONDS_TO_STOP = 5.0
+# Git sets these for its hooks. Passed on, they would aim a checkout at the user's own index and files.
+_GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: str
+    errors: str
+
+    @property
+    def last_words(self) -> str:
+        lines = (self.errors.strip() or self.output.strip()).splitlines()
+        return lines[-1][-300:] if lines else "it printed nothing"
+
+
+def git(*arguments: str | Path) -> Finished:
+    """Run git in the current folder, without the repository's hooks."""
+    try:
+        return execute(["git", "-c", f"core.hooksPath={os.devnull}", *arguments])
+    except FileNotFoundError:
+        raise InputError("git is not installed; install it, or give --old and --new two folders") from None
+
+
+def execute(command: Sequence[str | Path], folder: Path | None = None, *, show: bool = False) -> Finished:
+    """Run a command to its end, and then end what it left running. `show` passes its output to stderr."""
+    # Files and not pipes, which a child in the background would hold open.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS},
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr if show else output,
+            stderr=sys.stderr if show else errors,
+            start_new_session=True,
+        )
+        try:
+            status = process.wait()
+        finally:
+            _stop(process)
+        output.seek(0)
+        errors.seek(0)
+        return Finished(status, os.fsdecode(output.read()).removesuffix("\n"), os.fsdecode(errors.read()))
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Ask first, so that git can remove its locks."""
+    try:
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(_SECONDS_TO_STOP)
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

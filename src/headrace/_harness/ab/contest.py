@@ -1,0 +1,95 @@
+"""A whole `ab` run, once both sides are planned: prepare, add pairs, and conclude."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from headrace._harness.ab.pairs import Entrant, run_pairs
+from headrace._harness.ab.planning import blaming
+from headrace._harness.ab.side import Side
+from headrace._harness.local import LocalExecutor
+from headrace._harness.schedule import Listener
+from headrace._harness.sweep import Sweep
+from headrace._results.case import Case
+from headrace._results.comparison.comparing import conclude, line_up
+from headrace._results.comparison.criteria import Criteria
+from headrace._results.comparison.pair import Ruling
+from headrace._results.comparison.result import Comparison
+from headrace._results.errors import InputError
+from headrace._results.run import Run
+from headrace._results.sequential import MOST_PAIRS, RISK, SequentialJudge, fewest_pairs
+from headrace._results.trial import Outcome
+
+_LEFT_OUT = Outcome(status="skipped", reason="left out by --benchmark")
+
+
+def hold_contest(
+    sides: Sequence[Side], sweeps: Sequence[Sweep], criteria: Criteria, most_pairs: int, listener: Listener
+) -> Comparison:
+    """`sides` and `sweeps` hold the old and then the new."""
+    old, new = (sweep.run for sweep in sweeps)
+    criteria.check(old.cases + new.cases)
+    for run in (old, new):
+        run.cases[:] = [
+            case if criteria.admits(case) else case.model_copy(update={"blocked": _LEFT_OUT})
+            for case in run.cases
+        ]
+    before, after = ({case.key for case in run.cases if not case.blocked} for run in (old, new))
+    check_limit(most_pairs, len(before & after))
+    with ExitStack() as preparations:
+        matches: dict[str, list[Entrant]] = defaultdict(list)
+        for side, sweep in zip(sides, sweeps, strict=True):
+            with blaming(side):
+                jobs = sweep.prepare(preparations, listener)
+            executor = LocalExecutor(sweep.options)
+            for job in jobs:
+                case = sweep.run.cases[job.case]
+                matches[case.key].append(Entrant(case, job, executor))
+        referee = Referee(old, new, criteria, most_pairs)
+        run_pairs(matches, most_pairs, referee.unclear, listener, random.SystemRandom())
+    return referee.comparison()
+
+
+def check_limit(most_pairs: int, rows: int = 1) -> None:
+    """Refuse a limit under which nothing could be called slower: such a gate would always pass."""
+    if most_pairs > MOST_PAIRS:
+        raise InputError(f"--max-pairs: got {most_pairs}, expected at most {MOST_PAIRS}")
+    if most_pairs < (fewest := fewest_pairs(max(1, rows))):
+        cases = f" for {rows} cases" if rows > 1 else ""
+        raise InputError(f"--max-pairs: got {most_pairs}, but a verdict takes at least {fewest}{cases}")
+
+
+class Referee:
+    """Watches two runs as their trials come in."""
+
+    def __init__(self, old: Run, new: Run, criteria: Criteria, most_pairs: int) -> None:
+        self._runs = (old, new)
+        self._criteria = criteria
+        self._most_pairs = most_pairs
+        self._judge = SequentialJudge(most_pairs)
+
+    def unclear(self) -> set[str]:
+        """The keys of the cases that have an inconclusive row."""
+        [matching] = line_up({None: self._runs}, self._criteria)
+        return {
+            Case(benchmark=pair.benchmark, workload=pair.params).key
+            for pair, found in zip(matching.pairs, self._judge(matching.pairs).judgements, strict=True)
+            if found.verdict == "inconclusive"
+        }
+
+    def comparison(self) -> Comparison:
+        [matching] = line_up({None: self._runs}, self._criteria)
+        notes = [
+            f"{side}: {note}"
+            for side, run in zip(("Old", "New"), self._runs, strict=True)
+            for record in run.benchmarks.values()
+            for note in record.notes
+        ]
+        if counts := sorted({len(pair.new.figures) for pair in matching.pairs}):
+            pairs = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
+            notes.append(
+                f"Each ratio is the median of {pairs} interleaved pairs. "
+                f"The intervals hold together with {1 - RISK:.0%} confidence."
+            )
+        return conclude([matching], Ruling(self._judge(matching.pairs).judgements, notes), self._criteria)

@@ -1,0 +1,62 @@
+"""Rounds of pairs: the two sides of a case back to back, in random order, for as long as it is unclear."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from headrace._harness.executor import Executor, Job
+from headrace._harness.schedule import Listener, Progress
+from headrace._results.case import Case
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A case on one side, ready to run."""
+
+    case: Case
+    job: Job
+    executor: Executor
+
+
+Match = Sequence[Entrant]
+"""The old and the new side of a case, or the only one that can run it."""
+
+
+def run_pairs(
+    matches: Mapping[str, Match],
+    most_pairs: int,
+    unclear: Callable[[], set[str]],
+    listener: Listener,
+    chance: random.Random,
+) -> None:
+    """Add trials to the matches' cases. After each round, `unclear` gives the keys that need another.
+
+    A side with no opponent runs once, which shows whether it works.
+    """
+    due, done = list(matches), 0
+    seconds: dict[str, float] = {}
+    for number in range(most_pairs):
+        chance.shuffle(due)
+        # The forecast is for the worst case, in which nothing becomes clear.
+        total = done + sum(most_pairs - number if len(matches[key]) == 2 else 1 for key in due)
+        pace = sum(seconds[key] for key in due) / len(due) if number else None
+        for key in due:
+            shown = replace(matches[key][0].job, round=number)
+            listener(Progress(job=shown, done=done, total=total, seconds_left=pace and pace * (total - done)))
+            for entrant in chance.sample(matches[key], len(matches[key])):
+                job = replace(entrant.job, round=number)
+                with closing(entrant.executor.run([job], lambda _: None)) as results:
+                    entrant.case.trials.extend(trial for _, trial in results)
+            trials = [entrant.case.trials[-1] for entrant in matches[key]]
+            seconds[key], done = sum(trial.duration or 0 for trial in trials), done + 1
+            worst = max(trials, key=lambda trial: trial.status != "ok")
+            listener(Progress("", shown, worst, done, total, pace and pace * (total - done)))
+        wanted = unclear()
+        due = [key for key in due if key in wanted and _can_go_on(matches[key])]
+        if not due:
+            return
+
+
+def _can_go_on(match: Match) -> bool:
+    return len(match) == 2 and all(entrant.case.outcome.status == "ok" for entrant in match)

@@ -1,0 +1,94 @@
+"""Planning both sides, so that the same case has the same name on each."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from headrace._harness.ab.side import Side, own_options, own_target, set_up
+from headrace._harness.ab.trees import Trees
+from headrace._harness.plan import Description, describe
+from headrace._harness.process import WorkerOptions
+from headrace._harness.schedule import Listener, Progress
+from headrace._harness.sweep import Sweep
+from headrace._results.errors import InputError
+from headrace._results.run import Request
+
+
+def plan_sides(
+    sides: Sequence[Side],
+    trees: Trees,
+    request: Request,
+    suites: Mapping[str, str],
+    options: WorkerOptions,
+    listener: Listener,
+) -> list[Sweep]:
+    """Set each side up and plan its run. `request.target` is as the user typed it."""
+    found = []
+    for side in sides:
+        with blaming(side):
+            if side.setup:
+                listener(Progress(f"setting up {side.name}"))
+            set_up(side, trees, options.verbose)
+            target, own = own_target(request.target, side, trees, suites), own_options(side, trees, options)
+            found.append((side, target, own, describe(target, own)))
+    everything = [benchmark for *_, benchmarks in found for benchmark in benchmarks]
+    sweeps = []
+    for side, target, own, benchmarks in found:
+        with blaming(side):
+            sweeps.append(Sweep(target, _own_request(request, benchmarks, everything), own))
+    _shorten_paths(sweeps, [trees.sides[side.name].root for side in sides])
+    return sweeps
+
+
+@contextmanager
+def blaming(side: Side) -> Iterator[None]:
+    """Say which side a piece of bad input belongs to."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"--{side.name} {side.source}: {error}") from None
+
+
+def _own_request(request: Request, own: list[Description], both: list[Description]) -> Request:
+    """Leave out what only the other side knows. What neither knows stays, for the planner to refuse."""
+    types = {axis.name: axis.type for benchmark in own for axis in benchmark.axes}
+    foreign = {axis.name for benchmark in both for axis in benchmark.axes} - set(types)
+    axes = {
+        name: [text and _anchored(text, types.get(name, "")) for text in texts]
+        for name, texts in request.axes.items()
+        if name not in foreign
+    }
+    here, anywhere = (any(request.preset in b.presets for b in benchmarks) for benchmarks in (own, both))
+    return request.model_copy(
+        update={"axes": axes, "preset": None if anywhere and not here else request.preset}
+    )
+
+
+def _anchored(text: str, axis_type: str) -> str:
+    """A path in a flag is the user's, and means the same data on both sides."""
+    path = os.path.expanduser(text)  # noqa: PTH111 (never raises)
+    is_path = axis_type == "path" or ("path" in axis_type.split() and os.path.lexists(path))
+    return str(Path.cwd() / path) if is_path else text
+
+
+def _shorten_paths(sweeps: Sequence[Sweep], roots: Iterable[Path]) -> None:
+    """A default path lies in each side's own tree. Named from there, its two cases match."""
+    texts = [
+        {value for case in sweep.run.cases for value in case.params.values() if isinstance(value, str)}
+        for sweep in sweeps
+    ]
+    shared = set.intersection(*texts)
+    for sweep, own, root in zip(sweeps, texts, roots, strict=True):
+        short = {t: str(Path(t).relative_to(root)) for t in own - shared if Path(t).is_relative_to(root)}
+        sweep.run.cases[:] = [
+            case.model_copy(
+                update={"workload": _renamed(case.workload, short), "knobs": _renamed(case.knobs, short)}
+            )
+            for case in sweep.run.cases
+        ]
+
+
+def _renamed(params: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return {axis: names.get(v, v) if isinstance(v, str) else v for axis, v in params.items()}

@@ -1,0 +1,105 @@
+"""One side of a comparison: its set-up, its interpreter, its imports and its own TARGET."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from headrace._harness.ab.commands import execute
+from headrace._harness.ab.trees import Trees
+from headrace._harness.process import WorkerOptions
+from headrace._harness.target import Target, parse_target
+from headrace._harness.worker import own_tree
+from headrace._results.errors import InputError
+
+
+@dataclass(frozen=True)
+class Side:
+    """As the user described it."""
+
+    name: str
+    """`old` or `new`."""
+    source: str
+    """A git revision or a folder."""
+    python: str | None = None
+    setup: str | None = None
+
+
+def set_up(side: Side, trees: Trees, verbose: bool) -> None:
+    if side.setup:
+        done = execute(["/bin/sh", "-c", side.setup], trees.sides[side.name].folder, show=verbose)
+        if done.status:
+            detail = "" if verbose else f": {done.last_words}; --verbose shows all that it prints"
+            raise InputError(f"the set-up command exited with status {done.status}{detail}")
+
+
+def own_target(text: str, side: Side, trees: Trees, suites: Mapping[str, str]) -> Target:
+    """The side's own copy of the file. One that neither side has serves both."""
+    place, separator, name = text.partition("::")
+    if not place.endswith(".py"):
+        return parse_target(text, suites)
+    copies = _copies(place, trees)
+    if not any(map(os.path.isfile, copies.values())):
+        return parse_target(text, suites)
+    if not copies[side.name].is_file():
+        raise InputError(
+            f"{place}: no such file on this side; to run one file on both, name a copy outside them"
+        )
+    return replace(parse_target(f"{copies[side.name]}{separator}{name}", suites), label=text)
+
+
+def shared_code(text: str, trees: Trees, suites: Mapping[str, str]) -> Iterator[str]:
+    """A sentence for whatever the user may take to differ between the sides, and does not."""
+    place = text.partition("::")[0]
+    if place in suites or any(
+        (tree.root / folder / "headrace/__init__.py").is_file()
+        for tree in trees.sides.values()
+        for folder in ("src", ".")
+    ):
+        yield "Headrace itself, with its suites and its loader, was the running version on both sides."
+    if place not in suites and not any(map(os.path.isfile, _copies(place, trees).values())):
+        yield f"Neither side has {place}, so both ran the same file."
+
+
+def _copies(place: str, trees: Trees) -> dict[str, Path]:
+    if Path(place).is_absolute():
+        return {side: trees.counterpart(Path(place).resolve(), side) for side in trees.sides}
+    return {side: tree.folder / place for side, tree in trees.sides.items()}
+
+
+def own_options(side: Side, trees: Trees, options: WorkerOptions) -> WorkerOptions:
+    """Workers that start in the side's folder, with its interpreter, and import its code."""
+    tree, python, env = trees.sides[side.name], _interpreter(side, trees), dict(options.env)
+    folders = [
+        str(folder)
+        for base in dict.fromkeys([tree.folder, tree.root])
+        for folder in (base / "src", base)
+        if folder.is_dir() and not (folder.name == "src" and (folder / "__init__.py").exists())
+    ]
+    # What a set-up command installed in the side's environment has compiled parts that the source lacks.
+    installed = bool(side.setup and python and python.is_relative_to(tree.root))
+    env[own_tree.VARIABLE] = json.dumps(
+        {
+            "root": str(tree.root),
+            "roots": list(map(str, trees.roots)),
+            "first": [] if installed else folders,
+            "last": folders if installed else [],
+            "bytecode": str(trees.scratch / "bytecode"),
+        }
+    )
+    if python:
+        env["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
+    return replace(options, env=env, python=str(python) if python else None, folder=str(tree.folder))
+
+
+def _interpreter(side: Side, trees: Trees) -> Path | None:
+    """Links are not followed, since a virtual environment's interpreter is one."""
+    if side.python is None:
+        return None
+    inside = [trees.sides[side.name].folder / side.python] if os.sep in side.python else []
+    for candidate in (*inside, side.python):
+        if found := shutil.which(candidate):
+            return Path(os.path.abspath(found))  # noqa: PTH100 (also removes "..")
+    raise InputError(f"--{side.name}-python {side.python}: no such program")

@@ -1,0 +1,85 @@
+"""Making a worker of `headrace ab` import its own side's code, and no other copy of it.
+
+Putting the side first on the path is not enough. An editable install names the user's tree in a `.pth` file
+or in an import hook, which may come before the path, and which supplies any module that the side lacks.
+Both sides would then time the same code, and nothing would look amiss.
+"""
+
+import importlib.util
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from pathlib import Path
+from types import ModuleType
+
+VARIABLE = "_HEADRACE_TREE"
+
+
+def confine_imports() -> None:
+    """Act on what the parent put in `VARIABLE`. Child interpreters inherit the path, but not the hook."""
+    settings = json.loads(os.environ[VARIABLE])
+    finder = _OwnTree(settings["root"], settings["roots"])
+    sys.meta_path.insert(0, finder)
+    moved = {entry: finder.counterpart(entry) for entry in sys.path}
+    inherited = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    first = [
+        *settings["first"],
+        *(finder.counterpart(entry) or entry for entry in inherited),
+        *filter(None, moved.values()),
+    ]
+    rest = [entry for entry, counterpart in moved.items() if not counterpart]
+    sys.path[:] = dict.fromkeys([*first, *rest, *settings["last"]])
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(first))
+    # No __pycache__ appears in the user's tree, and neither side has bytecode that the other lacks.
+    sys.pycache_prefix = os.environ["PYTHONPYCACHEPREFIX"] = settings["bytecode"]
+
+
+class _OwnTree:
+    """An import hook that asks the others, and turns an answer in another copy into ours."""
+
+    def __init__(self, root: str, roots: list[str]) -> None:
+        self._root = Path(root)
+        self._roots = sorted(map(Path, roots), key=lambda root: -len(root.parts))  # One may hold another.
+        self._library = Path(os.__file__).resolve().parent
+
+    def counterpart(self, place: str) -> str | None:
+        """Where `place` is in our tree, if it is in another copy."""
+        owner = self._owner(place)
+        if owner is None or owner == self._root:
+            return None
+        return str(self._root / Path(place).resolve().relative_to(owner))
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        package = name.partition(".")[0]
+        if package == "headrace":  # The worker's protocol is the parent's.
+            return None
+        if package not in sys.stdlib_module_names:
+            spec = PathFinder.find_spec(name, path, target)
+            if spec and spec.origin and self._owner(spec.origin) == self._root:
+                return spec
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
+                return self._redirected(spec)
+        return None
+
+    def _redirected(self, spec: ModuleSpec) -> ModuleSpec | None:
+        ours = self.counterpart(spec.origin) if spec.has_location and spec.origin else None
+        if ours is None:
+            return spec
+        if Path(ours).is_file():
+            return importlib.util.spec_from_file_location(spec.name, ours)
+        raise ModuleNotFoundError(
+            f"No module named {spec.name!r} on this side; commit it, or build it with --setup", name=spec.name
+        )
+
+    def _owner(self, place: str) -> Path | None:
+        """The copy that `place` is part of. An environment that is kept inside one is not."""
+        path = Path(place).resolve()
+        owner = next((root for root in self._roots if path.is_relative_to(root)), None)
+        if owner is None or path.is_relative_to(self._library) or path.suffix == ".zip":
+            return None
+        return None if {"site-packages", "dist-packages"} & set(path.relative_to(owner).parts) else owner

@@ -1,0 +1,107 @@
+"""The decision rule of `headrace ab`: a sign test on pairs, which may be looked at after every pair.
+
+A coin decides which side of a pair runs first. So if the sides are alike, which of them comes out slower is
+a coin toss too, however the machine drifts and whatever the shape of its noise. That makes the sign test
+exact, and its interval runs between two of the pairs' own ratios. A pair that a burst of load has spoilt
+counts as one vote, and not by its size.
+
+Looking after every pair gives chance many tries. We therefore follow the whole walk of heads and tails, and
+narrow the interval only as fast as keeps the chance that it *ever* misses within the risk.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from headrace._results.comparison.pair import Judgement, Pair, Ruling, Verdict
+
+DEFAULT_PAIRS = 40
+MOST_PAIRS = 1000
+RISK = 0.05
+"""The chance that any interval of a run, after any pair, misses its true ratio."""
+
+_RULE = "pairs"
+
+
+class SequentialJudge:
+    """Judges the rows of one run, as often as asked. The two sides' figures must be in step."""
+
+    def __init__(self, most_pairs: int) -> None:
+        self._most_pairs = most_pairs
+        self._rows = 1
+
+    def __call__(self, pairs: Sequence[Pair]) -> Ruling:
+        self._rows = max(self._rows, len(pairs))  # A case that fails later has had its share of the risk.
+        return Ruling([self._judge(pair) for pair in pairs])
+
+    def _judge(self, pair: Pair) -> Judgement:
+        old, new = pair.old.figures, pair.new.figures
+        if len(old) != len(new) or len(old) > self._most_pairs:
+            advice = "measure it exactly once in every trial"
+            return Judgement(None, None, None, "inconclusive", _RULE, advice)
+        if has_ratio := min(*old, *new) > 0:
+            changes = sorted(math.log(b) - math.log(a) for a, b in zip(old, new, strict=True))
+            margin = math.log1p(pair.threshold)
+        else:  # A metric, such as a count of errors.
+            changes = sorted(b - a for a, b in zip(old, new, strict=True))
+            margin = pair.threshold * abs(pair.old.value)
+        middle, rank = median(changes), ranks(self._most_pairs, self._rows)[len(changes)]
+        low, high = (changes[rank - 1], changes[-rank]) if rank else (-math.inf, math.inf)
+        verdict = _verdict(middle, low, high, margin)
+        advice = self._advice(len(changes), middle, low, high, margin) if verdict == "inconclusive" else None
+        if not has_ratio:
+            return Judgement(None, None, None, verdict, _RULE, advice)
+        ends = (_ratio(low), _ratio(high)) if rank else (None, None)
+        return Judgement(_ratio(middle), *ends, verdict, _RULE, advice)
+
+    def _advice(self, pairs: int, middle: float, low: float, high: float, margin: float) -> str:
+        if math.isinf(low):
+            return f"an interval needs --max-pairs {fewest_pairs(self._rows)} or more"
+        if abs(middle) > margin:  # The interval has to leave out "no change".
+            excess = (middle - low if middle > 0 else high - middle) / abs(middle)
+        elif abs(middle) < margin:  # It has to fit inside the threshold.
+            excess = max((high - middle) / (margin - middle), (middle - low) / (margin + middle))
+        else:
+            excess = math.inf
+        needed = pairs * max(2, excess * excess)  # An interval narrows with the square root of the pairs.
+        if needed > MOST_PAIRS:
+            return "use a quieter machine or a larger --threshold"
+        return f"try --max-pairs {10 * math.ceil(needed / 10)}, a quieter machine or a larger --threshold"
+
+
+def fewest_pairs(rows: int) -> int:
+    """The lowest limit at which a verdict is possible: when every pair points the same way."""
+    return math.ceil(math.log2(2 * rows / RISK))
+
+
+@functools.cache
+def ranks(most_pairs: int, rows: int) -> list[int]:
+    """For each number of pairs, which change from either end bounds the interval: 1 is the outermost.
+
+    An interval of rank r lies above the true change when fewer than r pairs fall below that. `chances[k]`
+    is the chance that k have so far, and that no earlier interval lay above. Rank 0 is no interval.
+    """
+    one_sided = RISK / rows / 2
+    found, chances, spent, rank = [0], [1.0], 0.0, 0
+    for pairs in range(1, most_pairs + 1):
+        chances = [(a + b) / 2 for a, b in zip([0.0, *chances], [*chances, 0.0], strict=True)]
+        # Lan and DeMets's spending function of Pocock's type: generous early, so clear cases end soon.
+        allowed = one_sided * math.log1p((math.e - 1) * pairs / most_pairs)
+        while spent + chances[rank] <= allowed:
+            spent, chances[rank] = spent + chances[rank], 0.0
+            rank += 1
+        found.append(rank)
+    return found
+
+
+def _verdict(middle: float, low: float, high: float, margin: float) -> Verdict:
+    if low > 0 and middle > margin:
+        return "slower"
+    if high < 0 and middle < -margin:
+        return "faster"
+    return "same" if -margin <= low and high <= margin else "inconclusive"
+
+
+def _ratio(change: float) -> float:
+    return math.exp(min(change, 700))  # Two metrics can be further apart than a float reaches.

@@ -1,0 +1,245 @@
+"""`headrace ab`, on real git repositories. The code under test states its cost, so no clock decides."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+import psutil
+import pytest
+
+HEADER = "import os, subprocess, sys, time\nfrom pathlib import Path\nimport headrace as hr\n"
+BENCH = """
+import shop
+
+@hr.benchmark
+def work(state, n: int = hr.workload(1)):
+    state.one_pass([1])
+    state.metric("cost", shop.COST * n)
+"""
+COST = ("--metric", "cost", "--format", "json")
+# As scikit-build-core and meson-python install one: ahead of the path.
+EDITABLE_HOOK = """
+import importlib.machinery, sys
+class Hook:
+    def find_spec(self, name, path=None, target=None):
+        if name in ("shop", "extra"):
+            return importlib.machinery.PathFinder.find_spec(name, [{folder!r}])
+sys.meta_path.insert(0, Hook())
+"""
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(HEADER + text if name.endswith("bench.py") else text)
+
+
+class Repository:
+    def __init__(self, shell):
+        self.shell, self.base = shell, shell.folder
+        self.path = shell.folder = self.base / "my project"
+        self.path.mkdir()
+        (self.base / "tmp").mkdir()
+        shell.env |= {"TMPDIR": str(self.base / "tmp"), "GIT_CONFIG_GLOBAL": "/dev/null"}
+        self.git("init", "-q", "-b", "main")
+
+    def git(self, *words):
+        command = ["git", "-c", "user.name=A", "-c", "user.email=a@example.org", *words]
+        return subprocess.check_output(command, cwd=self.path, env=self.shell.env, text=True)
+
+    def commit(self, files):
+        write(self.path, files)
+        self.git("add", ".")
+        self.git("commit", "-qm", "A change")
+
+    def state(self):
+        """Every file of the tree and of .git, and whatever is left among the temporary files."""
+        paths = [*self.path.rglob("*"), *(self.base / "tmp").iterdir()]
+        return {path: path.is_file() and path.read_bytes() for path in paths}
+
+    def ab(self, *words, status=0):
+        done = self.shell("ab", *words)
+        assert done.returncode == status, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+
+@pytest.fixture
+def repo(headrace):
+    return Repository(headrace)
+
+
+def environment(folder, **site_files):
+    """A virtual environment without Headrace. Gives its interpreter."""
+    venv.create(folder, symlinks=True)
+    write(next(folder.glob("lib/*/site-packages")), site_files)
+    return folder / "bin/python"
+
+
+def costs(found):
+    return [(row["old"], row["new"], row["verdict"]) for row in found["rows"]]
+
+
+def test_an_uncommitted_slowdown_trips_the_gate_and_the_tree_is_left_alone(repo):
+    repo.commit({"bench.py": BENCH, "shop.py": "COST = 1"})
+    write(repo.path, {"shop.py": "COST = 2", ".git/hooks/post-checkout": f"touch '{repo.path}/hooked'"})
+    (repo.path / ".git/hooks/post-checkout").chmod(0o755)
+    repo.shell.env["GIT_INDEX_FILE"] = str(repo.path / ".git/index")  # As inside a pre-commit hook.
+    before = repo.state()
+    found = repo.ab(
+        "bench.py", "--old", "main", "--new", ".", "--n", "3", "--fail-if-slower", *COST, status=1
+    )
+    assert costs(found) == [(3, 6, "slower")]
+    assert [found["rows"][0][key] for key in ("ratio", "low", "high")] == pytest.approx([2, 2, 2])
+    assert repo.state() == before
+
+
+def test_two_revisions_of_a_src_layout_are_compared_from_a_subfolder(repo):
+    repo.commit({"benchmarks/bench.py": BENCH, "src/shop/__init__.py": "COST = 4"})
+    repo.commit({"src/shop/__init__.py": "COST = 2"})
+    write(repo.path, {"src/shop/__init__.py": "COST = 99"})
+    repo.shell.folder = repo.path / "benchmarks"
+    found = repo.ab("bench.py", "--old", "HEAD~1", "--new", "HEAD", "--fail-if-slower", *COST)
+    assert costs(found) == [(4, 2, "faster")]
+
+
+@pytest.mark.parametrize("install", ["path", "hook"])
+def test_an_editable_install_of_the_users_tree_reaches_only_its_own_side(repo, install):
+    shop = "try:\n    from extra import COST\nexcept ImportError:\n    from shop.plain import COST"
+    repo.commit({"bench.py": BENCH, "lib/shop/__init__.py": shop, "lib/shop/plain.py": "COST = 1"})
+    write(repo.path, {"lib/extra.py": "COST = 5", "lib/shop/plain.py": "COST = 2"})
+    folder = str(repo.path / "lib")
+    files = {"shop.pth": folder}
+    if install == "hook":
+        files = {"shop.pth": "import shop_hook", "shop_hook.py": EDITABLE_HOOK.format(folder=folder)}
+    python = environment(repo.path / ".venv", **files)
+    found = repo.ab("bench.py", "--old", "main", "--old-python", python, "--new-python", python, *COST)
+    assert costs(found) == [(1, 5, "slower")]
+
+
+def test_a_child_interpreter_imports_its_sides_code(repo):
+    child = "int(subprocess.check_output([sys.executable, '-Pc', 'import shop; print(shop.COST)']))"
+    repo.commit({"bench.py": BENCH.replace("shop.COST", child), "src/shop.py": "COST = 1"})
+    write(repo.path, {"src/shop.py": "COST = 2"})
+    repo.shell.env["PYTHONPATH"] = f"{repo.path / 'src'}:{repo.shell.env.get('PYTHONPATH', '')}"
+    assert costs(repo.ab("bench.py", "--old", "main", "--max-pairs", 6, *COST)) == [(1, 2, "slower")]
+
+
+def test_folders_have_their_own_interpreter_and_set_up_and_may_share_a_file(headrace):
+    write(headrace.folder, {"bench.py": BENCH, "a/shop.py": "COST = 99", "b/README": ""})
+    environment(headrace.folder / "a/env", **{"shop.py": "COST = 100"})
+    sides = ("--old", "a", "--new", "b", "--old-python", "env/bin/python", "--old-setup", "true")
+    done = headrace(
+        "ab", "bench.py", *sides, "--setup", "echo COST = 108 | tee shop.py", "--threshold", "10%", *COST
+    )
+    assert costs(json.loads(done.stdout)) == [(100, 108, "same")]
+    assert "Neither side has bench.py" in done.stdout
+
+
+def test_no_case_vanishes(repo):
+    source = """
+@hr.benchmark
+def work(state, case: str = hr.workload({cases}), data: Path = Path("data")):
+    if case == "skips":
+        state.skip("not here")
+    assert case != {broken!r}
+    state.one_pass([1])
+"""
+    shared = "'skips', 'breaks', 'mended'"
+    repo.commit({"bench.py": source.format(cases=f"{shared}, 'goes'", broken="mended")})
+    write(repo.path, {"bench.py": source.format(cases=f"{shared}, 'comes'", broken="breaks")})
+    found = repo.ab("bench.py", "--old", "main", "--format", "json", status=1)
+    listed = {
+        case["params"]["case"]: (kind, case["old_status"], case["new_status"])
+        for kind in ("added", "removed", "skipped", "failed")
+        for case in found[kind]
+    }
+    assert listed == {
+        "comes": ("added", None, "ok"),
+        "goes": ("removed", "ok", None),
+        "skips": ("skipped", "skipped", "skipped"),
+        "breaks": ("failed", "ok", "failed"),
+        "mended": ("failed", "failed", "ok"),
+    }
+    assert found["summary"]["newly_failing"] == 1
+
+
+def test_flags_reach_the_benchmarks_that_have_them_and_paths_are_the_users(repo):
+    source = """
+@hr.benchmark
+def read(state, data: Path):
+    state.one_pass([1])
+    state.metric("cost", int(data.read_text()) + state.prepared)
+
+@read.prepare
+def prepare(run):
+    return int(Path("offset").read_text())
+
+@hr.benchmark
+def unwanted(state):
+    raise RuntimeError
+"""
+    repo.commit({"bench.py": source, "offset": "1"})
+    write(repo.path, {"bench.py": source + BENCH, "shop.py": "COST = 1", "untracked": "10", "offset": "5"})
+    flags = ("--data", "untracked", "--n", "7", "--benchmark", "read", "--benchmark", "work")
+    found = repo.ab(repo.path / "bench.py", "--old", "main", *flags, *COST)
+    assert costs(found) == [(11, 15, "slower")]
+    assert [(case["benchmark"], case["params"]) for case in found["added"]] == [("work", {"n": 7})]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("bench.py --old mian", "--old mian: no such folder or git revision"),
+        ("bench.py --old docs", "both a folder and a git revision"),
+        ("fresh_bench.py --old main", "--old main: fresh_bench.py: no such file on this side"),
+        ("bench.py --old main --m 1", "--m: no such axis or option"),
+        ("bench.py --old main --new-setup false", "--new .: the set-up command exited with status 1"),
+        ("bench.py --old main --old-python none/python", "--old-python none/python: no such program"),
+        ("bench.py --old main --n 1,2,3 --max-pairs 6", "a verdict takes at least 7 for 3 cases"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_nothing(repo, words, message):
+    repo.commit({"bench.py": BENCH, "shop.py": "COST = 1", "docs/index": ""})
+    repo.git("branch", "docs")
+    write(repo.path, {"fresh_bench.py": BENCH})
+    before = repo.state()
+    done = repo.shell("ab", *words.split())
+    [line] = [line for line in done.stderr.splitlines() if not line.startswith("setting up")]
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in line
+    assert repo.state() == before
+
+
+@pytest.mark.parametrize(
+    ("number", "during"), [(signal.SIGINT, "trial"), (signal.SIGINT, "set-up"), (signal.SIGTERM, "trial")]
+)
+def test_an_interruption_leaves_no_worktree_and_no_process(repo, number, during):
+    stalled = repo.base / "stalled"
+    stall = f"touch '{stalled}'; sleep 99"
+    repo.commit({"bench.py": f"@hr.benchmark\ndef work(state):\n    os.system({stall!r})"})
+    before = repo.state()
+    process = repo.shell.start("ab", "bench.py", "--old", "main", *["--setup", stall] * (during == "set-up"))
+    while not stalled.exists():
+        assert process.poll() is None
+        time.sleep(0.02)
+    children = psutil.Process(process.pid).children(recursive=True)
+    assert len(repo.git("worktree", "list").splitlines()) == 2
+    process.send_signal(number)
+    assert process.wait(60) == 128 + number
+    assert "Traceback" not in process.stderr.read()
+    assert repo.state() == before
+    assert all(
+        child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=0.5)[1]
+    )
+
+
+def test_every_option_is_in_the_manual():
+    usage = subprocess.check_output([sys.executable, "-m", "headrace", "ab", "--help"], text=True)
+    manual = (Path(__file__).parents[2] / "docs/ab.md").read_text()
+    options = {word.rstrip(".,") for word in usage.split() if word.startswith("--") and word[2].islower()}
+    assert "--max-pairs" in options
+    assert {option for option in options if option not in manual} <= {"--help"}
