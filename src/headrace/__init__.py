@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from headrace._harness.api.benchmark import Process, benchmark
     from headrace._harness.api.preparation import Preparation
     from headrace._harness.api.state import State
-    from headrace._library import run
+    from headrace._library import compare, run
     from headrace._loading import Loader, SampleError
     from headrace._results.file import load
 
@@ -23,6 +23,7 @@ __all__ = [
     "SampleError",
     "State",
     "benchmark",
+    "compare",
     "knob",
     "load",
     "run",
@@ -37,6 +38,7 @@ _HOMES = {
     "SampleError": "_loading",
     "State": "_harness.api.state",
     "benchmark": "_harness.api.benchmark",
+    "compare": "_library",
     "knob": "_harness.api.axes",
     "load": "_results.file",
     "run": "_library",

@@ -12,6 +12,9 @@ from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import locate, parse_target
 from headrace._harness.worker import discovery
+from headrace._results.comparison.criteria import parse_criteria
+from headrace._results.comparison.recorded import Source, compare_recorded
+from headrace._results.comparison.result import Comparison
 from headrace._results.errors import InputError
 from headrace._results.file import load
 from headrace._results.run import Run
@@ -60,6 +63,48 @@ def run(
     sweep = Sweep(target, request, WorkerOptions(request.timeout, worker_environment(env)), earlier=earlier)
     sweep.execute(path)
     return sweep.run
+
+
+def compare(
+    old: Source,
+    new: Source,
+    *,
+    threshold: str | Iterable[str] = (),
+    metric: str | None = None,
+    benchmark: str | Iterable[str] = (),
+    axes: Mapping[str, Any] | None = None,
+    verdict: str | Iterable[str] = (),
+    ignore_devices: bool = False,
+) -> Comparison:
+    """Compare two runs, files or folders as `headrace compare` does. Bad input raises ValueError.
+
+    Args:
+        threshold: The smallest change that matters, such as "5%", or several, such as ["5%", "sort=10%"].
+        metric: A measurement or metric to compare instead of the times, such as "memory".
+        benchmark: Only benchmarks with this name or pattern, or with one of several.
+        axes: Only cases with, for each of these axes, the value or one of the list of values.
+        verdict: Keep only the rows with this verdict, or one of several. `regressed` still counts all.
+        ignore_devices: Compare runs from different CPUs or GPUs.
+    """
+    if isinstance(threshold, int | float):
+        raise InputError(f'threshold={threshold} could be a fraction or a percentage; write it like "5%"')
+    criteria = parse_criteria(
+        thresholds=_several(threshold),
+        benchmarks=_several(benchmark),
+        axes=[
+            f"{name}={text}".replace("\\,", ",")
+            for name, values in (axes or {}).items()
+            for text in _flags(name, values)
+        ],
+        verdicts=_several(verdict),
+        metric=metric,
+        ignore_devices=ignore_devices,
+    )
+    return compare_recorded(old, new, criteria)
+
+
+def _several(texts: str | Iterable[str]) -> Iterable[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
 def _flags(name: str, values: Any) -> list[str]:

@@ -4,6 +4,7 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError, Parameter
 
+from headrace._cli.compare import compare
 from headrace._cli.listing import list_benchmarks
 from headrace._cli.run import print_axes, run
 from headrace._cli.show import show
@@ -26,6 +27,7 @@ def dispatch(arguments: list[str]) -> int:
     app.command(run, version_flags=(), sort_key=0, usage="Usage: headrace run TARGET [--AXIS V,V…] [OPTIONS]")
     app.command(list_benchmarks, name="list", version_flags=(), sort_key=1)
     app.command(show, version_flags=(), sort_key=2)
+    app.command(compare, version_flags=(), sort_key=3)
     try:
         status = app(arguments, exit_on_error=False, print_error=False)
         if arguments[:1] == ["run"] and any(word in _HELP for word in arguments):

@@ -30,7 +30,7 @@ def line_up(runs: Mapping[str | None, tuple[Run, Run]], criteria: Criteria) -> l
     for file, (old, new) in runs.items():
         if not criteria.ignore_devices and (differing := differences(old, new)):
             raise InputError(
-                f"{_about(file)}the runs are from different devices: {'; '.join(differing)}; "
+                f"{about(file)}the runs are from different devices: {'; '.join(differing)}; "
                 "pass --ignore-devices to compare them anyway"
             )
     return [match(old, new, criteria, file) for file, (old, new) in runs.items()]
@@ -41,7 +41,7 @@ def conclude(matchings: Sequence[Matching], ruling: Ruling, criteria: Criteria) 
     pairs = [(pair, matching.file) for matching in matchings for pair in matching.pairs]
     rows = [_row(pair, found, file) for (pair, file), found in zip(pairs, ruling.judgements, strict=True)]
     notes = [
-        f"{_about(matching.file)}The devices differ: {'; '.join(differing)}."
+        f"{about(matching.file)}The devices differ: {'; '.join(differing)}."
         for matching in matchings
         if (differing := differences(matching.old, matching.new))
     ]
@@ -79,5 +79,6 @@ def _noise(side: Side) -> float | None:
     return summary.stddev / summary.mean if summary and summary.stddev is not None else None
 
 
-def _about(file: str | None) -> str:
+def about(file: str | None) -> str:
+    """The start of a message that concerns one file of a folder."""
     return f"{file}: " if file else ""

@@ -1,0 +1,24 @@
+"""`headrace compare`."""
+
+from pathlib import Path
+
+from headrace._cli.compare_options import CompareOptions
+from headrace._results.comparison.recorded import compare_recorded
+
+
+def compare(
+    old: Path, new: Path, /, *, axis: list[str] | None = None, options: CompareOptions | None = None
+) -> int:
+    """Say which cases got slower or faster between two result files, or two folders of them.
+
+    The files may be from Headrace, nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine.
+
+    Example: headrace compare main.json change.json --threshold 10% --fail-if-slower
+
+    Args:
+        old: The file or folder to compare against.
+        new: The file or folder with the change. Folders are matched by file name.
+        axis: NAME=VALUES: only cases with one of these values. May be repeated.
+    """
+    options = options or CompareOptions()
+    return options.report(compare_recorded(old, new, options.criteria(axis or ())))

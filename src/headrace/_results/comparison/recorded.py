@@ -1,0 +1,73 @@
+"""Comparing what was recorded earlier: two runs, two files, or two folders of files."""
+
+import os
+from pathlib import Path
+
+from headrace._results.comparison.comparing import about, conclude, line_up
+from headrace._results.comparison.criteria import Criteria, some
+from headrace._results.comparison.drift import UNPROTECTED, circumstances, probe_ratio
+from headrace._results.comparison.pair import Ruling
+from headrace._results.comparison.result import Comparison
+from headrace._results.comparison.rule import judge
+from headrace._results.errors import InputError
+from headrace._results.file import load
+from headrace._results.run import Run
+
+Source = Run | str | os.PathLike[str]
+
+_SUFFIXES = (".json", ".json.gz")
+
+
+def compare_recorded(old: Source, new: Source, criteria: Criteria) -> Comparison:
+    runs, notes = _read(old, new)
+    matchings = line_up(runs, criteria)
+    pairs, drifts = [], []
+    for matching in matchings:
+        pairs += matching.pairs
+        drifts += [probe_ratio(matching.old, matching.new) or 1.0] * len(matching.pairs)
+        notes += [about(matching.file) + note for note in circumstances(matching.old, matching.new)]
+    if any(pair.timed for pair in pairs):
+        notes.append(UNPROTECTED)
+    ruling = judge(pairs, drifts)
+    return conclude(matchings, Ruling(ruling.judgements, [*ruling.notes, *notes]), criteria)
+
+
+def _read(old: Source, new: Source) -> tuple[dict[str | None, tuple[Run, Run]], list[str]]:
+    """Each file name's two runs, and notes. A file that one folder lacks counts there as an empty run."""
+    old_folder, new_folder = _folder(old), _folder(new)
+    if not old_folder and not new_folder:
+        return {None: (_run(old), _run(new))}, []
+    if not old_folder or not new_folder:
+        _run(new if old_folder else old)  # If it is missing, say that instead.
+        raise InputError(f"{old_folder or new_folder}: only this is a folder; give two files or two folders")
+    (before, old_others), (after, new_others) = _listing(old_folder), _listing(new_folder)
+    nothing = Run(cases=[])
+    runs: dict[str | None, tuple[Run, Run]] = {
+        name: (
+            load(old_folder / name) if name in before else nothing,
+            load(new_folder / name) if name in after else nothing,
+        )
+        for name in sorted(before | after)
+    }
+    others = some(sorted(old_others | new_others))
+    return runs, [f"Not read, since they are not {' or '.join(_SUFFIXES)} files: {others}."] * bool(others)
+
+
+def _run(source: Source) -> Run:
+    return source if isinstance(source, Run) else load(source)
+
+
+def _folder(source: Source) -> Path | None:
+    is_folder = not isinstance(source, Run) and os.path.isdir(source)  # noqa: PTH112 (never raises)
+    return Path(source) if is_folder and not isinstance(source, Run) else None
+
+
+def _listing(folder: Path) -> tuple[set[str], set[str]]:
+    """The names of the result files, and of whatever else is there and not hidden."""
+    try:
+        names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be read: {error.strerror}") from None
+    if not (results := {name for name in names if name.lower().endswith(_SUFFIXES)}):
+        raise InputError(f"{folder}: the folder has no {' or '.join(_SUFFIXES)} files")
+    return results, names - results
