@@ -20,7 +20,7 @@ def work(state, n: int = hr.workload(1)):
     state.one_pass([1])
     state.metric("cost", shop.COST * n)
 """
-COST = ("--metric", "cost", "--format", "json")
+COST = ("--max-pairs", "6", "--metric", "cost", "--format", "json")
 # As scikit-build-core and meson-python install one: ahead of the path.
 EDITABLE_HOOK = """
 import importlib.machinery, sys
@@ -120,12 +120,19 @@ def test_an_editable_install_of_the_users_tree_reaches_only_its_own_side(repo, i
     assert costs(found) == [(1, 5, "slower")]
 
 
+def test_a_module_beside_a_shared_file_does_not_hide_the_sides_own(headrace):
+    files = {"bench.py": BENCH, "shop.py": "COST = 99", "a/shop.py": "COST = 1", "b/src/shop.py": "COST = 2"}
+    write(headrace.folder, files)
+    done = headrace("ab", "bench.py", "--old", "a", "--new", "b", *COST)
+    assert costs(json.loads(done.stdout)) == [(1, 2, "slower")]
+
+
 def test_a_child_interpreter_imports_its_sides_code(repo):
     child = "int(subprocess.check_output([sys.executable, '-Pc', 'import shop; print(shop.COST)']))"
     repo.commit({"bench.py": BENCH.replace("shop.COST", child), "src/shop.py": "COST = 1"})
     write(repo.path, {"src/shop.py": "COST = 2"})
     repo.shell.env["PYTHONPATH"] = f"{repo.path / 'src'}:{repo.shell.env.get('PYTHONPATH', '')}"
-    assert costs(repo.ab("bench.py", "--old", "main", "--max-pairs", 6, *COST)) == [(1, 2, "slower")]
+    assert costs(repo.ab("bench.py", "--old", "main", *COST)) == [(1, 2, "slower")]
 
 
 def test_folders_have_their_own_interpreter_and_set_up_and_may_share_a_file(headrace):

@@ -38,8 +38,7 @@ class SequentialJudge:
     def _judge(self, pair: Pair) -> Judgement:
         old, new = pair.old.figures, pair.new.figures
         if len(old) != len(new) or len(old) > self._most_pairs:
-            advice = "measure it exactly once in every trial"
-            return Judgement(None, None, None, "inconclusive", _RULE, advice)
+            return Judgement(None, None, None, "inconclusive", _RULE, "measure it once in every trial")
         if has_ratio := min(*old, *new) > 0:
             changes = sorted(math.log(b) - math.log(a) for a, b in zip(old, new, strict=True))
             margin = math.log1p(pair.threshold)
@@ -52,8 +51,8 @@ class SequentialJudge:
         advice = self._advice(len(changes), middle, low, high, margin) if verdict == "inconclusive" else None
         if not has_ratio:
             return Judgement(None, None, None, verdict, _RULE, advice)
-        ends = (_ratio(low), _ratio(high)) if rank else (None, None)
-        return Judgement(_ratio(middle), *ends, verdict, _RULE, advice)
+        lowest, highest = (_ratio(low), _ratio(high)) if rank else (None, None)
+        return Judgement(_ratio(middle), lowest, highest, verdict, _RULE, advice)
 
     def _advice(self, pairs: int, middle: float, low: float, high: float, margin: float) -> str:
         if math.isinf(low):

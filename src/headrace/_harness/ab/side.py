@@ -98,7 +98,7 @@ def _interpreter(side: Side, trees: Trees) -> Path | None:
     """Links are not followed, since a virtual environment's interpreter is one."""
     if side.python is None:
         return None
-    inside = [trees.sides[side.name].folder / side.python] if os.sep in side.python else []
+    inside = [str(trees.sides[side.name].folder / side.python)] if os.sep in side.python else []
     for candidate in (*inside, side.python):
         if found := shutil.which(candidate):
             return Path(os.path.abspath(found))  # noqa: PTH100 (also removes "..")

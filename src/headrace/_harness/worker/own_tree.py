@@ -20,7 +20,7 @@ VARIABLE = "_HEADRACE_TREE"
 def confine_imports() -> None:
     """Act on what the parent put in `VARIABLE`. Child interpreters inherit the path, but not the hook."""
     settings = json.loads(os.environ[VARIABLE])
-    finder = _OwnTree(settings["root"], settings["roots"])
+    finder = _OwnTree(settings["root"], settings["roots"], settings["first"])
     sys.meta_path.insert(0, finder)
     moved = {entry: finder.counterpart(entry) for entry in sys.path}
     inherited = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
@@ -39,7 +39,8 @@ def confine_imports() -> None:
 class _OwnTree:
     """An import hook that asks the others, and turns an answer in another copy into ours."""
 
-    def __init__(self, root: str, roots: list[str]) -> None:
+    def __init__(self, root: str, roots: list[str], folders: list[str]) -> None:
+        self._folders = folders
         self._root = Path(root)
         self._roots = sorted(map(Path, roots), key=lambda root: -len(root.parts))  # One may hold another.
         self._library = Path(os.__file__).resolve().parent
@@ -58,9 +59,11 @@ class _OwnTree:
         if package == "headrace":  # The worker's protocol is the parent's.
             return None
         if package not in sys.stdlib_module_names:
-            spec = PathFinder.find_spec(name, path, target)
-            if spec and spec.origin and self._owner(spec.origin) == self._root:
-                return spec
+            # The second try is for a TARGET outside the sides, whose folder has gone first on the path.
+            for places in [path] if path is not None else [sys.path, self._folders]:
+                spec = PathFinder.find_spec(name, places, target)
+                if spec and spec.origin and self._owner(spec.origin) == self._root:
+                    return spec
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 return self._redirected(spec)
