@@ -20,7 +20,7 @@ def work(state, n: int = hr.workload(1)):
     state.one_pass([1])
     state.metric("cost", shop.COST * n)
 """
-COST = ("--max-pairs", "6", "--metric", "cost", "--format", "json")
+COST = ("--max-pairs", "8", "--metric", "cost", "--format", "json")
 # As scikit-build-core and meson-python install one: ahead of the path.
 EDITABLE_HOOK = """
 import importlib.machinery, sys
@@ -206,7 +206,7 @@ def unwanted(state):
         ("bench.py --old main --m 1", "--m: no such axis or option"),
         ("bench.py --old main --new-setup false", "--new .: the set-up command exited with status 1"),
         ("bench.py --old main --old-python none/python", "--old-python none/python: no such program"),
-        ("bench.py --old main --n 1,2,3 --max-pairs 6", "a verdict takes at least 7 for 3 cases"),
+        ("bench.py --old main --n 1,2,3 --max-pairs 8", "a verdict takes at least 10 for 3 rows"),
     ],
 )
 def test_bad_input_gets_one_line_and_leaves_nothing(repo, words, message):

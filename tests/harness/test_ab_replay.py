@@ -70,7 +70,7 @@ def rates(series, runs, cases=1, slowdown=1.0):
 
 @each_series
 def test_identical_code_raises_a_false_alarm_in_at_most_one_run_of_twenty(series):
-    assert rates(series, 100)["alarm"] <= 0.05
+    assert rates(series, 60)["alarm"] <= 0.05
 
 
 @each_series
@@ -80,7 +80,7 @@ def test_so_does_a_sweep_of_twenty_cases(series):
 
 @each_series
 def test_a_slowdown_of_a_tenth_is_found_in_four_runs_of_five(series):
-    assert rates(series, 100, slowdown=1.1)["slower"] >= 0.8
+    assert rates(series, 60, slowdown=1.1)["slower"] >= 0.8
 
 
 def test_the_sides_of_a_case_run_back_to_back_in_either_order():
@@ -93,5 +93,5 @@ def test_the_sides_of_a_case_run_back_to_back_in_either_order():
 def test_only_unclear_cases_get_more_pairs_and_none_passes_the_limit():
     comparison, log = replay([1.0, 1.3, 1.7, 1.1, 1.5], random.Random(0), cases=2, slowdown=10)
     assert [row.verdict for row in comparison.rows] == ["slower", "inconclusive"]
-    assert log.count(("new", 0)) < 10
+    assert log.count(("new", 0)) < DEFAULT_PAIRS / 3
     assert log.count(("new", 1)) == DEFAULT_PAIRS

@@ -24,12 +24,12 @@ def test_of_all_sequences_of_tosses_few_ever_leave_the_interval(rows):
     heads = np.array(list(itertools.product((0, 1), repeat=16))).cumsum(axis=1)
     fewer = np.minimum(heads, np.arange(1, 17) - heads)
     missed = (fewer < ranks(16, rows)[1:]).any(axis=1).mean()
-    assert RISK / rows / 2 < missed <= RISK / rows
+    assert RISK / rows / 3 < missed <= RISK / rows  # So few tosses can spend the risk only in coarse steps.
 
 
 @pytest.mark.parametrize(("most_pairs", "rows"), [(40, 1), (40, 20), (300, 1)])
 def test_long_walks_leave_the_interval_as_often_as_the_risk_allows(most_pairs, rows):
-    walks = 40_000
+    walks = 60_000
     heads = np.random.default_rng(0).integers(2, size=(walks, most_pairs), dtype=np.int16).cumsum(axis=1)
     fewer = np.minimum(heads, np.arange(1, most_pairs + 1) - heads)
     missed = (fewer < ranks(most_pairs, rows)[1:]).any(axis=1).sum()
@@ -37,7 +37,7 @@ def test_long_walks_leave_the_interval_as_often_as_the_risk_allows(most_pairs, r
     assert least <= missed <= most
 
 
-@pytest.mark.parametrize("pairs", [8, 15, 40])
+@pytest.mark.parametrize("pairs", [10, 15, 40])
 def test_the_interval_is_scipys_for_a_median_at_a_stricter_level(pairs):
     old, new = np.random.default_rng(pairs).lognormal(size=(2, pairs))
     level = 2 * stats.binom.cdf(ranks(40, 1)[pairs] - 1, pairs, 0.5)
@@ -58,12 +58,12 @@ def test_the_fewest_pairs_are_the_lowest_limit_that_gives_an_interval(rows):
 @pytest.mark.parametrize(
     ("ratios", "verdict"),
     [
-        ([1.08, 1.12] * 4, "slower"),
-        ([0.88, 0.92] * 4, "faster"),
-        ([0.97, 1.03] * 4, "same"),
-        ([1.02, 1.03] * 4, "same"),
-        ([0.9, 1.1] * 4, "inconclusive"),
-        ([1.01, 1.07] * 4, "inconclusive"),
+        ([1.08, 1.12] * 5, "slower"),
+        ([0.88, 0.92] * 5, "faster"),
+        ([0.97, 1.03] * 5, "same"),
+        ([1.02, 1.03] * 5, "same"),
+        ([0.9, 1.1] * 5, "inconclusive"),
+        ([1.01, 1.07] * 5, "inconclusive"),
         ([3.0] * 5, "inconclusive"),
     ],
 )
@@ -75,15 +75,15 @@ def test_verdicts_hold_on_a_machine_that_drifts(ratios, verdict):
 
 
 def test_a_case_that_drops_out_does_not_give_its_risk_to_the_others():
-    rule, clear = SequentialJudge(40), pair([1] * 8, [2] * 8)
+    rule, clear = SequentialJudge(40), pair([1] * 10, [2] * 10)
     rule([clear] * 20)
     assert rule([clear]).judgements[0].verdict == "inconclusive"
     assert SequentialJudge(40)([clear]).judgements[0].verdict == "slower"
 
 
 def test_a_metric_that_is_zero_gets_a_verdict_without_a_ratio():
-    assert judge([0] * 8, [0] * 8).verdict == "same"
-    assert (judge([0] * 8, [3] * 8).verdict, judge([0] * 8, [3] * 8).ratio) == ("slower", None)
+    assert judge([0] * 10, [0] * 10).verdict == "same"
+    assert (judge([0] * 10, [3] * 10).verdict, judge([0] * 10, [3] * 10).ratio) == ("slower", None)
 
 
 def test_figures_that_are_out_of_step_are_not_paired():

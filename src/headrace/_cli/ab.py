@@ -52,7 +52,7 @@ def ab(
     Args:
         old: The git revision or folder to compare against.
         new: The git revision or folder with the change. Default: this folder, as it is now.
-        max_pairs: The most pairs of trials that an unclear case gets. Default: 40.
+        max_pairs: The most pairs of trials that an unclear case gets. Default: 60.
         setup: A shell command to run first in each side's folder, such as a build.
         old_setup: The old side's command, in place of --setup.
         new_setup: The new side's.

@@ -16,9 +16,9 @@ from statistics import median
 
 from headrace._results.comparison.pair import Judgement, Pair, Ruling, Verdict
 
-DEFAULT_PAIRS = 40
+DEFAULT_PAIRS = 60
 MOST_PAIRS = 1000
-RISK = 0.05
+RISK = 0.01
 """The chance that any interval of a run, after any pair, misses its true ratio."""
 
 _RULE = "pairs"

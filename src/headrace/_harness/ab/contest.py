@@ -56,7 +56,7 @@ def check_limit(most_pairs: int, rows: int = 1) -> None:
     if most_pairs > MOST_PAIRS:
         raise InputError(f"--max-pairs: got {most_pairs}, expected at most {MOST_PAIRS}")
     if most_pairs < (fewest := fewest_pairs(max(1, rows))):
-        cases = f" for {rows} cases" if rows > 1 else ""
+        cases = f" for {rows} rows" if rows > 1 else ""
         raise InputError(f"--max-pairs: got {most_pairs}, but a verdict takes at least {fewest}{cases}")
 
 
@@ -72,6 +72,7 @@ class Referee:
     def unclear(self) -> set[str]:
         """The keys of the cases that have an inconclusive row."""
         [matching] = line_up({None: self._runs}, self._criteria)
+        check_limit(self._most_pairs, len(matching.pairs))  # A case may have turned out to give several rows.
         return {
             Case(benchmark=pair.benchmark, workload=pair.params).key
             for pair, found in zip(matching.pairs, self._judge(matching.pairs).judgements, strict=True)
@@ -80,12 +81,9 @@ class Referee:
 
     def comparison(self) -> Comparison:
         [matching] = line_up({None: self._runs}, self._criteria)
-        notes = [
-            f"{side}: {note}"
-            for side, run in zip(("Old", "New"), self._runs, strict=True)
-            for record in run.benchmarks.values()
-            for note in record.notes
-        ]
+        old, new = ([note for b in run.benchmarks.values() for note in b.notes] for run in self._runs)
+        notes = [note if note in new else f"Old: {note}" for note in old]
+        notes += [f"New: {note}" for note in new if note not in old]
         if counts := sorted({len(pair.new.figures) for pair in matching.pairs}):
             pairs = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
             notes.append(
