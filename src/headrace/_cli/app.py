@@ -4,6 +4,7 @@ from importlib import metadata
 
 from cyclopts import App, CycloptsError, Parameter
 
+from headrace._cli.ab import ab
 from headrace._cli.compare import compare
 from headrace._cli.listing import list_benchmarks
 from headrace._cli.run import print_axes, run
@@ -28,6 +29,12 @@ def dispatch(arguments: list[str]) -> int:
     app.command(list_benchmarks, name="list", version_flags=(), sort_key=1)
     app.command(show, version_flags=(), sort_key=2)
     app.command(compare, version_flags=(), sort_key=3)
+    app.command(
+        ab,
+        version_flags=(),
+        sort_key=4,
+        usage="Usage: headrace ab TARGET --old REV_OR_DIR --new REV_OR_DIR [--AXIS V,V…] [OPTIONS]",
+    )
     try:
         status = app(arguments, exit_on_error=False, print_error=False)
         if arguments[:1] == ["run"] and any(word in _HELP for word in arguments):

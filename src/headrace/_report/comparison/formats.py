@@ -59,7 +59,9 @@ def to_markdown(comparison: Comparison) -> str:
     for table in tables(comparison.rows, marks):
         blocks.append(f"### {_escape(' '.join(table.heading))}" if table.heading else "")
         blocks.append("\n".join(_table(table.labels + table.figures + table.findings)))
-    blocks.append("\n".join(f"- {r.tag}{':' * r.tag.isascii()} {_escape(r.text)}" for r in remarks(comparison, marks)))
+    blocks.append(
+        "\n".join(f"- {r.tag}{':' * r.tag.isascii()} {_escape(r.text)}" for r in remarks(comparison, marks))
+    )
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

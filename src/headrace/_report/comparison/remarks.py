@@ -29,13 +29,17 @@ def summary(comparison: Comparison) -> str:
     others = [f"{len(cases):,} {kind}" for kind, cases in comparison.uncompared.items() if cases]
     if others:
         failing = len(comparison.newly_failing)
-        sentences.append(f"Not compared: {', '.join(others)}" + f" ({failing:,} newly failing)" * bool(failing))
+        sentences.append(
+            f"Not compared: {', '.join(others)}" + f" ({failing:,} newly failing)" * bool(failing)
+        )
     return ". ".join(sentences) + "."
 
 
 def _describe(case: Uncompared) -> str:
     name = " ".join(
-        filter(None, [case.benchmark, settings_text(case.params), case.measurement and f"({case.measurement})"])
+        filter(
+            None, [case.benchmark, settings_text(case.params), case.measurement and f"({case.measurement})"]
+        )
     )
     old, new = case.old_status, case.new_status
     if old and new and old != new:

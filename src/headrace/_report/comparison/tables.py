@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from headrace._report.columns import Column
 from headrace._report.text import value_text
-from headrace._report.units import number, scale_for
+from headrace._report.units import number, quantity, scale_for
 from headrace._results.comparison.result import Row
 
+_FAR_APART = 100
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -73,22 +74,23 @@ def _varies(column: Column) -> bool:
 
 
 def _figures(rows: list[Row]) -> list[Column]:
-    """Each row has one unit, since the rows of a table may lie nanoseconds and seconds apart."""
-    old, new, differences = [], [], []
-    for row in rows:
-        scale, change = scale_for((row.old, row.new), row.unit), row.new - row.old
-        before, unit = scale(row.old), f" {scale.unit}".rstrip()
-        old.append(before + unit)
-        new.append(scale(row.new) + unit)
-        if "e" in before:
-            differences.append(f"{change / scale.factor:+.2e}{unit}")
-        else:  # With as many decimals as the figures it is the difference of.
-            differences.append(f"{change / scale.factor:+z,.{len(before.partition('.')[2])}f}{unit}")
+    """Each row has its own unit, since the rows of a table may lie nanoseconds and seconds apart."""
+    old, new, differences = map(list, zip(*map(_amounts, rows), strict=True))
     return [
         Column("old", "", old, margins=_noises([row.old_noise for row in rows])),
         Column("new", "", new, margins=_noises([row.new_noise for row in rows])),
         Column("difference", "", differences),
     ]
+
+
+def _amounts(row: Row) -> tuple[str, str, str]:
+    """Old, new and their difference: in one unit and to the same decimal, unless they are far apart."""
+    change, scale = row.new - row.old, scale_for((row.old, row.new), row.unit)
+    old, new, unit = scale(row.old), scale(row.new), f" {scale.unit}".rstrip()
+    if not row.ratio or not 1 / _FAR_APART < row.ratio < _FAR_APART or "e" in old:
+        difference = "+" * (change >= 0) + quantity(change, row.unit)
+        return quantity(row.old, row.unit), quantity(row.new, row.unit), difference
+    return old + unit, new + unit, f"{change / scale.factor:+z,.{len(old.partition('.')[2])}f}{unit}"
 
 
 def _noises(noises: list[float | None]) -> list[str] | None:

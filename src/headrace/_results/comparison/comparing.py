@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from headrace._results.comparison.criteria import Criteria
 from headrace._results.comparison.hardware import differences
@@ -11,7 +12,7 @@ from headrace._results.comparison.quantities import resolve_metric
 from headrace._results.comparison.result import Comparison, Row, summarise
 from headrace._results.errors import InputError
 from headrace._results.run import Run
-from headrace._results.trial import Summary
+from headrace._results.statistics import standard_deviation
 
 _FOR_A_RATE: dict[Verdict, Verdict] = {"slower": "faster", "faster": "slower"}
 
@@ -72,11 +73,13 @@ def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:
 
 
 def _noise(side: Side) -> float | None:
-    summary = side.summary
-    if len(side.figures) > 1 and min(side.figures) > 0:
-        scale = max(side.figures)  # A metric may lie outside the range that a Summary allows.
-        summary = Summary.of([figure / scale for figure in side.figures])
-    return summary.stddev / summary.mean if summary and summary.stddev is not None else None
+    if len(side.figures) == 1:
+        return side.summary.noise if side.summary else None
+    if min(side.figures) <= 0:
+        return None
+    largest = max(side.figures)
+    shares = [figure / largest for figure in side.figures]  # A metric may be large enough to overflow a sum.
+    return (standard_deviation(shares) or 0.0) / fmean(shares)
 
 
 def about(file: str | None) -> str:

@@ -6,7 +6,11 @@ from headrace._results.run import Run
 def differences(old: Run, new: Run) -> list[str]:
     """Each field that both runs state and that differs, with its two values."""
     before, after = _hardware(old), _hardware(new)
-    found = [f"{name} ({before[name]} → {after[name]})" for name in before if after.get(name, before[name]) != before[name]]
+    found = [
+        f"{name} ({before[name]} → {after[name]})"
+        for name in before
+        if after.get(name, before[name]) != before[name]
+    ]
     # A file that names no device says nothing about them, but one GPU against two is a difference.
     devices = [{name for name in side if _is_device(name)} for side in (before, after)]
     if all(devices):

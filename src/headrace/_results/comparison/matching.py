@@ -65,5 +65,7 @@ def _pair_up(old: Case, new: Case, criteria: Criteria, headline_only: bool, into
             continue
         reason = f"only the {'old' if was else 'new'} run has this" + (f", per {per}" if per else "")
         into.uncompared.append(
-            Uncompared(benchmark, params, name, "ok" if was else None, "ok" if now else None, reason, into.file)
+            Uncompared(
+                benchmark, params, name, "ok" if was else None, "ok" if now else None, reason, into.file
+            )
         )

@@ -58,8 +58,9 @@ def _run(source: Source) -> Run:
 
 
 def _folder(source: Source) -> Path | None:
-    is_folder = not isinstance(source, Run) and os.path.isdir(source)  # noqa: PTH112 (never raises)
-    return Path(source) if is_folder and not isinstance(source, Run) else None
+    if isinstance(source, Run) or not os.path.isdir(source):  # noqa: PTH112 (never raises)
+        return None
+    return Path(source)
 
 
 def _listing(folder: Path) -> tuple[set[str], set[str]]:

@@ -1,14 +1,13 @@
 """The decision rule for runs that were recorded one after the other.
 
-A claim must clear a bound that allows for the number of rows, for the noise of the typical row, and for the
+A claim must clear a bound that allows for the number of rows, for the noise of the other rows, and for the
 machine's own drift. That alone would miss a large change on a restless machine, so those have a second way in.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import median
+from dataclasses import dataclass, replace
 
 from headrace._results.comparison.evidence import Noise, noise_of, reach
 from headrace._results.comparison.pair import Judgement, Pair, Ruling, Side, Verdict
@@ -21,8 +20,12 @@ _LEAST_FOR_A_MEAN = 1.1
 _LONGER_RECORDINGS = (5, 10, 20, 40)
 _WIDER_THRESHOLDS = (0.05, 0.1, 0.2, 0.5)
 
-_PROCESSES, _MEAN, _ONE_VALUE = "processes", "mean and noise", "one value"
+_PROCESSES, _MEAN, _ONE_VALUE, _BY_SIZE = "processes", "mean and noise", "one value", "large change"
+# No row counts as quieter than this quantile of the rows. A slow spell that covers all of one case's trials
+# leaves no trace in that case, but it shows in the few that it cuts across.
+_NOISE_QUANTILE = {_PROCESSES: 0.9, _MEAN: 0.5}
 _NOTES = {
+    _BY_SIZE: "A large change that stands clear of the noise is claimed even where its interval includes 1.",
     _MEAN: "A mean and its noise say nothing of how processes differ, so from those no change under "
     f"{_LEAST_FOR_A_MEAN - 1:.0%} is claimed.",
     _ONE_VALUE: f"One value gives no interval, so from that only a change of {_LARGE}× or more is claimed.",
@@ -34,7 +37,7 @@ class _Doubts:
     """What a claim about one pair must overcome, besides the pair's own noise."""
 
     tail: float
-    typical_variance: float
+    least_variance: float
     drift: float
 
 
@@ -45,10 +48,13 @@ def judge(pairs: Sequence[Pair], drifts: Sequence[float]) -> Ruling:
     for pair, both in zip(pairs, noises, strict=True):
         if both:
             variances[_rule(pair, both), pair.timed].append((both[0].variance + both[1].variance) / 2)
-    typical = {kind: median(values) for kind, values in variances.items()}
+    floors = {
+        (rule, timed): sorted(values)[int(_NOISE_QUANTILE[rule] * (len(values) - 1))]
+        for (rule, timed), values in variances.items()
+    }
     judgements = []
     for pair, both, drift in zip(pairs, noises, drifts, strict=True):
-        variance = typical.get((_rule(pair, both), pair.timed), 0.0)
+        variance = floors.get((_rule(pair, both), pair.timed), 0.0)
         follows_machine = pair.timed or pair.unit == "s"
         doubts = _Doubts(_CLAIM_TAIL / len(pairs), variance, drift if follows_machine else 1.0)
         judgements.append(_judgement(pair, both, doubts) if _has_ratio(pair) else _by_range(pair))
@@ -76,7 +82,9 @@ def _judgement(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) 
     ratio, verdict = pair.new.value / pair.old.value, _verdict(pair, noises, doubts)
     spread = math.exp(reach(*noises, _INTERVAL_TAIL)) if noises else None
     advice = _advice(pair, noises, doubts) if verdict == "inconclusive" else None
-    return Judgement(ratio, spread and ratio / spread, spread and ratio * spread, verdict, _rule(pair, noises), advice)
+    low, high = spread and ratio / spread, spread and ratio * spread
+    by_size = verdict in ("slower", "faster") and low and high and low <= 1 <= high
+    return Judgement(ratio, low, high, verdict, _BY_SIZE if by_size else _rule(pair, noises), advice)
 
 
 def _verdict(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> Verdict:
@@ -90,7 +98,7 @@ def _verdict(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) ->
         if unexplained >= _LARGE and _stands_clear(lower, higher, rule):
             return claim
         if noises and (rule == _PROCESSES or change >= _LEAST_FOR_A_MEAN):
-            chance = reach(*noises, doubts.tail, doubts.typical_variance)
+            chance = reach(*noises, doubts.tail, doubts.least_variance)
             if math.log(unexplained) > chance:
                 return claim
     if noises and change <= limit and change * math.exp(reach(*noises, _INTERVAL_TAIL)) <= limit:
@@ -113,7 +121,7 @@ def _scatter(side: Side) -> float:
 
 def _advice(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> str:
     """Each remedy that is named has been tried on the rule, with the noise and the ratio as they are."""
-    if _verdict(pair, noises, _Doubts(doubts.tail, doubts.typical_variance, 1.0)) != "inconclusive":
+    if doubts.drift != 1 and _verdict(pair, noises, replace(doubts, drift=1.0)) != "inconclusive":
         return "The machine's drift could explain this; record both runs again, or use `headrace ab`."
     if not noises:
         return "One value shows no noise; record at least 5 rounds or repetitions a side."
@@ -125,7 +133,7 @@ def _advice(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> 
             return f"About {count} {noun} a side should settle this."
     farthest = abs(math.log(pair.new.value / pair.old.value)) + reach(old, new, _INTERVAL_TAIL)
     wider = next((t for t in _WIDER_THRESHOLDS if farthest <= math.log1p(t)), None)
-    remedy = "Longer recordings will not settle this; use a quieter machine or `headrace ab`"
+    remedy = "Longer recordings are unlikely to settle this; use a quieter machine or `headrace ab`"
     return remedy + (f", or accept --threshold {wider:.0%}." if wider else ".")
 
 

@@ -1,0 +1,112 @@
+import csv
+import io
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import headrace as hr
+from headrace._cli import main
+from headrace._cli.compare_options import COMPARE_FLAGS
+from headrace._results.file import save
+
+HOSTILE = "=cmd()|<b>[red]\x1b[2J"
+
+
+@pytest.fixture
+def compare(make, tmp_path, monkeypatch, capsys):
+    """The command, on two files that have one of everything."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("COLUMNS", raising=False)
+    both = [
+        make.case(HOSTILE, 3e-9),
+        make.case("noisy", [1.0, 1.4, 1.9]),
+        make.mishap("gpu", "skipped", "no GPU"),
+    ]
+    old = [make.case("sort", 1e-3, params={"n": n}) for n in (10, 20)] + [
+        make.case("gone"),
+        make.case("breaks"),
+    ]
+    new = [make.case("sort", n * 1e-4, params={"n": n}) for n in (10, 20)]
+    save(make.run(*old, *both), tmp_path / "old.json")
+    save(make.run(*new, *both, make.case("fresh"), make.mishap("breaks", "failed")), tmp_path / "new.json")
+
+    def run(*options, files=("old.json", "new.json")):
+        return main(["compare", *files, *options]), *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize("format", ["table", "markdown"])
+def test_the_table_accounts_for_every_case(compare, format):
+    status, printed, _ = compare("--format", format)
+    words = " ".join(printed.replace(" | ", " ").split())
+    assert status == 0
+    assert re.search(r"20 1.00 ms ±0.4% 2.00 ms ±0.4% \+1.00 ms 2.00× 1.9\d–2.0\d slower", words)
+    for expected in (
+        r"added:? fresh",
+        r"removed:? gone",
+        r"skipped:? gpu: skipped in both runs: no GPU",
+        r"failed:? breaks: was ok, now failed: it broke",
+        r"inconclusive¹ .*¹ Longer recordings",
+        "not protected against drift",
+        "1 slower, 2 same, 1 inconclusive. Geometric mean of new over old: 1.19×",
+    ):
+        assert re.search(expected, words)
+    assert "\x1b" not in printed
+    assert (r"=cmd()\|&lt;b&gt;\[red\]" if format == "markdown" else "=cmd()|<b>[red]") in printed
+
+
+def test_a_narrow_terminal_gets_whole_numbers_in_two_tables(compare, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    printed = compare("--benchmark", "sort")[1]
+    assert max(map(len, printed.splitlines())) <= 50
+    assert re.search(r"\+1.00 ms\n.*2.00×", printed, re.DOTALL)
+
+
+def test_json_is_what_python_gets(compare):
+    document = json.loads(compare("--format", "json")[1])
+    assert document == hr.compare("old.json", "new.json").to_dict()
+    promised = {"benchmark": "sort", "params": {"n": 20}, "measurement": "time", "old": 1e-3, "new": 2e-3}
+    assert document["rows"][1].items() >= (promised | {"ratio": 2, "verdict": "slower"}).items()
+    assert [case["benchmark"] for case in document["added"] + document["removed"]] == ["fresh", "gone"]
+
+
+def test_csv_has_every_case_and_no_formula(compare):
+    _, printed, notes = compare("--format", "csv")
+    lines = list(csv.DictReader(io.StringIO(printed)))
+    assert [line["verdict"] for line in lines] == [
+        *("same", "slower", "same", "inconclusive", "added", "removed", "skipped", "failed")
+    ]
+    assert (lines[1]["n"], float(lines[1]["ratio"])) == ("20", 2)
+    assert lines[2]["benchmark"].startswith("'=cmd()")
+    assert "drift" in notes
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("--benchmark sort", 1),
+        ("--benchmark sort --verdict same", 1),
+        ("--benchmark sort --axis n=10", 0),
+        ("--benchmark sort --threshold sort=150%", 0),
+        ("--benchmark breaks", 1),
+        ("--benchmark noisy --benchmark g* --benchmark fresh", 0),
+    ],
+)
+def test_the_gate(compare, options, status):
+    assert compare("--fail-if-slower", *options.split())[0] == status
+
+
+@pytest.mark.parametrize(
+    "words", ["old.json absent.json", "old.json", "old.json new.json --axis n", ". new.json"]
+)
+def test_bad_input_gets_one_line(compare, words):
+    status, printed, complaint = compare(files=words.split())
+    assert (status, printed, complaint.count("\n")) == (2, "", 1)
+
+
+def test_every_option_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    assert set(re.findall(r"--[a-z-]+", manual)) >= COMPARE_FLAGS
