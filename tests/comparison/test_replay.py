@@ -24,7 +24,7 @@ SERIES = {
 
 
 def in_order(series, cases, rng):
-    """As `headrace run` would: shuffled rounds, the new run straight after the old, going round the series."""
+    """As `headrace run` would: shuffled rounds, one run after the other, going round the series."""
     position, figures = rng.randrange(len(series)), [[] for _ in range(cases)]
     for _ in range(2 * ROUNDS):
         for case in rng.sample(figures, cases):

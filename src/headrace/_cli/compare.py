@@ -1,5 +1,6 @@
 """`headrace compare`."""
 
+import gc
 from pathlib import Path
 
 from headrace._cli.compare_options import CompareOptions
@@ -20,5 +21,9 @@ def compare(
         new: The file or folder with the change. Folders are matched by file name.
         axis: NAME=VALUES: only cases with one of these values. May be repeated.
     """
-    options = options or CompareOptions()
-    return options.report(compare_recorded(old, new, options.criteria(axis or ())))
+    gc.disable()  # Large runs are millions of objects with no cycle among them, and the process soon ends.
+    try:
+        options = options or CompareOptions()
+        return options.report(compare_recorded(old, new, options.criteria(axis or ())))
+    finally:
+        gc.enable()

@@ -13,7 +13,7 @@ _NOTABLE = 1.03
 
 
 def probe_ratio(old: Run, new: Run) -> float | None:
-    """How much longer the trials' fixed probe took in the new run. It is Python code, so versions must agree."""
+    """New over old for the trials' fixed probe. It is Python code, so the versions must agree."""
     if _python(old) != _python(new):
         return None
     before, after = _probes(old), _probes(new)
@@ -29,7 +29,7 @@ def circumstances(old: Run, new: Run) -> Iterator[str]:
             "A change in that direction counts only beyond this."
         )
     if old.machine and new.machine and _python(old) != _python(new):
-        yield f"The interpreter changed from {_python(old)} to {_python(new)}, so the probe cannot show drift."
+        yield f"The interpreter changed from {_python(old)} to {_python(new)}, which hides any drift."
     if old.request and new.request and old.request.quick != new.request.quick:
         yield "Only one of the runs used --quick, which times shorter windows."
     if old.cases and new.cases and _tool(old) != _tool(new):

@@ -5,7 +5,7 @@ drifts between them. So each side's error has a part that no number of trials sh
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from headrace._results.comparison.pair import Side
 from headrace._results.comparison.student import MOST_FREEDOM, critical_value
@@ -14,7 +14,8 @@ _DRIFT_VARIANCE = 0.25  # As a share of the variance within a run.
 _FARTHEST = 100.0  # A reach is cut off here, so that the ends of an interval stay finite.
 
 
-class Noise(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Noise:
     """Of one side: among its processes, or else among the samples of its only one."""
 
     variance: float

@@ -1,7 +1,7 @@
 """The decision rule for runs that were recorded one after the other.
 
 A claim must clear a bound that allows for the number of rows, for the noise of the other rows, and for the
-machine's own drift. That alone would miss a large change on a restless machine, so those have a second way in.
+machine's own drift. That alone would miss a large change on a restless machine, so size has its own rule.
 """
 
 import math
