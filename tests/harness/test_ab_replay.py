@@ -73,7 +73,7 @@ def test_identical_code_raises_a_false_alarm_in_at_most_one_run_of_twenty(series
     assert rates(series, 60)["alarm"] <= 0.05
 
 
-@each_series
+@pytest.mark.parametrize("series", SERIES if REPEATS > 1 else ["python-1"])  # The noisiest; sweeps are slow.
 def test_so_does_a_sweep_of_twenty_cases(series):
     assert rates(series, 20, cases=20)["alarm"] <= 0.05
 
