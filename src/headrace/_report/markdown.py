@@ -14,27 +14,27 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def to_markdown(run: Run) -> str:
-    blocks = [_escape(provenance(run))]
+    blocks = [escape(provenance(run))]
     for sheet in sheets(run):
         settings = settings_text(sheet.settings, ", ")
-        blocks.append("### " + _escape(sheet.benchmark + (f": {settings}" if settings else "")))
+        blocks.append("### " + escape(sheet.benchmark + (f": {settings}" if settings else "")))
         if sheet.rows:
-            blocks.append("\n".join(_table(sheet.labels + figure_columns(sheet.rows, ranges=True))))
-        blocks.append("\n".join(f"- {r.tag}{':' * r.tag.isascii()} {_escape(r.text)}" for r in sheet.remarks))
-        blocks.append(f"**{_escape(sheet.verdict.strip())}**")
+            blocks.append("\n".join(table_lines(sheet.labels + figure_columns(sheet.rows, ranges=True))))
+        blocks.append("\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in sheet.remarks))
+        blocks.append(f"**{escape(sheet.verdict.strip())}**")
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _table(columns: list[Column]) -> Iterator[str]:
-    yield _row(_escape(f"{c.title} ({c.unit})" if c.unit else c.title) for c in columns)
+def table_lines(columns: list[Column]) -> Iterator[str]:
+    yield _row(escape(f"{c.title} ({c.unit})" if c.unit else c.title) for c in columns)
     yield _row(":--" if column.left else "--:" for column in columns)
     for row in range(len(columns[0].cells)):
-        yield _row(_escape(f"{c.cells[row]} {c.margins[row] if c.margins else ''}".strip()) for c in columns)
+        yield _row(escape(f"{c.cells[row]} {c.margins[row] if c.margins else ''}".strip()) for c in columns)
 
 
 def _row(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return _SPECIAL.sub(r"\\\g<0>", printable(text)).translate(_ENTITIES)

@@ -14,7 +14,7 @@ from headrace._report.comparison.remarks import remarks, summary
 from headrace._report.comparison.tables import Table, advice_marks, tables
 from headrace._report.formats import Format
 from headrace._report.grid import draw, width_of
-from headrace._report.markdown import _escape, _table
+from headrace._report.markdown import escape, table_lines
 from headrace._report.spreadsheet import csv_text
 from headrace._report.terminal import paragraph, print_lines, stdout_console
 from headrace._report.text import printable
@@ -57,10 +57,10 @@ def to_markdown(comparison: Comparison) -> str:
     marks = advice_marks(comparison.rows)
     blocks = [f"**{summary(comparison)}**"]
     for table in tables(comparison.rows, marks):
-        blocks.append(f"### {_escape(' '.join(table.heading))}" if table.heading else "")
-        blocks.append("\n".join(_table(table.labels + table.figures + table.findings)))
+        blocks.append(f"### {escape(' '.join(table.heading))}" if table.heading else "")
+        blocks.append("\n".join(table_lines(table.labels + table.figures + table.findings)))
     blocks.append(
-        "\n".join(f"- {r.tag}{':' * r.tag.isascii()} {_escape(r.text)}" for r in remarks(comparison, marks))
+        "\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in remarks(comparison, marks))
     )
     return "\n\n".join(filter(None, blocks)) + "\n"
 
