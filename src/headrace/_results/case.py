@@ -4,13 +4,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from headrace._results.statistics import Estimate, estimate
-from headrace._results.trial import Measurement, Metric, Outcome, Record, Trial
+from headrace._results.trial import Measurement, Metric, Outcome, Record, Summary, Trial
 
 NOT_RUN = Outcome(status="skipped", reason="not run yet; finish the run with --resume")
 
@@ -27,6 +27,10 @@ class Timing:
     unit: str
     nbytes: float | None
     cpu: dict[str, Metric]
+    figures: list[float]
+    """Each trial's seconds."""
+    summary: Summary | None
+    """For another tool's file: its figures over all samples. `seconds` is then that mean."""
 
     @property
     def rate(self) -> Estimate:
@@ -81,16 +85,19 @@ class Case(Record):
 
     def phases(self) -> dict[str, float]:
         """The median seconds of each phase of the headline measurement."""
-        return _medians(trial.phases for trial in self._measured())
+        return _averages(trial.phases for trial in self._measured())
 
     def metrics(self) -> dict[str, Metric]:
         """The median of peak memory and of each of the benchmark's own metrics."""
         trials = self._measured()
         units = {"peak_memory": "B"} | {k: m.unit for trial in trials for k, m in trial.metrics.items()}
-        values = _medians({"peak_memory": t.peak_memory} for t in trials if t.peak_memory is not None)
+        values = _averages({"peak_memory": t.peak_memory} for t in trials if t.peak_memory is not None)
         # A wrong case shows the error of the trial that was wrong, not a median that hides it.
         wrong = [trial for trial in trials if trial.status == "wrong"]
-        values |= _medians({k: m.value for k, m in trial.metrics.items()} for trial in wrong or trials)
+        own = [{k: m.value for k, m in trial.metrics.items()} for trial in wrong or trials]
+        # Only another tool's case can be ok without a time. Its metric is its result, and so a mean.
+        untimed = not wrong and not any(trial.measurements for trial in trials)
+        values |= _averages(own, fmean if untimed else median)
         return {name: Metric(value=value, unit=units[name]) for name, value in values.items()}
 
     def _measured(self) -> list[Trial]:
@@ -99,14 +106,24 @@ class Case(Record):
 
 def _timing(taken: list[Measurement]) -> Timing:
     first = taken[0]
-    cpu = _medians(
+    cpu = _averages(
         {"cpu_seconds": m.cpu_seconds, "cpu_cores": m.cpu_seconds / m.window_seconds}
         for m in taken
         if m.cpu_seconds is not None and m.window_seconds
     )
+    figures = [measurement.figure for measurement in taken]
+    seconds, summary = estimate(figures), _pooled(taken)
+    if summary:
+        low, high = (
+            seconds.low and min(seconds.low, summary.mean),
+            seconds.high and max(seconds.high, summary.mean),
+        )
+        seconds = Estimate(summary.mean, low, high, seconds.trials)
     return Timing(
         name=first.name,
-        seconds=estimate([median(measurement.samples) for measurement in taken]),
+        seconds=seconds,
+        figures=figures,
+        summary=summary,
         per=first.per,
         work=median(measurement.work for measurement in taken),
         unit=first.unit,
@@ -118,9 +135,18 @@ def _timing(taken: list[Measurement]) -> Timing:
     )
 
 
-def _medians(mappings: Iterable[dict[str, float]]) -> dict[str, float]:
+def _pooled(taken: list[Measurement]) -> Summary | None:
+    """A tool that runs several processes keeps their samples, and reports on all of them together."""
+    if len(taken) == 1 or not taken[0].summary:
+        return taken[0].summary
+    return Summary.of([sample for measurement in taken for sample in measurement.samples])
+
+
+def _averages(
+    mappings: Iterable[dict[str, float]], average: Callable[[list[float]], float] = median
+) -> dict[str, float]:
     values: dict[str, list[float]] = defaultdict(list)
     for mapping in mappings:
         for name, value in mapping.items():
             values[name].append(value)
-    return {name: median(numbers) for name, numbers in values.items()}
+    return {name: average(numbers) for name, numbers in values.items()}

@@ -51,6 +51,14 @@ class BenchmarkRecord(Record):
     metrics: dict[str, Metric] = {}
 
 
+class Origin(Record):
+    """The other tool that wrote a file, and the hardware as far as it says."""
+
+    tool: str
+    hardware: dict[str, str] = {}
+    """Only what identifies it, such as "cpu", "cores" and "device 0 name"."""
+
+
 class Run(Record):
     """Cases, each with its trials' raw samples. `rows` gives the figures."""
 
@@ -61,12 +69,14 @@ class Run(Record):
     command: str | None = None
     request: Request | None = None
     machine: Machine | None = None
+    origin: Origin | None = None
     benchmarks: dict[str, BenchmarkRecord] = {}
     cases: list[Case]
 
     def __repr__(self) -> str:
         trials = sum(len(case.trials) for case in self.cases)
-        return f"<Run of {', '.join(self.benchmarks)}: {len(self.cases)} cases, {trials} trials>"
+        subject = self.origin.tool if self.origin else ", ".join(self.benchmarks)
+        return f"<Run of {subject}: {len(self.cases)} cases, {trials} trials>"
 
     __str__ = __repr__
 
@@ -110,6 +120,7 @@ def _rows(entry: Entry) -> list[dict[str, Any]]:
                 "metrics": {name: metric.value for name, metric in metrics.items()},
                 "workload": case.workload,
                 "headline": headline,
+                "noise": timing and timing.summary and timing.summary.noise,
                 "trials": timing.seconds.trials if timing else 0,
                 "confidence": timing.seconds.confidence if timing and timing.seconds.low else None,
                 "rank": entry.rank if headline else None,
