@@ -1,7 +1,5 @@
 """A case, its trials, and what they add up to."""
 
-# ruff: noqa: RUF012 (pydantic copies mutable defaults)
-
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,8 +7,12 @@ from dataclasses import dataclass
 from statistics import fmean, median
 from typing import Any
 
+from pydantic import Field
+
 from headrace._results.statistics import Estimate, estimate
 from headrace._results.trial import Measurement, Metric, Outcome, Record, Summary, Trial
+
+_KEYS = json.JSONEncoder(sort_keys=True)
 
 NOT_RUN = Outcome(status="skipped", reason="not run yet; finish the run with --resume")
 
@@ -42,11 +44,11 @@ class Case(Record):
     """One benchmark at one value of each axis."""
 
     benchmark: str
-    workload: dict[str, Any] = {}
-    knobs: dict[str, Any] = {}
+    workload: dict[str, Any] = Field(default_factory=dict)
+    knobs: dict[str, Any] = Field(default_factory=dict)
     blocked: Outcome | None = None
     """Why no trial could start, such as a missing library."""
-    trials: list[Trial] = []
+    trials: list[Trial] = Field(default_factory=list)
 
     @property
     def params(self) -> dict[str, Any]:
@@ -55,7 +57,7 @@ class Case(Record):
     @property
     def key(self) -> str:
         """Equal for the same case in different runs."""
-        return json.dumps([self.benchmark, self.params], sort_keys=True)
+        return _KEYS.encode([self.benchmark, self.params])
 
     @property
     def outcome(self) -> Outcome:

@@ -91,9 +91,9 @@ class Trial(Outcome):
     probe_seconds: float | None = None
     """How long a fixed piece of work took just before the benchmark; it moves when the machine does."""
     peak_memory: int | None = None
-    measurements: list[Measurement] = []
-    phases: dict[str, float] = {}
-    metrics: dict[str, Metric] = {}
-    caveats: list[str] = []
+    measurements: list[Measurement] = Field(default_factory=list)
+    phases: dict[str, float] = Field(default_factory=dict)
+    metrics: dict[str, Metric] = Field(default_factory=dict)
+    caveats: list[str] = Field(default_factory=list)
     detail: str | None = None
     """The traceback or last output of a trial that failed or timed out."""

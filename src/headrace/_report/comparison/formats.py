@@ -90,9 +90,21 @@ def _fitted(table: Table, room: int) -> list[list[Column]]:
     return halves
 
 
+def to_json(comparison: Comparison) -> str:
+    """A line for each row. Full indentation would leave the C encoder, and take several times as long."""
+
+    def block(value: object) -> str:
+        if not (isinstance(value, list) and value):
+            return json.dumps(value)
+        return "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
+
+    parts = (f"  {json.dumps(key)}: {block(value)}" for key, value in comparison.to_dict().items())
+    return "{\n" + ",\n".join(parts) + "\n}"
+
+
 _PRINTERS: dict[Format, Callable[[Comparison], object]] = {
     "table": lambda comparison: print_tables(comparison, stdout_console()),
-    "json": lambda comparison: print(json.dumps(comparison.to_dict(), indent=2)),
+    "json": lambda comparison: print(to_json(comparison)),
     "markdown": lambda comparison: sys.stdout.write(to_markdown(comparison)),
     "csv": lambda comparison: sys.stdout.write(to_csv(comparison)),
 }
