@@ -1,10 +1,10 @@
 """`headrace compare`."""
 
-import gc
 from pathlib import Path
 
 from headrace._cli.compare_options import CompareOptions
 from headrace._results.comparison.recorded import compare_recorded
+from headrace._results.file import without_collection
 
 
 def compare(
@@ -21,9 +21,6 @@ def compare(
         new: The file or folder with the change. Folders are matched by file name.
         axis: NAME=VALUES: only cases with one of these values. May be repeated.
     """
-    gc.disable()  # Large runs are millions of objects with no cycle among them, and the process soon ends.
-    try:
+    with without_collection():  # Comparing and printing make as many objects again as loading does.
         options = options or CompareOptions()
         return options.report(compare_recorded(old, new, options.criteria(axis or ())))
-    finally:
-        gc.enable()

@@ -21,7 +21,7 @@ def load(path: str | os.PathLike[str]) -> Run:
 
     One that cannot be read raises ValueError, naming the file and the cause.
     """
-    with _without_collection():
+    with without_collection():
         document = read_document(Path(path))
         ours = isinstance(document, dict) and document.get("format") == "headrace"
         try:
@@ -44,7 +44,7 @@ def _read_ours(document: dict[str, Any]) -> Run:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """Loading makes millions of objects and no cycle, so looking for cycles would only double its time."""
     enabled = gc.isenabled()
     gc.disable()

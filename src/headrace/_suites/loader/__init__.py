@@ -1,17 +1,17 @@
 """The loader race: which library turns a folder of images into training batches fastest."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import headrace as hr
+from headrace._harness.linux import usable_cores
 from headrace._suites.loader.contenders import CONTENDERS
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.feed import Job
 from headrace._suites.loader.recipes import Recipe
 from headrace._suites.loader.trial import race
 
-_DEFAULT_WORKERS = min(len(os.sched_getaffinity(0)), 8)
+_DEFAULT_WORKERS = min(usable_cores(), 8)
 
 
 @hr.benchmark
