@@ -1,6 +1,7 @@
 """`headrace ab`, on real git repositories. The code under test states its cost, so no clock decides."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+
+import headrace as hr
 
 HEADER = "import os, subprocess, sys, time\nfrom pathlib import Path\nimport headrace as hr\n"
 BENCH = """
@@ -174,6 +177,65 @@ def work(state, case: str = hr.workload({cases}), data: Path = Path("data")):
     assert found["summary"]["newly_failing"] == 1
 
 
+def test_a_change_that_mends_a_case_passes_and_the_case_is_shown(repo):
+    repo.commit({"bench.py": BENCH, "shop.py": ""})
+    write(repo.path, {"shop.py": "COST = 1"})
+    found = repo.ab("bench.py", "--old", "main", "--fail-if-slower", "--format", "json")
+    assert [(case["old_status"], case["new_status"]) for case in found["failed"]] == [("failed", "ok")]
+    assert any(note.startswith("Nothing was compared") for note in found["notes"])
+
+
+def test_both_sides_are_saved_as_finished_runs_that_show_and_compare_open(repo):
+    repo.commit({"bench.py": BENCH, "shop.py": "COST = 3"})
+    found = repo.ab("bench.py", "--old", "main", "--env", "TOKEN=secret", *COST)
+    assert "Both sides have the same files." in found["notes"]
+    new, old = sorted((repo.base / "runs").iterdir())
+    assert [(len(run.cases[0].trials), run.trials_left) for run in map(hr.load, (old, new))] == [(8, 0)] * 2
+    assert "secret" not in old.read_text()
+    assert "old side of an ab run: main at" in repo.shell("show", old).stdout
+    assert [(row.old, row.new) for row in hr.compare(old, new, metric="cost").rows] == [(3, 3)]
+
+
+def test_help_lists_the_new_sides_axes(repo):
+    source = BENCH.replace("n: int", "setup: int = hr.knob(1), n: int")
+    write(repo.path, {"bench.py": source, "src/shop.py": ""})
+    shown = repo.shell("ab", "bench.py", "--help").stdout
+    assert all(text in shown for text in ("--max-pairs", "--n ", "--axis setup=…"))
+
+
+def test_each_side_gets_its_own_commit_of_a_submodule(repo):
+    library = repo.base / "library"
+    repo.git("init", "-q", library)
+    for cost in (1, 2):
+        write(library, {"__init__.py": f"COST = {cost}"})
+        repo.git("-C", library, "add", ".")
+        repo.git("-C", library, "commit", "-qm", "A change")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "shop")
+    repo.commit({"bench.py": BENCH})
+    repo.git("-C", "shop", "checkout", "-q", "HEAD~1")
+    before = repo.state()
+    assert costs(repo.ab("bench.py", "--old", "main", *COST)) == [(2, 1, "faster")]
+    assert repo.state() == before
+    repo.git("submodule", "deinit", "-q", "-f", "shop")
+    found = repo.ab("bench.py", "--old", "main", "--format", "json", status=1)
+    assert any("submodule shop could not be checked out for the old side" in note for note in found["notes"])
+
+
+def test_two_copies_of_headrace_run_their_own_suite_once_they_are_compiled(headrace):
+    suite = HEADER + BENCH.replace("import shop", "from headrace._loading import shop")
+    for side, cost in (("a", 1), ("b", 2)):
+        files = {"_suites/__init__.py": "", "_suites/loader.py": suite, "_loading/shop.py": f"COST = {cost}"}
+        write(headrace.folder / side / "src/headrace", files | {"_loading/__init__.py": ""})
+        shutil.copy(hr.__file__, headrace.folder / side / "src/headrace")
+    words = ("ab", "loader", "--old", "a", "--new", "b", *COST)
+    refused = headrace(*words)
+    assert refused.returncode == 2
+    assert "--old a: this side's Headrace is not compiled" in refused.stderr
+    done = headrace(*words, "--setup", "touch src/headrace/_loading/_native.so", "-o", "kept")
+    assert costs(json.loads(done.stdout)) == [(1, 2, "slower")]
+    assert {path.name for path in (headrace.folder / "kept").iterdir()} == {"old.json", "new.json"}
+
+
 def test_flags_reach_the_benchmarks_that_have_them_and_paths_are_the_users(repo):
     source = """
 @hr.benchmark
@@ -203,6 +265,8 @@ def unwanted(state):
         ("bench.py --old mian", "--old mian: no such folder or git revision"),
         ("bench.py --old docs", "both a folder and a git revision"),
         ("fresh_bench.py --old main", "--old main: fresh_bench.py: no such file on this side"),
+        ("loader --old main", "loader: both sides would run the same code"),
+        ("bench.py --old main -o result.json", "-o result.json: ab saves old.json and new.json"),
         ("bench.py --old main --m 1", "--m: no such axis or option"),
         ("bench.py --old main --new-setup false", "--new .: the set-up command exited with status 1"),
         ("bench.py --old main --old-python none/python", "--old-python none/python: no such program"),
@@ -222,7 +286,13 @@ def test_bad_input_gets_one_line_and_leaves_nothing(repo, words, message):
 
 
 @pytest.mark.parametrize(
-    ("number", "during"), [(signal.SIGINT, "trial"), (signal.SIGINT, "set-up"), (signal.SIGTERM, "trial")]
+    ("number", "during"),
+    [
+        (signal.SIGINT, "trial"),
+        (signal.SIGINT, "set-up"),
+        (signal.SIGTERM, "trial"),
+        (signal.SIGKILL, "set-up"),
+    ],
 )
 def test_an_interruption_leaves_no_worktree_and_no_process(repo, number, during):
     stalled = repo.base / "stalled"
@@ -236,12 +306,20 @@ def test_an_interruption_leaves_no_worktree_and_no_process(repo, number, during)
     children = psutil.Process(process.pid).children(recursive=True)
     assert len(repo.git("worktree", "list").splitlines()) == 2
     process.send_signal(number)
-    assert process.wait(60) == 128 + number
+    assert process.wait(60) == (-number if number == signal.SIGKILL else 128 + number)
     assert "Traceback" not in process.stderr.read()
+    deadline = time.monotonic() + (30 if number == signal.SIGKILL else 0.5)
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
     assert repo.state() == before
-    assert all(
-        child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, timeout=0.5)[1]
-    )
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def test_every_option_is_in_the_manual():

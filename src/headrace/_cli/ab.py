@@ -1,25 +1,35 @@
 """`headrace ab`."""
 
+import inspect
+import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from headrace._cli.axis_flags import split_words
-from headrace._cli.compare_options import CompareOptions
+from headrace._cli.compare_options import COMPARE_FLAGS, CompareOptions
+from headrace._cli.recording import command_line, new_file
+from headrace._cli.run import exit_status
 from headrace._harness.ab.contest import check_limit, hold_contest
 from headrace._harness.ab.planning import plan_sides
-from headrace._harness.ab.side import Side, shared_code
-from headrace._harness.ab.trees import checked_out
+from headrace._harness.ab.record import side_savers
+from headrace._harness.ab.side import Side, own_options, own_target
+from headrace._harness.ab.trees import Trees, checked_out
 from headrace._harness.environment import worker_environment
+from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
-from headrace._harness.sweep import make_request
+from headrace._harness.sweep import DEFAULT_TIMEOUT, make_request
 from headrace._harness.target import Target
+from headrace._report.catalogue import print_benchmark
 from headrace._report.progress import ProgressBar
+from headrace._report.terminal import stdout_console
+from headrace._report.text import printable
 from headrace._results.errors import InputError
 from headrace._results.sequential import DEFAULT_PAIRS
 from headrace._suites import SUITES
@@ -39,6 +49,7 @@ def ab(
     axis: list[str] | None = None,
     quick: bool = False,
     timeout: float | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
     env: list[str] | None = None,
     verbose: bool = False,
     options: CompareOptions | None = None,
@@ -46,6 +57,7 @@ def ab(
     """Time two versions of the code in turns, and say which cases got slower or faster.
 
     TARGET is FILE.py[::name], of which each side runs its own copy, or a suite. Axes are flags, as in run.
+    With a TARGET, --help also shows them.
 
     Example: headrace ab bench.py --old main --new . --fail-if-slower
 
@@ -62,6 +74,7 @@ def ab(
         axis: NAME=VALUES, for an axis that is named like an option.
         quick: Time short windows.
         timeout: Seconds that a trial may go without progress. Default: 120.
+        output: A folder for old.json and new.json. Default: two new files in the runs folder.
         env: NAME or NAME=VALUE: a variable for the trials, which inherit few.
         verbose: Show what set-up commands and trials print, and their tracebacks.
     """
@@ -71,6 +84,7 @@ def ab(
     options = options or CompareOptions()
     criteria = options.criteria()
     check_limit(max_pairs)
+    paths = _result_files(label, output)
     request = make_request(
         Target(label, label),
         flags,
@@ -87,15 +101,59 @@ def ab(
     ]
     with _unwinding_on_signals(), checked_out({side.name: side.source for side in sides}, workers) as trees:
         with _progress(ProgressBar([], sys.stderr, verbose=verbose)) as bar:
-            sweeps = plan_sides(sides, trees, request, SUITES, workers, bar)
+            sweeps, shared = plan_sides(sides, trees, request, SUITES, workers, bar, command_line())
+        runs = {side.name: sweep.run for side, sweep in zip(sides, sweeps, strict=True)}
+        labels = {side: tree.label for side, tree in trees.sides.items()}
         cases = [case for sweep in sweeps for case in sweep.run.cases]
         with _progress(ProgressBar(cases, sys.stderr, verbose=verbose)) as bar:
-            comparison = hold_contest(sides, sweeps, criteria, max_pairs, bar)
-        notes = [f"Old is {trees.sides['old'].label}, and new is {trees.sides['new'].label}."]
-        notes += shared_code(label, trees, SUITES)
+            comparison = hold_contest(
+                sides, sweeps, side_savers(runs, paths, labels), criteria, max_pairs, bar
+            )
+    print(printable(f"Saved in {paths['old']} and {paths['new']}"), end="\n\n", file=sys.stderr)
+    notes = [f"Old is {labels['old']}, and new is {labels['new']}.", *shared, *_empty_submodules(trees)]
     tripped = options.report(replace(comparison, notes=notes + comparison.notes))
-    statuses = {case.outcome.status for sweep in sweeps for case in sweep.run.cases} - {"skipped"}
-    return 0 if statuses == {"ok"} and not tripped else 1
+    return tripped or exit_status(runs["new"])  # What fails only on the old side has been mended.
+
+
+def print_axes(
+    words: Iterable[str], new: str = ".", new_python: str | None = None, **options: object
+) -> None:
+    """The part of `--help` that depends on the target: the new side's axes. No set-up command is run."""
+    if label := split_words(words)[0]:
+        is_made_by_setup = options.get("setup") or options.get("new_setup")
+        side, workers = (
+            Side("new", new, None if is_made_by_setup else new_python),
+            WorkerOptions(DEFAULT_TIMEOUT),
+        )
+        with _unwinding_on_signals(), checked_out({"new": new}, workers) as trees:
+            benchmarks = describe(own_target(label, side, trees, SUITES), own_options(side, trees, workers))
+        for benchmark in benchmarks:
+            print()
+            print_benchmark(benchmark, stdout_console(), OPTIONS)
+
+
+_OWN_OPTIONS = set(inspect.signature(ab).parameters) - {"words", "options"}
+OPTIONS = {"--help", *COMPARE_FLAGS, *("--" + name.replace("_", "-") for name in _OWN_OPTIONS)}
+
+
+def _result_files(target: str, folder: Path | None) -> dict[str, Path]:
+    if folder is None:
+        file = new_file(target)
+        return {side: file.with_stem(f"{file.stem}-{side}") for side in ("old", "new")}
+    if folder.suffix in (".json", ".csv", ".md") or os.path.isfile(folder):  # noqa: PTH113 (never raises)
+        raise InputError(
+            f"-o {folder}: ab saves old.json and new.json; name a folder, and redirect what --format prints"
+        )
+    return {side: folder / f"{side}.json" for side in ("old", "new")}
+
+
+def _empty_submodules(trees: Trees) -> Iterator[str]:
+    for side, tree in trees.sides.items():
+        for path in tree.empty_submodules:
+            yield (
+                f"The submodule {path} could not be checked out for the {side} side: "
+                "initialise it in your tree, and fetch that side's commit of it."
+            )
 
 
 @contextmanager

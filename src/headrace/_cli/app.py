@@ -5,6 +5,7 @@ from importlib import metadata
 from cyclopts import App, CycloptsError, Parameter
 
 from headrace._cli.ab import ab
+from headrace._cli.ab import print_axes as print_ab_axes
 from headrace._cli.compare import compare
 from headrace._cli.listing import list_benchmarks
 from headrace._cli.run import print_axes, run
@@ -33,15 +34,22 @@ def dispatch(arguments: list[str]) -> int:
         ab,
         version_flags=(),
         sort_key=4,
-        usage="Usage: headrace ab TARGET --old REV_OR_DIR --new REV_OR_DIR [--AXIS V,V…] [OPTIONS]",
+        usage="Usage: headrace ab TARGET --old REV_OR_DIR [--new REV_OR_DIR] [--AXIS V,V…] [OPTIONS]",
     )
     try:
         status = app(arguments, exit_on_error=False, print_error=False)
-        if arguments[:1] == ["run"] and any(word in _HELP for word in arguments):
-            _, bound, _ = app.parse_args(
-                [w for w in arguments if w not in _HELP], exit_on_error=False, print_error=False
-            )
-            print_axes(bound.args)
+        if any(word in _HELP for word in arguments):
+            _help_with_axes(app, [word for word in arguments if word not in _HELP])
     except CycloptsError as error:
         raise InputError(" ".join(str(error).split())) from None
     return status if isinstance(status, int) else 0
+
+
+def _help_with_axes(app: App, words: list[str]) -> None:
+    if words[:1] == ["run"]:
+        print_axes(app.parse_args(words, exit_on_error=False, print_error=False)[1].args)
+    elif words[:1] == ["ab"]:
+        if not any(word.partition("=")[0] == "--old" for word in words):
+            words = ["ab", "--old=.", *words[1:]]  # It is required, but not for help.
+        bound = app.parse_args(words, exit_on_error=False, print_error=False)[1]
+        print_ab_axes(bound.args, **bound.kwargs)

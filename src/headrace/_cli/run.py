@@ -2,30 +2,29 @@
 
 import inspect
 import os
-import re
 import shlex
 import sys
 from collections.abc import Iterable
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from headrace._cli.axis_flags import split_words
+from headrace._cli.recording import command_line, new_file
 from headrace._harness.environment import worker_environment
 from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
 from headrace._harness.resume import latest_unfinished
 from headrace._harness.sweep import DEFAULT_TIMEOUT, Sweep, make_request
-from headrace._harness.target import Target, parse_target
+from headrace._harness.target import parse_target
 from headrace._report.catalogue import print_benchmark
 from headrace._report.formats import Format, print_as
 from headrace._report.progress import ProgressBar
 from headrace._report.terminal import stdout_console
 from headrace._report.text import printable
 from headrace._results.errors import InputError
-from headrace._results.file import load, runs_folder
+from headrace._results.file import load
 from headrace._results.run import Run
 from headrace._suites import SUITES
 
@@ -65,7 +64,7 @@ def run(
     if label is None:
         raise InputError(f"run needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
     target = parse_target(label, SUITES)
-    output = output or (latest_unfinished(target.absolute) if resume else _new_file(target))
+    output = output or (latest_unfinished(target.absolute) if resume else new_file(label))
     if output.suffix == ".py":
         raise InputError(f"-o {output}: results are JSON and would replace this source file; name a .json")
     if output.suffix in (".csv", ".md"):
@@ -75,7 +74,7 @@ def run(
         target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
     )
     options = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
-    sweep = Sweep(target, request, options, command=_command(), earlier=earlier)
+    sweep = Sweep(target, request, options, command=command_line(), earlier=earlier)
     bar = ProgressBar(sweep.run.cases, sys.stderr, verbose=verbose)
     try:
         try:
@@ -91,7 +90,7 @@ def run(
         raise
     print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
     print_as(format, sweep.run)
-    return _exit_status(sweep.run)
+    return exit_status(sweep.run)
 
 
 def print_axes(words: Iterable[str]) -> None:
@@ -106,20 +105,7 @@ def print_axes(words: Iterable[str]) -> None:
 OPTIONS = {"--help", *(f"--{name}" for name in inspect.signature(run).parameters if name != "words")}
 
 
-def _new_file(target: Target) -> Path:
-    name = re.sub(r"\W+", "-", target.name or Path(target.label).stem, flags=re.ASCII).strip("-")
-    return runs_folder() / f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{os.getpid()}.json"
-
-
-def _command() -> str:
-    """The command line, without the values of --env, which may be secrets."""
-    words = ["headrace", *sys.argv[1:]]
-    for index, word in enumerate(words):
-        if words[index - 1] == "--env" or word.startswith("--env="):
-            words[index] = "=".join(word.split("=")[: 1 + word.startswith("--env=")])
-    return shlex.join(words)
-
-
-def _exit_status(run: Run) -> int:
+def exit_status(run: Run) -> int:
+    """1 if a case went amiss, or none could run."""
     statuses = {case.outcome.status for case in run.cases} - {"skipped"}
     return 0 if statuses == {"ok"} else 1

@@ -1,6 +1,7 @@
 """Asking a worker what a target holds, and which cases a request comes to."""
 
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from headrace._harness.process import Launch, Message, Worker, WorkerError, WorkerOptions
@@ -55,18 +56,25 @@ class PlannedBenchmark(Record):
 
 
 def describe(target: Target, options: WorkerOptions) -> list[Description]:
-    return [Description.model_validate(found) for found in _ask(target, options, "describe", {})]
+    return [
+        Description.model_validate(found) for found in _ask(target, options, "describe", {})["benchmarks"]
+    ]
 
 
 def plan(target: Target, request: Request, options: WorkerOptions) -> list[PlannedBenchmark]:
     """Every case, validated. Raises InputError for anything wrong with the request or the file."""
     found = _ask(target, options, "plan", {"axes": request.axes, "preset": request.preset})
-    return [PlannedBenchmark.model_validate(benchmark) for benchmark in found]
+    return [PlannedBenchmark.model_validate(benchmark) for benchmark in found["benchmarks"]]
 
 
-def _ask(target: Target, options: WorkerOptions, kind: str, fields: Message) -> Any:
+def headrace_package(target: Target, options: WorkerOptions) -> Path:
+    """Where workers take the suites and the engines from, which in `ab` may be a side's own copy."""
+    return Path(_ask(target, options, "locate", {})["package"])
+
+
+def _ask(target: Target, options: WorkerOptions, kind: str, fields: Message) -> Message:
     try:
         with Worker(replace(options, timeout=max(options.timeout, _LEAST_PATIENCE))) as worker:
-            return worker.ask(kind, {"target": asdict(target), **fields})["benchmarks"]
+            return worker.ask(kind, {"target": asdict(target), **fields})
     except WorkerError as error:
         raise InputError(f"{target.label}: {error.reason}") from None

@@ -14,7 +14,10 @@ _SHARE_OF_TIME = 0.02
 class Saver:
     """Saves a small run after every trial. A large one waits, since rewriting it each time is quadratic."""
 
-    def __init__(self, run: Run, path: Path | None, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, run: Run | Callable[[], Run], path: Path | None, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        """`run` may be a function that gives what to save at that moment."""
         self._run = run
         self._path = path
         self._clock = clock
@@ -23,7 +26,7 @@ class Saver:
     def save(self) -> None:
         if self._path:
             began = self._clock()
-            size = save(self._run, self._path)
+            size = save(self._run() if callable(self._run) else self._run, self._path)
             now = self._clock()
             self._due = now + (0 if size <= _ALWAYS_SAVED_BYTES else (now - began) / _SHARE_OF_TIME)
 

@@ -5,8 +5,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,19 +44,41 @@ def execute(command: Sequence[str | Path], folder: Path | None = None, *, show: 
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env={name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS},
+            env=_environment(),
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr if show else output,
             stderr=sys.stderr if show else errors,
             start_new_session=True,
         )
         try:
-            status = process.wait()
+            with if_killed('kill -s KILL -- "-$1"', str(process.pid)):
+                status = process.wait()
         finally:
             _stop(process)
         output.seek(0)
         errors.seek(0)
         return Finished(status, os.fsdecode(output.read()).removesuffix("\n"), os.fsdecode(errors.read()))
+
+
+@contextmanager
+def if_killed(script: str, argument: str | Path) -> Iterator[None]:
+    """Have a shell run `script` if this process dies within the block, as by `kill -9`."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r _ || {{ {script}; }}", "headrace", argument],
+        env=_environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            watcher.communicate(b"\n")
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

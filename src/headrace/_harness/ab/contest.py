@@ -2,14 +2,15 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from headrace._harness.ab.pairs import Entrant, run_pairs
 from headrace._harness.ab.planning import blaming
 from headrace._harness.ab.side import Side
 from headrace._harness.local import LocalExecutor
-from headrace._harness.schedule import Listener
+from headrace._harness.saving import Saver
+from headrace._harness.schedule import Listener, Progress
 from headrace._harness.sweep import Sweep
 from headrace._results.case import Case
 from headrace._results.comparison.comparing import conclude, line_up
@@ -25,9 +26,14 @@ _LEFT_OUT = Outcome(status="skipped", reason="left out by --benchmark")
 
 
 def hold_contest(
-    sides: Sequence[Side], sweeps: Sequence[Sweep], criteria: Criteria, most_pairs: int, listener: Listener
+    sides: Sequence[Side],
+    sweeps: Sequence[Sweep],
+    savers: Sequence[Saver],
+    criteria: Criteria,
+    most_pairs: int,
+    listener: Listener,
 ) -> Comparison:
-    """`sides` and `sweeps` hold the old and then the new."""
+    """`sides`, `sweeps` and `savers` hold the old and then the new."""
     old, new = (sweep.run for sweep in sweeps)
     criteria.check(old.cases + new.cases)
     for run in (old, new):
@@ -47,8 +53,28 @@ def hold_contest(
                 case = sweep.run.cases[job.case]
                 matches[case.key].append(Entrant(case, job, executor))
         referee = Referee(old, new, criteria, most_pairs)
-        run_pairs(matches, most_pairs, referee.unclear, listener, random.SystemRandom())
+        with _saving(savers, listener) as on_progress:
+            run_pairs(matches, most_pairs, referee.unclear, on_progress, random.SystemRandom())
     return referee.comparison()
+
+
+@contextmanager
+def _saving(savers: Sequence[Saver], listener: Listener) -> Iterator[Listener]:
+    """Save before, after and between the pairs, but never within one."""
+
+    def on_progress(progress: Progress) -> None:
+        if progress.trial:
+            for saver in savers:
+                saver.save_if_due()
+        listener(progress)
+
+    for saver in savers:
+        saver.save()
+    try:
+        yield on_progress
+    finally:
+        for saver in savers:
+            saver.save()
 
 
 def check_limit(most_pairs: int, rows: int = 1) -> None:
@@ -90,4 +116,6 @@ class Referee:
                 f"Each ratio is the median of {pairs} interleaved pairs. "
                 f"The intervals hold together with {1 - RISK:.0%} confidence."
             )
+        else:
+            notes.append("Nothing was compared: no case gave a figure on both sides.")
         return conclude([matching], Ruling(self._judge(matching.pairs).judgements, notes), self._criteria)

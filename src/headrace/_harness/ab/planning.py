@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from headrace._harness.ab.sameness import check_built, shared_file, shared_source, shared_suite
 from headrace._harness.ab.side import Side, own_options, own_target, set_up
 from headrace._harness.ab.trees import Trees
-from headrace._harness.plan import Description, describe
+from headrace._harness.plan import Description, describe, headrace_package
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Listener, Progress
 from headrace._harness.sweep import Sweep
@@ -23,23 +24,36 @@ def plan_sides(
     suites: Mapping[str, str],
     options: WorkerOptions,
     listener: Listener,
-) -> list[Sweep]:
-    """Set each side up and plan its run. `request.target` is as the user typed it."""
-    found = []
+    command: str,
+) -> tuple[list[Sweep], list[str]]:
+    """Set each side up and plan its run. `request.target` is as the user typed it.
+
+    The notes say what the sides have in common.
+    """
+    place = request.target.partition("::")[0]
+    found, packages = [], set()
     for side in sides:
         with blaming(side):
             if side.setup:
                 listener(Progress(f"setting up {side.name}"))
             set_up(side, trees, options.verbose)
             target, own = own_target(request.target, side, trees, suites), own_options(side, trees, options)
+            if place in suites:
+                packages.add(package := headrace_package(target, own))
+                check_built(package)
             found.append((side, target, own, describe(target, own)))
+    pythons = {own.python for _, _, own, _ in found}
+    notes = [
+        *shared_source(trees),
+        *(shared_suite(place, trees, packages, pythons) if place in suites else shared_file(place, trees)),
+    ]
     everything = [benchmark for *_, benchmarks in found for benchmark in benchmarks]
     sweeps = []
     for side, target, own, benchmarks in found:
         with blaming(side):
-            sweeps.append(Sweep(target, _own_request(request, benchmarks, everything), own))
+            sweeps.append(Sweep(target, _own_request(request, benchmarks, everything), own, command=command))
     _shorten_paths(sweeps, [trees.sides[side.name].root for side in sides])
-    return sweeps
+    return sweeps, notes
 
 
 @contextmanager

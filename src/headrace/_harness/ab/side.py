@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,30 +40,18 @@ def own_target(text: str, side: Side, trees: Trees, suites: Mapping[str, str]) -
     place, separator, name = text.partition("::")
     if not place.endswith(".py"):
         return parse_target(text, suites)
-    copies = _copies(place, trees)
-    if not any(map(os.path.isfile, copies.values())):
+    files = copies(place, trees)
+    if not any(map(os.path.isfile, files.values())):
         return parse_target(text, suites)
-    if not copies[side.name].is_file():
+    if not os.path.isfile(files[side.name]):  # noqa: PTH113 (never raises)
         raise InputError(
             f"{place}: no such file on this side; to run one file on both, name a copy outside them"
         )
-    return replace(parse_target(f"{copies[side.name]}{separator}{name}", suites), label=text)
+    return replace(parse_target(f"{files[side.name]}{separator}{name}", suites), label=text)
 
 
-def shared_code(text: str, trees: Trees, suites: Mapping[str, str]) -> Iterator[str]:
-    """A sentence for whatever the user may take to differ between the sides, and does not."""
-    place = text.partition("::")[0]
-    if place in suites or any(
-        (tree.root / folder / "headrace/__init__.py").is_file()
-        for tree in trees.sides.values()
-        for folder in ("src", ".")
-    ):
-        yield "Headrace itself, with its suites and its loader, was the running version on both sides."
-    if place not in suites and not any(map(os.path.isfile, _copies(place, trees).values())):
-        yield f"Neither side has {place}, so both ran the same file."
-
-
-def _copies(place: str, trees: Trees) -> dict[str, Path]:
+def copies(place: str, trees: Trees) -> dict[str, Path]:
+    """Where each side would have a file."""
     if Path(place).is_absolute():
         return {side: trees.counterpart(Path(place).resolve(), side) for side in trees.sides}
     return {side: tree.folder / place for side, tree in trees.sides.items()}

@@ -9,11 +9,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from headrace._harness.ab.commands import git
+from headrace._harness.ab.commands import git, if_killed
+from headrace._harness.ab.submodules import fill_submodules
 from headrace._harness.process import Worker, WorkerOptions
 from headrace._results.errors import InputError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_REMOVE_WORKTREE = 'rm -rf "$1"; git worktree remove --force --force "$1"'
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Tree:
     root: Path
     folder: Path
     """What stands for the current folder: below `root` when that is a repository's subfolder."""
+    content: str | None = None
+    """Git's digest of the files, where all of them are committed."""
+    empty_submodules: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,14 +61,18 @@ def checked_out(given: Mapping[str, str], options: WorkerOptions) -> Iterator[Tr
         for side, text in given.items():
             if repository and (commit := commits[side]):
                 root = scratch / side
+                cleanup.enter_context(if_killed(_REMOVE_WORKTREE, root))
                 cleanup.callback(_remove_worktree, root)
                 if (added := git("worktree", "add", "--quiet", "--detach", root, commit)).status:
                     raise InputError(f"--{side} {text}: git cannot check it out: {added.last_words}")
                 label = text if commit.startswith(text) else f"{text} at {commit[:7]}"
-                sides[side] = Tree(label, root, root / here.relative_to(repository))
+                empty = tuple(fill_submodules(root, repository))
+                sides[side] = Tree(label, root, root / here.relative_to(repository), _content(commit), empty)
                 sides[side].folder.mkdir(parents=True, exist_ok=True)
             elif (folder := Path(text).resolve()) in (here, repository) and repository:
-                sides[side] = Tree("the working tree", repository, here)
+                sides[side] = Tree(
+                    "the working tree", repository, here, _content("HEAD") if _is_clean() else None
+                )
             else:
                 sides[side] = Tree("this folder" if folder == here else text, folder, folder)
         roots = [tree.root for tree in sides.values()] + ([repository] if repository else [])
@@ -89,6 +98,15 @@ def _commit(side: str, text: str) -> str | None:
         cause = outside.errors.partition("\n")[0].removeprefix("fatal: ")
         raise InputError(f"--{side} {text}: no such folder, and git cannot look for a revision: {cause}")
     raise InputError(f"--{side} {text}: no such folder or git revision; in a shallow clone, fetch it first")
+
+
+def _content(commit: str) -> str:
+    return git("rev-parse", "--verify", "--quiet", f"{commit}^{{tree}}").output
+
+
+def _is_clean() -> bool:
+    status = git("--no-optional-locks", "status", "--porcelain", "--untracked-files=normal")
+    return not status.status and not status.output
 
 
 def _repository() -> Path:

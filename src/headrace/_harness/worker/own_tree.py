@@ -14,6 +14,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 
+from headrace._harness.worker.own_headrace import HARNESS, adopt_headrace
+
 VARIABLE = "_HEADRACE_TREE"
 
 
@@ -34,12 +36,14 @@ def confine_imports() -> None:
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(first))
     # No __pycache__ appears in the user's tree, and neither side has bytecode that the other lacks.
     sys.pycache_prefix = os.environ["PYTHONPYCACHEPREFIX"] = settings["bytecode"]
+    finder.has_headrace = adopt_headrace()
 
 
 class _OwnTree:
     """An import hook that asks the others, and turns an answer in another copy into ours."""
 
     def __init__(self, root: str, roots: list[str], folders: list[str]) -> None:
+        self.has_headrace = False
         self._folders = folders
         self._root = Path(root)
         self._roots = sorted(map(Path, roots), key=lambda root: -len(root.parts))  # One may hold another.
@@ -56,8 +60,8 @@ class _OwnTree:
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         package = name.partition(".")[0]
-        if package == "headrace":  # The worker's protocol is the parent's.
-            return None
+        if package == "headrace":
+            return self._part_of_headrace(name, path)
         if package not in sys.stdlib_module_names:
             # The second try is for a TARGET outside the sides, whose folder has gone first on the path.
             for places in [path] if path is not None else [sys.path, self._folders]:
@@ -69,15 +73,21 @@ class _OwnTree:
                 return self._redirected(spec)
         return None
 
+    def _part_of_headrace(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+        if not self.has_headrace:
+            return None
+        spec = PathFinder.find_spec(name, path)  # No hook may fill a gap from another copy.
+        if spec is None and not name.startswith(HARNESS):
+            raise _missing(name)
+        return spec
+
     def _redirected(self, spec: ModuleSpec) -> ModuleSpec | None:
         ours = self.counterpart(spec.origin) if spec.has_location and spec.origin else None
         if ours is None:
             return spec
         if Path(ours).is_file():
             return importlib.util.spec_from_file_location(spec.name, ours)
-        raise ModuleNotFoundError(
-            f"No module named {spec.name!r} on this side; commit it, or build it with --setup", name=spec.name
-        )
+        raise _missing(spec.name)
 
     def _owner(self, place: str) -> Path | None:
         """The copy that `place` is part of. An environment that is kept inside one is not."""
@@ -86,3 +96,9 @@ class _OwnTree:
         if owner is None or path.is_relative_to(self._library) or path.suffix == ".zip":
             return None
         return None if {"site-packages", "dist-packages"} & set(path.relative_to(owner).parts) else owner
+
+
+def _missing(name: str) -> ModuleNotFoundError:
+    return ModuleNotFoundError(
+        f"No module named {name!r} on this side; commit it, or build it with --setup", name=name
+    )

@@ -49,6 +49,12 @@ def _describe(request: Message, channel: Channel) -> Message:
     return {"benchmarks": [describe(benchmark) for benchmark in discover(request["target"])]}
 
 
+def _locate(request: Message, channel: Channel) -> Message:
+    from headrace._harness.worker.own_headrace import package_folder
+
+    return {"package": str(package_folder())}
+
+
 def _plan(request: Message, channel: Channel) -> Message:
     from headrace._harness.worker.grid import plan  # Trials do not pay for its imports.
 
@@ -116,6 +122,7 @@ def _probe() -> float:
 
 _HANDLERS: dict[str, Callable[[Message, Channel], Message]] = {
     "describe": _describe,
+    "locate": _locate,
     "plan": _plan,
     "prepare": _prepare,
     "trial": _trial,

@@ -1,0 +1,26 @@
+"""What `run` and `ab` put on record: the name of a new result file, and the command line."""
+
+import os
+import re
+import shlex
+import sys
+from datetime import datetime
+from pathlib import Path
+
+from headrace._results.file import runs_folder
+
+
+def new_file(target: str) -> Path:
+    """A file in the runs folder, named after a target as it was typed."""
+    place, _, benchmark = target.partition("::")
+    name = re.sub(r"\W+", "-", benchmark or Path(place).stem, flags=re.ASCII).strip("-")
+    return runs_folder() / f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{os.getpid()}.json"
+
+
+def command_line() -> str:
+    """Without the values of --env, which may be secrets."""
+    words = ["headrace", *sys.argv[1:]]
+    for index, word in enumerate(words):
+        if words[index - 1] == "--env" or word.startswith("--env="):
+            words[index] = "=".join(word.split("=")[: 1 + word.startswith("--env=")])
+    return shlex.join(words)

@@ -1,0 +1,44 @@
+"""Saying what the two sides have in common, where the user may take it to differ."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from headrace._harness.ab.side import copies
+from headrace._harness.ab.trees import Trees
+from headrace._results.errors import InputError
+
+_RUNNING = Path(__file__).resolve().parents[2]
+
+
+def check_built(package: Path) -> None:
+    """A suite that ran without our engines on the old side would compare nothing, and pass the gate."""
+    if package != _RUNNING and not any(package.glob("_loading/_native*.so")):
+        raise InputError(
+            "this side's Headrace is not compiled; install it with "
+            "--setup 'python -m venv .env && .env/bin/pip install .' "
+            "--old-python .env/bin/python --new-python .env/bin/python"
+        )
+
+
+def shared_suite(suite: str, trees: Trees, packages: set[Path], pythons: set[str | None]) -> Iterator[str]:
+    if len(packages) > 1:
+        yield "Each side ran its own Headrace's suite and engines, under the running version's harness."
+    elif len(pythons) == 1 and trees.sides["old"].root != trees.sides["new"].root:
+        raise InputError(
+            f"{suite}: both sides would run the same code, since neither has a Headrace of its own; "
+            "name a FILE.py that calls your code, or give each side an interpreter"
+        )
+    else:
+        yield "Both sides ran the same Headrace, with its suites and its engines."
+
+
+def shared_file(place: str, trees: Trees) -> Iterator[str]:
+    if not any(map(os.path.isfile, copies(place, trees).values())):
+        yield f"Neither side has {place}, so both ran the same file."
+
+
+def shared_source(trees: Trees) -> Iterator[str]:
+    old, new = trees.sides.values()
+    if old.root == new.root or (old.content and old.content == new.content):
+        yield "Both sides have the same files."
