@@ -182,7 +182,6 @@ def test_a_change_that_mends_a_case_passes_and_the_case_is_shown(repo):
     write(repo.path, {"shop.py": "COST = 1"})
     found = repo.ab("bench.py", "--old", "main", "--fail-if-slower", "--format", "json")
     assert [(case["old_status"], case["new_status"]) for case in found["failed"]] == [("failed", "ok")]
-    assert any(note.startswith("Nothing was compared") for note in found["notes"])
 
 
 def test_both_sides_are_saved_as_finished_runs_that_show_and_compare_open(repo):
@@ -216,9 +215,12 @@ def test_each_side_gets_its_own_commit_of_a_submodule(repo):
     before = repo.state()
     assert costs(repo.ab("bench.py", "--old", "main", *COST)) == [(2, 1, "faster")]
     assert repo.state() == before
+    repo.git("update-index", "--cacheinfo", f"160000,{'1' * 40},shop")
+    repo.git("commit", "-qm", "A commit that was never fetched")
+    assert f"run git -C shop fetch origin {'1' * 40}" in repo.shell("ab", "bench.py", "--old", "main").stderr
     repo.git("submodule", "deinit", "-q", "-f", "shop")
     found = repo.ab("bench.py", "--old", "main", "--format", "json", status=1)
-    assert any("submodule shop could not be checked out for the old side" in note for note in found["notes"])
+    assert any("submodule shop of the old side was not filled" in note for note in found["notes"])
 
 
 def test_two_copies_of_headrace_run_their_own_suite_once_they_are_compiled(headrace):
@@ -267,7 +269,7 @@ def unwanted(state):
         ("fresh_bench.py --old main", "--old main: fresh_bench.py: no such file on this side"),
         ("loader --old main", "loader: both sides would run the same code"),
         ("bench.py --old main -o result.json", "-o result.json: ab saves old.json and new.json"),
-        ("bench.py --old main --m 1", "--m: no such axis or option"),
+        ("bench.py --old main --rounds 3", "--rounds: no such axis or option; the only axis is --n"),
         ("bench.py --old main --new-setup false", "--new .: the set-up command exited with status 1"),
         ("bench.py --old main --old-python none/python", "--old-python none/python: no such program"),
         ("bench.py --old main --n 1,2,3 --max-pairs 8", "a verdict takes at least 10 for 3 rows"),

@@ -111,6 +111,8 @@ def ab(
             )
     print(printable(f"Saved in {paths['old']} and {paths['new']}"), end="\n\n", file=sys.stderr)
     notes = [f"Old is {labels['old']}, and new is {labels['new']}.", *shared, *_empty_submodules(trees)]
+    if not comparison.regressed and any(case.new_status == "ok" for case in comparison.failed):
+        options = replace(options, fail_if_slower=False)  # Mending the only case leaves nothing to compare.
     tripped = options.report(replace(comparison, notes=notes + comparison.notes))
     return tripped or exit_status(runs["new"])  # What fails only on the old side has been mended.
 
@@ -150,10 +152,7 @@ def _result_files(target: str, folder: Path | None) -> dict[str, Path]:
 def _empty_submodules(trees: Trees) -> Iterator[str]:
     for side, tree in trees.sides.items():
         for path in tree.empty_submodules:
-            yield (
-                f"The submodule {path} could not be checked out for the {side} side: "
-                "initialise it in your tree, and fetch that side's commit of it."
-            )
+            yield f"The submodule {path} of the {side} side was not filled: your tree has no clone of it."
 
 
 @contextmanager

@@ -116,6 +116,4 @@ class Referee:
                 f"Each ratio is the median of {pairs} interleaved pairs. "
                 f"The intervals hold together with {1 - RISK:.0%} confidence."
             )
-        else:
-            notes.append("Nothing was compared: no case gave a figure on both sides.")
         return conclude([matching], Ruling(self._judge(matching.pairs).judgements, notes), self._criteria)

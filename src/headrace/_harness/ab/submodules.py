@@ -4,19 +4,23 @@ Each becomes a repository of its own. As a worktree it would share its settings 
 `git submodule update` in a set-up command would point that clone at our temporary folder.
 """
 
+import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from headrace._harness.ab.commands import git
+from headrace._results.errors import InputError
 
 _SUBMODULE_MODE = "160000"
 
 
 def fill_submodules(root: Path, source: Path) -> list[Path]:
-    """Check out the commits that `root` records, from the same places in `source`. Gives those it lacks."""
+    """Check out the commits that `root` records. Gives the submodules that `source` has no clone of."""
     empty = []
     for path, commit in _submodules(root):
-        if _copy(source / path, commit, root / path):
+        if (source / path / ".git").exists():
+            _copy(source / path, commit, root / path)
             empty += [path / inner for inner in fill_submodules(root / path, source / path)]
         else:
             empty.append(path)
@@ -31,12 +35,15 @@ def _submodules(root: Path) -> Iterator[tuple[Path, str]]:
                 yield Path(path), facts.split()[2]
 
 
-def _copy(clone: Path, commit: str, folder: Path) -> bool:
-    if not (clone / ".git").exists() or git("-C", clone, "cat-file", "-e", commit).status:
-        return False
+def _copy(clone: Path, commit: str, folder: Path) -> None:
+    if git("-C", clone, "cat-file", "-e", commit).status:  # Left empty, it would pass for a broken old side.
+        fetch = shlex.join(["git", "-C", os.path.relpath(clone), "fetch", "origin", commit])
+        raise InputError(f"the submodule {clone.name} lacks this side's commit; run {fetch}")
     steps: list[list[str | Path]] = [
         ["init", "--quiet"],
         ["fetch", "--quiet", "--depth", "1", clone, commit],
         ["checkout", "--quiet", "--detach", commit],
     ]
-    return not any(git("-C", folder, *step).status for step in steps)
+    for step in steps:
+        if (done := git("-C", folder, *step)).status:
+            raise InputError(f"git cannot check out the submodule {clone.name}: {done.last_words}")

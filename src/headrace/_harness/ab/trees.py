@@ -66,7 +66,10 @@ def checked_out(given: Mapping[str, str], options: WorkerOptions) -> Iterator[Tr
                 if (added := git("worktree", "add", "--quiet", "--detach", root, commit)).status:
                     raise InputError(f"--{side} {text}: git cannot check it out: {added.last_words}")
                 label = text if commit.startswith(text) else f"{text} at {commit[:7]}"
-                empty = tuple(fill_submodules(root, repository))
+                try:
+                    empty = tuple(fill_submodules(root, repository))
+                except InputError as error:
+                    raise InputError(f"--{side} {text}: {error}") from None
                 sides[side] = Tree(label, root, root / here.relative_to(repository), _content(commit), empty)
                 sides[side].folder.mkdir(parents=True, exist_ok=True)
             elif (folder := Path(text).resolve()) in (here, repository) and repository:

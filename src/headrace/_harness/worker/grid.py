@@ -25,10 +25,10 @@ def plan(
     axes = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark.axes))
     for name in flags:
         if name not in axes:
-            spelt = [
-                f"--{axis.replace('_', '-')}" for axis in difflib.get_close_matches(name, axes, 1) or axes
-            ]
-            hint = f"did you mean {spelt[0]}?" if len(spelt) == 1 else f"the axes are {', '.join(spelt)}"
+            close = difflib.get_close_matches(name, axes, 1)
+            spelt = ", ".join(f"--{axis.replace('_', '-')}" for axis in close or axes)
+            listing = f"the axes are {spelt}" if axes[1:] else f"the only axis is {spelt}"
+            hint = f"did you mean {spelt}?" if close else listing
             raise RefusalError(
                 f"--{name.replace('_', '-')}: no such axis or option" + f"; {hint}" * bool(axes)
             )
