@@ -52,6 +52,7 @@ def test_names_that_are_not_unicode_and_keys_from_later_releases_survive(tmp_pat
         (b'{"a": 1 "b": 2}', "damaged JSON"),
         (b"[" * 100_000, "nested too deeply"),
         (b'{"format": "headrace", "version": 2}', "version 2 is too new"),
+        (b'{"format": "headrace", "version": "2", "cases": []}', "damaged at version"),
         (b'{"format": "headrace", "version": 1}', "damaged at cases"),
         (SAMPLE.read_bytes().replace(b'"samples": [0', b'"samples": [NaN, 0'), "damaged at cases.0.trials.0"),
     ],

@@ -13,6 +13,7 @@ from headrace._results.statistics import Estimate, estimate
 from headrace._results.trial import Measurement, Metric, Outcome, Record, Summary, Trial
 
 _KEYS = json.JSONEncoder(sort_keys=True)
+_PLAIN = frozenset([str, int, float, bool, type(None)])
 
 NOT_RUN = Outcome(status="skipped", reason="not run yet; finish the run with --resume")
 
@@ -57,7 +58,10 @@ class Case(Record):
     @property
     def key(self) -> str:
         """Equal for the same case in different runs."""
-        return _KEYS.encode([self.benchmark, self.params])
+        params = self.params
+        if _PLAIN.issuperset(map(type, params.values())):  # Nearly always, and several times as fast.
+            return repr((self.benchmark, sorted(params.items())))
+        return _KEYS.encode([self.benchmark, params])
 
     @property
     def outcome(self) -> Outcome:
@@ -79,11 +83,7 @@ class Case(Record):
 
     def timings(self) -> list[Timing]:
         """Every measurement, the headline first. A wrong case keeps its times; other mishaps have none."""
-        taken: dict[str, list[Measurement]] = defaultdict(list)
-        for trial in self._measured():
-            for measurement in sorted(trial.measurements, key=lambda m: not m.headline):
-                taken[measurement.name].append(measurement)
-        return [_timing(measurements) for measurements in taken.values()]
+        return [_timing(taken) for taken in by_measurement(self._measured()).values()]
 
     def phases(self) -> dict[str, float]:
         """The median seconds of each phase of the headline measurement."""
@@ -106,6 +106,16 @@ class Case(Record):
         return self.trials if self.outcome.status in ("ok", "wrong") else []
 
 
+def by_measurement(trials: Iterable[Trial]) -> dict[str, list[Measurement]]:
+    """What the trials took under each name, the headline first."""
+    taken: dict[str, list[Measurement]] = defaultdict(list)
+    for trial in trials:
+        own = trial.measurements
+        for measurement in sorted(own, key=lambda m: not m.headline) if len(own) > 1 else own:
+            taken[measurement.name].append(measurement)
+    return taken
+
+
 def _timing(taken: list[Measurement]) -> Timing:
     first = taken[0]
     cpu = _averages(
@@ -114,7 +124,7 @@ def _timing(taken: list[Measurement]) -> Timing:
         if m.cpu_seconds is not None and m.window_seconds
     )
     figures = [measurement.figure for measurement in taken]
-    seconds, summary = estimate(figures), _pooled(taken)
+    seconds, summary = estimate(figures), pooled(taken)
     if summary:
         low, high = (
             seconds.low and min(seconds.low, summary.mean),
@@ -137,7 +147,7 @@ def _timing(taken: list[Measurement]) -> Timing:
     )
 
 
-def _pooled(taken: list[Measurement]) -> Summary | None:
+def pooled(taken: list[Measurement]) -> Summary | None:
     """A tool that runs several processes keeps their samples, and reports on all of them together."""
     if len(taken) == 1 or not taken[0].summary:
         return taken[0].summary

@@ -7,6 +7,8 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from headrace._results.errors import InputError
 
 MAX_BYTES = 512 << 20
@@ -63,7 +65,7 @@ def _parse(text: str) -> Any:
         raise InputError("not a result file: it is not JSON")
     too_deep = InputError(f"nested too deeply: the limit is {MAX_DEPTH} levels")
     try:
-        document = json.loads(text)
+        document = _loads(text)
     except RecursionError:
         raise too_deep from None
     except json.JSONDecodeError as error:
@@ -81,9 +83,18 @@ def _parse(text: str) -> Any:
     return document
 
 
+def _loads(text: str) -> Any:
+    try:
+        return from_json(text)  # Twice as fast.
+    except ValueError:
+        return json.loads(text)  # It takes names that are not valid Unicode, and its errors say more.
+
+
 def _is_too_deep(text: str) -> bool:
     """On the brackets of valid JSON alone, which is many times faster than walking its objects."""
-    plain = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"")
+    plain = text.encode()
+    if b"\\" in plain:
+        plain = plain.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = plain.translate(_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
     brackets = re.sub(rb'"[^"]*"', b"", marks)
     for _ in range(MAX_DEPTH):

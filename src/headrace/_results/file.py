@@ -4,12 +4,13 @@ import gc
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from headrace._results.case import Case
 from headrace._results.document import read_document
 from headrace._results.errors import InputError
 from headrace._results.readers import read_foreign
@@ -36,6 +37,11 @@ def _read_ours(document: dict[str, Any]) -> Run:
         raise InputError(
             f"format version {version} is too new for this Headrace, which reads up to {VERSION}; upgrade it"
         )
+    if isinstance(cases := document.get("cases"), list):
+        # One by one, so that each case reuses the memory of the last one's JSON. A fault is met again below.
+        with suppress(ValidationError):
+            for place, case in enumerate(cases):
+                cases[place] = Case.model_validate(case)
     try:
         return Run.model_validate(document)
     except ValidationError as error:

@@ -63,7 +63,7 @@ class Run(Record):
     """Cases, each with its trials' raw samples. `rows` gives the figures."""
 
     format: Literal["headrace"] = "headrace"
-    version: int = VERSION
+    version: int = Field(default=VERSION, ge=1, le=VERSION)
     headrace: str | None = None
     started: datetime | None = None
     command: str | None = None

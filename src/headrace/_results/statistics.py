@@ -8,7 +8,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import median
 
 _CONFIDENCE = 0.9
 _SMALLEST_DIFFERENCE = 1.02
@@ -60,7 +60,9 @@ def estimate(medians: Sequence[float]) -> Estimate:
 def standard_deviation(samples: Sequence[float]) -> float | None:
     """Of a sample, in floats: `statistics.stdev` is exact, and too slow for 100,000 cases."""
     count = len(samples)
-    return math.dist(samples, [fmean(samples)] * count) / math.sqrt(count - 1) if count > 1 else None
+    return (
+        math.dist(samples, [math.fsum(samples) / count] * count) / math.sqrt(count - 1) if count > 1 else None
+    )
 
 
 @functools.cache

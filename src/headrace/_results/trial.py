@@ -1,16 +1,19 @@
 """What one process found out about one case: raw samples, and nothing derived."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from datetime import datetime
 from statistics import fmean, median
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from headrace._results.sparse import SparseRecord
 from headrace._results.statistics import standard_deviation
 
 Status = Literal["ok", "skipped", "failed", "timeout", "wrong"]
 Positive = Annotated[float, Field(ge=1e-30, le=1e30)]  # Bounded so that no ratio of two overflows.
+_LARGEST_INTEGER = 2**63 - 1  # JSON allows integers that no float can hold.
 
 
 class Record(BaseModel):
@@ -19,17 +22,17 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Metric(Record):
+class Metric(SparseRecord):
     value: float
     unit: str = ""
 
 
-class Summary(Record):
+class Summary(SparseRecord):
     """Another tool's own figures for a measurement, whose samples it may not have kept."""
 
     mean: Positive
-    stddev: float | None = Field(default=None, ge=0, le=1e30)
-    count: int | None = Field(default=None, ge=1)
+    stddev: Annotated[float, Field(ge=0, le=1e30)] | None = None
+    count: Annotated[int, Field(ge=1, le=_LARGEST_INTEGER)] | None = None
     """How many samples they rest on."""
 
     @property
@@ -42,12 +45,12 @@ class Summary(Record):
         return cls(mean=fmean(samples), stddev=standard_deviation(samples), count=len(samples))
 
 
-class Measurement(Record):
+class Measurement(SparseRecord):
     """One timed window."""
 
     name: str
     headline: bool = False
-    samples: list[Positive] = Field(min_length=1)
+    samples: Annotated[list[Positive], Field(min_length=1)]
     """Seconds for one `per`. Just the mean, where another tool kept no more."""
     summary: Summary | None = None
     per: str = "call"
@@ -77,7 +80,7 @@ class Measurement(Record):
         return noun + ("es/s" if noun.endswith(("ch", "sh", "s", "x")) else "s/s")
 
 
-class Outcome(Record):
+class Outcome(SparseRecord):
     status: Status
     reason: str | None = None
 
@@ -90,10 +93,10 @@ class Trial(Outcome):
     cores: int | None = None
     probe_seconds: float | None = None
     """How long a fixed piece of work took just before the benchmark; it moves when the machine does."""
-    peak_memory: int | None = None
-    measurements: list[Measurement] = Field(default_factory=list)
-    phases: dict[str, float] = Field(default_factory=dict)
-    metrics: dict[str, Metric] = Field(default_factory=dict)
-    caveats: list[str] = Field(default_factory=list)
+    peak_memory: Annotated[int, Field(ge=0, le=_LARGEST_INTEGER)] | None = None
+    measurements: list[Measurement] = field(default_factory=list)
+    phases: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    caveats: list[str] = field(default_factory=list)
     detail: str | None = None
     """The traceback or last output of a trial that failed or timed out."""

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from statistics import median
 from typing import NamedTuple
 
-from headrace._results.case import Case
+from headrace._results.case import Case, by_measurement, pooled
 from headrace._results.comparison.criteria import some
 from headrace._results.comparison.pair import Side
 from headrace._results.errors import InputError
+from headrace._results.trial import Measurement
 
 _MEMORY = "memory"
 _ALIASES = {"peak_memory": _MEMORY}
@@ -23,14 +24,15 @@ class Quantity(NamedTuple):
 
 
 def quantities(case: Case, metric: str | None, *, headline_only: bool) -> dict[Quantity, Side]:
-    """Without a `metric`: the times, or else memory where nothing was timed."""
-    timings = case.timings()
-    if metric is not None:
-        chosen = [timing for timing in timings if timing.name == metric]
-    else:
-        chosen = timings[:1] if headline_only else timings
-    if chosen:
-        return {Quantity(t.name, "s", t.per): Side(t.seconds.value, t.figures, t.summary) for t in chosen}
+    """Of a case that is ok. Without a `metric`: the times, or else memory where nothing was timed."""
+    times = {}
+    for name, taken in by_measurement(case.trials).items():
+        if metric is None or name == metric:
+            times[Quantity(name, "s", taken[0].per)] = _time(taken)
+            if headline_only:
+                break
+    if times:
+        return times
     wanted = _MEMORY if metric is None else metric
     found = [(value, unit) for name, value, unit in _metrics(case) if name == wanted]
     if not found:
@@ -56,6 +58,12 @@ def resolve_metric(asked: str, cases: Iterable[Case]) -> str:
     if found:
         raise InputError(f"--metric: {asked!r} could be {some(found)}; give one in full")
     raise InputError(f"--metric: nothing is named {asked!r}; these runs have {some(names) or 'no figures'}")
+
+
+def _time(taken: list[Measurement]) -> Side:
+    """The seconds of `Case.timings`, without the interval, rate and CPU time that are not compared."""
+    figures, summary = [measurement.figure for measurement in taken], pooled(taken)
+    return Side(summary.mean if summary else median(figures), figures, summary)
 
 
 def _metrics(case: Case) -> Iterator[tuple[str, float, str]]:
