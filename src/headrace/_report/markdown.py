@@ -28,8 +28,16 @@ def to_markdown(run: Run) -> str:
 def table_lines(columns: list[Column]) -> Iterator[str]:
     yield _row(escape(f"{c.title} ({c.unit})" if c.unit else c.title) for c in columns)
     yield _row(":--" if column.left else "--:" for column in columns)
-    for row in range(len(columns[0].cells)):
-        yield _row(escape(f"{c.cells[row]} {c.margins[row] if c.margins else ''}".strip()) for c in columns)
+    yield from map(_row, zip(*map(_cells, columns), strict=True))
+
+
+def _cells(column: Column) -> list[str]:
+    cells = column.cells
+    if column.margins:
+        cells = [f"{cell} {margin}" for cell, margin in zip(cells, column.margins, strict=True)]
+    # Escaping is slow, and most columns hold no character that needs it.
+    plain = all(escape(character) == character for character in set("".join(cells)))
+    return [cell.strip() if plain else escape(cell.strip()) for cell in cells]
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -13,6 +13,7 @@ _FIGURES = [
     *("trials", "confidence", "rank", "speedup"),
 ]
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_AS_THEY_ARE = frozenset([int, float, type(None)])
 
 
 def to_csv(run: Run) -> str:
@@ -48,13 +49,12 @@ def to_csv(run: Run) -> str:
 def csv_text(lines: Iterable[list[Any]]) -> str:
     """Numbers stay numbers, and text stays text."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_cell, line) for line in lines)
+    rows = ([cell if type(cell) in _AS_THEY_ARE else _as_text(cell) for cell in line] for line in lines)
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
 
 
-def _cell(value: Any) -> Any:
-    if value is None or type(value) in (int, float):
-        return value
+def _as_text(value: Any) -> str:
     text = printable(value_text(value))
     # A leading apostrophe is how spreadsheets are told that a cell is text and not a formula.
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -37,12 +37,12 @@ def print_run(run: Run, console: Console) -> None:
 
 
 def print_lines(lines: list[Text], console: Console) -> None:
+    if not console.color_system:  # Twenty times as fast, which a large sweep notices.
+        console.file.write("".join(line.plain.rstrip() + "\n" for line in lines))
+        return
     for line in lines:
         line.rstrip()
-        if console.color_system:
-            console.print(line, soft_wrap=True)
-        else:
-            console.file.write(line.plain + "\n")  # Twenty times as fast, which a large sweep notices.
+        console.print(line, soft_wrap=True)
 
 
 def paragraph(text: Text, console: Console, lead: Text | None = None) -> Iterator[Text]:

@@ -24,6 +24,8 @@ def value_text(value: Any) -> str:
     """An axis's value, as one would write it in a flag."""
     if isinstance(value, str):
         return value
+    if type(value) is int:  # As below, without the cost of an encoder for every cell.
+        return str(value)
     if isinstance(value, list) and value and all(type(part) in (int, float) for part in value):
         return ("x" if all(isinstance(part, int) for part in value) else ",").join(map(str, value))
     return "none" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
