@@ -83,7 +83,7 @@ def compare(
         metric: A measurement or metric to compare instead of the times, such as "memory".
         benchmark: Only benchmarks with this name or pattern, or with one of several.
         axes: Only cases with, for each of these axes, the value or one of the list of values.
-        verdict: Keep only the rows with this verdict, or one of several. `regressed` still counts all.
+        verdict: Keep only the rows with this verdict, or one of several. `passed` still counts all.
         ignore_devices: Compare runs from different CPUs or GPUs.
     """
     if isinstance(threshold, int | float):

@@ -93,10 +93,38 @@ def test_csv_has_every_case_and_no_formula(compare):
         ("--benchmark sort --threshold sort=150%", 0),
         ("--benchmark breaks", 1),
         ("--benchmark noisy --benchmark g* --benchmark fresh", 0),
+        ("--benchmark sort --axis n=10 --verdict slower", 0),
     ],
 )
 def test_the_gate(compare, options, status):
     assert compare("--fail-if-slower", *options.split())[0] == status
+
+
+def test_the_gate_trips_when_nothing_was_compared(compare):
+    options = ("--benchmark", "g*", "--benchmark", "fresh", "--format", "json")
+    assert compare(*options)[0] == 0
+    status, printed, complaint = compare(*options, "--fail-if-slower")
+    assert json.loads(printed)["summary"].items() >= {"regressed": False, "passed": False}.items()
+    assert (status, "no case has a figure on both sides" in complaint) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cells"),
+    [
+        (0.4, 0.03999999, "400 ms 40.0 ms -360 ms 0.10×"),
+        (1.0, 1e-9, "1.00 s 1.00 ns -1.00 s <0.0001×"),
+        (1e-9, 1.0, "1.00 ns 1.00 s +1.00 s >10,000×"),
+        (1e-5, 1e-7, "10.0 µs 100 ns -9.90 µs 0.010×"),
+        (100e-9, 99e-9, "100 ns 99.0 ns -1.0 ns 0.99×"),
+        (262e-9, 261.4e-9, "262 ns 261 ns -0.6 ns 1.00×"),
+        (1e-8, 1e-8, "10.0 ns 10.0 ns 0.0 ns 1.00×"),
+        (1.0, 9.999, "1.00 s 10.0 s +9.00 s 10.0×"),
+    ],
+)
+def test_numbers_read_well(make, compare, tmp_path, old, new, cells):
+    save(make.foreign(old), tmp_path / "old.json")
+    save(make.foreign(new), tmp_path / "new.json")
+    assert cells in " ".join(compare()[1].split())
 
 
 @pytest.mark.parametrize(

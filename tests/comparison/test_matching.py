@@ -1,8 +1,12 @@
+import gc
+import gzip
+
 import pytest
 from scipy import stats
 
 import headrace as hr
 from headrace._results.file import save
+from headrace._results.trial import Metric
 
 
 def names(cases):
@@ -25,7 +29,7 @@ def test_nothing_vanishes(make):
     new = make.run(twice[0], make.case("new"), make.mishap("skips", "skipped"), make.case("mended"))
     found = hr.compare(old, new)
     assert [(row.benchmark, row.ratio) for row in found.rows] == [("twice", 1)]
-    assert {kind: names(cases) for kind, cases in found.uncompared.items()} == {
+    assert {kind: names(getattr(found, kind)) for kind in ("added", "removed", "skipped", "failed")} == {
         "added": ["new"],
         "removed": ["twice", "gone"],
         "skipped": ["skips"],
@@ -107,6 +111,39 @@ def test_memory_is_compared_and_a_case_without_it_is_listed(make, metric):
     found = hr.compare(*runs, metric=metric)
     assert [(row.ratio, row.unit, row.verdict) for row in found.rows] == [(1.2, "B", "slower")]
     assert names(found.skipped) == ["unwatched"]
+
+
+def test_drift_is_noted_and_allowed_for_in_times_and_rates_but_not_in_memory(make):
+    def run(slowdown):
+        rate = {"rate": Metric(value=100 / slowdown, unit="items/s")}
+        return make.run(make.case(seconds=slowdown, probe_seconds=slowdown, peak_memory=1000, metrics=rate))
+
+    for metric in (None, "rate"):
+        found = hr.compare(run(1), run(2), metric=metric)
+        assert (found.rows[0].verdict, "machine drifted" in str(found.notes)) == ("inconclusive", True)
+    assert hr.compare(run(1), run(2), metric="memory").notes == []
+
+
+def test_the_result_has_only_its_documented_names_and_collection_is_on_again(make):
+    found = hr.compare(make.run(make.case()), make.run(make.case()))
+    assert {name for name in dir(found) if not name.startswith("_")} == {
+        *("rows", "added", "removed", "skipped", "failed", "notes", "counts", "geometric_mean"),
+        *("newly_failing", "regressed", "passed", "to_dict"),
+    }
+    assert found.passed
+    assert gc.isenabled()
+
+
+@pytest.mark.parametrize(("old", "new"), [(1, True), (1, "1"), ([1], "[1]"), (None, "None")])
+def test_values_that_only_look_alike_are_different_cases(make, old, new):
+    assert not hr.compare(*(make.run(make.case(params={"n": n})) for n in (old, new))).rows
+
+
+def test_a_gzipped_file_in_a_folder_matches_the_plain_one(make, tmp_path):
+    save(make.run(make.case()), plain := tmp_path / "old/a.json")
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/a.json.gz").write_bytes(gzip.compress(plain.read_bytes()))
+    assert [row.file for row in hr.compare(tmp_path / "old", tmp_path / "new").rows] == ["a.json"]
 
 
 def test_other_hardware_is_refused_by_its_fields_unless_ignored(make):

@@ -1,6 +1,7 @@
 """Other tools' files. The documents here follow each tool's shape, with figures that are easy to check."""
 
 import copy
+import itertools
 import json
 import math
 import statistics
@@ -82,6 +83,18 @@ def test_every_generation_of_nvbench_gives_the_same_rows(load, generation, noise
         ({"Device": 1}, "failed", None, None, {}),
     ]
     assert run.origin.hardware == {"device 0 name": "Big", "device 1 name": "Small"}
+
+
+@pytest.mark.parametrize(("old", "new"), list(itertools.permutations([0, 0.5, 1, 2, 3], 2)))
+def test_one_generation_of_nvbench_compares_with_another(load, old, new):
+    slower = json.loads(json.dumps(nvbench(new)).replace("0.001", "0.002"))
+    found = hr.compare(load(nvbench(old)), load(slower))
+    assert [(row.params["Device"], row.ratio, row.verdict) for row in found.rows] == [
+        (0, 2, "slower"),
+        (1, 2, "slower"),
+    ]
+    assert (found.rows[0].old_noise, found.rows[0].new_noise) == pytest.approx((0.02, 0.02))
+    assert [len(cases) for cases in (found.added, found.removed, found.skipped, found.failed)] == [0, 0, 1, 1]
 
 
 def google_row(name, time, unit="ms", **more):

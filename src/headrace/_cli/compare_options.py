@@ -1,5 +1,6 @@
 """The options that `compare` and `ab` share."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
@@ -18,7 +19,7 @@ class CompareOptions:
 
     Args:
         threshold: The smallest change that matters, as 5% or BENCHMARK=10%. May be repeated. Default: 5%.
-        fail_if_slower: Exit with 1 if a case is slower or newly fails.
+        fail_if_slower: Exit with 1 if a case is slower or newly fails, or if nothing could be compared.
         metric: Compare this measurement or metric, such as memory, instead of the times.
         benchmark: Only benchmarks with this name or pattern. May be repeated.
         verdict: Show only rows that are faster, slower, same or inconclusive. The gate still sees all.
@@ -48,7 +49,13 @@ class CompareOptions:
     def report(self, comparison: Comparison) -> int:
         """Print the comparison, and return the exit status."""
         print_comparison(self.format, comparison)
-        return int(self.fail_if_slower and comparison.regressed)
+        if not self.fail_if_slower or comparison.passed:
+            return 0
+        if not comparison.regressed:
+            print(
+                "headrace: --fail-if-slower: no case has a figure on both sides to compare", file=sys.stderr
+            )
+        return 1
 
 
 COMPARE_FLAGS = {"--" + field.name.replace("_", "-") for field in fields(CompareOptions)}

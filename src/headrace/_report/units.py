@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 _TIMES = [(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")]
 _PREFIXES = [(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T")]
+_ROUNDS_TO_ONE = 0.99951  # So that 0.9999 s reads 1.00 s, and not 1,000 ms.
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ def scale_for(values: Iterable[float], unit: str) -> Scale:
     else:
         steps = [(1.0, unit)]
     least = max(min(sizes), max(sizes) / 1e4)  # Where values are far apart, the small ones get decimals.
-    return Scale(*max((step for step in steps if step[0] <= least), default=steps[0]))
+    for factor, name in reversed(steps):
+        if least >= factor * _ROUNDS_TO_ONE:
+            return Scale(factor, name)
+    return Scale(*steps[0])
 
 
 def quantity(value: float, unit: str) -> str:
@@ -45,6 +49,8 @@ def number(value: float) -> str:
         return "0"
     if not 1e-3 <= abs(value) < 1e12:
         return f"{value:.2e}"
+    if 1 <= value < 999:  # Most are, and a large table notices the shortcut.
+        return f"{value:.2f}" if value < 9.995 else f"{value:.1f}" if value < 99.95 else f"{value:.0f}"
     rounded = float(f"{value:.3g}")  # 9.996 has become 10.0, and needs a decimal less.
     if abs(rounded) < 0.1:
         return str(rounded)

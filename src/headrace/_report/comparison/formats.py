@@ -18,7 +18,7 @@ from headrace._report.markdown import escape, table_lines
 from headrace._report.spreadsheet import csv_text
 from headrace._report.terminal import paragraph, print_lines, stdout_console
 from headrace._report.text import printable
-from headrace._results.comparison.result import Comparison, Row
+from headrace._results.comparison.result import Comparison, Row, without_rows
 
 _STYLES = {"slower": "bold red", "faster": "green", "failed": "red", "skipped": "yellow"}
 _CSV_FIELDS = [
@@ -69,7 +69,7 @@ def to_csv(comparison: Comparison) -> str:
     """A line for each row, then one for each other case, with "added" or the like as its verdict."""
     document = comparison.to_dict()
     records: list[dict[str, Any]] = document["rows"]
-    records += [case | {"verdict": kind} for kind in comparison.uncompared for case in document[kind]]
+    records += [case | {"verdict": kind} for kind in without_rows(comparison) for case in document[kind]]
     axes = list(dict.fromkeys(name for record in records for name in record["params"]))
 
     def lines() -> Iterator[list[Any]]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from headrace._report.comparison.tables import percent, ratio_text
 from headrace._report.sheets import Remark
 from headrace._report.text import counted, settings_text
-from headrace._results.comparison.result import Comparison, Uncompared
+from headrace._results.comparison.result import Comparison, Uncompared, without_rows
 
 
 def remarks(comparison: Comparison, marks: dict[str, str]) -> Iterator[Remark]:
     yield from (Remark(mark, advice) for advice, mark in marks.items())
-    for kind, cases in comparison.uncompared.items():
+    for kind, cases in without_rows(comparison).items():
         yield from (Remark(kind, _describe(case)) for case in cases)
     yield from (Remark("note", note) for note in comparison.notes)
 
@@ -26,11 +26,12 @@ def summary(comparison: Comparison) -> str:
         sentences.append(f"{counted(total, 'comparison')}{hidden}{limit}: {counts}")
     if comparison.geometric_mean:
         sentences.append(f"Geometric mean of new over old: {ratio_text(comparison.geometric_mean)}×")
-    others = [f"{len(cases):,} {kind}" for kind, cases in comparison.uncompared.items() if cases]
+    others = [f"{len(cases):,} {kind}" for kind, cases in without_rows(comparison).items() if cases]
     if others:
         failing = len(comparison.newly_failing)
         sentences.append(
-            f"Not compared: {', '.join(others)}" + f" ({failing:,} newly failing)" * bool(failing)
+            f"{'Not compared' if total else 'Cases'}: {', '.join(others)}"
+            + f" ({failing:,} newly failing)" * bool(failing)
         )
     return ". ".join(sentences) + "."
 

@@ -10,6 +10,7 @@ from headrace._report.units import number, quantity, scale_for
 from headrace._results.comparison.result import Row
 
 _FAR_APART = 100
+_LARGEST_RATIO = 10_000
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -40,7 +41,12 @@ def tables(rows: Sequence[Row], marks: dict[str, str]) -> Iterator[Table]:
 
 
 def ratio_text(ratio: float) -> str:
-    return f"{ratio:.2f}" if 0.1 <= ratio < 10 else number(ratio)
+    """At least two significant digits, and never an exponent."""
+    if ratio < 1 / _LARGEST_RATIO:
+        return f"<{1 / _LARGEST_RATIO}"
+    if ratio > _LARGEST_RATIO:
+        return f">{_LARGEST_RATIO:,}"
+    return f"{ratio:#.2g}" if ratio < 0.1 else f"{ratio:.2f}" if ratio < 1 else number(ratio)
 
 
 def percent(fraction: float) -> str:
@@ -84,13 +90,23 @@ def _figures(rows: list[Row]) -> list[Column]:
 
 
 def _amounts(row: Row) -> tuple[str, str, str]:
-    """Old, new and their difference: in one unit and to the same decimal, unless they are far apart."""
+    """Old, new and their difference: in one unit, unless they are far apart."""
     change, scale = row.new - row.old, scale_for((row.old, row.new), row.unit)
     old, new, unit = scale(row.old), scale(row.new), f" {scale.unit}".rstrip()
-    if not row.ratio or not 1 / _FAR_APART < row.ratio < _FAR_APART or "e" in old:
-        difference = "+" * (change >= 0) + quantity(change, row.unit)
+    if not row.ratio or not 1 / _FAR_APART < row.ratio < _FAR_APART or "e" in old + new:
+        difference = "+" * (change > 0) + quantity(change, row.unit)
         return quantity(row.old, row.unit), quantity(row.new, row.unit), difference
-    return old + unit, new + unit, f"{change / scale.factor:+z,.{len(old.partition('.')[2])}f}{unit}"
+    change /= scale.factor
+    # No finer than old and new, or than three digits, but a small difference keeps one decimal.
+    decimals = max(_decimals(old), _decimals(new), 1)
+    if abs(change) >= 1:
+        decimals = min(decimals, _decimals(number(abs(change))))
+    sign = "+" if round(change, decimals) else ""
+    return old + unit, new + unit, f"{change:{sign}z,.{decimals}f}{unit}"
+
+
+def _decimals(text: str) -> int:
+    return len(text.partition(".")[2])
 
 
 def _noises(noises: list[float | None]) -> list[str] | None:

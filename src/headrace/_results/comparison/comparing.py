@@ -1,8 +1,8 @@
 """From runs to a `Comparison`, by whichever decision rule the caller brings."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from headrace._results.comparison.criteria import Criteria
 from headrace._results.comparison.hardware import differences
@@ -61,7 +61,7 @@ def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:
         ratio=judgement.ratio,
         low=judgement.low,
         high=judgement.high,
-        verdict=_FOR_A_RATE.get(verdict, verdict) if pair.unit.endswith("/s") else verdict,
+        verdict=_FOR_A_RATE.get(verdict, verdict) if pair.is_rate else verdict,
         unit=pair.unit,
         old_noise=_noise(pair.old),
         new_noise=_noise(pair.new),
@@ -77,9 +77,9 @@ def _noise(side: Side) -> float | None:
         return side.summary.noise if side.summary else None
     if min(side.figures) <= 0:
         return None
-    largest = max(side.figures)
+    largest, count = max(side.figures), len(side.figures)
     shares = [figure / largest for figure in side.figures]  # A metric may be large enough to overflow a sum.
-    return (standard_deviation(shares) or 0.0) / fmean(shares)
+    return (standard_deviation(shares) or 0.0) * count / math.fsum(shares)
 
 
 def about(file: str | None) -> str:

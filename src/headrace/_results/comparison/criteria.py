@@ -19,7 +19,7 @@ class Criteria:
     """`benchmarks` and `axes` choose the cases that count; `verdicts` only chooses the rows to show."""
 
     threshold: float = DEFAULT_THRESHOLD
-    thresholds: Mapping[str, float] = field(default_factory=dict)
+    thresholds: dict[str, float] = field(default_factory=dict)
     """By a benchmark's name or a pattern for it. The last that matches holds."""
     benchmarks: tuple[str, ...] = ()
     axes: Mapping[str, frozenset[str]] = field(default_factory=dict)
@@ -28,7 +28,7 @@ class Criteria:
     ignore_devices: bool = False
 
     def threshold_for(self, benchmark: str) -> float:
-        for pattern, threshold in reversed(list(self.thresholds.items())):
+        for pattern, threshold in reversed(self.thresholds.items()):
             if _is_named(benchmark, pattern):
                 return threshold
         return self.threshold
@@ -36,7 +36,7 @@ class Criteria:
     def admits(self, case: Case) -> bool:
         if self.benchmarks and not any(_is_named(case.benchmark, pattern) for pattern in self.benchmarks):
             return False
-        return all(_has_value(case, name, texts) for name, texts in self.axes.items())
+        return not self.axes or all(_has_value(case, name, texts) for name, texts in self.axes.items())
 
     def check(self, cases: list[Case]) -> None:
         """Refuse a name that matches nothing: misspelt, it would silently open or tighten the gate."""

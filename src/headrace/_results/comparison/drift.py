@@ -20,16 +20,15 @@ def probe_ratio(old: Run, new: Run) -> float | None:
     return median(after) / median(before) if before and after else None
 
 
-def circumstances(old: Run, new: Run) -> Iterator[str]:
-    """A sentence for each thing that could pass for a change in the code."""
-    drift = probe_ratio(old, new)
+def circumstances(old: Run, new: Run, drift: float | None) -> Iterator[str]:
+    """A sentence for each thing that could pass for a change in the code. `drift` is the probe's ratio."""
     if drift and not 1 / _NOTABLE < drift < _NOTABLE:
         yield (
             f"The machine drifted: a fixed probe took {drift:.2f}× as long in the new run. "
             "A change in that direction counts only beyond this."
         )
     if old.machine and new.machine and _python(old) != _python(new):
-        yield f"The interpreter changed from {_python(old)} to {_python(new)}, which hides any drift."
+        yield f"The interpreter changed from {_python(old)} to {_python(new)}."
     if old.request and new.request and old.request.quick != new.request.quick:
         yield "Only one of the runs used --quick, which times shorter windows."
     if old.cases and new.cases and _tool(old) != _tool(new):
@@ -40,8 +39,7 @@ def circumstances(old: Run, new: Run) -> Iterator[str]:
 
 
 def _probes(run: Run) -> list[float]:
-    probes = (trial.probe_seconds for case in run.cases for trial in case.trials)
-    return [seconds for seconds in probes if seconds and seconds > 0]
+    return [s for case in run.cases for trial in case.trials if (s := trial.probe_seconds) and s > 0]
 
 
 def _python(run: Run) -> str | None:

@@ -1,6 +1,6 @@
 """Finding each case of one run in the other, so that none goes unaccounted for."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -41,12 +41,12 @@ def match(old: Run, new: Run, criteria: Criteria, file: str | None = None) -> Ma
 
 def _counterparts(old: Run, new: Run, criteria: Criteria) -> Iterator[tuple[Case | None, Case | None]]:
     """Cases that share a name within a run, such as a command timed twice, are matched in order."""
-    waiting: dict[str, deque[Case]] = defaultdict(deque)
+    waiting: dict[str, list[Case]] = defaultdict(list)
     for case in filter(criteria.admits, old.cases):
         waiting[case.key].append(case)
     for case in filter(criteria.admits, new.cases):
         alike = waiting.get(case.key)
-        yield alike.popleft() if alike else None, case
+        yield alike.pop(0) if alike else None, case
     yield from ((case, None) for alike in waiting.values() for case in alike)
 
 

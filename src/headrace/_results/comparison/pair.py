@@ -36,6 +36,15 @@ class Pair:
     threshold: float
     """The smallest change that matters, as a fraction."""
 
+    @property
+    def is_rate(self) -> bool:
+        return self.unit.endswith("/s")
+
+    @property
+    def follows_machine(self) -> bool:
+        """Whether it moves with the machine's speed, as a time or a rate does and memory does not."""
+        return self.unit == "s" or self.is_rate
+
 
 @dataclass(frozen=True, slots=True)
 class Judgement:

@@ -10,7 +10,7 @@ from headrace._results.comparison.pair import Ruling
 from headrace._results.comparison.result import Comparison
 from headrace._results.comparison.rule import judge
 from headrace._results.errors import InputError
-from headrace._results.file import load
+from headrace._results.file import load, without_collection
 from headrace._results.run import Run
 
 Source = Run | str | os.PathLike[str]
@@ -18,15 +18,18 @@ Source = Run | str | os.PathLike[str]
 _SUFFIXES = (".json", ".json.gz")
 
 
+@without_collection()
 def compare_recorded(old: Source, new: Source, criteria: Criteria) -> Comparison:
     runs, notes = _read(old, new)
     matchings = line_up(runs, criteria)
     pairs, drifts = [], []
     for matching in matchings:
         pairs += matching.pairs
-        drifts += [probe_ratio(matching.old, matching.new) or 1.0] * len(matching.pairs)
-        notes += [about(matching.file) + note for note in circumstances(matching.old, matching.new)]
-    if any(pair.timed for pair in pairs):
+        affected = any(pair.follows_machine for pair in matching.pairs)
+        drift = probe_ratio(matching.old, matching.new) if affected else None
+        drifts += [drift or 1.0] * len(matching.pairs)
+        notes += [about(matching.file) + note for note in circumstances(matching.old, matching.new, drift)]
+    if any(pair.follows_machine for pair in pairs):
         notes.append(UNPROTECTED)
     ruling = judge(pairs, drifts)
     return conclude(matchings, Ruling(ruling.judgements, [*ruling.notes, *notes]), criteria)
@@ -44,8 +47,8 @@ def _read(old: Source, new: Source) -> tuple[dict[str | None, tuple[Run, Run]], 
     nothing = Run(cases=[])
     runs: dict[str | None, tuple[Run, Run]] = {
         name: (
-            load(old_folder / name) if name in before else nothing,
-            load(new_folder / name) if name in after else nothing,
+            load(before[name]) if name in before else nothing,
+            load(after[name]) if name in after else nothing,
         )
         for name in sorted(before | after)
     }
@@ -63,12 +66,15 @@ def _folder(source: Source) -> Path | None:
     return Path(source)
 
 
-def _listing(folder: Path) -> tuple[set[str], set[str]]:
-    """The names of the result files, and of whatever else is there and not hidden."""
+def _listing(folder: Path) -> tuple[dict[str, Path], set[str]]:
+    """The result files by name, less any .gz, and the names of whatever else is there and not hidden."""
     try:
         names = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
     except OSError as error:
         raise InputError(f"{folder}: cannot be read: {error.strerror}") from None
     if not (results := {name for name in names if name.lower().endswith(_SUFFIXES)}):
         raise InputError(f"{folder}: the folder has no {' or '.join(_SUFFIXES)} files")
-    return results, names - results
+    plain = {name: name.removesuffix(".gz") for name in results}
+    return {
+        name if short in results else short: folder / name for name, short in plain.items()
+    }, names - results

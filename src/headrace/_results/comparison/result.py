@@ -10,6 +10,7 @@ from headrace._results.comparison.pair import Verdict
 from headrace._results.trial import Status
 
 FAILURES = ("failed", "timeout", "wrong")
+_KINDS = ("added", "removed", "skipped", "failed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +50,6 @@ class Uncompared:
     reason: str | None
     file: str | None
 
-    @property
-    def newly_fails(self) -> bool:
-        return self.new_status in FAILURES and self.old_status not in FAILURES
-
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
@@ -71,17 +68,23 @@ class Comparison:
     """Of the ratios."""
 
     def __repr__(self) -> str:
-        counts = self.counts | {name: len(cases) for name, cases in self.uncompared.items()}
+        counts = self.counts | {name: len(cases) for name, cases in without_rows(self).items()}
         return f"<Comparison: {', '.join(f'{n} {name}' for name, n in counts.items() if n) or 'empty'}>"
 
     @property
     def newly_failing(self) -> list[Uncompared]:
-        return [case for case in self.added + self.failed if case.newly_fails]
+        """Those of `added` and `failed` that fail, time out or are wrong, and did not before."""
+        return [case for case in self.added + self.failed if _newly_fails(case)]
 
     @property
     def regressed(self) -> bool:
-        """The gate: whether a row is slower, or a case fails that did not before."""
+        """Whether a row is slower, or a case fails that did not before."""
         return bool(self.counts["slower"] or self.newly_failing)
+
+    @property
+    def passed(self) -> bool:
+        """The gate: something was compared, and nothing regressed."""
+        return any(self.counts.values()) and not self.regressed
 
     def to_dict(self) -> dict[str, Any]:
         """As `--format json` prints it."""
@@ -89,25 +92,26 @@ class Comparison:
             "geometric_mean": self.geometric_mean,
             "newly_failing": len(self.newly_failing),
             "regressed": self.regressed,
+            "passed": self.passed,
         }
         return {
             "rows": _dicts(self.rows),
-            **{name: _dicts(cases) for name, cases in self.uncompared.items()},
+            **{name: _dicts(cases) for name, cases in without_rows(self).items()},
             "summary": summary,
             "notes": self.notes,
         }
 
-    @property
-    def uncompared(self) -> dict[str, list[Uncompared]]:
-        """The four lists of cases that gave no row, by name."""
-        return {"added": self.added, "removed": self.removed, "skipped": self.skipped, "failed": self.failed}
+
+def without_rows(comparison: Comparison) -> dict[str, list[Uncompared]]:
+    """The four lists of cases that gave no row, by name."""
+    return {kind: getattr(comparison, kind) for kind in _KINDS}
 
 
 def summarise(
     rows: list[Row], uncompared: list[Uncompared], notes: list[str], shown: frozenset[str]
 ) -> Comparison:
     """`shown` are the verdicts whose rows to keep: all of them, if it is empty."""
-    kinds: dict[str, list[Uncompared]] = {"added": [], "removed": [], "skipped": [], "failed": []}
+    kinds: dict[str, list[Uncompared]] = {kind: [] for kind in _KINDS}
     for case in uncompared:
         kinds[_kind(case)].append(case)
     counts = Counter(row.verdict for row in rows)
@@ -119,6 +123,10 @@ def summarise(
         counts={verdict: counts[verdict] for verdict in get_args(Verdict)},
         geometric_mean=math.exp(fmean(logs)) if logs else None,
     )
+
+
+def _newly_fails(case: Uncompared) -> bool:
+    return case.new_status in FAILURES and case.old_status not in FAILURES
 
 
 def _kind(case: Uncompared) -> str:

@@ -55,11 +55,17 @@ def judge(pairs: Sequence[Pair], drifts: Sequence[float]) -> Ruling:
     judgements = []
     for pair, both, drift in zip(pairs, noises, drifts, strict=True):
         variance = floors.get((_rule(pair, both), pair.timed), 0.0)
-        follows_machine = pair.timed or pair.unit == "s"
-        doubts = _Doubts(_CLAIM_TAIL / len(pairs), variance, drift if follows_machine else 1.0)
+        doubts = _Doubts(_CLAIM_TAIL / len(pairs), variance, _moved_by(drift, pair))
         judgements.append(_judgement(pair, both, doubts) if _has_ratio(pair) else _by_range(pair))
     used = {judgement.rule for judgement in judgements}
     return Ruling(judgements, [note for rule, note in _NOTES.items() if rule in used])
+
+
+def _moved_by(drift: float, pair: Pair) -> float:
+    """The ratio that the machine's drift alone would give."""
+    if not pair.follows_machine:
+        return 1.0
+    return 1 / drift if pair.is_rate else drift
 
 
 def _has_ratio(pair: Pair) -> bool:
@@ -127,8 +133,9 @@ def _advice(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> 
         return "One value shows no noise; record at least 5 rounds or repetitions a side."
     old, new = noises
     for count in _LONGER_RECORDINGS:
-        longer = old.with_count(count), new.with_count(count)
-        if longer != noises and _verdict(pair, longer, doubts) != "inconclusive":
+        if count <= old.count and count <= new.count:
+            continue
+        if _verdict(pair, (old.with_count(count), new.with_count(count)), doubts) != "inconclusive":
             noun = "rounds" if _rule(pair, noises) == _PROCESSES and not pair.old.summary else "repetitions"
             return f"About {count} {noun} a side should settle this."
     farthest = abs(math.log(pair.new.value / pair.old.value)) + reach(old, new, _INTERVAL_TAIL)
