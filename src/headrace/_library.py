@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,7 @@ def compare(
     old: Source,
     new: Source,
     *,
-    threshold: str | Iterable[str] = (),
+    threshold: str | Iterable[str] | Mapping[str, str] = (),
     metric: str | None = None,
     benchmark: str | Iterable[str] = (),
     axes: Mapping[str, Any] | None = None,
@@ -79,17 +79,15 @@ def compare(
     """Compare two runs, files or folders as `headrace compare` does. Bad input raises ValueError.
 
     Args:
-        threshold: The smallest change that matters, such as "5%", or several, such as ["5%", "sort=10%"].
+        threshold: The smallest change that matters, such as "5%", ["5%", "sort=10%"] or {"sort": "10%"}.
         metric: A measurement or metric to compare instead of the times, such as "memory".
         benchmark: Only benchmarks with this name or pattern, or with one of several.
         axes: Only cases with, for each of these axes, the value or one of the list of values.
         verdict: Keep only the rows with this verdict, or one of several. `passed` still counts all.
         ignore_devices: Compare runs from different CPUs or GPUs.
     """
-    if isinstance(threshold, int | float):
-        raise InputError(f'threshold={threshold} could be a fraction or a percentage; write it like "5%"')
     criteria = parse_criteria(
-        thresholds=_several(threshold),
+        thresholds=_thresholds(threshold),
         benchmarks=_several(benchmark),
         axes=[
             f"{name}={text}".replace("\\,", ",")
@@ -101,6 +99,17 @@ def compare(
         ignore_devices=ignore_devices,
     )
     return compare_recorded(old, new, criteria)
+
+
+def _thresholds(given: object) -> Iterator[str]:
+    if isinstance(given, str):
+        yield given
+    elif isinstance(given, Mapping):
+        yield from (f"{name}={text}" for name, each in given.items() for text in _thresholds(each))
+    elif isinstance(given, Iterable):
+        yield from (text for each in given for text in _thresholds(each))
+    elif given is not None:
+        raise InputError(f'threshold={given} could be a fraction or a percentage; write it like "5%"')
 
 
 def _several(texts: str | Iterable[str]) -> Iterable[str]:

@@ -63,12 +63,19 @@ def sweep(make):
     return [make.run(*(make.case(name, s, params=params) for name, params in cases)) for s in (1, 1.2)]
 
 
-def test_a_benchmark_may_have_its_own_threshold(sweep):
-    rows = hr.compare(*sweep, threshold=["s*=1%", "sort[1]=30%", "50%"]).rows
+@pytest.mark.parametrize("threshold", [["s*=1%", "sort[1]=30%", "50%"], {"s*": "1%", "sort[1]": "30%"}])
+def test_a_benchmark_may_have_its_own_threshold(sweep, threshold):
+    rows = hr.compare(*sweep, threshold=threshold).rows
     assert {(row.benchmark, row.threshold, row.verdict) for row in rows} == {
         ("sort[1]", 0.3, "same"),
         ("scan", 0.01, "slower"),
     }
+
+
+def test_an_axis_filter_takes_a_number_however_it_is_spelt(make):
+    run = make.run(*(make.case(params={"x": x}) for x in (0.0, 0.1 + 0.2, 0.31, 1000, 1001)))
+    rows = hr.compare(run, run, axes={"x": ["0", "0.3", "1e3"]}).rows
+    assert [row.params["x"] for row in rows] == [0, 0.1 + 0.2, 1000]
 
 
 def test_filters_choose_cases_but_hiding_a_verdict_does_not_open_the_gate(sweep):
@@ -85,6 +92,7 @@ def test_filters_choose_cases_but_hiding_a_verdict_does_not_open_the_gate(sweep)
         ({"threshold": "-1%"}, "expected a percentage"),
         ({"threshold": "nan"}, "expected a percentage"),
         ({"threshold": 0.05}, "a fraction or a percentage"),
+        ({"threshold": {"scan": 0.05}}, "a fraction or a percentage"),
         ({"threshold": "sotr=5%"}, "no benchmark matches 'sotr'"),
         ({"benchmark": "sotr"}, r"there are sort\[1\], scan"),
         ({"axes": {"batch_size": 7}}, "no case has batch_size=7"),

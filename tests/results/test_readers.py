@@ -152,6 +152,11 @@ PYPERF = {
 }
 
 
+def test_a_null_time_is_a_skipped_case_and_not_damage(load):
+    row = {"name": "a", "real_time": None, "cpu_time": None}
+    assert pick(load({"context": {}, "benchmarks": [row]}), "status") == [("skipped",)]
+
+
 def test_pyperf(load):
     assert pick(load(PYPERF), "status", "seconds", "noise", "trials", "metrics") == [
         ("ok", 3.75, pytest.approx(statistics.stdev([1, 2, 9, 3]) / 3.75), 2, {}),

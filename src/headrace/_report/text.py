@@ -26,6 +26,8 @@ def value_text(value: Any) -> str:
         return value
     if type(value) is int:  # As below, without the cost of an encoder for every cell.
         return str(value)
+    if type(value) is float:  # 0.0003, and not the 0.00030000000000000003 that adding up steps gives.
+        return str(float(f"{value:.15g}"))
     if isinstance(value, list) and value and all(type(part) in (int, float) for part in value):
         return ("x" if all(isinstance(part, int) for part in value) else ",").join(map(str, value))
     return "none" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))

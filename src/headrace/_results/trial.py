@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import field
 from datetime import datetime
-from statistics import fmean, median
+from statistics import fmean
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -65,7 +65,11 @@ class Measurement(SparseRecord):
     @property
     def figure(self) -> float:
         """The one number that this trial contributes: its median, or another tool's mean."""
-        return self.summary.mean if self.summary else median(self.samples)
+        if self.summary:
+            return self.summary.mean
+        ordered = sorted(self.samples)
+        middle = len(ordered) // 2
+        return (ordered[middle] + ordered[~middle]) / 2
 
     @property
     def work(self) -> float:

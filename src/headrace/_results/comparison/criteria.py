@@ -107,11 +107,23 @@ def _is_named(benchmark: str, pattern: str) -> bool:
 def _has_value(case: Case, axis: str, texts: frozenset[str]) -> bool:
     for name, value in case.params.items():
         if name.replace("-", "_") == axis.replace("-", "_"):
+            if type(value) in (int, float):
+                return any(_is_number(text, value) for text in texts)
             spellings = {_text(value), str(value)}
             if isinstance(value, list):
                 spellings |= {separator.join(map(str, value)) for separator in "x,"}
             return not spellings.isdisjoint(texts)
     return False
+
+
+def _is_number(text: str, value: float) -> bool:
+    """However it is spelt. A tool that adds up its steps writes 0.0003 as 0.00030000000000000003."""
+    try:
+        number = float(text)
+    except ValueError:
+        return False
+    close = isinstance(value, float) and math.isclose(number, value, rel_tol=1e-14)
+    return close or number == value or text == str(value)
 
 
 def _text(value: Any) -> str:

@@ -41,8 +41,11 @@ def noise_of(side: Side) -> Noise | None:
 
 def reach(old: Noise, new: Noise, tail: float, least_variance: float = 0.0) -> float:
     """How far chance moves the log ratio to one side with probability `tail`, by Welch's t."""
-    before = max(old.variance, least_variance) * (1 / old.count + _DRIFT_VARIANCE)
-    after = max(new.variance, least_variance) * (1 / new.count + _DRIFT_VARIANCE)
+    before, after = old.variance, new.variance
+    if least_variance:
+        before, after = max(before, least_variance), max(after, least_variance)
+    before *= 1 / old.count + _DRIFT_VARIANCE
+    after *= 1 / new.count + _DRIFT_VARIANCE
     if not (total := before + after):
         return 0.0
     freedom = 1 / ((before / total) ** 2 / old.freedom + (after / total) ** 2 / new.freedom)

@@ -94,21 +94,23 @@ def _judgement(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) 
 
 
 def _verdict(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> Verdict:
-    rose, rule = pair.new.value > pair.old.value, _rule(pair, noises)
+    rose = pair.new.value > pair.old.value
     lower, higher = (pair.old, pair.new) if rose else (pair.new, pair.old)
     change, limit = higher.value / lower.value, 1 + pair.threshold
+    if change <= limit:
+        within = noises and change * math.exp(reach(*noises, _INTERVAL_TAIL)) <= limit
+        return "same" if within else "inconclusive"
     # Drift may explain a change, but is too roughly known to make one out of nothing.
     unexplained = change / max(1.0, doubts.drift if rose else 1 / doubts.drift)
     claim: Verdict = "slower" if rose else "faster"
     if unexplained > limit:
+        rule = _rule(pair, noises)
         if unexplained >= _LARGE and _stands_clear(lower, higher, rule):
             return claim
         if noises and (rule == _PROCESSES or change >= _LEAST_FOR_A_MEAN):
             chance = reach(*noises, doubts.tail, doubts.least_variance)
             if math.log(unexplained) > chance:
                 return claim
-    if noises and change <= limit and change * math.exp(reach(*noises, _INTERVAL_TAIL)) <= limit:
-        return "same"
     return "inconclusive"
 
 
@@ -129,6 +131,8 @@ def _advice(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> 
     """Each remedy that is named has been tried on the rule, with the noise and the ratio as they are."""
     if doubts.drift != 1 and _verdict(pair, noises, replace(doubts, drift=1.0)) != "inconclusive":
         return "The machine's drift could explain this; record both runs again, or use `headrace ab`."
+    if not noises and not pair.timed:
+        return "One value shows no noise; record at least 5 rounds a side, or compare another tool's times."
     if not noises:
         return "One value shows no noise; record at least 5 rounds or repetitions a side."
     old, new = noises

@@ -9,7 +9,7 @@ MOST_FREEDOM = 200
 
 def critical_value(tail: float, freedom: float) -> float:
     """The value that t exceeds with probability `tail`. Degrees of freedom are rounded down."""
-    return _critical_value(tail, max(1, int(min(freedom, MOST_FREEDOM) + 1e-9)))
+    return _critical_value(tail, (int(freedom + 1e-9) or 1) if freedom < MOST_FREEDOM else MOST_FREEDOM)
 
 
 @functools.lru_cache(maxsize=4 * MOST_FREEDOM)

@@ -66,7 +66,8 @@ def _identify(row: Document, names: set[str]) -> tuple[str, str | None]:
 
 
 def _seconds(row: Document, clock: str = "real_time") -> float:
-    return float(row.get(clock, math.nan)) * _SECONDS[row.get("time_unit", "ns")]
+    time = row.get(clock)
+    return math.nan if time is None else float(time) * _SECONDS[row.get("time_unit", "ns")]
 
 
 def _trial(rows: dict[str | None, list[Document]]) -> Trial:

@@ -30,7 +30,7 @@ def cases(document: Document) -> Iterator[Case]:
 
 def _trial(result: Document) -> Trial:
     codes, times = result.get("exit_codes") or [], result.get("times") or []
-    if failures := [code for code in codes if code != 0]:
+    if failures := [code for code in codes if code is None or int(code)]:
         how = "by a signal" if failures[0] is None else f"with status {failures[0]}"
         return Trial(status="failed", reason=f"{len(failures)} of {len(codes)} runs failed, the first {how}")
     return timed_trial(
