@@ -157,6 +157,11 @@ def test_a_null_time_is_a_skipped_case_and_not_damage(load):
     assert pick(load({"context": {}, "benchmarks": [row]}), "status") == [("skipped",)]
 
 
+def test_an_unknown_time_unit_is_named(load):
+    with pytest.raises(ValueError, match="time_unit is 'min', not ns, us, ms, s"):
+        load({"context": {}, "benchmarks": [google_row("a", 1, "min")]})
+
+
 def test_pyperf(load):
     assert pick(load(PYPERF), "status", "seconds", "noise", "trials", "metrics") == [
         ("ok", 3.75, pytest.approx(statistics.stdev([1, 2, 9, 3]) / 3.75), 2, {}),

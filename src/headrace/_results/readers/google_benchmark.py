@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from headrace._results.case import Case
+from headrace._results.errors import InputError
 from headrace._results.readers.reader import Document, first_benchmark, metrics, refuse_newer, timed_trial
 from headrace._results.statistics import standard_deviation
 from headrace._results.trial import Trial
@@ -66,8 +67,10 @@ def _identify(row: Document, names: set[str]) -> tuple[str, str | None]:
 
 
 def _seconds(row: Document, clock: str = "real_time") -> float:
-    time = row.get(clock)
-    return math.nan if time is None else float(time) * _SECONDS[row.get("time_unit", "ns")]
+    time, unit = row.get(clock), row.get("time_unit", "ns")
+    if unit not in _SECONDS:
+        raise InputError(f"damaged Google Benchmark file: time_unit is {unit!r}, not {', '.join(_SECONDS)}")
+    return math.nan if time is None else float(time) * _SECONDS[unit]
 
 
 def _trial(rows: dict[str | None, list[Document]]) -> Trial:
