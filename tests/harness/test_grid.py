@@ -46,6 +46,26 @@ def test_what_does_not_apply_is_dropped_or_skipped_with_its_reason(conv):
     ]
 
 
+def test_amended_cases_that_become_equal_run_once(conv):
+    conv.amend(lambda size: {"layer": "other"} if size == 9 else None)
+    assert values(cases(conv, size=["3,9"])) == [(3, "a", 1), (3, "b", 1), (9, "other", 1)]
+    conv.amend(lambda: {"depth": 1})
+    with pytest.raises(RefusalError, match="sets 'depth', which is no axis"):
+        cases(conv)
+
+
+def test_an_optional_parameter_of_a_default_sees_only_what_was_given():
+    @hr.benchmark
+    def named(
+        state,
+        name: str = hr.workload(lambda size=None: "usual" if size is None else "custom"),
+        size: int = hr.workload(lambda name: len(name)),
+    ): ...
+
+    assert values(cases(named)) == [("usual", 5)]
+    assert values(cases(named, size=["9"])) == [("custom", 9)]
+
+
 def test_a_hook_is_asked_once_for_each_combination_that_it_names(conv):
     asked = []
     conv.requires(lambda layer: asked.append(layer))

@@ -36,7 +36,8 @@ def workload(
 
     Args:
         values: What a run sweeps unless told otherwise. One function stands for a default that depends
-            on the axes that it names as parameters; it returns a value, or a list to sweep. With no
+            on the axes that it names as parameters; it returns a value, or a list to sweep. A parameter
+            with a default of its own gets its axis only if a flag or a preset set it. With no
             values, every choice is swept, and an axis without choices must be given.
         help: One line for `--help`.
         choices: The only values allowed. A `Literal` annotation does the same.

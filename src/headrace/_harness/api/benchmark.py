@@ -51,7 +51,7 @@ class Benchmark:
         self.summary = (inspect.getdoc(function) or "").split("\n\n")[0].replace("\n", " ")
         self.axes = _read_axes(function)
         self.hooks: dict[str, list[Function]] = {
-            hook: [] for hook in ("validate", "applies", "requires", "process", "prepare")
+            hook: [] for hook in ("amend", "validate", "applies", "requires", "process", "prepare")
         }
         self.presets = {
             preset: {axis: self._axis(axis, f"preset {preset!r}").sweep(v) for axis, v in values.items()}
@@ -64,6 +64,13 @@ class Benchmark:
     def __call__(self, state: State, /, **axes: Any) -> None:
         """Run the body, so that one benchmark can build on another."""
         self.function(state, **axes)
+
+    def amend(self, hook: _Hook) -> _Hook:
+        """Replace values before the other hooks see them, such as "best" by what it stands for.
+
+        The hook returns a mapping from axis to new value. Cases that become equal run once.
+        """
+        return self._attach("amend", hook)
 
     def validate(self, hook: _Hook) -> _Hook:
         """Refuse bad input: a ValueError from the hook is shown as one message, and nothing runs."""

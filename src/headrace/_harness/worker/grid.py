@@ -2,6 +2,7 @@
 
 import difflib
 import graphlib
+import inspect
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -58,24 +59,42 @@ def _grid(benchmark: Benchmark, flags: Flags, preset: str | None) -> list[Values
             if given.get(name) == []:
                 raise ValueError(f"{benchmark.name} needs {axis.flag} ({axis.kind.description})")
         grid: list[Values] = [{}]
-        for name in _in_dependency_order(benchmark, given):
+        needs = {
+            name: _needs(axis.derive, given) if axis.derive and name not in given else []
+            for name, axis in benchmark.axes.items()
+        }
+        for name in _in_dependency_order(benchmark, needs):
             axis, wider = benchmark.axes[name], []
             for case in grid:
                 values = given.get(name)
                 if values is None and axis.derive:
-                    values = axis.sweep(axis.derive(**{n: case[n] for n in parameters(axis.derive)}))
+                    values = axis.sweep(axis.derive(**{n: case[n] for n in needs[name]}))
                 wider += [case | {name: value} for value in {repr(v): v for v in values or ()}.values()]
                 if len(wider) > MOST_CASES:
                     raise ValueError(f"{benchmark.name}: more than {MOST_CASES:,} cases; sweep fewer values")
             grid = wider
-    return grid
+        return _amended(benchmark, grid)
 
 
-def _in_dependency_order(benchmark: Benchmark, given: dict[str, list[Any]]) -> list[str]:
-    needs = {
-        name: parameters(axis.derive) if axis.derive and name not in given else ()
-        for name, axis in benchmark.axes.items()
-    }
+def _needs(derive: Function, given: Values) -> list[str]:
+    """The axes that a derived default is passed. An optional one must have been given."""
+    named = inspect.signature(derive).parameters
+    return [name for name, each in named.items() if each.default is each.empty or name in given]
+
+
+def _amended(benchmark: Benchmark, grid: list[Values]) -> list[Values]:
+    if not benchmark.hooks["amend"]:
+        return grid
+    for case in grid:
+        for hook in benchmark.hooks["amend"]:
+            changes = hook(**{name: case[name] for name in parameters(hook)}) or {}
+            if unknown := changes.keys() - case.keys():
+                raise ValueError(f"{benchmark.name}: its amend hook sets {min(unknown)!r}, which is no axis")
+            case |= {name: benchmark.axes[name].accept(value) for name, value in changes.items()}
+    return list({repr(case): case for case in grid}.values())
+
+
+def _in_dependency_order(benchmark: Benchmark, needs: dict[str, list[str]]) -> list[str]:
     try:
         return list(graphlib.TopologicalSorter(needs).static_order())
     except graphlib.CycleError as error:
