@@ -77,3 +77,17 @@ def test_numbers_keep_three_digits_in_a_fitting_unit():
     measures = [(1.04e-7, "s"), (125, "s"), (2.5e9, "B/s"), (25e3, "images/s"), (3e6, "items/s")]
     expected = ["104 ns", "125 s", "2.50 GB/s", "25,000 images/s", "3.00 M items/s"]
     assert [quantity(*measure) for measure in measures] == expected
+
+
+def test_the_phases_of_several_rows_are_a_table_named_by_what_tells_rows_apart(table):
+    def case(library, algorithm, layout, seconds):
+        measurements = [{"name": "time", "samples": [seconds]}]
+        phases = {"first_half": seconds / 4, "rest": seconds * 3 / 4}
+        knobs = {"library": library, "algorithm": algorithm, "layout": layout}
+        trial = {"status": "ok", "measurements": measurements, "phases": phases}
+        return {"benchmark": "conv", "knobs": knobs, "trials": [trial]}
+
+    cases = [case("a", "fft", "x", 0.004), case("a", "direct", "x", 0.008), case("b", "fft", "y", 0.016)]
+    text = " ".join(table(Run.model_validate({"cases": cases})).split())
+    assert "a direct 8.00 2.00 25% 6.00 75%" in text
+    assert "a fft is fastest" in text

@@ -57,6 +57,21 @@ def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
     return columns
 
 
+def phase_columns(entries: Sequence[Entry]) -> list[Column]:
+    """The headline's time and each phase's part of it, all in one unit."""
+    totals = [entry.timings[0].seconds.value for entry in entries]
+    phases = [entry.case.phases() for entry in entries]
+    scale = scale_for(totals, "s")
+    columns = [Column("total", scale.unit, list(map(scale, totals)))]
+    for name in dict.fromkeys(name for found in phases for name in found):
+        cells = [f"{found[name] / scale.factor:,.2f}" if name in found else "" for found in phases]
+        shares = [
+            f"{found[name] / (sum(found.values()) or 1.0):4.0%}" if name in found else "" for found in phases
+        ]
+        columns.append(Column(name.replace("_", " "), scale.unit, cells, margins=shares))
+    return columns
+
+
 def _timing_columns(timings: list[Timing | None], ranges: bool) -> Iterator[Column]:
     """A call is shown as its time and then its rate; a stream, as its rate alone."""
     some = next(timing for timing in timings if timing)

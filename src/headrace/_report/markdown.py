@@ -20,6 +20,8 @@ def to_markdown(run: Run) -> str:
         blocks.append("### " + escape(sheet.benchmark + (f": {settings}" if settings else "")))
         if sheet.rows:
             blocks.append("\n".join(table_lines(sheet.labels + figure_columns(sheet.rows, ranges=True))))
+        if sheet.phases:
+            blocks.append("\n".join(table_lines(sheet.phases)))
         blocks.append("\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in sheet.remarks))
         blocks.append(f"**{escape(sheet.verdict.strip())}**")
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from headrace._report.columns import Column
+from headrace._report.columns import Column, phase_columns
 from headrace._report.text import counted, settings_text, value_text
 from headrace._report.units import quantity
 from headrace._report.verdict import verdict
@@ -35,6 +35,8 @@ class Sheet:
     rows: list[Entry]
     labels: list[Column]
     """The columns that say which row is which."""
+    phases: list[Column]
+    """A second table, with its labels, where several rows have phases. A single row's are a remark."""
     remarks: list[Remark]
     verdict: str
 
@@ -102,6 +104,8 @@ class _Builder:
             name for name in first if all(e.case.params.get(name) == first[name] for e in entries)
         ]
         self._varying = [n for n in names if any(e.case.params.get(n) != first.get(n) for e in entries)]
+        self._naming = self._telling_apart()
+        self._phased = [entry for entry in self._rows if entry.case.phases()]
         caveats = dict.fromkeys(caveat for entry in self._rows for caveat in entry.case.caveats)
         self._marks = {caveat: str(n).translate(_SUPERSCRIPTS) for n, caveat in enumerate(caveats, 1)}
 
@@ -123,7 +127,19 @@ class _Builder:
         else:
             sentence = "There is no winner: each row is a different workload, and only knobs race."
         settings = {name: self._value(first, name) for name in self._common}
-        return Sheet(race.benchmark, settings, self._rows, self._labels(), remarks, sentence)
+        return Sheet(
+            race.benchmark, settings, self._rows, self._labels(), self._phase_table(), remarks, sentence
+        )
+
+    def _telling_apart(self) -> list[str]:
+        """The varying axes, less each that follows from those before it, as a layout may from a library."""
+        kept: list[str] = []
+        keys: list[tuple[str, ...]] = [()] * len(self._entries)
+        for name in self._varying:
+            finer = [(*k, repr(e.case.params.get(name))) for k, e in zip(keys, self._entries, strict=True)]
+            if len(set(finer)) > len(set(keys)):
+                kept, keys = [*kept, name], finer
+        return kept
 
     def _labels(self) -> list[Column]:
         columns = []
@@ -131,10 +147,7 @@ class _Builder:
             shared = Counter(entry.rank for entry in self._rows)
             places = [f"{e.rank}{'=' * (shared[e.rank] > 1)}" if e.rank else "–" for e in self._rows]
             columns.append(Column("#", "", places, left=True))
-        for name in self._varying:
-            values = [self._value(entry, name) for entry in self._rows]
-            numeric = all(type(value) in (int, float) for value in values)
-            columns.append(Column(name, "", [value_text(value) for value in values], left=not numeric))
+        columns += [self._axis_column(name, self._rows) for name in self._varying]
         if not self._varying:
             columns.append(Column("", "", [entry.case.benchmark for entry in self._rows], left=True))
         # Marks go after a name if there is one: after a number they would read as an exponent.
@@ -146,12 +159,22 @@ class _Builder:
             columns.append(Column("", "", [flag.strip() for flag in flags], left=True))
         return columns
 
+    def _axis_column(self, name: str, rows: list[Entry]) -> Column:
+        values = [self._value(entry, name) for entry in rows]
+        numeric = all(type(value) in (int, float) for value in values)
+        return Column(name, "", [value_text(value) for value in values], left=not numeric)
+
+    def _phase_table(self) -> list[Column]:
+        if len(self._phased) < 2 or not self._naming:
+            return []
+        return [self._axis_column(name, self._phased) for name in self._naming] + phase_columns(self._phased)
+
     def _phases(self) -> Iterator[Remark]:
-        for entry in self._rows:
-            if phases := entry.case.phases():
-                total = sum(phases.values()) or 1.0
-                parts = (f"{name} {quantity(s, 's')} ({s / total:.0%})" for name, s in phases.items())
-                yield Remark("phases", f"{self._name(entry)}, per {entry.timings[0].per}: {', '.join(parts)}")
+        for entry in () if self._phased[1:] and self._naming else self._phased:
+            phases = entry.case.phases()
+            total = sum(phases.values()) or 1.0
+            parts = (f"{name} {quantity(s, 's')} ({s / total:.0%})" for name, s in phases.items())
+            yield Remark("phases", f"{self._name(entry)}, per {entry.timings[0].per}: {', '.join(parts)}")
 
     def _mishaps(self) -> Iterator[Remark]:
         alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
@@ -176,10 +199,11 @@ class _Builder:
         return self._record.if_none.get(name) if value is None else value
 
     def _name(self, entry: Entry) -> str:
-        """`pillow` where that says enough, else `library=pillow workers=2`."""
-        values = {name: self._value(entry, name) for name in self._varying}
-        only = next(iter(values.values()), entry.case.benchmark)
-        return only if len(values) <= 1 and only and isinstance(only, str) else settings_text(values)
+        """`pillow` or `nnpack wt-8x8` where words say enough, else `library=pillow workers=2`."""
+        values = {name: self._value(entry, name) for name in self._naming}
+        if all(value and isinstance(value, str) for value in values.values()):
+            return " ".join(values.values()) or entry.case.benchmark
+        return settings_text(values)
 
     def _marked(self, entry: Entry) -> str:
         marks = "˒".join(self._marks.get(caveat, "") for caveat in entry.case.caveats)

@@ -62,6 +62,11 @@ def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
     for columns in _fitted(sheet, console) if sheet.rows else ():
         yield Text()
         yield from draw(columns, [_style(entry, sheet) for entry in sheet.rows], console.width)
+    if sheet.phases:
+        labels = [column for column in sheet.phases if not column.unit]
+        for columns in _split(labels, sheet.phases[len(labels) :], console):
+            yield Text()
+            yield from draw(columns, [""] * len(columns[0].cells), console.width)
     yield Text()
     indent = max((len(remark.tag) for remark in sheet.remarks), default=0)
     for remark in sheet.remarks:
@@ -77,13 +82,16 @@ def _fitted(sheet: Sheet, console: Console) -> list[list[Column]]:
     full = sheet.labels + figure_columns(sheet.rows, ranges=True)
     if (spare := console.width - width_of(full)) >= 0:
         return [_with_bars(full, sheet, spare - GAP) if console.is_terminal else full]
-    figures = figure_columns(sheet.rows, ranges=False)
-    if width_of(sheet.labels + figures, gap=1) <= console.width:
-        return [sheet.labels + figures]
-    tables = [[*sheet.labels, figures[0]]]
+    return _split(sheet.labels, figure_columns(sheet.rows, ranges=False), console)
+
+
+def _split(labels: list[Column], figures: list[Column], console: Console) -> list[list[Column]]:
+    if width_of(labels + figures, gap=1) <= console.width:
+        return [labels + figures]
+    tables = [[*labels, figures[0]]]
     for column in figures[1:]:
         if width_of([*tables[-1], column]) > console.width:
-            tables.append([*sheet.labels])
+            tables.append([*labels])
         tables[-1].append(column)
     return tables
 
