@@ -2,4 +2,5 @@
 
 SUITES = {
     "loader": "headrace._suites.loader",
+    "conv": "headrace._suites.conv",
 }

@@ -1,0 +1,192 @@
+"""The convolution race: which algorithm and library suit a layer, and where the time goes."""
+
+from typing import Any, Literal
+
+import headrace as hr
+from headrace._machine import usable_cores, usable_memory
+from headrace._suites.conv.contenders import CONTENDERS
+from headrace._suites.conv.layers import CLASSIC, CUSTOM, GROUPS, LAYERS, OTHERS, Layer, Size
+from headrace._suites.conv.methods import (
+    Algorithm,
+    KernelTransform,
+    Layout,
+    Method,
+    objection,
+    transformed_kernel_bytes,
+)
+
+_DEFAULT_LAYER = "vgg-a/conv5"
+_LARGEST = 1 << 20
+_TARGETS = {"batch_size": 16, "threads": 2}
+_ENVIRONMENT = {
+    # Freed memory stays in the heap: page faults on a fresh output can triple a time.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
+    # The reference's matrix product must leave no threads spinning into the next case.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def _default_layer(
+    input_channels: int | None = None,
+    output_channels: int | None = None,
+    input_size: Size | None = None,
+    kernel_size: Size | None = None,
+) -> str:
+    return CUSTOM if input_channels or output_channels or input_size or kernel_size else _DEFAULT_LAYER
+
+
+def _of_layer(name: str, help: str, minimum: int = 1) -> Any:
+    return hr.workload(
+        lambda layer: getattr(LAYERS[layer], name), minimum=minimum, maximum=_LARGEST, help=help
+    )
+
+
+def _algorithms(library: str, kernel_size: Size, stride: int) -> list[Algorithm]:
+    own = CONTENDERS[library].algorithms
+    return [algorithm for algorithm in own if not objection(algorithm, kernel_size, stride)] or ["auto"]
+
+
+def _kernel_transform(library: str, layout: Layout | Literal["best"]) -> KernelTransform:
+    contender = CONTENDERS[library]
+    if layout == "best" or layout not in contender.layouts:
+        layout = contender.best_layout
+    return contender.layouts[layout][0]
+
+
+@hr.benchmark(
+    presets={"targets": {"layer": list(CLASSIC), **_TARGETS}, "others": {"layer": list(OTHERS), **_TARGETS}}
+)
+def conv(
+    state: hr.State,
+    layer: str = hr.workload(
+        _default_layer,
+        choices=LAYERS,
+        groups=GROUPS,
+        help=f"A layer or a group of them; {_DEFAULT_LAYER} unless flags describe a custom one.",
+    ),
+    batch_size: int = _of_layer("batch_size", "Images in a call."),
+    input_channels: int = _of_layer("input_channels", "Channels of an image."),
+    output_channels: int = _of_layer("output_channels", "Filters."),
+    input_size: Size = _of_layer("input_size", "Height and width, such as 56x56."),  # noqa: B008
+    kernel_size: Size = _of_layer("kernel_size", "Height and width, such as 3x3."),  # noqa: B008
+    padding: int = _of_layer("padding", "Zeros on each side.", minimum=0),
+    stride: int = _of_layer("stride", "The step in both directions."),
+    iterations: int | None = hr.workload(
+        None, minimum=1, maximum=_LARGEST, if_none="auto", help="Timed calls in a trial; else 0.15 s worth."
+    ),
+    library: str = hr.knob(choices=CONTENDERS, help="The contender."),
+    algorithm: Algorithm = hr.knob(
+        _algorithms, help="wt is Winograd and ft is FFT, by tile. Each that applies races."
+    ),
+    layout: Layout | Literal["best"] = hr.knob(
+        "best", help="Of input and output. blocked is a library's own interleaving of channels."
+    ),
+    kernel_transform: KernelTransform = hr.knob(
+        _kernel_transform, help="timed: inside every call. kept: done once, outside the time."
+    ),
+    threads: int = hr.knob(usable_cores(), minimum=1, maximum=1024, help="Pinned to as many cores."),
+) -> None:
+    """Race float32 convolutions, algorithm by algorithm and phase by phase."""
+    from headrace._suites.conv.trial import race  # Planning does without NumPy.
+
+    assert layout != "best"  # `_resolved` has named it.
+    shape = Layer(batch_size, input_channels, output_channels, input_size, kernel_size, padding, stride)
+    method = Method(algorithm, layout, kernel_transform)
+    race(state, CONTENDERS[library].load(), shape, method, threads, iterations)
+
+
+@conv.amend
+def _resolved(library: str, layout: str) -> dict[str, str]:
+    return {"layout": CONTENDERS[library].best_layout} if layout == "best" else {}
+
+
+@conv.amend
+def _renamed_if_edited(
+    layer: str,
+    input_channels: int,
+    output_channels: int,
+    input_size: Size,
+    kernel_size: Size,
+    padding: int,
+    stride: int,
+) -> dict[str, str]:
+    shape = Layer(1, input_channels, output_channels, input_size, kernel_size, padding, stride)
+    return {} if shape.is_called(layer) else {"layer": CUSTOM}
+
+
+@conv.validate
+def _possible(
+    batch_size: int,
+    input_channels: int,
+    output_channels: int,
+    input_size: Size,
+    kernel_size: Size,
+    padding: int,
+    stride: int,
+) -> None:
+    shape = Layer(batch_size, input_channels, output_channels, input_size, kernel_size, padding, stride)
+    size, kernel = ("{}x{}".format(*pair) for pair in (input_size, kernel_size))
+    if min(shape.output_size) < 1:
+        raise ValueError(
+            f"--kernel-size {kernel} is larger than --input-size {size} with --padding {padding}; "
+            "shrink the kernel, or add padding"
+        )
+    if shape.bytes_needed > usable_memory():
+        raise ValueError(
+            f"a batch of {batch_size:,} at {size} with {input_channels:,} → {output_channels:,} channels "
+            f"needs about {shape.bytes_needed / 1e9:,.0f} GB of memory, and this machine has "
+            f"{usable_memory() / 1e9:,.0f} GB; lower --batch-size or the layer's sizes"
+        )
+
+
+@conv.applies
+def _library_has_method(
+    library: str, algorithm: Algorithm, layout: Layout, kernel_transform: KernelTransform
+) -> bool | str:
+    contender = CONTENDERS[library]
+    if algorithm not in (*contender.algorithms, "auto"):
+        if contender.algorithms == ("auto",):
+            return "chooses its own algorithm, so it runs only as --algorithm auto"
+        return f"has only {', '.join(contender.algorithms)} and auto"
+    if layout not in contender.layouts:
+        return f"has only --layout {' or '.join(contender.layouts)}"
+    if kernel_transform not in (possible := contender.layouts[layout]):
+        return f"has only --kernel-transform {possible[0]} in this layout"
+    return True
+
+
+@conv.applies
+def _layer_suits(
+    library: str, algorithm: Algorithm, kernel_size: Size, padding: int, stride: int
+) -> bool | str:
+    if padding >= min(kernel_size) and not CONTENDERS[library].pads_past_kernel:
+        return "needs less padding than the kernel's size"
+    return objection(algorithm, kernel_size, stride) or True
+
+
+@conv.applies
+def _kept_kernel_fits(
+    algorithm: Algorithm, kernel_transform: KernelTransform, input_channels: int, output_channels: int
+) -> bool | str:
+    size = transformed_kernel_bytes(algorithm, input_channels, output_channels)
+    fits = kernel_transform == "timed" or size < usable_memory() / 2
+    return fits or f"its transformed kernel would take {size / 1e9:,.0f} GB; use --kernel-transform timed"
+
+
+@conv.requires
+def _installed(library: str) -> str | None:
+    return CONTENDERS[library].missing()
+
+
+@conv.process
+def _one_per_library(library: str, threads: int) -> hr.Process:
+    """Imports dwarf the cases. Libraries stay apart, so none meets another's spinning threads."""
+    return hr.Process(cores=threads, env=_ENVIRONMENT | {"OMP_NUM_THREADS": str(threads)}, group=library)
+
+
+@conv.prepare
+def _explain(run: hr.Preparation) -> None:
+    run.note("A timed kernel transform is inside every call's time. A kept one is done once, outside it.")
+    run.note("GFLOP/s counts the direct algorithm's operations. The error is relative L2 against float64.")
+    run.note("All libraries have the same malloc settings, which reuse freed memory without page faults.")

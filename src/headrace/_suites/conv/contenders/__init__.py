@@ -1,0 +1,64 @@
+"""The table of contenders. Each has a module here that defines `CONVOLVER`, imported only by its trials."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, get_args
+
+from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout
+
+if TYPE_CHECKING:  # It imports NumPy, which planning does not need.
+    from headrace._suites.conv.convolver import Convolver
+
+
+@dataclass(frozen=True)
+class Contender:
+    """What the race must know of a library without importing it."""
+
+    module: str
+    layouts: Mapping[Layout, tuple[KernelTransform, ...]]
+    """Its best layout first. For each, where its kernel transform can be, with the default first."""
+    needs: tuple[str, ...] = ()
+    """The optional modules that it imports."""
+    algorithms: tuple[Algorithm, ...] = ("auto",)
+    """Those that race by default. Every library also has `auto`."""
+    pads_past_kernel: bool = True
+
+    @property
+    def best_layout(self) -> Layout:
+        return next(iter(self.layouts))
+
+    def missing(self) -> str | None:
+        """What to install before it can run, if anything."""
+        absent = [name for name in self.needs if find_spec(name) is None]
+        if not absent:
+            return None
+        return f'needs {" and ".join(absent)}: run `make rivals` or `pip install ".[rivals]"`'
+
+    def load(self) -> "type[Convolver]":
+        convolver: type[Convolver] = import_module(f"{__name__}.{self.module}").CONVOLVER
+        return convolver
+
+
+CONTENDERS = {
+    "headrace": Contender(
+        "headrace",
+        {"channels-last": ("timed", "kept"), "nchw": ("timed", "kept")},
+        algorithms=get_args(Algorithm),
+    ),
+    "pytorch": Contender("pytorch", {"channels-last": ("kept", "timed"), "nchw": ("timed",)}, ("torch",)),
+    "nnpack": Contender(
+        "nnpack",
+        {"nchw": ("timed", "kept")},
+        ("torch",),
+        algorithms=("wt-8x8", "ft-8x8", "ft-16x16"),
+        pads_past_kernel=False,
+    ),
+    "onnxruntime": Contender(
+        "onnxruntime",
+        {"blocked": ("kept",), "nchw": ("kept",), "channels-last": ("kept",)},
+        ("onnxruntime", "onnx"),
+    ),
+    "ncnn": Contender("ncnn", {"blocked": ("kept",), "nchw": ("kept",)}, ("ncnn",)),
+}

@@ -1,0 +1,39 @@
+"""PyTorch, whose CPU convolution is oneDNN's."""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+from headrace._suites.conv.convolver import Convolver, Floats, Job, UnavailableError
+
+
+class PyTorch(Convolver):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        torch.set_num_threads(job.threads)
+        images, weight, bias = map(torch.from_numpy, (job.images, job.weight, job.bias))
+        if job.method.layout == "channels-last":
+            weight = weight.contiguous(memory_format=torch.channels_last)
+        padding, stride = [job.layer.padding] * 2, [job.layer.stride] * 2
+        self._convolve = partial(torch.nn.functional.conv2d, images, weight, bias, stride, padding)
+        if job.method.keeps_kernel:
+            if not torch.backends.mkldnn.is_available():
+                raise UnavailableError("this PyTorch has no oneDNN; try --kernel-transform timed")
+            # The two operators that torch.compile emits for a frozen model: oneDNN reorders the weights once.
+            window = padding, stride, [1, 1], 1
+            packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *window, list(images.shape))
+            convolve = torch.ops.mkldnn._convolution_pointwise.default
+            self._convolve = partial(convolve, images, packed, bias, *window, "none", [], "")
+        self._output: Any = None
+
+    def run(self) -> None:
+        self._output = None  # First, so that the new output can have its memory.
+        self._output = self._convolve()
+
+    def output(self) -> Floats:
+        output: Floats = self._output.numpy()
+        return output
+
+
+CONVOLVER = PyTorch

@@ -1,0 +1,55 @@
+"""What a contender is given, and what it must provide."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+
+from headrace._suites.conv.layers import Layer
+from headrace._suites.conv.methods import Method
+
+Floats = npt.NDArray[np.float32]
+
+PHASES = ("input_transform", "kernel_transform", "block_multiplication", "output_transform")
+
+
+class UnavailableError(Exception):
+    """The library turned out not to run this case here. The case is skipped, with this message."""
+
+
+@dataclass(frozen=True)
+class Job:
+    layer: Layer
+    method: Method
+    threads: int
+    images: Floats
+    """NCHW in shape. Its strides are channels-last if the method's layout is, and else contiguous."""
+    weight: Floats
+    bias: Floats
+
+
+class Convolver(ABC):
+    """One library, set up for one job. Only `run` is timed."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @abstractmethod
+    def run(self) -> None:
+        """Convolve the whole batch."""
+
+    @abstractmethod
+    def output(self) -> Floats:
+        """The result of the last run, NCHW in shape."""
+
+    def phases(self) -> dict[str, float]:
+        """The seconds of the last run in each of `PHASES`, if the library tells."""
+        return {}
+
+    def choice(self) -> str | None:
+        """A footnote on what was chosen at run time."""
+        return None
+
+    def close(self) -> None:  # noqa: B027 (most have nothing to release)
+        """End its threads, which would otherwise spin during the next case of this process."""

@@ -1,0 +1,57 @@
+"""The error of an output against the definition of a convolution, in float64."""
+
+import itertools
+import math
+
+import numpy as np
+import numpy.typing as npt
+
+from headrace._suites.conv.convolver import Floats, Job
+from headrace._suites.conv.layers import Layer
+
+_OPERATIONS = 4e8  # What the reference may cost: some hundredths of a second.
+_FEWEST_PIXELS, _MOST_PIXELS = 32, 4096
+_FILTERS_AT_ONCE = 64
+
+
+def relative_error(job: Job, output: Floats) -> float:
+    """Relative L2 over every channel of the sampled pixels. Not finite if any value of `output` is not."""
+    if not math.isfinite(output.sum()):
+        return math.inf
+    image, row, column = sampled_pixels(job.layer)
+    patches = _patches(job, image, row, column)
+    filters = job.weight.reshape(len(job.weight), -1)
+    blocks = np.split(filters, range(_FILTERS_AT_ONCE, len(filters), _FILTERS_AT_ONCE))
+    expected = np.hstack([patches @ block.astype(np.float64).T for block in blocks]) + job.bias
+    return float(np.linalg.norm(output[image, :, row, column] - expected) / np.linalg.norm(expected))
+
+
+def sampled_pixels(layer: Layer) -> npt.NDArray[np.intp]:
+    """Images, rows and columns: of every output pixel where that is cheap.
+
+    Otherwise those of the corners, the middles of the edges and the centre of the first and the last image,
+    and of seeded pixels that go round the images in turn.
+    """
+    extents = layer.batch_size, *layer.output_size
+    affordable = int(_OPERATIONS / (layer.operations / math.prod(extents)))
+    count = min(max(affordable, _FEWEST_PIXELS), _MOST_PIXELS)
+    if math.prod(extents) <= count:
+        return np.indices(extents).reshape(3, -1)
+    marks = ({0, size // 2, size - 1} for size in layer.output_size)
+    borders = np.array(list(itertools.product({0, layer.batch_size - 1}, *marks))).T
+    scattered = np.random.default_rng(0).integers(extents, size=(count, 3)).T
+    scattered[0] = np.arange(count) * max(1, layer.batch_size // count) % layer.batch_size
+    return np.hstack([borders, scattered])
+
+
+def _patches(
+    job: Job, image: npt.NDArray[np.intp], row: npt.NDArray[np.intp], column: npt.NDArray[np.intp]
+) -> npt.NDArray[np.float64]:
+    """A row for each pixel with the inputs under its kernel, ordered as a filter is."""
+    layer = job.layer
+    patches = np.zeros((len(image), *layer.weight_shape[1:]))
+    for down, across in np.ndindex(layer.kernel_size):
+        y, x = row * layer.stride - layer.padding + down, column * layer.stride - layer.padding + across
+        inside = (y >= 0) & (y < layer.input_size[0]) & (x >= 0) & (x < layer.input_size[1])
+        patches[inside, :, down, across] = job.images[image[inside], :, y[inside], x[inside]]
+    return patches.reshape(len(image), -1)

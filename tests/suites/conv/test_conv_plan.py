@@ -1,0 +1,80 @@
+"""From the flags of `headrace run conv` to its cases."""
+
+import pytest
+
+from headrace._harness.worker.failure import RefusalError
+from headrace._harness.worker.grid import plan
+from headrace._suites.conv import conv
+
+
+def cases(preset=None, **flags):
+    flags = {name: [str(value)] for name, value in flags.items()}
+    planned = plan([conv], flags, preset, lambda: None)[0]["cases"]
+    return [case["workload"] | case["knobs"] | {"skip": case["skip"]} for case in planned]
+
+
+def ours(**flags):
+    return cases(library="headrace", algorithm="auto", **flags)
+
+
+def test_layers_come_singly_by_network_or_all_together():
+    counts = {group: len(ours(layer=group)) for group in ("vgg-a", "alexnet", "overfeat", "all")}
+    assert counts == {"vgg-a": 7, "alexnet": 4, "overfeat": 4, "all": 15}
+    assert [case["layer"] for case in ours()] == ["vgg-a/conv5"]
+    assert {(case["batch_size"], case["threads"]) for case in cases("targets")} == {(16, 2)}
+
+
+def test_an_edited_layer_loses_its_name_unless_only_the_batch_changed():
+    (case,) = ours(layer="alexnet/conv2", batch_size=2, padding=2)
+    assert (case["layer"], case["batch_size"], case["kernel_size"]) == ("alexnet/conv2", 2, [5, 5])
+    (case,) = ours(layer="alexnet/conv2", stride=2)
+    assert (case["layer"], case["batch_size"], case["output_channels"]) == ("custom", 128, 192)
+
+
+def test_flags_alone_describe_a_custom_layer():
+    (case,) = ours(input_channels=8, input_size="20x30")
+    assert (case["layer"], case["input_size"], case["padding"]) == ("custom", [20, 30], 0)
+
+
+def test_only_algorithms_that_apply_run_and_one_that_was_asked_for_says_why():
+    def algorithms(**flags):
+        return [case["algorithm"] for case in cases(**flags)]
+
+    assert algorithms(library="headrace", kernel_size="9x3") == ["auto", "ft-16x16", "direct"]
+    assert algorithms(library="headrace,nnpack", stride=2) == ["auto", "direct", "auto"]
+    (case,) = cases(layer="alexnet/conv2", library="headrace", algorithm="wt-8x8")
+    assert case["skip"] == "Winograd needs a 3×3 kernel, not 5×5"
+
+
+def test_each_library_has_its_best_layout_and_says_where_its_kernel_transform_is():
+    assert {(case["library"], case["layout"], case["kernel_transform"]) for case in cases()} == {
+        ("headrace", "channels-last", "timed"),
+        ("pytorch", "channels-last", "kept"),
+        ("nnpack", "nchw", "timed"),
+        ("onnxruntime", "blocked", "kept"),
+        ("ncnn", "blocked", "kept"),
+    }
+    assert len(cases(library="nnpack", layout="best,nchw")) == 3
+
+
+def test_a_missing_rival_is_skipped_with_its_install_command(monkeypatch):
+    monkeypatch.setattr("headrace._suites.conv.contenders.find_spec", lambda name: None)
+    for case in cases():
+        assert case["skip"] is None if case["library"] == "headrace" else "pip install" in case["skip"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"layer": "vgg"}, "--layer: got 'vgg'"),
+        ({"batch_size": 0}, "at least 1"),
+        ({"padding": -1}, "at least 0"),
+        ({"iterations": 0}, "at least 1"),
+        ({"input_size": "56x56x3"}, "--input-size"),
+        ({"input_size": "4x4", "kernel_size": "5x3"}, "5x3 is larger than --input-size 4x4"),
+        ({"batch_size": 10**6, "input_size": "9000x9000"}, "GB of memory"),
+    ],
+)
+def test_bad_values_are_refused(flags, message):
+    with pytest.raises(RefusalError, match=message):
+        cases(**flags)

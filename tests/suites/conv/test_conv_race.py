@@ -1,0 +1,89 @@
+"""`headrace run conv` as a whole, and the examples that go with it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import headrace as hr
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+SMALL = {"batch_size": 2, "input_channels": 16, "output_channels": 24, "input_size": (20, 20)}
+
+CHEAT = """
+import headrace as hr
+from headrace._suites.conv.contenders.headrace import Headrace
+from headrace._suites.conv.layers import Layer
+from headrace._suites.conv.methods import Method
+from headrace._suites.conv.trial import race
+
+@hr.benchmark
+def cheat(state: hr.State, fault: str = hr.knob("half precision", "nan", "shape")) -> None:
+    class Cheat(Headrace):
+        def output(self):
+            right = super().output()
+            rounded = right.astype("float16").astype("float32")
+            spoilt = {"half precision": rounded, "nan": right * float("nan")}
+            return spoilt.get(fault, right[1:])
+
+    race(state, Cheat, Layer(2, 4, 4, (9, 9), (3, 3), 1), Method("auto", "nchw", "timed"), 1, 1)
+
+@cheat.process
+def _shared() -> hr.Process:
+    return hr.Process(group="all")
+"""
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    path = tmp_path_factory.mktemp("conv") / "race.json"
+    hr.run("conv", SMALL | {"iterations": 3}, quick=True, output=path)
+    return path
+
+
+def test_every_installed_contender_is_timed_as_often_as_asked_and_is_right(result):
+    for case in hr.load(result).cases:
+        if case.outcome.status == "skipped" and case.knobs["library"] != "headrace":
+            continue
+        assert case.outcome.status == "ok", case.outcome.reason
+        assert len(case.trials[0].measurements[0].samples) == 3
+        metrics, seconds = case.metrics(), case.timings()[0].seconds.value
+        assert 0 < metrics["error"].value < 3e-5
+        assert metrics["gflops"].value * seconds == pytest.approx(2 * 2 * 16 * 24 * 18 * 18 * 9 / 1e9)
+        assert bool(case.phases()) == (case.knobs["library"] in ("headrace", "nnpack"))
+
+
+def test_the_table_has_phases_and_says_what_auto_chose_and_what_is_timed(result):
+    text = " ".join(python("-m", "headrace", "show", result).stdout.split())
+    for expected in ("layer=custom", "GFLOP/s", "multiplication", "auto chose ", "timed", "malloc"):
+        assert expected in text
+
+
+def test_wrong_output_is_never_ranked(tmp_path):
+    (tmp_path / "cheat.py").write_text(CHEAT)
+    rows = hr.run(tmp_path / "cheat.py", quick=True).rows()
+    assert [(row["status"], row["rank"]) for row in rows] == [("wrong", None)] * 3
+    reasons = {row["params"]["fault"]: row["reason"] for row in rows}
+    assert "past the bound of 3e-05" in reasons["half precision"]
+    assert "not finite" in reasons["nan"]
+    assert "has the shape" in reasons["shape"]
+
+
+def test_the_summary_gives_the_ratios_of_the_rows(result):
+    rows = [row for row in hr.load(result).rows() if row["params"]["library"] == "headrace"]
+    seconds = {row["params"]["algorithm"]: row["seconds"] for row in rows}
+    auto = seconds.pop("auto")
+    done = python(EXAMPLES / "conv_summary.py", result)
+    assert f"| `auto` against our best algorithm | {min(seconds.values()) / auto:.2f}× |" in done.stdout
+
+
+def test_a_vgg_gives_the_same_output_through_our_convolution():
+    pytest.importorskip("torchvision")
+    done = python(EXAMPLES / "vgg.py", "--model=vgg11", "--batch-size=1", "--size=32", "--rounds=1")
+    assert done.returncode == 0, done.stderr
+    assert "speed-up: " in done.stdout
