@@ -13,3 +13,7 @@ nanobind_add_module(_native NOMINSIZE native/bindings/jpeg.cpp native/bindings/l
                     native/bindings/recipe.cpp)
 target_link_libraries(_native PRIVATE image_engine)
 install(TARGETS _native LIBRARY DESTINATION headrace/_loading)
+
+nanobind_add_module(_engine NOMINSIZE native/bindings/conv.cpp)
+target_link_libraries(_engine PRIVATE conv_engine)
+install(TARGETS _engine LIBRARY DESTINATION headrace/_conv)

@@ -1,4 +1,4 @@
-# The image engine: a plain C++ library that knows nothing of Python.
+# The image engine and the convolution engine: plain C++ libraries that know nothing of Python.
 
 find_package(Threads REQUIRED)
 
@@ -8,9 +8,33 @@ target_compile_options(engine_settings INTERFACE -Wall -Wextra)
 target_include_directories(engine_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(engine_settings INTERFACE Threads::Threads)
 
-set(KERNEL_SOURCES image/kernels.simd.cpp jpeg/kernels.simd.cpp)
+add_library(platform STATIC simd/isa.cpp system/crew.cpp system/files.cpp system/pages.cpp system/process.cpp
+                            system/scratch.cpp)
+target_link_libraries(platform PUBLIC engine_settings)
 
-# Compiled without further flags, the kernels are the scalar ones.
+set(FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mmovbe)
+set(FLAGS_avx512 -mavx512f -mfma CACHE STRING "Tests replace this, to run 16 lanes on any CPU")
+
+# Compiles SOURCES into `engine` as scalar kernels, and again for each of ISAS that this architecture has.
+function(add_kernels engine)
+  cmake_parse_arguments(PARSE_ARGV 1 KERNEL "" "" "SOURCES;ISAS;OPTIONS")
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(FILTER KERNEL_ISAS INCLUDE REGEX avx)
+  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+    list(FILTER KERNEL_ISAS INCLUDE REGEX neon)
+  else()
+    set(KERNEL_ISAS)
+  endif()
+  foreach(isa scalar ${KERNEL_ISAS})
+    string(TOUPPER ${isa} macro)
+    add_library(${engine}_${isa} OBJECT ${KERNEL_SOURCES})
+    target_compile_definitions(${engine}_${isa} PRIVATE HEADRACE_${macro})
+    target_compile_options(${engine}_${isa} PRIVATE ${FLAGS_${isa}} ${KERNEL_OPTIONS})
+    target_link_libraries(${engine}_${isa} PRIVATE engine_settings)
+    target_sources(${engine} PRIVATE $<TARGET_OBJECTS:${engine}_${isa}>)
+  endforeach()
+endfunction()
+
 add_library(
   image_engine STATIC
   image/column_blender.cpp
@@ -25,28 +49,13 @@ add_library(
   pool/index_store.cpp
   pool/pool.cpp
   pool/sample_loader.cpp
-  pool/worker.cpp
-  simd/isa.cpp
-  system/files.cpp
-  system/pages.cpp
-  system/process.cpp
-  system/scratch.cpp
-  ${KERNEL_SOURCES})
-target_link_libraries(image_engine PUBLIC engine_settings)
+  pool/worker.cpp)
+target_link_libraries(image_engine PUBLIC platform)
 # Fusing would make crop boxes and weights depend on the CPU.
 target_compile_options(image_engine PRIVATE -ffp-contract=off)
+add_kernels(image_engine SOURCES image/kernels.simd.cpp jpeg/kernels.simd.cpp ISAS avx2 neon)
+target_compile_options(image_engine_scalar PRIVATE -ffp-contract=off)
 
-function(add_kernels isa)
-  string(TOUPPER ${isa} macro)
-  add_library(kernels_${isa} OBJECT ${KERNEL_SOURCES})
-  target_compile_definitions(kernels_${isa} PRIVATE HEADRACE_${macro})
-  target_compile_options(kernels_${isa} PRIVATE ${ARGN})
-  target_link_libraries(kernels_${isa} PRIVATE engine_settings)
-  target_sources(image_engine PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
-endfunction()
-
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  add_kernels(avx2 -mavx2 -mfma -mbmi -mbmi2 -mmovbe)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  add_kernels(neon)
-endif()
+add_library(conv_engine STATIC conv/convolve.cpp conv/direct.cpp conv/tile_grid.cpp conv/tiled.cpp conv/weights.cpp)
+target_link_libraries(conv_engine PUBLIC platform)
+add_kernels(conv_engine SOURCES conv/kernels.simd.cpp ISAS avx2 avx512 neon OPTIONS -ffp-contract=fast)

@@ -1,6 +1,11 @@
-"""Settings for all tests: repeatable property tests, no outside hosts, and `--no-skips` for CI."""
+"""For all tests: repeatable property tests, no outside hosts, `--no-skips` for CI, and native builds."""
 
 import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -38,3 +43,46 @@ def pytest_runtest_makereport(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report(collector):
     return forbid_skip((yield), collector)
+
+
+class NativeBuilds:
+    """Builds and runs the C++ programs that test the engines without Python."""
+
+    SANITIZERS = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+
+    def __init__(self, folders):
+        self.folders = folders
+
+    def need(self, program):
+        path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        return shutil.which(program, path=path) or pytest.skip(f"{program} is not installed")
+
+    def build(self, source, flags, *settings):
+        """The program of the CMake project in `source`, which is named as that folder is."""
+        cmake, folder = self.need("cmake"), self.folders.mktemp(source.name)
+        subprocess.run(
+            [cmake, "-S", source, "-B", folder, f"-DCMAKE_CXX_FLAGS={flags} -Werror", *settings], check=True
+        )
+        subprocess.run([cmake, "--build", folder, "--parallel", str(os.cpu_count())], check=True)
+        return folder / source.name
+
+    def cross_build(self, source):
+        """The emulator's command, and the program for the architecture that this machine is not."""
+        machine = "aarch64" if platform.machine() == "x86_64" else "x86_64"
+        emulator, compiler = self.need(f"qemu-{machine}"), self.need(f"{machine}-linux-gnu-g++")
+        target = [
+            "-DCMAKE_SYSTEM_NAME=Linux",
+            f"-DCMAKE_SYSTEM_PROCESSOR={machine}",
+            f"-DCMAKE_CXX_COMPILER={compiler}",
+        ]
+        return [emulator, "-cpu", "max"], self.build(source, "-O2 -static", *target)
+
+    def output(self, *command, isa=""):
+        # Leak checking needs ptrace, which containers often forbid.
+        environment = os.environ | {"HEADRACE_ISA": isa, "ASAN_OPTIONS": "detect_leaks=0"}
+        return subprocess.check_output(command, env=environment, text=True, timeout=600).split()
+
+
+@pytest.fixture(scope="session")
+def native(tmp_path_factory):
+    return NativeBuilds(tmp_path_factory)

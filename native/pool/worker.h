@@ -11,9 +11,9 @@
 #include <memory>
 #include <thread>
 
-#include "pool/doorbell.h"
 #include "pool/ring.h"
 #include "pool/sample_loader.h"
+#include "system/doorbell.h"
 
 namespace headrace::pool {
 
@@ -64,7 +64,7 @@ class Worker {
 
   Ring<std::shared_ptr<Batch>, kMaxBatches> batches_;
   Ring<std::unique_ptr<Detour>, kMaxDetours> undecoded_, decoded_;
-  Doorbell worker_bell_, fallback_bell_;
+  system::Doorbell worker_bell_, fallback_bell_;
   std::atomic<bool> stopping_{false};
   Counters counters_{};
 

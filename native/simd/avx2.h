@@ -8,7 +8,6 @@
 
 namespace headrace::avx2 {
 
-using Tag = simd::Avx2Tag;
 using Vec = __m256i;
 inline constexpr int kLanes = 2;
 

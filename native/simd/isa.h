@@ -5,22 +5,27 @@
 
 namespace headrace::simd {
 
-enum class Isa { scalar, avx2, neon };
+enum class Isa { scalar, avx2, avx512, neon };
 
-// The best set that this CPU runs, or the one that HEADRACE_ISA names.
+// The best set that this CPU runs, or the one that HEADRACE_ISA names. AVX-512 becomes AVX2 for an
+// engine whose `widest` kernels are those.
 // Throws std::invalid_argument if that one is unknown or the CPU lacks it.
-Isa choose_isa();
+Isa choose_isa(Isa widest = Isa::avx2);
 
 std::string_view name(Isa isa);
 
 struct ScalarTag {};
 struct Avx2Tag {};
+struct Avx512Tag {};
 struct NeonTag {};
 
 // A table of kernels has one overload of `of` per tag, each defined by one compilation of its source.
 template <class Table>
 const Table& kernels_for([[maybe_unused]] Isa isa) {
 #if defined(__x86_64__)
+  if constexpr (requires { Table::of(Avx512Tag{}); }) {
+    if (isa == Isa::avx512) return Table::of(Avx512Tag{});
+  }
   if (isa == Isa::avx2) return Table::of(Avx2Tag{});
 #elif defined(__aarch64__)
   if (isa == Isa::neon) return Table::of(NeonTag{});

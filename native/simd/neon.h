@@ -10,7 +10,6 @@
 
 namespace headrace::neon {
 
-using Tag = simd::NeonTag;
 using Vec = uint8x16_t;
 inline constexpr int kLanes = 1;
 

@@ -10,7 +10,6 @@
 
 namespace headrace::scalar {
 
-using Tag = simd::ScalarTag;
 using Vec = std::array<uint8_t, 16>;
 inline constexpr int kLanes = 1;
 

@@ -1,4 +1,4 @@
-// The SIMD layer. A kernel is written once over these operations and compiled once per instruction set.
+// The SIMD layer for pixels. A kernel is written once over it and compiled once per instruction set.
 //
 // A `Vec` is `kLanes` lanes of 16 bytes. It has no element type: each operation's name gives the width
 // in bits. Zips, packs and shuffles work within each lane. scalar.h defines what every operation means.
@@ -11,18 +11,13 @@
 #include <array>
 #include <cstdint>
 
-#include "simd/isa.h"
-
-#define HEADRACE_INLINE [[gnu::always_inline]] inline
+#include "simd/target.h"
 
 #if defined(HEADRACE_AVX2)
-#define HEADRACE_TARGET avx2
 #include "simd/avx2.h"
 #elif defined(HEADRACE_NEON)
-#define HEADRACE_TARGET neon
 #include "simd/neon.h"
 #else
-#define HEADRACE_TARGET scalar
 #include "simd/scalar.h"
 #endif
 

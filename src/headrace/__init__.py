@@ -1,4 +1,4 @@
-"""Headrace races the ways to load ML data on your machine, and ships a loader that enters the race.
+"""Headrace races the ways to load and convolve ML data on your machine, and ships engines that enter.
 
 Every name is imported on first use, so a trial pays only for what its benchmark touches.
 """
@@ -8,6 +8,7 @@ from importlib import import_module
 TYPE_CHECKING = False  # Type checkers take this name as true; importing typing would triple our import time.
 if TYPE_CHECKING:
     import headrace.transforms as transforms
+    from headrace._conv import Conv2d, conv2d
     from headrace._harness.api.axes import knob, workload
     from headrace._harness.api.benchmark import Process, benchmark
     from headrace._harness.api.preparation import Preparation
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from headrace._results.file import load
 
 __all__ = [
+    "Conv2d",
     "Loader",
     "Preparation",
     "Process",
@@ -24,6 +26,7 @@ __all__ = [
     "State",
     "benchmark",
     "compare",
+    "conv2d",
     "knob",
     "load",
     "run",
@@ -32,6 +35,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Conv2d": "_conv",
     "Loader": "_loading",
     "Preparation": "_harness.api.preparation",
     "Process": "_harness.api.benchmark",
@@ -39,6 +43,7 @@ _HOMES = {
     "State": "_harness.api.state",
     "benchmark": "_harness.api.benchmark",
     "compare": "_library",
+    "conv2d": "_conv",
     "knob": "_harness.api.axes",
     "load": "_results.file",
     "run": "_library",

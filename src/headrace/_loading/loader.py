@@ -10,8 +10,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._loading import _native, machine
-from headrace._loading.arguments import real_numbers, whole_number
+from headrace import _machine
+from headrace._arguments import real_numbers, whole_number
+from headrace._loading import _native
 from headrace._loading.engine import Engine
 from headrace._loading.errors import SampleError
 from headrace._loading.order import permutation
@@ -65,9 +66,9 @@ class Loader:
         index_memory: float | None = None,
     ) -> None:
         if workers is None:
-            workers = min(machine.usable_cores(), _MAX_WORKERS)
+            workers = min(_machine.usable_cores(), _MAX_WORKERS)
         if index_memory is None:
-            index_memory = machine.usable_memory() * _INDEX_SHARE_OF_MEMORY
+            index_memory = _machine.usable_memory() * _INDEX_SHARE_OF_MEMORY
         if isinstance(index_memory, float):
             index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
         if on_error not in ("raise", "skip"):

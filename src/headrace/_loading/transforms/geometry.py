@@ -4,8 +4,8 @@ import enum
 import warnings
 from collections.abc import Sequence
 
+from headrace._arguments import real_numbers, whole_number
 from headrace._loading._native import MAX_PIXELS, Filter
-from headrace._loading.arguments import real_numbers, whole_number
 from headrace._loading.transforms.recipe import RecipeBuilder, Transform
 
 # A name, torchvision's InterpolationMode, or one of Pillow's constants.

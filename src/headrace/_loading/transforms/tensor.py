@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from headrace._loading.arguments import real_numbers
+from headrace._arguments import real_numbers
 from headrace._loading.transforms.recipe import RecipeBuilder, Transform
 
 _CHANNELS = 3

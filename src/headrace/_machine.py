@@ -1,4 +1,4 @@
-"""What the machine lets this process use. These are the loader's only Linux-specific calls in Python."""
+"""What the machine lets this process use. These are the engines' only Linux-specific calls in Python."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Checks of the numbers that users pass to the loader and its transforms."""
+"""Checks of the numbers that users pass to the engines."""
 
 import math
 import numbers

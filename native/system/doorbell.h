@@ -5,7 +5,7 @@
 
 #include <atomic>
 
-namespace headrace::pool {
+namespace headrace::system {
 
 class Doorbell {
  public:
@@ -33,4 +33,4 @@ class Doorbell {
   sem_t wake_;  // libstdc++'s std::counting_semaphore spins, and can lose wake-ups.
 };
 
-}  // namespace headrace::pool
+}  // namespace headrace::system

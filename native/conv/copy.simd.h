@@ -1,0 +1,74 @@
+// Copies a matrix between any two layouts. This is how planar images and weights become channels-last.
+#pragma once
+
+#include "conv/kernels.h"
+#include "simd/floats.h"
+
+namespace headrace::HEADRACE_TARGET {
+
+using conv::Index;
+
+HEADRACE_INLINE void transpose_quads(const float* from, Index from_stride, float* to, Index to_stride) {
+  Quad rows[4];
+  HEADRACE_UNROLL
+  for (int i = 0; i < 4; ++i) rows[i] = load_floats<Quad>(from + i * from_stride);
+  const Quad low01 = shuffle<0, 4, 1, 5>(rows[0], rows[1]), high01 = shuffle<2, 6, 3, 7>(rows[0], rows[1]);
+  const Quad low23 = shuffle<0, 4, 1, 5>(rows[2], rows[3]), high23 = shuffle<2, 6, 3, 7>(rows[2], rows[3]);
+  store_quad(to, shuffle<0, 1, 4, 5>(low01, low23));
+  store_quad(to + to_stride, shuffle<2, 3, 6, 7>(low01, low23));
+  store_quad(to + 2 * to_stride, shuffle<0, 1, 4, 5>(high01, high23));
+  store_quad(to + 3 * to_stride, shuffle<2, 3, 6, 7>(high01, high23));
+}
+
+// The last quad of a side that is no multiple of four overlaps the one before it.
+HEADRACE_INLINE Index quad_start(Index wanted, Index size) { return wanted + 4 <= size ? wanted : size - 4; }
+
+// Both sides are at least 4. `rows` are those of `from`, and a cache line's worth of them go together, so
+// that each line of `to` is written in one visit.
+inline void transpose(const float* from, Index from_stride, float* to, Index to_stride, Index rows,
+                      Index columns) {
+  for (Index band = 0; band < rows; band += kLineFloats) {
+    const Index band_end = band + kLineFloats < rows ? band + kLineFloats : rows;
+    for (Index j = 0; j < columns; j += 4) {
+      const Index column = quad_start(j, columns);
+      for (Index i = band; i < band_end; i += 4) {
+        const Index row = quad_start(i, rows);
+        transpose_quads(from + row * from_stride + column, from_stride, to + column * to_stride + row,
+                        to_stride);
+      }
+    }
+  }
+}
+
+// `count` is at least the width.
+HEADRACE_INLINE void copy_run(const float* from, float* to, Index count) {
+  for (Index i = 0; i < count - kWidth; i += kWidth) store_floats(to + i, load_floats(from + i));
+  store_floats(to + count - kWidth, load_floats(from + count - kWidth));
+}
+
+inline void copy(conv::Matrix<const float> from, conv::Matrix<float> to, Index rows, Index columns) {
+  const bool alike = from.column_stride == 1 && to.column_stride == 1;
+  if (alike && from.row_stride == columns && to.row_stride == columns) {
+    columns *= rows;
+    rows = 1;
+  }
+  const bool has_quads = rows >= 4 && columns >= 4;
+  if (alike && columns >= kWidth) {
+    for (Index i = 0; i < rows; ++i) {
+      copy_run(from.data + i * from.row_stride, to.data + i * to.row_stride, columns);
+    }
+  } else if (has_quads && from.column_stride == 1 && to.row_stride == 1) {
+    transpose(from.data, from.row_stride, to.data, to.column_stride, rows, columns);
+  } else if (has_quads && from.row_stride == 1 && to.column_stride == 1) {
+    transpose(from.data, from.column_stride, to.data, to.row_stride, columns, rows);
+  } else {
+    for (Index j = 0; j < columns; ++j) {
+      for (Index i = 0; i < rows; ++i) {
+        to.data[i * to.row_stride + j * to.column_stride] =
+            from.data[i * from.row_stride + j * from.column_stride];
+      }
+    }
+  }
+}
+
+}  // namespace headrace::HEADRACE_TARGET

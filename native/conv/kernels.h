@@ -1,0 +1,98 @@
+// The vector kernels of the convolution, as a table with one instance per instruction set.
+//
+// Vectors always run along channels or filters, so a transform is the scalar formula applied to many
+// channels at once. Weights are packed in panels: [depth][panel of filters].
+#pragma once
+
+#include "conv/problem.h"
+#include "simd/isa.h"
+
+namespace headrace::conv {
+
+inline constexpr int kStripRows = 6;  // Rows of a product that are summed in registers together.
+inline constexpr Index kLine = 16;    // Floats in a cache line.
+
+template <class T>
+struct Matrix {
+  T* data;
+  Index row_stride, column_stride;
+};
+
+// The part of a tile that lies inside an image whose channels are contiguous. `data` is its first pixel.
+template <class T>
+struct Patch {
+  T* data;
+  Index row_stride, column_stride;
+  int top, bottom, left, right;  // In the tile's own coordinates.
+};
+
+// Memory that a later phase will need. The multiplication fetches a few lines of it per strip, so that the
+// wait for main memory hides behind the arithmetic.
+struct Errands {
+  struct Run {
+    const float* data;
+    Index floats;
+  };
+
+  Run *next, *end;
+  Index lines_per_strip;
+};
+
+// result[rows × columns] = left[rows × depth] · right[depth × columns], for each of `count` coefficients.
+struct Products {
+  Index count, rows, depth, columns;
+  const float* left;
+  Index left_step, left_row_stride;  // A step leads to the next coefficient.
+  const float* right;
+  Index right_step, right_panel_stride;
+  float* result;
+  Index result_step, result_row_stride;
+  bool accumulate;
+  bool right_is_cold;  // It is fetched one coefficient ahead.
+};
+
+// One product whose left rows are windows of an image: `runs` runs of `depth` floats each.
+struct WindowProduct {
+  Index rows, runs, depth, columns;
+  const float* image;
+  const Index* windows;  // Where each row's window starts.
+  Index run_stride;
+  const float* right;
+  Index right_panel_stride;
+  const float* addend;
+  Index addend_row_stride;
+  float* result;
+  Index result_row_stride;
+  bool stream;
+};
+
+// An algorithm that works in tiles: three linear transforms around one product per coefficient. The
+// coefficients come in groups, and the weights of one group can be transformed without the others.
+struct Transforms {
+  int side, coefficients, group_size;
+
+  // Writes coefficient e of `channels` channels, a multiple of the width, at `to + e * step`.
+  void (*input)(const Patch<const float>& from, Index channels, float* to, Index step);
+  // Turns a panel [channel][row][column][filter] into one panel [channel][filter] per coefficient of `group`.
+  void (*weights)(const float* from, Extent kernel, Index channels, int group, float* to, Index step);
+  // The reverse of `input`. The patch starts at the tile's corner.
+  void (*output)(const float* from, Index step, Index filters, const float* bias, const Patch<float>& to);
+};
+
+struct Kernels {
+  Index width;  // Floats in a vector.
+  Index panel;  // Filters in a panel.
+
+  void (*copy)(Matrix<const float> from, Matrix<float> to, Index rows, Index columns);
+  void (*multiply)(const Products&, Errands&);
+  void (*multiply_windows)(const WindowProduct&);
+  void (*finish_writes)();
+  Transforms winograd6, winograd8, fourier8, fourier16;
+
+  static const Kernels& of(simd::ScalarTag);
+  static const Kernels& of(simd::Avx2Tag);
+  static const Kernels& of(simd::Avx512Tag);
+  static const Kernels& of(simd::NeonTag);
+};
+
+}  // namespace headrace::conv

@@ -1,0 +1,28 @@
+#include "conv/kernels.h"
+
+#include "conv/copy.simd.h"
+#include "conv/fourier.simd.h"
+#include "conv/multiply.simd.h"
+#include "conv/tile.simd.h"
+#include "conv/winograd.simd.h"
+
+namespace headrace::conv {
+
+const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
+  namespace target = HEADRACE_TARGET;
+  static constexpr Kernels kernels{
+      .width = target::kWidth,
+      .panel = target::kPanel,
+      .copy = target::copy,
+      .multiply = target::multiply,
+      .multiply_windows = target::multiply_windows,
+      .finish_writes = target::finish_streams,
+      .winograd6 = target::Tile<target::Winograd<6>>::kTransforms,
+      .winograd8 = target::Tile<target::Winograd<8>>::kTransforms,
+      .fourier8 = target::Tile<target::Fourier<8>>::kTransforms,
+      .fourier16 = target::Tile<target::Fourier<16>>::kTransforms,
+  };
+  return kernels;
+}
+
+}  // namespace headrace::conv

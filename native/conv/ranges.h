@@ -1,0 +1,48 @@
+// Cutting work and memory into pieces.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "conv/kernels.h"
+#include "simd/sizes.h"
+
+namespace headrace::conv {
+
+using simd::divide_up;
+using simd::round_up;
+
+struct Range {
+  Index first, count;
+
+  Index end() const { return first + count; }
+  // The piece number `index` of those that have `size` each. The last may be short.
+  Range piece(Index index, Index size) const {
+    return {first + index * size, std::min(size, count - index * size)};
+  }
+  // The share number `index` of `shares` that differ by one at most.
+  Range share(Index index, Index shares) const {
+    const Index start = count * index / shares;
+    return {first + start, count * (index + 1) / shares - start};
+  }
+  // The part between 0 and `size`.
+  Range within(Index size) const {
+    const Index start = std::clamp<Index>(first, 0, size);
+    return {start, std::clamp<Index>(end(), 0, size) - start};
+  }
+};
+
+// Buffers that lie an odd number of cache lines apart spread over all sets of the cache.
+inline Index odd_lines(Index floats) { return (divide_up(floats, kLine) | 1) * kLine; }
+
+// Lays buffers end to end.
+class Layout {
+ public:
+  Index add(Index floats) { return std::exchange(size_, size_ + round_up(floats, kLine)); }
+  Index size() const { return size_; }
+
+ private:
+  Index size_ = 0;
+};
+
+}  // namespace headrace::conv

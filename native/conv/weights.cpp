@@ -1,0 +1,85 @@
+#include "conv/weights.h"
+
+namespace headrace::conv {
+namespace {
+
+constexpr Index kChannelsPerTask = 64;
+
+const Transforms* transforms_of(const Kernels& kernels, Algorithm algorithm) {
+  switch (algorithm) {
+    case Algorithm::winograd6:
+      return &kernels.winograd6;
+    case Algorithm::winograd8:
+      return &kernels.winograd8;
+    case Algorithm::fourier8:
+      return &kernels.fourier8;
+    case Algorithm::fourier16:
+      return &kernels.fourier16;
+    case Algorithm::direct:
+      break;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+WeightForm::WeightForm(const Kernels& kernels, Algorithm algorithm, const Tensor<const float>& weight)
+    : kernels_(kernels), transforms_(transforms_of(kernels, algorithm)), weight_(weight) {}
+
+Index WeightForm::panel_stride() const {
+  return transforms_ ? transforms_->coefficients * coefficient_step()
+                     : odd_lines(taps() * weight_.channels.size * kernels_.panel);
+}
+
+Index WeightForm::scratch_floats() const {
+  return transforms_ ? kChannelsPerTask * taps() * kernels_.panel : 0;
+}
+
+void WeightForm::pack(Index filter, Range channels, float* to) const {
+  const Index panel = kernels_.panel, filters = std::min(panel, weight_.items.size - filter);
+  if (filters < panel) std::fill_n(to, channels.count * taps() * panel, 0.f);
+  const Index channel_step = transforms_ ? taps() * panel : panel;
+  const Index tap_step = transforms_ ? panel : channels.count * panel;
+  const auto gather = [&](const float* from, Index from_stride, float* place, Index to_stride, Index count) {
+    kernels_.copy({from, weight_.items.stride, from_stride}, {place, 1, to_stride}, filters, count);
+  };
+
+  const auto [rows, columns] = kernel();
+  const bool dense_taps =
+      (columns == 1 || weight_.columns.stride == 1) && (rows == 1 || weight_.rows.stride == columns);
+  if (dense_taps && transforms_ && weight_.channels.stride == taps()) {
+    gather(weight_.at(filter, channels.first, 0, 0), 1, to, panel, channels.count * taps());
+  } else if (dense_taps && taps() > 1) {
+    for (Index c = 0; c < channels.count; ++c) {
+      gather(weight_.at(filter, channels.first + c, 0, 0), 1, to + c * channel_step, tap_step, taps());
+    }
+  } else {
+    for (Index tap = 0; tap < taps(); ++tap) {
+      gather(weight_.at(filter, channels.first, tap / columns, tap % columns), weight_.channels.stride,
+             to + tap * tap_step, channel_step, channels.count);
+    }
+  }
+}
+
+void WeightForm::transform_all(Stages& stages, float* scratch, float* to) const {
+  const Range all{0, weight_.channels.size};
+  const Index pieces = transforms_ ? divide_up(all.count, kChannelsPerTask) : 1, step = coefficient_step();
+  stages.run(panels() * pieces, [&](Index task, int member, Stopwatch& watch) {
+    const Index filter = task / pieces * kernels_.panel;
+    float* panel = to + task / pieces * panel_stride();
+    if (transforms_) {
+      const Range channels = all.piece(task % pieces, kChannelsPerTask);
+      float* packed = scratch + member * scratch_floats();
+      pack(filter, channels, packed);
+      for (int e = 0, group = 0; e < transforms_->coefficients; e += transforms_->group_size, ++group) {
+        transforms_->weights(packed, kernel(), channels.count, group,
+                             panel + e * step + channels.first * kernels_.panel, step);
+      }
+    } else {
+      pack(filter, all, panel);
+    }
+    watch.lap(kKernelTransform);
+  });
+}
+
+}  // namespace headrace::conv

@@ -1,0 +1,81 @@
+"""NumPy arrays and torch tensors, as the engine takes them and as the caller gets them back."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Floats = npt.NDArray[np.float32]
+
+_LINE = 64  # Bytes. An output that starts a cache line can be written past the caches.
+
+
+def is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")  # Whoever holds a tensor has imported it.
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def as_floats(name: str, value: Any) -> Floats:
+    """A NumPy view of `value`. Nothing is converted, since a hidden copy would be timed as convolution."""
+    if isinstance(value, np.ndarray):
+        if value.dtype != np.float32:
+            raise TypeError(f"{name} must be float32, not {value.dtype}; convert it with .astype('float32')")
+        return value if value.flags.aligned else value.copy()
+    if not is_tensor(value):
+        raise TypeError(f"{name} must be a NumPy array or a torch tensor, not {type(value).__name__}")
+    if value.device.type != "cpu":
+        raise TypeError(f"{name} must be on the CPU, not on {value.device}; move it with .cpu()")
+    if value.dtype != sys.modules["torch"].float32:
+        raise TypeError(f"{name} must be float32, not {value.dtype}; convert it with .float()")
+    view: Floats = value.detach().numpy()
+    return view
+
+
+def refuse_gradients(name: str, value: Any) -> None:
+    """An output without a gradient would silently stop the training of all that comes before it."""
+    if is_tensor(value) and value.requires_grad and sys.modules["torch"].is_grad_enabled():
+        raise ValueError(
+            f"{name} requires a gradient, and this convolution computes none; "
+            "call it under torch.no_grad(), or pass .detach()"
+        )
+
+
+def new_output(shape: tuple[int, int, int, int], like: Floats) -> Floats:
+    """Channels-last if `like` is."""
+    size = math.prod(shape) * like.itemsize
+    raw = np.empty(size + _LINE, np.uint8)
+    offset = -raw.__array_interface__["data"][0] % _LINE
+    if not _is_channels_last(like):
+        return np.ndarray(shape, np.float32, raw, offset)
+    batch, filters, rows, columns = shape
+    return np.ndarray((batch, rows, columns, filters), np.float32, raw, offset).transpose(0, 3, 1, 2)
+
+
+def given_output(out: Any, shape: tuple[int, ...], **operands: Floats | None) -> Floats:
+    view = as_floats("out", out)
+    refuse_gradients("out", out)
+    if view.shape != shape:
+        raise ValueError(f"out must have the shape {shape}, not {view.shape}")
+    repeats = view.size > 0 and any(
+        size > 1 and not step for size, step in zip(shape, view.strides, strict=True)
+    )
+    if repeats or not view.flags.writeable or (isinstance(out, np.ndarray) and view is not out):
+        raise ValueError("out must be writable and aligned, and not a broadcast view")
+    for name, operand in operands.items():
+        if operand is not None and np.may_share_memory(view, operand) and np.shares_memory(view, operand):
+            raise ValueError(f"out overlaps {name}, which is still read while the output is written")
+    return view
+
+
+def like(example: Any, array: Floats) -> Any:
+    return sys.modules["torch"].from_numpy(array) if is_tensor(example) else array
+
+
+def _is_channels_last(images: Floats) -> bool:
+    """With one channel or one pixel both layouts are the same memory, and the strides say which was meant."""
+    _, channels, rows, columns = images.shape
+    if channels == 1:
+        return images.strides[1] == images.itemsize and rows * columns > 1
+    return images.strides[1] == images.itemsize and abs(images.strides[3]) >= channels * images.itemsize

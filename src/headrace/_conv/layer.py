@@ -1,0 +1,128 @@
+"""`conv2d` and `Conv2d`."""
+
+from typing import Any, TypeVar
+
+from headrace import _machine
+from headrace._arguments import whole_number
+from headrace._conv import _engine, arrays
+from headrace._conv.algorithms import Algorithm, Name, candidates
+from headrace._conv.blocking import Machine
+from headrace._conv.geometry import Padding, Stride, geometry_of, window_of
+from headrace._conv.planning import plan
+
+Images = TypeVar("Images")
+
+_PHASES = ("input_transform", "kernel_transform", "block_multiplication", "output_transform")
+_MOST_THREADS = 1024
+
+
+def conv2d(
+    input: Images,
+    weight: Any,
+    bias: Any = None,
+    stride: Stride = 1,
+    padding: Padding = 0,
+    *,
+    algorithm: Name = "auto",
+    threads: int | None = None,
+    out: Images | None = None,
+) -> Images:
+    """A float32 convolution with the meaning of `torch.nn.functional.conv2d`, without gradients.
+
+    `input` is a NumPy array or a CPU tensor of shape NCHW or CHW, and the result is of the same kind.
+    Channels-last strides are the fastest, and are kept in the result. `threads` defaults to all cores.
+    `out`, if given, is filled and returned.
+    """
+    arrays.refuse_gradients("weight", weight)
+    arrays.refuse_gradients("bias", bias)
+    layer = Conv2d(weight, bias, stride, padding, algorithm=algorithm, threads=threads, keep_kernel=False)
+    return layer(input, out=out)
+
+
+class Conv2d:
+    """A convolution layer that transforms its kernel on the first call, and keeps it.
+
+    It copies `weight` and `bias`, so later changes to them have no effect. With `keep_kernel=False` it copies
+    and keeps nothing: each call is then exactly `conv2d`, with its phases timed.
+    """
+
+    def __init__(
+        self,
+        weight: Any,
+        bias: Any = None,
+        stride: Stride = 1,
+        padding: Padding = 0,
+        *,
+        algorithm: Name = "auto",
+        threads: int | None = None,
+        keep_kernel: bool = True,
+    ) -> None:
+        self._weight = arrays.as_floats("weight", weight)
+        self._bias = None if bias is None else arrays.as_floats("bias", bias)
+        bias_shape = None if self._bias is None else self._bias.shape
+        self._window = window_of(self._weight.shape, bias_shape, stride, padding)
+        self._candidates = candidates(algorithm, self._window)
+        self._threads = None if threads is None else whole_number("threads", threads, 1, _MOST_THREADS)
+        self._keep_kernel = keep_kernel
+        if keep_kernel:
+            self._weight = self._weight.copy()
+            self._bias = None if self._bias is None else self._bias.copy()
+        self._kept: dict[Algorithm, _engine.KeptWeights] = {}
+        self._last: tuple[Name, list[float]] = (algorithm, [0.0] * len(_PHASES))
+
+    @property
+    def algorithm(self) -> Name:
+        """The algorithm of the last call, which shows what "auto" chose."""
+        return self._last[0]
+
+    @property
+    def phases(self) -> dict[str, float]:
+        """The seconds that the last call spent in each phase. A kept kernel's transform counts only once."""
+        return dict(zip(_PHASES, self._last[1], strict=True))
+
+    def __call__(self, input: Images, *, out: Images | None = None) -> Images:
+        """Convolves `input` as `conv2d` does. Several threads may call one layer at once."""
+        images = arrays.as_floats("input", input)
+        arrays.refuse_gradients("input", input)
+        geometry = geometry_of(self._window, images.shape)
+        shape = geometry.output_shape
+        batch = images if images.ndim == 4 else images[None]
+        if out is None:
+            result = arrays.new_output(shape, like=batch)
+            result = result if images.ndim == 4 else result[0]
+        else:
+            operands = {"input": images, "weight": self._weight, "bias": self._bias}
+            result = arrays.given_output(out, shape[-images.ndim :], **operands)
+
+        if geometry.batch > 0:
+            threads = self._threads or _machine.usable_cores()
+            machine = Machine(threads, *_engine.vector_sizes())
+            algorithm, blocking = plan(geometry, self._candidates, machine, self._keep_kernel)
+            kept, transform_seconds = self._kept_weights(algorithm, threads)
+            seconds, _ = _engine.convolve(
+                batch,
+                self._weight,
+                self._bias,
+                result if result.ndim == 4 else result[None],
+                self._window.stride,
+                self._window.before,
+                algorithm.native,
+                _engine.Blocking(*blocking),
+                kept,
+            )
+            seconds[_PHASES.index("kernel_transform")] += transform_seconds
+            self._last = (algorithm.name, seconds)
+        returned: Images = arrays.like(input, result) if out is None else out
+        return returned
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy transforms its kernel anew, for the CPU that it finds itself on."""
+        return self.__dict__ | {"_kept": {}}
+
+    def _kept_weights(self, algorithm: Algorithm, threads: int) -> tuple[_engine.KeptWeights | None, float]:
+        """The transformed kernel, and the time that it took if this call had to make it."""
+        if not self._keep_kernel or algorithm in self._kept:
+            return self._kept.get(algorithm), 0.0
+        # Threads that race here each make one, which costs less than a lock that a fork could inherit.
+        kept = self._kept[algorithm] = _engine.KeptWeights(algorithm.native, self._weight, threads)
+        return kept, kept.seconds

@@ -1,0 +1,69 @@
+"""The cost model's choices, and the memory that they need."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from headrace._conv import _engine
+from headrace._conv.algorithms import ALGORITHMS, DIRECT, candidates
+from headrace._conv.blocking import Machine
+from headrace._conv.geometry import geometry_of, window_of
+from headrace._conv.planning import plan
+
+AVX2 = Machine(threads=2, width=8, panel=16)
+
+
+def choose(batch, channels, filters, size, kernel, stride=1, name="auto", machine=AVX2, kept=False):
+    window = window_of((filters, channels, kernel, kernel), None, stride, kernel // 2)
+    geometry = geometry_of(window, (batch, channels, size, size))
+    return geometry, *plan(geometry, candidates(name, window), machine, kept)
+
+
+@pytest.mark.parametrize(
+    ("layer", "expected"),
+    [
+        ((8, 3, 32, 150, 3), "direct"),  # Too few channels to repay the transforms.
+        ((8, 200, 200, 40, 1), "direct"),
+        ((8, 100, 100, 40, 3, 2), "direct"),
+        ((8, 100, 100, 60, 3), "wt-8x8"),
+        ((8, 200, 200, 8, 3), "wt-6x6"),  # Four whole tiles, where the larger tile would overhang.
+        ((8, 80, 80, 50, 7), "ft-16x16"),
+        ((1, 200, 200, 12, 5), "ft-8x8"),  # Too few tiles to repay the large tile's weights.
+    ],
+)
+def test_a_layer_with_a_clear_winner(layer, expected):
+    assert choose(*layer)[1].name == expected
+
+
+@given(
+    layer=st.tuples(*[st.integers(1, most) for most in (10_000, 5_000, 5_000, 500, 17, 3)]),
+    machine=st.builds(
+        lambda n, sizes: Machine(n, *sizes), st.integers(1, 200), st.sampled_from([(4, 8), (16, 64)])
+    ),
+    kept=st.booleans(),
+)
+def test_every_layer_gets_a_plan_that_the_engine_takes(layer, machine, kept):
+    geometry, algorithm, blocking = choose(*layer, machine=machine, kept=kept)
+    assert algorithm.objection(geometry.window) is None
+    assert min(blocking[:4]) > 0
+    assert blocking.tiles <= algorithm.tiles(geometry)
+
+
+@pytest.mark.parametrize("threads", [2, 16, 64])
+def test_a_single_image_still_has_work_for_every_thread(threads):
+    geometry, algorithm, blocking = choose(1, 256, 256, 56, 3, machine=AVX2._replace(threads=threads))
+    tasks = -(-algorithm.tiles(geometry) // blocking.tiles)
+    assert tasks * (256 // blocking.filters if blocking.shared_blocks else 1) >= threads
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS, ids=lambda algorithm: algorithm.name)
+def test_the_workspace_does_not_grow_with_the_batch(algorithm):
+    def workspace(batch):
+        machine = Machine(2, *_engine.vector_sizes())
+        geometry, _, blocking = choose(batch, 32, 32, 14, 3, name=algorithm.name, machine=machine)
+        x, weight = np.zeros((batch, 32, 14, 14), np.float32), np.zeros((32, 32, 3, 3), np.float32)
+        out, native = np.empty(geometry.output_shape, np.float32), _engine.Blocking(*blocking)
+        return _engine.convolve(x, weight, None, out, (1, 1), (1, 1), algorithm.native, native, None)[1]
+
+    assert workspace(2000) < min(1.1 * workspace(400), (1 << 20) if algorithm is DIRECT else (40 << 20))
