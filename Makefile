@@ -13,7 +13,7 @@ run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --work
 test: $(VENV)/.built $(VENV)/.extra-test
 	$(BIN)/python -m pytest $(ARGS)
 
-rivals: $(VENV)/.built $(VENV)/.extra-rivals  ## PyTorch, TensorFlow, DALI and TurboLoader: about 8 GB
+rivals: $(VENV)/.built $(VENV)/.extra-rivals  ## The libraries that our engines race: about 8 GB
 
 lint: $(VENV)/.built $(VENV)/.extra-lint
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""The code in the README and in the loader's page runs, and so does the example that needs data."""
+"""The code in the README and in the engines' pages runs, and so does the example that needs data."""
 
 import json
 import re
@@ -34,8 +34,13 @@ def test_the_readmes_loader(python):
     assert python("-c", blocks("README.md")[0]) == "(1, 3, 224, 224) (1,)\n"
 
 
+def test_the_readmes_convolution_and_its_page(python):
+    assert python("-c", blocks("README.md")[1]) == "(8, 128, 56, 56)\n"
+    assert python("-c", blocks("docs/conv.md")[0]).startswith("(8, 128, 56, 56) wt-")
+
+
 def test_the_readmes_benchmark(python, tmp_path):
-    (tmp_path / "bench.py").write_text(blocks("README.md")[1])
+    (tmp_path / "bench.py").write_text(blocks("README.md")[2])
     assert [row["status"] for row in race(python, "bench.py")] == ["ok"] * 4
 
 
