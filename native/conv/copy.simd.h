@@ -23,12 +23,14 @@ HEADRACE_INLINE void transpose_quads(const float* from, Index from_stride, float
 // The last quad of a side that is no multiple of four overlaps the one before it.
 HEADRACE_INLINE Index quad_start(Index wanted, Index size) { return wanted + 4 <= size ? wanted : size - 4; }
 
-// Both sides are at least 4. `rows` are those of `from`, and a cache line's worth of them go together, so
-// that each line of `to` is written in one visit.
+// Both sides are at least 4, and `rows` are those of `from`. Rows that lie far apart go a cache line's worth
+// at a time, so that few are open at once. Close ones go many at a time, which writes `to` in long streams.
 inline void transpose(const float* from, Index from_stride, float* to, Index to_stride, Index rows,
                       Index columns) {
-  for (Index band = 0; band < rows; band += kLineFloats) {
-    const Index band_end = band + kLineFloats < rows ? band + kLineFloats : rows;
+  constexpr Index kClose = 128, kLongBand = 1024;
+  const Index band_size = from_stride <= kClose && to_stride > kClose ? kLongBand : kLineFloats;
+  for (Index band = 0; band < rows; band += band_size) {
+    const Index band_end = band + band_size < rows ? band + band_size : rows;
     for (Index j = 0; j < columns; j += 4) {
       const Index column = quad_start(j, columns);
       for (Index i = band; i < band_end; i += 4) {
