@@ -5,6 +5,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 
+#include "bindings/without_gil.h"
 #include "conv/convolve.h"
 
 namespace nb = nanobind;
@@ -41,7 +42,7 @@ std::pair<PhaseSeconds, size_t> convolve_arrays(const Array<const float>& input,
                         .stride = {stride.first, stride.second},
                         .padding = {padding.first, padding.second}};
   const Kernels& table = kernels();
-  nb::gil_scoped_release unlocked;
+  const bindings::WithoutGil unlocked;
   const Outcome outcome = convolve(table, problem, algorithm, blocking, kept);
   return {outcome.seconds, outcome.workspace_bytes};
 }
@@ -67,7 +68,7 @@ NB_MODULE(_engine, module) {
       .def("__init__",
            [](KeptWeights* self, Algorithm algorithm, const Array<const float>& weight, int threads) {
              const Kernels& table = kernels();
-             nb::gil_scoped_release unlocked;
+             const bindings::WithoutGil unlocked;
              new (self) KeptWeights(table, algorithm, tensor_of(weight), threads);
            })
       .def_prop_ro("seconds", &KeptWeights::seconds);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <system_error>
 
 #include "simd/sizes.h"
 #include "system/process.h"
@@ -60,17 +61,11 @@ Crew::~Crew() {
 void Crew::run(int threads, size_t count, const std::function<void(size_t, int)>& task) {
   if (count == 0) return;
   const size_t wanted = std::min<size_t>(threads, count) - 1;
-  helpers_.reserve(wanted);
-  while (helpers_.size() < wanted) {
-    auto helper = std::make_unique<Helper>();
-    helper->thread =
-        std::thread(&Crew::serve, this, std::ref(*helper), static_cast<int>(helpers_.size()) + 1);
-    helpers_.push_back(std::move(helper));
-  }
+  recruit(wanted);
   task_ = &task;
   count_ = count;
   next_ = 0;
-  const auto invited = std::span(helpers_).first(wanted);
+  const auto invited = std::span(helpers_).first(std::min(wanted, helpers_.size()));
   for (auto& helper : invited) {
     helper->state = State::invited;
     helper->invitation.ring();
@@ -90,6 +85,20 @@ std::span<float> Crew::workspace(size_t count) {
     workspace_ = std::make_unique<Pages>(bytes);
   }
   return {reinterpret_cast<float*>(workspace_->bytes().data()), count};
+}
+
+void Crew::recruit(size_t helpers) {
+  helpers_.reserve(helpers);
+  while (helpers_.size() < helpers) {
+    auto helper = std::make_unique<Helper>();
+    const int member = static_cast<int>(helpers_.size()) + 1;
+    try {
+      helper->thread = std::thread(&Crew::serve, this, std::ref(*helper), member);
+    } catch (const std::system_error&) {
+      return;  // The system allows no more threads, so those that there are do the work.
+    }
+    helpers_.push_back(std::move(helper));
+  }
 }
 
 void Crew::serve(Helper& helper, int member) {

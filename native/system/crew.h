@@ -44,6 +44,7 @@ class Crew {
     std::thread thread;
   };
 
+  void recruit(size_t helpers);
   void serve(Helper& helper, int member);
   void claim_tasks(int member);
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+import subprocess
 import sys
 import threading
 import time
@@ -13,6 +14,28 @@ import pytest
 import headrace as hr
 
 ALGORITHMS = ["direct", "wt-6x6", "wt-8x8", "ft-8x8", "ft-16x16"]
+
+SCRIPT = """
+import resource, threading
+import numpy as np, psutil, headrace as hr
+
+x, weight = np.ones((8, 16, 20, 20), np.float32), np.ones((16, 16, 3, 3), np.float32)
+hr.conv2d(x, weight, threads=1)
+"""
+DAEMON = """
+def convolve():
+    while True:
+        hr.conv2d(x, weight)
+        started.set()
+
+started = threading.Event()
+threading.Thread(target=convolve, daemon=True).start()
+started.wait()
+"""
+NO_ROOM_FOR_THREADS = """
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + (12 << 20),) * 2)
+assert (hr.conv2d(x, weight, algorithm="direct", threads=32) == 144).all()
+"""
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -96,3 +119,20 @@ def test_a_forked_child_convolves_with_threads_of_its_own(normal):
     child.join(60)
     child.kill()
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(
+    "script", [DAEMON, NO_ROOM_FOR_THREADS], ids=["exit during a daemon's call", "threads that cannot start"]
+)
+def test_the_process_ends_well(script):
+    done = subprocess.run([sys.executable, "-c", SCRIPT + script], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_named_algorithm_gives_the_same_bits_at_any_batch_threads_and_layout(normal, algorithm):
+    x, weight, bias = normal(9, 300, 17, 17), normal(40, 300, 3, 3), normal(40)
+    whole = hr.conv2d(x, weight, bias, algorithm=algorithm, threads=3)
+    layer = hr.Conv2d(weight, bias, algorithm=algorithm, threads=1)
+    last = np.ascontiguousarray(x[-1].transpose(1, 2, 0)).transpose(2, 0, 1)
+    np.testing.assert_array_equal(layer(last), whole[-1])
