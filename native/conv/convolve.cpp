@@ -10,6 +10,9 @@
 namespace headrace::conv {
 namespace {
 
+// A broadcast weight can be of any size. Below this one, no size of a workspace overflows.
+constexpr Index kMostWeights = Index{1} << 36;
+
 void require(bool condition, const char* what) {
   if (!condition) throw std::invalid_argument(what);
 }
@@ -21,6 +24,8 @@ std::array<Index, 4> shape_of(const Tensor<const float>& weight) {
 WeightForm checked_form(const Kernels& kernels, Algorithm algorithm, const Tensor<const float>& weight) {
   require(std::ranges::min(shape_of(weight)) > 0, "the weight is empty");
   const WeightForm form(kernels, algorithm, weight);
+  require(weight.items.size * weight.channels.size * form.taps() <= kMostWeights,
+          "the weight has more than 2^36 values");
   const auto [rows, columns] = form.kernel();
   if (algorithm == Algorithm::winograd6 || algorithm == Algorithm::winograd8) {
     require(rows == 3 && columns == 3, "Winograd's kernel is 3×3");

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import headrace as hr
 
 X, W = np.ones((2, 4, 9, 9), np.float32), np.ones((6, 4, 3, 3), np.float32)
+VAST = np.broadcast_to(np.float32(1), (1, 2**60, 1, 1))
 
 
 def ones(*shape):
@@ -48,6 +50,12 @@ def ones(*shape):
         ({"out": ones(2, 6, 9, 9)}, ValueError, r"out must have the shape \(2, 6, 7, 7\)"),
         ({"out": np.ones((2, 6, 7, 7))}, TypeError, "out must be float32"),
         ({"out": np.broadcast_to(ones(1), (2, 6, 7, 7))}, ValueError, "out must be writable"),
+        (
+            {"out": sliding_window_view(ones(2, 6, 13), 7, axis=2, writeable=True)},
+            ValueError,
+            "out overlaps itself",
+        ),
+        ({"input": VAST, "weight": VAST, "threads": 4}, ValueError, r"more than 2\^36 values"),
         ({"weight": W[:4], "padding": 1, "out": X}, ValueError, "out overlaps input"),
     ],
 )

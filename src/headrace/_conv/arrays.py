@@ -58,11 +58,12 @@ def given_output(out: Any, shape: tuple[int, ...], **operands: Floats | None) ->
     refuse_gradients("out", out)
     if view.shape != shape:
         raise ValueError(f"out must have the shape {shape}, not {view.shape}")
-    repeats = view.size > 0 and any(
-        size > 1 and not step for size, step in zip(shape, view.strides, strict=True)
-    )
-    if repeats or not view.flags.writeable or (isinstance(out, np.ndarray) and view is not out):
-        raise ValueError("out must be writable and aligned, and not a broadcast view")
+    if not view.flags.writeable or (isinstance(out, np.ndarray) and view is not out):
+        raise ValueError("out must be writable and aligned")
+    if _overlaps_itself(view):
+        raise ValueError(
+            f"out overlaps itself with the strides {view.strides}; give each value its own place"
+        )
     for name, operand in operands.items():
         if operand is not None and np.may_share_memory(view, operand) and np.shares_memory(view, operand):
             raise ValueError(f"out overlaps {name}, which is still read while the output is written")
@@ -71,6 +72,16 @@ def given_output(out: Any, shape: tuple[int, ...], **operands: Floats | None) ->
 
 def like(example: Any, array: Floats) -> Any:
     return sys.modules["torch"].from_numpy(array) if is_tensor(example) else array
+
+
+def _overlaps_itself(array: Floats) -> bool:
+    """Unless each axis steps past all the finer ones, as in any slice or transpose of a whole array."""
+    extent = array.itemsize
+    for step, size in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if size > 1 and step < extent:
+            return array.size > 0
+        extent += step * (size - 1)
+    return False
 
 
 def _is_channels_last(images: Floats) -> bool:
