@@ -57,13 +57,28 @@ def test_a_single_image_still_has_work_for_every_thread(threads):
     assert tasks * (256 // blocking.filters if blocking.shared_blocks else 1) >= threads
 
 
+def workspace(batch, channels, filters, size, kernel, padding, name):
+    """In bytes, on two threads."""
+    weight = np.zeros((filters, channels, kernel, kernel), np.float32)
+    x = np.broadcast_to(np.float32(0), (batch, channels, size, size))
+    window = window_of(weight.shape, None, 1, padding)
+    geometry, machine = geometry_of(window, x.shape), Machine(2, *_engine.vector_sizes())
+    algorithm, blocking = plan(geometry, candidates(name, window), machine, False)
+    out, native = np.empty(geometry.output_shape, np.float32), _engine.Blocking(*blocking)
+    return _engine.convolve(x, weight, None, out, (1, 1), window.before, algorithm.native, native, None)[1]
+
+
 @pytest.mark.parametrize("algorithm", ALGORITHMS, ids=lambda algorithm: algorithm.name)
 def test_the_workspace_does_not_grow_with_the_batch(algorithm):
-    def workspace(batch):
-        machine = Machine(2, *_engine.vector_sizes())
-        geometry, _, blocking = choose(batch, 32, 32, 14, 3, name=algorithm.name, machine=machine)
-        x, weight = np.zeros((batch, 32, 14, 14), np.float32), np.zeros((32, 32, 3, 3), np.float32)
-        out, native = np.empty(geometry.output_shape, np.float32), _engine.Blocking(*blocking)
-        return _engine.convolve(x, weight, None, out, (1, 1), (1, 1), algorithm.native, native, None)[1]
+    some, many = (workspace(batch, 32, 32, 14, 3, 1, algorithm.name) for batch in (400, 2000))
+    assert many < min(1.1 * some, (1 << 20) if algorithm is DIRECT else (40 << 20))
 
-    assert workspace(2000) < min(1.1 * workspace(400), (1 << 20) if algorithm is DIRECT else (40 << 20))
+
+def test_the_workspace_is_bounded_where_the_kernel_covers_the_image():
+    assert workspace(600, 32, 1, 32, 32, 0, "direct") < 40 << 20
+
+
+def test_few_filters_count_as_a_whole_panel_of_transformed_weights():
+    machine = Machine(threads=2, width=16, panel=64)
+    for batch in (4, 16, 64, 256):
+        assert not choose(batch, 900, 1, 50, 9, name="ft-16x16", machine=machine)[2].weights_first

@@ -58,7 +58,7 @@ def blockings(algorithm: Algorithm, geometry: Geometry, machine: Machine) -> Ite
 def _blocks(algorithm: Algorithm, geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
     window, threads, tiles = geometry.window, machine.threads, algorithm.tiles(geometry)
     channels, tile_bytes = _pass_size(algorithm, window), FLOAT * algorithm.coefficients
-    may_store = tile_bytes * window.channels * window.filters <= _WEIGHT_BYTES
+    may_store = tile_bytes * window.channels * round_up(window.filters, machine.panel) <= _WEIGHT_BYTES
     input_tiles = (_INPUT_BYTES + threads * _INPUT_BYTES_PER_THREAD) // (
         tile_bytes * round_up(window.channels, LINE)
     )
@@ -77,13 +77,24 @@ def _boxes(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
     stream = FLOAT * pixels * window.filters > _CACHED_OUTPUT_BYTES
     pixel_bytes = FLOAT * window.channels * window.stride[0] * window.stride[1]
     most = min(max(_CACHED_BOX_BYTES // pixel_bytes, _TILES[-1]), _BOX_PIXELS)
-    most = min(most, max(_BOX_BYTES // pixel_bytes, 1))
+    while most > 1 and _box_bytes(geometry, most) > _BOX_BYTES:
+        most //= 2
 
     yield Blocking(threads, _even_size(pixels, most, threads), channels, filter_counts[-1], 0, True, stream)
     if pixels < 2 * threads * most:  # Too few boxes to go round, so the threads may share out the filters.
         size = _even_size(pixels, most, 1)
         for filters in filter_counts:
             yield Blocking(threads, size, channels, filters, 1, size < pixels, stream)
+
+
+def _box_bytes(geometry: Geometry, pixels: int) -> int:
+    """Of the input under a box: part of a row of outputs, some whole rows, or some whole images."""
+    window, (rows, columns) = geometry.window, geometry.output
+    box = min(max(pixels // columns, 1), rows), min(pixels, columns)
+    size = FLOAT * window.channels * max(pixels // (rows * columns), 1)
+    for outputs, stride, kernel in zip(box, window.stride, window.kernel, strict=True):
+        size *= (outputs - 1) * stride + kernel
+    return size
 
 
 def _pass_size(algorithm: Algorithm, window: Window) -> int:
