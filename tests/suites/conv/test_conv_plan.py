@@ -2,6 +2,8 @@
 
 import pytest
 
+from headrace._conv.algorithms import ALGORITHMS
+from headrace._conv.geometry import window_of
 from headrace._harness.worker.failure import RefusalError
 from headrace._harness.worker.grid import plan
 from headrace._suites.conv import conv
@@ -44,6 +46,15 @@ def test_only_algorithms_that_apply_run_and_one_that_was_asked_for_says_why():
     assert algorithms(library="headrace,nnpack", stride=2) == ["auto", "direct", "auto"]
     (case,) = cases(layer="alexnet/conv2", library="headrace", algorithm="wt-8x8")
     assert case["skip"] == "Winograd needs a 3×3 kernel, not 5×5"
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("kernel", [(1, 1), (3, 3), (3, 2), (8, 8), (2, 9), (16, 16), (17, 1)])
+def test_the_race_and_the_engine_agree_on_what_applies(kernel, stride):
+    window = window_of((1, 1, *kernel), None, stride, 0)
+    planned = cases(library="headrace", kernel_size="{}x{}".format(*kernel), stride=stride)
+    possible = {algorithm.name for algorithm in ALGORITHMS if not algorithm.objection(window)}
+    assert {case["algorithm"] for case in planned} == possible | {"auto"}
 
 
 def test_each_library_has_its_best_layout_and_says_where_its_kernel_transform_is():
