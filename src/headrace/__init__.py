@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import headrace.transforms as transforms
     from headrace._conv import Conv2d, conv2d
     from headrace._harness.api.axes import knob, workload
-    from headrace._harness.api.benchmark import Process, benchmark
+    from headrace._harness.api.benchmark import Defaults, Process, benchmark
     from headrace._harness.api.preparation import Preparation
     from headrace._harness.api.state import State
     from headrace._library import compare, run
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Conv2d",
+    "Defaults",
     "Loader",
     "Preparation",
     "Process",
@@ -36,6 +37,7 @@ __all__ = [
 
 _HOMES = {
     "Conv2d": "_conv",
+    "Defaults": "_harness.api.benchmark",
     "Loader": "_loading",
     "Preparation": "_harness.api.preparation",
     "Process": "_harness.api.benchmark",

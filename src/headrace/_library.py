@@ -38,7 +38,7 @@ def run(
     Args:
         benchmark: A function decorated with `@benchmark`, a suite's name, or "file.py[::name]".
         axes: For each axis to set, a value or a list of values to sweep.
-        rounds: Trials of each case: by default five, or one if `quick`.
+        rounds: Trials of each case: by default five or what the benchmark says, or one if `quick`.
         timeout: Seconds that a trial may go without progress.
         env: Further variables for the trials, each "NAME" or "NAME=VALUE".
         output: A file to save the run in as it goes. By default nothing is saved.
@@ -60,7 +60,8 @@ def run(
     request = make_request(
         target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
     )
-    sweep = Sweep(target, request, WorkerOptions(request.timeout, worker_environment(env)), earlier=earlier)
+    options = WorkerOptions(request.timeout, worker_environment(env))
+    sweep = Sweep(target, request, options, earlier=earlier, own_rounds=rounds is None)
     sweep.execute(path)
     return sweep.run
 

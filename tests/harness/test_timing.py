@@ -117,6 +117,17 @@ def test_one_pass_includes_the_start_up_and_takes_every_batch_once():
     assert bench.events == [("open", 0), ("close", 3)]
 
 
+def test_what_happens_between_passes_is_not_timed():
+    bench = Bench()
+
+    def passes():
+        for seconds in (1, 2):
+            list(bench.batches([100]))
+            yield bench.batches([seconds, seconds])
+
+    assert bench.state.passes(passes(), item="box", nbytes=10) == pytest.approx([1, 2])
+
+
 @pytest.mark.parametrize(
     ("misuse", "message"),
     [

@@ -51,7 +51,7 @@ def run(
     Args:
         preset: Start from one of the benchmark's named settings.
         axis: NAME=VALUES, for an axis that is named like an option.
-        rounds: Trials of each case. Default: 5.
+        rounds: Trials of each case. Default: 5, unless the benchmark says otherwise.
         quick: One round of short windows, with no intervals.
         timeout: Seconds that a trial may go without progress. Default: 120.
         output: The result file. Default: a new file in the runs folder.
@@ -74,7 +74,9 @@ def run(
         target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
     )
     options = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
-    sweep = Sweep(target, request, options, command=command_line(), earlier=earlier)
+    sweep = Sweep(
+        target, request, options, command=command_line(), earlier=earlier, own_rounds=rounds is None
+    )
     bar = ProgressBar(sweep.run.cases, sys.stderr, verbose=verbose)
     try:
         try:

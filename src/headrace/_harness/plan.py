@@ -51,7 +51,9 @@ class PlannedBenchmark(Record):
     name: str
     source: str | None
     if_none: dict[str, str]
+    rounds: int | None = None
     prepares: bool
+    concludes: bool = False
     cases: list[PlannedCase]
 
 

@@ -143,6 +143,8 @@ class Worker:
                     raise self._death(message["status"])
                 case "hello":
                     self._pid = message["pid"]
+                case "log":
+                    _log(message["text"])
                 case "open" | "close" if monitor:
                     (monitor.open_window if message["kind"] == "open" else monitor.close_window)()
                     self._send({"kind": "go"})
@@ -216,6 +218,12 @@ class Worker:
         self._lifeline.close()
         os.close(self._replies)
         os.close(self._printed)
+
+
+def _log(text: str) -> None:
+    line = "".join(character if character.isprintable() else " " for character in text)
+    with suppress(OSError):
+        print("\r\x1b[K" * sys.stderr.isatty() + line, file=sys.stderr)  # Over the progress bar.
 
 
 def _signal_name(number: int) -> str:

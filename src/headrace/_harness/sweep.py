@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+from headrace._harness.concluding import conclusion
 from headrace._harness.executor import Executor, Job
 from headrace._harness.local import LocalExecutor
 from headrace._harness.machine import this_machine
@@ -69,12 +70,18 @@ class Sweep:
         *,
         command: str | None = None,
         earlier: Run | None = None,
+        own_rounds: bool = False,
     ) -> None:
+        """`own_rounds` says that the user named no number of rounds, so the benchmarks may choose one."""
         self.began = False
         """Whether the run has been saved, so that there is something to resume."""
-        self._request = request
         self.options = options
+        self._target = target
         self._benchmarks = plan(target, request, options)
+        if own_rounds and not request.quick and not earlier:
+            rounds = max(benchmark.rounds or request.rounds for benchmark in self._benchmarks)
+            request = request.model_copy(update={"rounds": rounds})
+        self._request = request
         self._jobs: list[Job] = []
         cases: list[Case] = []
         for benchmark in self._benchmarks:
@@ -116,6 +123,7 @@ class Sweep:
                 self.began = True
                 executor = executor or LocalExecutor(self.options)
                 run_rounds(self.run.cases, jobs, self._request.rounds, executor, on_progress)
+            self._conclude()
         finally:
             if self.began:
                 saver.save()
@@ -123,6 +131,13 @@ class Sweep:
     def prepare(self, preparations: ExitStack, listener: Listener) -> list[Job]:
         """Run the `prepare` hooks, and give the jobs that can start until `preparations` is closed."""
         return [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
+
+    def _conclude(self) -> None:
+        for benchmark in self._benchmarks:
+            if benchmark.concludes:
+                rows = [row for row in self.run.rows() if row["benchmark"] == benchmark.name]
+                said = conclusion(replace(self._target, name=benchmark.name), rows, self.options)
+                self.run.benchmarks[benchmark.name].conclusion.extend(said)
 
     def _prepare(self, benchmark: PlannedBenchmark, preparations: ExitStack, listener: Listener) -> list[Job]:
         """The benchmark's jobs that have rounds left, with what its `prepare` hook gave."""

@@ -61,4 +61,5 @@ def _facts(axis: AxisDescription) -> Iterator[str]:
     elif axis.defaults == axis.choices and len(axis.defaults) > 1:
         yield "default: each]"
     else:
-        yield f"default: {', '.join(value_text(axis.if_none if v is None else v) for v in axis.defaults)}]"
+        labels = (axis.if_none or None if value is None else value for value in axis.defaults)
+        yield f"default: {', '.join(map(value_text, labels))}]"

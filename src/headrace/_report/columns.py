@@ -45,7 +45,7 @@ def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
     noises = [summary.noise if (summary := entry.timings[0].summary) else None for entry in entries]
     if any(noise is not None for noise in noises):
         columns.append(Column("noise", "", ["" if noise is None else f"{noise:.2%}" for noise in noises]))
-    metrics = [entry.metrics for entry in entries]
+    metrics = [{name: m for name, m in entry.metrics.items() if m.column} for entry in entries]
     names = sorted(
         dict.fromkeys(name for found in metrics for name in found), key=lambda n: n in _METRIC_TITLES
     )

@@ -24,6 +24,7 @@ def to_markdown(run: Run) -> str:
             blocks.append("\n".join(table_lines(sheet.phases)))
         blocks.append("\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in sheet.remarks))
         blocks.append(f"**{escape(sheet.verdict.strip())}**")
+        blocks += map(escape, sheet.conclusion)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -39,6 +39,8 @@ class Sheet:
     """A second table, with its labels, where several rows have phases. A single row's are a remark."""
     remarks: list[Remark]
     verdict: str
+    conclusion: list[str]
+    """The benchmark's own last words, on its last sheet."""
 
 
 def provenance(run: Run) -> str:
@@ -127,8 +129,19 @@ class _Builder:
         else:
             sentence = "There is no winner: each row is a different workload, and only knobs race."
         settings = {name: self._value(first, name) for name in self._common}
+        settings = {
+            name: value for name, value in settings.items() if value != "" or first.case.params[name] == ""
+        }
+        conclusion = self._record.conclusion if with_notes else []
         return Sheet(
-            race.benchmark, settings, self._rows, self._labels(), self._phase_table(), remarks, sentence
+            race.benchmark,
+            settings,
+            self._rows,
+            self._labels(),
+            self._phase_table(),
+            remarks,
+            sentence,
+            conclusion,
         )
 
     def _telling_apart(self) -> list[str]:

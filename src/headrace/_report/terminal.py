@@ -75,6 +75,11 @@ def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
     if sheet.remarks:
         yield Text()
     yield from paragraph(Text(printable(sheet.verdict), "bold"), console)
+    for number, text in enumerate(sheet.conclusion, 1):
+        yield Text()
+        yield from paragraph(
+            Text(printable(text), "bold" if number == len(sheet.conclusion) else ""), console
+        )
 
 
 def _fitted(sheet: Sheet, console: Console) -> list[list[Column]]:

@@ -100,7 +100,11 @@ class Case(Record):
         # Only another tool's case can be ok without a time. Its metric is its result, and so a mean.
         untimed = not wrong and not any(trial.measurements for trial in trials)
         values |= _averages(own, fmean if untimed else median)
-        return {name: Metric(value=value, unit=units[name]) for name, value in values.items()}
+        hidden = {name for trial in trials for name, metric in trial.metrics.items() if not metric.column}
+        return {
+            name: Metric(value=value, unit=units[name], column=name not in hidden)
+            for name, value in values.items()
+        }
 
     def _measured(self) -> list[Trial]:
         return self.trials if self.outcome.status in ("ok", "wrong") else []

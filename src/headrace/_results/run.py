@@ -49,6 +49,8 @@ class BenchmarkRecord(Record):
     if_none: dict[str, str] = {}
     notes: list[str] = []
     metrics: dict[str, Metric] = {}
+    conclusion: list[str] = []
+    """Paragraphs on what the results mean, once the run has finished."""
 
 
 class Origin(Record):

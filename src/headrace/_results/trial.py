@@ -25,6 +25,8 @@ class Record(BaseModel):
 class Metric(SparseRecord):
     value: float
     unit: str = ""
+    column: bool = True
+    """Whether tables show it."""
 
 
 class Summary(SparseRecord):

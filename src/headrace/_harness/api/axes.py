@@ -44,7 +44,7 @@ def workload(
         minimum: The least number allowed, in a tuple too.
         maximum: The greatest.
         groups: Names that stand for several values in a flag, such as `{"all": [...]}`.
-        if_none: What tables print for the value None, such as "synthetic".
+        if_none: What tables print for the value None, such as "synthetic". With "", a title omits the axis.
     """
     allowed = None if choices is None else tuple(choices)
     return Declaration("workload", values, help, allowed, minimum, maximum, groups, if_none)

@@ -4,7 +4,7 @@ import functools
 import inspect
 import operator
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, overload
@@ -18,6 +18,27 @@ Function = Callable[..., Any]
 Presets = Mapping[str, Mapping[str, Any]]
 _Hook = TypeVar("_Hook", bound=Function)
 _Prepare = TypeVar("_Prepare", bound=Callable[[Preparation], Any])
+_Defaults = TypeVar("_Defaults", bound=Callable[[frozenset[str], str | None], "Defaults | None"])
+_Conclude = TypeVar("_Conclude", bound=Callable[[list[dict[str, Any]]], Iterable[str] | None])
+
+_HOOKS_OF_A_CASE = ("amend", "validate", "applies", "requires", "process")
+_HOOKS_OF_A_RUN = ("defaults", "prepare", "conclude")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Defaults:
+    """What a run does where its command says nothing; see `Benchmark.defaults`."""
+
+    rounds: int | None = None
+    """Unless `--rounds` or `--quick` is given."""
+    preset: str | None = None
+    """Unless `--preset` is given."""
+    axes: Mapping[str, Any] = field(default_factory=dict)
+    """In place of these axes' own defaults: a value or a list of values. Presets and flags override them."""
+
+    def __post_init__(self) -> None:
+        if self.rounds is not None and self.rounds < 1:
+            raise ValueError(f"Defaults(rounds={self.rounds}): a run needs at least one round")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,8 +62,8 @@ class Process:
 class Benchmark:
     """A function with axes. Its methods are decorators that attach hooks.
 
-    Every hook but `prepare` receives just the axes that it names as parameters, and is called once
-    for each distinct combination of them. Hooks run in a worker process, before any trial.
+    Hooks run in a worker process. `defaults`, `prepare` and `conclude` are called once a run. Each of the
+    others receives just the axes that it names as parameters, once for each distinct combination of them.
     """
 
     def __init__(self, function: Function, name: str | None, presets: Presets | None) -> None:
@@ -50,9 +71,7 @@ class Benchmark:
         self.name = name or function.__name__
         self.summary = (inspect.getdoc(function) or "").split("\n\n")[0].replace("\n", " ")
         self.axes = _read_axes(function)
-        self.hooks: dict[str, list[Function]] = {
-            hook: [] for hook in ("amend", "validate", "applies", "requires", "process", "prepare")
-        }
+        self.hooks: dict[str, list[Function]] = {hook: [] for hook in (*_HOOKS_OF_A_CASE, *_HOOKS_OF_A_RUN)}
         self.presets = {
             preset: {axis: self._axis(axis, f"preset {preset!r}").sweep(v) for axis, v in values.items()}
             for preset, values in (presets or {}).items()
@@ -64,6 +83,14 @@ class Benchmark:
     def __call__(self, state: State, /, **axes: Any) -> None:
         """Run the body, so that one benchmark can build on another."""
         self.function(state, **axes)
+
+    def defaults(self, hook: _Defaults) -> _Defaults:
+        """Choose the rounds, a preset and axes' defaults by what the command gave.
+
+        The hook takes the names of the axes that flags set, and the name of the preset or None. It returns a
+        `Defaults` or None. A ValueError counts as bad input, such as two flags that do not go together.
+        """
+        return self._attach("defaults", hook, single=True)
 
     def amend(self, hook: _Hook) -> _Hook:
         """Replace values before the other hooks see them, such as "best" by what it stands for.
@@ -104,10 +131,18 @@ class Benchmark:
         """
         return self._attach("prepare", hook, single=True)
 
+    def conclude(self, hook: _Conclude) -> _Conclude:
+        """Say what the results mean, after the last trial.
+
+        The hook takes the benchmark's rows, as `Run.rows` gives them, and returns or yields paragraphs. They
+        are stored and shown after the tables, with the last one stressed.
+        """
+        return self._attach("conclude", hook, single=True)
+
     def _attach(self, role: str, hook: _Hook, *, single: bool = False) -> _Hook:
         if single and self.hooks[role]:
             raise TypeError(f"{self.name} already has a {role} hook; merge the two")
-        for name in parameters(hook) if role != "prepare" else ():
+        for name in parameters(hook) if role in _HOOKS_OF_A_CASE else ():
             self._axis(name, f"its {role} hook")
         self.hooks[role].append(hook)
         return hook

@@ -110,12 +110,15 @@ def _literal(members: tuple[Any, ...]) -> Kind:
 
 def _union(kinds: list[Kind]) -> Kind:
     def first(conversions: list[Callable[[Any], Any]], value: Any) -> Any:
+        failure = ValueError()
         for convert in conversions:
             try:
                 return convert(value)
+            except json.JSONDecodeError as error:  # It says where the mistake is.
+                failure = error
             except ValueError:
                 continue
-        raise ValueError
+        raise failure
 
     few = all(kind.members for kind in kinds)
     return Kind(

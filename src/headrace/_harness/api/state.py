@@ -34,7 +34,7 @@ class Findings:
 
 
 class State:
-    """One trial of one case. Only what `measure`, `stream` and `one_pass` are handed is timed.
+    """One trial of one case. Only what `measure`, `stream`, `one_pass` and `passes` are handed is timed.
 
     A trial may take several measurements, each with a `name` of its own. Cases are ranked by the one
     marked `headline`, or else by the first. Peak memory covers the trial from its start to the end of its
@@ -134,20 +134,44 @@ class State:
 
         The arguments are those of `stream`. To include a loader's construction, do it in a generator.
         """
-        self._admit(name, headline)
-        seconds = self._timer.one_pass(batches, _counter(count))
+        return self.passes([batches], name=name, count=count, item=item, headline=headline)[0]
+
+    def passes(
+        self,
+        passes: Iterable[Iterable[_Batch]],
+        *,
+        name: str = "time",
+        count: Callable[[_Batch], float] | float | None = None,
+        item: str | None = None,
+        nbytes: float | None = None,
+        headline: bool = False,
+    ) -> list[float]:
+        """Time each of several passes as `one_pass` does, and return the seconds per item of each.
+
+        Getting the next pass is not timed, so a generator of passes can empty a cache between them.
+
+        Args:
+            nbytes: The bytes in an item, for a rate in bytes per second.
+        """
+        self._admit(name, headline, nbytes=nbytes)
+        samples = self._timer.passes(passes, _counter(count))
         item = item or ("batch" if count is None else "item")
-        return self._record(name, headline, [seconds], per=item, item=item, items=1)
+        self._record(name, headline, samples, per=item, item=item, items=None if nbytes else 1, nbytes=nbytes)
+        return list(samples)
 
     def phases(self, seconds: Mapping[str, float]) -> None:
         """Break the headline time down: seconds per call, or per item of a stream, for each phase."""
         self._findings.phases |= {str(k): finite(f"phase {k!r}", v) for k, v in seconds.items()}
 
-    def metric(self, name: str, value: float, unit: str = "") -> None:
-        """Report a number to stand beside the time. The units "s" and "B" are scaled for reading."""
+    def metric(self, name: str, value: float, unit: str = "", *, column: bool = True) -> None:
+        """Report a number to stand beside the time. The units "s" and "B" are scaled for reading.
+
+        Without a `column` it stays out of tables, and is in the result file, the rows and the CSV.
+        """
         if name in _OUR_METRICS:
             raise ValueError(f"Headrace measures {name!r} itself; give the metric another name")
-        self._findings.metrics[str(name)] = {"value": finite(f"metric {name!r}", value), "unit": str(unit)}
+        metric = {"value": finite(f"metric {name!r}", value), "unit": str(unit)}
+        self._findings.metrics[str(name)] = metric if column else metric | {"column": False}
 
     def check(self, ok: object, reason: str = "a check failed") -> None:
         """Unless `ok`, the case is `wrong` and is never ranked. The body goes on, to report its error."""
@@ -166,6 +190,10 @@ class State:
     def progress(self) -> None:
         """Hold off `--timeout` during long set-up. Every timed call and batch does so already."""
         self._timer.observer.progress()
+
+    def log(self, text: str) -> None:
+        """Show a line on stderr at once. What a trial prints is shown only with `--verbose`."""
+        self._timer.observer.log(str(text))
 
     def since_spawn(self) -> float:
         """Seconds since the trial's process was spawned, Python's own start and all imports included."""

@@ -15,6 +15,7 @@ class Observer(Protocol):
     """Whoever watches a trial from outside. None of these is called inside a sample of `calls`."""
 
     def progress(self) -> None: ...
+    def log(self, text: str) -> None: ...
     def open_window(self) -> None: ...
     def close_window(self) -> None: ...
 
@@ -100,9 +101,19 @@ class Timer:
         self.observer.close_window()
         return samples or fallback, bool(samples)
 
-    def one_pass(self, batches: Iterable[Any], count: Callable[[Any], float]) -> float:
-        """Time everything from `iter(batches)` to the end."""
-        self.observer.open_window()
+    def passes(self, passes: Iterable[Iterable[Any]], count: Callable[[Any], float]) -> list[float]:
+        """Time each pass from `iter(batches)` to its end, and nothing between two of them."""
+        samples: list[float] = []
+        for batches in passes:
+            if not samples:
+                self.observer.open_window()
+            samples.append(self._pass(batches, count))
+        if not samples:
+            raise ValueError("there is no pass to time")
+        self.observer.close_window()
+        return samples
+
+    def _pass(self, batches: Iterable[Any], count: Callable[[Any], float]) -> float:
         items, progress, start = 0.0, self.observer.progress, self.clock()
         for batch in batches:
             items += count(batch)
@@ -110,7 +121,6 @@ class Timer:
         elapsed = self.clock() - start
         if not items:
             raise ValueError("the stream is empty")
-        self.observer.close_window()
         return elapsed / items
 
     def _window(

@@ -39,6 +39,9 @@ class Channel:
             self._quiet_until = now + self.heartbeat
             self.send("progress")
 
+    def log(self, text: str) -> None:
+        self.send("log", text=text)
+
     def open_window(self) -> None:
         self.send("open")
         self.receive()  # Wait for the monitor's reading, so that it falls outside the samples.

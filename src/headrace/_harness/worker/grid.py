@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from headrace._harness.api.benchmark import Benchmark, Function, Process, parameters
+from headrace._harness.api.benchmark import Benchmark, Defaults, Function, Process, parameters
 from headrace._harness.api.kinds import to_json
 from headrace._harness.worker.discovery import source_digest
 from headrace._harness.worker.failure import RefusalError, refusing_bad_values
@@ -36,20 +36,43 @@ def plan(
     presets = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark.presets))
     if preset is not None and preset not in presets:
         raise RefusalError(f"--preset: got {preset!r}, but there are {', '.join(presets) or 'no presets'}")
-    return [
-        {
-            "name": benchmark.name,
-            "source": source_digest(benchmark),
-            "if_none": {name: label for name, a in benchmark.axes.items() if (label := a.declared.if_none)},
-            "prepares": bool(benchmark.hooks["prepare"]),
-            "cases": list(_cases(benchmark, _grid(benchmark, flags, preset), progress)),
-        }
-        for benchmark in benchmarks
-    ]
+    return [_planned(benchmark, flags, preset, progress) for benchmark in benchmarks]
 
 
-def _grid(benchmark: Benchmark, flags: Flags, preset: str | None) -> list[Values]:
-    given = dict(benchmark.presets.get(preset or "", {}))
+def _planned(benchmark: Benchmark, flags: Flags, preset: str | None, progress: Callable[[], None]) -> Values:
+    defaults = _defaults(benchmark, flags, preset if preset in benchmark.presets else None)
+    with refusing_bad_values():
+        given = {name: benchmark.axes[name].sweep(values) for name, values in defaults.axes.items()}
+    given |= benchmark.presets.get(preset or defaults.preset or "", {})
+    labels = {name: axis.declared.if_none for name, axis in benchmark.axes.items()}
+    return {
+        "name": benchmark.name,
+        "source": source_digest(benchmark),
+        "if_none": {name: label for name, label in labels.items() if label is not None},
+        "rounds": defaults.rounds,
+        "prepares": bool(benchmark.hooks["prepare"]),
+        "concludes": bool(benchmark.hooks["conclude"]),
+        "cases": list(_cases(benchmark, _grid(benchmark, flags, given), progress)),
+    }
+
+
+def _defaults(benchmark: Benchmark, flags: Flags, preset: str | None) -> Defaults:
+    defaults: object = None
+    with refusing_bad_values():
+        for hook in benchmark.hooks["defaults"]:
+            defaults = hook(frozenset(flags.keys() & benchmark.axes.keys()), preset)
+    if not isinstance(defaults := defaults or Defaults(), Defaults):
+        raise RefusalError(f"{benchmark.name}: its defaults hook returned {defaults!r}, not an hr.Defaults")
+    if unknown := (defaults.axes.keys() - benchmark.axes.keys()) | (
+        {defaults.preset} - {None, *benchmark.presets}
+    ):
+        raise RefusalError(
+            f"{benchmark.name}: its defaults hook names {unknown.pop()!r}, which it does not have"
+        )
+    return defaults
+
+
+def _grid(benchmark: Benchmark, flags: Flags, given: Values) -> list[Values]:
     with refusing_bad_values():
         for name, axis in benchmark.axes.items():
             if name in flags:

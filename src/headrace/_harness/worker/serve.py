@@ -105,6 +105,13 @@ def _trial(request: Message, channel: Channel) -> Message:
     return found | outcome | {"probe_seconds": probe}
 
 
+def _conclude(request: Message, channel: Channel) -> Message:
+    [benchmark] = discover(request["target"])
+    [hook] = benchmark.hooks["conclude"]
+    said = hook(request["rows"]) or ()
+    return {"paragraphs": [said] if isinstance(said, str) else list(map(str, said))}
+
+
 def _typed(benchmark: Benchmark, params: Message) -> Message:
     return {name: benchmark.axes[name].accept(value) for name, value in params.items()}
 
@@ -126,4 +133,5 @@ _HANDLERS: dict[str, Callable[[Message, Channel], Message]] = {
     "plan": _plan,
     "prepare": _prepare,
     "trial": _trial,
+    "conclude": _conclude,
 }
