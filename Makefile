@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: run test rivals lint format clean
+.PHONY: run test rivals storage lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
 	$(BIN)/headrace run loader $(ARGS)
@@ -14,6 +14,8 @@ test: $(VENV)/.built $(VENV)/.extra-test
 	$(BIN)/python -m pytest $(ARGS)
 
 rivals: $(VENV)/.built $(VENV)/.extra-rivals  ## The libraries that our engines race: about 8 GB
+
+storage: $(VENV)/.built $(VENV)/.extra-storage  ## The libraries of the storage race
 
 lint: $(VENV)/.built $(VENV)/.extra-lint
 	$(BIN)/ruff check

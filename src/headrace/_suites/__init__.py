@@ -2,5 +2,6 @@
 
 SUITES = {
     "loader": "headrace._suites.loader",
+    "storage": "headrace._suites.storage",
     "conv": "headrace._suites.conv",
 }

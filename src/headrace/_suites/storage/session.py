@@ -1,0 +1,111 @@
+"""A trial's store: brought to its starting state, opened, and put away."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from headrace._machine import usable_memory
+from headrace._suites.storage import files, ownership
+from headrace._suites.storage.boxes import Region
+from headrace._suites.storage.content import Array, Content, content_of, fill
+from headrace._suites.storage.job import Job
+from headrace._suites.storage.preparing import Site
+from headrace._suites.storage.store import Mode, Store
+
+
+class Session:
+    """Where there are reads to time, every trial of a case starts from the same full store."""
+
+    def __init__(self, job: Job, site: Site, kind: type[Store], progress: Callable[[], None]) -> None:
+        self.job, self.site = job, site
+        self.folder = Path(site.folder) if site.folder else None
+        self._kind, self._progress = kind, progress
+        self._content: Content = content_of(job.layout, site.copied_part)
+        self._mode: Mode = "write" if "write" in job.phases else "read"
+        self._disposable = site.kind == "scratch" and self._mode == "write"
+        if self.folder is None:
+            self.store = self._created()
+            return
+        if self._disposable:
+            self._copy(self.folder)
+        elif site.kind == "ours":
+            self._reuse(self.folder)
+        self.store = kind(job, self.folder, self._mode)
+
+    def original(self, region: Region) -> Array:
+        """A region before any timed write. Of another's array, what a new handle with no cache reads now."""
+        if self.site.kind != "theirs":
+            return self._content(region)
+        with closing(self._kind(replace(self.job, cache_size=0), self.folder, "read")) as store:
+            values: Array = store.read(region, "C").result()
+            return values
+
+    def stored_bytes(self) -> int:
+        return files.size_on_disk(self.folder) if self.folder else self.store.bytes_in_memory()
+
+    def warm(self, size: int) -> bool:
+        """Bring the store into the page cache, unless it would not stay there."""
+        if fits := size < usable_memory() / 2:
+            self._each_file(files.read_through)
+        return fits
+
+    def before_repeat(self) -> None:
+        """A cold repeat gets a new handle too, since the library's own cache would hide the disk."""
+        if self.job.cache == "cold":
+            self.store.close()
+            self._each_file(files.evict)
+            self.store = self._kind(self.job, self.folder, self._mode)
+
+    def close(self) -> None:
+        self.store.close()
+        if self._disposable and self.folder:
+            shutil.rmtree(self.folder)
+
+    def _created(self) -> Store:
+        store = self._kind(replace(self.job, sync=False), self.folder, "create")
+        if "read" in self.job.phases:
+            fill(store, self.job.layout, self._content, self._progress)
+        return store
+
+    def _copy(self, shared: Path) -> None:
+        self.folder = shared.with_name("written")
+        shutil.rmtree(self.folder, ignore_errors=True)  # A trial that crashed has left its own.
+        if "read" in self.job.phases:
+            shutil.copytree(
+                shared, self.folder, copy_function=lambda *both: (shutil.copy(*both), self._progress())
+            )
+        else:
+            self.folder.mkdir()
+            self._created().close()
+        self._settle()
+
+    def _reuse(self, folder: Path) -> None:
+        seeded = self.job.store_key if "read" in self.job.phases else None
+        if not seeded or ownership.holds(folder) != seeded:
+            ownership.now_holds(folder, None)
+            self._remake(folder)
+            self._settle()
+        ownership.now_holds(folder, seeded if self._mode == "read" else None)
+
+    def _remake(self, folder: Path) -> None:
+        try:
+            store = self._kind(replace(self.job, sync=False), folder, "write")
+        except ValueError:  # No array is there, or that of another spec.
+            ownership.clear(folder)
+            self._created().close()
+            return
+        with closing(store):  # The spec may name the array without describing it, so the metadata stays.
+            if "read" in self.job.phases:
+                fill(store, self.job.layout, self._content, self._progress)
+
+    def _settle(self) -> None:
+        """Synced writes would otherwise pay for what the set-up has left in the page cache."""
+        if self.job.sync:
+            self._each_file(lambda path: files.flush([path]))
+
+    def _each_file(self, action: Callable[[Path], None]) -> None:
+        for path in files.files_in(self.folder) if self.folder else ():
+            action(path)
+            self._progress()

@@ -1,0 +1,207 @@
+"""`headrace run storage` as a whole."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import headrace as hr
+from headrace._suites.storage import ownership
+from headrace._suites.storage.advice import advice
+from headrace._suites.storage.preparing import _site
+
+ROOT = Path(__file__).parents[3]
+COMMAND = [sys.executable, "-m", "headrace", "run", "storage"]
+WRITING = {"total_write_bytes": -1, "repeat_writes": 1, "sync": False}
+
+CHEAT = """
+import headrace as hr
+from headrace._suites.storage import storage
+from headrace._suites.storage.libraries.h5py import H5py
+from headrace._suites.storage.store import Done
+
+storage.function.__module__ = __name__
+H5py.{}
+"""
+
+
+@pytest.fixture(autouse=True)
+def _libraries():
+    for name in ("tensorstore", "zarrs", "h5py"):
+        pytest.importorskip(name)
+
+
+def n5(kvstore, shape=(128, 128, 64, 1), **more):
+    metadata = {"compression": {"type": "raw"}, "dataType": "uint8", "blockSize": [64, 64, 64, 1]}
+    return {"driver": "n5", "kvstore": kvstore, "metadata": metadata | {"dimensions": list(shape)}, **more}
+
+
+def race(**axes):
+    run = hr.run("storage", axes, quick=True)
+    assert {(case.outcome.status, case.outcome.reason) for case in run.cases} == {("ok", None)}
+    return run
+
+
+@pytest.fixture
+def decide(jobs, tmp_path):
+    """What a run would make of a spec's folder, without the run."""
+    return lambda spec, **flags: _site(*jobs(tensorstore_spec=json.dumps(spec), **flags), tmp_path)
+
+
+def said(run):
+    return " ".join(run.benchmarks["storage"].notes + run.benchmarks["storage"].conclusion)
+
+
+@pytest.mark.parametrize("example", [1, 2, 3, 4])
+def test_an_example_of_ts_benchmark_on_a_smaller_array(tmp_path, example):
+    kvstore = f"file://{tmp_path}/store" if example == 4 else "memory://abc/"
+    flags = ["--alsologtostderr", f"--strategy={'random' if example > 1 else 'sequential'}"]
+    flags += ["--total_read_bytes=-10", "--total_write_bytes=-2", "--repeat_reads=3", "--repeat_writes=2"]
+    flags += ["--chunk_shape=100,100,64,1" if example == 4 else "--chunk_bytes=262144"]
+    flags += ['--context_spec={"cache_pool": { "total_bytes_limit": 268435456 }}'] * (example > 2)
+    smaller = ["--shape=128,128,64,1", "--store=memory", "--store-format=n5"]
+    flags += [f"--tensorstore_spec={json.dumps(n5(kvstore), indent=4)}"] if example > 2 else smaller
+    flags += ["-o", tmp_path / "run.json"]
+    done = subprocess.run([*COMMAND, *flags], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    boxes = "17 boxes of 100x100x64x1" if example == 4 else "40 boxes of 64x64x64x1"
+    assert done.stderr.count(f"MB/s ({boxes})") == 3
+    for expected in ("1 round", boxes, "MB/s overall", "by repeat", "/tensorstore/cache", "seeded data"):
+        assert expected in " ".join(done.stdout.split())
+    run = hr.load(tmp_path / "run.json")
+    write, read = run.cases[0].trials[0].measurements
+    assert (write.name, len(write.samples), read.name, len(read.samples)) == ("write", 2, "read", 3)
+    assert run.rows()[0]["metrics"]["read_overall"] == pytest.approx(read.nbytes / np.mean(read.samples))
+
+
+def test_every_library_writes_and_reads_cold_and_leaves_nothing(tmp_path):
+    folder = {"folder": tmp_path, "cache": "cold", "library": "all"}
+    run = race(shape=(64, 96), box=(10, 0), stored_chunks=(16, 16), **folder, **WRITING | {"sync": True})
+    assert [row["metrics"]["size_on_disk"] >= 64 * 96 for row in run.rows()] == [True] * 8
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "read = lambda self, region, order: Done(self._array[region] * 0)",
+        "write = lambda self, at, data, real=H5py.write: real(self, at, data) if data.size > 25 else Done()",
+    ],
+    ids=["reads zeros", "loses writes"],
+)
+def test_a_library_that_is_wrong_is_not_ranked(tmp_path, fault):
+    (tmp_path / "cheat.py").write_text(CHEAT.format(fault))
+    axes = {"library": "h5py", "store": "memory", "shape": (40, 40), "chunk_shape": (5, 5), **WRITING}
+    assert {
+        (row["status"], row["rank"]) for row in hr.run(tmp_path / "cheat.py", axes, quick=True).rows()
+    } == {("wrong", None)}
+
+
+def test_an_existing_array_is_written_only_with_overwrite_whatever_the_spec_says(
+    ts, tmp_path, snapshot, decide
+):
+    spec = n5(f"file://{tmp_path}/", create=True, delete_existing=True)
+    array = ts.open(spec).result()
+    array[...] = 200
+    before = snapshot(tmp_path)
+    with pytest.raises(ValueError, match="--overwrite"):
+        decide(spec, **WRITING)
+    run = race(tensorstore_spec=spec, total_write_bytes=-1)
+    assert "opened read-only" in said(run)
+    assert "Warning: no writes are timed" in said(run)
+    assert snapshot(tmp_path) == before
+    race(tensorstore_spec=spec, chunk_shape=(1, 0), overwrite=True, **WRITING | {"total_write_bytes": 1})
+    assert np.count_nonzero(array.read().result() != 200) == 128 * 64
+    assert not ownership.is_ours(tmp_path)
+
+
+def test_our_store_is_reused_until_someone_else_writes_to_it(ts, tmp_path, decide):
+    spec = n5(f"file://{tmp_path}/new/store")
+    race(tensorstore_spec=spec, **WRITING)
+    race(tensorstore_spec=n5(spec["kvstore"], (64, 64, 64, 1)), **WRITING)
+    ts.open({"driver": "n5", "kvstore": spec["kvstore"]}).result()[0, 0, 0, 0] = 255
+    with pytest.raises(ValueError, match="has changed since"):
+        decide({"driver": "n5", "kvstore": spec["kvstore"]}, **WRITING)
+
+
+def test_a_folder_of_other_files_and_an_array_with_no_chunks_are_left_alone(ts, tmp_path, decide):
+    (tmp_path / "thesis.tex").write_text("mine")
+    with pytest.raises(Exception, match="is not empty"):
+        decide(n5(f"file://{tmp_path}"), overwrite=True, **WRITING)
+    ts.open(spec := n5(f"file://{tmp_path}/array"), create=True).result()
+    with pytest.raises(ValueError, match="has no chunks"):
+        decide(spec)
+    assert decide(spec, overwrite=True).is_empty
+
+
+def test_scratch_goes_after_ctrl_c(tmp_path):
+    (folder := tmp_path / "disk").mkdir()
+    flags = [
+        "--shape=64,64",
+        "--library=h5py",
+        "--repeat_reads=10000",
+        "--alsologtostderr",
+        "--folder",
+        folder,
+    ]
+    with subprocess.Popen(
+        [*COMMAND, *flags, "-o", tmp_path / "run.json"], stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            next(line for line in process.stderr if line.startswith("read 1/"))
+            assert list(folder.iterdir())
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    assert not list(folder.iterdir())
+
+
+def test_layouts_for_a_users_planes_race_on_a_copy(tmp_path, snapshot):
+    import h5py
+
+    values = np.random.default_rng(0).integers(0, 9, (192, 128, 128), np.uint8)
+    with h5py.File(tmp_path / "scan.h5", "w") as file:
+        file.create_dataset("raw/volume", data=values, chunks=(64, 64, 64), compression="gzip")
+    before = snapshot(tmp_path)
+    run = race(data=tmp_path / "scan.h5", box=(1, 0, 0), shape=(64, 128, 128), codec="gzip")
+    assert snapshot(tmp_path) == before
+    [present] = [row for row in run.rows() if "is_present_layout" in row["metrics"]]
+    assert (present["params"]["stored_chunks"], present["metrics"]["read_amplification"]) == ([64] * 3, 64)
+    assert min(row["metrics"]["read_amplification"] for row in run.rows()) == 1
+    assert "64x128x128 from its middle" in said(run)
+    assert "your present layout" in run.benchmarks["storage"].conclusion[-1]
+
+
+def test_a_group_of_several_arrays_names_them(planned, tmp_path):
+    import zarr
+
+    group = zarr.open_group(tmp_path)
+    for name in ("a", "b"):
+        group.create_array(name, shape=(512, 4096, 4096), chunks=(64, 64, 64), dtype="uint16")
+    with pytest.raises(Exception, match=f"name one: {tmp_path}/a, {tmp_path}/b"):
+        planned(data=tmp_path)
+    cases = planned(data=tmp_path / "a", box="32,32,32")["cases"]
+    assert {case["knobs"]["codec"] for case in cases} == {"raw", "zstd", "blosc"}
+    assert np.prod(cases[0]["workload"]["shape"]) * 2 <= 128 << 20
+
+
+@pytest.mark.parametrize(("gain", "warnings"), [(1.9, 0), (2.1, 2)])
+def test_only_a_cost_past_twofold_gets_a_warning_with_its_remedy(planned, gain, warnings):
+    [case] = planned(chunk_shape="100,100,64,1")["cases"]
+    metrics = {"read_amplification": 5.3, "read_gain_if_aligned": gain, "read_gain_if_reordered": gain}
+    row = {"rank": 1, "rate": 1e8, "measurement": "read", "metrics": metrics, "workload": case["workload"]}
+    *found, _ = advice([row | {"params": case["workload"] | case["knobs"]}])
+    assert len(found) == warnings
+    assert all(
+        remedy in text for remedy, text in zip(("--buffer-order F", "128x128x64x1"), found, strict=False)
+    )
+
+
+def test_the_bare_loop_of_the_example_runs():
+    axes = {"side": 64, "strategy": "random", "box": 25, "order": "F", "total": 1}
+    rows = hr.run(ROOT / "examples/storage_overhead.py", axes, quick=True).rows()
+    assert [(row["measurement"], row["status"]) for row in rows] == [("write", "ok"), ("read", "ok")]
