@@ -57,8 +57,9 @@ class Seeded:
         return values
 
     def _one_period(self) -> Array:
-        noise = np.random.default_rng(0).integers(1, 17, _PERIOD, np.uint8)
+        noise: Array = np.random.default_rng(0).integers(1, 17, _PERIOD, np.uint8)
         if self._dtype == "bool":
             return noise > 8
         wave = (np.abs(np.arange(-3072, 3072)) // 32).astype(np.uint8)
-        return (noise + np.resize(wave, _PERIOD)).astype(self._dtype)
+        period: Array = (noise + np.resize(wave, _PERIOD)).astype(self._dtype)
+        return period
