@@ -1,0 +1,35 @@
+"""`hr.diagnose`: is a training loop waiting for its data?"""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from headrace._harness.diagnosis.advice import Diagnosis, interpret
+from headrace._harness.diagnosis.loops import time_loops
+
+_Batch = TypeVar("_Batch")
+
+
+def diagnose(
+    batches: Iterable[_Batch],
+    step: Callable[[_Batch], object],
+    *,
+    sync: Callable[[], object] | None = None,
+    seconds: float = 2.0,
+) -> Diagnosis:
+    """Time the loop `for batch in batches: step(batch)`, the batches alone, and the step alone.
+
+    `step` really runs, also again and again on the same few batches, so a model that it trains will change.
+    Use a copy, or restore a checkpoint afterwards.
+
+    Args:
+        batches: Any iterable. A loader is started again when it ends; an iterator is used up in part.
+        step: Takes one batch.
+        sync: Waits for work that `step` only queued, such as `torch.cuda.synchronize`.
+        seconds: How long to time each of the three, though none stops before 16 batches.
+    """
+    if not callable(step) or not (sync is None or callable(sync)):
+        raise TypeError("step and sync must be functions; pass them without calling them")
+    if not 0 < seconds < float("inf"):
+        raise ValueError(f"seconds must be a positive number, not {seconds!r}")
+    return interpret(time_loops(batches, step, sync, seconds, time.perf_counter), synced=sync is not None)

@@ -1,0 +1,111 @@
+"""What the times of a loop and of its halves mean, and what to do about them."""
+
+import sys
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from headrace._harness.diagnosis.loops import Loops
+
+_NEGLIGIBLE = 0.05  # Of the loop's time.
+_TICK = 1e-9  # Keeps a step that takes no time from dividing by zero.
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """What `diagnose` found. Times are seconds per batch.
+
+    Attributes:
+        input_wait: The share of the loop's time in which the step could not run for want of a batch.
+        headroom: The speed-up that a perfect loader would give. It can be more than the wait explains,
+            since a loader also takes cores and the GIL from the step.
+        advice: What to do, in a few sentences.
+        loop_seconds: The real loop.
+        loader_seconds: The batches alone, or None if an iterator ended first.
+        step_seconds: The step alone, on cached batches.
+        steps: How often the step was called in all.
+    """
+
+    input_wait: float
+    headroom: float
+    advice: str
+    loop_seconds: float
+    loader_seconds: float | None
+    step_seconds: float
+    steps: int
+
+    def __repr__(self) -> str:
+        times = {
+            "real loop": self.loop_seconds,
+            "loader alone": self.loader_seconds,
+            "step alone": self.step_seconds,
+        }
+        lines = [
+            f"Waiting for data {self.input_wait:.0%} of the time. "
+            f"A perfect loader would give {self.headroom:.2f}×.",
+            "",
+            *(
+                f"  {name:<13}{time * 1000:10,.2f} ms a batch"
+                for name, time in times.items()
+                if time is not None
+            ),
+            "",
+            *textwrap.wrap(self.advice, 88),
+            "",
+            f"The step really ran, {self.steps:,} times: a model that it trains has changed.",
+        ]
+        return "\n".join(lines)
+
+
+def interpret(loops: Loops, synced: bool) -> Diagnosis:
+    loop, step = max(loops.real.total, _TICK), max(loops.step, _TICK)
+    wait = loops.real.wait / loop
+    if synced:  # The accelerator works on while Python waits, so only time past the step's own is lost.
+        wait = min(wait, max(1 - step / loop, 0.0))
+    advice = " ".join([*_remedies(loops, loop, step, wait), *_doubts(loops, synced)])
+    return Diagnosis(wait, max(loop / step, 1.0), advice, loop, loops.loader, step, loops.steps)
+
+
+def _remedies(loops: Loops, loop: float, step: float, wait: float) -> Iterator[str]:
+    loader, restarts = loops.loader, min(loops.real.restart / loop, wait)
+    contention = 1 - wait - step / loop
+    if wait < _NEGLIGIBLE:
+        spare = (
+            f", and could feed a step {step / loader:.1f}× as fast"
+            if loader and 1.1 < step / loader < 100
+            else ""
+        )
+        yield f"The loader keeps up{spare}."
+        if contention < 2 * _NEGLIGIBLE:
+            yield "To go faster, work on the step."
+    elif restarts > wait / 2:
+        yield (
+            f"Starting each epoch takes {restarts:.0%} of the time. "
+            "Keep the workers alive, as DataLoader's persistent_workers=True does, or make the epochs longer."
+        )
+    elif loader is not None:
+        if (gain := loop / max(loader, step)) > 1 + _NEGLIGIBLE:
+            if loop > (1 - 2 * _NEGLIGIBLE) * (loader + step):
+                yield f"Loading and the step take turns. Loading in the background would give {gain:.2f}×:"
+                yield "set DataLoader's num_workers, or end a tf.data pipeline with prefetch."
+            else:
+                yield f"Loading and the step only partly overlap. More prefetching could give {gain:.2f}×."
+        if loader > step:
+            yield f"The loader is the slower half, and must be {loader / step:.1f}× as fast to keep up."
+            yield "Give it more workers or less work; `headrace tune` finds the settings."
+    if contention >= 2 * _NEGLIGIBLE:
+        yield (
+            f"Beside the loader the step takes {contention * loop / step:.0%} longer than alone: "
+            "they compete for cores or the GIL. Try fewer workers, or a loader that needs less CPU."
+        )
+
+
+def _doubts(loops: Loops, synced: bool) -> Iterator[str]:
+    if loops.loader is None:
+        yield (
+            f"The iterator ended after {loops.batches} timed batches, so the loader was not timed alone. "
+            "Pass the loader itself, or a smaller `seconds`."
+        )
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if not synced and cuda and cuda.is_initialized():
+        yield "CUDA may still be working when the step returns: pass sync=torch.cuda.synchronize."
