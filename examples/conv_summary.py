@@ -54,7 +54,7 @@ def read_layers(rows: list[dict]) -> list[Layer]:
         if row["seconds"] < layer.seconds.get(key, float("inf")):
             layer.seconds[key] = row["seconds"]
             if key == ("headrace", "auto"):
-                layer.chosen = " ".join(caveat.removeprefix("auto chose ") for caveat in row["caveats"])
+                layer.chosen = " ".join(note.removeprefix("auto chose ") for note in row["notes"])
     return list(layers.values())
 
 

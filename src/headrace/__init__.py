@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from headrace._harness.api.benchmark import Defaults, Process, benchmark
     from headrace._harness.api.preparation import Preparation
     from headrace._harness.api.state import State
-    from headrace._library import compare, run
+    from headrace._harness.diagnosis import diagnose
+    from headrace._library import compare, run, tune
     from headrace._loading import Loader, SampleError
     from headrace._results.file import load
 
@@ -28,10 +29,12 @@ __all__ = [
     "benchmark",
     "compare",
     "conv2d",
+    "diagnose",
     "knob",
     "load",
     "run",
     "transforms",
+    "tune",
     "workload",
 ]
 
@@ -46,9 +49,11 @@ _HOMES = {
     "benchmark": "_harness.api.benchmark",
     "compare": "_library",
     "conv2d": "_conv",
+    "diagnose": "_harness.diagnosis",
     "knob": "_harness.api.axes",
     "load": "_results.file",
     "run": "_library",
+    "tune": "_library",
     "workload": "_harness.api.axes",
 }
 

@@ -10,7 +10,8 @@ from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.environment import worker_environment
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import Sweep, make_request
-from headrace._harness.target import locate, parse_target
+from headrace._harness.target import Target, locate, parse_target
+from headrace._harness.tuning.limits import parse_limits
 from headrace._harness.worker import discovery
 from headrace._results.comparison.criteria import parse_criteria
 from headrace._results.comparison.recorded import Source, compare_recorded
@@ -18,6 +19,7 @@ from headrace._results.comparison.result import Comparison
 from headrace._results.errors import InputError
 from headrace._results.file import load
 from headrace._results.run import Run
+from headrace._results.tuning import Tuning
 from headrace._suites import SUITES
 
 
@@ -44,26 +46,50 @@ def run(
         output: A file to save the run in as it goes. By default nothing is saved.
         resume: Finish the run in `output`, if that exists.
     """
-    if discovery.importing:
-        raise InputError('every trial imports this file; call hr.run under `if __name__ == "__main__":`')
-    if isinstance(benchmark, Benchmark):
-        target = locate(benchmark)
-    elif isinstance(benchmark, str | os.PathLike):
-        target = parse_target(os.fspath(benchmark), SUITES)
-    else:
-        raise TypeError(f"{benchmark!r} is not a benchmark; decorate it with @hr.benchmark")
+    target = _target(benchmark, "hr.run")
     if resume and output is None:
         raise InputError("resume=True needs output=, the file of the run to finish")
     path = None if output is None else Path(output)
     earlier = load(path) if resume and path and path.exists() else None
-    flags = [(name, text) for name, values in (axes or {}).items() for text in _flags(name, values)]
     request = make_request(
-        target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
+        target, _axis_flags(axes), preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
     )
     options = WorkerOptions(request.timeout, worker_environment(env))
     sweep = Sweep(target, request, options, earlier=earlier, own_rounds=rounds is None)
     sweep.execute(path)
     return sweep.run
+
+
+def tune(
+    benchmark: Benchmark | str | os.PathLike[str],
+    axes: Mapping[str, Any] | None = None,
+    *,
+    budget: float | str | None = None,
+    max_memory: float | str | None = None,
+    quick: bool = False,
+    preset: str | None = None,
+    timeout: float | None = None,
+    env: Iterable[str] = (),
+    output: str | os.PathLike[str] | None = None,
+) -> Tuning:
+    """Find the best knobs as `headrace tune` does, without printing. Bad input raises ValueError.
+
+    The other arguments are those of `run`.
+
+    Args:
+        axes: For a knob, the values to choose among. Each workload is tuned by itself.
+        budget: Seconds for the whole search. A trial that has begun is finished.
+        max_memory: Rule out settings that take more: bytes, or a size such as "2GB".
+    """
+    from headrace._harness.tuning.session import Session  # It needs NumPy, which the others do without.
+
+    target, limits = _target(benchmark, "hr.tune"), parse_limits(budget, max_memory)
+    request = make_request(
+        target, _axis_flags(axes), preset=preset, rounds=None, quick=quick, timeout=timeout, earlier=None
+    )
+    session = Session(target, request, WorkerOptions(request.timeout, worker_environment(env)), limits)
+    session.execute(None if output is None else Path(output))
+    return Tuning(session.sweep.run, session.choices)
 
 
 def compare(
@@ -100,6 +126,20 @@ def compare(
         ignore_devices=ignore_devices,
     )
     return compare_recorded(old, new, criteria)
+
+
+def _target(benchmark: object, caller: str) -> Target:
+    if discovery.importing:
+        raise InputError(f'every trial imports this file; call {caller} under `if __name__ == "__main__":`')
+    if isinstance(benchmark, Benchmark):
+        return locate(benchmark)
+    if isinstance(benchmark, str | os.PathLike):
+        return parse_target(os.fspath(benchmark), SUITES)
+    raise TypeError(f"{benchmark!r} is not a benchmark; decorate it with @hr.benchmark")
+
+
+def _axis_flags(axes: Mapping[str, Any] | None) -> list[tuple[str, str]]:
+    return [(name, text) for name, values in (axes or {}).items() for text in _flags(name, values)]
 
 
 def _thresholds(given: object) -> Iterator[str]:

@@ -22,7 +22,15 @@ def test_a_default_equals_the_same_value_given_and_is_not_shared():
 def test_defaults_are_written_and_unknown_keys_are_not():
     case = Case.model_validate({"benchmark": "b", "trials": [{"status": "ok", "novelty": 1}]})
     assert case.model_dump(exclude_none=True)["trials"] == [
-        {"status": "ok", "round": 0, "measurements": [], "phases": {}, "metrics": {}, "caveats": []}
+        {
+            "status": "ok",
+            "round": 0,
+            "measurements": [],
+            "phases": {},
+            "metrics": {},
+            "caveats": [],
+            "notes": [],
+        }
     ]
 
 

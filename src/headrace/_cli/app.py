@@ -10,6 +10,7 @@ from headrace._cli.compare import compare
 from headrace._cli.listing import list_benchmarks
 from headrace._cli.run import print_axes, run
 from headrace._cli.show import show
+from headrace._cli.tune import tune
 from headrace._results.errors import InputError
 
 _HELP = ("--help", "-h")
@@ -36,6 +37,9 @@ def dispatch(arguments: list[str]) -> int:
         sort_key=4,
         usage="Usage: headrace ab TARGET --old REV_OR_DIR [--new REV_OR_DIR] [--AXIS V,V…] [OPTIONS]",
     )
+    app.command(
+        tune, version_flags=(), sort_key=5, usage="Usage: headrace tune TARGET [--AXIS V,V…] [OPTIONS]"
+    )
     try:
         status = app(arguments, exit_on_error=False, print_error=False)
         if any(word in _HELP for word in arguments):
@@ -46,7 +50,7 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def _help_with_axes(app: App, words: list[str]) -> None:
-    if words[:1] == ["run"]:
+    if words[:1] in (["run"], ["tune"]):
         print_axes(app.parse_args(words, exit_on_error=False, print_error=False)[1].args)
     elif words[:1] == ["ab"]:
         if not any(word.partition("=")[0] == "--old" for word in words):

@@ -1,4 +1,4 @@
-"""What `run` and `ab` put on record: the name of a new result file, and the command line."""
+"""What the commands put on record: the name of a new result file, and the command line."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
+from headrace._results.errors import InputError
 from headrace._results.file import runs_folder
 
 
@@ -15,6 +16,15 @@ def new_file(target: str) -> Path:
     place, _, benchmark = target.partition("::")
     name = re.sub(r"\W+", "-", benchmark or Path(place).stem, flags=re.ASCII).strip("-")
     return runs_folder() / f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{os.getpid()}.json"
+
+
+def result_file(target: str, given: Path | None) -> Path:
+    """The file that `-o` names, or else a new one."""
+    if given and given.suffix == ".py":
+        raise InputError(f"-o {given}: results are JSON and would replace this source file; name a .json")
+    if given and given.suffix in (".csv", ".md"):
+        raise InputError(f"-o {given}: results are JSON; name a .json, and redirect what --format prints")
+    return given or new_file(target)
 
 
 def command_line() -> str:

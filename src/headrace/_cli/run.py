@@ -11,7 +11,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from headrace._cli.axis_flags import split_words
-from headrace._cli.recording import command_line, new_file
+from headrace._cli.recording import command_line, result_file
 from headrace._harness.environment import worker_environment
 from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
@@ -22,7 +22,8 @@ from headrace._report.catalogue import print_benchmark
 from headrace._report.formats import Format, print_as
 from headrace._report.progress import ProgressBar
 from headrace._report.terminal import stdout_console
-from headrace._report.text import printable
+from headrace._report.text import counted, printable
+from headrace._report.units import roughly
 from headrace._results.errors import InputError
 from headrace._results.file import load
 from headrace._results.run import Run
@@ -64,11 +65,7 @@ def run(
     if label is None:
         raise InputError(f"run needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
     target = parse_target(label, SUITES)
-    output = output or (latest_unfinished(target.absolute) if resume else new_file(label))
-    if output.suffix == ".py":
-        raise InputError(f"-o {output}: results are JSON and would replace this source file; name a .json")
-    if output.suffix in (".csv", ".md"):
-        raise InputError(f"-o {output}: results are JSON; name a .json, and redirect what --format prints")
+    output = result_file(label, output or (latest_unfinished(target.absolute) if resume else None))
     earlier = load(output) if resume and os.path.exists(output) else None  # noqa: PTH110 (never raises)
     request = make_request(
         target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
@@ -77,6 +74,10 @@ def run(
     sweep = Sweep(
         target, request, options, command=command_line(), earlier=earlier, own_rounds=rounds is None
     )
+    if (seconds := sweep.expected_seconds) is not None:
+        print(
+            f"{counted(sweep.run.trials_left, 'trial')}, which will take {roughly(seconds)}", file=sys.stderr
+        )
     bar = ProgressBar(sweep.run.cases, sys.stderr, verbose=verbose)
     try:
         try:

@@ -25,7 +25,7 @@ class LocalExecutor:
         processes: dict[object, deque[Job]] = defaultdict(deque)
         for job in jobs:
             shared = (job.target, job.launch.model_dump_json())
-            processes[shared if job.launch.group else id(job)].append(job)
+            processes[shared if job.launch.group or job.launch.preload else id(job)].append(job)
         for queue in processes.values():
             while queue:
                 yield from self._one_process(queue, on_start)
@@ -75,11 +75,12 @@ def _ask(worker: Worker, job: Job) -> Message:
         "quick": job.quick,
         "prepared": job.prepared,
         "spawned": worker.spawned,
+        "preload": job.launch.preload,
     }
     findings = worker.ask("trial", request, monitor=monitor)
     for measurement, window in zip(findings["measurements"], monitor.windows, strict=False):
         measurement |= {"window_seconds": window.seconds, "cpu_seconds": window.cpu_seconds}
     return findings | {
         "cores": worker.cores,
-        "peak_memory": None if job.launch.group else monitor.peak_memory,
+        "peak_memory": None if job.launch.group and not job.launch.preload else monitor.peak_memory,
     }

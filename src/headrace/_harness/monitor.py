@@ -40,6 +40,10 @@ class Monitor:
         cost = time.thread_time() - began
         self.due = time.monotonic() + max(_SHORTEST_INTERVAL, cost / _SHARE_OF_A_CORE)
 
+    def forget_memory(self) -> None:
+        """A trial's own process has just begun. Until now the last trial's may still have been there."""
+        self._peak = 0
+
     def open_window(self) -> None:
         self._opened = self._clocks()
 

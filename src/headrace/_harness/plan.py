@@ -45,6 +45,8 @@ class PlannedCase(Record):
     knobs: dict[str, Any]
     skip: str | None
     launch: Launch = Launch()
+    seconds: float | None = None
+    """What the benchmark expects one trial to take."""
 
 
 class PlannedBenchmark(Record):

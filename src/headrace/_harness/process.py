@@ -34,6 +34,7 @@ class Launch(Record):
     env: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
     python: str | None = None
     group: str | None = None
+    preload: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,8 @@ class Worker:
                     raise self._death(message["status"])
                 case "hello":
                     self._pid = message["pid"]
+                    if monitor:
+                        monitor.forget_memory()
                 case "log":
                     _log(message["text"])
                 case "open" | "close" if monitor:

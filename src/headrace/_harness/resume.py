@@ -26,6 +26,8 @@ def carry_over(earlier: Run, run: Run) -> Run:
     """The newly planned `run`, with the trials and notes of `earlier`."""
     if not (earlier.request and earlier.machine and run.request and run.machine):
         raise InputError(f"--resume: the file does not say how it was run; {_REMEDY}")
+    if earlier.request.tuning:
+        raise InputError(f"--resume: the file is from tune, which cannot be resumed; {_REMEDY}")
     if earlier.request.quick != run.request.quick:
         raise InputError(f"--resume: only one of the saved run and this one is --quick; {_REMEDY}")
     for fact in ("cpu", "architecture", "cores", "python"):

@@ -1,7 +1,7 @@
 """A whole run: plan it, prepare, run the rounds, and save as it goes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from headrace._harness.concluding import conclusion
 from headrace._harness.executor import Executor, Job
 from headrace._harness.local import LocalExecutor
 from headrace._harness.machine import this_machine
-from headrace._harness.plan import PlannedBenchmark, plan
+from headrace._harness.plan import PlannedBenchmark, PlannedCase, plan
 from headrace._harness.preparing import prepared
 from headrace._harness.process import WorkerError, WorkerOptions
 from headrace._harness.resume import carry_over
@@ -26,6 +26,8 @@ from headrace._results.trial import Outcome
 
 DEFAULT_ROUNDS = 5
 DEFAULT_TIMEOUT = 120.0
+
+Schedule = Callable[[list[Job], Executor, Listener], None]
 
 
 def make_request(
@@ -83,15 +85,7 @@ class Sweep:
             request = request.model_copy(update={"rounds": rounds})
         self._request = request
         self._jobs: list[Job] = []
-        cases: list[Case] = []
-        for benchmark in self._benchmarks:
-            own = replace(target, name=benchmark.name)
-            for case in benchmark.cases:
-                self._jobs.append(Job(len(cases), own, case.workload, case.knobs, case.launch, request.quick))
-                blocked = Outcome(status="skipped", reason=case.skip) if case.skip else None
-                cases.append(
-                    Case(benchmark=benchmark.name, workload=case.workload, knobs=case.knobs, blocked=blocked)
-                )
+        self._expected: list[float | None] = []
         self.run = Run(
             headrace=metadata.version("headrace"),
             started=datetime.now(UTC),
@@ -101,14 +95,40 @@ class Sweep:
             benchmarks={
                 b.name: BenchmarkRecord(source=b.source, if_none=b.if_none) for b in self._benchmarks
             },
-            cases=cases,
+            cases=[],
         )
+        for benchmark in self._benchmarks:
+            for case in benchmark.cases:
+                self.add(benchmark.name, case)
         if earlier:
             self.run = carry_over(earlier, self.run)
 
+    @property
+    def expected_seconds(self) -> float | None:
+        """For the trials that are left, if their benchmarks have said what each takes."""
+        left = (len(case.missing_rounds(self._request.rounds)) for case in self.run.cases)
+        parts = [seconds and seconds * n for seconds, n in zip(self._expected, left, strict=True) if n]
+        return None if None in parts or not parts else sum(filter(None, parts))
+
+    def add(self, benchmark: str, case: PlannedCase) -> int:
+        """Takes in one more case of a planned benchmark, and gives its index."""
+        index, target = len(self.run.cases), replace(self._target, name=benchmark)
+        blocked = Outcome(status="skipped", reason=case.skip) if case.skip else None
+        self.run.cases.append(
+            Case(benchmark=benchmark, workload=case.workload, knobs=case.knobs, blocked=blocked)
+        )
+        self._jobs.append(Job(index, target, case.workload, case.knobs, case.launch, self._request.quick))
+        self._expected.append(case.seconds)
+        return index
+
     def execute(
-        self, output: Path | None, listener: Listener = lambda _: None, executor: Executor | None = None
+        self,
+        output: Path | None,
+        listener: Listener = lambda _: None,
+        executor: Executor | None = None,
+        schedule: Schedule | None = None,
     ) -> None:
+        """`schedule` takes the place of the rounds, and of the conclusions that are drawn from them."""
         saver = Saver(self.run, output)
 
         def on_progress(progress: Progress) -> None:
@@ -122,8 +142,9 @@ class Sweep:
                 saver.save()  # Not before: input that a `prepare` hook refuses must not cost the old file.
                 self.began = True
                 executor = executor or LocalExecutor(self.options)
-                run_rounds(self.run.cases, jobs, self._request.rounds, executor, on_progress)
-            self._conclude()
+                (schedule or self._run_rounds)(jobs, executor, on_progress)
+            if not schedule:
+                self._conclude()
         finally:
             if self.began:
                 saver.save()
@@ -131,6 +152,9 @@ class Sweep:
     def prepare(self, preparations: ExitStack, listener: Listener) -> list[Job]:
         """Run the `prepare` hooks, and give the jobs that can start until `preparations` is closed."""
         return [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
+
+    def _run_rounds(self, jobs: list[Job], executor: Executor, listener: Listener) -> None:
+        run_rounds(self.run.cases, jobs, self._request.rounds, executor, listener)
 
     def _conclude(self) -> None:
         for benchmark in self._benchmarks:

@@ -21,7 +21,7 @@ class Remark:
     """A line under a table."""
 
     tag: str
-    """A caveat's mark, a status, "phases" or "note"."""
+    """A footnote's mark, a status, "phases" or "note"."""
     text: str
 
 
@@ -56,7 +56,8 @@ def provenance(run: Run) -> str:
             *(value for fact, value in origin.hardware.items() if fact.endswith(("cpu", "name"))),
         ]
     if request := run.request:
-        parts.append(counted(request.rounds, "quick round" if request.quick else "round"))
+        rounds = counted(request.rounds, "quick round" if request.quick else "round")
+        parts.append("tuned" if request.tuning else rounds)
     if left := run.trials_left:
         parts.append(f"unfinished, {counted(left, 'trial')} left")
     if run.started:
@@ -88,6 +89,10 @@ def sheets(run: Run) -> Iterator[Sheet]:
             yield _Builder(table, record).sheet(with_notes=table is tables[-1])
 
 
+def _footnotes(entry: Entry) -> list[str]:
+    return entry.case.caveats + entry.case.notes
+
+
 def _census(races: list[Race]) -> str:
     statuses = Counter(entry.case.outcome.status for race in races for entry in race.entries)
     parts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
@@ -108,8 +113,8 @@ class _Builder:
         self._varying = [n for n in names if any(e.case.params.get(n) != first.get(n) for e in entries)]
         self._naming = self._telling_apart()
         self._phased = [entry for entry in self._rows if entry.case.phases()]
-        caveats = dict.fromkeys(caveat for entry in self._rows for caveat in entry.case.caveats)
-        self._marks = {caveat: str(n).translate(_SUPERSCRIPTS) for n, caveat in enumerate(caveats, 1)}
+        footnotes = dict.fromkeys(text for entry in self._rows for text in _footnotes(entry))
+        self._marks = {text: str(n).translate(_SUPERSCRIPTS) for n, text in enumerate(footnotes, 1)}
 
     def sheet(self, with_notes: bool) -> Sheet:
         first, race = self._entries[0], self._races[0]
@@ -219,5 +224,5 @@ class _Builder:
         return settings_text(values)
 
     def _marked(self, entry: Entry) -> str:
-        marks = "˒".join(self._marks.get(caveat, "") for caveat in entry.case.caveats)
+        marks = "˒".join(self._marks.get(text, "") for text in _footnotes(entry))
         return f" {marks}" if marks and self._name(entry)[-1:].isdigit() else marks

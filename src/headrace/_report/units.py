@@ -61,3 +61,12 @@ def duration(seconds: float) -> str:
     """Like a clock: 0:07, 12:30, 1:05:00."""
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def roughly(seconds: float) -> str:
+    """An estimate, in words: about 40 seconds, about 3 minutes, about 2.5 hours."""
+    if seconds < 90:
+        return f"about {max(round(seconds / 5), 1) * 5} seconds"
+    if seconds < 90 * 60:
+        return f"about {round(seconds / 60)} minutes"
+    return f"about {seconds / 3600:,.1f} hours"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from headrace._report.units import number, quantity
 from headrace._results.ranking import Entry, Race
+from headrace._results.thrift import cheapest
 
 _MOST_NAMED = 4
 
@@ -31,8 +32,21 @@ def verdict(race: Race, name: Callable[[Entry], str]) -> str:
         if rest[0].case.caveats and (fair := next((e for e in rest if not e.case.caveats), None)):
             sentence += f" and {_lead(best, fair, name)}, the next with no caveat"
     if once:
-        return f"From one round, which gives no intervals, {sentence}. Confirm it with --rounds 5."
-    return sentence + "."
+        sentence = f"From one round, which gives no intervals, {sentence}. Confirm it with --rounds 5"
+    return f"{sentence}.{_thrift(leaders, name)}"
+
+
+def _thrift(leaders: list[Entry], name: Callable[[Entry], str]) -> str:
+    """Where ties differ in a number, such as of workers, more of it buys nothing."""
+    cases = [entry.case for entry in leaders]
+    knobs = (
+        {value for case in cases if type(value := case.knobs.get(knob)) in (int, float)}
+        for knob in cases[0].knobs
+    )
+    if not any(len(numbers) > 1 for numbers in knobs):
+        return ""
+    case = cheapest(cases)
+    return f" The cheapest of them is {next(name(entry) for entry in leaders if entry.case is case)}."
 
 
 def _figure(entry: Entry) -> str:

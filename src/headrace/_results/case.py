@@ -75,6 +75,10 @@ class Case(Record):
     def caveats(self) -> list[str]:
         return list(dict.fromkeys(caveat for trial in self.trials for caveat in trial.caveats))
 
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for trial in self.trials for note in trial.notes))
+
     def missing_rounds(self, rounds: int) -> list[int]:
         """The rounds that are still to run. A case that went amiss once is not tried again."""
         if self.blocked or any(trial.status != "ok" for trial in self.trials):

@@ -38,6 +38,8 @@ class Request(Record):
     preset: str | None = None
     rounds: int = Field(ge=1)
     quick: bool = False
+    tuning: bool = False
+    """Whether `tune` chose the trials. `rounds` is then 1, the least that a tried case has."""
     timeout: float = Field(gt=0)
 
 
@@ -84,9 +86,9 @@ class Run(Record):
 
     @property
     def trials_left(self) -> int:
-        return (
-            sum(len(case.missing_rounds(self.request.rounds)) for case in self.cases) if self.request else 0
-        )
+        if not self.request or self.request.tuning:
+            return 0
+        return sum(len(case.missing_rounds(self.request.rounds)) for case in self.cases)
 
     def races(self) -> list[Race]:
         """The cases by workload, ranked."""
@@ -120,6 +122,7 @@ def _rows(entry: Entry) -> list[dict[str, Any]]:
                 "unit": timing and timing.unit,
                 "phases": case.phases() if headline else {},
                 "metrics": {name: metric.value for name, metric in metrics.items()},
+                "notes": case.notes,
                 "workload": case.workload,
                 "headline": headline,
                 "noise": timing and timing.summary and timing.summary.noise,

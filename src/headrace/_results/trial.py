@@ -104,5 +104,6 @@ class Trial(Outcome):
     phases: dict[str, float] = field(default_factory=dict)
     metrics: dict[str, Metric] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     detail: str | None = None
     """The traceback or last output of a trial that failed or timed out."""

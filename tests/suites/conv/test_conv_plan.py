@@ -69,7 +69,7 @@ def test_each_library_has_its_best_layout_and_says_where_its_kernel_transform_is
 
 
 def test_a_missing_rival_is_skipped_with_its_install_command(monkeypatch):
-    monkeypatch.setattr("headrace._suites.conv.contenders.find_spec", lambda name: None)
+    monkeypatch.setattr("headrace._suites.installed.find_spec", lambda name: None)
     for case in cases():
         assert case["skip"] is None if case["library"] == "headrace" else "pip install" in case["skip"]
 

@@ -4,7 +4,7 @@ import functools
 import inspect
 import operator
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, overload
@@ -21,7 +21,7 @@ _Prepare = TypeVar("_Prepare", bound=Callable[[Preparation], Any])
 _Defaults = TypeVar("_Defaults", bound=Callable[[frozenset[str], str | None], "Defaults | None"])
 _Conclude = TypeVar("_Conclude", bound=Callable[[list[dict[str, Any]]], Iterable[str] | None])
 
-_HOOKS_OF_A_CASE = ("amend", "validate", "applies", "requires", "process")
+_HOOKS_OF_A_CASE = ("amend", "validate", "applies", "requires", "process", "estimate")
 _HOOKS_OF_A_RUN = ("defaults", "prepare", "conclude")
 
 
@@ -53,10 +53,14 @@ class Process:
     """Another interpreter, 3.11 or newer. Headrace need not be installed in it."""
     group: str | None = None
     """Cases of a round with the same group and settings share one process, and report no memory."""
+    preload: Sequence[str] = ()
+    """Modules to import once a round. Each trial is then a fork of the process that imported them."""
 
     def __post_init__(self) -> None:
         if self.cores is not None and self.cores < 1:
             raise ValueError(f"Process(cores={self.cores}): a trial needs at least one core")
+        if isinstance(self.preload, str):
+            raise TypeError(f"Process(preload=...) takes a list of modules; write [{self.preload!r}]")
 
 
 class Benchmark:
@@ -73,7 +77,7 @@ class Benchmark:
         self.axes = _read_axes(function)
         self.hooks: dict[str, list[Function]] = {hook: [] for hook in (*_HOOKS_OF_A_CASE, *_HOOKS_OF_A_RUN)}
         self.presets = {
-            preset: {axis: self._axis(axis, f"preset {preset!r}").sweep(v) for axis, v in values.items()}
+            preset: {axis: self._preset_values(preset, axis, given) for axis, given in values.items()}
             for preset, values in (presets or {}).items()
         }
         for axis in self.axes.values():
@@ -122,6 +126,10 @@ class Benchmark:
         """Choose a case's cores, environment and interpreter: the hook returns a `Process`."""
         return self._attach("process", hook, single=True)
 
+    def estimate(self, hook: _Hook) -> _Hook:
+        """Say how many seconds one trial will take, roughly, so that a run can show its length beforehand."""
+        return self._attach("estimate", hook, single=True)
+
     def prepare(self, hook: _Prepare) -> _Prepare:
         """Do work that all trials share, once a run and again on `--resume`.
 
@@ -146,6 +154,16 @@ class Benchmark:
             self._axis(name, f"its {role} hook")
         self.hooks[role].append(hook)
         return hook
+
+    def _preset_values(self, preset: str, name: str, given: Any) -> list[Any] | Function:
+        """As for an axis's own default, a function of other axes stands for what it returns."""
+        axis = self._axis(name, f"preset {preset!r}")
+        if not callable(given):
+            return axis.sweep(given)
+        derive: Function = given
+        for needed in parameters(derive):
+            self._axis(needed, f"preset {preset!r}")
+        return derive
 
     def _axis(self, name: str, user: str) -> Axis:
         if name not in self.axes:

@@ -30,6 +30,7 @@ class Findings:
     phases: dict[str, float] = field(default_factory=dict)
     metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     failed_checks: list[str] = field(default_factory=list)
 
 
@@ -182,6 +183,11 @@ class State:
         """Mark the case as doing somewhat different work. It is still ranked, with this footnote."""
         if str(text) not in self._findings.caveats:
             self._findings.caveats.append(str(text))
+
+    def note(self, text: str) -> None:
+        """Add a footnote that takes nothing away from the case, such as what a library chose."""
+        if str(text) not in self._findings.notes:
+            self._findings.notes.append(str(text))
 
     def skip(self, reason: str) -> NoReturn:
         """End the case as skipped."""

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from headrace._harness.api.axes import Axis
-from headrace._harness.api.benchmark import Benchmark, parameters
+from headrace._harness.api.benchmark import Benchmark, Function, parameters
 from headrace._harness.api.kinds import to_json
 from headrace._harness.worker.failure import RefusalError
 
@@ -45,7 +45,7 @@ def discover(target: dict[str, Any]) -> list[Benchmark]:
 def describe(benchmark: Benchmark) -> dict[str, Any]:
     """What `--help` and `list` show."""
     presets = {
-        preset: {axis: [to_json(value) for value in values] for axis, values in axes.items()}
+        preset: {axis: _describe_values(values) for axis, values in axes.items()}
         for preset, axes in benchmark.presets.items()
     }
     return {
@@ -89,6 +89,12 @@ class _FreshSource(importlib.machinery.SourceFileLoader):
 
     def get_code(self, fullname: str) -> Any:
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+def _describe_values(values: list[Any] | Function) -> list[Any]:
+    if callable(values):
+        return [f"by {' and '.join(parameters(values))}"]
+    return [to_json(value) for value in values]
 
 
 def _describe_axis(axis: Axis) -> dict[str, Any]:

@@ -43,7 +43,7 @@ def _planned(benchmark: Benchmark, flags: Flags, preset: str | None, progress: C
     defaults = _defaults(benchmark, flags, preset if preset in benchmark.presets else None)
     with refusing_bad_values():
         given = {name: benchmark.axes[name].sweep(values) for name, values in defaults.axes.items()}
-    given |= benchmark.presets.get(preset or defaults.preset or "", {})
+    settings = given | benchmark.presets.get(preset or defaults.preset or "", {})
     labels = {name: axis.declared.if_none for name, axis in benchmark.axes.items()}
     return {
         "name": benchmark.name,
@@ -52,7 +52,7 @@ def _planned(benchmark: Benchmark, flags: Flags, preset: str | None, progress: C
         "rounds": defaults.rounds,
         "prepares": bool(benchmark.hooks["prepare"]),
         "concludes": bool(benchmark.hooks["conclude"]),
-        "cases": list(_cases(benchmark, _grid(benchmark, flags, given), progress)),
+        "cases": list(_cases(benchmark, _grid(benchmark, flags, settings), progress)),
     }
 
 
@@ -72,26 +72,26 @@ def _defaults(benchmark: Benchmark, flags: Flags, preset: str | None) -> Default
     return defaults
 
 
-def _grid(benchmark: Benchmark, flags: Flags, given: Values) -> list[Values]:
+def _grid(benchmark: Benchmark, flags: Flags, settings: Values) -> list[Values]:
+    given, derived = Values(), dict[str, Function]()
     with refusing_bad_values():
         for name, axis in benchmark.axes.items():
             if name in flags:
                 given[name] = [value for text in flags[name] for value in axis.parse(text)]
-            elif name not in given and not axis.derive:
-                given[name] = axis.defaults
+            elif callable(setting := settings.get(name, axis.derive)):
+                derived[name] = setting
+            else:
+                given[name] = axis.defaults if setting is None else setting
             if given.get(name) == []:
                 raise ValueError(f"{benchmark.name} needs {axis.flag} ({axis.kind.description})")
         grid: list[Values] = [{}]
-        needs = {
-            name: _needs(axis.derive, given) if axis.derive and name not in given else []
-            for name, axis in benchmark.axes.items()
-        }
+        needs = {name: _needs(derived[name], given) if name in derived else [] for name in benchmark.axes}
         for name in _in_dependency_order(benchmark, needs):
             axis, wider = benchmark.axes[name], []
             for case in grid:
                 values = given.get(name)
-                if values is None and axis.derive:
-                    values = axis.sweep(axis.derive(**{n: case[n] for n in needs[name]}))
+                if name in derived:
+                    values = axis.sweep(derived[name](**{n: case[n] for n in needs[name]}))
                 wider += [case | {name: value} for value in {repr(v): v for v in values or ()}.values()]
                 if len(wider) > MOST_CASES:
                     raise ValueError(f"{benchmark.name}: more than {MOST_CASES:,} cases; sweep fewer values")
@@ -151,6 +151,7 @@ def _cases(benchmark: Benchmark, grid: list[Values], progress: Callable[[], None
             planned["knobs" if axis.declared.role == "knob" else "workload"][name] = to_json(case[name])
         if not skip:
             planned["launch"] = _launch(benchmark, next(ask("process", case), None) or Process())
+            planned["seconds"] = next(map(float, ask("estimate", case)), None)
         yield planned
 
 
@@ -163,4 +164,5 @@ def _launch(benchmark: Benchmark, process: object) -> Values:
         "env": {str(name): str(value) for name, value in process.env.items()},
         "python": python and (shutil.which(python) or python),
         "group": process.group,
+        "preload": list(process.preload),
     }

@@ -17,6 +17,7 @@ from headrace._harness.api.timing import Timer
 from headrace._harness.worker.channel import Channel
 from headrace._harness.worker.discovery import describe, discover
 from headrace._harness.worker.failure import RefusalError, explain, refusing_bad_values, traceback_of
+from headrace._harness.worker.forking import fork_trial, leave_fork
 
 Message = dict[str, Any]
 
@@ -31,7 +32,14 @@ def serve(requests: int, replies: int) -> None:
     channel.send("hello", pid=worker)
     while request := channel.receive():
         channel.heartbeat = request["heartbeat"]
+        forked = False
         try:
+            if request.get("preload"):
+                discover(request["target"])  # It may set a library up before its import, and sys.path too.
+                if not (forked := fork_trial(request["preload"])):
+                    continue
+                worker = os.getpid()
+                channel.send("hello", pid=worker)
             reply = _HANDLERS[request["kind"]](request, channel)
             if os.getpid() != worker:  # A child that the benchmark forked has run off its end.
                 os._exit(0)
@@ -43,6 +51,8 @@ def serve(requests: int, replies: int) -> None:
                 channel.send("refused", reason=str(error))
             else:
                 channel.send("error", reason=explain(error), detail=traceback_of(error))
+        if forked:
+            leave_fork()
 
 
 def _describe(request: Message, channel: Channel) -> Message:

@@ -31,7 +31,7 @@ def race(
         seconds = _time(state, convolver, iterations)
         state.metric("gflops", layer.operations / seconds / 1e9, "GFLOP/s")
         if choice := convolver.choice():
-            state.caveat(choice)
+            state.note(choice)
         _check(state, job, convolver)
 
 

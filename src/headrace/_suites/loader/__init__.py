@@ -12,9 +12,10 @@ from headrace._suites.loader.recipes import Recipe
 from headrace._suites.loader.trial import race
 
 _DEFAULT_WORKERS = min(usable_cores(), 8)
+_WORKERS_TO_TUNE = sorted({min(2**power, usable_cores(), 256) for power in range(9)})
 
 
-@hr.benchmark
+@hr.benchmark(presets={"tune": {"workers": _WORKERS_TO_TUNE}})
 def loader(
     state: hr.State,
     data: Path | None = hr.workload(

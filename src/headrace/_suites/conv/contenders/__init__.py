@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, get_args
 
 from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout
+from headrace._suites.installed import missing
 
 if TYPE_CHECKING:  # It imports NumPy, which planning does not need.
     from headrace._suites.conv.convolver import Convolver
@@ -31,10 +31,7 @@ class Contender:
 
     def missing(self) -> str | None:
         """What to install before it can run, if anything."""
-        absent = [name for name in self.needs if find_spec(name) is None]
-        if not absent:
-            return None
-        return f'needs {" and ".join(absent)}: run `make rivals` or `pip install ".[rivals]"`'
+        return missing(self.needs, extra="rivals")
 
     def load(self) -> "type[Convolver]":
         convolver: type[Convolver] = import_module(f"{__name__}.{self.module}").CONVOLVER

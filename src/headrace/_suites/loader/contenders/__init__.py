@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from importlib.util import find_spec
 
+from headrace._suites.installed import missing
 from headrace._suites.loader.data.dataset import ALPHA_WEBP, CMYK_JPEG, JPEG, Dataset
 from headrace._suites.loader.feed import Feed
 from headrace._suites.loader.recipes import Recipe
@@ -26,10 +26,7 @@ class Contender:
 
     def missing(self) -> str | None:
         """What to install before it can run, if anything."""
-        absent = [name for name in self.needs if not _installed(name)]
-        if not absent:
-            return None
-        return f'needs {" and ".join(absent)}: run `make rivals` or `pip install ".[rivals]"`'
+        return missing(self.needs, extra="rivals")
 
     def cannot_read(self, dataset: Dataset) -> list[str]:
         return [name for name in dataset.formats if self.formats is not None and name not in self.formats]
@@ -37,13 +34,6 @@ class Contender:
     def load(self) -> type[Feed]:
         feed: type[Feed] = import_module(f"{__name__}.{self.module}").FEED
         return feed
-
-
-def _installed(module: str) -> bool:
-    try:
-        return find_spec(module) is not None
-    except ModuleNotFoundError:  # The parent of a dotted name is missing too.
-        return False
 
 
 _TORCH = ("torch", "torchvision")

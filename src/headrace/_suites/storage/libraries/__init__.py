@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import find_spec
 
+from headrace._suites.installed import missing
 from headrace._suites.storage.layout import Format
 from headrace._suites.storage.store import Store
 
@@ -41,10 +41,9 @@ LIBRARIES = {
 
 
 def not_installed(*modules: str) -> str | None:
-    absent = " and ".join(name for name in modules if find_spec(name) is None)
-    return f'needs {absent}: run `make storage` or `pip install ".[storage]"`' if absent else None
+    return missing(modules, extra="storage")
 
 
 def need(module: str, flag: str) -> None:
-    if missing := not_installed(module):
-        raise ValueError(f"{flag} {missing}")
+    if remedy := not_installed(module):
+        raise ValueError(f"{flag} {remedy}")

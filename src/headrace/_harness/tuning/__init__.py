@@ -1,0 +1,1 @@
+"""Finding the best knobs without measuring the whole grid."""

@@ -1,0 +1,113 @@
+"""A whole tuning: plan the grid and the defaults, share the budget among the workloads, and save a run."""
+
+import json
+import math
+import random
+import time
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from headrace._harness.executor import Executor, Job
+from headrace._harness.plan import describe, plan
+from headrace._harness.process import WorkerOptions
+from headrace._harness.schedule import Listener
+from headrace._harness.sweep import Sweep
+from headrace._harness.target import Target
+from headrace._harness.tuning.limits import Limits
+from headrace._harness.tuning.tuner import Bench, Tuner
+from headrace._results.case import Case
+from headrace._results.errors import InputError
+from headrace._results.run import Request
+from headrace._results.trial import Outcome
+from headrace._results.tuning import Choice
+
+_GRID_PRESET = "tune"
+_NOT_TRIED = Outcome(status="skipped", reason="tune had no need or no time to try it")
+_NOTE = "These trials are tune's: promising settings got more of them, and so rank a little too well."
+
+
+class Session:
+    """Making one validates everything and writes nothing."""
+
+    def __init__(
+        self,
+        target: Target,
+        request: Request,
+        options: WorkerOptions,
+        limits: Limits,
+        command: str | None = None,
+    ) -> None:
+        self._deadline = time.monotonic() + limits.seconds
+        self._limits = limits
+        self.choices: list[Choice] = []
+        grid = request.model_copy(update={"rounds": 1, "tuning": True})
+        if not request.preset and any(_GRID_PRESET in each.presets for each in describe(target, options)):
+            grid = grid.model_copy(update={"preset": _GRID_PRESET})
+        self.sweep = Sweep(target, grid, options, command=command)
+        self._workloads = self._by_workload()
+        if not any(case.knobs for case in self.sweep.run.cases):
+            raise InputError(f"{target.label} has no knobs to tune; declare a parameter with hr.knob(...)")
+        self._defaults = self._plan_defaults(target, request)
+
+    def execute(self, output: Path | None, listener: Listener = lambda _: None) -> None:
+        self.sweep.execute(output, listener, schedule=self._tune)
+
+    def _by_workload(self) -> dict[str, list[int]]:
+        workloads: dict[str, list[int]] = defaultdict(list)
+        for index, case in enumerate(self.sweep.run.cases):
+            workloads[_key(case.benchmark, case.workload)].append(index)
+        return workloads
+
+    def _plan_defaults(self, target: Target, request: Request) -> dict[str, int]:
+        """Each workload's first case that can run, had no flag swept a knob. It may lie outside the grid."""
+        cases = self.sweep.run.cases
+        swept = {
+            name
+            for indices in self._workloads.values()
+            for index in indices
+            for name, value in cases[index].knobs.items()
+            if value != cases[indices[0]].knobs[name]
+        }
+        flags = {name: texts for name, texts in request.axes.items() if name not in swept}
+        try:
+            benchmarks = plan(target, request.model_copy(update={"axes": flags}), self.sweep.options)
+        except InputError:  # A knob has no default, or the defaults do not suit the other flags.
+            return {}
+        defaults: dict[str, int] = {}
+        for benchmark in benchmarks:
+            for planned in benchmark.cases:
+                key = _key(benchmark.name, planned.workload)
+                if key in self._workloads and key not in defaults and not planned.skip:
+                    same = [index for index in self._workloads[key] if cases[index].knobs == planned.knobs]
+                    defaults[key] = same[0] if same else self.sweep.add(benchmark.name, planned)
+        return defaults
+
+    def _tune(self, jobs: list[Job], executor: Executor, listener: Listener) -> None:
+        run, limits = self.sweep.run, self._limits
+        if limits.memory < math.inf:  # Cases that share a process report no memory.
+            jobs = [replace(job, launch=job.launch.model_copy(update={"group": None})) for job in jobs]
+        ready = {job.case: job for job in jobs}
+        bench = Bench(run.cases, executor, listener, time.monotonic, random.Random(), limits.memory)
+        for record in run.benchmarks.values():
+            record.notes.append(_NOTE)
+        try:
+            for done, (key, indices) in enumerate(self._workloads.items()):
+                if not (candidates := [ready[index] for index in indices if index in ready]):
+                    self.choices.append(_nothing_can_run(run.cases[indices[0]]))
+                    continue
+                now, default = time.monotonic(), ready.get(self._defaults.get(key, -1), candidates[0])
+                share = (self._deadline - now) / (len(self._workloads) - done)
+                self.choices.append(Tuner(bench, candidates, default).choose(now + share))
+        finally:
+            for index in ready:
+                if not run.cases[index].trials:
+                    run.cases[index] = run.cases[index].model_copy(update={"blocked": _NOT_TRIED})
+
+
+def _key(benchmark: str, workload: object) -> str:
+    return json.dumps([benchmark, workload], sort_keys=True)
+
+
+def _nothing_can_run(case: Case) -> Choice:
+    return Choice(case.benchmark, case.workload, 0, 0, 0, remark=f"No setting can run: {case.outcome.reason}")

@@ -1,0 +1,177 @@
+"""Tuning one workload: race its settings within the limits, then measure the winner afresh."""
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from headrace._harness.executor import Executor, Job
+from headrace._harness.schedule import Listener, Progress
+from headrace._harness.tuning.search import FRESH_TRIALS, Search
+from headrace._results.case import Case
+from headrace._results.thrift import cheapest, peak_memory
+from headrace._results.tuning import Choice, cost
+
+_MOST_RESERVED = 0.5  # Of the time, for the fresh trials.
+_NOT_FRESH = "The budget ended before the winner was measured afresh, so its figure may be flattering."
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What all the workloads of a tuning share."""
+
+    cases: list[Case]
+    executor: Executor
+    listener: Listener
+    clock: Callable[[], float]
+    chance: random.Random
+    max_memory: float = math.inf
+
+
+class Tuner:
+    def __init__(self, bench: Bench, candidates: Sequence[Job], default: Job) -> None:
+        """`default` may be one of the candidates. If it is not, it is measured but cannot win."""
+        self._bench, self._candidates, self._default = bench, candidates, default
+        self._search = Search([job.knobs for job in candidates], bench.chance)
+        self._places = {job.case: place for place, job in enumerate(candidates)}
+        self._durations: dict[int, float] = {}
+        self._trials = 0
+
+    @property
+    def most_trials(self) -> int:
+        return self._search.allowance + 2 * FRESH_TRIALS
+
+    def choose(self, deadline: float) -> Choice:
+        reserve_from = (
+            deadline - (deadline - self._bench.clock()) * _MOST_RESERVED if deadline < math.inf else deadline
+        )
+
+        def search_deadline() -> float:
+            return max(deadline - 2 * FRESH_TRIALS * self._usual_duration(), reserve_from)
+
+        in_time = True
+        while in_time and (batch := self._search.next_batch()):
+            if self._search.spent:  # The opening has an order of its own.
+                self._bench.chance.shuffle(batch)
+            in_time = self._run([self._candidates[place] for place in batch], search_deadline)
+
+        # A winner that fails its fresh trials, or outgrows the memory, makes way for the next.
+        while leaders := [self._candidates[place] for place in self._search.leaders()]:
+            winner = self._cheapest(leaders)
+            fresh = self._measure_afresh(winner, deadline)
+            if self._is_sound(winner):
+                return self._choice(winner, fresh, in_time)
+        return self._outcome(remark=self._why_nothing_won(in_time))
+
+    def _cheapest(self, leaders: list[Job]) -> Job:
+        if len(leaders) == 1:
+            return leaders[0]
+        case = cheapest([self._case(job) for job in leaders])
+        return next(job for job in leaders if self._case(job) is case)
+
+    def _measure_afresh(self, winner: Job, deadline: float) -> dict[int, Case]:
+        """The trials that chose the winner were in part its luck, so only these are reported."""
+        jobs = list({job.case: job for job in (winner, self._default)}.values())
+        earlier = {job.case: len(self._case(job).trials) for job in jobs}
+        for _ in range(FRESH_TRIALS):
+            due = [
+                job for job in jobs if self._case(job).outcome.status == "ok" or not self._case(job).trials
+            ]
+            if not self._is_sound(winner) or not self._run(due, lambda: deadline):
+                break
+            jobs.reverse()
+        cases = {job.case: self._case(job) for job in jobs}
+        return {
+            index: case.model_copy(update={"trials": case.trials[earlier[index] :]})
+            for index, case in cases.items()
+            if case.trials[earlier[index] :] and case.outcome.status == "ok"
+        }
+
+    def _run(self, jobs: Sequence[Job], deadline: Callable[[], float]) -> bool:
+        """False if the time ran out. The very first trial always starts, and none is cut short."""
+        bench = self._bench
+
+        def has_time(job: Job) -> bool:
+            expected = self._durations.get(job.case, self._usual_duration())
+            return not self._trials or bench.clock() + expected <= deadline()
+
+        def report(job: Job) -> None:
+            if not has_time(job):
+                raise _OutOfTimeError
+            bench.listener(Progress(job=job, done=self._trials, total=self.most_trials))
+
+        due = [replace(job, round=len(self._case(job).trials)) for job in jobs]
+        began = bench.clock()
+        try:
+            with closing(bench.executor.run(due, report)) as results:
+                for job, trial in results:
+                    self._case(job).trials.append(trial)
+                    self._durations[job.case], began = bench.clock() - began, bench.clock()
+                    self._trials += 1
+                    if job.case in self._places:
+                        latest = self._case(job).model_copy(update={"trials": [trial]})
+                        seconds = cost(latest).value if self._is_sound(job) else None
+                        self._search.record(self._places[job.case], seconds)
+                    total = max(self.most_trials, self._trials)
+                    bench.listener(Progress(job=job, trial=trial, done=self._trials, total=total))
+        except _OutOfTimeError:
+            return False
+        return True
+
+    def _case(self, job: Job) -> Case:
+        return self._bench.cases[job.case]
+
+    def _usual_duration(self) -> float:
+        return fmean(self._durations.values() or [0.0])
+
+    def _is_sound(self, job: Job) -> bool:
+        """Whether nothing so far rules it out."""
+        case = self._case(job)
+        fits = (peak_memory(case) or 0) <= self._bench.max_memory
+        return not case.trials or (fits and case.outcome.status == "ok" and bool(case.timings()))
+
+    def _choice(self, winner: Job, fresh: dict[int, Case], in_time: bool) -> Choice:
+        if winner.case not in fresh:
+            if not self._case(winner).trials:
+                return self._outcome(remark=self._why_nothing_won(in_time=False))
+            return self._outcome(best=self._case(winner), remark=_NOT_FRESH)
+        best, default = fresh[winner.case], fresh.get(self._default.case)
+        may_win = self._default.case in self._places and self._is_sound(self._default)
+        if default and may_win and cost(default).clearly_below(cost(best)):
+            best = default
+        remark = None if in_time else "The budget ended the search early; a larger one may find better."
+        return self._outcome(best=best, default=default, fresh=True, remark=remark)
+
+    def _outcome(
+        self,
+        best: Case | None = None,
+        default: Case | None = None,
+        fresh: bool = False,
+        remark: str | None = None,
+    ) -> Choice:
+        case, tried = self._case(self._default), sum(bool(self._case(job).trials) for job in self._candidates)
+        return Choice(
+            case.benchmark,
+            case.workload,
+            len(self._candidates),
+            tried,
+            self._trials,
+            best,
+            default,
+            fresh,
+            remark,
+        )
+
+    def _why_nothing_won(self, in_time: bool) -> str:
+        tried = [self._case(job) for job in self._candidates if self._case(job).trials]
+        if peaks := [peak for case in tried if case.outcome.status == "ok" and (peak := peak_memory(case))]:
+            return f"No tried setting fits in the memory limit: the least took {min(peaks) / 1e6:,.0f} MB."
+        if not tried or not in_time:
+            return "The budget ended before any setting had run well."
+        return f"No setting ended ok: {tried[0].outcome.status}: {tried[0].outcome.reason}"
+
+
+class _OutOfTimeError(Exception):
+    pass

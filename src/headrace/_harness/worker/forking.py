@@ -1,0 +1,42 @@
+"""Trials that are forks of a worker which has done their slow imports."""
+
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NoReturn
+
+from headrace._harness import linux
+
+_LEFT_WELL = 77  # Not 0, with which a benchmark may exit before it has reported.
+
+
+def fork_trial(modules: Iterable[str]) -> bool:
+    """True in the fork. The worker gets False once the fork has left well, and else dies as the fork did."""
+    for module in modules:
+        importlib.import_module(module)
+    if (fork := os.fork()) == 0:
+        os.setsid()
+        linux.die_with_parent()
+        return True
+    os.waitid(os.P_PID, fork, os.WEXITED | os.WNOWAIT)  # Until it is reaped, its id cannot be another's.
+    with suppress(ProcessLookupError):
+        os.killpg(fork, signal.SIGKILL)  # What it left running would disturb the next trial.
+    status = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
+    if status == _LEFT_WELL:
+        return False
+    if status < 0:
+        with suppress(OSError):
+            signal.signal(-status, signal.SIG_DFL)
+        os.kill(os.getpid(), -status)
+    os._exit(status)
+
+
+def leave_fork() -> NoReturn:
+    """Exit handlers belong to the worker, and so do not run."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(_LEFT_WELL)

@@ -1,0 +1,112 @@
+"""What `tune` prints: each workload's winner, ready to paste."""
+
+import json
+import shlex
+import sys
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from rich.text import Text
+
+from headrace._report.formats import Format
+from headrace._report.markdown import escape
+from headrace._report.spreadsheet import csv_text
+from headrace._report.terminal import paragraph, print_lines, stdout_console
+from headrace._report.text import counted, printable, settings_text, value_text
+from headrace._report.units import number, quantity
+from headrace._results.case import Case
+from headrace._results.thrift import peak_memory
+from headrace._results.tuning import Choice, cost, row
+
+_PASTED = ("flags", "Python")
+_NESTED = ("workload", "best", "default")
+
+
+def print_choices(format: Format, choices: list[Choice], options: Collection[str]) -> None:
+    """`options` are the flags of `run` itself, which an axis of the same name must get round."""
+    if format == "json":
+        print(json.dumps([row(choice) for choice in choices], indent=2))
+    elif format == "csv":
+        sys.stdout.write(_csv(choices))
+    elif format == "markdown":
+        print("\n\n".join(_markdown(choice, options) for choice in choices))
+    else:
+        console, lines = stdout_console(), list[Text]()
+        for choice in choices:
+            heading = Text(printable(settings_text(choice.workload, "  ")))
+            lines += [Text()] * bool(lines)
+            lines += paragraph(heading, console, Text(printable(choice.benchmark) + "  ", "bold cyan"))
+            for label, text in _facts(choice, options):
+                lead, body = (
+                    Text(f"  {label:<9}", "dim"),
+                    Text(printable(text), "bold green" * (label in _PASTED)),
+                )
+                lines += [lead + body] if label in _PASTED else paragraph(body, console, lead)
+        print_lines(lines, console)
+
+
+def _facts(choice: Choice, options: Collection[str]) -> Iterator[tuple[str, str]]:
+    if best := choice.best:
+        yield "flags", " ".join(_flag(name, value, options) for name, value in best.knobs.items())
+        yield "Python", ", ".join(f"{name}={value!r}" for name, value in best.knobs.items())
+        yield "speed", _speed(best, choice.fresh)
+        yield "gain", _gain(choice, best)
+        yield from (("caveat", caveat) for caveat in best.caveats)
+    if choice.trials:
+        trials, settings = counted(choice.trials, "trial"), counted(choice.settings, "setting")
+        yield (
+            "search",
+            f"{trials}, over {choice.tried:,} of {settings}",
+        )
+    if choice.remark:
+        yield "note", choice.remark
+
+
+def _flag(name: str, value: Any, options: Collection[str]) -> str:
+    text = value.replace(",", "\\,") if isinstance(value, str) else value_text(value)
+    flag = "--" + name.replace("_", "-")
+    return f"--axis {shlex.quote(f'{name}={text}')}" if flag in options else f"{flag}={shlex.quote(text)}"
+
+
+def _speed(case: Case, fresh: bool) -> str:
+    timing = case.timings()[0]
+    figure, unit = (timing.seconds, "s") if timing.per == "call" else (timing.rate, timing.unit)
+    parts = [quantity(figure.value, unit) + " per call" * (timing.per == "call")]
+    if figure.low and figure.high:
+        parts[0] += f" ({quantity(figure.low, unit)} to {quantity(figure.high, unit)})"
+    parts[0] += f" in {counted(figure.trials, 'fresh trial' if fresh else 'trial')}"
+    if memory := peak_memory(case):
+        parts.append(f"with {quantity(memory, 'B')} of memory")
+    return ", ".join(parts)
+
+
+def _gain(choice: Choice, best: Case) -> str:
+    default, gain = choice.default, choice.gain
+    if not default or not gain:
+        return "unknown: the defaults could not be measured"
+    if default.knobs == best.knobs:
+        return "none: these are the defaults"
+    interval = f" ({number(gain.low)}–{number(gain.high)})" if gain.low and gain.high else ""
+    differing = {name: value for name, value in default.knobs.items() if value != best.knobs[name]}
+    clear = cost(best).clearly_below(cost(default)) or cost(default).clearly_below(cost(best))
+    doubt = "" if clear else ", which is within the noise"
+    return f"{number(gain.value)}×{interval} as fast as the default {settings_text(differing)}{doubt}"
+
+
+def _markdown(choice: Choice, options: Collection[str]) -> str:
+    workload = settings_text(choice.workload, ", ")
+    facts = (f"- {label}: {escape(text)}" for label, text in _facts(choice, options))
+    return "\n".join(["### " + escape(choice.benchmark + (f": {workload}" if workload else "")), "", *facts])
+
+
+def _csv(choices: list[Choice]) -> str:
+    flat: list[dict[str, Any]] = []
+    for choice in choices:
+        flat.append({})
+        for key, value in row(choice).items():
+            if key in _NESTED:
+                flat[-1] |= {f"{key}:{name}": each for name, each in (value or {}).items()}
+            else:
+                flat[-1][key] = "; ".join(value) if key == "caveats" else value
+    names = list(dict.fromkeys(name for cells in flat for name in cells))
+    return csv_text([names, *([cells.get(name) for name in names] for cells in flat)])

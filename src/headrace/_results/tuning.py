@@ -1,0 +1,95 @@
+"""What `tune` found: for each workload the winning knobs, measured afresh beside the defaults."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from headrace._results.case import Case
+from headrace._results.run import Run
+from headrace._results.statistics import Estimate
+from headrace._results.thrift import peak_memory
+
+
+@dataclass(frozen=True)
+class Choice:
+    benchmark: str
+    workload: dict[str, Any]
+    settings: int
+    """How many could run."""
+    tried: int
+    trials: int
+    best: Case | None = None
+    """With only the trials taken after it was chosen, if `fresh`."""
+    default: Case | None = None
+    """Likewise. None if it could not be measured."""
+    fresh: bool = False
+    remark: str | None = None
+    """Why nothing won, or what is in doubt."""
+
+    @property
+    def gain(self) -> Estimate | None:
+        if not self.best or not self.default:
+            return None
+        if self.best.knobs == self.default.knobs:
+            return Estimate(1.0, None, None, len(self.best.trials))
+        return cost(self.default).over(cost(self.best))
+
+
+def cost(case: Case) -> Estimate:
+    timing = case.timings()[0]
+    return timing.seconds.per(timing.work)
+
+
+class Tuning:
+    """The result of `tune`.
+
+    Attributes:
+        run: Every trial, as an ordinary run.
+    """
+
+    def __init__(self, run: Run, choices: list[Choice]) -> None:
+        self.run = run
+        self._choices = choices
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The winning knobs, where there is one workload. Raises ValueError if nothing won."""
+        if len(self._choices) != 1:
+            raise ValueError(f"{len(self._choices)} workloads were tuned; each of rows() has its own best")
+        if not (choice := self._choices[0]).best:
+            raise ValueError(f"nothing won: {choice.remark}")
+        return dict(choice.best.knobs)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One dictionary for each workload, as `headrace tune --format json` prints them."""
+        return [row(choice) for choice in self._choices]
+
+    def __repr__(self) -> str:
+        winners = (f"{c.benchmark}{c.workload or ''}: {c.best and c.best.knobs}" for c in self._choices)
+        return f"<Tuning of {'; '.join(winners)}>"
+
+
+def row(choice: Choice) -> dict[str, Any]:
+    best, default, gain = choice.best, choice.default, choice.gain
+    timing = best and best.timings()[0]
+    return {
+        "benchmark": choice.benchmark,
+        "workload": choice.workload,
+        "best": best and best.knobs,
+        "seconds": timing and timing.seconds.value,
+        "per": timing and timing.per,
+        "low": timing and timing.seconds.low,
+        "high": timing and timing.seconds.high,
+        "rate": timing and timing.rate.value,
+        "unit": timing and timing.unit,
+        "peak_memory": best and peak_memory(best),
+        "caveats": best.caveats if best else [],
+        "default": default and default.knobs,
+        "gain": gain and gain.value,
+        "gain_low": gain and gain.low,
+        "gain_high": gain and gain.high,
+        "fresh": choice.fresh,
+        "settings": choice.settings,
+        "tried": choice.tried,
+        "trials": choice.trials,
+        "remark": choice.remark,
+    }
