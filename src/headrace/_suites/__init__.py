@@ -3,5 +3,6 @@
 SUITES = {
     "loader": "headrace._suites.loader",
     "storage": "headrace._suites.storage",
+    "pipeline": "headrace._suites.pipeline",
     "conv": "headrace._suites.conv",
 }

@@ -1,0 +1,38 @@
+"""PyTorch's DataLoader. It has one stage, the workers, so the sleeps run there too."""
+
+import math
+import warnings
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import numpy as np
+from torch.utils.data import DataLoader, IterableDataset
+
+from headrace._suites.pipeline.job import BATCH, Job
+
+
+class _Products(IterableDataset):  # type: ignore[misc]
+    """DataLoader takes from its workers in turn, which makes each an input of an interleave."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def __iter__(self) -> Iterator[Any]:
+        while True:
+            yield self._job.product()
+
+
+def elements(job: Job) -> Generator[Any, None, None]:
+    workers, batched = int(job.parallelism), job.shape == "map-and-batch"
+    warnings.filterwarnings(
+        "ignore", "This DataLoader will create"
+    )  # More workers than cores is a setting to try.
+    # The elements stay arrays: a tensor travels through shared memory, which is slow for a few bytes.
+    yield from DataLoader(
+        _Products(job),
+        batch_size=BATCH if batched else None,
+        collate_fn=(lambda products: job.sleep(np.stack(products))) if batched else job.sleep,
+        num_workers=workers,
+        prefetch_factor=max(math.ceil(int(job.buffer_size) / workers), 1),
+        multiprocessing_context="fork",
+    )
