@@ -37,10 +37,15 @@ endfunction()
 
 add_library(
   image_engine STATIC
+  image/adjust.cpp
   image/column_blender.cpp
+  image/draw.cpp
+  image/effect_runner.cpp
+  image/erase.cpp
   image/plan.cpp
   image/taps.cpp
   image/transformer.cpp
+  image/warps.cpp
   jpeg/decoder.cpp
   jpeg/frame.cpp
   jpeg/huffman.cpp
@@ -51,10 +56,13 @@ add_library(
   pool/sample_loader.cpp
   pool/worker.cpp)
 target_link_libraries(image_engine PUBLIC platform)
-# Fusing would make crop boxes and weights depend on the CPU.
+# Fusing would make crop boxes, weights and pixels depend on the CPU.
 target_compile_options(image_engine PRIVATE -ffp-contract=off)
-add_kernels(image_engine SOURCES image/kernels.simd.cpp jpeg/kernels.simd.cpp ISAS avx2 neon)
-target_compile_options(image_engine_scalar PRIVATE -ffp-contract=off)
+add_kernels(
+  image_engine
+  SOURCES image/effect_kernels.simd.cpp image/kernels.simd.cpp jpeg/kernels.simd.cpp
+  ISAS avx2 neon
+  OPTIONS -ffp-contract=off -fopenmp-simd -fno-trapping-math)
 
 add_library(conv_engine STATIC conv/convolve.cpp conv/direct.cpp conv/tile_grid.cpp conv/tiled.cpp conv/weights.cpp)
 target_link_libraries(conv_engine PUBLIC platform)

@@ -10,6 +10,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);
   module.def("isa", [] { return simd::name(simd::choose_isa()); });
   bindings::bind_recipe(module);
+  bindings::bind_apply(module);
   bindings::bind_pool(module);
   bindings::bind_jpeg(module);
 }

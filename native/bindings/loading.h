@@ -6,6 +6,7 @@
 namespace headrace::bindings {
 
 void bind_recipe(nanobind::module_& module);
+void bind_apply(nanobind::module_& module);
 void bind_pool(nanobind::module_& module);
 void bind_jpeg(nanobind::module_& module);
 

@@ -58,10 +58,10 @@ nb::object images_of(Batch& batch, const image::Recipe& recipe) {
                           [](void* released) noexcept { delete static_cast<Owner*>(released); });
 
   const size_t count = batch.outcomes().size(), height = batch.image_size().height,
-               width = batch.image_size().width;
+               width = batch.image_size().width, channels = recipe.channels;
   if (recipe.to_float)
-    return nb::ndarray<nb::numpy, float>(data, {count, image::kChannels, height, width}, owner).cast();
-  return nb::ndarray<nb::numpy, uint8_t>(data, {count, height, width, image::kChannels}, owner).cast();
+    return nb::ndarray<nb::numpy, float>(data, {count, channels, height, width}, owner).cast();
+  return nb::ndarray<nb::numpy, uint8_t>(data, {count, height, width, channels}, owner).cast();
 }
 
 nb::object collect(const Pool& pool, Batch& batch) {

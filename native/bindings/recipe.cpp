@@ -2,20 +2,34 @@
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
 
 #include "bindings/loading.h"
 
 namespace nb = nanobind;
 
 namespace headrace::bindings {
+namespace {
 
-void bind_recipe(nb::module_& module) {
-  using namespace image;
-  using Pair = std::array<double, 2>;
-  using PerChannel = std::array<float, kChannels>;
+using namespace image;
 
-  module.attr("MAX_PIXELS") = kMaxPixels;
+template <class>
+auto optional_argument() {
+  return nb::arg().none();
+}
 
+// A class whose constructor takes the struct's members in order.
+template <class T, class... Members>
+void bind_struct(nb::module_& module, const char* name) {
+  nb::class_<T>(module, name)
+      .def(
+          "__init__", [](T* self, Members... members) { new (self) T{std::move(members)...}; },
+          optional_argument<Members>()...);
+}
+
+void bind_enums(nb::module_& module) {
   nb::enum_<Filter>(module, "Filter")
       .value("nearest", Filter::nearest)
       .value("box", Filter::box)
@@ -23,29 +37,64 @@ void bind_recipe(nb::module_& module) {
       .value("hamming", Filter::hamming)
       .value("bicubic", Filter::bicubic)
       .value("lanczos", Filter::lanczos);
+  nb::enum_<PadMode>(module, "PadMode")
+      .value("constant", PadMode::constant)
+      .value("edge", PadMode::edge)
+      .value("reflect", PadMode::reflect)
+      .value("symmetric", PadMode::symmetric);
+  nb::enum_<Adjustment>(module, "Adjustment")
+      .value("brightness", Adjustment::brightness)
+      .value("contrast", Adjustment::contrast)
+      .value("saturation", Adjustment::saturation)
+      .value("sharpness", Adjustment::sharpness)
+      .value("hue", Adjustment::hue)
+      .value("posterize", Adjustment::posterize)
+      .value("solarize", Adjustment::solarize)
+      .value("autocontrast", Adjustment::autocontrast)
+      .value("equalize", Adjustment::equalize);
+  nb::enum_<Move>(module, "Move")
+      .value("shear_x", Move::shear_x)
+      .value("shear_y", Move::shear_y)
+      .value("shift_x", Move::shift_x)
+      .value("shift_y", Move::shift_y)
+      .value("slide_x", Move::slide_x)
+      .value("slide_y", Move::slide_y)
+      .value("turn", Move::turn);
+}
 
-  nb::class_<Recipe>(module, "Recipe")
-      .def(nb::init<>())
-      .def("resize", [](Recipe& recipe, int height, int width,
-                        Filter filter) { recipe.steps.push_back(Resize{{width, height}, filter}); })
-      .def(
-          "resize_shorter_side",
-          [](Recipe& recipe, int shorter, std::optional<int> max_longer, Filter filter) {
-            recipe.steps.push_back(ResizeShorterSide{shorter, max_longer, filter});
-          },
-          nb::arg(), nb::arg().none(), nb::arg())
-      .def("center_crop",
-           [](Recipe& recipe, int height, int width) { recipe.steps.push_back(CenterCrop{{width, height}}); })
-      .def("random_resized_crop",
-           [](Recipe& recipe, int height, int width, Pair scale, Pair ratio, Filter filter) {
-             recipe.steps.push_back(RandomResizedCrop{{width, height}, scale, ratio, filter});
-           })
-      .def("random_horizontal_flip",
-           [](Recipe& recipe, double probability) {
-             recipe.steps.push_back(RandomHorizontalFlip{probability});
-           })
-      .def("to_float",
-           [](Recipe& recipe, PerChannel scale, PerChannel bias) { recipe.to_float = {scale, bias}; });
+void bind_steps(nb::module_& module) {
+  bind_struct<Size, int, int>(module, "Size");
+  bind_struct<Border, PadMode, Colour>(module, "Border");
+  bind_struct<Sampling, Filter, Colour>(module, "Sampling");
+  bind_struct<Paint, PerChannel, PerChannel>(module, "Paint");
+  bind_struct<ToFloat, PerChannel, PerChannel>(module, "ToFloat");
+  bind_struct<Operation, std::variant<Adjustment, Move>, double, std::array<double, 2>>(module, "Operation");
+
+  bind_struct<Resize, Size, Filter>(module, "Resize");
+  bind_struct<ResizeShorterSide, int, std::optional<int>, Filter>(module, "ResizeShorterSide");
+  bind_struct<CenterCrop, Size, Colour>(module, "CenterCrop");
+  bind_struct<RandomResizedCrop, Size, Interval, Interval, Filter>(module, "RandomResizedCrop");
+  bind_struct<RandomHorizontalFlip, double>(module, "RandomHorizontalFlip");
+  bind_struct<RandomVerticalFlip, double>(module, "RandomVerticalFlip");
+  bind_struct<Pad, int, int, int, int, Border>(module, "Pad");
+  bind_struct<RandomCrop, Size, Pad, bool>(module, "RandomCrop");
+  bind_struct<RandomAffine, Interval, Point, Interval, Interval, Interval, std::optional<Point>, bool,
+              Sampling>(module, "RandomAffine");
+  bind_struct<RandomPerspective, double, double, Sampling>(module, "RandomPerspective");
+  bind_struct<ColorJitter, std::vector<std::pair<Adjustment, Interval>>>(module, "ColorJitter");
+  bind_struct<GaussianBlur, Size, Interval>(module, "GaussianBlur");
+  bind_struct<RandomErasing, double, Interval, Interval, Paint>(module, "RandomErasing");
+  bind_struct<Policy, std::vector<std::vector<Operation>>, Sampling>(module, "Policy");
+}
+
+}  // namespace
+
+void bind_recipe(nb::module_& module) {
+  module.attr("MAX_PIXELS") = kMaxPixels;
+  bind_enums(module);
+  bind_steps(module);
+  bind_struct<Recipe, std::vector<Step>, std::optional<ToFloat>, std::vector<RandomErasing>, int>(module,
+                                                                                                  "Recipe");
 }
 
 }  // namespace headrace::bindings

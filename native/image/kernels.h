@@ -8,7 +8,6 @@
 #include <span>
 
 #include "image/planes.h"
-#include "image/recipe.h"
 #include "simd/isa.h"
 
 namespace headrace::image {
@@ -44,9 +43,14 @@ struct Kernels {
   void (*blend_quads)(const Rows& from, const Quads& quads, const MutableRows& to);
   void (*blend_wide)(const Rows& from, const WideTaps& taps, const MutableRows& to);
 
-  // These write exactly `width` pixels, since the next bytes may be another thread's.
+  void (*mirror)(const Rows& from, int width, const MutableRows& to);
+
+  // These touch exactly `width` pixels, since the next bytes may be another thread's, or nobody's.
+  void (*split_packed)(const uint8_t* from, int width, const MutableRows& to);
   void (*write_packed)(const Rows& from, int width, uint8_t* to);
-  void (*write_floats)(const Rows& from, int width, const ToFloat& conversion, float* to, size_t plane_size);
+  // One channel's `level * scale + bias`. Streaming goes past the caches.
+  void (*store_floats)(const uint8_t* from, int width, float scale, float bias, float* to);
+  void (*stream_floats)(const uint8_t* from, int width, float scale, float bias, float* to);
   // Call it before handing floats to another thread.
   void (*finish_writes)();
 

@@ -11,8 +11,11 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
       .blend_rows = target::blend_rows,
       .blend_quads = target::blend_quads,
       .blend_wide = target::blend_wide,
+      .mirror = target::mirror,
+      .split_packed = target::split_packed,
       .write_packed = target::write_packed,
-      .write_floats = target::write_floats,
+      .store_floats = target::write_floats<false>,
+      .stream_floats = target::write_floats<true>,
       .finish_writes = target::finish_writes,
   };
   return kernels;

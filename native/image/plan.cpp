@@ -5,11 +5,10 @@
 #include <stdexcept>
 #include <string>
 
+#include "image/draw.h"
+
 namespace headrace::image {
 namespace {
-
-// Python's round(): halves go to the even neighbour.
-int round_half_even(double value) { return static_cast<int>(std::nearbyint(std::min(value, 1e9))); }
 
 void check_size(int64_t width, int64_t height, int64_t max_pixels) {
   const bool empty = width < 1 || height < 1;
@@ -71,7 +70,8 @@ class Planner {
   }
 
   void add(const CenterCrop& step, Random&) {
-    crop(central(size().width, step.size.width), central(size().height, step.size.height));
+    const Range x = central(size().width, step.size.width), y = central(size().height, step.size.height);
+    step.fill == Colour{} ? crop(x, y) : show(x, y, {PadMode::constant, step.fill});
   }
 
   void add(const RandomResizedCrop& step, Random& random) {
@@ -84,6 +84,36 @@ class Planner {
     pass().x.flipped ^= random.uniform() < step.probability;
   }
 
+  void add(const RandomVerticalFlip& step, Random& random) {
+    pass().y.flipped ^= random.uniform() < step.probability;
+  }
+
+  void add(const Pad& step, Random&) {
+    show({-step.left, size().width + step.left + step.right},
+         {-step.top, size().height + step.top + step.bottom}, step.border);
+  }
+
+  void add(const RandomCrop& step, Random& random) {
+    const auto place = [&](int length, int before, int after, int wanted) {
+      const int spare = length + before + after - wanted;
+      if (spare < 0 && !step.pad_if_needed) {
+        throw std::invalid_argument("RandomCrop needs " + describe(step.size) +
+                                    " pixels, but the image has " + describe(size()) +
+                                    "; pass pad_if_needed=True, or resize it first");
+      }
+      return Range{random.below(std::abs(spare) + 1) - before + std::min(spare, 0), wanted};
+    };
+    const Range y = place(size().height, step.pad.top, step.pad.bottom, step.size.height);
+    show(place(size().width, step.pad.left, step.pad.right, step.size.width), y, step.pad.border);
+  }
+
+  template <class Other>
+  void add(const Other& step, Random& random) {
+    for (const Effect& effect : draw(step, size(), random)) apply(effect);
+  }
+
+  Size size() const { return passes_.back().output_size(); }
+
   std::vector<Pass> finish() const {
     std::vector<Pass> passes;
     for (const Pass& pass : passes_) {
@@ -91,7 +121,7 @@ class Planner {
         Axis y = pass.y;
         y.source.start = 0;
         passes.push_back({pass.x, Axis::identity(pass.y.source), pass.filter});
-        passes.push_back({Axis::identity({0, pass.x.kept.length}), y, pass.filter});
+        passes.push_back({Axis::identity({0, pass.x.kept.length}), y, pass.filter, pass.effects});
       } else {
         passes.push_back(pass);
       }
@@ -102,10 +132,27 @@ class Planner {
 
  private:
   Pass& pass() { return passes_.back(); }
-  Size size() const { return passes_.back().output_size(); }
 
   void begin_pass(Size input) {
     passes_.push_back({Axis::identity({0, input.width}), Axis::identity({0, input.height})});
+  }
+
+  // The last pass is the next effect's source, and one that has done nothing so far costs nothing.
+  void apply(const Effect& effect) {
+    Size result = size();
+    if (const auto* warp = std::get_if<Warp>(&effect)) result = warp->size;
+    if (const auto* window = std::get_if<Window>(&effect)) result = {window->box.width, window->box.height};
+    check_size(result.width, result.height, kMaxPixels);
+    pass().effects.push_back(effect);
+    begin_pass(result);
+  }
+
+  // A box of the image, which is a plain crop unless it reaches outside.
+  void show(Range x, Range y, const Border& border) {
+    check_size(x.length, y.length, kMaxPixels);
+    if (x.start >= 0 && y.start >= 0 && x.end() <= size().width && y.end() <= size().height)
+      return crop(x, y);
+    apply(Window{{x.start, y.start, x.length, y.length}, border});
   }
 
   void crop(Range x, Range y) {
@@ -143,11 +190,16 @@ class Planner {
 
 }  // namespace
 
-std::vector<Pass> plan_passes(const Recipe& recipe, Size image, Random random) {
+Plan make_plan(const Recipe& recipe, Size image, Random random) {
   Planner planner(image);
   for (const Step& step : recipe.steps)
     std::visit([&](const auto& known) { planner.add(known, random); }, step);
-  return planner.finish();
+  Plan plan{planner.finish(), {}};
+  for (const RandomErasing& step : recipe.float_erasings) {
+    for (const Effect& effect : draw(step, planner.size(), random))
+      plan.float_erasings.push_back(std::get<Erase>(effect));
+  }
+  return plan;
 }
 
 }  // namespace headrace::image

@@ -1,5 +1,6 @@
-// Draws a recipe's random choices for one image, and folds its steps into as few passes as possible.
-// A crop, a resize, another crop and a flip are one pass; only a second resize needs another.
+// Draws a recipe's random choices for one image, and folds its steps into as few stages as possible.
+// A crop, a resize, another crop and both flips are one pass; only a second resize or an effect needs
+// another.
 #pragma once
 
 #include <vector>
@@ -32,11 +33,23 @@ struct Axis {
 struct Pass {
   Axis x, y;
   Filter filter = Filter::bilinear;
+  std::vector<Effect> effects = {};  // Applied to its output.
 
   Size output_size() const { return {x.kept.length, y.kept.length}; }
+  // Whether the output is a box of the source, perhaps mirrored.
+  bool selects() const { return !x.resizes() && !y.resizes() && !x.pads() && !y.pads(); }
+  Box selection() const {
+    return {x.source.start + x.kept.start, y.source.start + y.kept.start, x.kept.length, y.kept.length};
+  }
 };
 
-// At least one pass. Throws std::invalid_argument if an image on the way is empty or past kMaxPixels.
-std::vector<Pass> plan_passes(const Recipe& recipe, Size image, Random random);
+struct Plan {
+  std::vector<Pass> passes;  // At least one. The last has no effects.
+  std::vector<Erase> float_erasings;
+};
+
+// Throws std::invalid_argument if a step does not fit the image, or makes one that is empty or past
+// kMaxPixels.
+Plan make_plan(const Recipe& recipe, Size image, Random random);
 
 }  // namespace headrace::image

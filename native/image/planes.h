@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 #include "simd/sizes.h"
 #include "system/scratch.h"
@@ -21,6 +22,10 @@ struct Size {
   int64_t pixels() const { return int64_t{width} * height; }
   bool operator==(const Size&) const = default;
 };
+
+inline std::string describe(Size size) {
+  return std::to_string(size.width) + "x" + std::to_string(size.height);
+}
 
 struct Box {
   int x = 0, y = 0, width = 0, height = 0;

@@ -6,11 +6,11 @@
 #include <variant>
 #include <vector>
 
-#include "image/planes.h"
+#include "image/effects.h"
 
 namespace headrace::image {
 
-enum class Filter { nearest, box, bilinear, hamming, bicubic, lanczos };
+using Interval = std::array<double, 2>;  // A number is drawn uniformly from it.
 
 struct Resize {
   Size size;
@@ -25,11 +25,12 @@ struct ResizeShorterSide {
 
 struct CenterCrop {
   Size size;
+  Colour fill{};
 };
 
 struct RandomResizedCrop {
   Size size;
-  std::array<double, 2> scale, ratio;
+  Interval scale, ratio;
   Filter filter;
 };
 
@@ -37,20 +38,92 @@ struct RandomHorizontalFlip {
   double probability;
 };
 
-using Step = std::variant<Resize, ResizeShorterSide, CenterCrop, RandomResizedCrop, RandomHorizontalFlip>;
+struct RandomVerticalFlip {
+  double probability;
+};
+
+struct Pad {
+  int left, top, right, bottom;  // A negative one crops.
+  Border border;
+};
+
+struct RandomCrop {
+  Size size;
+  Pad pad;
+  bool pad_if_needed;
+};
+
+struct Sampling {
+  Filter filter;
+  Colour fill;
+};
+
+using Point = std::array<double, 2>;
+
+// Angles are in degrees, and clockwise as in torchvision's `affine`.
+struct RandomAffine {
+  Interval degrees;
+  Point translate;  // The most in each direction, as shares of the size.
+  Interval scale, shear_x, shear_y;
+  std::optional<Point> centre;
+  bool expand;
+  Sampling sampling;
+};
+
+struct RandomPerspective {
+  double distortion, probability;
+  Sampling sampling;
+};
+
+// Applied in a random order.
+struct ColorJitter {
+  std::vector<std::pair<Adjustment, Interval>> ranges;
+};
+
+struct GaussianBlur {
+  Size kernel;
+  Interval sigma;
+};
+
+struct RandomErasing {
+  double probability;
+  Interval scale, ratio;
+  Paint paint;
+};
+
+// A shear is a slope, a shift is in pixels, a slide is a share of the size, and a turn is in degrees.
+enum class Move { shear_x, shear_y, shift_x, shift_y, slide_x, slide_y, turn };
+
+struct Operation {
+  std::variant<Adjustment, Move> kind;
+  double probability;
+  std::array<double, 2> amounts;  // A coin picks one.
+};
+
+// One of the options is drawn, and each of its operations then happens with its own probability.
+struct Policy {
+  std::vector<std::vector<Operation>> options;
+  Sampling sampling;
+};
+
+using Step = std::variant<Resize, ResizeShorterSide, CenterCrop, RandomResizedCrop, RandomHorizontalFlip,
+                          RandomVerticalFlip, Pad, RandomCrop, RandomAffine, RandomPerspective, ColorJitter,
+                          GaussianBlur, RandomErasing, Policy>;
 
 // Each channel becomes the float `level * scale + bias`.
 struct ToFloat {
-  std::array<float, kChannels> scale, bias;
+  PerChannel scale, bias;
 };
 
 // The output is float32 CHW with `to_float`, and uint8 HWC without.
 struct Recipe {
   std::vector<Step> steps;
   std::optional<ToFloat> to_float;
+  std::vector<RandomErasing> float_erasings = {};
+  int channels = kChannels;  // With 1, the steps have left three equal planes, and the first is the output.
 
   size_t output_bytes(Size size) const {
-    return static_cast<size_t>(size.pixels()) * kChannels * (to_float ? sizeof(float) : 1);
+    return static_cast<size_t>(size.pixels()) * channels * (to_float ? sizeof(float) : 1);
   }
 };
 

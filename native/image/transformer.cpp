@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "image/erase.h"
+
 namespace headrace::image {
 namespace {
 
@@ -23,42 +25,97 @@ void copy_rows(const Rows& from, int width, const MutableRows& to) {
 }  // namespace
 
 Box Transformer::plan(Size image, Random random) {
-  passes_ = plan_passes(recipe_, image, random);
-  return compute_taps(passes_.front());
+  plan_ = make_plan(*recipe_, image, random);
+  return needed_ = prepare(plan_.passes.front());
 }
 
-Box Transformer::compute_taps(const Pass& pass) {
+Box Transformer::prepare(const Pass& pass) {
+  if (pass.selects()) return pass.selection();
   x_taps_.compute(pass.x, pass.filter);
   y_taps_.compute(pass.y, pass.filter);
   return {x_taps_.needed().start, y_taps_.needed().start, x_taps_.needed().length, y_taps_.needed().length};
 }
 
 void Transformer::run(Planes source, std::span<uint8_t> output) {
-  for (size_t i = 0; i + 1 < passes_.size(); ++i) {
-    const Size size = passes_[i].output_size();
-    const Planes result = allocate_planes(between_passes_[i % 2], size);
-    run_pass(size, source, [&](int y, const Rows& row) { copy_rows(row, size.width, result.row(y)); });
-    const Box needed = compute_taps(passes_[i + 1]);
-    source = result.from(needed.x, needed.y);
+  for (size_t i = 0; i + 1 < plan_.passes.size(); ++i) {
+    Picture picture = run_to_picture(plan_.passes[i], source);
+    for (const Effect& effect : plan_.passes[i].effects) picture = effects_.run(effect, picture, canvas_);
+    const Box needed = prepare(plan_.passes[i + 1]);
+    source = picture.planes.from(needed.x, needed.y);
   }
+  write(source, output);
+}
 
-  const Size size = output_size();
+void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channels,
+                             std::span<uint8_t> output) {
+  const auto row = [&](int y) { return pixels + (needed_.y + y) * stride + ptrdiff_t{needed_.x} * channels; };
+  const Pass& first = plan_.passes.front();
+  const bool copies_rows = plan_.passes.size() == 1 && first.selects() && !first.x.flipped;
+  if (copies_rows && !recipe_->to_float && recipe_->channels == channels) {
+    const size_t bytes = static_cast<size_t>(needed_.width) * channels;
+    for (int y = 0; y < needed_.height; ++y) {
+      std::copy_n(row(first.y.flipped ? needed_.height - 1 - y : y), bytes, output.data() + y * bytes);
+    }
+    return;
+  }
+  const Picture picture = canvas_.next({needed_.width, needed_.height});
+  for (int y = 0; y < needed_.height; ++y) {
+    if (channels == 1) {
+      copy_rows({row(y), row(y), row(y)}, needed_.width, picture.planes.row(y));
+    } else {
+      kernels_.split_packed(row(y), needed_.width, picture.planes.row(y));
+    }
+  }
+  run(picture.planes, output);
+}
+
+Picture Transformer::run_to_picture(const Pass& pass, const Planes& source) {
+  const Size size = pass.output_size();
+  if (pass.selects() && !pass.x.flipped && !pass.y.flipped) return {source, size};
+  const Picture result = canvas_.next(size);
+  run_pass(pass, source, [&](int y, const Rows& row) { copy_rows(row, size.width, result.planes.row(y)); });
+  return result;
+}
+
+void Transformer::write(const Planes& source, std::span<uint8_t> output) {
+  const Pass& pass = plan_.passes.back();
+  const Size size = pass.output_size();
   const size_t width = size.width;
-  if (recipe_.to_float) {
-    auto* floats = reinterpret_cast<float*>(output.data());
-    run_pass(size, source, [&](int y, const Rows& row) {
-      kernels_.write_floats(row, size.width, *recipe_.to_float, floats + y * width, size.pixels());
+  const int channels = recipe_->channels;
+  if (!recipe_->to_float) {
+    run_pass(pass, source, [&](int y, const Rows& row) {
+      uint8_t* to = output.data() + y * width * channels;
+      channels == 1 ? void(std::copy_n(row[0], width, to)) : kernels_.write_packed(row, size.width, to);
     });
-    kernels_.finish_writes();
-  } else {
-    run_pass(size, source, [&](int y, const Rows& row) {
-      kernels_.write_packed(row, size.width, output.data() + y * width * kChannels);
-    });
+    return;
+  }
+  auto* floats = reinterpret_cast<float*>(output.data());
+  const auto write_floats =
+      destination_ == Destination::batch ? kernels_.stream_floats : kernels_.store_floats;
+  run_pass(pass, source, [&](int y, const Rows& row) {
+    for (int c = 0; c < channels; ++c) {
+      write_floats(row[c], size.width, recipe_->to_float->scale[c], recipe_->to_float->bias[c],
+                   floats + c * size.pixels() + y * width);
+    }
+  });
+  kernels_.finish_writes();
+  for (const Erase& erase : plan_.float_erasings) erase_floats(erase, floats, size, channels);
+}
+
+template <class Sink>
+void Transformer::run_pass(const Pass& pass, const Planes& source, Sink write_row) {
+  const Size size = pass.output_size();
+  if (!pass.selects()) return resample(size, source, write_row);
+  const MutableRows mirrored = black_row(finished_row_, size.width).origin;
+  for (int y = 0; y < size.height; ++y) {
+    const Rows row = readable(source.row(pass.y.flipped ? size.height - 1 - y : y));
+    if (pass.x.flipped) kernels_.mirror(row, size.width, mirrored);
+    write_row(y, pass.x.flipped ? readable(mirrored) : row);
   }
 }
 
 template <class Sink>
-void Transformer::run_pass(Size size, const Planes& source, Sink write_row) {
+void Transformer::resample(Size size, const Planes& source, Sink write_row) {
   const Range columns = x_taps_.visible(), rows = y_taps_.visible();
   const int source_width = x_taps_.needed().length;
   const bool blends_columns = !x_taps_.copies(), pads_columns = columns.length != size.width;

@@ -1,11 +1,11 @@
-// Applies a recipe to one image after another. The last pass goes row by row from the decoded pixels
-// into the batch: each row is resized, flipped and normalised while it is in the first-level cache.
+// Applies a recipe to one image after another. The last pass goes row by row into the batch: each row is
+// resized, flipped and normalised while it is in the first-level cache. Only effects need a whole picture.
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "image/column_blender.h"
+#include "image/effect_runner.h"
 #include "image/kernels.h"
 #include "image/plan.h"
 #include "image/taps.h"
@@ -13,31 +13,52 @@
 
 namespace headrace::image {
 
-// One Transformer serves one thread. The recipe must outlive it.
+// A batch is far larger than the caches and is read much later, but a single image is read at once.
+enum class Destination { batch, caller };
+
+// One Transformer serves one thread. The recipe must outlive its use.
 class Transformer {
  public:
-  Transformer(const Recipe& recipe, simd::Isa isa)
-      : recipe_(recipe), kernels_(simd::kernels_for<Kernels>(isa)) {}
+  Transformer(const Recipe& recipe, simd::Isa isa, Destination destination = Destination::batch)
+      : recipe_(&recipe),
+        destination_(destination),
+        kernels_(simd::kernels_for<Kernels>(isa)),
+        effects_(isa) {}
+
+  // Changes the recipe and keeps the buffers.
+  void use(const Recipe& recipe) { recipe_ = &recipe; }
 
   // Decides what to do with an image of this size, and returns the part of it that is worth decoding.
   Box plan(Size image, Random random);
 
-  Size output_size() const { return passes_.back().output_size(); }
+  Size output_size() const { return plan_.passes.back().output_size(); }
 
-  // `source` starts at the corner of the planned box. `output` has the recipe's `output_bytes`.
+  // `source` starts at the corner of the planned box, and may be changed. `output` has the recipe's
+  // `output_bytes`.
   void run(Planes source, std::span<uint8_t> output);
 
- private:
-  Box compute_taps(const Pass& pass);
-  template <class Sink>
-  void run_pass(Size size, const Planes& source, Sink write_row);
+  // The same from packed pixels of one or three channels, which start at the corner of the whole image.
+  void run_packed(const uint8_t* pixels, ptrdiff_t stride, int channels, std::span<uint8_t> output);
 
-  const Recipe& recipe_;
+ private:
+  Box prepare(const Pass& pass);
+  Picture run_to_picture(const Pass& pass, const Planes& source);
+  void write(const Planes& source, std::span<uint8_t> output);
+  template <class Sink>
+  void run_pass(const Pass& pass, const Planes& source, Sink write_row);
+  template <class Sink>
+  void resample(Size size, const Planes& source, Sink write_row);
+
+  const Recipe* recipe_;
+  const Destination destination_;
   const Kernels& kernels_;
-  std::vector<Pass> passes_;
+  Plan plan_;
+  Box needed_;
   Taps x_taps_, y_taps_;
   ColumnBlender columns_;
-  system::Scratch tall_row_, finished_row_, between_passes_[2];
+  EffectRunner effects_;
+  Canvas canvas_;
+  system::Scratch tall_row_, finished_row_;
 };
 
 }  // namespace headrace::image

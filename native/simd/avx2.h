@@ -29,10 +29,11 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
   store_lanes(first, second - first, _mm256_permute4x64_epi64(v, 0b11'01'10'00));
 }
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) { return _mm256_cvtepu8_epi16(load_lane(from)); }
-HEADRACE_INLINE void stream_floats(float* to, const uint8_t* from, float scale, float bias) {
+HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
   const __m256 levels = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
-  _mm256_stream_ps(to, _mm256_fmadd_ps(levels, _mm256_set1_ps(scale), _mm256_set1_ps(bias)));
+  return _mm256_castps_si256(_mm256_fmadd_ps(levels, _mm256_set1_ps(scale), _mm256_set1_ps(bias)));
 }
+HEADRACE_INLINE void stream(void* to, Vec v) { _mm256_stream_si256(static_cast<Vec*>(to), v); }
 HEADRACE_INLINE void finish_streaming() { _mm_sfence(); }
 
 HEADRACE_INLINE Vec splat16(int16_t value) { return _mm256_set1_epi16(value); }

@@ -34,12 +34,13 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
   vst1_u8(second, vget_high_u8(v));
 }
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) { return vec(vmovl_u8(vld1_u8(from))); }
-HEADRACE_INLINE void stream_floats(float* to, const uint8_t* from, float scale, float bias) {
+HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
   uint32_t bytes;
   std::memcpy(&bytes, from, sizeof bytes);
   const uint32x4_t levels = vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
-  vst1q_f32(to, vfmaq_n_f32(vdupq_n_f32(bias), vcvtq_f32_u32(levels), scale));
+  return vreinterpretq_u8_f32(vfmaq_n_f32(vdupq_n_f32(bias), vcvtq_f32_u32(levels), scale));
 }
+HEADRACE_INLINE void stream(void* to, Vec v) { store(to, v); }
 HEADRACE_INLINE void finish_streaming() {}
 
 HEADRACE_INLINE Vec splat16(int16_t value) { return vec(vdupq_n_s16(value)); }

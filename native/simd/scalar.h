@@ -57,10 +57,12 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) {
   return make<uint16_t>([from](size_t i) { return from[i]; });
 }
-// Writes `from[i] * scale + bias` for a vector of floats, past the cache. `to` is aligned to a vector.
-HEADRACE_INLINE void stream_floats(float* to, const uint8_t* from, float scale, float bias) {
-  for (int i = 0; i < 4; ++i) to[i] = static_cast<float>(from[i] * double{scale} + bias);
+// A vector of the floats `from[i] * scale + bias`.
+HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
+  return make<float>([=](size_t i) { return from[i] * double{scale} + bias; });
 }
+// Stores past the cache. `to` is aligned to a vector.
+HEADRACE_INLINE void stream(void* to, Vec v) { store(to, v); }
 // Orders streamed writes before later ones.
 HEADRACE_INLINE void finish_streaming() {}
 

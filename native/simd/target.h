@@ -4,6 +4,8 @@
 #include "simd/isa.h"
 
 #define HEADRACE_INLINE [[gnu::always_inline]] inline
+// The next loop's iterations are independent, and are to run in vectors.
+#define HEADRACE_VECTORISE _Pragma("omp simd")
 
 #if defined(HEADRACE_AVX512)
 #define HEADRACE_TARGET avx512

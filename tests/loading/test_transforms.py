@@ -192,10 +192,9 @@ def test_a_sliver_is_resized_only_where_it_is_kept(apply):
         (lambda: [T.ToTensor(), T.Normalize(0, (1, 0, 1))], ValueError, "std must not be zero"),
         (lambda: [T.ToTensor(), T.Normalize((0, 1), 1)], ValueError, "mean must be 1 or 3"),
         (lambda: [T.ImageNetNormalize()], ValueError, "put ToTensor before it"),
-        (lambda: [T.ToTensor(), T.Resize(8)], ValueError, "put it before ToTensor"),
         (lambda: [T.ToTensor(), T.ToTensor()], ValueError, "twice"),
         (lambda: [T.ToTensor], TypeError, r"write ToTensor\(\.\.\.\)"),
-        (lambda: [abs], TypeError, "steps from headrace.transforms"),
+        (lambda: ["resize"], TypeError, "steps from headrace.transforms"),
     ],
 )
 def test_bad_steps_are_refused_with_the_reason(tmp_path, make, error, message):

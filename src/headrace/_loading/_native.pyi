@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,17 +20,122 @@ class Filter(enum.Enum):
     bicubic = 4
     lanczos = 5
 
-class Recipe:
-    """Steps are applied in the order in which they are added, and `to_float` last."""
+class PadMode(enum.Enum):
+    constant = 0
+    edge = 1
+    reflect = 2
+    symmetric = 3
 
-    def resize(self, height: int, width: int, filter: Filter, /) -> None: ...
-    def resize_shorter_side(self, shorter: int, max_longer: int | None, filter: Filter, /) -> None: ...
-    def center_crop(self, height: int, width: int, /) -> None: ...
-    def random_resized_crop(
-        self, height: int, width: int, scale: Sequence[float], ratio: Sequence[float], filter: Filter, /
+class Adjustment(enum.Enum):
+    brightness = 0
+    contrast = 1
+    saturation = 2
+    sharpness = 3
+    hue = 4
+    posterize = 5
+    solarize = 6
+    autocontrast = 7
+    equalize = 8
+
+class Move(enum.Enum):
+    shear_x = 0
+    shear_y = 1
+    shift_x = 2
+    shift_y = 3
+    slide_x = 4
+    slide_y = 5
+    turn = 6
+
+# Each of these takes the members of its struct in `native/image/recipe.h` or `effects.h`.
+
+_Numbers: TypeAlias = Sequence[float]
+
+class Size:
+    def __init__(self, width: int, height: int, /) -> None: ...
+
+class Border:
+    def __init__(self, mode: PadMode, fill: Sequence[int], /) -> None: ...
+
+class Sampling:
+    def __init__(self, filter: Filter, fill: Sequence[int], /) -> None: ...
+
+class Paint:
+    def __init__(self, mean: _Numbers, deviation: _Numbers, /) -> None: ...
+
+class ToFloat:
+    def __init__(self, scale: _Numbers, bias: _Numbers, /) -> None: ...
+
+class Operation:
+    def __init__(self, kind: Adjustment | Move, probability: float, amounts: _Numbers, /) -> None: ...
+
+class Resize:
+    def __init__(self, size: Size, filter: Filter, /) -> None: ...
+
+class ResizeShorterSide:
+    def __init__(self, shorter: int, max_longer: int | None, filter: Filter, /) -> None: ...
+
+class CenterCrop:
+    def __init__(self, size: Size, fill: Sequence[int], /) -> None: ...
+
+class RandomResizedCrop:
+    def __init__(self, size: Size, scale: _Numbers, ratio: _Numbers, filter: Filter, /) -> None: ...
+
+class RandomHorizontalFlip:
+    def __init__(self, probability: float, /) -> None: ...
+
+class RandomVerticalFlip:
+    def __init__(self, probability: float, /) -> None: ...
+
+class Pad:
+    def __init__(self, left: int, top: int, right: int, bottom: int, border: Border, /) -> None: ...
+
+class RandomCrop:
+    def __init__(self, size: Size, pad: Pad, pad_if_needed: bool, /) -> None: ...
+
+class RandomAffine:
+    def __init__(
+        self,
+        degrees: _Numbers,
+        translate: _Numbers,
+        scale: _Numbers,
+        shear_x: _Numbers,
+        shear_y: _Numbers,
+        centre: _Numbers | None,
+        expand: bool,
+        sampling: Sampling,
+        /,
     ) -> None: ...
-    def random_horizontal_flip(self, probability: float, /) -> None: ...
-    def to_float(self, scale: Sequence[float], bias: Sequence[float], /) -> None: ...
+
+class RandomPerspective:
+    def __init__(self, distortion: float, probability: float, sampling: Sampling, /) -> None: ...
+
+class ColorJitter:
+    def __init__(self, ranges: Sequence[tuple[Adjustment, _Numbers]], /) -> None: ...
+
+class GaussianBlur:
+    def __init__(self, kernel: Size, sigma: _Numbers, /) -> None: ...
+
+class RandomErasing:
+    def __init__(self, probability: float, scale: _Numbers, ratio: _Numbers, paint: Paint, /) -> None: ...
+
+class Policy:
+    def __init__(self, options: Sequence[Sequence[Operation]], sampling: Sampling, /) -> None: ...
+
+class Recipe:
+    def __init__(
+        self,
+        steps: Sequence[object],
+        to_float: ToFloat | None,
+        float_erasings: Sequence[RandomErasing],
+        channels: int,
+        /,
+    ) -> None: ...
+
+def apply_to_levels(recipe: Recipe, image: NDArray[np.uint8], key: int, /) -> NDArray[Any]:
+    """A new image from contiguous HWC. Raises ValueError if a step does not fit it."""
+
+def apply_to_floats(recipe: Recipe, image: NDArray[np.float32], key: int, /) -> NDArray[np.float32]:
+    """The same from contiguous CHW, for a recipe without steps."""
 
 class Batch:
     def cancel(self) -> None: ...

@@ -4,16 +4,33 @@ import os
 import threading
 import weakref
 from functools import partial
+from pathlib import Path
 
 from headrace._loading import _native
 from headrace._loading.fallback import decode_with_pillow
 from headrace._loading.fork_gate import FORK_GATE
 
 
+def usable_index_cache(folder: str | os.PathLike[str] | None) -> str | None:
+    """The folder's absolute path, once it exists."""
+    if folder is None:
+        return None
+    path = Path(folder).expanduser().absolute()
+    path.mkdir(parents=True, exist_ok=True)
+    return str(path)
+
+
 class Engine:
     """Runs until it is closed or collected, or the interpreter exits."""
 
-    def __init__(self, recipe: _native.Recipe, workers: int, spare_buffers: int, index_bytes: int) -> None:
+    def __init__(
+        self,
+        recipe: _native.Recipe,
+        workers: int,
+        spare_buffers: int,
+        index_bytes: int,
+        index_cache: str | None,
+    ) -> None:
         self.pool = _native.Pool(recipe, workers, spare_buffers, index_bytes)
         self._process = os.getpid()
         threads: list[threading.Thread] = []

@@ -1,9 +1,10 @@
 """The Loader: epochs of batches from a catalog of samples."""
 
+import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, Self
 
@@ -13,12 +14,13 @@ from numpy.typing import NDArray
 from headrace import _machine
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading import _native
-from headrace._loading.engine import Engine
+from headrace._loading.engine import Engine, usable_index_cache
 from headrace._loading.errors import SampleError
 from headrace._loading.order import permutation
+from headrace._loading.outputs import Output, converter
 from headrace._loading.sources import Source, list_samples
 from headrace._loading.stats import LoaderStats, Tally
-from headrace._loading.transforms.recipe import Transform, build_recipe
+from headrace._loading.transforms.chain import Steps, build_program
 
 _FIELDS = ("image", "label", "key")
 _MAX_WORKERS = 1024
@@ -49,12 +51,14 @@ class Loader:
         on_error: "raise" a `SampleError` for a bad sample, or "skip" it and list it in `errors`.
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
+        index_cache: A folder in which ranks and runs share the seek index. It may be deleted at any time.
+        output: Whose arrays a batch holds: "numpy", "torch", "tensorflow" or "jax". Images are not copied.
     """
 
     def __init__(
         self,
         source: Source,
-        transform: Transform | Iterable[Transform] | None = None,
+        transform: Steps = None,
         *,
         batch_size: int = 32,
         shuffle: bool = False,
@@ -64,6 +68,8 @@ class Loader:
         fields: Sequence[str] = ("image", "label"),
         on_error: Literal["raise", "skip"] = "raise",
         index_memory: float | None = None,
+        index_cache: str | os.PathLike[str] | None = None,
+        output: Output = "numpy",
     ) -> None:
         if workers is None:
             workers = min(_machine.usable_cores(), _MAX_WORKERS)
@@ -85,7 +91,9 @@ class Loader:
             tuple(fields),
             on_error,
         )
-        self._recipe = build_recipe(transform)
+        self._recipe = build_program(transform).recipe
+        self._convert = converter(output)
+        self._index_cache = usable_index_cache(index_cache)
         self._depth = min(
             max(-(-_SAMPLES_PER_WORKER * self._workers // self._batch_size), _MIN_DEPTH), _MAX_DEPTH
         )
@@ -155,7 +163,9 @@ class Loader:
                 raise ValueError("the loader is closed")
             if self._engine is None or self._engine.is_inherited:
                 # Besides those in flight, a `for` loop holds one batch while it is handed the next.
-                self._engine = Engine(self._recipe, self._workers, self._depth + 2, self._index_memory)
+                self._engine = Engine(
+                    self._recipe, self._workers, self._depth + 2, self._index_memory, self._index_cache
+                )
             return self._engine.pool
 
     def _load(self, plan: Iterator[list[int]], epoch: int) -> Iterator[tuple[Any, ...]]:
@@ -221,7 +231,7 @@ class Loader:
         values: dict[str, Any] = {"image": images, "label": self._catalog.labels[samples]}
         if "key" in self._fields:
             values["key"] = [self._catalog.key(sample) for sample in samples]
-        return tuple(values[field] for field in self._fields)
+        return tuple(self._convert(v) if isinstance(v := values[f], np.ndarray) else v for f in self._fields)
 
     def _size_mismatch(self, sizes: dict[int, tuple[int, ...]]) -> ValueError:
         first = next(iter(sizes))

@@ -1,56 +1,23 @@
-"""Transforms that move pixels: resizing, cropping and flipping."""
+"""Transforms that move whole pixels or resize: crops, padding and flips."""
 
-import enum
-import warnings
 from collections.abc import Sequence
 
-from headrace._arguments import real_numbers, whole_number
-from headrace._loading._native import MAX_PIXELS, Filter
-from headrace._loading.transforms.recipe import RecipeBuilder, Transform
-
-# A name, torchvision's InterpolationMode, or one of Pillow's constants.
-Interpolation = str | int | enum.Enum
-
-_MAX_SIDE = 65_535
-_PILLOW_FILTERS = dict(enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]))
-
-
-def _sides(size: int | Sequence[int]) -> tuple[int, ...]:
-    given = size if isinstance(size, Sequence) and not isinstance(size, str) else [size]
-    sides = tuple(whole_number("size", side, 1, _MAX_SIDE) for side in given)
-    if len(sides) not in (1, 2):
-        raise ValueError(f"size must be one number or (height, width), not {size!r}")
-    if sides[0] * sides[-1] > MAX_PIXELS:
-        raise ValueError(f"size {size!r} is past the limit of {MAX_PIXELS} pixels")
-    return sides
-
-
-def _height_and_width(size: int | Sequence[int]) -> tuple[int, int]:
-    sides = _sides(size)
-    return sides[0], sides[-1]
-
-
-def _filter_name(interpolation: Interpolation, antialias: bool | None) -> str:
-    value = interpolation.value if isinstance(interpolation, enum.Enum) else interpolation
-    name = (
-        _PILLOW_FILTERS.get(value, "")
-        if isinstance(value, int)
-        else str(value).lower().removesuffix("-exact")
-    )
-    if name not in Filter.__members__:
-        raise ValueError(
-            f"interpolation must be one of {', '.join(Filter.__members__)}, not {interpolation!r}"
-        )
-    if antialias is False and name != "nearest":
-        warnings.warn("antialias=False has no effect, as in torchvision on PIL images", stacklevel=3)
-    return name
-
-
-def _bounds(name: str, pair: Sequence[float]) -> tuple[float, float]:
-    low, high = real_numbers(name, pair, 2)
-    if not 0 <= low <= high or high == 0 or (name == "ratio" and low == 0):
-        raise ValueError(f"{name} must be (low, high), positive and in that order, not {pair!r}")
-    return low, high
+from headrace._arguments import whole_number
+from headrace._loading import _native
+from headrace._loading.transforms.arguments import (
+    MAX_SIDE,
+    Fill,
+    Interpolation,
+    bounds,
+    filter_name,
+    height_and_width,
+    native_size,
+    per_channel,
+    share,
+    sides,
+)
+from headrace._loading.transforms.chain import Transform
+from headrace._loading.transforms.recipe import RecipeBuilder
 
 
 class Resize(Transform):
@@ -71,31 +38,31 @@ class Resize(Transform):
         max_size: int | None = None,
         antialias: bool | None = True,
     ) -> None:
-        sides = _sides(size)
-        self.size: int | tuple[int, int] = sides[0] if len(sides) == 1 else (sides[0], sides[1])
-        self.interpolation = _filter_name(interpolation, antialias)
-        if max_size is not None and len(sides) == 2:
+        given = sides(size)
+        self.size: int | tuple[int, int] = given[0] if len(given) == 1 else (given[0], given[1])
+        self.interpolation = filter_name(interpolation, antialias)
+        if max_size is not None and len(given) == 2:
             raise ValueError("max_size needs a single size, the shorter side's")
         self.max_size = (
-            None if max_size is None else whole_number("max_size", max_size, sides[0] + 1, _MAX_SIDE)
+            None if max_size is None else whole_number("max_size", max_size, given[0] + 1, MAX_SIDE)
         )
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        steps = recipe.steps_on_bytes(self)
+        filter = _native.Filter[self.interpolation]
         if isinstance(self.size, int):
-            steps.resize_shorter_side(self.size, self.max_size, Filter[self.interpolation])
+            recipe.add(self, _native.ResizeShorterSide(self.size, self.max_size, filter))
         else:
-            steps.resize(*self.size, Filter[self.interpolation])
+            recipe.add(self, _native.Resize(native_size(self.size), filter))
 
 
 class CenterCrop(Transform):
     """Keeps the centre, a square of `size` or `(height, width)`. A smaller image is padded with black."""
 
     def __init__(self, size: int | Sequence[int]) -> None:
-        self.size = _height_and_width(size)
+        self.size = height_and_width(size)
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        recipe.steps_on_bytes(self).center_crop(*self.size)
+        recipe.add(self, _native.CenterCrop(native_size(self.size), recipe.colour((0, 0, 0))))
 
 
 class RandomResizedCrop(Transform):
@@ -117,23 +84,88 @@ class RandomResizedCrop(Transform):
         interpolation: Interpolation = "bilinear",
         antialias: bool | None = True,
     ) -> None:
-        self.size = _height_and_width(size)
-        self.scale = _bounds("scale", scale)
-        self.ratio = _bounds("ratio", ratio)
-        self.interpolation = _filter_name(interpolation, antialias)
+        self.size = height_and_width(size)
+        self.scale = bounds("scale", scale, zero=True)
+        self.ratio = bounds("ratio", ratio)
+        self.interpolation = filter_name(interpolation, antialias)
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        steps = recipe.steps_on_bytes(self)
-        steps.random_resized_crop(*self.size, self.scale, self.ratio, Filter[self.interpolation])
+        size, filter = native_size(self.size), _native.Filter[self.interpolation]
+        recipe.add(self, _native.RandomResizedCrop(size, self.scale, self.ratio, filter))
 
 
 class RandomHorizontalFlip(Transform):
     """Mirrors left and right with probability `p`."""
 
     def __init__(self, p: float = 0.5) -> None:
-        (self.p,) = real_numbers("p", p, 1)
-        if not 0 <= self.p <= 1:
-            raise ValueError(f"p must be between 0 and 1, not {p!r}")
+        self.p = share("p", p)
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        recipe.native.random_horizontal_flip(self.p)  # The same before ToTensor and after it.
+        recipe.add(self, _native.RandomHorizontalFlip(self.p), symmetric=True)
+
+
+class RandomVerticalFlip(Transform):
+    """Mirrors top and bottom with probability `p`."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = share("p", p)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        recipe.add(self, _native.RandomVerticalFlip(self.p), symmetric=True)
+
+
+class Pad(Transform):
+    """Adds a border, or crops where `padding` is negative.
+
+    Args:
+        padding: One number for all sides, `(across, down)`, or `(left, top, right, bottom)`.
+        fill: The colour of a constant border: one number or three.
+        padding_mode: "constant", "edge", "reflect" (about the last pixel) or "symmetric" (repeating it).
+    """
+
+    def __init__(self, padding: int | Sequence[int], fill: Fill = 0, padding_mode: str = "constant") -> None:
+        given = padding if isinstance(padding, Sequence) and not isinstance(padding, str) else [padding]
+        if len(given) not in (1, 2, 4):
+            raise ValueError(f"padding must be 1, 2 or 4 numbers, not {padding!r}")
+        self.padding = tuple(whole_number("padding", n, -MAX_SIDE, MAX_SIDE) for n in given) * (
+            4 // len(given)
+        )
+        self.fill = per_channel("fill", fill)
+        if padding_mode not in _native.PadMode.__members__:
+            modes = ", ".join(_native.PadMode.__members__)
+            raise ValueError(f"padding_mode must be one of {modes}, not {padding_mode!r}")
+        self.padding_mode = padding_mode
+
+    def _native_pad(self, recipe: RecipeBuilder) -> _native.Pad:
+        left, top, right, bottom = self.padding
+        border = _native.Border(_native.PadMode[self.padding_mode], recipe.colour(self.fill))
+        return _native.Pad(left, top, right, bottom, border)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        recipe.add(self, self._native_pad(recipe))
+
+
+class RandomCrop(Transform):
+    """Keeps a square of `size`, or `(height, width)`, from a random place.
+
+    Args:
+        padding: Added first, as by `Pad`, like `fill` and `padding_mode`.
+        pad_if_needed: Pad an image that is too small. Otherwise it is an error.
+    """
+
+    def __init__(
+        self,
+        size: int | Sequence[int],
+        padding: int | Sequence[int] | None = None,
+        pad_if_needed: bool = False,
+        fill: Fill = 0,
+        padding_mode: str = "constant",
+    ) -> None:
+        self.size = height_and_width(size)
+        pad = Pad(0 if padding is None else padding, fill, padding_mode)
+        self.padding, self.pad_if_needed = pad.padding, bool(pad_if_needed)
+        self.fill, self.padding_mode = pad.fill, pad.padding_mode
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        pad = Pad(self.padding, self.fill, self.padding_mode)._native_pad(recipe)
+        recipe.add(self, _native.RandomCrop(native_size(self.size), pad, self.pad_if_needed))

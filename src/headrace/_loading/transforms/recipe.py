@@ -1,46 +1,99 @@
-"""What a transform is, and how a list of them becomes the engine's recipe."""
+"""How a run of steps becomes the engine's recipe.
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+The engine works on levels and converts to floats last. So a step that follows `ToTensor` is moved in front
+of it, with its fill turned into levels, and all normalisation comes down to one multiply-add per value.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from headrace._loading import _native
 
+Triple = tuple[float, ...]
+
+_UNIT_SCALE = (1 / 255,) * 3
+_ZEROS, _ONES = (0.0,) * 3, (1.0,) * 3
+
+
+class Kind(NamedTuple):
+    """What an image is made of."""
+
+    floats: bool = False
+    channels: int = 3
+
+
+class Erasing(NamedTuple):
+    probability: float
+    scale: Sequence[float]
+    ratio: Sequence[float]
+    mean: Triple
+    deviation: Triple
+
+    def native(self) -> _native.RandomErasing:
+        paint = _native.Paint(self.mean, self.deviation)
+        return _native.RandomErasing(self.probability, self.scale, self.ratio, paint)
+
 
 class RecipeBuilder:
-    """The native steps so far, and the map from levels to floats once there is one."""
+    def __init__(self, kind: Kind) -> None:
+        self.channels = kind.channels
+        self._from_floats = kind.floats
+        self._steps: list[object] = []
+        self._erasings: list[Erasing] = []
+        self._scale: Triple | None = _ONES if kind.floats else None
+        self._bias: Triple = _ZEROS
 
-    def __init__(self) -> None:
-        self.native = _native.Recipe()
-        self.to_float: tuple[Sequence[float], Sequence[float]] | None = None  # Scale and bias, by channel.
+    def add(self, owner: object, *steps: object, colours: bool = False, symmetric: bool = False) -> None:
+        """`colours` steps need the levels' meaning. `symmetric` ones make no difference to an erased box."""
+        name = type(owner).__name__
+        if self._from_floats:
+            raise TypeError(
+                f"{name} takes a uint8 image, not floats; put it in one Compose or list with ToTensor"
+            )
+        if colours and self._scale is not None and (self._scale, self._bias) != (_UNIT_SCALE, _ZEROS):
+            raise ValueError(f"{name} needs the image's own colours; put it before Normalize")
+        if self._erasings and not symmetric:
+            raise ValueError(f"{name} cannot follow a RandomErasing of floats; put it before that")
+        self._steps += steps
 
-    def steps_on_bytes(self, step: "Transform") -> _native.Recipe:
-        """The recipe, for a step that cannot follow `ToTensor`."""
-        if self.to_float is not None:
-            raise ValueError(f"{type(step).__name__} works on uint8 images; put it before ToTensor")
-        return self.native
+    def levels(self, values: Triple) -> Triple:
+        """What the current image's `values` are, as levels."""
+        if self._scale is None:
+            return values
+        return tuple(
+            (v - bias) / scale for v, scale, bias in zip(values, self._scale, self._bias, strict=True)
+        )
 
+    def colour(self, fill: Triple) -> list[int]:
+        return [min(max(round(level), 0), 255) for level in self.levels(fill)]
 
-class Transform(ABC):
-    """One step. Its public attributes are its arguments."""
+    def to_floats(self) -> None:
+        if self._scale is not None:
+            raise ValueError("ToTensor comes twice in the transform, or is given floats")
+        self._scale = _UNIT_SCALE
 
-    @abstractmethod
-    def _add_to(self, recipe: RecipeBuilder) -> None: ...
+    def normalise(self, owner: object, mean: Triple, std: Triple) -> None:
+        if self._scale is None:
+            raise ValueError(f"{type(owner).__name__} works on floats; put ToTensor before it")
+        if self.channels == 1 and len(set(zip(mean, std, strict=True))) > 1:
+            raise ValueError(f"{type(owner).__name__} has values for three channels, but the image has one")
 
-    def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
-        return f"{type(self).__name__}({arguments})"
+        def scaled(values: Triple, offsets: Triple = _ZEROS) -> Triple:
+            return tuple((v - offset) / by for v, offset, by in zip(values, offsets, std, strict=True))
 
+        self._scale, self._bias = scaled(self._scale), scaled(self._bias, mean)
+        self._erasings = [
+            e._replace(mean=scaled(e.mean, mean), deviation=scaled(e.deviation)) for e in self._erasings
+        ]
 
-def build_recipe(transform: Transform | Iterable[Transform] | None) -> _native.Recipe:
-    steps = [] if transform is None else transform if isinstance(transform, Iterable) else [transform]
-    recipe = RecipeBuilder()
-    for step in steps:
-        if isinstance(step, type) and issubclass(step, Transform):
-            raise TypeError(f"transform holds the class {step.__name__}; write {step.__name__}(...)")
-        if not isinstance(step, Transform):
-            kind = f"{type(step).__module__}.{type(step).__qualname__}"
-            raise TypeError(f"transform takes a list of steps from headrace.transforms, not a {kind}")
-        step._add_to(recipe)
-    if recipe.to_float is not None:
-        recipe.native.to_float(*recipe.to_float)
-    return recipe.native
+    def erase(self, erasing: Erasing) -> None:
+        if self._scale is None:
+            self._steps.append(erasing._replace(mean=tuple(self.colour(erasing.mean))).native())
+        else:
+            self._erasings.append(erasing)
+
+    def finish(self) -> _native.Recipe:
+        to_float = None if self._scale is None else _native.ToFloat(self._scale, self._bias)
+        return _native.Recipe(
+            self._steps, to_float, [each.native() for each in self._erasings], self.channels
+        )

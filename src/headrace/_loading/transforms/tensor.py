@@ -1,25 +1,19 @@
-"""Transforms to and on floats. Together they come down to one multiply-add per value."""
+"""Transforms to floats, and those that usually follow."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from headrace._arguments import real_numbers
-from headrace._loading.transforms.recipe import RecipeBuilder, Transform
-
-_CHANNELS = 3
-
-
-def _per_channel(name: str, values: float | Sequence[float]) -> tuple[float, ...]:
-    given = real_numbers(name, values, 1, _CHANNELS)
-    return given * (_CHANNELS // len(given))
+from headrace._loading.transforms.arguments import bounds, per_channel, share
+from headrace._loading.transforms.chain import Transform
+from headrace._loading.transforms.recipe import Erasing, RecipeBuilder
 
 
 class ToTensor(Transform):
-    """Turns uint8 NHWC into float32 NCHW between 0 and 1."""
+    """Turns uint8 HWC into float32 CHW between 0 and 1."""
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        if recipe.to_float is not None:
-            raise ValueError("ToTensor comes twice in the transform")
-        recipe.to_float = [1 / 255] * _CHANNELS, [0.0] * _CHANNELS
+        recipe.to_floats()
 
 
 class Normalize(Transform):
@@ -31,19 +25,13 @@ class Normalize(Transform):
     def __init__(
         self, mean: float | Sequence[float], std: float | Sequence[float], inplace: bool = False
     ) -> None:
-        self.mean = _per_channel("mean", mean)
-        self.std = _per_channel("std", std)
+        self.mean = per_channel("mean", real_numbers("mean", mean, 1, 3))
+        self.std = per_channel("std", std)
         if 0 in self.std:
             raise ValueError(f"std must not be zero, but is {std!r}")
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        if recipe.to_float is None:
-            raise ValueError(f"{type(self).__name__} works on floats; put ToTensor before it")
-        scales, biases = recipe.to_float
-        recipe.to_float = (
-            [scale / std for scale, std in zip(scales, self.std, strict=True)],
-            [(bias - mean) / std for bias, mean, std in zip(biases, self.mean, self.std, strict=True)],
-        )
+        recipe.normalise(self, self.mean, self.std)
 
 
 class ImageNetNormalize(Normalize):
@@ -54,3 +42,33 @@ class ImageNetNormalize(Normalize):
 
     def __repr__(self) -> str:
         return "ImageNetNormalize()"
+
+
+class RandomErasing(Transform):
+    """With probability `p`, paints over a random box.
+
+    Args:
+        scale: Bounds on the box's share of the area.
+        ratio: Bounds on its height over its width.
+        value: One number or three, or "random": standard normal noise, or uniform levels before `ToTensor`.
+        inplace: Accepted for torchvision's sake, and changes nothing.
+    """
+
+    def __init__(
+        self,
+        p: float = 0.5,
+        scale: Sequence[float] = (0.02, 0.33),
+        ratio: Sequence[float] = (0.3, 3.3),
+        value: float | Sequence[float] | Literal["random"] = 0.0,
+        inplace: bool = False,
+    ) -> None:
+        self.p = share("p", p)
+        self.scale = tuple(share("scale", bound) for bound in bounds("scale", scale, zero=True))
+        self.ratio = bounds("ratio", ratio)
+        if isinstance(value, str) and value != "random":
+            raise ValueError(f'value must be numbers or "random", not {value!r}')
+        self.value = value if isinstance(value, str) else per_channel("value", value)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        mean, deviation = ((0.0,) * 3, 1.0) if isinstance(self.value, str) else (self.value, 0.0)
+        recipe.erase(Erasing(self.p, self.scale, self.ratio, mean, (deviation,) * 3))

@@ -1,0 +1,91 @@
+// A recipe applied to one array, on the caller's thread.
+#include <nanobind/ndarray.h>
+
+#include <memory>
+#include <optional>
+
+#include "bindings/loading.h"
+#include "bindings/without_gil.h"
+#include "image/erase.h"
+#include "image/transformer.h"
+
+namespace nb = nanobind;
+
+namespace headrace::bindings {
+namespace {
+
+using namespace image;
+
+template <class T>
+using Image = nb::ndarray<const T, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+
+Size checked_size(size_t width, size_t height, size_t channels) {
+  if (width * height == 0 || width * height > kMaxPixels || (channels != 1 && channels != kChannels)) {
+    throw std::invalid_argument("an image has 1 or 3 channels, and from 1 to " + std::to_string(kMaxPixels) +
+                                " pixels");
+  }
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+// Float32 CHW or uint8 HWC, filled by `fill(bytes)` without the GIL.
+template <class Fill>
+nb::object new_image(const Recipe& recipe, Size size, Fill fill) {
+  constexpr std::align_val_t kAlignment{simd::kCacheLine};
+  const size_t bytes = recipe.output_bytes(size), width = size.width, height = size.height,
+               channels = recipe.channels;
+  auto* data = static_cast<uint8_t*>(operator new(bytes, kAlignment));
+  const nb::capsule owner(data, [](void* unused) noexcept { operator delete(unused, kAlignment); });
+  {
+    const WithoutGil unlocked;
+    fill(std::span(data, bytes));
+  }
+  if (recipe.to_float) return nb::ndarray<nb::numpy, float>(data, {channels, height, width}, owner).cast();
+  return nb::ndarray<nb::numpy, uint8_t>(data, {height, width, channels}, owner).cast();
+}
+
+// Each thread keeps its buffers from call to call.
+Transformer& transformer_for(const Recipe& recipe) {
+  thread_local std::unique_ptr<Transformer> transformer;
+  thread_local std::optional<simd::Isa> made_for;
+  if (const simd::Isa isa = simd::choose_isa(); isa != made_for) {
+    transformer = std::make_unique<Transformer>(recipe, isa, Destination::caller);
+    made_for = isa;
+  }
+  transformer->use(recipe);
+  return *transformer;
+}
+
+nb::object apply_to_levels(const Recipe& recipe, const Image<uint8_t>& image, uint64_t key) {
+  Transformer& transformer = transformer_for(recipe);
+  transformer.plan(checked_size(image.shape(1), image.shape(0), image.shape(2)), Random(key));
+  return new_image(recipe, transformer.output_size(), [&](std::span<uint8_t> output) {
+    transformer.run_packed(image.data(), image.shape(1) * image.shape(2), static_cast<int>(image.shape(2)),
+                           output);
+  });
+}
+
+nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint64_t key) {
+  const Size size = checked_size(image.shape(2), image.shape(1), image.shape(0));
+  if (!recipe.steps.empty() || !recipe.to_float || image.shape(0) != static_cast<size_t>(recipe.channels)) {
+    throw std::invalid_argument("this recipe is not for floats");
+  }
+  const EffectKernels& kernels = simd::kernels_for<EffectKernels>(simd::choose_isa());
+  const Plan plan = make_plan(recipe, size, Random(key));
+  return new_image(recipe, size, [&](std::span<uint8_t> output) {
+    auto* floats = reinterpret_cast<float*>(output.data());
+    for (int c = 0; c < recipe.channels; ++c) {
+      kernels.scale_floats(image.data() + c * size.pixels(), size.pixels(), recipe.to_float->scale[c],
+                           recipe.to_float->bias[c], floats + c * size.pixels());
+    }
+    for (const Erase& erase : plan.float_erasings) erase_floats(erase, floats, size, recipe.channels);
+  });
+}
+
+}  // namespace
+
+void bind_apply(nb::module_& module) {
+  module.def("apply_to_levels", apply_to_levels);
+  module.def("apply_to_floats", apply_to_floats);
+}
+
+}  // namespace headrace::bindings

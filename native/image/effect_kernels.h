@@ -1,0 +1,59 @@
+// The inner loops of the effects, compiled once per instruction set. All give the same bytes.
+#pragma once
+
+#include <cstdint>
+
+#include "image/effects.h"
+#include "simd/isa.h"
+
+namespace headrace::image {
+
+inline constexpr int kBlurWeightBits = 15;
+
+// One side of a symmetric kernel: the weight of the pair of pixels at each distance. The centre is its own
+// pair.
+struct BlurTaps {
+  const int16_t* weights;
+  int radius;
+};
+
+// An image as one word per pixel, with red in the lowest byte. A spare row follows, which starts with the
+// fill.
+struct Words {
+  const uint32_t* data;
+  Size size;
+};
+
+// Where one row of a warp samples: at ((x0 + i dx) / w, (y0 + i dy) / w), with w = w0 + i dw.
+struct Ray {
+  float x0, dx, y0, dy, w0, dw;
+};
+
+struct EffectKernels {
+  // These change `count` levels or pixels in place.
+  void (*blend_with_level)(uint8_t* levels, ptrdiff_t count, int level, float factor);
+  void (*keep_bits)(uint8_t* levels, ptrdiff_t count, uint8_t mask);
+  void (*invert_from)(uint8_t* levels, ptrdiff_t count, uint8_t threshold);
+  void (*saturate)(const MutableRows& pixels, ptrdiff_t count, float factor);
+  void (*turn_hue)(const MutableRows& pixels, ptrdiff_t count, float turns);
+  void (*scale_floats)(const float* from, ptrdiff_t count, float scale, float bias, float* to);
+
+  uint64_t (*sum_grey)(const MutableRows& pixels, ptrdiff_t count);
+  void (*widen_range)(const uint8_t* levels, ptrdiff_t count, uint8_t& low, uint8_t& high);
+
+  // `from` is a row with one above and one below it. Its first and last pixel are not written.
+  void (*sharpen)(const uint8_t* from, ptrdiff_t stride, int width, float factor, uint8_t* to);
+  // `rows` points at the middle one. Both read and write up to simd::kSlack bytes past the end.
+  void (*blur_down)(const uint8_t* const* rows, const BlurTaps& taps, int width, int16_t* to);
+  void (*blur_across)(const int16_t* from, const BlurTaps& taps, int width, uint8_t* to);
+
+  void (*join_words)(const MutableRows& from, ptrdiff_t count, uint32_t* to);
+  void (*sample)(const Words& from, const Ray& ray, Filter filter, int width, uint32_t* to);
+  void (*split_words)(const uint32_t* from, ptrdiff_t count, const MutableRows& to);
+
+  static const EffectKernels& of(simd::ScalarTag);
+  static const EffectKernels& of(simd::Avx2Tag);
+  static const EffectKernels& of(simd::NeonTag);
+};
+
+}  // namespace headrace::image
