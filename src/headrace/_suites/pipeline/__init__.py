@@ -58,7 +58,7 @@ def pipeline(
         1.5, minimum=0, maximum=_MOST_SLEEP_MS, help="The consumer's sleep for each element that it takes."
     ),
     elements: int = hr.workload(
-        _elements(100, 10),
+        _elements(100, 12),
         minimum=1,
         maximum=10**6,
         help="Timed in a trial. In map-and-batch each is a batch.",

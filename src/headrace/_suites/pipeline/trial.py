@@ -1,5 +1,6 @@
 """One trial: take elements from a pipeline as a training loop would, and check them."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -34,11 +35,17 @@ def race(state: hr.State, pipeline: Pipeline, job: Job, elements: int, consumer_
 
     with closing(pipeline(job)) as stream:
         # At the consumer's pace, so the buffer fills no more than it does in the long run.
-        deque(consume(stream, _WARM_UP_PRODUCTS // products_per_element(job.shape)), maxlen=0)
+        deque(consume(stream, _warm_up(job)), maxlen=0)
         taken.clear()
         seconds = state.one_pass(consume(stream, elements), item="element")
     state.metric("per_element", seconds, "s")
     _check(state, job, np.array([np.asarray(element) for element in taken]), elements)
+
+
+def _warm_up(job: Job) -> int:
+    """Whole turns of the workers: they deliver in bursts, and the rest of one would be timed as free."""
+    turn = 1 if job.parallelism == "auto" else job.parallelism
+    return math.ceil(_WARM_UP_PRODUCTS / products_per_element(job.shape) / turn) * turn
 
 
 def _check(state: hr.State, job: Job, taken: NDArray[Any], elements: int) -> None:
