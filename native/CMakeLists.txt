@@ -8,8 +8,8 @@ target_compile_options(engine_settings INTERFACE -Wall -Wextra)
 target_include_directories(engine_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(engine_settings INTERFACE Threads::Threads)
 
-add_library(platform STATIC simd/isa.cpp system/crew.cpp system/files.cpp system/pages.cpp system/process.cpp
-                            system/scratch.cpp)
+add_library(platform STATIC simd/isa.cpp system/cache_file.cpp system/crew.cpp system/files.cpp system/pages.cpp
+                            system/process.cpp system/scratch.cpp)
 target_link_libraries(platform PUBLIC engine_settings)
 
 set(FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mmovbe)
@@ -49,8 +49,12 @@ add_library(
   jpeg/decoder.cpp
   jpeg/frame.cpp
   jpeg/huffman.cpp
+  jpeg/orientation.cpp
   pool/batch.cpp
   pool/buffers.cpp
+  pool/fingerprint.cpp
+  pool/index_cache.cpp
+  pool/index_log.cpp
   pool/index_store.cpp
   pool/pool.cpp
   pool/sample_loader.cpp

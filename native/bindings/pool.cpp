@@ -7,9 +7,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/loading.h"
+#include "bindings/without_gil.h"
 
 namespace nb = nanobind;
 
@@ -19,20 +21,27 @@ namespace {
 using pool::Batch;
 using pool::Pool;
 
-using Location = std::pair<nb::bytes, std::optional<std::tuple<uint64_t, uint64_t, int64_t>>>;
+using Place = std::pair<nb::bytes, std::optional<std::tuple<uint64_t, uint64_t, int64_t>>>;
+using Location = std::variant<nb::bytes, Place>;
 using Packed = nb::ndarray<const uint8_t, nb::shape<-1, -1, image::kChannels>, nb::c_contig, nb::device::cpu>;
 
 constexpr std::chrono::milliseconds kSignalCheckInterval{50};
 
 std::shared_ptr<Batch> submit(Pool& pool, const std::vector<uint64_t>& ids,
-                              const std::vector<Location>& locations, uint64_t seed, uint64_t epoch) {
+                              const std::vector<Location>& locations, uint64_t seed, uint64_t epoch,
+                              bool upright) {
   std::vector<pool::Sample> samples;
   for (size_t i = 0; i < ids.size(); ++i) {
-    const auto& [path, member] = locations.at(i);
-    samples.push_back({ids[i], {path.c_str(), path.size()}, std::nullopt});
-    if (member) samples.back().member = std::make_from_tuple<system::Member>(*member);
+    pool::Sample& sample = samples.emplace_back(pool::Sample{ids[i], {}, {}, {}, upright});
+    if (const auto* content = std::get_if<nb::bytes>(&locations.at(i))) {
+      sample.content.emplace(content->c_str(), content->size());
+      continue;
+    }
+    const auto& [path, member] = std::get<Place>(locations[i]);
+    sample.path.assign(path.c_str(), path.size());
+    if (member) sample.member = std::make_from_tuple<system::Member>(*member);
   }
-  const nb::gil_scoped_release release;
+  const WithoutGil release;
   return pool.submit(std::move(samples), seed, epoch);
 }
 
@@ -42,7 +51,7 @@ bool wait(const Pool& pool, Batch& batch) {
     // Giving up the GIL may mean waiting to get it back, so a batch that is ready is taken at once.
     if (batch.is_done()) return true;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     batch.wait_for(kSignalCheckInterval);
   }
   return false;
@@ -79,14 +88,14 @@ nb::object collect(const Pool& pool, Batch& batch) {
 }
 
 void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode) {
-  const nb::gil_scoped_release release;
-  pool.serve_fallback(worker, [&](std::span<const uint8_t> file) {
+  const WithoutGil release;
+  pool.serve_fallback(worker, [&](std::span<const uint8_t> file, bool upright) {
     const nb::gil_scoped_acquire acquire;
-    const nb::object result = decode(nb::bytes(file.data(), file.size()));
+    const nb::object result = decode(nb::bytes(file.data(), file.size()), upright);
     if (nb::isinstance<nb::str>(result)) throw std::runtime_error(nb::cast<std::string>(result));
     const auto packed = nb::cast<Packed>(result);
 
-    const nb::gil_scoped_release splitting;
+    const WithoutGil splitting;
     pool::DecodedImage image{{static_cast<int>(packed.shape(1)), static_cast<int>(packed.shape(0))}, {}, {}};
     image.planes = image::split_channels(packed.data(), image.size, image.memory);
     return image;
@@ -113,11 +122,12 @@ void bind_pool(nb::module_& module) {
               size_t index_bytes) {
              new (self) Pool(recipe, simd::choose_isa(), workers, spare_buffers, index_bytes);
            })
+      .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
       .def("submit", submit)
       .def("collect", collect)
       .def("serve_fallback", serve_fallback)
       .def("counters", counters)
-      .def("close", &Pool::close, nb::call_guard<nb::gil_scoped_release>());
+      .def("close", &Pool::close, nb::call_guard<WithoutGil>());
 }
 
 }  // namespace headrace::bindings

@@ -1,4 +1,4 @@
-// The seek indexes of the samples seen so far, under a memory cap.
+// The seek indexes of the samples seen so far, under a memory cap, and optionally in a cache on disk.
 //
 // Nothing is evicted. Each epoch visits every sample once, so swapping one index for another gains
 // nothing, and a full store simply keeps the ones that came first.
@@ -9,18 +9,15 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "jpeg/seek_point.h"
+#include "pool/fingerprint.h"
+#include "pool/index_cache.h"
 
 namespace headrace::pool {
-
-// A hash of a file's whole content. It ties an index to one version of the file, which size and
-// modification time cannot do. It is not proof against forgery, and the decoder does not rely on it for
-// safety.
-uint64_t fingerprint(std::span<const uint8_t> bytes);
 
 class IndexStore {
  public:
@@ -28,10 +25,17 @@ class IndexStore {
 
   explicit IndexStore(size_t max_bytes) : max_bytes_(max_bytes) {}
 
+  // Before any other call.
+  void share_through(const std::string& folder) { cache_.emplace(folder); }
+  // Others may have filled the cache since the last epoch.
+  void note_epoch(uint64_t epoch) {
+    if (cache_) cache_->note_epoch(epoch);
+  }
+
   // Null if there is none. One that was made from other content is dropped.
   Index find(uint64_t sample, uint64_t fingerprint);
 
-  // Does nothing if there is no room.
+  // For an index that was not found. Where there is no room, it is dropped.
   void keep(uint64_t sample, uint64_t fingerprint, Index index);
 
   size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
@@ -51,9 +55,13 @@ class IndexStore {
 
   static size_t cost(size_t points) { return kBytesPerEntry + points * sizeof(jpeg::SeekPoint); }
 
+  Index recall(uint64_t sample, uint64_t fingerprint);
+  void remember(uint64_t sample, uint64_t fingerprint, Index index);
+
   const size_t max_bytes_;
   std::atomic<size_t> bytes_{0};
   std::array<Shard, kShards> shards_;
+  std::optional<IndexCache> cache_;
 };
 
 }  // namespace headrace::pool

@@ -20,6 +20,7 @@ Pool::~Pool() {
 std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, uint64_t seed, uint64_t epoch) {
   const auto batch = std::make_shared<Batch>(std::move(samples), image::Random(seed).fork(epoch));
   if (is_closed()) return batch;
+  context_->indexes.note_epoch(epoch);
   const std::lock_guard lock(callers_);
   // Any one worker can load the whole batch, so one that has fallen far behind is left out.
   while (!closed_) {

@@ -16,6 +16,9 @@ class Pool {
   Pool(image::Recipe recipe, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes);
   ~Pool();
 
+  // Shares seek indexes with other pools through a folder. Call it before any `submit`.
+  void share_indexes(const std::string& folder) { context_->indexes.share_through(folder); }
+
   // Starts loading. `seed`, `epoch` and a sample's id decide its augmentation. Any thread may call it.
   std::shared_ptr<Batch> submit(std::vector<Sample> samples, uint64_t seed, uint64_t epoch);
 

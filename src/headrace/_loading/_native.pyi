@@ -142,15 +142,20 @@ class Batch:
 
 class Pool:
     def __init__(self, recipe: Recipe, workers: int, spare_buffers: int, index_bytes: int, /) -> None: ...
+    def share_indexes(self, folder: bytes, /) -> None: ...
     def submit(
         self,
         ids: Sequence[int],
-        locations: Sequence[tuple[bytes, tuple[int, int, int] | None]],
+        locations: Sequence[bytes | tuple[bytes, tuple[int, int, int] | None]],
         seed: int,
         epoch: int,
+        upright: bool,
         /,
     ) -> Batch:
-        """A location is a path and, in an archive, the offset, the size and the archive's `st_mtime_ns`."""
+        """A location is a file's content, or its path with, in an archive, offset, size and `st_mtime_ns`.
+
+        An image that is to be `upright`, and whose metadata turns it, goes to the fallback.
+        """
 
     def collect(
         self, batch: Batch, /
@@ -161,7 +166,7 @@ class Pool:
         width for each slot whose image has another size than the array's.
         """
 
-    def serve_fallback(self, worker: int, decode: Callable[[bytes], NDArray[np.uint8] | str], /) -> None:
+    def serve_fallback(self, worker: int, decode: Callable[[bytes, bool], NDArray[np.uint8] | str], /) -> None:
         """Decodes for one worker until the pool closes. `decode` gives packed RGB, or why it cannot."""
 
     def counters(self) -> dict[str, int]: ...

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 import weakref
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,20 @@ from headrace._loading.fork_gate import FORK_GATE
 
 
 def usable_index_cache(folder: str | os.PathLike[str] | None) -> str | None:
-    """The folder's absolute path, once it exists."""
+    """The folder's absolute path. One that cannot be made costs only speed, and so is no error."""
     if folder is None:
         return None
+    if not isinstance(folder, str | os.PathLike) or folder == "":
+        raise ValueError(f"index_cache must be a folder, not {folder!r}")
     path = Path(folder).expanduser().absolute()
-    path.mkdir(parents=True, exist_ok=True)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except FileExistsError:
+        raise ValueError(f"index_cache must be a folder, and {path} is not one") from None
+    except OSError as error:
+        warnings.warn(
+            f"index_cache {path} cannot be made ({error.strerror}); nothing is shared", stacklevel=3
+        )
     return str(path)
 
 
@@ -32,6 +42,8 @@ class Engine:
         index_cache: str | None,
     ) -> None:
         self.pool = _native.Pool(recipe, workers, spare_buffers, index_bytes)
+        if index_cache is not None:
+            self.pool.share_indexes(os.fsencode(index_cache))
         self._process = os.getpid()
         threads: list[threading.Thread] = []
         # The threads are daemons, or Python would wait for them before it runs this finalizer at exit.
