@@ -1,7 +1,16 @@
+import time
+from contextlib import contextmanager
+from types import SimpleNamespace
+from unittest.mock import create_autospec
+
 import pytest
 
+from headrace._harness.api.preparation import Preparation
+from headrace._harness.api.state import Findings, State
+from headrace._harness.api.timing import Timer
+from headrace._harness.worker.channel import Channel
 from headrace._harness.worker.grid import plan
-from headrace._suites.storage import spec, storage, user_data
+from headrace._suites.storage import preparing, spec, storage, user_data
 from headrace._suites.storage.job import Job
 
 
@@ -30,6 +39,27 @@ def jobs(planned):
         return [Job(**{name: storage.axes[name].accept(v) for name, v in case.items()}) for case in cases]
 
     return jobs
+
+
+@pytest.fixture
+def raced_here(jobs, tmp_path_factory, monkeypatch):
+    """Prepare a run and do its trials in this process, which spares each the libraries' imports."""
+    monkeypatch.setattr(preparing, "_in_a_child", lambda work: work())
+    channel = create_autospec(Channel, instance=True)
+
+    def raced_here(rounds=1, **flags):
+        cases, notes, found = [vars(job) for job in jobs(**flags)], [], []
+        scratch = tmp_path_factory.mktemp("scratch")
+        run = Preparation(cases, scratch, True, lambda kind, text="", **_: notes.append(text))
+        with contextmanager(preparing.prepare)(run) as prepared:
+            for case in cases * rounds:
+                found.append(findings := Findings())
+                storage(State(Timer(channel, time.perf_counter), findings, 0, True, prepared), **case)
+                assert findings.measurements
+                assert not findings.failed_checks
+        return SimpleNamespace(said=" ".join(notes), trials=found)
+
+    return raced_here
 
 
 @pytest.fixture

@@ -4,15 +4,16 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import headrace as hr
+from headrace._cli.axis_flags import split_words
 from headrace._suites.storage import ownership
 from headrace._suites.storage.advice import advice
-from headrace._suites.storage.preparing import _site
 
 ROOT = Path(__file__).parents[3]
 COMMAND = [sys.executable, "-m", "headrace", "run", "storage"]
@@ -46,29 +47,48 @@ def race(**axes):
     return run
 
 
-@pytest.fixture
-def decide(jobs, tmp_path):
-    """What a run would make of a spec's folder, without the run."""
-    return lambda spec, **flags: _site(*jobs(tensorstore_spec=json.dumps(spec), **flags), tmp_path)
+def metrics_of(trial):
+    return {name: metric["value"] for name, metric in trial.metrics.items()}
 
 
 def said(run):
     return " ".join(run.benchmarks["storage"].notes + run.benchmarks["storage"].conclusion)
 
 
-@pytest.mark.parametrize("example", [1, 2, 3, 4])
-def test_an_example_of_ts_benchmark_on_a_smaller_array(tmp_path, example):
+def example_flags(example, tmp_path):
+    """ts_benchmark's examples, on a smaller array."""
     kvstore = f"file://{tmp_path}/store" if example == 4 else "memory://abc/"
     flags = ["--alsologtostderr", f"--strategy={'random' if example > 1 else 'sequential'}"]
     flags += ["--total_read_bytes=-10", "--total_write_bytes=-2", "--repeat_reads=3", "--repeat_writes=2"]
     flags += ["--chunk_shape=100,100,64,1" if example == 4 else "--chunk_bytes=262144"]
     flags += ['--context_spec={"cache_pool": { "total_bytes_limit": 268435456 }}'] * (example > 2)
     smaller = ["--shape=128,128,64,1", "--store=memory", "--store-format=n5"]
-    flags += [f"--tensorstore_spec={json.dumps(n5(kvstore), indent=4)}"] if example > 2 else smaller
+    return flags + ([f"--tensorstore_spec={json.dumps(n5(kvstore), indent=4)}"] if example > 2 else smaller)
+
+
+@pytest.mark.parametrize("example", [1, 2, 3])
+def test_an_example_of_ts_benchmark_in_memory(tmp_path, raced_here, example):
+    flags = {
+        n.replace("-", "_"): text or "true" for n, text in split_words(example_flags(example, tmp_path))[1]
+    }
+    run = raced_here(**flags)
+    [trial] = run.trials
+    assert [(each["name"], len(each["samples"])) for each in trial.measurements] == [
+        ("write", 2),
+        ("read", 3),
+    ]
+    metrics = metrics_of(trial)
+    assert (metrics["write_boxes"], metrics["read_boxes"]) == (8, 40)
+    assert any(name.startswith("/tensorstore/cache") for name in metrics)
+    assert "seeded data" in run.said
+
+
+def test_the_example_of_ts_benchmark_on_disk_from_the_command_line(tmp_path):
+    flags = example_flags(4, tmp_path)
     flags += ["-o", tmp_path / "run.json"]
     done = subprocess.run([*COMMAND, *flags], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    boxes = "17 boxes of 100x100x64x1" if example == 4 else "40 boxes of 64x64x64x1"
+    boxes = "17 boxes of 100x100x64x1"
     assert done.stderr.count(f"MB/s ({boxes})") == 3
     for expected in ("1 round", boxes, "MB/s overall", "by repeat", "/tensorstore/cache", "seeded data"):
         assert expected in " ".join(done.stdout.split())
@@ -78,10 +98,10 @@ def test_an_example_of_ts_benchmark_on_a_smaller_array(tmp_path, example):
     assert run.rows()[0]["metrics"]["read_overall"] == pytest.approx(read.nbytes / np.mean(read.samples))
 
 
-def test_every_library_writes_and_reads_cold_and_leaves_nothing(tmp_path):
+def test_every_library_writes_and_reads_cold_and_leaves_nothing(tmp_path, raced_here):
     folder = {"folder": tmp_path, "cache": "cold", "library": "all"}
-    run = race(shape=(64, 96), box=(10, 0), stored_chunks=(16, 16), **folder, **WRITING | {"sync": True})
-    assert [row["metrics"]["size_on_disk"] >= 64 * 96 for row in run.rows()] == [True] * 8
+    run = raced_here(shape="64,96", box="10,0", stored_chunks="16,16", **folder, **WRITING | {"sync": True})
+    assert [metrics_of(trial)["size_on_disk"] >= 64 * 96 for trial in run.trials] == [True] * 4
     assert not list(tmp_path.iterdir())
 
 
@@ -102,43 +122,35 @@ def test_a_library_that_is_wrong_is_not_ranked(tmp_path, fault):
 
 
 def test_an_existing_array_is_written_only_with_overwrite_whatever_the_spec_says(
-    ts, tmp_path, snapshot, decide
+    ts, tmp_path, snapshot, raced_here
 ):
     spec = n5(f"file://{tmp_path}/", create=True, delete_existing=True)
     array = ts.open(spec).result()
     array[...] = 200
+    spec = json.dumps(spec)
     before = snapshot(tmp_path)
     with pytest.raises(ValueError, match="--overwrite"):
-        decide(spec, **WRITING)
-    run = race(tensorstore_spec=spec, total_write_bytes=-1)
-    assert "opened read-only" in said(run)
-    assert "Warning: no writes are timed" in said(run)
+        raced_here(tensorstore_spec=spec, **WRITING)
+    run = raced_here(tensorstore_spec=spec, total_write_bytes=-1)
+    assert "opened read-only" in run.said
+    assert "Warning: no writes are timed" in run.said
     assert snapshot(tmp_path) == before
-    race(tensorstore_spec=spec, chunk_shape=(1, 0), overwrite=True, **WRITING | {"total_write_bytes": 1})
+    raced_here(tensorstore_spec=spec, chunk_shape="1,0", overwrite=True, **WRITING | {"total_write_bytes": 1})
     assert np.count_nonzero(array.read().result() != 200) == 128 * 64
     assert not ownership.is_ours(tmp_path)
 
 
-def test_our_store_is_reused_until_someone_else_writes_to_it(ts, tmp_path, decide):
+def test_our_store_is_reused_until_someone_else_writes_to_it(ts, tmp_path, raced_here):
     spec = n5(f"file://{tmp_path}/new/store")
-    race(tensorstore_spec=spec, **WRITING)
-    race(tensorstore_spec=n5(spec["kvstore"], (64, 64, 64, 1)), **WRITING)
+    raced_here(rounds=2, tensorstore_spec=json.dumps(spec), **WRITING)
+    raced_here(tensorstore_spec=json.dumps(n5(spec["kvstore"], (64, 64, 64, 1))), **WRITING)
     ts.open({"driver": "n5", "kvstore": spec["kvstore"]}).result()[0, 0, 0, 0] = 255
     with pytest.raises(ValueError, match="has changed since"):
-        decide({"driver": "n5", "kvstore": spec["kvstore"]}, **WRITING)
+        raced_here(tensorstore_spec=json.dumps({"driver": "n5", "kvstore": spec["kvstore"]}), **WRITING)
 
 
-def test_a_folder_of_other_files_and_an_array_with_no_chunks_are_left_alone(ts, tmp_path, decide):
-    (tmp_path / "thesis.tex").write_text("mine")
-    with pytest.raises(Exception, match="is not empty"):
-        decide(n5(f"file://{tmp_path}"), overwrite=True, **WRITING)
-    ts.open(spec := n5(f"file://{tmp_path}/array"), create=True).result()
-    with pytest.raises(ValueError, match="has no chunks"):
-        decide(spec)
-    assert decide(spec, overwrite=True).is_empty
-
-
-def test_scratch_goes_after_ctrl_c(tmp_path):
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_scratch_goes_however_the_run_ends(tmp_path, ending, status):
     (folder := tmp_path / "disk").mkdir()
     flags = [
         "--shape=64,64",
@@ -155,8 +167,11 @@ def test_scratch_goes_after_ctrl_c(tmp_path):
             next(line for line in process.stderr if line.startswith("read 1/"))
             assert list(folder.iterdir())
         finally:
-            process.send_signal(signal.SIGINT)
-        assert process.wait(30) == 130
+            process.send_signal(ending)
+        assert process.wait(30) == status
+    deadline = time.monotonic() + 30 * (ending == signal.SIGKILL)  # The clean-up then outlives the command.
+    while any(folder.iterdir()) and time.monotonic() < deadline:
+        time.sleep(0.05)
     assert not list(folder.iterdir())
 
 

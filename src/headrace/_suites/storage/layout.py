@@ -21,6 +21,13 @@ ITEM_SIZES = {
     "bfloat16": 2,
 }
 
+METADATA = {
+    "zarr.json": ("zarr3", "shape"),
+    ".zarray": ("zarr", "shape"),
+    "attributes.json": ("n5", "dimensions"),
+}
+"""For each file that describes an array or a group: TensorStore's driver, and a key that only arrays have."""
+
 # Every library gets the same settings.
 ZSTD_LEVEL = 3
 GZIP_LEVEL = 4

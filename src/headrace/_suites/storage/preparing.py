@@ -55,10 +55,9 @@ def prepare(run: hr.Preparation) -> Iterator[Json]:
         _check_room(jobs, sites)
         for folder in {Path(site.folder) for site in sites if site.folder and site.kind == "ours"}:
             try:
-                ownership.claim(folder)
+                clean_up.enter_context(ownership.claimed(folder))
             except OSError as error:
                 raise ValueError(f"--tensorstore_spec: cannot write to {folder}: {error.strerror}") from None
-            clean_up.callback(ownership.seal, folder)
         for job, site in zip(jobs, sites, strict=True):
             for note in notes.before(job, site.kind, site.folder, site.is_empty):
                 run.note(note)

@@ -4,14 +4,14 @@ import functools
 import json
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from headrace._suites.storage import ownership
 from headrace._suites.storage.job import Json
-from headrace._suites.storage.layout import ITEM_SIZES, Layout
+from headrace._suites.storage.layout import ITEM_SIZES, METADATA, Layout
 from headrace._suites.storage.libraries import need
 
 if TYPE_CHECKING:
@@ -94,7 +94,12 @@ def _describe(both: str) -> Described:
     with in_plain_words(_FLAG):
         spec = ts.Spec(defused(given))
     folder = _folder(spec)
-    foreign = folder is not None and not ownership.is_ours(folder)
+    try:
+        foreign = folder is not None and not ownership.is_ours(folder)
+    except OSError as error:
+        raise ValueError(f"{_FLAG}: {folder}: {error.strerror}") from None
+    if folder and not foreign and (outer := next(filter(_is_array, folder.resolve().parents), None)):
+        raise ValueError(f"{_FLAG}: {folder} lies inside the array {outer}; name a folder outside it")
     array = None
     if folder and folder.exists():
         try:
@@ -124,7 +129,18 @@ def _folder(spec: "ts.Spec") -> Path | None:
         raise ValueError(
             f"{_FLAG}: its kvstore is {kvstore.get('driver', 'missing')}, but the race takes memory:// and file://"
         )
-    return Path(kvstore.get("path", "")).absolute()
+    folder = Path(kvstore.get("path", "")).absolute()
+    if ".." in folder.parts:  # `new/../old` is missing only until `new` is made.
+        raise ValueError(f"{_FLAG}: its path, {folder}, has '..' in it; write it without")
+    return folder
+
+
+def _is_array(folder: Path) -> bool:
+    for name, (_, key) in METADATA.items():
+        with suppress(OSError, ValueError, TypeError):
+            if key in json.loads((folder / name).read_text()):
+                return True
+    return False
 
 
 def _in_memory(spec: Json) -> Json:

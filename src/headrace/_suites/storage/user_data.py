@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace._suites.storage.boxes import Region, Shape, clipped, rounded_up, slabs
-from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, Layout
+from headrace._suites.storage.layout import ITEM_SIZES, METADATA, Codec, Format, Layout
 from headrace._suites.storage.libraries import need
 from headrace._suites.storage.spec import in_plain_words, layout_of
 
@@ -20,11 +20,6 @@ _MOST_NAMED = 5
 _CODECS: dict[str, Codec] = {"blosc": "blosc", "zstd": "zstd", "gzip": "gzip", "zlib": "gzip"}
 _HDF5_FILTERS: dict[int, Codec] = {1: "gzip", 32001: "blosc", 32015: "zstd"}
 _HDF5_NOT_CODECS = {2, 3}  # Shuffle and a checksum.
-_METADATA = {
-    "zarr.json": ("zarr3", "shape"),
-    ".zarray": ("zarr", "shape"),
-    "attributes.json": ("n5", "dimensions"),
-}
 
 Reader = Callable[[Region], Any]
 
@@ -111,7 +106,7 @@ def _zarr_or_n5(path: Path) -> tuple[Layout, Reader]:
 def _arrays_in(folder: Path, depth: int) -> Iterator[tuple[Path, str]]:
     """Each array's folder and driver: the folder's own, or else those of the group that it is."""
     is_group = (folder / ".zgroup").exists()
-    for name, (driver, key) in _METADATA.items():
+    for name, (driver, key) in METADATA.items():
         with suppress(OSError, ValueError, TypeError):
             if key in json.loads((folder / name).read_text()):
                 yield folder, driver
