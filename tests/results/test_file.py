@@ -82,3 +82,10 @@ def test_a_save_that_fails_leaves_the_last_file_whole_and_no_litter(tmp_path, mo
         save(hr.load(SAMPLE), tmp_path / "run.json")
     assert hr.load(tmp_path / "run.json").cases == []
     assert [path.name for path in tmp_path.iterdir()] == ["run.json"]
+
+
+def test_results_never_replace_a_file_of_data(tmp_path):
+    np.save(array := tmp_path / "array.npy", np.arange(3))
+    with pytest.raises(ValueError, match="it holds data"):
+        save(Run(cases=[]), array)
+    assert np.load(array).tolist() == [0, 1, 2]

@@ -70,6 +70,8 @@ def save(run: Run, path: Path) -> int:
         raise InputError(f"{path}: not a regular file; give -o the name of a file to write")
     draft = final.with_name(f".headrace-{os.getpid()}-{id(run)}.tmp")
     try:
+        if _is_binary(final):
+            raise InputError(f"{path}: it holds data, and no results; give -o another name")
         final.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("w", encoding="ascii") as file:
@@ -84,6 +86,13 @@ def save(run: Run, path: Path) -> int:
             f"{path}: cannot save the run: {error.strerror}; choose another place with -o"
         ) from None
     return len(content)
+
+
+def _is_binary(path: Path) -> bool:
+    """Such as the array or the archive that is being raced, named with the wrong flag."""
+    with suppress(OSError), path.open("rb") as file:
+        return b"\0" in file.read(1024)
+    return False
 
 
 def runs_folder() -> Path:
