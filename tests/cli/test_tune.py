@@ -3,6 +3,9 @@
 import csv
 import json
 import shlex
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -55,6 +58,52 @@ def test_from_python(headrace):
     tuning = hr.tune(headrace.folder / "bench.py", {"workers": [1, 2]}, budget=600, max_memory="1GiB")
     assert tuning.best == tuning.rows()[0]["best"] == {"workers": 2, "env": "a,b c"}
     assert sum(len(case.trials) for case in tuning.run.cases) == tuning.rows()[0]["trials"]
+
+
+SHAPES = """
+@hr.benchmark
+def tiled(
+    state,
+    tile: tuple[int, int] = hr.knob((1, 2), (3, 4)),
+    names: tuple[str, str] = hr.knob(("a", "b")),
+    order: list = hr.knob([1, 2]),
+    spare: int | None = hr.knob(None),
+):
+    state.measure(lambda: time.sleep(0.002), items=1000 ** tile[0], iterations=1)
+"""
+
+
+def test_tuples_and_lists_paste_and_untouched_knobs_get_no_flag(headrace):
+    headrace.write(SHAPES)
+    done = headrace("tune", "bench.py", "--names", "c,d", "--order", "[2,1]", "--budget", "1e-9")
+    facts = dict(line.split(None, 1) for line in done.stdout.splitlines()[1:3])
+    assert shlex.split(facts["flags"]) == ["--tile=1,2", "--names=c,d", "--order=[2,1]"]
+    assert facts["Python"] == "tile=(1, 2), names=('c', 'd'), order=[2, 1], spare=None"
+
+
+def test_a_budget_for_one_trial_gives_the_defaults_in_their_own_types(headrace):
+    headrace.write(SHAPES)
+    tuning = hr.tune(headrace.folder / "bench.py", {"tile": [(n, 2) for n in range(1, 30)]}, budget=1e-9)
+    assert tuning.best == {"tile": (1, 2), "names": ("a", "b"), "order": [1, 2], "spare": None}
+    assert tuning.rows()[0]["gain"] == 1
+
+
+def test_ctrl_c_prints_the_workloads_that_were_finished(headrace):
+    headrace.write(
+        "@hr.benchmark\ndef slow(state, n: int = hr.workload(0, 60), k: int = hr.knob(1)):\n"
+        "    state.log(f'began {n}')\n    time.sleep(n)\n    state.measure(int, iterations=1)"
+    )
+    command = [sys.executable, "-m", "headrace", "tune", "bench.py", "-o", "run.json", "--format", "json"]
+    with subprocess.Popen(
+        command, cwd=headrace.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            next(line for line in process.stderr if "began 60" in line)
+        finally:
+            process.send_signal(signal.SIGINT)
+        printed, _ = process.communicate(timeout=30)
+    assert process.returncode == 130
+    assert [(row["workload"], row["best"]) for row in json.loads(printed)] == [({"n": 0}, {"k": 1})]
 
 
 @pytest.mark.parametrize(

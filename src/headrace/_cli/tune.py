@@ -16,7 +16,7 @@ from headrace._harness.target import parse_target
 from headrace._harness.tuning.limits import parse_limits
 from headrace._report.formats import Format
 from headrace._report.progress import ProgressBar
-from headrace._report.text import printable
+from headrace._report.text import counted, printable
 from headrace._report.tuning import print_choices
 from headrace._results.errors import InputError
 from headrace._suites import SUITES
@@ -67,10 +67,16 @@ def tune(
     session = Session(target, request, options, limits, command_line())
     bar = ProgressBar(session.sweep.run.cases, sys.stderr, verbose=verbose)
     try:
-        session.execute(output, bar)
-    finally:
-        bar.clear()
-        if session.sweep.began:
-            print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
+        try:
+            session.execute(output, bar)
+        finally:
+            bar.clear()
+            if session.sweep.began:
+                print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
+    except KeyboardInterrupt:
+        print(f"Interrupted, with {counted(len(session.choices), 'workload')} tuned.", file=sys.stderr)
+        if session.choices:
+            print_choices(format, session.choices, OPTIONS)
+        raise
     print_choices(format, session.choices, OPTIONS)
     return exit_status(session.sweep.run) or int(any(c.settings and not c.best for c in session.choices))

@@ -47,25 +47,31 @@ def print_choices(format: Format, choices: list[Choice], options: Collection[str
 
 def _facts(choice: Choice, options: Collection[str]) -> Iterator[tuple[str, str]]:
     if best := choice.best:
-        yield "flags", " ".join(_flag(name, value, options) for name, value in best.knobs.items())
-        yield "Python", ", ".join(f"{name}={value!r}" for name, value in best.knobs.items())
+        if knobs := choice.knobs:
+            chosen = [name for name in knobs if name not in choice.untouched] or knobs
+            yield "flags", " ".join(_flag(name, knobs[name], options) for name in chosen)
+            yield "Python", ", ".join(f"{name}={value!r}" for name, value in knobs.items())
         yield "speed", _speed(best, choice.fresh)
-        yield "gain", _gain(choice, best)
+        yield "gain", _gain(choice, best) if knobs else "none: it has no knobs"
         yield from (("caveat", caveat) for caveat in best.caveats)
     if choice.trials:
         trials, settings = counted(choice.trials, "trial"), counted(choice.settings, "setting")
-        yield (
-            "search",
-            f"{trials}, over {choice.tried:,} of {settings}",
-        )
+        yield "search", f"{trials}, over {choice.tried:,} of {settings}"
     if choice.remark:
         yield "note", choice.remark
 
 
 def _flag(name: str, value: Any, options: Collection[str]) -> str:
-    text = value.replace(",", "\\,") if isinstance(value, str) else value_text(value)
-    flag = "--" + name.replace("_", "-")
+    flag, text = "--" + name.replace("_", "-"), _flag_text(value)
     return f"--axis {shlex.quote(f'{name}={text}')}" if flag in options else f"{flag}={shlex.quote(text)}"
+
+
+def _flag_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_flag_text, value))
+    if isinstance(value, list | float):
+        return json.dumps(value, separators=(",", ":"))
+    return value.replace(",", "\\,") if isinstance(value, str) else value_text(value)
 
 
 def _speed(case: Case, fresh: bool) -> str:

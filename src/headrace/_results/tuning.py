@@ -24,6 +24,16 @@ class Choice:
     fresh: bool = False
     remark: str | None = None
     """Why nothing won, or what is in doubt."""
+    tuples: frozenset[str] = frozenset()
+    """The knobs whose lists stand for tuples."""
+    untouched: frozenset[str] = frozenset()
+    """The knobs that no flag set, and that every setting had at the default."""
+
+    @property
+    def knobs(self) -> dict[str, Any]:
+        """The winner's, as Python values."""
+        knobs = self.best.knobs if self.best else {}
+        return {n: _as_tuple(value) if n in self.tuples else value for n, value in knobs.items()}
 
     @property
     def gain(self) -> Estimate | None:
@@ -32,6 +42,10 @@ class Choice:
         if self.best.knobs == self.default.knobs:
             return Estimate(1.0, None, None, len(self.best.trials))
         return cost(self.default).over(cost(self.best))
+
+
+def _as_tuple(value: Any) -> Any:
+    return tuple(map(_as_tuple, value)) if isinstance(value, list) else value
 
 
 def cost(case: Case) -> Estimate:
@@ -57,14 +71,14 @@ class Tuning:
             raise ValueError(f"{len(self._choices)} workloads were tuned; each of rows() has its own best")
         if not (choice := self._choices[0]).best:
             raise ValueError(f"nothing won: {choice.remark}")
-        return dict(choice.best.knobs)
+        return choice.knobs
 
     def rows(self) -> list[dict[str, Any]]:
         """One dictionary for each workload, as `headrace tune --format json` prints them."""
         return [row(choice) for choice in self._choices]
 
     def __repr__(self) -> str:
-        winners = (f"{c.benchmark}{c.workload or ''}: {c.best and c.best.knobs}" for c in self._choices)
+        winners = (f"{c.benchmark}{c.workload or ''}: {c.best and c.knobs}" for c in self._choices)
         return f"<Tuning of {'; '.join(winners)}>"
 
 

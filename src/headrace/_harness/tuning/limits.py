@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from headrace._results.errors import InputError
 
-_NUMBER = r"\s*(\d+\.?\d*(?:e\+?\d+)?|\.\d+)\s*"
+_NUMBER = r"\s*(\d+\.?\d*(?:e[+-]?\d+)?|\.\d+)\s*"
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 _BYTES = {"": 1, "b": 1} | {
     prefix + suffix: base**power

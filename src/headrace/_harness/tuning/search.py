@@ -62,8 +62,10 @@ class Search:
 
     def leaders(self) -> list[int]:
         """The best of the settings that were tried, and those that tie with it."""
+        if self._running.sum() == 1:  # It has won, tried or not.
+            return [int(self._running.argmax())]
         if not self._tried:
-            return [int(index) for index in np.flatnonzero(self._running)] if self._running.sum() == 1 else []
+            return []
         belief = self._belief()
         if (best := self._leader(belief)) is None:
             return []

@@ -42,7 +42,9 @@ class Session:
         self._limits = limits
         self.choices: list[Choice] = []
         grid = request.model_copy(update={"rounds": 1, "tuning": True})
-        if not request.preset and any(_GRID_PRESET in each.presets for each in describe(target, options)):
+        self._described = {each.name: each for each in describe(target, options)}
+        self._flagged = request.axes.keys()
+        if not request.preset and any(_GRID_PRESET in each.presets for each in self._described.values()):
             grid = grid.model_copy(update={"preset": _GRID_PRESET})
         self.sweep = Sweep(target, grid, options, command=command)
         self._workloads = self._by_workload()
@@ -98,11 +100,20 @@ class Session:
                     continue
                 now, default = time.monotonic(), ready.get(self._defaults.get(key, -1), candidates[0])
                 share = (self._deadline - now) / (len(self._workloads) - done)
-                self.choices.append(Tuner(bench, candidates, default).choose(now + share))
+                choice = Tuner(bench, candidates, default).choose(now + share)
+                self.choices.append(self._for_pasting(choice, candidates, key))
         finally:
             for index in ready:
                 if not run.cases[index].trials:
                     run.cases[index] = run.cases[index].model_copy(update={"blocked": _NOT_TRIED})
+
+    def _for_pasting(self, choice: Choice, candidates: list[Job], key: str) -> Choice:
+        """A flag that only repeats a default may still be refused, or change the other defaults."""
+        default = self.sweep.run.cases[self._defaults[key]].knobs if key in self._defaults else {}
+        alike = {n for n, value in default.items() if all(job.knobs[n] == value for job in candidates)}
+        axes = self._described[choice.benchmark].axes
+        tuples = frozenset(axis.name for axis in axes if "JSON list" not in axis.type)
+        return replace(choice, tuples=tuples, untouched=frozenset(alike - self._flagged))
 
 
 def _key(benchmark: str, workload: object) -> str:

@@ -16,6 +16,7 @@ from headrace._results.tuning import Choice, cost
 
 _MOST_RESERVED = 0.5  # Of the time, for the fresh trials.
 _NOT_FRESH = "The budget ended before the winner was measured afresh, so its figure may be flattering."
+_TOO_SHORT = "The budget ended the search early, and nothing was measured afresh; give a larger one."
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class Tuner:
         while in_time and (batch := self._search.next_batch()):
             if self._search.spent:  # The opening has an order of its own.
                 self._bench.chance.shuffle(batch)
+            elif deadline < math.inf and self._default.case in self._places:
+                # However soon the time ends, the answer is then no worse than what the user has.
+                batch = list(dict.fromkeys([self._places[self._default.case], *batch]))
             in_time = self._run([self._candidates[place] for place in batch], search_deadline)
 
         # A winner that fails its fresh trials, or outgrows the memory, makes way for the next.
@@ -136,7 +140,9 @@ class Tuner:
         if winner.case not in fresh:
             if not self._case(winner).trials:
                 return self._outcome(remark=self._why_nothing_won(in_time=False))
-            return self._outcome(best=self._case(winner), remark=_NOT_FRESH)
+            best = self._case(winner)
+            own = best if winner.case == self._default.case else None
+            return self._outcome(best=best, default=own, remark=_NOT_FRESH if in_time else _TOO_SHORT)
         best, default = fresh[winner.case], fresh.get(self._default.case)
         may_win = self._default.case in self._places and self._is_sound(self._default)
         if default and may_win and cost(default).clearly_below(cost(best)):
