@@ -1,5 +1,6 @@
 """`diagnose` on simulated loops, whose truth is known, and on a real DataLoader."""
 
+import asyncio
 import itertools
 from collections import deque
 
@@ -94,6 +95,7 @@ def test_waiting_while_the_accelerator_works_costs_nothing(load, step):
     [
         ("serial", 0.01, "Loading in the background would give 1.50×", "slower half"),
         ("serial", 0.06, "must be 3.0× as fast", "keeps up"),
+        ("serial", 0.0201, "take turns", "slower half"),
         ("prefetched", 0.06, "must be 3.0× as fast", "take turns"),
         ("prefetched", 0.01, "keeps up, and could feed a step 2.0× as fast", "workers"),
     ],
@@ -137,6 +139,14 @@ def test_a_short_iterator_is_diagnosed_as_far_as_it_goes():
     assert_near(found, 0.02, 0.01)
     assert found.loader_seconds is None
     assert "ended after 9 timed batches" in found.advice
+    assert "load them in the background" in found.advice
+
+
+def test_a_loop_that_does_nothing_is_not_said_to_wait():
+    world = World()
+    found = world.diagnose(world.serial(9e-6), lambda _: world.sleep(9e-6))
+    assert (found.input_wait, found.headroom) == (0, 1)
+    assert "too little to tell" in found.advice
 
 
 @pytest.mark.parametrize(
@@ -146,6 +156,8 @@ def test_a_short_iterator_is_diagnosed_as_far_as_it_goes():
         ({"batches": iter([1, 2])}, ValueError, "pass the loader itself"),
         ({"batches": 7}, TypeError, "not iterable"),
         ({"step": None}, TypeError, "must be functions"),
+        ({"step": asyncio.sleep}, TypeError, "would not run it"),
+        ({"batches": World().serial}, TypeError, "pass what it returns"),
         ({"seconds": 0}, ValueError, "positive"),
     ],
 )

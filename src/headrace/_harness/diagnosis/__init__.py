@@ -1,5 +1,6 @@
 """`hr.diagnose`: is a training loop waiting for its data?"""
 
+import inspect
 import time
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -30,6 +31,10 @@ def diagnose(
     """
     if not callable(step) or not (sync is None or callable(sync)):
         raise TypeError("step and sync must be functions; pass them without calling them")
+    if inspect.iscoroutinefunction(step) or inspect.isgeneratorfunction(step):
+        raise TypeError("calling step would not run it; pass a plain function that finishes one step")
+    if inspect.isroutine(batches):
+        raise TypeError(f"batches is a function; pass what it returns, as in {batches.__name__}()")
     if not 0 < seconds < float("inf"):
         raise ValueError(f"seconds must be a positive number, not {seconds!r}")
     return interpret(time_loops(batches, step, sync, seconds, time.perf_counter), synced=sync is not None)

@@ -9,6 +9,7 @@ from headrace._harness.diagnosis.loops import Loops
 
 _NEGLIGIBLE = 0.05  # Of the loop's time.
 _TICK = 1e-9  # Keeps a step that takes no time from dividing by zero.
+_TOO_FAST = 20e-6  # Seconds a batch, of which reading the clock and calling the step are a good part.
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +46,7 @@ class Diagnosis:
             f"A perfect loader would give {self.headroom:.2f}×.",
             "",
             *(
-                f"  {name:<13}{time * 1000:10,.2f} ms a batch"
+                f"  {name:<13}{time * 1000:10,.{2 if self.loop_seconds >= 1e-3 else 4}f} ms a batch"
                 for name, time in times.items()
                 if time is not None
             ),
@@ -59,6 +60,12 @@ class Diagnosis:
 
 def interpret(loops: Loops, synced: bool) -> Diagnosis:
     loop, step = max(loops.real.total, _TICK), max(loops.step, _TICK)
+    if loop < _TOO_FAST:
+        advice = (
+            f"A batch takes {loop * 1e6:.1f} µs in all, too little to tell loading from Python's own loop. "
+            "If the step only queues its work, pass sync."
+        )
+        return Diagnosis(0.0, 1.0, advice, loop, loops.loader, step, loops.steps)
     wait = loops.real.wait / loop
     if synced:  # The accelerator works on while Python waits, so only time past the step's own is lost.
         wait = min(wait, max(1 - step / loop, 0.0))
@@ -90,9 +97,11 @@ def _remedies(loops: Loops, loop: float, step: float, wait: float) -> Iterator[s
                 yield "set DataLoader's num_workers, or end a tf.data pipeline with prefetch."
             else:
                 yield f"Loading and the step only partly overlap. More prefetching could give {gain:.2f}×."
-        if loader > step:
+        if loader > (1 + _NEGLIGIBLE) * step:
             yield f"The loader is the slower half, and must be {loader / step:.1f}× as fast to keep up."
             yield "Give it more workers or less work; `headrace tune` finds the settings."
+    else:
+        yield "The step waits for batches: load them in the background, or with more workers."
     if contention >= 2 * _NEGLIGIBLE:
         yield (
             f"Beside the loader the step takes {contention * loop / step:.0%} longer than alone: "
