@@ -7,7 +7,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/loading.h"
@@ -22,22 +21,21 @@ using pool::Batch;
 using pool::Pool;
 
 using Place = std::pair<nb::bytes, std::optional<std::tuple<uint64_t, uint64_t, int64_t>>>;
-using Location = std::variant<nb::bytes, Place>;
 using Packed = nb::ndarray<const uint8_t, nb::shape<-1, -1, image::kChannels>, nb::c_contig, nb::device::cpu>;
 
 constexpr std::chrono::milliseconds kSignalCheckInterval{50};
 
 std::shared_ptr<Batch> submit(Pool& pool, const std::vector<uint64_t>& ids,
-                              const std::vector<Location>& locations, uint64_t seed, uint64_t epoch,
+                              const std::vector<nb::handle>& locations, uint64_t seed, uint64_t epoch,
                               bool upright) {
   std::vector<pool::Sample> samples;
   for (size_t i = 0; i < ids.size(); ++i) {
     pool::Sample& sample = samples.emplace_back(pool::Sample{ids[i], {}, {}, {}, upright});
-    if (const auto* content = std::get_if<nb::bytes>(&locations.at(i))) {
-      sample.content.emplace(content->c_str(), content->size());
+    if (nb::bytes content; nb::try_cast(locations.at(i), content)) {
+      sample.content.emplace(content.c_str(), content.size());
       continue;
     }
-    const auto& [path, member] = std::get<Place>(locations[i]);
+    const auto [path, member] = nb::cast<Place>(locations[i]);
     sample.path.assign(path.c_str(), path.size());
     if (member) sample.member = std::make_from_tuple<system::Member>(*member);
   }

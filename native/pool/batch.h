@@ -24,6 +24,8 @@ struct Sample {
   uint64_t id;  // Its place in the data set, which keys its randomness and its seek index.
   std::string path;
   std::optional<system::Member> member;
+  std::optional<std::string> content;  // Set instead of those two, if the caller has read it.
+  bool upright = false;                // Whether to turn it as its metadata says.
 };
 
 struct Outcome {

@@ -1,15 +1,19 @@
 #include "pool/sample_loader.h"
 
+#include <algorithm>
+
+#include "jpeg/orientation.h"
+
 namespace headrace::pool {
 
 std::optional<image::Size> SampleLoader::load(Batch& batch, size_t slot) {
   Stopwatch watch(counters_);
   const Sample& sample = batch.sample(slot);
-  file_ = system::read_file(sample.path, sample.member, file_memory_);
+  file_ = read(sample);
   counters_[kBytesRead] += file_.size();
   watch.lap(kReadNs);
 
-  const bool opened = decoder_.open(file_);
+  const bool opened = !(sample.upright && jpeg::may_be_turned(file_)) && decoder_.open(file_);
   watch.lap(kDecodeNs);
   if (!opened) return std::nullopt;
 
@@ -33,6 +37,14 @@ image::Size SampleLoader::load_pixels(Batch& batch, size_t slot, const image::Pl
   const image::Size written = write(batch, slot, pixels.from(box.x, box.y));
   watch.lap(kTransformNs);
   return written;
+}
+
+// Content is copied too, since kernels may read a little past the end.
+std::span<const uint8_t> SampleLoader::read(const Sample& sample) {
+  if (!sample.content) return system::read_file(sample.path, sample.member, file_memory_);
+  const std::span<uint8_t> bytes = file_memory_.take(sample.content->size());
+  std::copy(sample.content->begin(), sample.content->end(), reinterpret_cast<char*>(bytes.data()));
+  return bytes;
 }
 
 // Empty if the decoder declines the scan.

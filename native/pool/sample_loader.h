@@ -37,6 +37,7 @@ class SampleLoader {
   image::Size load_pixels(Batch& batch, size_t slot, const image::Planes& pixels, image::Size size);
 
  private:
+  std::span<const uint8_t> read(const Sample& sample);
   IndexStore::Index index_for(uint64_t sample);
   image::Size write(Batch& batch, size_t slot, const image::Planes& pixels);
 

@@ -77,7 +77,7 @@ void Worker::serve_fallback(const FallbackDecoder& decode) {
     std::unique_ptr<Detour> detour = *undecoded_.pop();
     Stopwatch watch(counters_);
     try {
-      detour->image = decode(detour->file);
+      detour->image = decode(detour->file, detour->batch->sample(detour->slot).upright);
     } catch (const std::exception& error) {
       detour->error = cause_of(error);
     }

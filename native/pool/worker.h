@@ -24,7 +24,7 @@ struct DecodedImage {
 };
 
 // Throws a std::exception that says why the bytes are no image.
-using FallbackDecoder = std::function<DecodedImage(std::span<const uint8_t>)>;
+using FallbackDecoder = std::function<DecodedImage(std::span<const uint8_t> file, bool upright)>;
 
 class Worker {
  public:

@@ -107,3 +107,24 @@ def photos(folder):
         for i in range(23)
     }
     return folder(files | {"b/drawing.png": encode_picture(make_picture(70, 50), "PNG")})
+
+
+@pytest.fixture(scope="session")
+def numbered(tmp_path_factory):
+    """Writes a folder of WebDataset shards. A sample's key, label, caption and first pixel are its number."""
+
+    def write(count, *, per_shard=4, compressed=False, bad=()):
+        root = tmp_path_factory.mktemp("numbered")
+        for first in range(0, count, per_shard):
+            path = root / f"shard-{first // per_shard:03}.tar{'.gz' * compressed}"
+            with tarfile.open(path, "w:gz" if compressed else "w") as archive:
+                for i in range(first, min(first + per_shard, count)):
+                    pixels = (np.arange(64).reshape(8, 8) * 3 + i).astype(np.uint8)
+                    image = b"" if i in bad else encode_picture(Image.fromarray(pixels), "PNG")
+                    for extension, content in {"png": image, "cls": b"%d" % i, "txt": b"%d" % i}.items():
+                        member = tarfile.TarInfo(f"{i}.{extension}")
+                        member.size = len(content)
+                        archive.addfile(member, io.BytesIO(content))
+        return root
+
+    return write

@@ -1,6 +1,7 @@
 """Which samples a folder or a tar holds, and their labels and keys."""
 
 import os
+import shutil
 import subprocess
 import tarfile
 
@@ -148,7 +149,7 @@ def test_sources_without_samples_are_errors(folder, tar, tmp_path):
     for empty in (folder({"a/notes.txt": b""}), tar({}), [], [folder({"a.jpg": b""}), folder({})]):
         with pytest.raises(ValueError, match="holds no images"):
             Loader(empty)
-    with pytest.raises(ValueError, match="compressed archive; unpack it"):
-        Loader(tar({"a.jpg": b""}, mode="w:gz"))
+    with pytest.raises(ValueError, match="zip or Zstandard archive; unpack it"):
+        Loader(shutil.make_archive(str(tmp_path / "data"), "zip", folder({"a.jpg": b""})))
     with pytest.raises(TypeError, match="source must be a path"):
         Loader(7)

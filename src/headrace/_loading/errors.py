@@ -1,4 +1,4 @@
-"""The error for a sample that cannot be loaded."""
+"""The error for a sample that cannot be loaded, and what `on_error` does with it."""
 
 
 class SampleError(Exception):
@@ -19,3 +19,25 @@ class SampleError(Exception):
     def __str__(self) -> str:
         place = self.path if self.member is None else f"{self.path}: {self.member}"
         return f'{place}: {self.cause}; on_error="skip" leaves it out'
+
+
+class BadSamples:
+    """Raises each, or remembers each file or member once."""
+
+    def __init__(self, on_error: str) -> None:
+        if on_error not in ("raise", "skip"):
+            raise ValueError(f'on_error must be "raise" or "skip", not {on_error!r}')
+        self._skip = on_error == "skip"
+        self._errors: dict[tuple[str, str | None], SampleError] = {}
+
+    def report(self, error: SampleError) -> None:
+        if not self._skip:
+            raise error
+        self._errors[error.path, error.member] = error
+
+    def listed(self) -> list[SampleError]:
+        return list(self._errors.values())
+
+    def nothing_loaded(self) -> ValueError:
+        example = self.listed()[-1]
+        return ValueError(f"no sample of this epoch could be loaded; {example.path}: {example.cause}")

@@ -20,12 +20,12 @@ class ForkGate:
         self._reset()
         os.register_at_fork(before=self._close, after_in_parent=self._open, after_in_child=self._reset)
 
-    def call(self, function: Callable[[bytes], _Result], argument: bytes) -> _Result:
+    def call(self, function: Callable[..., _Result], *arguments: object) -> _Result:
         with self._changed:
             self._changed.wait_for(lambda: not self._forks)
             self._inside.add(threading.get_ident())
         try:
-            return function(argument)
+            return function(*arguments)
         finally:
             with self._changed:
                 self._inside.remove(threading.get_ident())

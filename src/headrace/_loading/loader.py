@@ -1,28 +1,28 @@
 """The Loader: epochs of batches from a catalog of samples."""
 
 import os
-import threading
-import time
-from collections import deque
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, Self
-
-import numpy as np
-from numpy.typing import NDArray
 
 from headrace import _machine
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading import _native
+from headrace._loading.decoding import Decoder, FunctionDecoder, NativeDecoder, NoDecoder
 from headrace._loading.engine import Engine, usable_index_cache
-from headrace._loading.errors import SampleError
-from headrace._loading.order import permutation
+from headrace._loading.epoch import Epoch
+from headrace._loading.errors import BadSamples, SampleError
+from headrace._loading.fields import checked_fields
+from headrace._loading.order import BufferedShards, Order, Permutation
 from headrace._loading.outputs import Output, converter
+from headrace._loading.progress import Progress
+from headrace._loading.ranks import RankFinder, Ranks
+from headrace._loading.reading import Reader, read_in_place, read_streams
+from headrace._loading.runtime import Runtime
 from headrace._loading.sources import Source, list_samples
 from headrace._loading.stats import LoaderStats, Tally
 from headrace._loading.transforms.chain import Steps, build_program
 
-_FIELDS = ("image", "label", "key")
 _MAX_WORKERS = 1024
 _MAX_KEY = 2**64 - 1
 _INDEX_SHARE_OF_MEMORY = 0.05
@@ -39,16 +39,24 @@ class Loader:
     A batch is a tuple of NumPy arrays, and stays valid for as long as it is referenced.
 
     Args:
-        source: A folder (flat, or with a folder per class), a tar, an image file, or a list of them.
-        transform: Steps from `headrace.transforms`. Images are uint8 NHWC RGB, and float32 NCHW after
-            `ToTensor`. All images of a batch must come out the same size.
+        source: A folder (flat, or with a folder per class), a tar, an image file, a glob or brace pattern,
+            or a list of them.
+        transform: Steps from `headrace.transforms`, and functions from array to array. Images are uint8
+            NHWC RGB, and float32 NCHW after `ToTensor`. A batch's images must come out the same size.
         batch_size: Samples per batch.
         shuffle: Whether each epoch has a random order of its own.
         seed: Decides order and augmentation.
         workers: Native threads. By default, one for each core that this process may use.
         drop_last: Whether to leave out a last batch that is not full.
-        fields: What a batch holds, from "image", "label" and "key". Without "image" nothing is decoded.
+        fields: What a batch holds, from "image", "label", "key", "encoded" (the image's file) and the
+            extensions of members, such as "txt". Without "image" nothing is decoded.
         on_error: "raise" a `SampleError` for a bad sample, or "skip" it and list it in `errors`.
+        exif_orientation: Whether to turn each image as its metadata says, before the transform.
+        rank: Which share of the samples to load. By default, from torch.distributed if it is running.
+        world_size: How many shares there are, with the same default.
+        repeat_samples: Whether, with several ranks, samples are repeated so that each rank gets `len()`
+            batches of the same sizes. Turn it off for evaluation, to see each sample once.
+        shuffle_buffer: How many samples are held to shuffle compressed shards, which can only be streamed.
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
         index_cache: A folder in which ranks and runs share the seek index. It may be deleted at any time.
@@ -67,6 +75,11 @@ class Loader:
         drop_last: bool = False,
         fields: Sequence[str] = ("image", "label"),
         on_error: Literal["raise", "skip"] = "raise",
+        exif_orientation: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
+        repeat_samples: bool = True,
+        shuffle_buffer: int = 2000,
         index_memory: float | None = None,
         index_cache: str | os.PathLike[str] | None = None,
         output: Output = "numpy",
@@ -77,40 +90,29 @@ class Loader:
             index_memory = _machine.usable_memory() * _INDEX_SHARE_OF_MEMORY
         if isinstance(index_memory, float):
             index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
-        if on_error not in ("raise", "skip"):
-            raise ValueError(f'on_error must be "raise" or "skip", not {on_error!r}')
-        if isinstance(fields, str) or not fields or not set(fields).issubset(_FIELDS):
-            raise ValueError(f"fields must be a tuple of one or more of {_FIELDS}, not {fields!r}")
+        self._bad_samples = BadSamples(on_error)
+        self._fields = checked_fields(fields)
         self._batch_size = whole_number("batch_size", batch_size, 1)
         self._seed = whole_number("seed", seed, 0, _MAX_KEY)
         self._workers = whole_number("workers", workers, 1, _MAX_WORKERS)
-        self._index_memory = whole_number("index_memory", index_memory, 0, _MAX_KEY)
-        self._shuffle, self._drop_last, self._fields, self._on_error = (
-            shuffle,
-            drop_last,
-            tuple(fields),
-            on_error,
-        )
-        self._recipe = build_program(transform).recipe
+        self._shuffle_buffer = whole_number("shuffle_buffer", shuffle_buffer, 1)
+        self._shuffle, self._drop_last, self._upright = bool(shuffle), bool(drop_last), bool(exif_orientation)
+        self._ranks = RankFinder(rank, world_size, repeat_samples)
+        recipe, self._rest = build_program(transform)
         self._convert = converter(output)
-        self._index_cache = usable_index_cache(index_cache)
         self._depth = min(
             max(-(-_SAMPLES_PER_WORKER * self._workers // self._batch_size), _MIN_DEPTH), _MAX_DEPTH
         )
-
+        # Besides those in flight, a `for` loop holds one batch while it is handed the next.
+        buffers = self._depth + 2 if self._rest is None else self._workers
+        index_bytes = whole_number("index_memory", index_memory, 0, _MAX_KEY)
+        index_folder = usable_index_cache(index_cache)
+        self._runtime = Runtime(partial(Engine, recipe, self._workers, buffers, index_bytes, index_folder))
         self._tally = Tally(self._workers, _native.isa())
-        self._errors: dict[tuple[str, str | None], SampleError] = {}
-        self._epoch = 0
-        self._engine: Engine | None = None
-        self._starting = threading.Lock()
-        self._closed = False
+        self._progress = Progress()
 
-        self._catalog = list_samples(source, self._report)
-        if len(self) == 0:
-            raise ValueError(
-                f"drop_last=True leaves no batch: batch_size is {batch_size}, "
-                f"and the source has only {len(self._catalog)} samples"
-            )
+        self._catalog = list_samples(source, self._fields, self._bad_samples.report)
+        self._count_batches(self._ranks())
 
     @property
     def classes(self) -> list[str]:
@@ -120,25 +122,30 @@ class Loader:
     @property
     def errors(self) -> list[SampleError]:
         """What `on_error="skip"` has left out so far, each file or member once."""
-        return list(self._errors.values())
+        return self._bad_samples.listed()
 
     def __len__(self) -> int:
-        """Batches per epoch. Under `on_error="skip"` it is an upper bound."""
-        full, rest = divmod(len(self._catalog), self._batch_size)
-        return full + (rest > 0 and not self._drop_last)
+        """This rank's batches per epoch. An upper bound if samples are skipped and not made up for."""
+        return self._count_batches(self._ranks())
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass that epoch. Without it, passes count from 0."""
-        self._epoch = whole_number("epoch", epoch, 0, _MAX_KEY // 2)
+        self._progress.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The point after the last batch that was handed out, as a few values that JSON can hold."""
+        return self._progress.save(self._settings())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from there. Raises ValueError for a state of other data or settings."""
+        self._progress.restore(state, self._settings(), len(self))
 
     def stats(self) -> LoaderStats:
-        return self._tally.read(self._engine.pool.counters() if self._engine else {})
+        return self._tally.read(self._runtime.counters())
 
     def close(self) -> None:
         """Ends the threads. Batches that you hold stay valid."""
-        self._closed = True
-        if self._engine:
-            self._engine.close()
+        self._runtime.close()
 
     def __enter__(self) -> Self:
         return self
@@ -147,102 +154,67 @@ class Loader:
         self.close()
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        if self._closed:
-            raise ValueError("the loader is closed")
-        epoch, self._epoch = self._epoch, self._epoch + 1
-        count, size = len(self._catalog), self._batch_size
-        order = permutation(count, self._seed, epoch) if self._shuffle else np.arange(count)
-        plan = (order[start : start + size].tolist() for start in range(0, len(self) * size, size))
+        self._runtime.check_open()
+        ranks, position = self._ranks(), self._progress.begin_pass()
+        share = self._order().share(position.epoch, ranks)
+        return Epoch(
+            catalog=self._catalog,
+            fields=self._fields,
+            batch_size=self._batch_size,
+            seed=self._seed,
+            ranks=ranks,
+            position=position,
+            read=self._reader(),
+            decoder=self._decoder(position.epoch),
+            depth=self._depth if "image" in self._fields else 0,
+            convert=self._convert,
+            bad_samples=self._bad_samples,
+            tally=self._tally,
+        ).batches(share.part(0, self._count_batches(ranks) * self._batch_size))
+
+    def _count_batches(self, ranks: Ranks) -> int:
+        samples = ranks.share(len(self._catalog))
+        full, rest = divmod(samples, self._batch_size)
+        if self._drop_last and not full:
+            raise ValueError(
+                f"drop_last=True leaves no batch: batch_size is {self._batch_size}, "
+                f"and {'the source' if ranks.world_size == 1 else 'this rank'} has only {samples} samples"
+            )
+        return full + (rest > 0 and not self._drop_last)
+
+    def _order(self) -> Order:
+        seed, shards = self._seed if self._shuffle else None, self._catalog.shard_sizes
+        if shards is None:
+            return Permutation(len(self._catalog), seed)
+        return BufferedShards(shards, seed, self._shuffle_buffer)
+
+    def _reader(self) -> Reader:
+        images = "image" in self._fields
+        if self._catalog.shard_sizes is None or not (images or self._catalog.fields):
+            return partial(read_in_place, self._catalog, size=self._batch_size, images=images)
+        thread = self._runtime.threads("stream", 1)
+        return partial(read_streams, self._catalog, size=self._batch_size, images=images, thread=thread)
+
+    def _decoder(self, epoch: int) -> Decoder:
         if "image" not in self._fields:
-            return (self._assemble(samples, None) for samples in plan)
-        return self._load(plan, epoch)
+            return NoDecoder()
+        native = NativeDecoder(self._runtime.engine(), self._seed, epoch, self._upright)
+        if self._rest is None:
+            return native
+        threads = self._runtime.threads("function", self._workers)
+        return FunctionDecoder(native, self._rest, threads, self._catalog.key)
 
-    def _pool(self) -> _native.Pool:
-        with self._starting:
-            if self._closed:
-                raise ValueError("the loader is closed")
-            if self._engine is None or self._engine.is_inherited:
-                # Besides those in flight, a `for` loop holds one batch while it is handed the next.
-                self._engine = Engine(
-                    self._recipe, self._workers, self._depth + 2, self._index_memory, self._index_cache
-                )
-            return self._engine.pool
-
-    def _load(self, plan: Iterator[list[int]], epoch: int) -> Iterator[tuple[Any, ...]]:
-        pool = self._pool()
-        in_flight: deque[tuple[list[int], _native.Batch]] = deque()
-
-        def top_up() -> None:
-            for samples in islice(plan, self._depth - len(in_flight)):
-                locations = [self._catalog.location(sample) for sample in samples]
-                in_flight.append((samples, pool.submit(samples, locations, self._seed, epoch)))
-
-        def take_oldest() -> tuple[Any, ...] | None:
-            samples, batch = in_flight[0]
-            started = time.perf_counter()
-            result = pool.collect(batch)
-            self._tally.consumer_wait_seconds += time.perf_counter() - started
-            if result is None:
-                raise ValueError("the loader was closed, or its process forked, during this epoch")
-            in_flight.popleft()
-            top_up()
-            return self._deliver(samples, *result)
-
-        delivered = False
-        try:
-            with self._tally.epoch():
-                top_up()
-                while in_flight:
-                    if ready := take_oldest():
-                        delivered = True
-                        yield ready
-                        del ready  # Or its buffer could not be used again while the next batch loads.
-        finally:
-            for _, batch in in_flight:
-                batch.cancel()
-        if not delivered:
-            example = self.errors[-1]
-            raise ValueError(f"no sample of this epoch could be loaded; {example.path}: {example.cause}")
-
-    def _deliver(
-        self,
-        samples: list[int],
-        images: NDArray[Any] | None,
-        causes: dict[int, str],
-        other_sizes: dict[int, tuple[int, int]],
-    ) -> tuple[Any, ...] | None:
-        """The batch without its bad samples, or None if it had no others."""
-        for slot, cause in causes.items():
-            self._report(self._catalog.error(samples[slot], cause))
-        self._tally.skipped += len(causes)
-        if images is None:
-            return None
-        good = [slot for slot in range(len(samples)) if slot not in causes]
-        if other_sizes:
-            usual = images.shape[1:3] if images.dtype == np.uint8 else images.shape[2:]
-            raise self._size_mismatch({samples[slot]: other_sizes.get(slot, usual) for slot in good})
-        for place, slot in enumerate(good):
-            if place != slot:
-                images[place] = images[slot]
-        return self._assemble([samples[slot] for slot in good], images[: len(good)])
-
-    def _assemble(self, samples: list[int], images: NDArray[Any] | None) -> tuple[Any, ...]:
-        self._tally.samples += len(samples)
-        values: dict[str, Any] = {"image": images, "label": self._catalog.labels[samples]}
-        if "key" in self._fields:
-            values["key"] = [self._catalog.key(sample) for sample in samples]
-        return tuple(self._convert(v) if isinstance(v := values[f], np.ndarray) else v for f in self._fields)
-
-    def _size_mismatch(self, sizes: dict[int, tuple[int, ...]]) -> ValueError:
-        first = next(iter(sizes))
-        other = next(sample for sample in sizes if sizes[sample] != sizes[first])
-        one, two = (f"{self._catalog.key(s)} is {sizes[s][1]}x{sizes[s][0]}" for s in (first, other))
-        return ValueError(
-            f"the images of a batch must have one size, but {one} and {two}; "
-            "add a transform such as Resize((224, 224)) or CenterCrop(224), or use batch_size=1"
-        )
-
-    def _report(self, error: SampleError) -> None:
-        if self._on_error == "raise":
-            raise error
-        self._errors[error.path, error.member] = error
+    def _settings(self) -> dict[str, Any]:
+        """What decides the samples of each batch. The rank is left out, so one rank can save for all."""
+        ranks, buffered = self._ranks(), self._shuffle and self._catalog.shard_sizes is not None
+        return {
+            "seed": self._seed,
+            "shuffle": self._shuffle,
+            "shuffle_buffer": self._shuffle_buffer if buffered else None,
+            "batch_size": self._batch_size,
+            "drop_last": self._drop_last,
+            "world_size": ranks.world_size,
+            "repeat_samples": ranks.repeats,
+            "samples": len(self._catalog),
+            "data": self._catalog.fingerprint,
+        }

@@ -12,8 +12,9 @@ class LoaderStats:
     """Totals since the loader was made. Subtract two readings to look at one epoch.
 
     Attributes:
-        samples: Samples delivered.
+        samples: Samples delivered, repeats included.
         skipped: Samples left out under `on_error="skip"`, counted in every epoch.
+        repeats: Samples delivered to make up for a short share or a skipped sample, with several ranks.
         indexed: JPEGs decoded with a remembered seek index. If this stays well below `samples` in later
             epochs and `fallbacks` does not explain it, raise `index_memory`.
         fallbacks: Images that Pillow decoded, which is several times slower than the native path.
@@ -31,6 +32,7 @@ class LoaderStats:
 
     samples: int
     skipped: int
+    repeats: int
     indexed: int
     fallbacks: int
     bytes_read: int
@@ -49,6 +51,8 @@ class Tally:
     def __init__(self, workers: int, isa: str) -> None:
         self.samples = 0
         self.skipped = 0
+        self.repeats = 0
+        self.member_bytes = 0
         self.consumer_wait_seconds = 0.0
         self._workers = workers
         self._isa = isa
@@ -78,9 +82,10 @@ class Tally:
         return LoaderStats(
             samples=self.samples,
             skipped=self.skipped,
+            repeats=self.repeats,
             indexed=counters["indexed"],
             fallbacks=counters["fallbacks"],
-            bytes_read=counters["bytes_read"],
+            bytes_read=counters["bytes_read"] + self.member_bytes,
             read_seconds=read,
             decode_seconds=decode,
             transform_seconds=transform,

@@ -1,144 +1,126 @@
 """The list of a data set's samples, in flat arrays: about 40 bytes each beside its name."""
 
+import hashlib
 import os
+import posixpath
 from array import array
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import takewhile
-from pathlib import Path
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading.errors import SampleError
+from headrace._loading.fields import ENCODED
 
 NO_LABEL = -1
+MISSING = -1
+"""The size of a member that a sample does not have."""
 
-# A path and, for a member of an archive, its offset, its size and the archive's time of modification.
-Location = tuple[bytes, tuple[int, int, int] | None]
+# A file's content; or a path and, for a member of an archive, its offset, its size and the archive's time
+# of modification.
+Location = bytes | tuple[bytes, tuple[int, int, int] | None]
+
+
+class Extent(NamedTuple):
+    offset: int
+    size: int
 
 
 @dataclass(frozen=True, slots=True)
-class _Container:
+class Container:
     """The folder that names are relative to, or the archive that they are members of."""
 
     path: bytes
     modified_ns: int | None = None  # Only an archive has it.
     keys_have_extensions: bool = True
-
-
-class _Places:
-    """Each sample's container, name and extent."""
-
-    def __init__(self) -> None:
-        self.containers: list[_Container] = []
-        self.container_of = array("I")
-        self.names = bytearray()
-        self.name_ends = array("Q", [0])
-        self.offsets = array("Q")
-        self.sizes = array("Q")
-
-    def __getitem__(self, sample: int) -> tuple[_Container, bytes]:
-        name = self.names[self.name_ends[sample] : self.name_ends[sample + 1]]
-        return self.containers[self.container_of[sample]], bytes(name)
+    compression: str | None = None
 
 
 @dataclass(frozen=True)
 class Catalog:
     """Samples are known by their position."""
 
-    _places: _Places
+    containers: list[Container]
+    container_of: NDArray[np.uint32]
     labels: NDArray[np.int64]
     classes: tuple[str, ...]
+    fields: tuple[str, ...]
+    """The members that were asked for."""
+    _names: bytearray
+    _name_ends: "array[int]"
+    _extents: dict[str, NDArray[np.int64]]
+    """Rows of offset and size, for the image and each of `fields`. They mean nothing in a folder."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    def location(self, sample: int) -> Location:
-        container, name = self._places[sample]
-        if container.modified_ns is None:
-            return container.path + name, None
-        return container.path, (
-            self._places.offsets[sample],
-            self._places.sizes[sample],
-            container.modified_ns,
+    def locations(self, samples: list[int]) -> list[Location]:
+        """Of images that are not in a compressed archive."""
+        places = zip(
+            samples, self.container_of[samples].tolist(), *self.extents(ENCODED, samples), strict=True
         )
+        return [
+            self._location(sample, self.containers[n], offset, size) for sample, n, offset, size in places
+        ]
+
+    def extents(self, field: str, samples: list[int]) -> tuple[list[int], list[int]]:
+        offsets, sizes = self._extents[field].take(samples, axis=0).T.tolist()
+        return offsets, sizes
+
+    def file_of(self, sample: int, field: str) -> bytes:
+        """In a folder, a member is the file beside the image that has its stem."""
+        path = self._container(sample).path + self._name(sample)
+        stem, extension = posixpath.splitext(path)
+        wanted = b"." + os.fsencode(field)
+        return path if field == ENCODED or extension.lower() == wanted else stem + wanted
+
+    def has_any(self, field: str) -> bool:
+        if (self._extents[field][:, 1] != MISSING).any():
+            return True
+        in_folder = np.array([container.modified_ns is None for container in self.containers])
+        loose = np.flatnonzero(in_folder[self.container_of])
+        return any(os.path.lexists(self.file_of(int(sample), field)) for sample in loose)
 
     def key(self, sample: int) -> str:
         """The relative path in a folder. In a WebDataset shard it has no extension."""
-        container, name = self._places[sample]
-        return os.fsdecode(name if container.keys_have_extensions else name.rpartition(b".")[0])
+        name = self._name(sample)
+        return os.fsdecode(name if self._container(sample).keys_have_extensions else name.rpartition(b".")[0])
 
     def error(self, sample: int, cause: str) -> SampleError:
-        path, extent = self.location(sample)
-        return SampleError(os.fsdecode(path), os.fsdecode(self._places[sample][1]) if extent else None, cause)
+        container, name = self._container(sample), self._name(sample)
+        if container.modified_ns is None:
+            return SampleError(os.fsdecode(container.path + name), None, cause)
+        return SampleError(os.fsdecode(container.path), os.fsdecode(name), cause)
 
+    @cached_property
+    def shard_sizes(self) -> NDArray[np.intp] | None:
+        """None unless some samples must be streamed. Then each of the others counts as a shard of one."""
+        streamed = np.array([container.compression is not None for container in self.containers])
+        if not streamed.any():
+            return None
+        starts = ~streamed[self.container_of]
+        starts[0] = True
+        starts[1:] |= self.container_of[1:] != self.container_of[:-1]
+        return np.diff(np.flatnonzero(starts), append=len(self))
 
-class CatalogBuilder:
-    """Collects samples. Class numbers wait for `build`, since they depend on all sources together."""
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of names, labels, members' sizes and shards. Not of paths or times, so that data may be moved."""
+        digest = hashlib.blake2b(self._names, digest_size=8)
+        shards = [] if self.shard_sizes is None else [self.shard_sizes]
+        for column in (self._name_ends, self.labels, self._extents[ENCODED][:, 1], *shards):
+            digest.update(np.ascontiguousarray(column, "<i8").data)
+        return digest.hexdigest()
 
-    def __init__(self) -> None:
-        self._places = _Places()
-        self._labels = array("q")
-        self._classes: set[str] = set()
-        self._archive_folders: set[tuple[str, ...]] = set()
-        # A group is the samples whose class is the same name, or the same folder within archives.
-        self._groups: dict[str | tuple[str, ...] | None, int] = {}
-        self._group_of = array("I")
+    def _location(self, sample: int, container: Container, offset: int, size: int) -> Location:
+        if container.modified_ns is None:
+            return container.path + self._name(sample), None
+        return container.path, (offset, size, container.modified_ns)
 
-    def __len__(self) -> int:
-        return len(self._labels)
+    def _container(self, sample: int) -> Container:
+        return self.containers[self.container_of.item(sample)]
 
-    def begin_folder(self, path: Path) -> None:
-        container = _Container(os.fsencode(path).rstrip(b"/") + b"/")
-        if self._places.containers[-1:] != [container]:
-            self._places.containers.append(container)
-
-    def begin_archive(self, path: Path, modified_ns: int, keys_have_extensions: bool) -> None:
-        self._places.containers.append(_Container(os.fsencode(path), modified_ns, keys_have_extensions))
-
-    def add_classes(self, names: Iterable[str]) -> None:
-        """Classes that count even if they have no samples."""
-        self._classes.update(names)
-
-    def add_archive_folders(self, names: Iterable[str]) -> None:
-        """Those at the level of the classes count even if they have no samples."""
-        self._archive_folders.update(tuple(name.split("/")) for name in names)
-
-    def add(self, name: str, class_name: str | None = None) -> None:
-        self._append(name, class_name, NO_LABEL, 0, 0)
-
-    def add_member(self, name: str, offset: int, size: int, label: int | None) -> None:
-        """Without a `label`, the member's folder gives its class."""
-        if label is None:
-            self._append(name, tuple(name.split("/")[:-1]), NO_LABEL, offset, size)
-        else:
-            self._append(name, None, label, offset, size)
-
-    def _append(
-        self, name: str, group: str | tuple[str, ...] | None, label: int, offset: int, size: int
-    ) -> None:
-        places = self._places
-        places.container_of.append(len(places.containers) - 1)
-        places.names += os.fsencode(name)
-        places.name_ends.append(len(places.names))
-        places.offsets.append(offset)
-        places.sizes.append(size)
-        self._labels.append(label)
-        self._group_of.append(self._groups.setdefault(group, len(self._groups)))
-
-    def build(self) -> Catalog:
-        # `tar cf train.tar train` puts a folder above the classes. What all members share is no class.
-        levels = zip(*(group for group in self._groups if isinstance(group, tuple)), strict=False)
-        shared = tuple(level[0] for level in takewhile(lambda level: len(set(level)) == 1, levels))
-        names = [
-            next(iter(group[len(shared) :]), None) if isinstance(group, tuple) else group
-            for group in self._groups
-        ]
-        found = {name for name in names if name is not None}
-        if found:
-            found |= {folder[-1] for folder in self._archive_folders if folder[:-1] == shared}
-        classes = tuple(sorted(self._classes | found))
-        number_of: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
-        by_class = np.array([number_of.get(name, NO_LABEL) for name in names], np.int64)[self._group_of]
-        return Catalog(self._places, np.where(by_class == NO_LABEL, self._labels, by_class), classes)
+    def _name(self, sample: int) -> bytes:
+        return bytes(self._names[self._name_ends[sample] : self._name_ends[sample + 1]])

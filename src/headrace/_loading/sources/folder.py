@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from headrace._loading.errors import SampleError
-from headrace._loading.sources.catalog import CatalogBuilder
+from headrace._loading.sources.builder import CatalogBuilder
 from headrace._loading.sources.names import is_hidden, is_image
 
 
 def add_folder(root: Path, builder: CatalogBuilder, report: Callable[[SampleError], None]) -> bool:
     """Returns whether any image was in a class folder."""
-    images, classes = _entries(root)
+    images, classes = entries(root)
     builder.begin_folder(root)
     for name in images:
         builder.add(name)
@@ -28,11 +28,11 @@ def add_folder(root: Path, builder: CatalogBuilder, report: Callable[[SampleErro
     return True
 
 
-def _entries(path: Path) -> tuple[list[str], list[str]]:
+def entries(path: Path) -> tuple[list[str], list[str]]:
     """The sorted names of a folder's images and of its folders. A broken link to an image is an image."""
     images, folders = [], []
-    with os.scandir(path) as entries:
-        for entry in entries:
+    with os.scandir(path) as listing:
+        for entry in listing:
             if is_hidden(entry.name):
                 continue
             if _is_folder(entry):
@@ -62,7 +62,7 @@ def _walk(
         identity = _identity(root / folder)
         if identity in above:
             return
-        images, folders = _entries(root / folder)
+        images, folders = entries(root / folder)
     except OSError as error:
         report(SampleError(str(root / folder), None, error.strerror or str(error)))
         return

@@ -20,6 +20,12 @@ IMAGE_EXTENSIONS = frozenset(
     }
 )
 
+_ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(_ARCHIVE_ENDINGS)
+
 
 def is_image(name: str) -> bool:
     _, dot, extension = name.rpartition(".")

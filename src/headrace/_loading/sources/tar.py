@@ -1,4 +1,4 @@
-"""An uncompressed tar of images: a WebDataset shard, or a packed folder. Images are read in place later."""
+"""The samples of a tar: a WebDataset shard, or a packed folder. Their members are read later."""
 
 import os
 import posixpath
@@ -7,67 +7,104 @@ import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
 
 from headrace._loading.errors import SampleError
-from headrace._loading.sources.catalog import NO_LABEL, CatalogBuilder
-from headrace._loading.sources.names import is_image
-from headrace._loading.sources.tar_contents import Extent, read_contents
+from headrace._loading.fields import ENCODED
+from headrace._loading.sources.builder import CatalogBuilder
+from headrace._loading.sources.catalog import NO_LABEL, Container, Extent
+from headrace._loading.sources.compression import compression_of
+from headrace._loading.sources.names import is_archive, is_image
+from headrace._loading.sources.tar_contents import MAX_LABEL_BYTES, Contents, read_contents
 
-_COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
-_MAX_LABEL_BYTES = 64
+_ZSTD_OR_ZIP = (b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
 _LABEL = re.compile(r"\s*[-+]?[0-9]{1,18}\s*")
+
+_Files = list[tuple[str, Extent]]
+_ByStem = dict[str, list[Extent]]
 
 
 def is_tar(path: Path) -> bool:
-    """Raises ValueError for a compressed archive, whose members cannot be reached at random."""
+    """Raises ValueError for another kind of archive."""
     if is_image(path.name):
         return False
     with path.open("rb") as file:
         head = file.read(tarfile.BLOCKSIZE)
-    if head[257:262] == b"ustar":
+    if _is_plain(head) or compression_of(head):
         return True
-    if head.startswith(_COMPRESSED):
-        raise ValueError(f"{path}: a compressed archive; unpack it to a folder or a plain tar")
-    return path.suffix.lower() == ".tar"
+    if head.startswith(_ZSTD_OR_ZIP):
+        raise ValueError(f"{path}: a zip or Zstandard archive; unpack it to a folder or a tar")
+    return is_archive(path.name)
 
 
 def add_tar(path: Path, builder: CatalogBuilder, report: Callable[[SampleError], None]) -> None:
     with path.open("rb") as file:
         modified_ns = os.fstat(file.fileno()).st_mtime_ns
-        contents = read_contents(file)
-        if contents.damage:
-            report(SampleError(str(path), None, contents.damage))
+        head = file.peek(tarfile.BLOCKSIZE)
+        compression = None if _is_plain(head) else compression_of(head)
+        contents = read_contents(file, compression)
+    if contents.damage:
+        report(SampleError(str(path), None, contents.damage))
 
-        images = [(name, extent) for name, extent in contents.files if is_image(name)]
-        labels: dict[str, list[Extent]] = defaultdict(list)
-        for name, extent in contents.files:
-            if name.lower().endswith(".cls"):
-                labels[_stem(name)].append(extent)
-        # Images with other members of the same stem are WebDataset's records. Without any, it is a folder.
-        records = {_stem(name) for name, _ in images} & {
-            _stem(name) for name, _ in contents.files if not is_image(name)
-        }
-        builder.begin_archive(path, modified_ns, keys_have_extensions=not (records or labels))
-        if not labels:
-            builder.add_archive_folders(contents.folders)
+    labels = _by_stem(contents.files, "cls")
+    wanted = {extension: _by_stem(contents.files, extension) for extension in builder.extensions}
+    samples, has_records = _samples(contents.files, wanted, builder.needs_images)
+    builder.begin_archive(Container(os.fsencode(path), modified_ns, not (has_records or labels), compression))
+    if not labels:
+        builder.add_archive_folders(contents.folders)
 
-        samples = _one_image_per_record(images, records)
-        copies, seen = Counter(name for name, _ in samples), Counter[str]()
-        for name, extent in samples:
-            own = labels.get(_stem(name)) or labels.get(_webdataset_key(name), [])
-            seen[name] += 1
-            if contents.damage and labels and not own and name == samples[-1][0]:
-                continue  # Its label was cut off, and the damage has been reported.
-            try:
-                label = _choose_label([_read_label(file, place) for place in own], seen[name], copies[name])
-            except ValueError as error:
-                report(SampleError(str(path), name, str(error)))
-                continue
-            builder.add_member(name, *extent, label if labels else None)
+    copies, seen = Counter(name for name, _ in samples), Counter[str]()
+    for name, extent in samples:
+        own = _companions(labels, name)
+        seen[name] += 1
+        if contents.damage and labels and not own and name == samples[-1][0]:
+            continue  # Its label was cut off, and the damage has been reported.
+        try:
+            label = _choose_label([_read_label(contents, place) for place in own], seen[name], copies[name])
+        except ValueError as error:
+            report(SampleError(str(path), name, str(error)))
+            continue
+        extents = {ENCODED: extent}
+        for extension, by_stem in wanted.items():
+            if found := _companions(by_stem, name):
+                extents[extension] = found[seen[name] - 1 if len(found) == copies[name] else -1]
+        builder.add_member(name, extents, label if labels else None)
 
 
-def _one_image_per_record(images: list[tuple[str, Extent]], records: set[str]) -> list[tuple[str, Extent]]:
+def _is_plain(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
+def _by_stem(files: _Files, extension: str) -> _ByStem:
+    ending, found = f".{extension}", defaultdict(list)
+    for name, extent in files:
+        if name.lower().endswith(ending):
+            found[name[: -len(ending)]].append(extent)
+    return found
+
+
+def _companions(by_stem: _ByStem, name: str) -> list[Extent]:
+    return (by_stem and (by_stem.get(_stem(name)) or by_stem.get(_webdataset_key(name)))) or []
+
+
+def _samples(files: _Files, wanted: dict[str, _ByStem], needs_images: bool) -> tuple[_Files, bool]:
+    """The member that stands for each sample, and whether samples are WebDataset's records of several."""
+    images = [(name, extent) for name, extent in files if is_image(name)]
+    if not images and not needs_images:
+        first: dict[str, str] = {}
+        return [
+            (f"{key}.{name.rpartition('.')[2]}", extent)
+            for name, extent in files
+            if (key := _webdataset_key(name)) != name and first.setdefault(key, name) == name
+        ], True
+    # Images with other members of the same stem are records. Without any, the tar is a packed folder.
+    records = {_stem(name) for name, _ in images} & {_stem(name) for name, _ in files if not is_image(name)}
+    for extension, by_stem in wanted.items():
+        others = (_stem(name) for name, _ in images if not name.lower().endswith(f".{extension}"))
+        records.update(stem for stem in others if stem in by_stem)
+    return _one_image_per_record(images, records) if records else images, bool(records)
+
+
+def _one_image_per_record(images: _Files, records: set[str]) -> _Files:
     """Beside `7.jpg` and `7.json`, `7.png` and `7.mask.png` are further fields and not samples."""
     chosen: dict[str, str] = {}
     return [
@@ -99,11 +136,11 @@ def _webdataset_key(name: str) -> str:
     return folder + slash + base.partition(".")[0]
 
 
-def _read_label(file: BinaryIO, extent: Extent) -> int:
-    raw = os.pread(file.fileno(), min(extent.size, _MAX_LABEL_BYTES), extent.offset)
+def _read_label(contents: Contents, extent: Extent) -> int:
+    raw = contents.small.get(extent, b"")
     text = raw.decode(
         "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace"
     )
-    if extent.size > _MAX_LABEL_BYTES or not _LABEL.fullmatch(text):
+    if extent.size > MAX_LABEL_BYTES or not _LABEL.fullmatch(text):
         raise ValueError(f"its .cls member holds {text!r}, not a class number")
     return int(text)

@@ -3,58 +3,90 @@
 import os
 import posixpath
 import tarfile
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass, field
+from typing import BinaryIO, cast
 
+from headrace._loading.sources.catalog import Extent
+from headrace._loading.sources.compression import damage_errors, decompressed
 from headrace._loading.sources.names import is_hidden
+
+MAX_LABEL_BYTES = 64
 
 _MAX_LINKS = 40  # In a row, as in Linux.
 _MAX_PADDING = 1 << 20
+_HEADER_ERRORS: tuple[type[Exception], ...] = (tarfile.TarError, ValueError, OverflowError)
 
 
-class Extent(NamedTuple):
-    offset: int
-    size: int
-
-
-class Contents(NamedTuple):
+@dataclass
+class Contents:
     """Without hidden names, and without a last file that is cut off."""
 
-    files: list[tuple[str, Extent]]
-    folders: list[str]
-    damage: str | None
+    files: list[tuple[str, Extent]] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    small: dict[Extent, bytes] = field(default_factory=dict)
+    """The start of each member that may be a label. A compressed tar cannot go back for them."""
+    damage: str | None = None
 
 
-def read_contents(file: BinaryIO) -> Contents:
-    length = os.fstat(file.fileno()).st_size
+class _Trail:
+    """A file that remembers its last read, since going back in a compressed one means starting again."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.seek, self.tell = file.seek, file.tell
+        self.last = b""
+        self.reached = 0
+
+    def read(self, size: int) -> bytes:
+        self.last = self._file.read(size)
+        self.reached = self.tell()
+        return self.last
+
+
+def read_contents(file: BinaryIO, compression: str | None) -> Contents:
+    trail = _Trail(decompressed(file, compression) if compression else file)
     members: list[tuple[str, Extent | str]] = []  # A link has its target's name.
-    folders: list[str] = []
-    damage = None
+    contents, ended = Contents(), False
+    errors = _HEADER_ERRORS + damage_errors(compression)
     try:
-        with tarfile.open(fileobj=file, mode="r:") as archive:
-            while member := archive.next():
-                name = _clean(member.name)
-                if member.isreg() and member.offset_data + member.size <= length:
-                    members.append((name, Extent(member.offset_data, member.size)))
-                elif member.islnk() or member.issym():
-                    start = posixpath.dirname(name) if member.issym() else ""
-                    members.append((name, _clean(posixpath.join(start, member.linkname))))
-                elif member.isdir() and name:
-                    folders.append(name)
-            # tarfile takes a missing or unreadable header for the end, and does not look past the end.
-            file.seek(archive.offset)
-            rest = file.read(_MAX_PADDING)
-            if not rest.startswith(bytes(tarfile.BLOCKSIZE)):
-                raise tarfile.ReadError
-            if rest.strip(b"\0"):
-                damage = "data follows the end of the tar; list tars one by one, or join them with `tar -A`"
-    except (tarfile.TarError, ValueError, OverflowError):
-        damage = (
+        _walk(trail, members, contents)
+        ended = True
+        # tarfile does not look past the end, where a compressed file also has its checksum.
+        if trail.read(_MAX_PADDING).strip(b"\0"):
+            contents.damage = (
+                "data follows the end of the tar; list tars one by one, or join them with `tar -A`"
+            )
+    except errors as error:
+        if ended and not isinstance(error, EOFError):
+            return Contents(damage=f"the compressed data is damaged at an unknown place ({error})")
+        contents.damage = (
             f"the tar is cut off or damaged after {members[-1][0]}" if members else "not a tar, or cut off"
         )
 
+    length = trail.reached if compression else os.fstat(file.fileno()).st_size
+    if members and isinstance(last := members[-1][1], Extent) and last.offset + last.size > length:
+        members.pop()
     by_name = dict(members)
-    files = [(name, _resolve(target, by_name)) for name, target in members if _is_shown(name)]
-    return Contents(files, list(filter(_is_shown, folders)), damage)
+    contents.files = [(name, _resolve(target, by_name)) for name, target in members if _is_shown(name)]
+    return contents
+
+
+def _walk(trail: _Trail, members: list[tuple[str, Extent | str]], contents: Contents) -> None:
+    with tarfile.open(fileobj=cast(BinaryIO, trail), mode="r:") as archive:
+        while member := archive.next():
+            vars(archive)["members"].clear()  # It would keep half a kilobyte for each.
+            name = _clean(member.name)
+            if member.isreg():
+                members.append((name, extent := Extent(member.offset_data, member.size)))
+                if member.size <= MAX_LABEL_BYTES or name.lower().endswith(".cls"):
+                    contents.small[extent] = trail.read(min(max(member.size, 0), MAX_LABEL_BYTES))
+            elif member.islnk() or member.issym():
+                start = posixpath.dirname(name) if member.issym() else ""
+                members.append((name, _clean(posixpath.join(start, member.linkname))))
+            elif member.isdir() and name and _is_shown(name):
+                contents.folders.append(name)
+    if trail.last != bytes(tarfile.BLOCKSIZE):  # tarfile takes a missing or unreadable header for the end.
+        raise tarfile.ReadError
 
 
 def _clean(name: str) -> str:

@@ -1,0 +1,44 @@
+"""All the threads of one loader. They start with its first epoch, and again in a forked child."""
+
+import threading
+from collections.abc import Callable
+
+from headrace._loading.engine import Engine
+from headrace._loading.threads import Threads
+
+
+class Runtime:
+    def __init__(self, start_engine: Callable[[], Engine]) -> None:
+        self._start_engine = start_engine
+        self._engine: Engine | None = None
+        self._threads: dict[str, Threads] = {}
+        self._starting = threading.Lock()
+        self._closed = False
+
+    def check_open(self) -> None:
+        if self._closed:
+            raise ValueError("the loader is closed")
+
+    def engine(self) -> Engine:
+        with self._starting:
+            self.check_open()
+            if self._engine is None or self._engine.is_inherited:
+                self._engine = self._start_engine()
+            return self._engine
+
+    def threads(self, name: str, count: int) -> Threads:
+        with self._starting:
+            self.check_open()
+            if name not in self._threads or not self._threads[name].is_open:
+                self._threads[name] = Threads(count, name)
+            return self._threads[name]
+
+    def counters(self) -> dict[str, int]:
+        return self._engine.pool.counters() if self._engine else {}
+
+    def close(self) -> None:
+        self._closed = True
+        if self._engine:
+            self._engine.close()  # First, since Python threads may be waiting for its workers.
+        for threads in list(self._threads.values()):
+            threads.close()

@@ -1,0 +1,22 @@
+"""The compressed forms of a tar, which can only be read from start to end."""
+
+import zlib
+from importlib import import_module
+from typing import BinaryIO, cast
+
+# By their first bytes. A module is imported when it is needed, since a Python may be built without it.
+_MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
+
+
+def compression_of(head: bytes) -> str | None:
+    return next((module for magic, module in _MODULES.items() if head.startswith(magic)), None)
+
+
+def decompressed(file: BinaryIO, compression: str) -> BinaryIO:
+    return cast(BinaryIO, import_module(compression).open(file))
+
+
+def damage_errors(compression: str | None) -> tuple[type[Exception], ...]:
+    """What reading a damaged or cut-off file raises."""
+    own = [import_module("lzma").LZMAError] if compression == "lzma" else []
+    return (OSError, EOFError, zlib.error, *own)

@@ -1,0 +1,83 @@
+"""Globs such as `train/*/*.jpg`, and brace patterns such as `shard-{000..127}.tar`."""
+
+import glob
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from headrace._loading.sources.names import is_archive, is_hidden, is_image
+
+_MAX_NAMES = 1_000_000
+_WILDCARD = re.compile(r"[*?]|\[.+\]")
+_BRACES = re.compile(r"\{(?:([0-9]+)\.\.([0-9]+)|([^{}]*,[^{}]*))\}")
+
+
+@dataclass(frozen=True)
+class Matches:
+    root: Path
+    """The folder in which the pattern starts. Matched images get the keys and labels that it would give."""
+    paths: list[Path]
+    classes: list[str]
+    """The folders in the root that the pattern enters, whether or not anything in them matches."""
+
+
+def find_matches(path: Path) -> Matches | None:
+    """None if `path` is no pattern. A name that exists is never one, whatever its characters."""
+    root = next((folder for folder in (path, *path.parents) if os.path.lexists(folder)), path)
+    parts = path.relative_to(root).parts
+    pattern = "/".join(parts)
+    if not _WILDCARD.search(pattern) and not _BRACES.search(pattern):
+        return None
+    paths: list[Path] = []
+    classes: set[str] = set()
+    for name in _expand(pattern):
+        if not _WILDCARD.search(name):
+            paths.append(root / name)  # It is named outright, so it is an error if it is missing.
+            continue
+        found = [n for n in _glob(name, root) if is_image(n) or is_archive(n) or _is_folder(root, n, name)]
+        paths += (root / each for each in sorted(found, key=_as_in_a_folder))
+        if "/" in name:
+            classes.update(
+                each.split("/")[0] for each in _glob(name.split("/")[0].replace("**", "*") + "/", root)
+            )
+    if not paths:
+        raise FileNotFoundError(f"{path}: no image, tar or folder matches this pattern")
+    return Matches(root, list(dict.fromkeys(paths)), sorted(classes))
+
+
+def _expand(pattern: str) -> list[str]:
+    """As a shell does. A range is padded with zeros if either end is."""
+    names, pending = [], [pattern]
+    while pending:
+        name = pending.pop()
+        if not (braces := _BRACES.search(name)):
+            names.append(name)
+            continue
+        first, last, listed = braces.groups()
+        if len(names) + len(pending) + (0 if listed else abs(int(last) - int(first))) > _MAX_NAMES:
+            raise ValueError(f"{pattern} stands for more than {_MAX_NAMES:,} names")
+        options = listed.split(",") if listed else _range(first, last)
+        pending += (name[: braces.start()] + option + name[braces.end() :] for option in reversed(options))
+    return names
+
+
+def _range(first: str, last: str) -> list[str]:
+    padded = any(len(end) > 1 and end.startswith("0") for end in (first, last))
+    width, step = max(len(first), len(last)) if padded else 0, 1 if int(first) <= int(last) else -1
+    return [str(number).zfill(width) for number in range(int(first), int(last) + step, step)]
+
+
+def _glob(pattern: str, root: Path) -> list[str]:
+    names = glob.iglob(pattern, root_dir=root, recursive=True)  # noqa: PTH207 (`**` must match files.)
+    return [name for name in names if not any(map(is_hidden, name.split("/")))]
+
+
+def _is_folder(root: Path, name: str, pattern: str) -> bool:
+    """A pattern that ends by matching everything at any depth has matched the folder's content too."""
+    return not pattern.endswith(("**", "**/*")) and (root / name).is_dir()
+
+
+def _as_in_a_folder(name: str) -> tuple[str, str, str]:
+    folder, _, base = name.rpartition("/")
+    return folder.partition("/")[0], folder, base

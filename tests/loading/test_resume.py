@@ -1,0 +1,122 @@
+"""`state_dict` and `load_state_dict`."""
+
+import json
+import shutil
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from headrace import Loader
+from headrace import transforms as T
+
+
+def training(source, **options):
+    defaults = {"batch_size": 3, "shuffle": True, "shuffle_buffer": 5, "seed": 7, "on_error": "skip"}
+    return Loader(source, T.RandomResizedCrop(4), fields=("image", "txt"), **defaults | options)
+
+
+def captions(batches):
+    return [int(text) for _, texts in batches for text in texts]
+
+
+def endless(loader):
+    while True:
+        yield from loader
+
+
+@settings(max_examples=40)
+@given(
+    compressed=st.booleans(),
+    bad=st.sets(st.integers(1, 16)),
+    ranks=st.sampled_from([{}, {"rank": 2, "world_size": 3}]),
+    steps=st.lists(st.integers(0, 7), min_size=1, max_size=3),
+)
+def test_a_run_that_is_stopped_again_and_again_gives_the_batches_of_one_that_is_not(
+    numbered, compressed, bad, ranks, steps
+):
+    shards = numbered(17, compressed=compressed, bad=bad)
+    expected = list(islice(endless(training(shards, **ranks)), sum(steps) + 4))
+    batches, saved = [], json.dumps(training(shards, **ranks).state_dict())
+    for workers, count in enumerate([*steps, 4], 1):
+        with training(shards, workers=workers, **ranks) as loader:
+            loader.load_state_dict(json.loads(saved))
+            batches += islice(endless(loader), count)
+            saved = json.dumps(loader.state_dict())
+    np.testing.assert_equal(batches, expected)
+    assert len(saved) < 300
+
+
+@pytest.mark.parametrize("done", [2, 4])
+def test_a_loop_that_sets_the_epoch_resumes_within_it(numbered, done):
+    shards = numbered(12)
+    whole, stopped, resumed = (training(shards) for _ in range(3))
+    for loader in (whole, stopped):
+        loader.set_epoch(5)
+    first = captions(islice(stopped, done))
+    resumed.load_state_dict(stopped.state_dict())
+    assert resumed.state_dict() == stopped.state_dict()
+    resumed.set_epoch(5)
+    assert [first + captions(resumed), captions(resumed)] == [captions(whole), captions(whole)]
+
+
+def test_a_state_after_the_last_batch_goes_on_with_the_next_epoch(numbered):
+    shards = numbered(12)
+    stopped, resumed = training(shards), training(shards)
+    list(islice(stopped, len(stopped)))
+    resumed.load_state_dict(stopped.state_dict())
+    assert captions(resumed) == captions(stopped)
+    assert (resumed.state_dict()["epoch"], resumed.state_dict()["batch"]) == (2, 0)
+
+
+def test_resuming_reads_nothing_that_was_delivered(numbered):
+    shards = numbered(12, compressed=True)
+    stopped, resumed = (training(shards, shuffle=False, on_error="raise") for _ in range(2))
+    list(islice(stopped, 2))
+    resumed.load_state_dict(stopped.state_dict())
+    (shards / "shard-000.tar.gz").unlink()
+    assert captions(resumed) == list(range(6, 12))
+
+
+def test_one_ranks_state_serves_another_and_moved_data(numbered, tmp_path):
+    shards = numbered(17)
+    first, second = (training(shards, rank=rank, world_size=2) for rank in range(2))
+    next(iter(first))
+    resumed = training(shutil.copytree(shards, tmp_path / "copy"), rank=1, world_size=2)
+    resumed.load_state_dict(first.state_dict())
+    assert captions(resumed) == captions(second)[3:]
+
+
+def test_a_state_of_other_data_or_settings_is_refused(numbered):
+    shards = numbered(12)
+    state = training(shards).state_dict()
+    for other, message in [
+        (training(shards, seed=8), "seed was 7 and is now 8"),
+        (training(shards, batch_size=4), "batch_size was 3 and is now 4"),
+        (training(shards, rank=0, world_size=2), "world_size was 1 and is now 2"),
+        (training(numbered(13)), "samples was 12 and is now 13"),
+        (training(sorted(shards.iterdir(), reverse=True)), "names, labels, sizes or order have changed"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            other.load_state_dict(state)
+    for damaged, message in [
+        ({}, "not a loader's state"),
+        (json.dumps(state), "not a loader's state"),
+        (state | {"version": 2}, "has version 2"),
+        ({"version": 1}, "lacks epoch, batch"),
+        (state | {"batch": 99}, "batch must be between"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            training(shards).load_state_dict(damaged)
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_a_state_of_version_1_keeps_its_meaning(tar, mode):
+    sample = json.loads(Path(__file__).with_name("state-version-1.json").read_text())[mode]
+    shards = [tar({f"{4 * shard + i}.jpg": b"x" for i in range(4)}, mode=mode) for shard in range(4)]
+    loader = Loader(shards, fields=("key",), batch_size=3, shuffle=True, shuffle_buffer=5, seed=7)
+    loader.load_state_dict(sample["state"])
+    assert [key for (keys,) in loader for key in keys] == sample["rest"]
