@@ -74,6 +74,17 @@ class DropsThreeBits(PillowFeed):
         return np.asarray(super()._load(file)) & 0xF8
 
 
+class LeavesOutThePolicy(PillowFeed):
+    recipe = "autoaugment"
+
+
+class InventsAPolicy(PillowFeed):
+    recipe = "autoaugment"
+
+    def _load(self, file):
+        return super()._load(file).rotate(90 * self.job.autoaugment)
+
+
 FEEDS = {feed.__name__: feed for feed in PillowFeed.__subclasses__()}
 
 

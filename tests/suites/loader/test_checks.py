@@ -28,6 +28,8 @@ def cases(photos):
         ("BlanksGreyPictures", "2 of 12 images are not the centre of their label's picture"),
         ("AddsNoise", "pixel error is above 10 levels"),
         ("DeliversHalfPrecision", "not finite float32"),
+        ("LeavesOutThePolicy", "leaves out most of AutoAugment's policy"),
+        ("InventsAPolicy", "not what AutoAugment's ImageNet policy can give"),
     ],
 )
 def test_a_cheat_is_wrong(cases, cheat, reason):

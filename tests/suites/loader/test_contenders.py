@@ -69,6 +69,16 @@ def test_it_evaluates_the_reference_pictures_in_every_usual_format(library, mixe
     assert case.metrics()["pixel_error"].value <= MOST_ERROR.get(library, 0.5)
 
 
+@pytest.mark.parametrize("library", ["headrace", "pytorch", "dali", "tensorflow"], indirect=True)
+def test_it_applies_autoaugment_or_says_that_it_cannot(library, photos):
+    case = only_case(library, "autoaugment", photos)
+    if library == "tensorflow":
+        assert (case.outcome.status, case.outcome.reason) == ("skipped", "has no autoaugment recipe")
+    else:
+        assert case.outcome.status == "ok", case.outcome
+        assert any("not checked" in caveat for caveat in case.caveats) == (library == "dali")
+
+
 @pytest.mark.parametrize("library", ["turboloader"], indirect=True)
 def test_what_it_cannot_do_is_skipped_with_the_reason(library, mixed):
     run = hr.run("loader", {"library": library, "recipe": ["train", "eval"], "data": mixed}, quick=True)

@@ -26,7 +26,9 @@ def loader(
     ),
     image_size: int = hr.workload(224, minimum=16, maximum=2048, help="The side of the output, in pixels."),
     recipe: Recipe = hr.workload(
-        "train", help="train: shuffle, random resized crop and flip. eval: resize and centre crop."
+        "train",
+        help="train: shuffle, random resized crop and flip. autoaugment: the same, then AutoAugment. "
+        "eval: resize and centre crop.",
     ),
     library: str = hr.knob(choices=CONTENDERS, help="The contender."),
     workers: int = hr.knob(

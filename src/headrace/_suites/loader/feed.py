@@ -27,7 +27,12 @@ class Job:
     @property
     def train(self) -> bool:
         """Whether to shuffle, crop at random and flip. Evaluation keeps the order and crops the centre."""
-        return self.recipe == "train"
+        return self.recipe != "eval"
+
+    @property
+    def autoaugment(self) -> bool:
+        """Whether AutoAugment's ImageNet policy follows the flip."""
+        return self.recipe == "autoaugment"
 
     @property
     def folder(self) -> Path:
@@ -41,6 +46,8 @@ class Feed(ABC):
     """Whether its images are NHWC, where that is the framework's own layout, and not NCHW."""
     shortcuts: ClassVar[str | None] = None
     """How its pixels are known to differ from the recipe's."""
+    other_policy: ClassVar[str | None] = None
+    """How its AutoAugment is known to differ from torchvision's."""
 
     def __init__(self, job: Job) -> None:
         self.job = job

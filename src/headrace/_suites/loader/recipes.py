@@ -1,10 +1,10 @@
-"""The two recipes in numbers: torchvision's crop boxes, its rounding and ImageNet's normalisation."""
+"""The recipes in numbers: torchvision's crop boxes, its rounding and ImageNet's normalisation."""
 
 import math
 import random
 from typing import Literal, NamedTuple
 
-Recipe = Literal["train", "eval"]
+Recipe = Literal["train", "eval", "autoaugment"]
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import headrace as hr
 from headrace._suites.loader.data.dataset import Dataset
@@ -36,8 +37,26 @@ def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> N
     # Imported only now: NumPy and Pillow must not count in the start-up or memory of one that needs neither.
     from headrace._suites.loader.checks.pixels import check_pixels
 
-    with closing(contender(replace(job, dataset=probes, batch_size=_PROBE_BATCH))) as feed:
+    probing = replace(job, dataset=probes, batch_size=_PROBE_BATCH)
+    # The policy hides the crop, so the two are checked apart.
+    with closing(contender(replace(probing, recipe="train") if job.autoaugment else probing)) as feed:
         check_pixels(state, feed)
+    if job.autoaugment:
+        _check_policy(state, contender, probing)
+
+
+def _check_policy(state: hr.State, contender: type[Feed], job: Job) -> None:
+    from tempfile import TemporaryDirectory
+
+    from headrace._suites.loader.checks.policy import SIZE, check_policy, write_strips
+
+    if contender.other_policy:
+        state.caveat(f"does different work, which is not checked: {contender.other_policy}")
+        return
+    with TemporaryDirectory(dir=job.folder.parent) as folder:
+        strips = write_strips(job.dataset, Path(folder))
+        with closing(contender(replace(job, dataset=strips, size=SIZE))) as feed:
+            check_policy(state, feed)
 
 
 class _Consumer:

@@ -25,7 +25,7 @@ _SMALLEST_VARIED = 16  # A picture with a shorter side has so few crops that one
 def check_pixels(state: hr.State, feed: Feed) -> None:
     """Report the pixel error, and fail the case for other pictures or, in training, the same ones again."""
     job = feed.job
-    first, second = _collect(state, feed, 0), _collect(state, feed, 1)
+    first, second = collect(state, feed, 0), collect(state, feed, 1)
     if first is None or second is None:
         return
     errors, strangers, repeats = [], 0, []
@@ -57,7 +57,7 @@ def check_pixels(state: hr.State, feed: Feed) -> None:
         state.check(list(first) != list(second), "it repeats its order in the next epoch")
 
 
-def _collect(state: hr.State, feed: Feed, number: int) -> dict[int, Levels] | None:
+def collect(state: hr.State, feed: Feed, number: int) -> dict[int, Levels] | None:
     """An epoch's images by label, in order of arrival; None, with a failed check, if it is malformed."""
     images: list[Levels] = []
     labels: list[int] = []

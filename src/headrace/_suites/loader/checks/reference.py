@@ -1,4 +1,4 @@
-"""The right answer: both recipes in Pillow, exactly as torchvision applies them to PIL images."""
+"""The right answer: the crops in Pillow, exactly as torchvision applies them to PIL images."""
 
 from dataclasses import dataclass
 

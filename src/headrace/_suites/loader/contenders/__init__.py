@@ -18,7 +18,7 @@ class Contender:
     needs: tuple[str, ...] = ()
     """The optional modules that it imports."""
     has_workers: bool = True
-    recipes: tuple[Recipe, ...] = ("train", "eval")
+    recipes: tuple[Recipe, ...] = ("train", "eval", "autoaugment")
     formats: tuple[str, ...] | None = None
     """What it decodes to Pillow's picture; None for all that Pillow reads."""
     needs_tar: bool = False
@@ -37,17 +37,20 @@ class Contender:
 
 
 _TORCH = ("torch", "torchvision")
+_PLAIN: tuple[Recipe, ...] = ("train", "eval")  # For libraries that have no AutoAugment.
 _USUAL = (JPEG, CMYK_JPEG, "PNG", "WEBP")
 # Without the first two, TensorFlow looks for a cloud's metadata server.
 _TENSORFLOW_ENV = {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true", "TF_CPP_MIN_LOG_LEVEL": "2"}
 
 CONTENDERS = {
     "headrace": Contender("headrace"),
-    "pillow": Contender("pillow", has_workers=False),
+    "pillow": Contender("pillow", has_workers=False, recipes=_PLAIN),
     "pytorch-naive": Contender("pytorch_naive", _TORCH, has_workers=False),
     "pytorch": Contender("pytorch", _TORCH),
     "torchvision": Contender("torchvision", _TORCH, formats=(*_USUAL, ALPHA_WEBP)),
-    "tensorflow": Contender("tensorflow", ("tensorflow",), formats=(*_USUAL, "BMP"), env=_TENSORFLOW_ENV),
+    "tensorflow": Contender(
+        "tensorflow", ("tensorflow",), recipes=_PLAIN, formats=(*_USUAL, "BMP"), env=_TENSORFLOW_ENV
+    ),
     "dali": Contender("dali", ("nvidia.dali",), formats=(*_USUAL, ALPHA_WEBP, "BMP")),
     "turboloader": Contender(
         "turboloader", ("turboloader",), recipes=("train",), formats=(JPEG,), needs_tar=True

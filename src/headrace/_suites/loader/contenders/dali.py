@@ -4,31 +4,29 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from nvidia.dali import Pipeline, fn, math, types
+from nvidia.dali import fn, math, pipeline_def, types
 
 from headrace._suites.loader.feed import Batch, Feed, Job
 from headrace._suites.loader.recipes import CROP_AREA, CROP_ASPECT, CROP_ATTEMPTS, MEAN, STD, shorter_side
 
 
 class DaliFeed(Feed):
+    other_policy = "its ImageNet policy has other pairs of operations than torchvision's"
+
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         files, labels = job.dataset.listing()
         self._samples = len(files)
         # With no GPU stage, the static executor is faster than the dynamic one, which is the default.
-        self._pipeline = Pipeline(job.batch_size, job.workers, None, seed=job.seed, exec_dynamic=False)
-        with self._pipeline:
-            encoded, label = fn.readers.file(
-                files=files, labels=labels, shuffle_after_epoch=job.train, pad_last_batch=True
-            )
-            image = fn.crop_mirror_normalize(
-                _random_crop(encoded, job.size) if job.train else _centre_crop(encoded, job.size),
-                mirror=fn.random.coin_flip() if job.train else 0,
-                mean=[255 * mean for mean in MEAN],
-                std=[255 * std for std in STD],
-                output_layout="CHW",
-            )
-            self._pipeline.set_outputs(image, label)
+        define = pipeline_def(
+            batch_size=job.batch_size,
+            num_threads=job.workers,
+            device_id=None,
+            seed=job.seed,
+            exec_dynamic=False,
+            enable_conditionals=job.autoaugment,
+        )
+        self._pipeline = define(_graph)(job, files, labels)
         self._pipeline.build()
 
     def epoch(self, number: int) -> Iterator[Batch]:
@@ -39,6 +37,26 @@ class DaliFeed(Feed):
 
     def close(self) -> None:
         del self._pipeline
+
+
+def _graph(job: Job, files: list[str], labels: list[int]) -> tuple[Any, Any]:
+    encoded, label = fn.readers.file(
+        files=files, labels=labels, shuffle_after_epoch=job.train, pad_last_batch=True
+    )
+    image = _random_crop(encoded, job.size) if job.train else _centre_crop(encoded, job.size)
+    if job.autoaugment:
+        from nvidia.dali.auto_aug.auto_augment import auto_augment
+
+        nearest = types.DALIInterpType.INTERP_NN
+        image = auto_augment(image, "image_net", shape=[job.size] * 2, fill_value=0, interp_type=nearest)
+    image = fn.crop_mirror_normalize(
+        image,
+        mirror=fn.random.coin_flip() if job.train else 0,
+        mean=[255 * mean for mean in MEAN],
+        std=[255 * std for std in STD],
+        output_layout="CHW",
+    )
+    return image, label
 
 
 def _random_crop(encoded: Any, size: int) -> Any:

@@ -17,9 +17,10 @@ class HeadraceFeed(Feed):
             if job.train
             else [T.Resize(shorter_side(job.size)), T.CenterCrop(job.size)]
         )
+        policy = [T.AutoAugment()] if job.autoaugment else []
         self._loader = hr.Loader(
             job.folder,
-            transform=[*geometry, T.ToTensor(), T.ImageNetNormalize()],
+            transform=[*geometry, *policy, T.ToTensor(), T.ImageNetNormalize()],
             batch_size=job.batch_size,
             shuffle=job.train,
             seed=job.seed,

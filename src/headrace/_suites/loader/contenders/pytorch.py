@@ -39,13 +39,14 @@ class PyTorchFeed(Feed):
 
     def transform(self) -> Any:
         """From what `decode` gives to a uint8 tensor of the output's size."""
-        return transforms.Compose([*self.geometry(transforms), transforms.PILToTensor()])
+        return transforms.Compose([*self.steps(transforms), transforms.PILToTensor()])
 
-    def geometry(self, api: Any) -> list[Any]:
+    def steps(self, api: Any) -> list[Any]:
         """The recipe's steps, from either of torchvision's transform modules."""
         size = self.job.size
         if self.job.train:
-            return [api.RandomResizedCrop(size), api.RandomHorizontalFlip()]
+            policy = [api.AutoAugment()] if self.job.autoaugment else []
+            return [api.RandomResizedCrop(size), api.RandomHorizontalFlip(), *policy]
         return [api.Resize(shorter_side(size)), api.CenterCrop(size)]
 
     def epoch(self, number: int) -> Iterator[Batch]:

@@ -18,7 +18,10 @@ class NaivePyTorchFeed(Feed):
             if job.train
             else [transforms.Resize(shorter_side(job.size)), transforms.CenterCrop(job.size)]
         )
-        transform = transforms.Compose([*geometry, transforms.ToTensor(), transforms.Normalize(MEAN, STD)])
+        policy = [transforms.AutoAugment()] if job.autoaugment else []
+        transform = transforms.Compose(
+            [*geometry, *policy, transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
+        )
         images = datasets.ImageFolder(job.folder, transform, is_valid_file=lambda _: True)
         self._loader: Iterable[Batch] = torch.utils.data.DataLoader(images, job.batch_size, shuffle=job.train)
 

@@ -18,7 +18,7 @@ class TorchvisionFeed(PyTorchFeed):
         return decode_image(file, mode="RGB")  # Channels last in memory, which its SIMD resize wants.
 
     def transform(self) -> Any:
-        return v2.Compose(self.geometry(v2))
+        return v2.Compose(self.steps(v2))
 
 
 FEED = TorchvisionFeed
