@@ -1,0 +1,83 @@
+"""Run by test_outputs.py in a process of its own: `framework_checks.py OUTPUT PHOTOS`."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+from headrace import Loader
+from headrace import transforms as T
+from headrace._loading import outputs
+
+OUTPUT, PHOTOS = sys.argv[1], Path(sys.argv[2])
+os.environ["JAX_PLATFORMS"] = "cpu"  # Or JAX looks for accelerators, and may ask a cloud's metadata host.
+FRAMEWORK = import_module(OUTPUT)
+ARRAY = FRAMEWORK.Array if OUTPUT == "jax" else FRAMEWORK.Tensor
+CROP = T.RandomResizedCrop((15, 17))  # Odd sizes, so that only a batch's start is aligned.
+RECIPES = [[CROP], [CROP, T.ToTensor()], [CROP, T.Grayscale()], [CROP, T.Grayscale(), T.ToTensor()]]
+
+
+def load(recipe, output=OUTPUT, **options):
+    options = {"batch_size": 7, "shuffle": True, "fields": ("image", "label", "key")} | options
+    return Loader(PHOTOS, recipe, output=output, on_error="skip", **options)
+
+
+def address(array):
+    return array.unsafe_buffer_pointer() if OUTPUT == "jax" else np.from_dlpack(array).ctypes.data
+
+
+def held_batches_equal_numpys_after_the_loader_has_gone(recipe, **options):
+    with load(recipe, **options) as loader:
+        held = list(loader)
+        for _ in range(3):
+            list(loader)
+    del loader
+    gc.collect()
+    for batch, expected in zip(held, load(recipe, "numpy", **options), strict=True):
+        assert all(isinstance(array, ARRAY) for array in batch[:2])
+        np.testing.assert_array_equal(np.asarray(batch[0]), expected[0], strict=True)
+        labels = expected[1].astype(np.int32 if OUTPUT == "jax" else np.int64)
+        np.testing.assert_array_equal(np.asarray(batch[1]), labels, strict=True)
+        assert batch[2] == expected[2]
+
+
+def images_are_not_copied(recipe):
+    given, share = [], outputs.share
+
+    def watch(*arguments):
+        given.append(arguments[-1])
+        return share(*arguments)
+
+    with mock.patch.object(outputs, "share", watch):
+        batches = list(load(recipe, fields=("image",)))
+    assert [address(images) for (images,) in batches] == [array.ctypes.data for array in given]
+    assert not any(array.flags.owndata for array in given)
+
+
+def released_buffers_are_used_again():
+    def resident_pages():
+        return int(Path("/proc/self/statm").read_text().split()[1])
+
+    loader = load([T.Resize((256, 256)), T.ToTensor()])
+    sizes = []
+    for _ in range(12):
+        for _ in loader:
+            pass
+        sizes.append(resident_pages() * os.sysconf("SC_PAGE_SIZE"))
+    assert sizes[-1] - sizes[1] < 60e6, sizes  # Ten epochs are 190 MB.
+
+
+(PHOTOS / "a" / "empty.jpg").touch()  # One batch is short from skipping, and the last from the count.
+for each in RECIPES:
+    held_batches_equal_numpys_after_the_loader_has_gone(each)
+    images_are_not_copied(each)
+held_batches_equal_numpys_after_the_loader_has_gone([T.CenterCrop(1)], batch_size=1)
+released_buffers_are_used_again()
+BATCHES = iter(load(RECIPES[1]))
+HELD_AT_EXIT = next(BATCHES)
+RESULT_AT_EXIT = next(BATCHES)[0] * 2
+print("checked")

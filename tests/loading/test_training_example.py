@@ -1,0 +1,33 @@
+"""The two training scripts differ in three lines, and both learn."""
+
+import difflib
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+SCRIPTS = [
+    Path(__file__).parents[2] / "examples" / "training" / f"with_{name}.py"
+    for name in ("dataloader", "headrace")
+]
+
+
+def test_they_differ_in_three_lines():
+    changes = list(difflib.ndiff(*(script.read_text().splitlines() for script in SCRIPTS)))
+    assert len([line for line in changes if line.startswith("+ ") and line[2:]]) == 3
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_it_learns_to_tell_colours_apart(script, folder, picture, encode, capsys):
+    pytest.importorskip("torchvision")
+    files = {
+        f"{colour}/{i}.jpg": encode(Image.blend(picture(80, 80, i), Image.new("RGB", (80, 80), colour), 0.7))
+        for colour in ("red", "green", "blue")
+        for i in range(20)
+    }
+    runpy.run_path(str(script))["main"](str(folder(files)), 6)
+    right, seen = re.findall(r"(\d+) of (\d+) right", capsys.readouterr().out)[-1]
+    assert int(seen) == 60
+    assert int(right) >= 54
