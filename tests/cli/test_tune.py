@@ -68,8 +68,13 @@ def tiled(
     names: tuple[str, str] = hr.knob(("a", "b")),
     order: list = hr.knob([1, 2]),
     spare: int | None = hr.knob(None),
+    unsaid: int | None = hr.workload(None, if_none=""),
 ):
     state.measure(lambda: time.sleep(0.002), items=1000 ** tile[0], iterations=1)
+
+@tiled.prepare
+def warn(run):
+    run.note("Warning: mind this.")
 """
 
 
@@ -78,6 +83,8 @@ def test_tuples_and_lists_paste_and_untouched_knobs_get_no_flag(headrace):
     done = headrace("tune", "bench.py", "--names", "c,d", "--order", "[2,1]", "--budget", "1e-9")
     facts = dict(line.split(None, 1) for line in done.stdout.splitlines()[1:3])
     assert shlex.split(facts["flags"]) == ["--tile=1,2", "--names=c,d", "--order=[2,1]"]
+    assert "unsaid" not in done.stdout
+    assert "note  Warning: mind this." in done.stderr
     assert facts["Python"] == "tile=(1, 2), names=('c', 'd'), order=[2, 1], spare=None"
 
 

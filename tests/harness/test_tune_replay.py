@@ -151,5 +151,5 @@ def test_the_budget_is_kept_but_for_the_first_trial(budget):
     choice, _ = tune(bowl(random.Random(1)), budget=budget)
     assert 1 <= choice.trials <= max(budget, 1)
     assert choice.best
-    assert choice.fresh == (budget >= 2)
+    assert choice.fresh == (budget > 2)
     assert "budget ended" in choice.remark

@@ -76,7 +76,9 @@ def tune(
     except KeyboardInterrupt:
         print(f"Interrupted, with {counted(len(session.choices), 'workload')} tuned.", file=sys.stderr)
         if session.choices:
-            print_choices(format, session.choices, OPTIONS)
+            print_choices(format, session.sweep.run, session.choices, OPTIONS)
         raise
-    print_choices(format, session.choices, OPTIONS)
+    for note in session.notes:
+        print(printable(f"note  {note}"), file=sys.stderr)
+    print_choices(format, session.sweep.run, session.choices, OPTIONS)
     return exit_status(session.sweep.run) or int(any(c.settings and not c.best for c in session.choices))

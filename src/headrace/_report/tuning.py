@@ -15,6 +15,7 @@ from headrace._report.terminal import paragraph, print_lines, stdout_console
 from headrace._report.text import counted, printable, settings_text, value_text
 from headrace._report.units import number, quantity
 from headrace._results.case import Case
+from headrace._results.run import Run
 from headrace._results.thrift import peak_memory
 from headrace._results.tuning import Choice, cost, row
 
@@ -22,18 +23,18 @@ _PASTED = ("flags", "Python")
 _NESTED = ("workload", "best", "default")
 
 
-def print_choices(format: Format, choices: list[Choice], options: Collection[str]) -> None:
+def print_choices(format: Format, run: Run, choices: list[Choice], options: Collection[str]) -> None:
     """`options` are the flags of `run` itself, which an axis of the same name must get round."""
     if format == "json":
         print(json.dumps([row(choice) for choice in choices], indent=2))
     elif format == "csv":
         sys.stdout.write(_csv(choices))
     elif format == "markdown":
-        print("\n\n".join(_markdown(choice, options) for choice in choices))
+        print("\n\n".join(_markdown(run, choice, options) for choice in choices))
     else:
         console, lines = stdout_console(), list[Text]()
         for choice in choices:
-            heading = Text(printable(settings_text(choice.workload, "  ")))
+            heading = Text(printable(settings_text(_workload(run, choice), "  ")))
             lines += [Text()] * bool(lines)
             lines += paragraph(heading, console, Text(printable(choice.benchmark) + "  ", "bold cyan"))
             for label, text in _facts(choice, options):
@@ -43,6 +44,16 @@ def print_choices(format: Format, choices: list[Choice], options: Collection[str
                 )
                 lines += [lead + body] if label in _PASTED else paragraph(body, console, lead)
         print_lines(lines, console)
+
+
+def _workload(run: Run, choice: Choice) -> dict[str, Any]:
+    """With None as the benchmark would have it printed, or left out."""
+    labels = run.benchmarks[choice.benchmark].if_none
+    return {
+        name: labels.get(name) if value is None else value
+        for name, value in choice.workload.items()
+        if value is not None or labels.get(name) != ""
+    }
 
 
 def _facts(choice: Choice, options: Collection[str]) -> Iterator[tuple[str, str]]:
@@ -99,8 +110,8 @@ def _gain(choice: Choice, best: Case) -> str:
     return f"{number(gain.value)}×{interval} as fast as the default {settings_text(differing)}{doubt}"
 
 
-def _markdown(choice: Choice, options: Collection[str]) -> str:
-    workload = settings_text(choice.workload, ", ")
+def _markdown(run: Run, choice: Choice, options: Collection[str]) -> str:
+    workload = settings_text(_workload(run, choice), ", ")
     facts = (f"- {label}: {escape(text)}" for label, text in _facts(choice, options))
     return "\n".join(["### " + escape(choice.benchmark + (f": {workload}" if workload else "")), "", *facts])
 

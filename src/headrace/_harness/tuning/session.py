@@ -55,6 +55,12 @@ class Session:
     def execute(self, output: Path | None, listener: Listener = lambda _: None) -> None:
         self.sweep.execute(output, listener, schedule=self._tune)
 
+    @property
+    def notes(self) -> list[str]:
+        """What the benchmarks said of the run, such as their warnings."""
+        records = self.sweep.run.benchmarks.values()
+        return [note for record in records for note in record.notes if note != _NOTE]
+
     def _by_workload(self) -> dict[str, list[int]]:
         workloads: dict[str, list[int]] = defaultdict(list)
         for index, case in enumerate(self.sweep.run.cases):

@@ -50,6 +50,8 @@ class Tuner:
         )
 
         def search_deadline() -> float:
+            if len(self._durations) < 2:  # Until two have raced, there is no winner worth confirming.
+                return deadline
             return max(deadline - 2 * FRESH_TRIALS * self._usual_duration(), reserve_from)
 
         in_time = True

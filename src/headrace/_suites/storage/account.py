@@ -22,7 +22,7 @@ def account(rows: list[Json]) -> Iterator[str]:
         boxes = metrics[f"{phase}_boxes"]
         text = (
             f"{phase.capitalize()}: {megabytes(metrics[f'{phase}_overall'])} MB/s overall, "
-            f"in {boxes:,.0f} boxes of {shape_text(params['box'])} "
+            f"in {boxes:,.0f} box{'es' * (round(boxes) != 1)} of {shape_text(params['box'])} "
             f"({size_text(boxes * row['rate'] * row['seconds'])}) a repeat. "
             f"MB/s by repeat: {'; '.join(map(megabytes, repeats))}."
         )
