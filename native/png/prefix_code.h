@@ -1,0 +1,126 @@
+// Deflate's bit stream and its canonical Huffman codes, both with the lowest bit first.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <span>
+
+namespace headrace::png {
+
+static_assert(std::endian::native == std::endian::little);
+
+// Past the end it gives zeros.
+class Bits {
+ public:
+  explicit Bits(std::span<const uint8_t> bytes) : bytes_(bytes) {}
+
+  // Makes at least 56 bits ready.
+  void refill() {
+    uint64_t word = 0;
+    if (next_ + sizeof word <= bytes_.size()) [[likely]] {
+      std::memcpy(&word, bytes_.data() + next_, sizeof word);
+    } else {
+      for (size_t i = next_; i < bytes_.size(); ++i) word |= uint64_t{bytes_[i]} << 8 * (i - next_);
+    }
+    buffer_ |= word << ready_;
+    next_ += (63 - ready_) / 8;
+    ready_ |= 56;
+  }
+
+  uint32_t peek(unsigned count) const { return buffer_ & ((uint64_t{1} << count) - 1); }
+  uint32_t take(unsigned count) {
+    const uint32_t value = peek(count);
+    buffer_ >>= count;
+    ready_ -= count;
+    return value;
+  }
+
+  bool is_past_end() const { return position() > bytes_.size(); }
+
+  // The next whole bytes, or none if there are too few.
+  std::span<const uint8_t> take_bytes(size_t count) {
+    const size_t start = position();
+    next_ = start + count;
+    buffer_ = ready_ = 0;
+    return is_past_end() ? std::span<const uint8_t>() : bytes_.subspan(start, count);
+  }
+
+ private:
+  size_t position() const { return next_ - ready_ / 8; }
+
+  std::span<const uint8_t> bytes_;
+  size_t next_ = 0;
+  uint64_t buffer_ = 0;
+  unsigned ready_ = 0;
+};
+
+// Codes of up to `TableBits` take one look-up. The rare longer ones are found bit by bit.
+template <unsigned TableBits>
+class PrefixCode {
+ public:
+  static constexpr unsigned kMaxBits = 15, kMaxSymbols = 288, kInvalid = kMaxSymbols;
+
+  // From each symbol's length, 0 for one that is not used. False if they are more codes than there can be.
+  bool build(std::span<const uint8_t> lengths) {
+    counts_.fill(0);
+    for (const uint8_t length : lengths) ++counts_[length];
+    std::array<unsigned, kMaxBits + 1> next_code, next_place;
+    for (unsigned length = 1, code = 0, place = 0; length <= kMaxBits; ++length) {
+      if (code + counts_[length] > 1u << length) return false;
+      next_code[length] = code;
+      next_place[length] = place;
+      code = (code + counts_[length]) * 2;
+      place += counts_[length];
+    }
+    table_.fill({});
+    for (uint16_t symbol = 0; symbol < lengths.size(); ++symbol) {
+      const uint8_t length = lengths[symbol];
+      if (length == 0) continue;
+      sorted_[next_place[length]++] = symbol;
+      if (length > TableBits) continue;
+      for (unsigned i = reversed(next_code[length]++, length); i < table_.size(); i += 1u << length)
+        table_[i] = {symbol, length};
+    }
+    return true;
+  }
+
+  // Takes at most kMaxBits.
+  unsigned read(Bits& bits) const {
+    Entry entry = table_[bits.peek(TableBits)];
+    if (entry.length == 0) [[unlikely]]
+      entry = search(bits.peek(kMaxBits));
+    bits.take(entry.length);
+    return entry.symbol;
+  }
+
+ private:
+  struct Entry {
+    uint16_t symbol = kInvalid, length = 0;
+  };
+
+  static unsigned reversed(unsigned code, unsigned length) {
+    unsigned result = 0;
+    for (; length > 0; --length, code /= 2) result = result * 2 + code % 2;
+    return result;
+  }
+
+  [[gnu::noinline]] Entry search(unsigned ahead) const {
+    unsigned rank = 0, place = 0;  // Among the codes of this length, and where those start in `sorted_`.
+    for (uint16_t length = 1; length <= kMaxBits; ++length, ahead /= 2) {
+      rank = rank * 2 + ahead % 2;
+      if (rank < counts_[length]) return {sorted_[place + rank], length};
+      rank -= counts_[length];
+      place += counts_[length];
+    }
+    return {};
+  }
+
+  std::array<Entry, 1u << TableBits> table_;
+  std::array<uint16_t, kMaxBits + 1> counts_;
+  std::array<uint16_t, kMaxSymbols> sorted_;
+};
+
+}  // namespace headrace::png
