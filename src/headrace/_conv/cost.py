@@ -18,7 +18,7 @@ _STRIP = 17  # Starting and storing one strip of sums.
 _BUSY_ROWS = 4  # With fewer rows than this, each sum waits for its last step.
 _HIDING_ROWS = 32  # With this many, the arithmetic hides the wait for weights from memory.
 _FETCHED_LINE = 0.45  # A cache line that is fetched ahead of the arithmetic, per level that it spills.
-_AWAITED_LINE = 3.8  # One that comes from memory, or goes there, while little else happens.
+_AWAITED_LINE, _WRITTEN_LINE = 3.8, 6  # One that comes from memory, or goes there, while little else happens.
 _STAGE = 3_000  # Bringing the threads together.
 
 # Per float.
@@ -99,7 +99,7 @@ def _weights(algorithm: Algorithm, geometry: Geometry, blocking: Blocking, machi
     if algorithm is not DIRECT and not algorithm.is_winograd:
         time += _FOURIER_WEIGHT * floats + _FOURIER_TAP * algorithm.side * taps * pairs
     if blocking.weights_first:
-        return time + floats / LINE * _AWAITED_LINE * _spilled(FLOAT * floats, _FAR / 2)
+        return time + floats / LINE * _WRITTEN_LINE * _spilled(FLOAT * floats, _FAR / 2)
     group_bytes = FLOAT * (algorithm.group + taps) * blocking.channels * blocking.filters
     time += floats / LINE * _FETCHED_LINE * _spilled(group_bytes, _NEAR)
     return time * divide_up(algorithm.tiles(geometry), blocking.tiles)

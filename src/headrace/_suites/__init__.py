@@ -3,6 +3,7 @@
 SUITES = {
     "loader": "headrace._suites.loader",
     "storage": "headrace._suites.storage",
+    "transforms": "headrace._suites.transforms",
     "pipeline": "headrace._suites.pipeline",
     "conv": "headrace._suites.conv",
 }

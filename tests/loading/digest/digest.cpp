@@ -19,12 +19,32 @@ using namespace headrace::image;
 using Bytes = std::vector<uint8_t>;
 
 const ToFloat kNormalise{{0.017f, 0.018f, 0.019f}, {-2.1f, -2.0f, -1.8f}};
+const Colour kFill{9, 99, 199};
+const Paint kNoise{{}, {1, 1, 0}};
+const std::vector<std::vector<Operation>> kOperations{
+    {{Adjustment::equalize, 1, {}}, {Move::turn, 1, {-30, 90}}},
+    {{Adjustment::sharpness, 1, {0.1, 1.9}}, {Move::slide_x, 1, {-0.4, 2}}},
+    {{Adjustment::contrast, 1, {0.3, 1.7}},
+     {Adjustment::autocontrast, 1, {}},
+     {Move::shear_y, 1, {-0.3, 0.9}}},
+    {{Adjustment::posterize, 1, {0, 5}}, {Adjustment::solarize, 1, {0, 130}}},
+};
 const Recipe kRecipes[] = {
     {{}, {}},
     {{RandomResizedCrop{{40, 37}, {0.02, 1}, {0.5, 2}, Filter::bilinear}, RandomHorizontalFlip{0.5}},
      kNormalise},
     {{ResizeShorterSide{33, {}, Filter::bicubic}, CenterCrop{{45, 30}}}, {}},
     {{Resize{{7, 5}, Filter::bilinear}}, kNormalise},
+    {{RandomCrop{{35, 19}, {3, 1, 2, 4, {PadMode::reflect, {}}}, true}, RandomVerticalFlip{0.5},
+      RandomHorizontalFlip{0.5}, Policy{kOperations, {Filter::nearest, kFill}},
+      GaussianBlur{{9, 3}, {0.1, 3}}, RandomErasing{0.5, {0.1, 0.4}, {0.5, 2}, kNoise}},
+     kNormalise,
+     {RandomErasing{0.5, {0.1, 0.4}, {0.5, 2}, kNoise}}},
+    {{CenterCrop{{37, 14}, kFill},
+      ColorJitter{{{Adjustment::hue, {-0.5, 0.5}}, {Adjustment::saturation, {0, 2}}}},
+      RandomPerspective{1, 0.7, {Filter::bilinear, kFill}},
+      RandomAffine{{-180, 180}, {}, {1, 1}, {}, {}, {}, true, {Filter::bicubic, kFill}}},
+     {}},
 };
 
 // Every recipe gets a new decoder and transformer, whose buffers are then no larger than it needs.

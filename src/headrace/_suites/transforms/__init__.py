@@ -1,0 +1,67 @@
+"""The transform race: each transform on one image and one core, in Headrace, torchvision and Pillow."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import geometric_mean
+from typing import Any
+
+import headrace as hr
+from headrace._suites.installed import missing
+from headrace._suites.transforms.contenders import NEEDS
+from headrace._suites.transforms.tasks import TASKS
+
+_ENVIRONMENT = {
+    # Freed images stay in the heap. Otherwise the time of a copy would be that of its page faults.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+@hr.benchmark
+def transforms(
+    state: hr.State,
+    transform: str = hr.workload(choices=TASKS, help="By its name in torchvision."),
+    image_size: int = hr.workload(224, minimum=32, maximum=2048, help="The side of the output, in pixels."),
+    library: str = hr.knob(choices=NEEDS, help="The contender."),
+) -> None:
+    """Race image transforms, one image at a time."""
+    from headrace._suites.transforms.trial import race  # Planning does without NumPy.
+
+    race(state, transform, image_size, library)
+
+
+@transforms.defaults
+def _three_rounds(given: frozenset[str], preset: str | None) -> hr.Defaults:
+    return hr.Defaults(rounds=None if "transform" in given else 3)
+
+
+@transforms.requires
+def _installed(library: str) -> str | None:
+    return missing(NEEDS[library], extra="rivals")
+
+
+@transforms.process
+def _one_core(library: str) -> hr.Process:
+    return hr.Process(cores=1, env=_ENVIRONMENT, group=library)
+
+
+@transforms.conclude
+def _overall(rows: list[dict[str, Any]]) -> Iterator[str]:
+    times: dict[tuple[str, int], dict[str, float]] = defaultdict(dict)
+    for row in rows:
+        if row["status"] == "ok":
+            params = row["params"]
+            times[params["transform"], params["image_size"]][params["library"]] = row["seconds"]
+    leads = {
+        task: min(seconds for name, seconds in race.items() if name != "headrace") / race["headrace"]
+        for task, race in times.items()
+        if "headrace" in race and len(race) > 1
+    }
+    if len(leads) > 1:
+        least = min(leads, key=leads.__getitem__)
+        yield (
+            f"Over these {len(leads)} races, headrace is {geometric_mean(leads.values()):.2f}× as fast as "
+            f"the faster rival in each (geometric mean), and least on {least[0]}: {leads[least]:.2f}×."
+        )
