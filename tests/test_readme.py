@@ -50,6 +50,11 @@ def test_the_loaders_page(python):
     )
 
 
+def test_the_pages_on_transforms_and_diagnosis(python):
+    assert python("-c", blocks("docs/transforms.md")[0]) == "(3, 224, 224)\n"
+    assert python("-c", blocks("docs/diagnose.md")[0]).startswith("Waiting for data")
+
+
 def test_the_memory_example(python):
     rows = race(python, ROOT / "examples/loader_memory.py", "--data", "imagenet/train")
     assert [(row["params"]["epochs"], row["status"]) for row in rows] == [(2, "ok"), (50, "ok")]

@@ -1,6 +1,7 @@
 // A recipe applied to one array, on the caller's thread.
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
@@ -73,9 +74,21 @@ nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint
   const Plan plan = make_plan(recipe, size, Random(key));
   return new_image(recipe, size, [&](std::span<uint8_t> output) {
     auto* floats = reinterpret_cast<float*>(output.data());
+    const Box hole = plan.float_erasings.empty() ? Box{} : plan.float_erasings.front().box;
     for (int c = 0; c < recipe.channels; ++c) {
-      kernels.scale_floats(image.data() + c * size.pixels(), size.pixels(), recipe.to_float->scale[c],
-                           recipe.to_float->bias[c], floats + c * size.pixels());
+      const float scale = recipe.to_float->scale[c], bias = recipe.to_float->bias[c];
+      int64_t done = c * size.pixels();
+      const auto scale_until = [&](int64_t end) {
+        if (scale == 1 && bias == 0)
+          return void(std::copy(image.data() + done, image.data() + end, floats + done));
+        kernels.scale_floats(image.data() + done, end - done, scale, bias, floats + done);
+      };
+      for (int64_t y = hole.y; y < hole.y + hole.height; ++y) {  // What is to be erased need not be copied.
+        const int64_t start = c * size.pixels() + y * size.width + hole.x;
+        scale_until(start);
+        done = start + hole.width;
+      }
+      scale_until((c + 1) * size.pixels());
     }
     for (const Erase& erase : plan.float_erasings) erase_floats(erase, floats, size, recipe.channels);
   });

@@ -16,11 +16,9 @@ void for_each_run_of(const Picture& picture, int channel, Visit visit) {
   picture.for_each_run([&](const MutableRows& rows, ptrdiff_t count) { visit(rows[channel], count); });
 }
 
-void look_up(const Picture& picture, int channel, const Table& table) {
-  for_each_run_of(picture, channel, [&](uint8_t* levels, ptrdiff_t count) {
-#pragma GCC unroll 8
-    for (ptrdiff_t i = 0; i < count; ++i) levels[i] = table[levels[i]];
-  });
+void look_up(const EffectKernels& kernels, const Picture& picture, int channel, const Table& table) {
+  for_each_run_of(picture, channel,
+                  [&](uint8_t* levels, ptrdiff_t count) { kernels.look_up(levels, count, table.data()); });
 }
 
 // Neighbours often share a level, so they count in separate histograms and do not wait for one another.
@@ -39,7 +37,7 @@ Histogram histogram_of(const Picture& picture, int channel) {
   return parts[0];
 }
 
-void equalize(const Picture& picture, int channel) {
+void equalize(const EffectKernels& kernels, const Picture& picture, int channel) {
   const Histogram counts = histogram_of(picture, channel);
   const uint32_t brightest = *std::find_if(counts.rbegin(), counts.rend(), std::identity());
   const int64_t step = (picture.size.pixels() - brightest) / (kLevels - 1);
@@ -49,7 +47,7 @@ void equalize(const Picture& picture, int channel) {
   for (int level = 0; level < kLevels; below += counts[level++]) {
     table[level] = static_cast<uint8_t>(std::min<int64_t>(below / step, kLevels - 1));
   }
-  look_up(picture, channel, table);
+  look_up(kernels, picture, channel, table);
 }
 
 void stretch(const EffectKernels& kernels, const Picture& picture, int channel) {
@@ -62,7 +60,7 @@ void stretch(const EffectKernels& kernels, const Picture& picture, int channel) 
   for (int level = 0; level < kLevels; ++level) {
     table[level] = static_cast<uint8_t>(std::clamp(level * scale + offset, 0.0, 255.0));
   }
-  look_up(picture, channel, table);
+  look_up(kernels, picture, channel, table);
 }
 
 int mean_grey(const EffectKernels& kernels, const Picture& picture) {
@@ -88,6 +86,20 @@ Picture sharpen(const EffectKernels& kernels, float factor, const Picture& from,
 
 }  // namespace
 
+bool is_alike_for_every_level(Adjustment kind) {
+  return kind == Adjustment::brightness || kind == Adjustment::posterize || kind == Adjustment::solarize;
+}
+
+void adjust_levels(const EffectKernels& kernels, const Adjust& effect, uint8_t* levels, ptrdiff_t count) {
+  if (effect.kind == Adjustment::brightness) {
+    kernels.blend_with_level(levels, count, 0, effect.amount);
+  } else if (effect.kind == Adjustment::posterize) {
+    kernels.keep_bits(levels, count, static_cast<uint8_t>(0xFF00 >> static_cast<int>(effect.amount)));
+  } else if (effect.amount <= UINT8_MAX) {
+    kernels.invert_from(levels, count, static_cast<uint8_t>(std::ceil(std::max(effect.amount, 0.f))));
+  }
+}
+
 Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture& picture, Canvas& canvas) {
   const float amount = effect.amount;
   const auto on_levels = [&](auto kernel, auto... arguments) {
@@ -99,7 +111,9 @@ Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture
   };
   switch (effect.kind) {
     case Adjustment::brightness:
-      on_levels(kernels.blend_with_level, 0, amount);
+    case Adjustment::posterize:
+    case Adjustment::solarize:
+      on_levels([&](uint8_t* levels, ptrdiff_t count) { adjust_levels(kernels, effect, levels, count); });
       break;
     case Adjustment::contrast:
       on_levels(kernels.blend_with_level, mean_grey(kernels, picture), amount);
@@ -112,18 +126,11 @@ Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture
     case Adjustment::hue:
       on_pixels(kernels.turn_hue);
       break;
-    case Adjustment::posterize:
-      on_levels(kernels.keep_bits, static_cast<uint8_t>(0xFF00 >> static_cast<int>(amount)));
-      break;
-    case Adjustment::solarize:
-      if (amount <= UINT8_MAX)
-        on_levels(kernels.invert_from, static_cast<uint8_t>(std::ceil(std::max(amount, 0.f))));
-      break;
     case Adjustment::autocontrast:
       for (int c = 0; c < kChannels; ++c) stretch(kernels, picture, c);
       break;
     case Adjustment::equalize:
-      for (int c = 0; c < kChannels; ++c) equalize(picture, c);
+      for (int c = 0; c < kChannels; ++c) equalize(kernels, picture, c);
       break;
   }
   return picture;

@@ -9,4 +9,8 @@ namespace headrace::image {
 // In place, except for sharpness, which draws on the canvas.
 Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture& picture, Canvas& canvas);
 
+// Whether it needs to know neither a level's channel nor the rest of the picture.
+bool is_alike_for_every_level(Adjustment kind);
+void adjust_levels(const EffectKernels& kernels, const Adjust& effect, uint8_t* levels, ptrdiff_t count);
+
 }  // namespace headrace::image

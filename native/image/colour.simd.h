@@ -1,11 +1,13 @@
 // Adjustments of levels and colours. The arithmetic is Pillow's, except for hue, which is exact where
 // Pillow's goes through 8-bit HSV.
 //
-// Each pixel stands alone, so these are plain loops that the compiler is told to vectorise.
+// Each pixel stands alone, so most are plain loops that the compiler is told to vectorise. It does poorly
+// with the way from bytes to floats and back, so those are written out, with the plain loop for the
+// remainder.
 #pragma once
 
 #include "image/effect_kernels.h"
-#include "simd/target.h"
+#include "simd/vector.h"
 
 namespace headrace::HEADRACE_TARGET {
 
@@ -32,9 +34,31 @@ HEADRACE_INLINE int grey(uint8_t red, uint8_t green, uint8_t blue) {
   return (red * 19595 + green * 38470 + blue * 7471 + (1 << 15)) >> 16;
 }
 
+HEADRACE_INLINE Vec grey(Vec red, Vec green, Vec blue) {
+  const Vec sum = add32(madd16(red, splat32(19595)), madd16(add32(green, green), splat32(38470 / 2)));
+  return shift_right32<16>(add32(sum, add32(madd16(blue, splat32(7471)), splat32(1 << 15))));
+}
+
+// Stores the 32-bit levels of `quarter(0)` to `quarter(3)` as one vector of bytes.
+template <class Quarter>
+HEADRACE_INLINE void store_levels(uint8_t* to, Quarter quarter) {
+  store(to, pack32to8(quarter(0), quarter(1), quarter(2), quarter(3)));
+}
+
 inline void blend_with_level(uint8_t* levels, ptrdiff_t count, int level, float factor) {
-  HEADRACE_VECTORISE
-  for (ptrdiff_t i = 0; i < count; ++i) levels[i] = blend(level, levels[i], factor);
+  ptrdiff_t i = 0;
+  for (; i + kBytes <= count; i += kBytes) {
+    store_levels(levels + i, [&](int q) {
+      return mix32(splat32(level), load_widened32(levels + i + q * kFloats), factor);
+    });
+  }
+  for (; i < count; ++i) levels[i] = blend(level, levels[i], factor);
+}
+
+inline void look_up(uint8_t* levels, ptrdiff_t count, const uint8_t* table) {
+  ptrdiff_t i = 0;
+  for (; i + kBytes <= count; i += kBytes) store(levels + i, look_up8(table, load(levels + i)));
+  for (; i < count; ++i) levels[i] = table[levels[i]];
 }
 
 inline void keep_bits(uint8_t* levels, ptrdiff_t count, uint8_t mask) {
@@ -49,13 +73,17 @@ inline void invert_from(uint8_t* levels, ptrdiff_t count, uint8_t threshold) {
 
 inline void saturate(const image::MutableRows& pixels, ptrdiff_t count, float factor) {
   uint8_t *red = pixels[0], *green = pixels[1], *blue = pixels[2];
-  if (factor == 0) {
-    HEADRACE_VECTORISE
-    for (ptrdiff_t i = 0; i < count; ++i) red[i] = green[i] = blue[i] = grey(red[i], green[i], blue[i]);
-    return;
+  ptrdiff_t i = 0;
+  for (; i + kBytes <= count; i += kBytes) {
+    const auto at = [&](const uint8_t* plane, int q) { return load_widened32(plane + i + q * kFloats); };
+    const auto grey_at = [&](int q) { return grey(at(red, q), at(green, q), at(blue, q)); };
+    const Vec greys[] = {grey_at(0), grey_at(1), grey_at(2), grey_at(3)};
+    for (uint8_t* plane : {red, green, blue}) {
+      store_levels(plane + i,
+                   [&](int q) { return factor == 0 ? greys[q] : mix32(greys[q], at(plane, q), factor); });
+    }
   }
-  HEADRACE_VECTORISE
-  for (ptrdiff_t i = 0; i < count; ++i) {
+  for (; i < count; ++i) {
     const float base = grey(red[i], green[i], blue[i]);
     red[i] = blend(base, red[i], factor);
     green[i] = blend(base, green[i], factor);

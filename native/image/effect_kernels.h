@@ -17,8 +17,7 @@ struct BlurTaps {
   int radius;
 };
 
-// An image as one word per pixel, with red in the lowest byte. A spare row follows, which starts with the
-// fill.
+// An image as one word per pixel, with red in the lowest byte. A row and two words of the fill follow.
 struct Words {
   const uint32_t* data;
   Size size;
@@ -32,6 +31,7 @@ struct Ray {
 struct EffectKernels {
   // These change `count` levels or pixels in place.
   void (*blend_with_level)(uint8_t* levels, ptrdiff_t count, int level, float factor);
+  void (*look_up)(uint8_t* levels, ptrdiff_t count, const uint8_t* table);
   void (*keep_bits)(uint8_t* levels, ptrdiff_t count, uint8_t mask);
   void (*invert_from)(uint8_t* levels, ptrdiff_t count, uint8_t threshold);
   void (*saturate)(const MutableRows& pixels, ptrdiff_t count, float factor);
@@ -47,9 +47,13 @@ struct EffectKernels {
   void (*blur_down)(const uint8_t* const* rows, const BlurTaps& taps, int width, int16_t* to);
   void (*blur_across)(const int16_t* from, const BlurTaps& taps, int width, uint8_t* to);
 
-  void (*join_words)(const MutableRows& from, ptrdiff_t count, uint32_t* to);
   void (*sample)(const Words& from, const Ray& ray, Filter filter, int width, uint32_t* to);
+  // It reads up to simd::kSlack pixels past the end, and writes as many words. The others stay within theirs.
+  void (*join_words)(const MutableRows& from, ptrdiff_t count, uint32_t* to);
   void (*split_words)(const uint32_t* from, ptrdiff_t count, const MutableRows& to);
+  void (*words_from_packed)(const uint8_t* from, ptrdiff_t count, uint32_t* to);
+  void (*words_to_packed)(const uint32_t* from, ptrdiff_t count, uint8_t* to);
+  void (*mirror_packed)(const uint8_t* from, ptrdiff_t count, uint8_t* to);
 
   static const EffectKernels& of(simd::ScalarTag);
   static const EffectKernels& of(simd::Avx2Tag);

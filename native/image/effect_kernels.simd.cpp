@@ -3,6 +3,7 @@
 #include "image/colour.simd.h"
 #include "image/filter.simd.h"
 #include "image/warp.simd.h"
+#include "image/words.simd.h"
 
 namespace headrace::image {
 
@@ -10,6 +11,7 @@ const EffectKernels& EffectKernels::of(HEADRACE_TARGET::Tag) {
   namespace target = HEADRACE_TARGET;
   static constexpr EffectKernels kernels{
       .blend_with_level = target::blend_with_level,
+      .look_up = target::look_up,
       .keep_bits = target::keep_bits,
       .invert_from = target::invert_from,
       .saturate = target::saturate,
@@ -20,9 +22,12 @@ const EffectKernels& EffectKernels::of(HEADRACE_TARGET::Tag) {
       .sharpen = target::sharpen,
       .blur_down = target::blur_down,
       .blur_across = target::blur_across,
-      .join_words = target::join_words,
       .sample = target::sample,
+      .join_words = target::join_words,
       .split_words = target::split_words,
+      .words_from_packed = target::words_from_packed,
+      .words_to_packed = target::words_to_packed,
+      .mirror_packed = target::mirror_packed,
   };
   return kernels;
 }

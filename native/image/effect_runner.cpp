@@ -6,22 +6,10 @@
 
 #include "image/adjust.h"
 #include "image/erase.h"
+#include "image/window.h"
 
 namespace headrace::image {
 namespace {
-
-constexpr int kOutside = -1;
-
-// The place in the image that a place beyond its edge shows, or kOutside for the fill.
-int folded(int place, int length, PadMode mode) {
-  if (place >= 0 && place < length) return place;
-  if (mode == PadMode::constant) return kOutside;
-  if (mode == PadMode::edge || length == 1) return std::clamp(place, 0, length - 1);
-  const int turn = mode == PadMode::reflect ? 2 * length - 2 : 2 * length - 1;
-  const int period = mode == PadMode::reflect ? turn : turn + 1;
-  const int phase = (place % period + period) % period;
-  return phase < length ? phase : turn - phase;
-}
 
 // Rounding the running sum from the outside in keeps the total exact. Taps that round to nothing are left
 // out.
@@ -85,52 +73,78 @@ Picture EffectRunner::apply(const Blur& effect, const Picture& from, Canvas& can
   return to;
 }
 
-Picture EffectRunner::apply(const Warp& effect, const Picture& from, Canvas& canvas) {
-  uint32_t* words = take<uint32_t>(whole_, from.size.pixels() + from.size.width + 1);
-  uint32_t* end = words;
-  from.for_each_run([&](const MutableRows& rows, ptrdiff_t count) {
-    kernels_.join_words(rows, count, end);
-    end += count;
-  });
-  std::fill_n(end, from.size.width + 1, effect.fill[0] | effect.fill[1] << 8 | effect.fill[2] << 16);
+template <class ReadRow, class WriteRow>
+void EffectRunner::warp(const Warp& effect, Size source, ReadRow read, WriteRow write) {
+  uint32_t* words = take<uint32_t>(whole_, source.pixels() + source.width + simd::kSlack);
+  for (int y = 0; y < source.height; ++y) read(y, words + ptrdiff_t{y} * source.width);
+  std::fill_n(words + source.pixels(), source.width + 2,
+              effect.fill[0] | effect.fill[1] << 8 | effect.fill[2] << 16);
 
-  const Picture to = canvas.next(effect.size);
-  uint32_t* row = take<uint32_t>(row_, to.size.width);
+  uint32_t* row = take<uint32_t>(row_, effect.size.width);
   const Homography& m = effect.source_of;
   const auto single = [](double value) { return static_cast<float>(std::clamp(value, -1e30, 1e30)); };
-  for (int y = 0; y < to.size.height; ++y) {
+  for (int y = 0; y < effect.size.height; ++y) {
     const auto start = [&](double per_x, double per_y, double offset) {
       return single(per_x * 0.5 + per_y * (y + 0.5) + offset);
     };
     const Ray ray{start(m[0], m[1], m[2]), single(m[0]), start(m[3], m[4], m[5]), single(m[3]),
                   start(m[6], m[7], 1),    single(m[6])};
-    kernels_.sample({words, from.size}, ray, effect.filter, to.size.width, row);
-    kernels_.split_words(row, to.size.width, to.planes.row(y));
+    kernels_.sample({words, source}, ray, effect.filter, effect.size.width, row);
+    write(y, row);
   }
+}
+
+Picture EffectRunner::apply(const Warp& effect, const Picture& from, Canvas& canvas) {
+  const Picture to = canvas.next(effect.size);
+  warp(
+      effect, from.size,
+      [&](int y, uint32_t* words) { kernels_.join_words(from.planes.row(y), from.size.width, words); },
+      [&](int y, const uint32_t* words) { kernels_.split_words(words, to.size.width, to.planes.row(y)); });
   return to;
 }
 
 Picture EffectRunner::apply(const Window& effect, const Picture& from, Canvas& canvas) {
-  const auto& [box, border] = effect;
-  const Picture to = canvas.next({box.width, box.height});
-  const int first = std::clamp(-box.x, 0, box.width),
-            last = std::clamp(from.size.width - box.x, first, box.width);
-  std::vector<std::pair<int, int>> margins;  // Each column outside the image, and the one that it shows.
-  for (int x = 0; border.mode != PadMode::constant && x < box.width; ++x) {
-    if (x < first || x >= last) margins.emplace_back(x, folded(box.x + x, from.size.width, border.mode));
-  }
+  const Picture to = canvas.next({effect.box.width, effect.box.height});
   for (int c = 0; c < kChannels; ++c) {
-    if (border.mode == PadMode::constant) std::fill_n(to.planes.origin[c], to.size.pixels(), border.fill[c]);
-    for (int y = 0; y < box.height; ++y) {
-      const int shown = folded(box.y + y, from.size.height, border.mode);
-      if (shown == kOutside) continue;
-      const uint8_t* source = from.planes.row(shown)[c];
-      uint8_t* row = to.planes.row(y)[c];
-      if (first < last) std::copy_n(source + box.x + first, last - first, row + first);
-      for (const auto& [x, column] : margins) row[x] = source[column];
-    }
+    copy_window<1>(effect, from.planes.origin[c], from.planes.stride, from.size, &effect.border.fill[c],
+                   to.planes.origin[c]);
   }
   return to;
+}
+
+void EffectRunner::copy_packed(const Packed& from, bool mirror_x, bool mirror_y, uint8_t* to) const {
+  const auto [width, height] = from.size;
+  for (int y = 0; y < height; ++y, to += ptrdiff_t{width} * kChannels) {
+    const uint8_t* row = from.data + (mirror_y ? height - 1 - y : y) * from.stride;
+    mirror_x ? kernels_.mirror_packed(row, width, to)
+             : void(std::copy_n(row, ptrdiff_t{width} * kChannels, to));
+  }
+}
+
+bool EffectRunner::try_packed(const Effect& effect, const Packed& from, uint8_t* to) {
+  if (const auto* window = std::get_if<Window>(&effect)) {
+    copy_window<kChannels>(*window, from.data, from.stride, from.size, window->border.fill.data(), to);
+  } else if (const auto* moved = std::get_if<Warp>(&effect)) {
+    const ptrdiff_t width = moved->size.width;
+    warp(
+        *moved, from.size,
+        [&](int y, uint32_t* words) {
+          kernels_.words_from_packed(from.data + y * from.stride, from.size.width, words);
+        },
+        [&](int y, const uint32_t* words) {
+          kernels_.words_to_packed(words, width, to + y * width * kChannels);
+        });
+  } else if (const auto* levels = std::get_if<Adjust>(&effect);
+             levels && is_alike_for_every_level(levels->kind)) {
+    const ptrdiff_t bytes = ptrdiff_t{from.size.width} * kChannels;
+    for (int y = 0; y < from.size.height; ++y, to += bytes) {
+      std::copy_n(from.data + y * from.stride, bytes, to);
+      adjust_levels(kernels_, *levels, to, bytes);
+    }
+  } else {
+    return false;
+  }
+  return true;
 }
 
 }  // namespace headrace::image

@@ -6,6 +6,12 @@
 
 namespace headrace::image {
 
+struct Packed {
+  const uint8_t* data;
+  ptrdiff_t stride;
+  Size size;
+};
+
 class EffectRunner {
  public:
   explicit EffectRunner(simd::Isa isa) : kernels_(simd::kernels_for<EffectKernels>(isa)) {}
@@ -13,7 +19,14 @@ class EffectRunner {
   // The result is `picture` itself, changed in place, or a new one from the canvas.
   Picture run(const Effect& effect, const Picture& picture, Canvas& canvas);
 
+  // The simplest work on packed RGB costs less than taking it apart into planes. `to` has no gaps.
+  void copy_packed(const Packed& from, bool mirror_x, bool mirror_y, uint8_t* to) const;
+  // False if the effect needs planes.
+  bool try_packed(const Effect& effect, const Packed& from, uint8_t* to);
+
  private:
+  template <class ReadRow, class WriteRow>
+  void warp(const Warp& effect, Size source, ReadRow read, WriteRow write);
   Picture apply(const Adjust& effect, const Picture& picture, Canvas& canvas);
   Picture apply(const Blur& effect, const Picture& from, Canvas& canvas);
   Picture apply(const Warp& effect, const Picture& from, Canvas& canvas);

@@ -38,6 +38,8 @@ struct Pass {
   Size output_size() const { return {x.kept.length, y.kept.length}; }
   // Whether the output is a box of the source, perhaps mirrored.
   bool selects() const { return !x.resizes() && !y.resizes() && !x.pads() && !y.pads(); }
+  bool flips() const { return x.flipped || y.flipped; }
+  bool does_nothing() const { return selects() && !flips() && output_size() == Size{x.scaled, y.scaled}; }
   Box selection() const {
     return {x.source.start + x.kept.start, y.source.start + y.kept.start, x.kept.length, y.kept.length};
   }

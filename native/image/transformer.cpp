@@ -49,15 +49,8 @@ void Transformer::run(Planes source, std::span<uint8_t> output) {
 void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channels,
                              std::span<uint8_t> output) {
   const auto row = [&](int y) { return pixels + (needed_.y + y) * stride + ptrdiff_t{needed_.x} * channels; };
-  const Pass& first = plan_.passes.front();
-  const bool copies_rows = plan_.passes.size() == 1 && first.selects() && !first.x.flipped;
-  if (copies_rows && !recipe_->to_float && recipe_->channels == channels) {
-    const size_t bytes = static_cast<size_t>(needed_.width) * channels;
-    for (int y = 0; y < needed_.height; ++y) {
-      std::copy_n(row(first.y.flipped ? needed_.height - 1 - y : y), bytes, output.data() + y * bytes);
-    }
+  if (channels == kChannels && stays_packed({row(0), stride, {needed_.width, needed_.height}}, output.data()))
     return;
-  }
   const Picture picture = canvas_.next({needed_.width, needed_.height});
   for (int y = 0; y < needed_.height; ++y) {
     if (channels == 1) {
@@ -69,9 +62,21 @@ void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channe
   run(picture.planes, output);
 }
 
+// Takes a crop with flips, or a crop with one effect.
+bool Transformer::stays_packed(const Packed& from, uint8_t* to) {
+  const Pass &first = plan_.passes.front(), &last = plan_.passes.back();
+  if (recipe_->to_float || recipe_->channels != kChannels || !first.selects()) return false;
+  if (plan_.passes.size() == 1) {
+    effects_.copy_packed(from, first.x.flipped, first.y.flipped, to);
+    return true;
+  }
+  const bool one_effect = plan_.passes.size() == 2 && first.effects.size() == 1 && !first.flips();
+  return one_effect && last.does_nothing() && effects_.try_packed(first.effects.front(), from, to);
+}
+
 Picture Transformer::run_to_picture(const Pass& pass, const Planes& source) {
   const Size size = pass.output_size();
-  if (pass.selects() && !pass.x.flipped && !pass.y.flipped) return {source, size};
+  if (pass.selects() && !pass.flips()) return {source, size};
   const Picture result = canvas_.next(size);
   run_pass(pass, source, [&](int y, const Rows& row) { copy_rows(row, size.width, result.planes.row(y)); });
   return result;

@@ -42,6 +42,7 @@ class Transformer {
 
  private:
   Box prepare(const Pass& pass);
+  bool stays_packed(const Packed& from, uint8_t* to);
   Picture run_to_picture(const Pass& pass, const Planes& source);
   void write(const Planes& source, std::span<uint8_t> output);
   template <class Sink>

@@ -8,22 +8,6 @@
 
 namespace headrace::HEADRACE_TARGET {
 
-inline void join_words(const image::MutableRows& from, ptrdiff_t count, uint32_t* to) {
-  const uint8_t *red = from[0], *green = from[1], *blue = from[2];
-  HEADRACE_VECTORISE
-  for (ptrdiff_t i = 0; i < count; ++i) to[i] = red[i] | green[i] << 8 | blue[i] << 16;
-}
-
-inline void split_words(const uint32_t* from, ptrdiff_t count, const image::MutableRows& to) {
-  uint8_t *red = to[0], *green = to[1], *blue = to[2];
-  HEADRACE_VECTORISE
-  for (ptrdiff_t i = 0; i < count; ++i) {
-    red[i] = static_cast<uint8_t>(from[i]);
-    green[i] = static_cast<uint8_t>(from[i] >> 8);
-    blue[i] = static_cast<uint8_t>(from[i] >> 16);
-  }
-}
-
 HEADRACE_INLINE float channel_of(uint32_t word, int channel) {
   return static_cast<int>(word >> 8 * channel & 0xFF);
 }
@@ -44,30 +28,66 @@ HEADRACE_INLINE float cubic(float before, float first, float second, float after
   return first + at * (second - before + at * (bend + at * twist));
 }
 
-// Each is given a point inside the image.
-struct Nearest {
-  HEADRACE_INLINE static uint32_t at(const uint32_t* words, int width, int height, float x, float y) {
-    return words[least(static_cast<int>(y), height - 1) * width + least(static_cast<int>(x), width - 1)];
-  }
-};
+// A row is sampled in chunks, in separate loops, since only the one that loads the taps cannot be vectorised.
+inline constexpr int kChunk = 256;
 
-struct Bilinear {
-  // Past the last column or row a tap reads what follows, and has no weight.
-  HEADRACE_INLINE static uint32_t at(const uint32_t* words, int width, int height, float x, float y) {
+// Calls `visit(i, x, y, inside)` with each point moved into the image, which needs no branch even for NaN.
+template <bool kPerspective, class Visit>
+HEADRACE_INLINE void for_each_point(const image::Ray ray, image::Size size, int start, int count,
+                                    Visit visit) {
+  const float width = size.width, height = size.height;
+  for (int i = 0; i < count; ++i) {
+    const float at = start + i, w = kPerspective ? ray.w0 + at * ray.dw : 1;
+    const float x = (ray.x0 + at * ray.dx) / w, y = (ray.y0 + at * ray.dy) / w;
+    visit(i, least(most(x, 0.f), width), least(most(y, 0.f), height),
+          (x >= 0) & (x < width) & (y >= 0) & (y < height));
+  }
+}
+
+template <bool kPerspective>
+[[gnu::flatten]] void sample_nearest(const image::Words from, const image::Ray& ray, int start, int count,
+                                     uint32_t* to) {
+  const int width = from.size.width, height = from.size.height;
+  uint32_t places[kChunk];
+  for_each_point<kPerspective>(ray, from.size, start, count, [&](int i, float x, float y, bool inside) {
+    const int place = least(static_cast<int>(y), height - 1) * width + least(static_cast<int>(x), width - 1);
+    places[i] = inside ? place : width * height;
+  });
+  // Volatile keeps these as plain loads, which beat the gather that a compiler would build from them.
+#pragma GCC unroll 8
+  for (int i = 0; i < count; ++i) to[i] = *static_cast<const volatile uint32_t*>(from.data + places[i]);
+}
+
+// Past the last column or row a tap reads what follows, and has no weight.
+template <bool kPerspective>
+[[gnu::flatten]] void sample_bilinear(const image::Words from, const image::Ray& ray, int start, int count,
+                                      uint32_t* to) {
+  const int width = from.size.width, height = from.size.height;
+  uint32_t places[kChunk], upper[2 * kChunk], lower[2 * kChunk];
+  float across[kChunk], down[kChunk];
+  for_each_point<kPerspective>(ray, from.size, start, count, [&](int i, float x, float y, bool inside) {
     x = least(most(x - 0.5f, 0.f), width - 1.f);
     y = least(most(y - 0.5f, 0.f), height - 1.f);
     const int left = least(static_cast<int>(x), width - 1), top = least(static_cast<int>(y), height - 1);
-    const int first = top * width + left;
-    const uint32_t a = words[first], b = words[first + 1], c = words[first + width],
-                   d = words[first + width + 1];
-    return word_of([&](int channel) {
-      const auto across = [&](uint32_t p, uint32_t q) {
-        return linear(channel_of(p, channel), channel_of(q, channel), x - left);
-      };
-      return linear(across(a, b), across(c, d), y - top);
-    });
+    places[i] = inside ? top * width + left : width * height;
+    across[i] = x - left;
+    down[i] = y - top;
+  });
+#pragma GCC unroll 4
+  for (int i = 0; i < count; ++i) {
+    __builtin_memcpy(upper + 2 * i, from.data + places[i], 2 * sizeof(uint32_t));
+    __builtin_memcpy(lower + 2 * i, from.data + places[i] + width, 2 * sizeof(uint32_t));
   }
-};
+  for (int i = 0; i < count; ++i) {
+    const auto level = [&](int channel) {
+      const auto row = [&](const uint32_t* pairs) {
+        return linear(channel_of(pairs[2 * i], channel), channel_of(pairs[2 * i + 1], channel), across[i]);
+      };
+      return static_cast<int>(linear(row(upper), row(lower), down[i])) << 8 * channel;
+    };
+    to[i] = level(0) | level(1) | level(2);
+  }
+}
 
 struct Bicubic {
   struct Levels {
@@ -97,26 +117,26 @@ struct Bicubic {
   }
 };
 
-template <class Sampler>
-[[gnu::flatten]] void sample_with(const image::Words& from, const image::Ray ray, int count,
-                                  uint32_t* __restrict to) {
+[[gnu::flatten]] inline void sample_bicubic(const image::Words from, const image::Ray& ray, int start,
+                                            int count, uint32_t* __restrict to) {
   const uint32_t* __restrict words = from.data;
   const int width = from.size.width, height = from.size.height;
   const uint32_t fill = words[width * height];
-  for (int i = 0; i < count; ++i) {
-    const float w = ray.w0 + i * ray.dw, x = (ray.x0 + i * ray.dx) / w, y = (ray.y0 + i * ray.dy) / w;
-    // Any point, NaN too, is moved inside. That needs no branch, and the fill then replaces it.
-    const float safe_x = least<float>(most(x, 0.f), width), safe_y = least<float>(most(y, 0.f), height);
-    const uint32_t outside = ((x >= 0) & (x < width) & (y >= 0) & (y < height)) - 1u;
-    to[i] = (Sampler::at(words, width, height, safe_x, safe_y) & ~outside) | (fill & outside);
-  }
+  for_each_point<true>(ray, from.size, start, count, [&](int i, float x, float y, bool inside) {
+    const uint32_t outside = inside - 1u;
+    to[i] = (Bicubic::at(words, width, height, x, y) & ~outside) | (fill & outside);
+  });
 }
 
 inline void sample(const image::Words& from, const image::Ray& ray, image::Filter filter, int width,
                    uint32_t* to) {
-  if (filter == image::Filter::nearest) return sample_with<Nearest>(from, ray, width, to);
-  if (filter == image::Filter::bicubic) return sample_with<Bicubic>(from, ray, width, to);
-  sample_with<Bilinear>(from, ray, width, to);
+  const bool flat = ray.w0 == 1 && ray.dw == 0;
+  const auto sampler = filter == image::Filter::bicubic ? sample_bicubic
+                       : filter == image::Filter::nearest
+                           ? (flat ? sample_nearest<false> : sample_nearest<true>)
+                           : (flat ? sample_bilinear<false> : sample_bilinear<true>);
+  for (int start = 0; start < width; start += kChunk)
+    sampler(from, ray, start, least(kChunk, width - start), to + start);
 }
 
 }  // namespace headrace::HEADRACE_TARGET

@@ -29,8 +29,9 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
   store_lanes(first, second - first, _mm256_permute4x64_epi64(v, 0b11'01'10'00));
 }
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) { return _mm256_cvtepu8_epi16(load_lane(from)); }
+HEADRACE_INLINE Vec load_widened32(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
 HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
-  const __m256 levels = _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+  const __m256 levels = _mm256_cvtepi32_ps(load_widened32(from));
   return _mm256_castps_si256(_mm256_fmadd_ps(levels, _mm256_set1_ps(scale), _mm256_set1_ps(bias)));
 }
 HEADRACE_INLINE void stream(void* to, Vec v) { _mm256_stream_si256(static_cast<Vec*>(to), v); }
@@ -46,6 +47,9 @@ HEADRACE_INLINE Vec mul16(Vec a, Vec b) { return _mm256_mullo_epi16(a, b); }
 HEADRACE_INLINE Vec scale16(Vec a, Vec b) { return _mm256_mulhrs_epi16(a, b); }
 HEADRACE_INLINE Vec add32(Vec a, Vec b) { return _mm256_add_epi32(a, b); }
 HEADRACE_INLINE Vec sub32(Vec a, Vec b) { return _mm256_sub_epi32(a, b); }
+HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
+  return _mm256_cvttps_epi32(_mm256_cvtepi32_ps(a) + factor * _mm256_cvtepi32_ps(sub32(b, a)));
+}
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) { return _mm256_madd_epi16(a, b); }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
@@ -77,6 +81,16 @@ HEADRACE_INLINE Vec odds32(Vec a, Vec b) {
       _mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), 0b11'01'11'01));
 }
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) { return _mm256_shuffle_epi8(v, indices); }
+// Each sixteenth of the table in turn. The saturating sum sets the top bit of every index that is not in it.
+HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
+  Vec found = _mm256_setzero_si256();
+#pragma GCC unroll 16
+  for (int start = 0; start < 256; start += 16, indices = _mm256_sub_epi8(indices, _mm256_set1_epi8(16))) {
+    const Vec part = _mm256_broadcastsi128_si256(load_lane(table + start));
+    found = bit_or(found, shuffle8(part, _mm256_adds_epu8(indices, _mm256_set1_epi8(0x70))));
+  }
+  return found;
+}
 HEADRACE_INLINE int find_ff(Vec v) {
   return static_cast<int>(_tzcnt_u32(_mm256_movemask_epi8(_mm256_cmpeq_epi8(v, splat32(-1)))));
 }

@@ -34,11 +34,14 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
   vst1_u8(second, vget_high_u8(v));
 }
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) { return vec(vmovl_u8(vld1_u8(from))); }
-HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
+HEADRACE_INLINE Vec load_widened32(const uint8_t* from) {
   uint32_t bytes;
   std::memcpy(&bytes, from, sizeof bytes);
-  const uint32x4_t levels = vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
-  return vreinterpretq_u8_f32(vfmaq_n_f32(vdupq_n_f32(bias), vcvtq_f32_u32(levels), scale));
+  return vec(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
+}
+HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
+  return vreinterpretq_u8_f32(
+      vfmaq_n_f32(vdupq_n_f32(bias), vcvtq_f32_u32(u32(load_widened32(from))), scale));
 }
 HEADRACE_INLINE void stream(void* to, Vec v) { store(to, v); }
 HEADRACE_INLINE void finish_streaming() {}
@@ -53,6 +56,9 @@ HEADRACE_INLINE Vec mul16(Vec a, Vec b) { return vec(vmulq_u16(u16(a), u16(b)));
 HEADRACE_INLINE Vec scale16(Vec a, Vec b) { return vec(vqrdmulhq_s16(s16(a), s16(b))); }
 HEADRACE_INLINE Vec add32(Vec a, Vec b) { return vec(vaddq_u32(u32(a), u32(b))); }
 HEADRACE_INLINE Vec sub32(Vec a, Vec b) { return vec(vsubq_u32(u32(a), u32(b))); }
+HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
+  return vec(vcvtq_s32_f32(vcvtq_f32_s32(s32(a)) + factor * vcvtq_f32_s32(s32(sub32(b, a)))));
+}
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) {
   return vec(
       vpaddq_s32(vmull_s16(vget_low_s16(s16(a)), vget_low_s16(s16(b))), vmull_high_s16(s16(a), s16(b))));
@@ -80,6 +86,13 @@ HEADRACE_INLINE Vec zip_high32(Vec a, Vec b) { return vec(vzip2q_u32(u32(a), u32
 HEADRACE_INLINE Vec evens32(Vec a, Vec b) { return vec(vuzp1q_u32(u32(a), u32(b))); }
 HEADRACE_INLINE Vec odds32(Vec a, Vec b) { return vec(vuzp2q_u32(u32(a), u32(b))); }
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) { return vqtbl1q_u8(v, indices); }
+HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
+  Vec found = indices;
+  for (int start = 0; start < 256; start += 64) {
+    found = vqtbx4q_u8(found, vld1q_u8_x4(table + start), vsubq_u8(indices, vdupq_n_u8(start)));
+  }
+  return found;
+}
 HEADRACE_INLINE int find_ff(Vec v) {
   // Narrowing leaves four bits per byte of the comparison.
   const uint8x8_t nibbles = vshrn_n_u16(u16(vceqq_u8(v, vdupq_n_u8(0xFF))), 4);

@@ -57,6 +57,10 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) {
   return make<uint16_t>([from](size_t i) { return from[i]; });
 }
+// A quarter of a vector of bytes, widened to 32 bits.
+HEADRACE_INLINE Vec load_widened32(const uint8_t* from) {
+  return make<uint32_t>([from](size_t i) { return from[i]; });
+}
 // A vector of the floats `from[i] * scale + bias`.
 HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
   return make<float>([=](size_t i) { return from[i] * double{scale} + bias; });
@@ -98,6 +102,10 @@ HEADRACE_INLINE Vec add32(Vec a, Vec b) {
 }
 HEADRACE_INLINE Vec sub32(Vec a, Vec b) {
   return each<uint32_t>(a, b, [](uint32_t x, uint32_t y) { return x - y; });
+}
+// `a + factor * (b - a)` in unfused floats, truncated. It must fit 32 bits.
+HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
+  return each<int32_t>(a, b, [factor](float x, float y) { return x + factor * (y - x); });
 }
 // Products of signed 16-bit elements, with neighbours summed into 32 bits.
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) {
@@ -151,6 +159,10 @@ HEADRACE_INLINE Vec odds32(Vec a, Vec b) { return zip_high32(zip_low32(a, b), zi
 // Bytes picked by index. An index of 128 or more gives zero; 16 to 127 are not allowed.
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) {
   return make<uint8_t>([&](size_t i) { return indices[i] < 16 ? v[indices[i]] : 0; });
+}
+// Bytes picked from a table of 256.
+HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
+  return make<uint8_t>([&](size_t i) { return table[indices[i]]; });
 }
 // The position of the first 0xFF in the whole vector, or its size.
 HEADRACE_INLINE int find_ff(Vec v) {

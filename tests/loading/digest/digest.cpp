@@ -35,6 +35,9 @@ const Recipe kRecipes[] = {
      kNormalise},
     {{ResizeShorterSide{33, {}, Filter::bicubic}, CenterCrop{{45, 30}}}, {}},
     {{Resize{{7, 5}, Filter::bilinear}}, kNormalise},
+    {{CenterCrop{{43, 3}}, RandomHorizontalFlip{1}}, {}},
+    {{CenterCrop{{43, 9}}, RandomAffine{{-90, 90}, {}, {1, 1}, {}, {}, {}, false, {Filter::bilinear, kFill}}},
+     {}},
     {{RandomCrop{{35, 19}, {3, 1, 2, 4, {PadMode::reflect, {}}}, true}, RandomVerticalFlip{0.5},
       RandomHorizontalFlip{0.5}, Policy{kOperations, {Filter::nearest, kFill}},
       GaussianBlur{{9, 3}, {0.1, 3}}, RandomErasing{0.5, {0.1, 0.4}, {0.5, 2}, kNoise}},
@@ -61,6 +64,14 @@ std::string digest(const Bytes& file, Random random, bool scramble_index) try {
     Bytes output(recipe.output_bytes(transformer.output_size()));
     transformer.run(decoder->decode(box, index), output);
     outputs.insert(outputs.end(), output.begin(), output.end());
+
+    if (!recipe.to_float) {  // Once more from that output, as a call on one array does.
+      const Size size = transformer.output_size();
+      transformer.plan(size, random);
+      Bytes again(recipe.output_bytes(transformer.output_size()));
+      transformer.run_packed(output.data(), size.width * kChannels, kChannels, again);
+      outputs.insert(outputs.end(), again.begin(), again.end());
+    }
 
     if (!scramble_index) continue;
     const int last = static_cast<int>(index.back().bit);

@@ -16,6 +16,7 @@ from headrace._loading.transforms.recipe import Kind, RecipeBuilder
 Step = Callable[[Any], Any]
 Steps = Step | Iterable[Step] | None
 
+_LEVELS = np.dtype(np.uint8)
 _KEYS = 2**64
 _KEY_STEP = 0xD1B54A32D192ED03  # Odd, and unrelated to the step of the generator that the key starts.
 
@@ -126,8 +127,10 @@ class _Run:
         return self._recipes[kind]
 
     def apply(self, image: Any, key: int) -> NDArray[Any]:
-        if not isinstance(image, np.ndarray) and getattr(image, "mode", "L") not in ("L", "RGB"):
-            image = image.convert("RGB") if hasattr(image, "convert") else image
+        if type(image) is np.ndarray and image.dtype is _LEVELS and image.shape[2:] == (3,) and image.size:
+            return _native.apply_to_levels(self.recipe((False, 3)), image, key)  # Microseconds count here.
+        if not isinstance(image, np.ndarray) and hasattr(image, "convert") and image.mode not in ("L", "RGB"):
+            image = image.convert("RGB")
         array = np.ascontiguousarray(image)
         if array.dtype == np.uint8 and array.ndim == 2 and array.size:
             result = self.apply(array[..., None], key)

@@ -1,13 +1,18 @@
 """AutoAugment and its relatives in plain Pillow."""
 
 import random
+from collections.abc import Callable
 from typing import NamedTuple
 
 from PIL import Image, ImageEnhance, ImageOps
 
 from headrace._loading.transforms.policies import POLICIES
 
-_LEVELS = {"AutoContrast": ImageOps.autocontrast, "Equalize": ImageOps.equalize, "Invert": ImageOps.invert}
+_LEVELS: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "AutoContrast": ImageOps.autocontrast,
+    "Equalize": ImageOps.equalize,
+    "Invert": ImageOps.invert,
+}
 _FACTORS = ("Brightness", "Color", "Contrast", "Sharpness")
 _MOVES = ("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate")
 _UNLEARNT = ("Identity", "Posterize", "Solarize", "AutoContrast", "Equalize", *_FACTORS, *_MOVES)
