@@ -1,11 +1,13 @@
 """Lists the files behind `--data`: generated pictures, a folder, a tar, or a folder of tars."""
 
+import io
 import random
 import tarfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from itertools import islice
+from pathlib import Path
 
 from PIL import Image
 
@@ -13,6 +15,7 @@ import headrace as hr
 from headrace._suites.loader.data import synthetic
 
 _SYNTHETIC_CLASSES = 100
+_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _REMEDY = "give a folder of images, flat or by class, or a tar of them"
 
 
@@ -29,7 +32,7 @@ def list_files(run: hr.Preparation, data: Path | None, samples: int, scratch: Pa
     if data is None:
         return _generate(run, min(samples, synthetic.DISTINCT_PICTURES), scratch)
     run.progress(f"listing {data}")
-    archives = sorted(data.glob("[!.]*.tar")) if data.is_dir() else [data]
+    archives = sorted(p for e in _TAR_ENDINGS for p in data.glob(f"[!.]*{e}")) if data.is_dir() else [data]
     if data.is_dir():
         files = _list_folder(data)
         if not archives or files[0].path.exists():  # Otherwise the Loader has listed the tars' members.
@@ -67,33 +70,45 @@ def _unpack(run: hr.Preparation, archives: list[Path], wanted: int, scratch: Pat
     """A seeded choice of members. They become numbered files, so no name in a tar is ever used as a path."""
     rng = random.Random(0)
     files: list[File] = []
-    labels: dict[PurePosixPath, int] = {}
+    labels: dict[str | int, int] = {}
     for archive in rng.sample(archives, len(archives)):
         if len(files) == wanted:
             break
-        try:
-            for name, content in _choose_members(run, archive, wanted - len(files), rng):
-                path = scratch / f"member-{len(files)}{name.suffix}"
-                path.write_bytes(content)
-                files.append(File(str(name), path, labels.setdefault(name.parent, len(labels))))
-        except (tarfile.TarError, EOFError, zlib.error):
-            raise ValueError(f"--data {archive}: neither a folder nor a whole tar; {_REMEDY}") from None
+        for key, label, content in _choose_members(run, archive, wanted - len(files), rng):
+            path = scratch / f"member-{len(files)}{_suffix_of(content)}"
+            path.write_bytes(content)
+            files.append(File(key, path, labels.setdefault(label, len(labels))))
     return files
 
 
 def _choose_members(
     run: hr.Preparation, archive: Path, wanted: int, rng: random.Random
-) -> Iterator[tuple[PurePosixPath, bytes]]:
-    suffixes = {suffix for suffix, name in Image.registered_extensions().items() if name in Image.OPEN}
-    with tarfile.open(archive) as tar:
-        images = []
-        for member in tar:
-            name = PurePosixPath(member.name)
-            if member.isfile() and name.suffix.lower() in suffixes and not name.name.startswith("."):
-                images.append(member)
+) -> Iterator[tuple[str, str | int, bytes]]:
+    """Through the Loader too. Gives each sample's key, its class's name or number, and its file."""
+    run.progress(f"listing {archive.name}")
+    refusal = ValueError(f"--data {archive}: neither a folder nor a whole tar; {_REMEDY}")
+    try:
+        with tarfile.open(archive) as tar:
+            plain = isinstance(tar.fileobj, io.BufferedReader)
+        loader = hr.Loader(archive, fields=("key", "label", "encoded"), batch_size=1, shuffle=plain)
+    except (hr.SampleError, tarfile.TarError, EOFError, zlib.error):
+        raise refusal from None
+    except ValueError:
+        return  # It has no images, but another may.
+    with loader:
+        classes, count = loader.classes, min(wanted, len(loader))
+        # A compressed tar is only shuffled within a buffer, which would favour its first classes.
+        chosen = set(range(count) if plain else rng.sample(range(len(loader)), count))
+        for number, ([key], [label], [content]) in enumerate(islice(loader, max(chosen) + 1)):
+            if number in chosen:
+                yield key, classes[label] if classes and label >= 0 else int(label), content
             run.progress(f"unpacking {archive.name}")
-        # In the tar's order, since a compressed one can only be read forwards.
-        for member in sorted(rng.sample(images, min(wanted, len(images))), key=lambda m: m.offset):
-            if content := tar.extractfile(member):
-                yield PurePosixPath(member.name), content.read()
-            run.progress(f"unpacking {archive.name}")
+
+
+def _suffix_of(content: bytes) -> str:
+    """A WebDataset key has none. What Pillow cannot read is left out later, whatever its name."""
+    try:
+        with Image.open(io.BytesIO(content)) as image:
+            return f".{image.format}".lower()
+    except Exception:  # Pillow's plug-ins raise many types for damaged files.
+        return ".jpg"
