@@ -58,3 +58,9 @@ def test_the_pages_on_transforms_and_diagnosis(python):
 def test_the_memory_example(python):
     rows = race(python, ROOT / "examples/loader_memory.py", "--data", "imagenet/train")
     assert [(row["params"]["epochs"], row["status"]) for row in rows] == [(2, "ok"), (50, "ok")]
+
+
+def test_the_raw_members_and_scale_examples(python):
+    rows = race(python, ROOT / "examples/raw_members.py", "--members", "40")
+    assert [row["status"] for row in rows] == ["ok"] * 2
+    assert python(ROOT / "examples/loader_scale.py", "tar", "10000").startswith("10,000 samples: first batch")

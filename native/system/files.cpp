@@ -13,6 +13,12 @@ namespace {
 
 [[noreturn]] void throw_errno() { throw std::runtime_error(std::generic_category().message(errno)); }
 
+void check_unchanged(const Member& member, int64_t modified_ns) {
+  if (member.modified_ns != modified_ns) throw std::runtime_error("the archive changed after it was listed");
+}
+
+}  // namespace
+
 class File {
  public:
   // O_NONBLOCK, or a pipe that took a file's place would block for ever.
@@ -48,18 +54,30 @@ class File {
   int descriptor_;
 };
 
-}  // namespace
-
 std::span<const uint8_t> read_file(const std::string& path, const std::optional<Member>& member,
                                    Scratch& memory) {
   const File file(path);
   const Member whole = file.extent(), wanted = member.value_or(whole);
-  if (wanted.modified_ns != whole.modified_ns)
-    throw std::runtime_error("the archive changed after it was listed");
+  check_unchanged(wanted, whole.modified_ns);
   if (wanted.size > kMaxSampleBytes) throw std::runtime_error("larger than the limit of 1 GiB");
   const std::span<uint8_t> bytes = memory.take(wanted.size);
   file.read(wanted.offset, bytes);
   return bytes;
+}
+
+MemberReader::MemberReader() = default;
+MemberReader::~MemberReader() = default;
+
+void MemberReader::read(std::string_view path, const Member& member, std::span<uint8_t> into) {
+  if (!file_ || path != path_) {
+    file_.reset();
+    path_ = path;
+    auto file = std::make_unique<File>(path_);
+    modified_ns_ = file->extent().modified_ns;
+    file_ = std::move(file);
+  }
+  check_unchanged(member, modified_ns_);
+  file_->read(member.offset, into);
 }
 
 }  // namespace headrace::system

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "system/scratch.h"
 
@@ -22,5 +24,22 @@ struct Member {
 // A whole regular file, or one member of it. Throws std::runtime_error with the cause.
 std::span<const uint8_t> read_file(const std::string& path, const std::optional<Member>& member,
                                    Scratch& memory);
+
+class File;
+
+// Reads members into the caller's memory. It keeps the last archive open, and checks it only on opening.
+class MemberReader {
+ public:
+  MemberReader();
+  ~MemberReader();
+
+  // Throws as `read_file` does.
+  void read(std::string_view path, const Member& member, std::span<uint8_t> into);
+
+ private:
+  std::string path_;
+  std::unique_ptr<File> file_;
+  int64_t modified_ns_ = 0;
+};
 
 }  // namespace headrace::system

@@ -172,6 +172,14 @@ class Pool:
     def counters(self) -> dict[str, int]: ...
     def close(self) -> None: ...
 
+def read_members(
+    archives: Sequence[tuple[bytes, int]], offsets: Sequence[int], sizes: Sequence[int], /
+) -> tuple[list[bytes], dict[int, str]]:
+    """Each archive is a path and its `st_mtime_ns`. A content that has a cause means nothing."""
+
+def png_pixels(stream: bytes, channels: int, rgb: NDArray[np.uint8], /) -> bool:
+    """Fills contiguous HWC from the joined IDAT chunks. False if they are damaged or of another size."""
+
 def jpeg_index(file: bytes, /) -> bytes | None:
     """The seek points, or None if the decoder declines the file. A damaged scan raises RuntimeError."""
 

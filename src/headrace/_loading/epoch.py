@@ -127,9 +127,7 @@ class Epoch:
         if slots != list(range(len(samples))):
             samples = [samples[slot] for slot in slots]
             values = {field: [column[slot] for slot in slots] for field, column in values.items()}
-            if images is not None:
-                images[: len(slots)] = images[slots]
-                images = images[: len(slots)]
+            images = None if images is None else _rearranged(images, slots)
         if images is not None:
             values["image"] = self.convert(images)
         if "label" in self.fields:
@@ -146,3 +144,13 @@ class Epoch:
             f"the images of a batch must have one size, but {one} and {two}; "
             "add a transform such as Resize((224, 224)) or CenterCrop(224), or use batch_size=1"
         )
+
+
+def _rearranged(images: NDArray[Any], slots: list[int]) -> NDArray[Any]:
+    """`images[slots]` in place, for slots that ascend and may then repeat."""
+    now_at: dict[int, int] = {}
+    for place, slot in enumerate(slots):
+        if (source := now_at.get(slot, slot)) != place:
+            images[place] = images[source]
+        now_at[slot] = place
+    return images[: len(slots)]

@@ -13,7 +13,7 @@ import numpy as np
 from headrace._loading.fields import parser_of
 from headrace._loading.order import Share
 from headrace._loading.sources.catalog import Catalog, Location
-from headrace._loading.sources.members import Content, Failure, read_members
+from headrace._loading.sources.members import read_members, separated
 from headrace._loading.sources.stream import Record, stream_records
 from headrace._loading.threads import Threads, interrupted
 
@@ -54,9 +54,8 @@ def read_streams(
     def read_batch(start: int) -> Records:
         samples = share.samples[start : start + size].tolist()
         batch = list(islice(records, len(samples)))
-        causes = {slot: r.image.cause for slot, r in enumerate(batch) if isinstance(r.image, Failure)}
-        files = [b"" if isinstance(record.image, Failure) else record.image for record in batch]
-        members = {field: [record.members[i] for record in batch] for i, field in enumerate(catalog.fields)}
+        files, causes = separated([record.image for record in batch])
+        members = {f: separated([r.members[i] for r in batch]) for i, f in enumerate(catalog.fields)}
         return _parsed(samples, files, members, causes)
 
     tasks = (thread.start(partial(read_batch, start)) for start in range(0, len(share.samples), size))
@@ -84,19 +83,21 @@ def _when_due(catalog: Catalog, share: Share, images: bool, stop: Callable[[], b
 
 
 def _parsed(
-    samples: list[int], files: list[Location], members: dict[str, list[Content]], causes: dict[int, str]
+    samples: list[int],
+    files: list[Location],
+    members: dict[str, tuple[list[bytes], dict[int, str]]],
+    causes: dict[int, str],
 ) -> Records:
+    """A slot keeps the first cause that is found for it."""
+    values: dict[str, list[Any]] = {}
     total = 0
-    for field, contents in members.items():
-        parse = parser_of(field)
-        for slot, content in enumerate(contents):
-            if isinstance(content, Failure):
-                causes.setdefault(slot, content.cause)
-                continue
-            total += len(content)
-            if parse:
+    for field, (contents, failures) in members.items():
+        values[field], causes = contents, failures | causes
+        total += sum(map(len, contents)) - sum(len(contents[slot]) for slot in failures)
+        if parse := parser_of(field):
+            for slot, content in enumerate(contents):
                 try:
-                    contents[slot] = parse(content)
+                    values[field][slot] = None if slot in causes else parse(content)
                 except (ValueError, RecursionError) as error:
-                    causes.setdefault(slot, f"its .{field} member cannot be read: {error}")
-    return Records(samples, files, members, causes, total)
+                    causes[slot] = f"its .{field} member cannot be read: {error}"
+    return Records(samples, files, values, causes, total)

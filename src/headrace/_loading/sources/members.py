@@ -2,14 +2,16 @@
 
 import os
 import stat
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, BinaryIO, NamedTuple
 
-from headrace._loading.sources.catalog import MISSING, Catalog, Container
+from headrace._loading import _native
+from headrace._loading.sources.catalog import MISSING, Catalog, Location
 
 MAX_BYTES = 1 << 30  # As for the native workers.
+
+_LARGE_BLOCK = 31 << 20  # glibc adapts to blocks of up to 32 MiB.
 
 
 class Failure(NamedTuple):
@@ -19,43 +21,32 @@ class Failure(NamedTuple):
 Content = bytes | Failure
 
 
-def read_members(catalog: Catalog, field: str, samples: list[int]) -> list[Content]:
-    """One field of each sample. It opens each tar once, and one at a time."""
-    slots_in: dict[int, list[int]] = defaultdict(list)
-    for slot, number in enumerate(catalog.container_of[samples].tolist()):
-        slots_in[number].append(slot)
+def read_members(catalog: Catalog, field: str, samples: list[int]) -> tuple[list[bytes], dict[int, str]]:
+    """One field of each sample, and the cause for each place in that list where it could not be read."""
+    _keep_freed_memory()
+    containers = [catalog.containers[number] for number in catalog.container_of.take(samples).tolist()]
+    archives = [(each.path, each.modified_ns) for each in containers if each.modified_ns is not None]
     offsets, sizes = catalog.extents(field, samples)
-    contents: list[Content] = [b""] * len(samples)
-    for number, slots in slots_in.items():
-        container = catalog.containers[number]
-        if container.modified_ns is None:
-            for slot in slots:
-                contents[slot] = _read_file(catalog.file_of(samples[slot], field), field)
-            continue
-        try:
-            with open_archive(container) as descriptor:
-                for slot in slots:
-                    if not 0 <= (size := sizes[slot]) <= MAX_BYTES:
-                        contents[slot] = unreadable(field, size)
-                        continue
-                    content = os.pread(descriptor, size, offsets[slot])
-                    contents[slot] = content if len(content) == size else Failure("the file ends early")
-        except OSError as error:
-            for slot in slots:
-                contents[slot] = failure_of(error)
-    return contents
+    if len(archives) == len(samples) and min(sizes) >= 0 and max(sizes) <= MAX_BYTES:
+        return _native.read_members(archives, offsets, sizes)
+    return separated([read_member(catalog, field, sample) for sample in samples])
 
 
-@contextmanager
-def open_archive(archive: Container) -> Iterator[int]:
-    """Raises OSError unless it is as it was listed."""
-    descriptor = _open(archive.path)
-    try:
-        if os.fstat(descriptor).st_mtime_ns != archive.modified_ns:
-            raise OSError("the archive changed after it was listed")
-        yield descriptor
-    finally:
-        os.close(descriptor)
+def read_member(catalog: Catalog, field: str, sample: int) -> Content:
+    container = catalog.containers[catalog.container_of[sample]]
+    if container.modified_ns is None:
+        return _read_file(catalog.file_of(sample, field), field)
+    offsets, sizes = catalog.extents(field, [sample])
+    if not 0 <= sizes[0] <= MAX_BYTES:
+        return unreadable(field, sizes[0])
+    contents, causes = _native.read_members([(container.path, container.modified_ns)], offsets, sizes)
+    return Failure(causes[0]) if causes else contents[0]
+
+
+def separated(contents: Sequence[Location | Failure]) -> tuple[list[Any], dict[int, str]]:
+    """The contents with empty bytes for each failure, and the failures' causes by place."""
+    causes = {slot: each.cause for slot, each in enumerate(contents) if isinstance(each, Failure)}
+    return [b"" if isinstance(each, Failure) else each for each in contents], causes
 
 
 def unreadable(field: str, size: int) -> Failure:
@@ -66,17 +57,27 @@ def failure_of(error: Exception) -> Failure:
     return Failure(getattr(error, "strerror", None) or str(error))
 
 
+def open_without_blocking(path: bytes) -> BinaryIO:
+    """A pipe that took a file's place would block for ever."""
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
+
+
 def _read_file(path: bytes, field: str) -> Content:
     try:
-        with open(path, "rb", buffering=0, opener=lambda name, _: _open(name)) as file:
+        with open_without_blocking(path) as file:
             status = os.fstat(file.fileno())
             if not stat.S_ISREG(status.st_mode):
                 raise OSError("not a regular file")
-            return file.readall() if status.st_size <= MAX_BYTES else unreadable(field, status.st_size)
+            return file.read() if status.st_size <= MAX_BYTES else unreadable(field, status.st_size)
     except OSError as error:
         return Failure(f"{os.fsdecode(path).rpartition('/')[2]}: {failure_of(error).cause}")
 
 
-def _open(path: str | bytes) -> int:
-    """Without blocking, which a pipe that took a file's place would do for ever."""
-    return os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+@cache
+def _keep_freed_memory() -> None:
+    """glibc returns each freed batch to the system, and fresh pages cost more than reading into them.
+
+    Once a process has freed one large block, as most soon do, it keeps up to twice that size. The block's
+    pages are never touched.
+    """
+    bytes(_LARGE_BLOCK)

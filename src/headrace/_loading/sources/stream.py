@@ -1,5 +1,6 @@
 """Reading samples from compressed shards, forwards and with one file open."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
@@ -16,8 +17,8 @@ from headrace._loading.sources.members import (
     Content,
     Failure,
     failure_of,
-    open_archive,
-    read_members,
+    open_without_blocking,
+    read_member,
     unreadable,
 )
 
@@ -37,7 +38,7 @@ def stream_records(catalog: Catalog, samples: NDArray[np.intp], images: bool) ->
         container, run = catalog.containers[numbers[start]], samples[start:stop].tolist()
         if container.compression is None:
             for sample in run:
-                members = [read_members(catalog, field, [sample])[0] for field in catalog.fields]
+                members = [read_member(catalog, field, sample) for field in catalog.fields]
                 yield Record(catalog.locations([sample])[0], members)
         elif images:
             rows = _read_rows(catalog, container, run, (ENCODED, *catalog.fields))
@@ -72,11 +73,9 @@ def _read_extents(shard: Container, extents: list[_Extent]) -> Iterator[tuple[_E
     assert shard.compression
     done = 0
     try:
-        with (
-            open_archive(shard) as descriptor,
-            open(descriptor, "rb", closefd=False) as file,
-            decompressed(file, shard.compression) as stream,
-        ):
+        with open_without_blocking(shard.path) as file, decompressed(file, shard.compression) as stream:
+            if os.fstat(file.fileno()).st_mtime_ns != shard.modified_ns:
+                raise OSError("the archive changed after it was listed")
             for offset, size in extents:
                 stream.seek(offset)
                 if len(content := stream.read(size)) < size:

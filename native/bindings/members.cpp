@@ -1,0 +1,59 @@
+// Members of archives as Python bytes, read straight into them.
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <string>
+
+#include "bindings/loading.h"
+#include "bindings/without_gil.h"
+#include "system/files.h"
+
+namespace nb = nanobind;
+
+namespace headrace::bindings {
+namespace {
+
+using Archive = std::tuple<nb::bytes, int64_t>;
+
+struct Read {
+  std::string_view path;
+  system::Member member;
+  std::span<uint8_t> into;
+  std::string error;
+};
+
+nb::tuple read_members(const std::vector<Archive>& archives, const std::vector<uint64_t>& offsets,
+                       const std::vector<uint64_t>& sizes) {
+  nb::list contents;
+  std::vector<Read> reads;
+  for (size_t i = 0; i < archives.size(); ++i) {
+    const auto& [path, modified_ns] = archives[i];
+    const auto content = nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(sizes.at(i))));
+    if (!content) throw nb::python_error();
+    contents.append(content);
+    const std::span into(reinterpret_cast<uint8_t*>(PyBytes_AsString(content.ptr())), sizes[i]);
+    reads.push_back({{path.c_str(), path.size()}, {offsets.at(i), sizes[i], modified_ns}, into, {}});
+  }
+  {
+    const WithoutGil unlocked;
+    system::MemberReader reader;
+    for (Read& read : reads) {
+      try {
+        reader.read(read.path, read.member, read.into);
+      } catch (const std::runtime_error& error) {
+        read.error = error.what();
+      }
+    }
+  }
+  nb::dict causes;
+  for (size_t i = 0; i < reads.size(); ++i) {
+    if (!reads[i].error.empty()) causes[nb::int_(i)] = nb::str(reads[i].error.c_str());
+  }
+  return nb::make_tuple(contents, causes);
+}
+
+}  // namespace
+
+void bind_members(nb::module_& module) { module.def("read_members", read_members); }
+
+}  // namespace headrace::bindings
