@@ -50,6 +50,8 @@ add_library(
   jpeg/frame.cpp
   jpeg/huffman.cpp
   jpeg/orientation.cpp
+  png/inflate.cpp
+  png/pixels.cpp
   pool/batch.cpp
   pool/buffers.cpp
   pool/fingerprint.cpp

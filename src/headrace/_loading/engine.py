@@ -1,15 +1,21 @@
 """A native pool with its Pillow threads, from start to a clean end."""
 
+import atexit
 import os
 import threading
 import warnings
 import weakref
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from headrace._loading import _native
-from headrace._loading.fallback import decode_with_pillow
+from headrace._loading.codecs import decode
 from headrace._loading.fork_gate import FORK_GATE
+
+# Each pool stays here until its threads have ended, so that exit can wait for one that is being closed.
+_running: dict[_native.Pool, list[threading.Thread]] = {}
+_exiting = False
 
 
 def usable_index_cache(folder: str | os.PathLike[str] | None) -> str | None:
@@ -41,22 +47,23 @@ class Engine:
         index_bytes: int,
         index_cache: str | None,
     ) -> None:
-        self.pool = _native.Pool(recipe, workers, spare_buffers, index_bytes)
+        self.pool: _native.Pool = _Pool(recipe, workers, spare_buffers, index_bytes)
         if index_cache is not None:
             self.pool.share_indexes(os.fsencode(index_cache))
         self._process = os.getpid()
-        threads: list[threading.Thread] = []
-        # The threads are daemons, or Python would wait for them before it runs this finalizer at exit.
-        self._finalizer = weakref.finalize(self, _stop, self.pool, threads)
+        # The threads are daemons, or Python would wait for them before it calls `_stop_all`.
+        threads = _running[self.pool] = []
+        weakref.finalize(self, _stop, self.pool).atexit = False
         for worker in range(workers):
             thread = threading.Thread(
                 target=self.pool.serve_fallback,
-                args=(worker, partial(FORK_GATE.call, decode_with_pillow)),
+                args=(worker, partial(FORK_GATE.call, decode)),
                 name="headrace-pillow",
                 daemon=True,
             )
             thread.start()
             threads.append(thread)
+        _end_daemon_at_exit()
 
     @property
     def is_inherited(self) -> bool:
@@ -64,12 +71,37 @@ class Engine:
         return self._process != os.getpid()
 
     def close(self) -> None:
-        self._finalizer()
+        _stop(self.pool)
 
 
-def _stop(pool: _native.Pool, threads: list[threading.Thread]) -> None:
+class _Pool(_native.Pool):
+    def collect(self, batch: _native.Batch, /) -> Any:
+        result = super().collect(batch)
+        if result is None:
+            _end_daemon_at_exit()
+        return result
+
+
+def _stop(pool: _native.Pool) -> None:
     pool.close()
+    threads = _running.get(pool, [])
     # The garbage collector may call this on one of those threads, holding a lock that the others want.
     if threading.current_thread() not in threads:
         for thread in threads:
             thread.join()
+    _running.pop(pool, None)
+
+
+@atexit.register
+def _stop_all() -> None:
+    """Python would otherwise end a Pillow thread in the middle of native code."""
+    global _exiting
+    _exiting = True
+    for pool in _running.copy():
+        _stop(pool)
+
+
+def _end_daemon_at_exit() -> None:
+    """Quietly, since a traceback that exit cuts short leaves stderr locked, and that aborts the process."""
+    if _exiting and threading.current_thread().daemon:
+        raise SystemExit
