@@ -210,7 +210,7 @@ def test_parent_and_child_both_load_after_a_fork(photos, kind):
 
 
 def test_a_fork_waits_for_pillow_to_finish_importing(folder, jpeg, picture, encode):
-    files = {f"{i}.jpg": jpeg(20, 20) for i in range(4)} | {"last.png": encode(picture(20, 20), "PNG")}
+    files = {f"{i}.jpg": jpeg(20, 20) for i in range(4)} | {"last.bmp": encode(picture(20, 20), "BMP")}
     body = """
         import signal, threading, time
         importing = threading.Event()
