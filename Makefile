@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: run test rivals storage lint format clean
+.PHONY: run test test-frameworks rivals storage lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
 	$(BIN)/headrace run loader $(ARGS)
@@ -16,6 +16,8 @@ test: $(VENV)/.built $(VENV)/.extra-test
 rivals: $(VENV)/.built $(VENV)/.extra-rivals  ## The libraries that our engines race: about 8 GB
 
 storage: $(VENV)/.built $(VENV)/.extra-storage  ## The libraries of the storage race
+
+test-frameworks: $(VENV)/.extra-test-frameworks  ## JAX and Lightning, without which their tests skip
 
 lint: $(VENV)/.built $(VENV)/.extra-lint
 	$(BIN)/ruff check
