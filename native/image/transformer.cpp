@@ -76,7 +76,9 @@ bool Transformer::stays_packed(const Packed& from, uint8_t* to) {
 
 Picture Transformer::run_to_picture(const Pass& pass, const Planes& source) {
   const Size size = pass.output_size();
-  if (pass.selects() && !pass.flips()) return {source, size};
+  // Effects work in place, so the channels of a grey JPEG, which are one plane, must be set apart.
+  const bool shares_a_plane = source.origin[0] == source.origin[1];
+  if (pass.selects() && !pass.flips() && !shares_a_plane) return {source, size};
   const Picture result = canvas_.next(size);
   run_pass(pass, source, [&](int y, const Rows& row) { copy_rows(row, size.width, result.planes.row(y)); });
   return result;

@@ -33,8 +33,8 @@ class Transformer {
 
   Size output_size() const { return plan_.passes.back().output_size(); }
 
-  // `source` starts at the corner of the planned box, and may be changed. `output` has the recipe's
-  // `output_bytes`.
+  // `source` starts at the corner of the planned box, and may be changed. Its channels may all be one plane.
+  // `output` has the recipe's `output_bytes`.
   void run(Planes source, std::span<uint8_t> output);
 
   // The same from packed pixels of one or three channels, which start at the corner of the whole image.
