@@ -8,7 +8,7 @@
 
 namespace headrace::image {
 
-inline constexpr int kBlurWeightBits = 15;
+inline constexpr int kBlurWeightBits = 15, kBlurFraction = 6;
 
 // One side of a symmetric kernel: the weight of the pair of pixels at each distance. The centre is its own
 // pair.

@@ -11,6 +11,10 @@
 namespace headrace::image {
 namespace {
 
+// Each tap may round up by a half. With this many, white can reach 256, and a pair of those overflows.
+constexpr int kRadiusThatOverflows = (2 << kBlurFraction) - 1;
+constexpr int16_t kBlurredWhite = UINT8_MAX << kBlurFraction;
+
 // Rounding the running sum from the outside in keeps the total exact. Taps that round to nothing are left
 // out.
 std::vector<int16_t> gaussian_pairs(int size, double sigma) {
@@ -63,6 +67,9 @@ Picture EffectRunner::apply(const Blur& effect, const Picture& from, Canvas& can
       rows[i] = from.planes.row(folded(i - down.radius, height, PadMode::reflect))[c];
     for (int y = 0; y < height; ++y) {
       kernels_.blur_down(&rows[y + down.radius], down, width, row);
+      if (down.radius >= kRadiusThatOverflows) {
+        for (int x = 0; x < width; ++x) row[x] = std::min(row[x], kBlurredWhite);
+      }
       for (int i = 1; i <= across.radius; ++i) {
         row[-i] = row[i];
         row[width - 1 + i] = row[width - 1 - i];

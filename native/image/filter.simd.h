@@ -7,7 +7,7 @@
 
 namespace headrace::HEADRACE_TARGET {
 
-inline constexpr int kBlurFraction = 6;
+using image::kBlurFraction;
 
 inline void sharpen(const uint8_t* from, ptrdiff_t stride, int width, float factor, uint8_t* to) {
   const uint8_t *above = from - stride, *below = from + stride;
