@@ -71,7 +71,7 @@ void bind_steps(nb::module_& module) {
   bind_struct<Operation, std::variant<Adjustment, Move>, double, std::array<double, 2>>(module, "Operation");
 
   bind_struct<Resize, Size, Filter>(module, "Resize");
-  bind_struct<ResizeShorterSide, int, std::optional<int>, Filter>(module, "ResizeShorterSide");
+  bind_struct<ResizeShorterSide, std::optional<int>, std::optional<int>, Filter>(module, "ResizeShorterSide");
   bind_struct<CenterCrop, Size, Colour>(module, "CenterCrop");
   bind_struct<RandomResizedCrop, Size, Interval, Interval, Filter>(module, "RandomResizedCrop");
   bind_struct<RandomHorizontalFlip, double>(module, "RandomHorizontalFlip");

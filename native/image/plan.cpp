@@ -57,8 +57,12 @@ class Planner {
 
   void add(const ResizeShorterSide& step, Random&) {
     const auto [width, height] = size();
-    int64_t shorter = step.shorter, longer = shorter * std::max(width, height) / std::min(width, height);
-    if (step.max_longer && longer > *step.max_longer) {
+    int64_t shorter = std::min(width, height), longer = std::max(width, height);
+    if (step.shorter) {
+      longer = *step.shorter * longer / shorter;
+      shorter = *step.shorter;
+    }
+    if (step.max_longer && (!step.shorter || longer > *step.max_longer)) {
       shorter = *step.max_longer * shorter / longer;
       longer = *step.max_longer;
     }

@@ -17,8 +17,9 @@ struct Resize {
   Filter filter;
 };
 
+// Without `shorter`, the longer side becomes `max_longer`.
 struct ResizeShorterSide {
-  int shorter;
+  std::optional<int> shorter;
   std::optional<int> max_longer;
   Filter filter;
 };

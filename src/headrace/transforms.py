@@ -4,6 +4,7 @@ Each can also be called on one array. The loader fuses them: a crop, a resize, f
 one pass over the pixels.
 """
 
+from headrace._loading.transforms.arguments import InterpolationMode
 from headrace._loading.transforms.augment import AutoAugment, RandAugment, TrivialAugmentWide
 from headrace._loading.transforms.chain import Compose
 from headrace._loading.transforms.colour import (
@@ -35,6 +36,7 @@ __all__ = [
     "GaussianBlur",
     "Grayscale",
     "ImageNetNormalize",
+    "InterpolationMode",
     "Normalize",
     "Pad",
     "RandAugment",

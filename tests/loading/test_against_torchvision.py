@@ -55,6 +55,7 @@ EXACT = [
     ("RandomVerticalFlip", {"p": 0}),
     ("CenterCrop", {"size": (31, 40)}),
     ("Pad", {"padding": 3, "fill": FILL}),
+    ("Pad", {"padding": 1, "fill": (123.675, 116.28, 103.53)}),
     ("Pad", {"padding": (5, 0), "padding_mode": "edge"}),
     ("Pad", {"padding": (1, 90, 3, 4), "padding_mode": "reflect"}),
     ("Pad", {"padding": (150, 2, 3, 4), "padding_mode": "symmetric"}),
@@ -77,8 +78,10 @@ def test_the_same_bytes(name, options, size):
     assert gap(getattr(T, name)(**options)(image), theirs(getattr(v2, name)(**options), image)).max() == 0
 
 
-def test_negative_padding_crops():
-    assert gap(T.Pad((-3, 2, 4, -5))(photo()), theirs(F.pad, photo(), [-3, 2, 4, -5])).max() == 0
+@pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric"])
+def test_negative_padding_crops(mode):
+    options = {"padding": (-90, 2, 30, -5), "padding_mode": mode}
+    assert gap(T.Pad(**options)(photo()), theirs(v2.Pad(**options), photo())).max() == 0
 
 
 def test_one_grey_channel():
@@ -252,3 +255,21 @@ def test_unlearnt_policies(name, options, levels):
     ours = getattr(T, name)(**options, interpolation="bilinear", fill=FILL)
     counts = Counter(match(ours(image, seed=seed), candidates) for seed in range(280))
     assert counts.keys() == reference._AUGMENTATION_SPACE.keys()
+
+
+@pytest.mark.parametrize("size", [(75, 101), (101, 75), (30, 30), (7, 50)])
+def test_resize_by_the_longer_side(size):
+    image, options = photo(*size), {"size": None, "max_size": 60}
+    ours = T.Resize(**options, interpolation=T.InterpolationMode.NEAREST)(image)
+    assert gap(ours, theirs(v2.Resize(**options, interpolation=FILTERS["nearest"]), image)).max() == 0
+
+
+def test_interpolation_modes_are_torchvisions():
+    assert {m.name: m.value for m in T.InterpolationMode} == {m.name: m.value for m in v2.InterpolationMode}
+
+
+def test_a_very_wide_blur_does_not_overflow_beside_white():
+    image = np.full((160, 8, 3), 255, np.uint8)
+    image[:, ::3] = 200
+    expected = theirs(v2.GaussianBlur((3, 301), 200), image)
+    assert gap(T.GaussianBlur((3, 301), 200)(image), expected).max() <= 2

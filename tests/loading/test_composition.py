@@ -41,11 +41,40 @@ def test_fused_steps_give_what_they_give_one_by_one(steps):
     np.testing.assert_array_equal(original, IMAGE)
 
 
-def test_the_loader_applies_the_same_steps(tmp_path):
-    Image.fromarray(IMAGE).save(tmp_path / "a.jpg")
-    steps = T.Compose([*FIXED[:-2], T.ToTensor(), T.Normalize(0.5, 0.2)])
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_the_loader_applies_the_same_steps(tmp_path, name, mode):
+    """The first step works in place, on what the decoder gave."""
+    Image.fromarray(IMAGE).convert(mode).save(tmp_path / name)
+    steps = T.Compose([T.ColorJitter((0.8, 0.8)), *FIXED[:-2], T.ToTensor(), T.Normalize(0.5, 0.2)])
     [(images, _)] = Loader(tmp_path, steps)
-    np.testing.assert_array_equal(images[0], steps(Image.open(tmp_path / "a.jpg")), strict=True)
+    np.testing.assert_array_equal(images[0], steps(Image.open(tmp_path / name).convert("RGB")), strict=True)
+
+
+def test_changes_to_a_compose_and_its_steps_take_effect():
+    flip = T.RandomHorizontalFlip(0)
+    steps = T.Compose([flip])
+    np.testing.assert_array_equal(steps(IMAGE), IMAGE)
+    flip.p = 1
+    np.testing.assert_array_equal(steps(IMAGE), IMAGE[:, ::-1])
+    steps.transforms.insert(0, T.RandomVerticalFlip(1))
+    np.testing.assert_array_equal(steps(IMAGE), IMAGE[::-1, ::-1])
+
+
+def test_a_subclass_is_called_as_it_was_written(tmp_path):
+    class InvertedFlip(T.RandomVerticalFlip):
+        def __call__(self, image):
+            return 255 - super().__call__(image)
+
+    Image.fromarray(IMAGE).save(tmp_path / "a.png")
+    [(images, _)] = Loader(tmp_path, [InvertedFlip(1)])
+    for result in (images[0], InvertedFlip(1)(IMAGE), T.Compose([InvertedFlip(1)])(IMAGE)):
+        np.testing.assert_array_equal(result, 255 - IMAGE[::-1])
+
+
+def test_arguments_may_come_from_numpy():
+    steps = T.Compose([T.Resize(np.array([9, 7]), np.int64(3)), T.Pad(np.array([1, 2]), np.uint8([1, 2, 3]))])
+    assert repr(steps) == repr(T.Compose([T.Resize((9, 7), "bicubic"), T.Pad((1, 2), (1, 2, 3))]))
 
 
 def test_a_step_after_to_tensor_takes_its_fill_as_a_float():
@@ -129,6 +158,10 @@ def test_images_of_other_kinds():
             ValueError,
             "has one",
         ),
+        (lambda: T.Pad(1, (1, 2, 3))(IMAGE[..., 0]), ValueError, "has one; give one number"),
+        (lambda: type("Mine", (T.Resize,), {"forward": None}), TypeError, "Mine.forward would never be"),
+        (lambda: T.Resize(None), ValueError, "needs a size"),
+        (lambda: T.RandomRotation(1e308), ValueError, "degrees must be within"),
         (lambda: T.Pad(1, padding_mode="wrap"), ValueError, "padding_mode must be one of"),
         (lambda: T.RandomRotation(-5), ValueError, "must not be negative"),
         (lambda: T.RandomRotation(5, "lanczos"), ValueError, "nearest, bilinear, bicubic"),

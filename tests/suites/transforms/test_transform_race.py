@@ -10,7 +10,7 @@ from headrace._suites.transforms.trial import check, picture
 
 
 def test_every_transform_races():
-    assert set(TASKS) == set(T.__all__) - {"Compose", "AutoAugmentPolicy"}
+    assert set(TASKS) == set(T.__all__) - {"Compose", "AutoAugmentPolicy", "InterpolationMode"}
 
 
 def test_every_library_gives_the_right_images():

@@ -1,8 +1,10 @@
 """The arguments that several transforms share, checked and put in one form."""
 
 import enum
+import numbers
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading._native import MAX_PIXELS, Filter, Size
@@ -15,9 +17,27 @@ MAX_SIDE = 65_535
 _PILLOW_FILTERS = dict(enumerate(["nearest", "lanczos", "bilinear", "bicubic", "box", "hamming"]))
 
 
+class InterpolationMode(enum.Enum):
+    """torchvision's names for the filters."""
+
+    NEAREST = "nearest"
+    NEAREST_EXACT = "nearest-exact"
+    BILINEAR = "bilinear"
+    BICUBIC = "bicubic"
+    BOX = "box"
+    HAMMING = "hamming"
+    LANCZOS = "lanczos"
+
+
+def lengths(name: str, values: Any, least: int) -> tuple[int, ...]:
+    """Counts of pixels, from a lone number, a sequence or an array."""
+    given = values.tolist() if hasattr(values, "tolist") else values
+    given = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    return tuple(whole_number(name, length, least, MAX_SIDE) for length in given)
+
+
 def sides(size: int | Sequence[int], name: str = "size") -> tuple[int, ...]:
-    given = size if isinstance(size, Sequence) and not isinstance(size, str) else [size]
-    found = tuple(whole_number(name, side, 1, MAX_SIDE) for side in given)
+    found = lengths(name, size, 1)
     if len(found) not in (1, 2):
         raise ValueError(f"{name} must be one number or (height, width), not {size!r}")
     if found[0] * found[-1] > MAX_PIXELS:
@@ -41,8 +61,8 @@ def filter_name(
 ) -> str:
     value = interpolation.value if isinstance(interpolation, enum.Enum) else interpolation
     name = (
-        _PILLOW_FILTERS.get(value, "")
-        if isinstance(value, int)
+        _PILLOW_FILTERS.get(int(value), "")
+        if isinstance(value, numbers.Integral)
         else str(value).lower().removesuffix("-exact")
     )
     if name not in allowed:

@@ -1,10 +1,11 @@
 """What a transform is, and how a list of them and of Python functions is applied to an array."""
 
+import copy
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, takewhile
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ Step = Callable[[Any], Any]
 Steps = Step | Iterable[Step] | None
 
 _LEVELS = np.dtype(np.uint8)
+_TORCHVISION_HOOKS = ("forward", "get_params", "make_params", "transform")
 _KEYS = 2**64
 _KEY_STEP = 0xD1B54A32D192ED03  # Odd, and unrelated to the step of the generator that the key starts.
 
@@ -24,27 +26,45 @@ _KEY_STEP = 0xD1B54A32D192ED03  # Odd, and unrelated to the step of the generato
 class Transform(ABC):
     """One step. Its public attributes are its arguments."""
 
-    _chain: "Chain | None" = None
+    # A step cannot tell which chains hold it, so a change to any step's arguments outdates them all.
+    _edition: ClassVar[object] = object()
+    _compiled: "tuple[object, Chain] | None" = None
+
+    def __init_subclass__(cls) -> None:
+        for hook in _TORCHVISION_HOOKS:
+            if hook in vars(cls) and cls.__call__ is Transform.__call__:
+                raise TypeError(f"{cls.__name__}.{hook} would never be called; override __call__ instead")
 
     @abstractmethod
     def _add_to(self, recipe: RecipeBuilder) -> None: ...
+
+    def _version(self) -> object:
+        """Equal for as long as a chain that was made from this step holds good."""
+        return Transform._edition
+
+    def _links(self) -> "list[_Run | Step]":
+        return [_Run([self])]
 
     def __call__(self, image: Any, *, seed: int | None = None) -> NDArray[Any]:
         """A new array from uint8 HWC or HW, a PIL image, or what `ToTensor` gives.
 
         The same `seed` gives the same random choices. Without one they follow Python's `random`.
         """
-        if self._chain is None:
-            self._chain = Chain(flatten(self))
-        return self._chain(
+        version, compiled = self._version(), self._compiled
+        if compiled is None or compiled[0] != version:
+            compiled = vars(self)["_compiled"] = version, Chain(self._links())
+        return compiled[1](
             image, random.getrandbits(64) if seed is None else whole_number("seed", seed, 0, _KEYS - 1)
         )
 
     def __setattr__(self, name: str, value: object) -> None:
-        vars(self).update({"_chain": None, name: value})
+        changes = name in vars(self) and _is_native(self)
+        super().__setattr__(name, value)
+        if changes:
+            Transform._edition = object()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_chain"}
+        return {name: value for name, value in vars(self).items() if name != "_compiled"}
 
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self.__getstate__().items())
@@ -52,19 +72,41 @@ class Transform(ABC):
 
 
 class Compose(Transform):
-    """Several steps as one. A Python function from array to array is a step too."""
+    """Several steps as one. A Python function from array to array is a step too.
+
+    `transforms` is a list that may be changed. A loader keeps the steps that it was made with.
+    """
 
     def __init__(self, transforms: Iterable[Step]) -> None:
-        self.transforms = tuple(flatten(transforms))
+        self.transforms = list(flatten(transforms))
+
+    def _version(self) -> object:
+        return Transform._edition, [s._version() if type(s) is Compose else s for s in self.transforms]
+
+    def _links(self) -> "list[_Run | Step]":
+        return _fuse(flatten(self.transforms))
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
         raise AssertionError("`flatten` takes a Compose apart")
 
 
+def _is_native(step: object) -> bool:
+    """A subclass with its own `__call__` counts as a Python function."""
+    return isinstance(step, Transform) and type(step).__call__ is Transform.__call__
+
+
+def _fuse(steps: Iterable[Step]) -> "list[_Run | Step]":
+    links: list[_Run | Step] = []
+    for native, run in groupby(steps, _is_native):
+        together = list(run)
+        links += [_Run(together)] if native else together
+    return links
+
+
 def flatten(steps: Steps) -> Iterator[Step]:
     """Every step in order, checked."""
     kind = f"{type(steps).__module__}.{type(steps).__qualname__}"
-    if isinstance(steps, Compose):
+    if isinstance(steps, Compose) and _is_native(steps):
         yield from flatten(steps.transforms)
     elif isinstance(steps, type) and issubclass(steps, Transform):
         raise TypeError(f"transform holds the class {steps.__name__}; write {steps.__name__}(...)")
@@ -84,11 +126,8 @@ def flatten(steps: Steps) -> Iterator[Step]:
 class Chain:
     """Steps, with each run of our own fused into one native call."""
 
-    def __init__(self, steps: Iterable[Step]) -> None:
-        self._links: list[_Run | Step] = []
-        for ours, run in groupby(steps, lambda step: isinstance(step, Transform)):
-            together = list(run)
-            self._links += [_Run(together)] if ours else together
+    def __init__(self, links: "Sequence[_Run | Step]") -> None:
+        self._links = links
 
     def __call__(self, image: Any, key: int) -> NDArray[Any]:
         """`key` decides the random choices of our own steps."""
@@ -109,13 +148,14 @@ class Program(NamedTuple):
 
 def build_program(transform: Steps) -> Program:
     steps = list(flatten(transform))
-    first = list(takewhile(lambda step: isinstance(step, Transform), steps))
-    return Program(_Run(first).recipe(Kind()), Chain(steps[len(first) :]) if steps[len(first) :] else None)
+    first = list(takewhile(_is_native, steps))
+    rest = _fuse(steps[len(first) :])
+    return Program(_Run(first).recipe(Kind()), Chain(rest) if rest else None)
 
 
 class _Run:
     def __init__(self, steps: Sequence[Any]) -> None:
-        self._steps = steps
+        self._steps = [copy.copy(step) for step in steps]  # Recipes are made later, from today's arguments.
         self._recipes: dict[tuple[bool, int], _native.Recipe] = {}
 
     def recipe(self, kind: tuple[bool, int]) -> _native.Recipe:

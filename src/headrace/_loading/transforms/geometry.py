@@ -11,6 +11,7 @@ from headrace._loading.transforms.arguments import (
     bounds,
     filter_name,
     height_and_width,
+    lengths,
     native_size,
     per_channel,
     share,
@@ -24,7 +25,8 @@ class Resize(Transform):
     """Resizes, with antialiasing.
 
     Args:
-        size: The new length of the shorter side, or `(height, width)`.
+        size: The new length of the shorter side, or `(height, width)`. With None, the longer side becomes
+            `max_size`.
         interpolation: "nearest", "box", "bilinear", "hamming", "bicubic" or "lanczos". torchvision's
             `InterpolationMode` and Pillow's constants work too.
         max_size: With a single `size`, shrinks further until the longer side is no more than this.
@@ -33,13 +35,15 @@ class Resize(Transform):
 
     def __init__(
         self,
-        size: int | Sequence[int],
+        size: int | Sequence[int] | None,
         interpolation: Interpolation = "bilinear",
         max_size: int | None = None,
         antialias: bool | None = True,
     ) -> None:
-        given = sides(size)
-        self.size: int | tuple[int, int] = given[0] if len(given) == 1 else (given[0], given[1])
+        if size is None and max_size is None:
+            raise ValueError("Resize needs a size, a max_size or both")
+        given = (0,) if size is None else sides(size)
+        self.size = (given[0], given[1]) if len(given) == 2 else given[0] or None
         self.interpolation = filter_name(interpolation, antialias)
         if max_size is not None and len(given) == 2:
             raise ValueError("max_size needs a single size, the shorter side's")
@@ -49,7 +53,7 @@ class Resize(Transform):
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
         filter = _native.Filter[self.interpolation]
-        if isinstance(self.size, int):
+        if self.size is None or isinstance(self.size, int):
             recipe.add(self, _native.ResizeShorterSide(self.size, self.max_size, filter))
         else:
             recipe.add(self, _native.Resize(native_size(self.size), filter))
@@ -124,12 +128,10 @@ class Pad(Transform):
     """
 
     def __init__(self, padding: int | Sequence[int], fill: Fill = 0, padding_mode: str = "constant") -> None:
-        given = padding if isinstance(padding, Sequence) and not isinstance(padding, str) else [padding]
+        given = lengths("padding", padding, -MAX_SIDE)
         if len(given) not in (1, 2, 4):
             raise ValueError(f"padding must be 1, 2 or 4 numbers, not {padding!r}")
-        self.padding = tuple(whole_number("padding", n, -MAX_SIDE, MAX_SIDE) for n in given) * (
-            4 // len(given)
-        )
+        self.padding = given * (4 // len(given))
         self.fill = per_channel("fill", fill)
         if padding_mode not in _native.PadMode.__members__:
             modes = ", ".join(_native.PadMode.__members__)
@@ -142,7 +144,11 @@ class Pad(Transform):
         return _native.Pad(left, top, right, bottom, border)
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        recipe.add(self, self._native_pad(recipe))
+        if self.padding_mode != "constant" and min(self.padding) < 0 < max(self.padding):
+            for part in (min, max):  # The crop comes first, so that what it took is not reflected back in.
+                Pad([part(side, 0) for side in self.padding], self.fill, self.padding_mode)._add_to(recipe)
+        else:
+            recipe.add(self, self._native_pad(recipe))
 
 
 class RandomCrop(Transform):

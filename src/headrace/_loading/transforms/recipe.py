@@ -65,7 +65,16 @@ class RecipeBuilder:
         )
 
     def colour(self, fill: Triple) -> list[int]:
-        return [min(max(round(level), 0), 255) for level in self.levels(fill)]
+        """A fraction of a level is dropped, as by torchvision. A float takes the nearest level."""
+        self._check_channels(fill)
+        whole = int if self._scale is None else round
+        return [whole(min(max(level, 0), 255)) for level in self.levels(fill)]
+
+    def _check_channels(self, colour: Triple) -> None:
+        if self.channels == 1 and len(set(colour)) > 1:
+            raise ValueError(
+                f"the colour {colour} has three channels, but the image has one; give one number"
+            )
 
     def to_floats(self) -> None:
         if self._scale is not None:
@@ -90,6 +99,7 @@ class RecipeBuilder:
         if self._scale is None:
             self._steps.append(erasing._replace(mean=tuple(self.colour(erasing.mean))).native())
         else:
+            self._check_channels(erasing.mean)
             self._erasings.append(erasing)
 
     def finish(self) -> _native.Recipe:

@@ -15,7 +15,7 @@ from headrace._loading.transforms.arguments import (
 from headrace._loading.transforms.chain import Transform
 from headrace._loading.transforms.recipe import RecipeBuilder
 
-_MOST_CENTRE = 1e6
+_MOST_CENTRE = _MOST_DEGREES = 1e6
 _NONE, _ONE = (0.0, 0.0), (1.0, 1.0)
 
 
@@ -34,6 +34,8 @@ def _angles(name: str, degrees: float | Sequence[float], *counts: int) -> tuple[
     given = real_numbers(name, degrees, 1, *counts)
     if len(given) == 1 and given[0] < 0:
         raise ValueError(f"a single number for {name} must not be negative, but is {degrees!r}")
+    if max(map(abs, given)) > _MOST_DEGREES:
+        raise ValueError(f"{name} must be within {_MOST_DEGREES:g} degrees either way, not {degrees!r}")
     return (-given[0], given[0]) if len(given) == 1 else given
 
 
