@@ -99,6 +99,18 @@ class Run(Record):
         return [row for race in self.races() for entry in race.entries for row in _rows(entry)]
 
 
+def figures(timing: Timing | None) -> dict[str, Any]:
+    """The keys that rows of every kind give a measurement."""
+    return {
+        "seconds": timing and timing.seconds.value,
+        "per": timing and timing.per,
+        "low": timing and timing.seconds.low,
+        "high": timing and timing.seconds.high,
+        "rate": timing and timing.rate.value,
+        "unit": timing and timing.unit,
+    }
+
+
 def _rows(entry: Entry) -> list[dict[str, Any]]:
     case = entry.case
     rows: list[dict[str, Any]] = []
@@ -114,12 +126,7 @@ def _rows(entry: Entry) -> list[dict[str, Any]]:
                 "status": case.outcome.status,
                 "reason": case.outcome.reason,
                 "caveats": case.caveats,
-                "seconds": timing and timing.seconds.value,
-                "per": timing and timing.per,
-                "low": timing and timing.seconds.low,
-                "high": timing and timing.seconds.high,
-                "rate": timing and timing.rate.value,
-                "unit": timing and timing.unit,
+                **figures(timing),
                 "phases": case.phases() if headline else {},
                 "metrics": {name: metric.value for name, metric in metrics.items()},
                 "notes": case.notes,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from headrace._results.case import Case
-from headrace._results.run import Run
+from headrace._results.run import Run, figures
 from headrace._results.statistics import Estimate
 from headrace._results.thrift import peak_memory
 
@@ -89,12 +89,7 @@ def row(choice: Choice) -> dict[str, Any]:
         "benchmark": choice.benchmark,
         "workload": choice.workload,
         "best": best and best.knobs,
-        "seconds": timing and timing.seconds.value,
-        "per": timing and timing.per,
-        "low": timing and timing.seconds.low,
-        "high": timing and timing.seconds.high,
-        "rate": timing and timing.rate.value,
-        "unit": timing and timing.unit,
+        **figures(timing),
         "peak_memory": best and peak_memory(best),
         "caveats": best.caveats if best else [],
         "default": default and default.knobs,

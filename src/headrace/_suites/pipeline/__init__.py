@@ -127,10 +127,12 @@ def _seconds(
     element_sleep_ms: tuple[float, float],
     consumer_sleep_ms: float,
     elements: int,
+    library: str,
     parallelism: Setting,
 ) -> float:
     cores = usable_cores() if parallelism == "auto" else min(parallelism, usable_cores())
-    producer = k * _seconds_per_term() * products_per_element(shape) / cores + sum(element_sleep_ms) / 2000
+    product = k * _seconds_per_term() * CONTENDERS[library].product_cost
+    producer = product * products_per_element(shape) / cores + sum(element_sleep_ms) / 2000
     return _START_UP_SECONDS + elements * max(producer, consumer_sleep_ms / 1000)
 
 

@@ -20,6 +20,8 @@ class Contender:
     needs: tuple[str, ...] = ()
     tunes_itself: bool = False
     has_serial_stages: bool = True
+    product_cost: float = 1
+    """The time of its product over NumPy's, roughly, for the estimate."""
 
     @property
     def path(self) -> str:
@@ -36,6 +38,7 @@ CONTENDERS = {
         "parallelism is num_parallel_calls, buffer_size is prefetch's, and auto is AUTOTUNE",
         needs=("tensorflow",),
         tunes_itself=True,
+        product_cost=2,
     ),
     "pytorch": Contender(
         "pytorch",
