@@ -84,7 +84,7 @@ class Tuning:
 
 def row(choice: Choice) -> dict[str, Any]:
     best, default, gain = choice.best, choice.default, choice.gain
-    timing = best and best.timings()[0]
+    timing = best.timings()[0] if best else None
     return {
         "benchmark": choice.benchmark,
         "workload": choice.workload,
