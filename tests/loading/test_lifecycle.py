@@ -30,12 +30,6 @@ def kind(request):
     return request.param
 
 
-@pytest.fixture
-def allow_failure_after_the_main_thread(request, kind):
-    reason = "the function's ThreadPoolExecutor takes no tasks once the main thread has ended"
-    request.applymarker(pytest.mark.xfail(kind == "function", reason=reason))
-
-
 def steps(kind):
     return [T.CenterCrop(8)] + [lambda image: image[::-1]] * (kind == "function")
 
@@ -96,7 +90,6 @@ def test_the_interpreter_exits_in_mid_epoch(photos, body, status, kind):
     assert (result.returncode, result.stderr) == (status, "")
 
 
-@pytest.mark.usefixtures("allow_failure_after_the_main_thread")
 @pytest.mark.parametrize("loaders", ["loader", "make()"])
 def test_the_interpreter_exits_while_daemon_threads_load(folder, picture, encode, jpeg, loaders, kind):
     files = {"a.png": encode(picture(300, 300), "PNG"), "b.jpg": jpeg(300, 300)}
@@ -123,7 +116,6 @@ def test_the_interpreter_exits_while_daemon_threads_load(folder, picture, encode
     assert (result.returncode, result.stderr) == (0, "")
 
 
-@pytest.mark.usefixtures("allow_failure_after_the_main_thread")
 def test_a_thread_that_outlives_the_main_one_finishes_its_epoch(photos, kind):
     body = """
         import threading

@@ -1,51 +1,125 @@
-"""Python threads for what the native workers cannot do."""
+"""Python threads for what the native workers cannot do.
 
+Not a ThreadPoolExecutor: Ctrl-C can leave its locks held, and it takes no tasks once the main thread has
+ended. A SimpleQueue and a bare lock are written in C, and no signal comes between their steps.
+"""
+
+import atexit
 import os
 import threading
+import weakref
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 _Result = TypeVar("_Result")
 
+_running: dict[threading.Thread, "_Crew"] = {}
+_exiting = False
 
-def interrupted() -> ValueError:
+
+def interrupted() -> BaseException:
+    if _exiting and threading.current_thread().daemon:
+        return SystemExit()  # Ends it without a traceback.
     return ValueError("the loader was closed, or its process forked, during this epoch")
 
 
-class Threads:
-    """They start with the first task, and end on `close` or when this is collected."""
+class Task(Generic[_Result]):
+    def __init__(self, work: Callable[[], _Result]) -> None:
+        self.work: Callable[[], _Result] | None = work
+        self.value: _Result
+        self.error: BaseException | None = None
+        self.done = threading.Lock()
+        self.done.acquire()
+
+    def run(self, wanted: bool) -> None:
+        work, self.work = self.work, None
+        try:
+            if work is None or not wanted:
+                raise interrupted()
+            self.value = work()
+        except BaseException as error:
+            self.error = error
+        self.done.release()
+        del self  # An error's traceback holds this frame, and a cycle would keep the loader alive.
+
+
+class _Crew:
+    """What the threads share. They must not refer to their `Threads`, or it could never be collected."""
 
     def __init__(self, count: int, name: str) -> None:
-        self._name = f"headrace-{name}"
-        self._executor = ThreadPoolExecutor(count, self._name)
-        self._process = os.getpid()
-        self._closed = False
+        self.tasks: SimpleQueue[Task[Any] | None] = SimpleQueue()
+        self.process = os.getpid()
+        self.closed = False
+        self.threads = [
+            threading.Thread(target=self._serve, name=f"{name}_{i}", daemon=True) for i in range(count)
+        ]
+
+    def stop(self, wait: bool) -> None:
+        if self.process != os.getpid():
+            return
+        self.closed = True
+        self.tasks.put(None)
+        if wait and threading.current_thread() not in self.threads:
+            for thread in filter(threading.Thread.is_alive, self.threads):
+                thread.join()
+
+    def _serve(self) -> None:
+        _running[threading.current_thread()] = self
+        while not _exiting and (task := self.tasks.get()) is not None:
+            task.run(wanted=not self.closed)
+            del task
+        self.tasks.put(None)  # For the next thread.
+        del _running[threading.current_thread()]
+
+
+class Threads:
+    """They end on `close`, when this is collected, and at exit."""
+
+    def __init__(self, count: int, name: str) -> None:
+        self._crew = _Crew(count, f"headrace-{name}")
+        weakref.finalize(self, self._crew.stop, wait=False).atexit = False
+        for thread in self._crew.threads:
+            thread.start()
 
     @property
     def is_open(self) -> bool:
         """A forked child's copy is not, since it has no threads."""
-        return not self._closed and self._process == os.getpid()
+        return not self._crew.closed and self._crew.process == os.getpid()
 
-    def start(self, task: Callable[[], _Result]) -> Future[_Result]:
+    def start(self, work: Callable[[], _Result]) -> Task[_Result]:
         if not self.is_open:
             raise interrupted()
-        return self._executor.submit(task)
+        task = Task(work)
+        if _exiting:
+            task.run(wanted=not threading.current_thread().daemon)
+        else:
+            self._crew.tasks.put(task)
+        return task
 
-    def result(self, future: Future[_Result]) -> _Result:
+    def result(self, task: Task[_Result]) -> _Result:
+        """Once for each task."""
         if not self.is_open:
             raise interrupted()
+        task.done.acquire()
         try:
-            return future.result()
-        except CancelledError:
-            raise interrupted() from None
+            if task.error:
+                raise task.error
+            return task.value
+        finally:
+            task.error = None  # Its traceback refers to the task.
 
-    def cancel(self, future: Future[_Result]) -> None:
-        if self.is_open:  # In a forked child, the future's lock may belong to a thread that is gone.
-            future.cancel()
+    def cancel(self, task: Task[_Result]) -> None:
+        task.work = None
 
     def close(self) -> None:
-        if self.is_open:
-            self._closed = True
-            from_within = threading.current_thread().name.startswith(self._name)
-            self._executor.shutdown(wait=not from_within, cancel_futures=True)
+        self._crew.stop(wait=True)
+
+
+@atexit.register
+def _stop_all() -> None:
+    """Python would otherwise end a thread in the middle of a function's native code."""
+    global _exiting
+    _exiting = True
+    for crew in _running.copy().values():
+        crew.stop(wait=True)
