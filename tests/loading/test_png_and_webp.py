@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from headrace import Loader
+from headrace._loading.codecs import decode
 from headrace._loading.png import decode_png
 from headrace._loading.webp import decode_webp
 
@@ -90,3 +91,16 @@ def test_an_animation_is_left_to_pillow(picture, encode, pillow, folder, format,
     file = encode(picture(30, 20), format, save_all=True, append_images=[picture(30, 20, seed=1)])
     assert decoder(file, LIMIT) is None
     np.testing.assert_array_equal(next(iter(Loader(folder({"a.png": file}))))[0][0], pillow(file))
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_a_png_that_ends_in_zeros_gives_no_spoilt_picture(picture, encode, pillow, upright):
+    file = encode(picture(60, 40), "PNG")
+    for kept in range(0, len(file), 23):
+        pixels = decode(file[:kept].ljust(len(file), b"\0"), upright)
+        assert isinstance(pixels, str) or np.array_equal(pixels, pillow(file)), kept
+
+
+def test_sound_pixels_load_though_their_chunk_has_a_wrong_crc(picture, encode, pillow):
+    file = encode(picture(60, 40).convert("P"), "PNG")
+    np.testing.assert_array_equal(decode(file[:-16] + bytes(4) + file[-12:], False), pillow(file))

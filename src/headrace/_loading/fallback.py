@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading._native import MAX_PIXELS
+from headrace._loading.png import is_damaged_png
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -29,7 +30,7 @@ def decode_with_pillow(file: bytes, upright: bool = False) -> NDArray[np.uint8] 
 
     If it is to be `upright`, it is turned as its EXIF orientation says.
     """
-    from PIL import Image, UnidentifiedImageError  # A data set of plain JPEGs never pays for this.
+    from PIL import Image, ImageFile, UnidentifiedImageError  # A data set of plain JPEGs never pays for this.
 
     if not file:
         return "the file is empty"
@@ -42,6 +43,8 @@ def decode_with_pillow(file: bytes, upright: bool = False) -> NDArray[np.uint8] 
                 return f"{image.width}x{image.height} pixels is past the limit of {MAX_PIXELS}"
             image.info.pop("transparency", None)  # It has no effect on RGB, but a palette's draws a warning.
             pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+            if not ImageFile.LOAD_TRUNCATED_IMAGES and is_damaged_png(file):
+                return "the PNG's pixels are damaged or cut off"
             return _turned(pixels, _orientation(image)) if upright else pixels
     except UnidentifiedImageError:
         return "not an image in any known format"

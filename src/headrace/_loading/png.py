@@ -2,6 +2,8 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,7 @@ _CHUNK = struct.Struct(">I4s")
 _CRC_BYTES = 4
 _CHANNELS = {0: 1, 4: 2, 2: 3, 6: 4}  # By colour type.
 _MAX_INFLATION = 1032  # Deflate's limit, so a short file cannot make us allocate much.
+_PIECE_BYTES = 1 << 14  # Inflated at a time, where only the checksum matters.
 
 
 def decode_png(file: bytes, max_pixels: int) -> NDArray[np.uint8] | None:
@@ -30,22 +33,49 @@ def decode_png(file: bytes, max_pixels: int) -> NDArray[np.uint8] | None:
     return pixels if _native.png_pixels(stream, _CHANNELS[colour], pixels) else None
 
 
+def is_damaged_png(file: bytes) -> bool:
+    """Whether its pixels fail both their checksums. Pillow reads neither, and would give a spoilt picture."""
+    if not file.startswith(_SIGNATURE):
+        return False
+    chunks = [chunk for chunk in _chunks(memoryview(file)) if chunk.kind == b"IDAT"]
+    if all(chunk.is_whole() for chunk in chunks):
+        return False
+    stream, inflater = b"".join(chunk.content for chunk in chunks), zlib.decompressobj()
+    try:
+        for start in range(0, len(stream), _PIECE_BYTES):
+            inflater.decompress(stream[start : start + _PIECE_BYTES])
+    except zlib.error:
+        return True
+    return not inflater.eof
+
+
+class _Chunk(NamedTuple):
+    kind: bytes
+    content: memoryview
+    crc: memoryview
+
+    def is_whole(self) -> bool:
+        return self.crc == zlib.crc32(self.content, zlib.crc32(self.kind)).to_bytes(_CRC_BYTES)
+
+
+def _chunks(file: memoryview) -> Iterator[_Chunk]:
+    """Up to IEND. In a file that is cut off, so is the last."""
+    start, kind = len(_SIGNATURE), b""
+    while kind != b"IEND" and start + _CHUNK.size <= len(file):
+        size, kind = _CHUNK.unpack_from(file, start)
+        end = start + _CHUNK.size + size
+        start = end + _CRC_BYTES
+        yield _Chunk(kind, file[end - size : end], file[end:start])
+
+
 def _image_data(file: memoryview) -> bytes:
     """The joined IDAT chunks, which carry a checksum within. Empty for an animation or a damaged chunk."""
     parts: list[memoryview] = []
-    start = len(_SIGNATURE)
-    while start + _CHUNK.size <= len(file):
-        size, kind = _CHUNK.unpack_from(file, start)
-        end = start + _CHUNK.size + size
-        if kind == b"IEND":
+    for chunk in _chunks(file):
+        if chunk.kind == b"IEND":
             return b"".join(parts)
-        if kind == b"IDAT":
-            parts.append(file[end - size : end])
-        elif kind == b"acTL" or file[end : end + _CRC_BYTES] != _crc(file[end - size - len(kind) : end]):
+        if chunk.kind == b"IDAT":
+            parts.append(chunk.content)
+        elif chunk.kind == b"acTL" or not chunk.is_whole():
             break
-        start = end + _CRC_BYTES
     return b""
-
-
-def _crc(content: memoryview) -> bytes:
-    return zlib.crc32(content).to_bytes(_CRC_BYTES)

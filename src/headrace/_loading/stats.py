@@ -17,7 +17,7 @@ class LoaderStats:
         repeats: Samples delivered to make up for a short share or a skipped sample, with several ranks.
         indexed: JPEGs decoded with a remembered seek index. If this stays well below `samples` in later
             epochs and `fallbacks` does not explain it, raise `index_memory`.
-        fallbacks: Images that Pillow decoded, which is several times slower than the native path.
+        fallbacks: Images that were no baseline JPEG, or were turned. They are several times slower.
         bytes_read: Bytes of image files and members.
         read_seconds: Time in reading, summed over the workers like the next three.
             If it dominates, storage is the limit.
