@@ -79,3 +79,10 @@ def test_a_name_that_exists_is_no_pattern(folder):
     assert listing(folder({"a[1]{2,3}.jpg": b"", "a12.jpg": b""}) / "a[1]{2,3}.jpg") == [
         ("a[1]{2,3}.jpg", -1)
     ]
+
+
+def test_a_folder_that_braces_name_must_exist_but_need_not_match(folder):
+    root = folder({"cat/1.jpg": b"", "dog/2.jpg": b""})
+    assert listing(root / "{cat,dog}/1.{jp*,pn*}") == [("cat/1.jpg", 0)]
+    with pytest.raises(FileNotFoundError, match="dgo: no such folder"):
+        Loader(root / "{cat,dgo}/*.jpg")

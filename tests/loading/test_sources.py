@@ -149,7 +149,38 @@ def test_sources_without_samples_are_errors(folder, tar, tmp_path):
     for empty in (folder({"a/notes.txt": b""}), tar({}), [], [folder({"a.jpg": b""}), folder({})]):
         with pytest.raises(ValueError, match="holds no images"):
             Loader(empty)
+    with pytest.raises(ValueError, match=r"no images that can be read; .*a\.tar: not a tar"):
+        Loader(folder({"a.tar": b"<html>"}), on_error="skip")
     with pytest.raises(ValueError, match="zip or Zstandard archive; unpack it"):
         Loader(shutil.make_archive(str(tmp_path / "data"), "zip", folder({"a.jpg": b""})))
     with pytest.raises(TypeError, match="source must be a path"):
         Loader(7)
+
+
+@pytest.mark.parametrize(
+    ("names", "kept"),
+    [(["a.jpg", "a.cls"], []), (["a.jpg", "b.jpg", "c.jpg", "c.cls", "a.cls"], [("c", 1)])],
+)
+def test_a_sample_whose_label_was_cut_off_does_not_come_without_it(tar, names, kept):
+    path = tar(dict.fromkeys(names, b"1"), tarfile.GNU_FORMAT)
+    os.truncate(path, 1024 * (len(names) - 1) + 100)
+    assert listing([path, tar({"z.jpg": b"", "z.cls": b"2"})], on_error="skip") == [*kept, ("z", 2)]
+
+
+def test_a_sparse_member_is_not_read_as_if_it_were_whole(tmp_path):
+    with tarfile.open(path := tmp_path / "sparse.tar", "w", format=tarfile.GNU_FORMAT) as archive:
+        for name, kind in [("a.bmp", tarfile.GNUTYPE_SPARSE), ("b.bmp", tarfile.REGTYPE)]:
+            member = tarfile.TarInfo(name)
+            member.type = kind
+            archive.addfile(member)
+    with pytest.raises(SampleError, match=r"a\.bmp: it is stored as a sparse file"):
+        Loader(path)
+    assert listing(path, on_error="skip") == [("b.bmp", -1)]
+
+
+def test_a_negative_size_in_a_header_is_damage(tar):
+    path, member = tar({"a.jpg": b"", "a.cls": b"1"}, tarfile.GNU_FORMAT), tarfile.TarInfo("b.jpg")
+    member.size = -512
+    path.write_bytes(path.read_bytes()[:1536] + member.tobuf(tarfile.GNU_FORMAT) + bytes(1024))
+    with pytest.raises(SampleError, match=r"damaged after a\.cls"):
+        Loader(path)

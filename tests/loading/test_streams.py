@@ -127,3 +127,12 @@ def test_more_shards_than_open_files(numbered, compressed):
     """
     shards = numbered(200, per_shard=2, compressed=compressed)
     subprocess.run([sys.executable, "-c", script, shards], check=True, timeout=60)
+
+
+def test_damage_that_also_spoils_a_header_gives_no_sample(tar, numbered):
+    path = tar({"a.jpg": b"content", "b.jpg": b"more", "c.jpg": bytes(20_000)})
+    packed = gzip.compress(path.read_bytes(), 0)
+    path.write_bytes(packed.replace(b"content", b"CONTENT").replace(b"c.jpg", b"C.jpg"))
+    loader = Loader([path, numbered(1)], fields=("key",), on_error="skip")
+    assert list(by_key(loader)) == ["0"]
+    assert "damaged at an unknown place" in loader.errors[0].cause

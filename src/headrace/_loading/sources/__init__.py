@@ -20,7 +20,7 @@ _Report = Callable[[SampleError], None]
 def list_samples(source: Source, fields: tuple[str, ...], report: _Report) -> Catalog:
     """All samples of folders, tars, image files and patterns. `report` hears of damage, and may raise."""
     names = source if isinstance(source, Iterable) and not isinstance(source, str | bytes) else [source]
-    builder = CatalogBuilder(fields)
+    builder, example = CatalogBuilder(fields), ""
     for name in names:
         if not isinstance(name, str | os.PathLike):
             raise TypeError(f"source must be a path or a list of paths, not {name!r}")
@@ -33,10 +33,12 @@ def list_samples(source: Source, fields: tuple[str, ...], report: _Report) -> Ca
             _add(path, builder, damage.append)
         for error in damage:
             report(error)
+        if damage:
+            example = f"; {damage[0].path}: {damage[0].cause}"
         if len(builder) == before and not damage:
             raise ValueError(f"{path} holds no images: no file ends in {', '.join(sorted(IMAGE_EXTENSIONS))}")
     if not len(builder):
-        raise ValueError("the source holds no images that can be read")
+        raise ValueError(f"the source holds no images that can be read{example}")
     catalog = builder.build()
     for extension in builder.extensions:
         if not catalog.has_any(extension):

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from headrace._loading.sources.names import is_archive, is_hidden, is_image
@@ -32,9 +33,11 @@ def find_matches(path: Path) -> Matches | None:
     paths: list[Path] = []
     classes: set[str] = set()
     for name in _expand(pattern):
-        if not _WILDCARD.search(name):
+        if _is_literal(name):
             paths.append(root / name)  # It is named outright, so it is an error if it is missing.
             continue
+        if not (start := root.joinpath(*takewhile(_is_literal, name.split("/")))).exists():
+            raise FileNotFoundError(f"{start}: no such folder")
         found = [n for n in _glob(name, root) if is_image(n) or is_archive(n) or _is_folder(root, n, name)]
         paths += (root / each for each in sorted(found, key=_as_in_a_folder))
         if "/" in name:
@@ -44,6 +47,10 @@ def find_matches(path: Path) -> Matches | None:
     if not paths:
         raise FileNotFoundError(f"{path}: no image, tar or folder matches this pattern")
     return Matches(root, list(dict.fromkeys(paths)), sorted(classes))
+
+
+def _is_literal(name: str) -> bool:
+    return not _WILDCARD.search(name)
 
 
 def _expand(pattern: str) -> list[str]:

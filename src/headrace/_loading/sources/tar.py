@@ -44,6 +44,8 @@ def add_tar(path: Path, builder: CatalogBuilder, report: Callable[[SampleError],
         contents = read_contents(file, compression)
     if contents.damage:
         report(SampleError(str(path), None, contents.damage))
+    for name in filter(is_image, contents.sparse):
+        report(SampleError(str(path), name, "it is stored as a sparse file; pack the tar without --sparse"))
 
     labels = _by_stem(contents.files, "cls")
     wanted = {extension: _by_stem(contents.files, extension) for extension in builder.extensions}
@@ -56,8 +58,10 @@ def add_tar(path: Path, builder: CatalogBuilder, report: Callable[[SampleError],
     for name, extent in samples:
         own = _companions(labels, name)
         seen[name] += 1
-        if contents.damage and labels and not own and name == samples[-1][0]:
-            continue  # Its label was cut off, and the damage has been reported.
+        # A lone image may be a shard's first record, so there too its label may have been cut off.
+        if contents.damage and not own and (labels or len(samples) == 1):
+            report(SampleError(str(path), name, "its label may be in the part of the tar that is lost"))
+            continue
         try:
             label = _choose_label([_read_label(contents, place) for place in own], seen[name], copies[name])
         except ValueError as error:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import tarfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO, cast
 
@@ -25,45 +26,65 @@ class Contents:
     folders: list[str] = field(default_factory=list)
     small: dict[Extent, bytes] = field(default_factory=dict)
     """The start of each member that may be a label. A compressed tar cannot go back for them."""
+    sparse: list[str] = field(default_factory=list)
+    """Files that are stored without their holes, and so have no extent."""
     damage: str | None = None
 
 
 class _Trail:
     """A file that remembers its last read, since going back in a compressed one means starting again."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self.seek, self.tell = file.seek, file.tell
+    def __init__(self, file: BinaryIO, compression: str | None) -> None:
+        self._file = decompressed(file, compression) if compression else file
+        self._errors = damage_errors(compression)
+        self._failure: Exception | None = None  # tarfile swallows some, and turns others into its own.
+        self.tell = self._file.tell
         self.last = b""
         self.reached = 0
 
     def read(self, size: int) -> bytes:
-        self.last = self._file.read(size)
+        try:
+            self.last = self._file.read(size)
+        except self._errors as error:
+            self._failure = error
+            raise
         self.reached = self.tell()
         return self.last
 
+    def seek(self, offset: int) -> int:
+        try:
+            return self._file.seek(offset)
+        except self._errors as error:
+            self._failure = error
+            raise
+
+    def damage(self) -> Exception | None:
+        """Reads on to the checksum at the end. A file that is merely cut off has no damage before the cut."""
+        with suppress(*self._errors):
+            while not self._failure and self.read(_MAX_PADDING):
+                pass
+        return None if isinstance(self._failure, EOFError) else self._failure
+
 
 def read_contents(file: BinaryIO, compression: str | None) -> Contents:
-    trail = _Trail(decompressed(file, compression) if compression else file)
+    trail = _Trail(file, compression)
     members: list[tuple[str, Extent | str]] = []  # A link has its target's name.
-    contents, ended = Contents(), False
-    errors = _HEADER_ERRORS + damage_errors(compression)
+    contents = Contents()
     try:
         _walk(trail, members, contents)
-        ended = True
-        # tarfile does not look past the end, where a compressed file also has its checksum.
+        # tarfile does not look past the end.
         if trail.read(_MAX_PADDING).strip(b"\0"):
             contents.damage = (
                 "data follows the end of the tar; list tars one by one, or join them with `tar -A`"
             )
-    except errors as error:
-        if ended and not isinstance(error, EOFError):
-            return Contents(damage=f"the compressed data is damaged at an unknown place ({error})")
+    except _HEADER_ERRORS + damage_errors(compression):
         contents.damage = (
             f"the tar is cut off or damaged after {members[-1][0]}" if members else "not a tar, or cut off"
         )
 
     length = trail.reached if compression else os.fstat(file.fileno()).st_size
+    if compression and members and (error := trail.damage()):
+        return Contents(damage=f"the compressed data is damaged at an unknown place ({error})")
     if members and isinstance(last := members[-1][1], Extent) and last.offset + last.size > length:
         members.pop()
     by_name = dict(members)
@@ -76,10 +97,14 @@ def _walk(trail: _Trail, members: list[tuple[str, Extent | str]], contents: Cont
         while member := archive.next():
             vars(archive)["members"].clear()  # It would keep half a kilobyte for each.
             name = _clean(member.name)
-            if member.isreg():
+            if member.size < 0:  # Some releases of tarfile would go back, and round for ever.
+                raise tarfile.ReadError
+            if member.issparse():
+                contents.sparse += [name] if _is_shown(name) else []
+            elif member.isreg():
                 members.append((name, extent := Extent(member.offset_data, member.size)))
                 if member.size <= MAX_LABEL_BYTES or name.lower().endswith(".cls"):
-                    contents.small[extent] = trail.read(min(max(member.size, 0), MAX_LABEL_BYTES))
+                    contents.small[extent] = trail.read(min(member.size, MAX_LABEL_BYTES))
             elif member.islnk() or member.issym():
                 start = posixpath.dirname(name) if member.issym() else ""
                 members.append((name, _clean(posixpath.join(start, member.linkname))))
