@@ -75,6 +75,14 @@ def test_drop_last_leaves_the_same_full_batches_on_each_rank(numbered):
         assert [len(labels) for _, labels in loader] == [2] * len(loader) == [2, 2]
 
 
+def test_drop_last_is_refused_on_all_ranks_or_on_none(numbered):
+    shards, options = numbered(7), {"drop_last": True, "world_size": 2, "repeat_samples": False}
+    assert [len(list(Loader(shards, batch_size=4, rank=rank, **options))) for rank in range(2)] == [1, 0]
+    for rank in range(2):
+        with pytest.raises(ValueError, match="leaves no batch"):
+            Loader(shards, batch_size=5, rank=rank, **options)
+
+
 def test_nothing_is_made_up_under_raise_or_from_nothing(numbered):
     with pytest.raises(SampleError):
         list(Loader(numbered(4, bad={2}), rank=0, world_size=2))

@@ -175,7 +175,9 @@ class Loader:
     def _count_batches(self, ranks: Ranks) -> int:
         samples = ranks.share(len(self._catalog))
         full, rest = divmod(samples, self._batch_size)
-        if self._drop_last and not full:
+        # An error on some ranks alone would leave the others waiting for them.
+        largest_share = -(-len(self._catalog) // ranks.world_size)
+        if self._drop_last and largest_share < self._batch_size:
             raise ValueError(
                 f"drop_last=True leaves no batch: batch_size is {self._batch_size}, "
                 f"and {'the source' if ranks.world_size == 1 else 'this rank'} has only {samples} samples"
