@@ -1,8 +1,10 @@
 """The engine under sanitizers, and on emulated CPUs, gives what the scalar kernels give here."""
 
 import platform
+import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 MUTATIONS = 60
@@ -12,7 +14,7 @@ SOURCE = Path(__file__).with_name("digest")
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, jpeg, native):
     """Runs a build of `digest` on the same files. Returns its instruction set and its lines."""
-    folder = tmp_path_factory.mktemp("jpegs")
+    folder = tmp_path_factory.mktemp("images")
     for i, sampling in enumerate(["4:4:4", "4:2:2", "4:2:0", "4:4:0", "grey"] * 3):
         options = {
             "quality": [100, 60, 90][i % 3],
@@ -20,6 +22,16 @@ def run(tmp_path_factory, jpeg, native):
             "restart_marker_blocks": [0, 0, 3][i // 5],
         }
         (folder / f"{i}.jpg").write_bytes(jpeg(17 + 13 * i, 70 - 4 * i, sampling, i, **options))
+    random = np.random.default_rng(0)
+    for i, strategy in enumerate(
+        [zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_RLE, zlib.Z_HUFFMAN_ONLY] * 2
+    ):
+        width, height, channels = 5 + 9 * i, 40 - 4 * i, 1 + (i + i // 4) % 4
+        rows = random.geometric(0.4, (height, 1 + width * channels)).astype(np.uint8)
+        rows[:, 0] = np.arange(height) % 5  # Each of the filters.
+        packer = zlib.compressobj(level=i and 6, strategy=strategy)
+        stream = packer.compress(rows.tobytes()) + packer.flush()
+        (folder / f"{i}.z").write_bytes(bytes([width - 1, height - 1, channels - 1]) + stream)
 
     def run(*command, isa=""):
         name, *lines = native.output(*command, str(MUTATIONS), *sorted(folder.iterdir()), isa=isa)

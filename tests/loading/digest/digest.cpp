@@ -10,6 +10,7 @@
 
 #include "image/transformer.h"
 #include "jpeg/decoder.h"
+#include "png/pixels.h"
 #include "pool/index_store.h"
 
 namespace {
@@ -83,6 +84,14 @@ std::string digest(const Bytes& file, Random random, bool scramble_index) try {
   return "declined";
 }
 
+// A PNG's pixel stream, after a byte each for its width, height and channels.
+std::string digest_png(const Bytes& file) {
+  const Size size{file[0] % 128 + 1, file[1] % 128 + 1};
+  Bytes rgb(size.pixels() * kChannels);
+  const bool sound = png::decode(std::span(file).subspan(3), size, file[2] % 4 + 1, rgb.data());
+  return sound ? std::to_string(pool::fingerprint(rgb)) : "declined";
+}
+
 Bytes damaged(Bytes file, Random& random) {
   // Half of the copies are hit only in the headers, which are a small share of the bytes.
   const int reach = static_cast<int>(random.below(2) ? file.size() : std::min<size_t>(file.size(), 400));
@@ -101,10 +110,11 @@ int main(int count, char** arguments) {
     std::ifstream stream(arguments[i], std::ios::binary);
     const Bytes file(std::istreambuf_iterator<char>(stream), {});
     Random random(i);
-    std::cout << digest(file, random, false) << '\n';
+    const bool is_png = std::string_view(arguments[i]).ends_with(".z");
+    std::cout << (is_png ? digest_png(file) : digest(file, random, false)) << '\n';
     for (int left = std::stoi(arguments[1]); left > 0; --left) {
       const Bytes copy = damaged(file, random);
-      std::cout << digest(copy, random, true) << '\n';
+      std::cout << (is_png ? digest_png(copy) : digest(copy, random, true)) << '\n';
     }
   }
 }
