@@ -166,7 +166,9 @@ class Pool:
         width for each slot whose image has another size than the array's.
         """
 
-    def serve_fallback(self, worker: int, decode: Callable[[bytes, bool], NDArray[np.uint8] | str], /) -> None:
+    def serve_fallback(
+        self, worker: int, decode: Callable[[bytes, bool], NDArray[np.uint8] | str], /
+    ) -> None:
         """Decodes for one worker until the pool closes. `decode` gives packed RGB, or why it cannot."""
 
     def counters(self) -> dict[str, int]: ...
