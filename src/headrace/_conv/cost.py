@@ -26,7 +26,7 @@ _PACK = 0.45  # Of the weights, into panels.
 _WEIGHT = 0.07  # Of the transformed weights.
 _FOURIER_WEIGHT, _FOURIER_TAP = 0.05, 0.009  # More for each, and for each tap and row of the tile.
 _INPUT, _OUTPUT = 0.3, 0.17  # Of the coefficients.
-_WIDE_TILE = 0.21  # More for each where a row of the tile overflows the registers.
+_WIDE_TILE = 0.26  # More for each where a row of the tile overflows the registers.
 _PIXEL, _FAR_PIXEL = 0.2, 0.12  # Of the output.
 _SHARED = 0.25  # Of coefficients that another core wrote.
 
