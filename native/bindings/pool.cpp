@@ -95,7 +95,10 @@ void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode) {
 
     const WithoutGil splitting;
     pool::DecodedImage image{{static_cast<int>(packed.shape(1)), static_cast<int>(packed.shape(0))}, {}, {}};
-    image.planes = image::split_channels(packed.data(), image.size, image.memory);
+    image.planes = image::allocate_planes(image.memory, image.size);
+    // Neither side has gaps between its rows, so the whole image goes as one.
+    simd::kernels_for<image::Kernels>(pool.context().isa)
+        .split_packed(packed.data(), static_cast<int>(image.size.pixels()), image.planes.origin);
     return image;
   });
 }

@@ -54,16 +54,4 @@ inline Planes allocate_planes(system::Scratch& memory, Size size) {
   return {{first, first + plane, first + 2 * plane}, size.width};
 }
 
-// Splits packed RGB into planes in `memory`.
-inline Planes split_channels(const uint8_t* packed, Size size, system::Scratch& memory) {
-  const Planes planes = allocate_planes(memory, size);
-  const auto [red, green, blue] = planes.origin;
-  for (int64_t i = 0, count = size.pixels(); i < count; ++i) {
-    red[i] = packed[kChannels * i];
-    green[i] = packed[kChannels * i + 1];
-    blue[i] = packed[kChannels * i + 2];
-  }
-  return planes;
-}
-
 }  // namespace headrace::image

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import headrace as hr
-from headrace._harness.linux import usable_cores
+from headrace._machine import usable_cores
 from headrace._suites.loader.contenders import CONTENDERS
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.feed import Job
