@@ -9,8 +9,16 @@ add_subdirectory(native)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NOMINSIZE native/bindings/apply.cpp native/bindings/jpeg.cpp native/bindings/loading.cpp native/bindings/png.cpp native/bindings/pool.cpp
-                    native/bindings/members.cpp native/bindings/recipe.cpp)
+nanobind_add_module(
+  _native NOMINSIZE
+  native/bindings/apply.cpp
+  native/bindings/jpeg.cpp
+  native/bindings/loading.cpp
+  native/bindings/members.cpp
+  native/bindings/order.cpp
+  native/bindings/png.cpp
+  native/bindings/pool.cpp
+  native/bindings/recipe.cpp)
 target_link_libraries(_native PRIVATE image_engine)
 install(TARGETS _native LIBRARY DESTINATION headrace/_loading)
 

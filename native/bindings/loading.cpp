@@ -13,6 +13,7 @@ NB_MODULE(_native, module) {
   bindings::bind_apply(module);
   bindings::bind_pool(module);
   bindings::bind_members(module);
+  bindings::bind_order(module);
   bindings::bind_png(module);
   bindings::bind_jpeg(module);
 }

@@ -9,6 +9,7 @@ void bind_recipe(nanobind::module_& module);
 void bind_apply(nanobind::module_& module);
 void bind_pool(nanobind::module_& module);
 void bind_members(nanobind::module_& module);
+void bind_order(nanobind::module_& module);
 void bind_png(nanobind::module_& module);
 void bind_jpeg(nanobind::module_& module);
 

@@ -13,13 +13,15 @@ class Random {
   // An independent generator for each value of `branch`.
   Random fork(uint64_t branch) const { return Random(mix(mix(state_ + kStep) ^ branch)); }
 
+  uint64_t bits() { return mix(state_ += kStep); }
+
   // In [low, high).
   double uniform(double low = 0, double high = 1) {
-    return low + (high - low) * (static_cast<double>(mix(state_ += kStep) >> 11) * 0x1p-53);
+    return low + (high - low) * (static_cast<double>(bits() >> 11) * 0x1p-53);
   }
 
   // In [0, count).
-  int below(int count) { return static_cast<int>((mix(state_ += kStep) >> 32) * count >> 32); }
+  int below(int count) { return static_cast<int>((bits() >> 32) * count >> 32); }
 
  private:
   static constexpr uint64_t kStep = 0x9E3779B97F4A7C15;

@@ -37,23 +37,64 @@ def test_a_compressed_tar_gives_what_the_plain_one_gives(photos, tmp_path, compr
     assert packed.stats().indexed == 25
 
 
+def walk(sizes, passage, step=3):
+    """The samples that a passage reads, and the turn at which each of its deliveries was read."""
+    starts = np.cumsum(sizes) - sizes
+    reads = [
+        starts[shard] + place
+        for shard, start, stop in passage.stretches
+        for place in range(start, sizes[shard] if stop is None else stop)
+    ]
+    turns = np.arange(len(reads))
+    left = [passage.buffer.push(turns[at : at + step]) for at in range(0, len(reads), step)]
+    left.append(passage.buffer.finish())
+    assert sorted(turn for each in left for turn in (*each.due, *each.passed)) == list(turns)
+    return np.array(reads, int), np.concatenate([each.due for each in left])
+
+
+def delivered(sizes, passage, step=3):
+    reads, turns = walk(sizes, passage, step)
+    return reads[turns].tolist()
+
+
+SHARDS = {
+    "sizes": st.lists(st.integers(0, 9), min_size=1, max_size=8).filter(any).map(np.array),
+    "buffer": st.integers(1, 20),
+}
+
+
 @settings(max_examples=100)
-@given(
-    sizes=st.lists(st.integers(1, 9), min_size=1, max_size=8),
-    buffer=st.integers(1, 20),
-    seed=st.integers(0, 9),
-)
+@given(**SHARDS, seed=st.integers(0, 9))
 def test_shards_are_read_whole_and_no_more_than_the_buffer_is_held(sizes, buffer, seed):
-    share = BufferedShards(np.array(sizes), seed, buffer).share(0, Ranks(0, 1, False))
-    assert sorted(share.samples) == sorted(share.turns) == list(range(sum(sizes)))
-    assert (share.turns < np.arange(sum(sizes)) + buffer).all()
-    reads, starts = share.samples[np.argsort(share.turns)], np.cumsum(sizes) - sizes
-    assert set(reads[1:][np.diff(reads) != 1]) <= set(starts)
+    reads, turns = walk(sizes, BufferedShards(sizes, seed, buffer).share(0, Ranks(0, 1, False), 0))
+    assert sorted(reads) == list(range(sum(sizes)))
+    assert (turns < np.arange(sum(sizes)) + buffer).all()
+    assert set(reads[1:][np.diff(reads) != 1]) <= set(np.cumsum(sizes) - sizes)
+
+
+@settings(max_examples=100)
+@given(**SHARDS, seed=st.none() | st.integers(0, 9), world=st.integers(1, 4), step=st.integers(1, 30))
+def test_a_resumed_share_is_the_rest_of_the_whole_one(sizes, buffer, seed, world, step):
+    order, ranks = BufferedShards(sizes, seed, buffer), Ranks(world - 1, world, world > 1)
+    whole = delivered(sizes, order.share(1, ranks, 0))
+    assert len(whole) == ranks.share(sizes.sum())
+    for start in range(len(whole) + 3):
+        assert delivered(sizes, order.share(1, ranks, start), step) == whole[start:]
+
+
+@settings(max_examples=100)
+@given(**SHARDS, seed=st.none() | st.integers(0, 9), start=st.integers(0, 30))
+def test_counting_the_shards_does_not_change_their_order(sizes, buffer, seed, start):
+    counted, uncounted = (
+        delivered(sizes, BufferedShards(known, seed, buffer).share(1, Ranks(0, 1, False), start))
+        for known in (sizes, len(sizes))
+    )
+    assert counted == uncounted
 
 
 def test_a_buffer_as_large_as_the_data_makes_all_orders_equally_likely():
-    order = BufferedShards(np.array([3, 1]), 0, 4)
-    counts = Counter(tuple(order.share(epoch, Ranks(0, 1, False)).samples) for epoch in range(2400))
+    order = BufferedShards(sizes := np.array([3, 1]), 0, 4)
+    counts = Counter(tuple(delivered(sizes, order.share(e, Ranks(0, 1, False), 0))) for e in range(2400))
     assert len(counts) == 24
     assert stats.chisquare(list(counts.values())).pvalue > 0.001
 

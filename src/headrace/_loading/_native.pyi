@@ -179,6 +179,9 @@ def read_members(
 ) -> tuple[list[bytes], dict[int, str]]:
     """Each archive is a path and its `st_mtime_ns`. A content that has a cause means nothing."""
 
+def swap_at_random(held: NDArray[np.intp], items: NDArray[np.intp], key: int, /) -> None:
+    """Swaps each item in turn with one that is held. SplitMix64 from the state `key` says which."""
+
 def png_pixels(stream: bytes, channels: int, rgb: NDArray[np.uint8], /) -> bool:
     """Fills contiguous HWC from the joined IDAT chunks. False if they are damaged or of another size."""
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from headrace._loading import _native
 from headrace._loading.engine import Engine
 from headrace._loading.order import sample_keys
+from headrace._loading.reading import Records
 from headrace._loading.sources.catalog import Location
 from headrace._loading.threads import Threads, interrupted
 from headrace._loading.transforms.chain import Chain
@@ -34,13 +35,13 @@ class Pending(NamedTuple):
 
 
 class Decoder(Protocol):
-    def start(self, samples: list[int], files: list[Location]) -> Pending: ...
+    def start(self, records: Records) -> Pending: ...
 
 
 class NoDecoder:
     """For batches without images."""
 
-    def start(self, samples: list[int], files: list[Location]) -> Pending:
+    def start(self, records: Records) -> Pending:
         return Pending(Decoded, lambda: None)
 
 
@@ -51,7 +52,10 @@ class NativeDecoder:
     epoch: int
     upright: bool
 
-    def start(self, samples: list[int], files: list[Location]) -> Pending:
+    def start(self, records: Records) -> Pending:
+        return self.submit(records.samples, records.files)
+
+    def submit(self, samples: list[int], files: list[Location]) -> Pending:
         batch = self.engine.pool.submit(samples, files, self.seed, self.epoch, self.upright)
         return Pending(partial(self._collect, batch), batch.cancel)
 
@@ -74,11 +78,10 @@ class FunctionDecoder:
     native: NativeDecoder
     rest: Chain
     threads: Threads
-    name_of: Callable[[int], str]
 
-    def start(self, samples: list[int], files: list[Location]) -> Pending:
-        keys = sample_keys(samples, self.native.seed, self.native.epoch)
-        tasks = [self.threads.start(partial(self._load, *t)) for t in zip(samples, files, keys, strict=True)]
+    def start(self, records: Records) -> Pending:
+        keys = sample_keys(records.samples, self.native.seed, self.native.epoch)
+        tasks = [self.threads.start(partial(self._load, records, slot, key)) for slot, key in enumerate(keys)]
 
         def cancel() -> None:
             for task in tasks:
@@ -86,8 +89,8 @@ class FunctionDecoder:
 
         return Pending(lambda: _stacked([self.threads.result(task) for task in tasks]), cancel)
 
-    def _load(self, sample: int, file: Location, key: int) -> NDArray[Any] | str:
-        decoded = self.native.start([sample], [file]).wait()
+    def _load(self, records: Records, slot: int, key: int) -> NDArray[Any] | str:
+        decoded = self.native.submit([records.samples[slot]], [records.files[slot]]).wait()
         if decoded.images is None or decoded.causes:
             return decoded.causes[0]
         image = decoded.images[0].copy()
@@ -96,7 +99,7 @@ class FunctionDecoder:
             # A function may write its next result over this one.
             return np.array(self.rest(image, key))
         except Exception as error:
-            error.add_note(f"while transforming {self.name_of(sample)}")
+            error.add_note(f"while transforming {records.key(slot)}")
             raise
 
 

@@ -39,5 +39,7 @@ class BadSamples:
         return list(self._errors.values())
 
     def nothing_loaded(self) -> ValueError:
+        if not self._errors:
+            return ValueError("the source holds no samples")
         example = self.listed()[-1]
         return ValueError(f"no sample of this epoch could be loaded; {example.path}: {example.cause}")

@@ -4,29 +4,31 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from headrace._loading.sources.names import Medium
+
 ENCODED = "encoded"
 """The bytes of the image's file, whatever its extension."""
 
-_NOT_MEMBERS = ("image", "label", "key")
 _PARSERS: dict[str, Callable[[bytes], Any]] = {"txt": lambda raw: raw.decode("utf-8-sig"), "json": json.loads}
 
 
-def checked_fields(fields: Sequence[str]) -> tuple[str, ...]:
+def checked_fields(fields: Sequence[str], medium: Medium) -> tuple[str, ...]:
     names = () if isinstance(fields, str) else tuple(fields or ())
     if not names or not all(isinstance(name, str) and name.strip(".") for name in names):
-        raise fields_error(f"not {fields!r}")
+        raise fields_error(f"not {fields!r}", medium)
     return tuple(name.lower().removeprefix(".") for name in names)
 
 
-def fields_error(problem: str) -> ValueError:
+def fields_error(problem: str, medium: Medium) -> ValueError:
     return ValueError(
-        f'fields must be a tuple of "image", "label", "key", "{ENCODED}" or extensions of members, {problem}'
+        f'fields must be a tuple of "{medium.field}", "label", "key", "{ENCODED}" or extensions of members, '
+        f"{problem}"
     )
 
 
-def member_fields(fields: Sequence[str]) -> tuple[str, ...]:
+def member_fields(fields: Sequence[str], medium: Medium) -> tuple[str, ...]:
     """Those whose values are read from the source, each once."""
-    return tuple(field for field in dict.fromkeys(fields) if field not in _NOT_MEMBERS)
+    return tuple(field for field in dict.fromkeys(fields) if field not in (medium.field, "label", "key"))
 
 
 def parser_of(field: str) -> Callable[[bytes], Any] | None:

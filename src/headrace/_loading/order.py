@@ -4,36 +4,47 @@ That depends on the seed and the epoch alone, not even on NumPy's version. An or
 numbers and reads nothing, so any point of an epoch can be found again without replaying it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._loading.keys import SAMPLES, SPARES, keys, permutation
 from headrace._loading.ranks import Ranks
+from headrace._loading.shuffle_buffer import ShuffleBuffer
 
 Numbers = NDArray[np.intp]
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)
-# Each use of randomness takes its keys from a stretch of its own. The permutation's starts at 0.
-_SLOTS, _LEFTOVERS, _SAMPLES, _SPARES = (stretch << 56 for stretch in range(1, 5))
+
+class Stretch(NamedTuple):
+    """Neighbours within one shard."""
+
+    shard: int
+    start: int
+    stop: int | None
+    """None stands for the end of a shard that has not been counted."""
 
 
 @dataclass(frozen=True)
-class Share:
-    """One rank's part of an epoch."""
+class Passage:
+    """A share of samples that stream. Every sample of the stretches is to be pushed through the buffer."""
 
-    samples: Numbers
-    """In the order of delivery. Those past `Ranks.own` are repeats."""
-    turns: Numbers | None = None
-    """When each is read, where that is not the order of delivery."""
+    stretches: Iterator[Stretch]
+    buffer: ShuffleBuffer
 
-    def part(self, start: int, stop: int) -> "Share":
-        return Share(self.samples[start:stop], None if self.turns is None else self.turns[start:stop])
+
+Share = Numbers | Passage
+"""One rank's part of an epoch, in the order of delivery. Its samples past `Ranks.own` are repeats."""
 
 
 class Order(Protocol):
-    def share(self, epoch: int, ranks: Ranks) -> Share: ...
+    def share(self, epoch: int, ranks: Ranks, start: int) -> Share:
+        """Without its first `start` samples."""
+
+    def neighbours(self, first: int, count: int) -> Share:
+        """In the source's order, going round at its end."""
 
 
 @dataclass(frozen=True)
@@ -44,73 +55,56 @@ class Permutation:
     seed: int | None
     """None keeps the source's order."""
 
-    def share(self, epoch: int, ranks: Ranks) -> Share:
-        places = (ranks.rank + ranks.world_size * np.arange(ranks.share(self.count))) % self.count
-        return Share(places if self.seed is None else _permutation(self.count, self.seed, epoch)[places])
+    def share(self, epoch: int, ranks: Ranks, start: int) -> Numbers:
+        places = (ranks.rank + ranks.world_size * np.arange(start, ranks.share(self.count))) % self.count
+        return places if self.seed is None else permutation(self.count, self.seed, epoch)[places]
+
+    def neighbours(self, first: int, count: int) -> Numbers:
+        return np.arange(first, first + count) % self.count
 
 
 @dataclass(frozen=True)
 class BufferedShards:
     """For samples that stream. Each rank reads one stretch of the shuffled shards into a shuffle buffer."""
 
-    sizes: Numbers
-    """How many samples each shard has."""
+    sizes: Numbers | int
+    """How many samples each shard has, or merely how many shards there are, which does for one rank."""
     seed: int | None
     buffer: int
 
-    def share(self, epoch: int, ranks: Ranks) -> Share:
-        count = int(self.sizes.sum())
-        turns = np.arange(ranks.share(count))
-        places = (ranks.before(count) + turns) % count
-        if self.seed is None:
-            return Share(places)
-        shards = _permutation(len(self.sizes), self.seed, epoch)
-        shifts = np.cumsum(self.sizes)[shards] - np.cumsum(self.sizes[shards])
-        reads = places + np.repeat(shifts, self.sizes[shards])[places]
-        own = ranks.own(count)
-        turns[:own] = _through_buffer(own, min(self.buffer, own), self.seed, epoch, ranks.before(count))
-        return Share(reads[turns], turns)
+    def share(self, epoch: int, ranks: Ranks, start: int) -> Passage:
+        count = self.sizes if isinstance(self.sizes, int) else len(self.sizes)
+        shards = np.arange(count) if self.seed is None else permutation(count, self.seed, epoch)
+        size, seed = (0, 0) if self.seed is None else (self.buffer, self.seed)
+        if isinstance(self.sizes, int):
+            whole = (Stretch(shard, 0, None) for shard in shards.tolist())
+            return Passage(whole, ShuffleBuffer(size, seed, epoch, delivered=start))
+        total = int(self.sizes.sum())
+        first = ranks.before(total)
+        buffer = ShuffleBuffer(size, seed, epoch, first=first, count=ranks.own(total), delivered=start)
+        behind = buffer.fast_forward()
+        return Passage(self._stretches(shards, first + behind, ranks.share(total) - behind), buffer)
+
+    def neighbours(self, first: int, count: int) -> Passage:
+        return Passage(self._stretches(np.arange(np.size(self.sizes)), first, count), ShuffleBuffer(0, 0, 0))
+
+    def _stretches(self, shards: Numbers, first: int, count: int) -> Iterator[Stretch]:
+        sizes = np.asarray(self.sizes)[shards]
+        ends = np.cumsum(sizes)
+        while count > 0:
+            first %= int(ends[-1])
+            place = int(ends.searchsorted(first, "right"))
+            start = first - int(ends[place] - sizes[place])
+            length = min(count, int(sizes[place]) - start)
+            yield Stretch(int(shards[place]), start, start + length)
+            first, count = first + length, count - length
 
 
 def sample_keys(samples: list[int], seed: int, epoch: int) -> list[int]:
     """What decides the random choices of the steps that follow a Python function."""
-    return list(_keys(np.array(samples, np.intp) + _SAMPLES, seed, epoch).tolist())
+    return list(keys(np.array(samples, np.intp) + SAMPLES, seed, epoch).tolist())
 
 
 def first_spare(lost: int, count: int, seed: int, epoch: int) -> int:
     """Where to start looking for samples that can stand in for a lost one."""
-    return int(_keys(np.array([lost + _SPARES]), seed, epoch)[0]) % count
-
-
-def _through_buffer(count: int, size: int, seed: int, epoch: int, first: int) -> Numbers:
-    """The order in which arrivals leave a buffer.
-
-    Once it is full, each arrival pushes out whichever came to its random slot before it. At the end, every
-    slot is emptied in random order.
-    """
-    drawn = _keys(np.arange(size, count) + first + _SLOTS, seed, epoch) % np.uint64(max(size, 1))
-    leftovers = np.argsort(_keys(np.arange(size) + first + _LEFTOVERS, seed, epoch))
-    visits = np.argsort(np.concatenate([np.arange(size), drawn.astype(np.intp), leftovers]), kind="stable")
-    pushed_out = np.empty_like(visits)
-    pushed_out[visits[1:]] = visits[:-1]
-    return pushed_out[size:]
-
-
-def _permutation(count: int, seed: int, epoch: int) -> Numbers:
-    """The numbers below `count`, sorted by a random key each."""
-    return np.argsort(_keys(np.arange(count), seed, epoch))
-
-
-def _keys(numbers: Numbers, seed: int, epoch: int) -> NDArray[np.uint64]:
-    start = _mix(_mix(np.array([seed], np.uint64) - _STEP) ^ np.uint64(epoch))
-    return _mix(start + numbers.astype(np.uint64) * _STEP)
-
-
-def _mix(x: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64's finaliser, in place. It is one to one, so distinct inputs never tie."""
-    x ^= x >> np.uint64(30)
-    x *= np.uint64(0xBF58476D1CE4E5B9)
-    x ^= x >> np.uint64(27)
-    x *= np.uint64(0x94D049BB133111EB)
-    x ^= x >> np.uint64(31)
-    return x
+    return int(keys(np.array([lost + SPARES]), seed, epoch)[0]) % count

@@ -27,6 +27,15 @@ def converter(output: str) -> Converter:
     return partial(share, output)
 
 
+def converted(batch: Any, convert: Converter) -> Any:
+    """The tuple or dictionary with its arrays of numbers converted. Text, dates and lists stay."""
+
+    def one(value: Any) -> Any:
+        return convert(value) if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" else value
+
+    return {name: one(v) for name, v in batch.items()} if isinstance(batch, dict) else tuple(map(one, batch))
+
+
 def share(output: str, array: NDArray[Any]) -> Any:
     """The framework's view of the array, which keeps the array alive."""
     if output == "numpy":

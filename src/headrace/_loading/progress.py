@@ -17,6 +17,8 @@ class Position:
     """How many of the epoch's batches are behind it, counting any that were skipped whole."""
     ended: bool = False
     """Whether the loop over the epoch has ended, which is later than its last batch."""
+    named: bool = False
+    """Whether `set_epoch` asked for this epoch."""
 
 
 class Progress:
@@ -29,6 +31,7 @@ class Progress:
         """A loop that names each epoch must not undo a restored position within that epoch."""
         if whole_number("epoch", epoch, 0, _MAX_EPOCH) != self._latest.epoch or self._restored is None:
             self._latest, self._restored = Position(int(epoch)), None
+        self._latest.named = True
         self._next = self._latest
 
     def begin_pass(self) -> Position:
@@ -40,8 +43,8 @@ class Progress:
         at = Position(self._latest.epoch + 1) if self._latest.ended else self._latest
         return {"version": _VERSION, "epoch": at.epoch, "batch": at.batch, **settings}
 
-    def restore(self, state: Mapping[str, Any], settings: Mapping[str, Any], batches: int) -> None:
-        """`settings` are all that a position's meaning depends on."""
+    def restore(self, state: Mapping[str, Any], settings: Mapping[str, Any], batches: int | None) -> None:
+        """`settings` are all that a position's meaning depends on. A stream may not know its `batches`."""
         if not isinstance(state, Mapping) or "version" not in state:
             raise ValueError("this is not a loader's state; pass what state_dict() returned")
         if state["version"] != _VERSION:
@@ -59,6 +62,7 @@ class Progress:
                 "Make the loader as it was, or start the epoch again with set_epoch()"
             )
         epoch = whole_number("the state's epoch", state["epoch"], 0, _MAX_EPOCH + 1)
+        batches = _MAX_EPOCH if batches is None else batches
         # Without repeats, the rank that saved it may have had one batch more.
         batch = whole_number("the state's batch", state["batch"], 0, batches + 1)
         self._latest = self._restored = Position(epoch, min(batch, batches))

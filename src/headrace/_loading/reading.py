@@ -2,93 +2,133 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from typing import Any
+from itertools import count, islice
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from headrace._loading.base import Data
+from headrace._loading.errors import SampleError
 from headrace._loading.fields import parser_of
 from headrace._loading.order import Share
-from headrace._loading.sources.catalog import Catalog, Location
-from headrace._loading.sources.members import read_members, separated
-from headrace._loading.sources.stream import Record, stream_records
-from headrace._loading.threads import Threads, interrupted
+from headrace._loading.runtime import Runtime
+from headrace._loading.shuffle_buffer import Leaving, ShuffleBuffer
+from headrace._loading.sources.catalog import Location
+from headrace._loading.sources.members import Content, Failure, separated
+from headrace._loading.threads import interrupted
 
 _BATCHES_AHEAD = 2
 
 
 @dataclass(frozen=True)
 class Records:
-    """A batch before decoding. Every list goes by slot."""
+    """A batch before decoding. Everything goes by slot, which is a sample's place in the batch."""
 
     samples: list[int]
+    """The numbers that decide their augmentation."""
     files: list[Location]
-    """The images, if they are wanted."""
+    """The images or videos, if they are wanted."""
+    labels: NDArray[np.int64]
+    key: Callable[[int], str]
+    error: Callable[[int, str], SampleError]
     members: dict[str, list[Any]]
     causes: dict[int, str]
     """What is wrong with each slot that is already known to be bad."""
     member_bytes: int
 
 
-Reader = Callable[[Share], Generator[Records, None, None]]
+class Files(Data, Protocol):
+    """A data set whose samples are files."""
+
+    @property
+    def classes(self) -> Sequence[str]: ...
+
+    def read(self, share: Share, size: int, files: bool, runtime: Runtime) -> Generator[Records, None, None]:
+        """In batches of `size`. Without `files`, only the members are wanted."""
 
 
-def read_in_place(catalog: Catalog, share: Share, size: int, images: bool) -> Generator[Records, None, None]:
-    """The native workers read the images themselves."""
-    for start in range(0, len(share.samples), size):
-        samples = share.samples[start : start + size].tolist()
-        files = catalog.locations(samples) if images else []
-        yield _parsed(samples, files, {f: read_members(catalog, f, samples) for f in catalog.fields}, {})
+class Item(NamedTuple):
+    """One sample of a stream."""
+
+    number: int
+    file: Location | Failure
+    members: list[Content]
+    """In the order of `member_fields`."""
+    label: int
+    key: str
+    path: str
+    """This and `member` are what an error names."""
+    member: str | None
 
 
-def read_streams(
-    catalog: Catalog, share: Share, size: int, images: bool, thread: Threads
+def read_stream(
+    items: Generator[Item, None, None],
+    buffer: ShuffleBuffer,
+    size: int,
+    fields: tuple[str, ...],
+    runtime: Runtime,
 ) -> Generator[Records, None, None]:
     """One thread reads ahead. What it has read and is not yet due is the shuffle buffer."""
-    abandoned = threading.Event()
-    records = _when_due(catalog, share, images, lambda: abandoned.is_set() or not thread.is_open)
+    thread, abandoned = runtime.threads("stream", 1), threading.Event()
+    due = _when_due(items, buffer, size, lambda: abandoned.is_set() or not thread.is_open)
 
-    def read_batch(start: int) -> Records:
-        samples = share.samples[start : start + size].tolist()
-        batch = list(islice(records, len(samples)))
-        files, causes = separated([record.image for record in batch])
-        members = {f: separated([r.members[i] for r in batch]) for i, f in enumerate(catalog.fields)}
-        return _parsed(samples, files, members, causes)
+    def read_batch() -> Records | None:
+        return _records(batch, fields) if (batch := list(islice(due, size))) else None
 
-    tasks = (thread.start(partial(read_batch, start)) for start in range(0, len(share.samples), size))
     try:
-        ahead = deque(islice(tasks, _BATCHES_AHEAD))
-        while ahead:
-            ready = thread.result(ahead.popleft())
-            ahead.extend(islice(tasks, 1))
+        ahead = deque(thread.start(read_batch) for _ in range(_BATCHES_AHEAD))
+        while ready := thread.result(ahead.popleft()):
+            ahead.append(thread.start(read_batch))
             yield ready
     finally:
         abandoned.set()
 
 
-def _when_due(catalog: Catalog, share: Share, images: bool, stop: Callable[[], bool]) -> Iterator[Record]:
-    slots = np.arange(len(share.samples)) if share.turns is None else np.argsort(share.turns)
-    arrivals = zip(slots, stream_records(catalog, share.samples[slots], images), strict=True)
-    buffer: dict[int, Record] = {}
-    for due in range(len(slots)):
-        while due not in buffer:
-            if stop():
-                raise interrupted()
-            slot, record = next(arrivals)
-            buffer[int(slot)] = record
-        yield buffer.pop(due)
+def _when_due(
+    items: Generator[Item, None, None], buffer: ShuffleBuffer, step: int, stop: Callable[[], bool]
+) -> Iterator[Item]:
+    held: dict[int, Item] = {}
+
+    def release(leaving: Leaving) -> Iterator[Item]:
+        for turn in leaving.passed.tolist():
+            del held[turn]
+        return map(held.pop, leaving.due.tolist())
+
+    with closing(items):
+        for first in count(0, step):
+            last = first - 1
+            for last, item in enumerate(islice(items, step), first):
+                if stop():
+                    raise interrupted()
+                held[last] = item
+            yield from release(buffer.push(np.arange(first, last + 1)))
+            if last + 1 < first + step:
+                break
+    yield from release(buffer.finish())
 
 
-def _parsed(
-    samples: list[int],
-    files: list[Location],
-    members: dict[str, tuple[list[bytes], dict[int, str]]],
-    causes: dict[int, str],
-) -> Records:
-    """A slot keeps the first cause that is found for it."""
+def _records(batch: list[Item], fields: Iterable[str]) -> Records:
+    numbers, contents, members, labels, keys, paths, names = zip(*batch, strict=True)
+    files, causes = separated(contents)
+    columns = {field: separated([each[i] for each in members]) for i, field in enumerate(fields)}
+    return Records(
+        list(numbers),
+        files,
+        np.array(labels, np.int64),
+        keys.__getitem__,
+        lambda slot, cause: SampleError(paths[slot], names[slot], cause),
+        *parse_members(columns, causes),
+    )
+
+
+def parse_members(
+    members: dict[str, tuple[list[bytes], dict[int, str]]], causes: dict[int, str]
+) -> tuple[dict[str, list[Any]], dict[int, str], int]:
+    """The last three parts of `Records`. A slot keeps the first cause that is found for it."""
     values: dict[str, list[Any]] = {}
     total = 0
     for field, (contents, failures) in members.items():
@@ -100,4 +140,4 @@ def _parsed(
                     values[field][slot] = None if slot in causes else parse(content)
                 except (ValueError, RecursionError) as error:
                     causes[slot] = f"its .{field} member cannot be read: {error}"
-    return Records(samples, files, values, causes, total)
+    return values, causes, total

@@ -8,8 +8,7 @@ from headrace._loading.threads import Threads
 
 
 class Runtime:
-    def __init__(self, start_engine: Callable[[], Engine]) -> None:
-        self._start_engine = start_engine
+    def __init__(self) -> None:
         self._engine: Engine | None = None
         self._threads: dict[str, Threads] = {}
         self._starting = threading.Lock()
@@ -19,11 +18,11 @@ class Runtime:
         if self._closed:
             raise ValueError("the loader is closed")
 
-    def engine(self) -> Engine:
+    def engine(self, start: Callable[[], Engine]) -> Engine:
         with self._starting:
             self.check_open()
             if self._engine is None or self._engine.is_inherited:
-                self._engine = self._start_engine()
+                self._engine = start()
             return self._engine
 
     def threads(self, name: str, count: int) -> Threads:

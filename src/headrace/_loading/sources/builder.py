@@ -10,6 +10,7 @@ import numpy as np
 
 from headrace._loading.fields import ENCODED, member_fields
 from headrace._loading.sources.catalog import MISSING, NO_LABEL, Catalog, Container, Extent
+from headrace._loading.sources.names import Medium
 
 _ABSENT = Extent(0, MISSING)
 _LOOSE = {ENCODED: Extent(0, 0)}
@@ -18,11 +19,12 @@ _LOOSE = {ENCODED: Extent(0, 0)}
 class CatalogBuilder:
     """Class numbers wait for `build`, since they depend on all sources together."""
 
-    def __init__(self, fields: tuple[str, ...]) -> None:
-        self._fields = member_fields(fields)
+    def __init__(self, fields: tuple[str, ...], medium: Medium) -> None:
+        self.medium = medium
+        self._fields = member_fields(fields, medium)
         self.extensions = [field for field in self._fields if field != ENCODED]
         """Those of the members to note for each sample."""
-        self.needs_images = "image" in fields or ENCODED in fields or not self.extensions
+        self.needs_images = medium.field in fields or ENCODED in fields or not self.extensions
         self._containers: list[Container] = []
         self._container_of = array("I")
         self._names = bytearray()

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._loading.errors import SampleError
 from headrace._loading.fields import ENCODED
 
 NO_LABEL = -1
@@ -88,11 +87,12 @@ class Catalog:
         name = self._name(sample)
         return os.fsdecode(name if self._container(sample).keys_have_extensions else name.rpartition(b".")[0])
 
-    def error(self, sample: int, cause: str) -> SampleError:
+    def place(self, sample: int) -> tuple[str, str | None]:
+        """The path and member that an error names."""
         container, name = self._container(sample), self._name(sample)
         if container.modified_ns is None:
-            return SampleError(os.fsdecode(container.path + name), None, cause)
-        return SampleError(os.fsdecode(container.path), os.fsdecode(name), cause)
+            return os.fsdecode(container.path + name), None
+        return os.fsdecode(container.path), os.fsdecode(name)
 
     @cached_property
     def shard_sizes(self) -> NDArray[np.intp] | None:

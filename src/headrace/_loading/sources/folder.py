@@ -6,19 +6,21 @@ from pathlib import Path
 
 from headrace._loading.errors import SampleError
 from headrace._loading.sources.builder import CatalogBuilder
-from headrace._loading.sources.names import is_hidden, is_image
+from headrace._loading.sources.names import Medium, is_hidden
 
 
 def add_folder(root: Path, builder: CatalogBuilder, report: Callable[[SampleError], None]) -> bool:
     """Returns whether any image was in a class folder."""
-    images, classes = entries(root)
+    images, classes = entries(root, builder.medium)
     builder.begin_folder(root)
     for name in images:
         builder.add(name)
 
     before_classes = len(builder)
     for class_name in classes:
-        for folder, names in sorted(_walk(root, class_name, frozenset([_identity(root)]), report)):
+        for folder, names in sorted(
+            _walk(root, class_name, frozenset([_identity(root)]), builder.medium, report)
+        ):
             for name in names:
                 builder.add(f"{folder}/{name}", class_name)
     if len(builder) == before_classes:
@@ -28,7 +30,7 @@ def add_folder(root: Path, builder: CatalogBuilder, report: Callable[[SampleErro
     return True
 
 
-def entries(path: Path) -> tuple[list[str], list[str]]:
+def entries(path: Path, medium: Medium) -> tuple[list[str], list[str]]:
     """The sorted names of a folder's images and of its folders. A broken link to an image is an image."""
     images, folders = [], []
     with os.scandir(path) as listing:
@@ -37,7 +39,7 @@ def entries(path: Path) -> tuple[list[str], list[str]]:
                 continue
             if _is_folder(entry):
                 folders.append(entry.name)
-            elif is_image(entry.name):
+            elif medium.matches(entry.name):
                 images.append(entry.name)
     return sorted(images), sorted(folders)
 
@@ -55,17 +57,21 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def _walk(
-    root: Path, folder: str, above: frozenset[tuple[int, int]], report: Callable[[SampleError], None]
+    root: Path,
+    folder: str,
+    above: frozenset[tuple[int, int]],
+    medium: Medium,
+    report: Callable[[SampleError], None],
 ) -> Iterator[tuple[str, list[str]]]:
     """Each folder from `folder` down, with its images. Follows links, except back to a folder `above`."""
     try:
         identity = _identity(root / folder)
         if identity in above:
             return
-        images, folders = entries(root / folder)
+        images, folders = entries(root / folder, medium)
     except OSError as error:
         report(SampleError(str(root / folder), None, error.strerror or str(error)))
         return
     yield folder, images
     for name in folders:
-        yield from _walk(root, f"{folder}/{name}", above | {identity}, report)
+        yield from _walk(root, f"{folder}/{name}", above | {identity}, medium, report)

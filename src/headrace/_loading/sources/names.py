@@ -1,35 +1,39 @@
-"""Which names in a folder or an archive are images. How to decode one is told from its content."""
+"""Which names in a folder or an archive are samples. How to decode one is told from its content."""
 
-IMAGE_EXTENSIONS = frozenset(
-    {
-        "avif",
-        "bmp",
-        "gif",
-        "jfif",
-        "jpe",
-        "jpeg",
-        "jpg",
-        "pbm",
-        "pgm",
-        "png",
-        "pnm",
-        "ppm",
-        "tif",
-        "tiff",
-        "webp",
-    }
-)
+from dataclasses import dataclass
 
 _ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
+@dataclass(frozen=True)
+class Medium:
+    """The kind of file that a loader decodes."""
+
+    noun: str
+    field: str
+    """The field that holds what was decoded."""
+    extensions: frozenset[str]
+
+    def matches(self, name: str) -> bool:
+        _, dot, extension = name.rpartition(".")
+        return bool(dot) and extension.lower() in self.extensions
+
+    def none_in(self, place: object) -> ValueError:
+        return ValueError(
+            f"{place} holds no {self.noun}s: no file ends in {', '.join(sorted(self.extensions))}"
+        )
+
+
+IMAGES = Medium(
+    "image",
+    "image",
+    frozenset({"jfif", "jpe", "jpeg", "jpg", "png", "webp", "avif", "bmp", "gif", "tif", "tiff"})
+    | {"pbm", "pgm", "pnm", "ppm"},
+)
+
+
 def is_archive(name: str) -> bool:
     return name.lower().endswith(_ARCHIVE_ENDINGS)
-
-
-def is_image(name: str) -> bool:
-    _, dot, extension = name.rpartition(".")
-    return bool(dot) and extension.lower() in IMAGE_EXTENSIONS
 
 
 def is_hidden(part: str) -> bool:

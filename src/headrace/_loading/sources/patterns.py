@@ -3,11 +3,12 @@
 import glob
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from headrace._loading.sources.names import is_archive, is_hidden, is_image
+from headrace._loading.sources.names import is_hidden
 
 _MAX_NAMES = 1_000_000
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -23,8 +24,11 @@ class Matches:
     """The folders in the root that the pattern enters, whether or not anything in them matches."""
 
 
-def find_matches(path: Path) -> Matches | None:
-    """None if `path` is no pattern. A name that exists is never one, whatever its characters."""
+def find_matches(path: Path, wanted: Callable[[str], bool], what: str) -> Matches | None:
+    """None if `path` is no pattern. A name that exists is never one, whatever its characters.
+
+    Wildcards match folders and `wanted` files, which an error calls `what`.
+    """
     root = next((folder for folder in (path, *path.parents) if os.path.lexists(folder)), path)
     parts = path.relative_to(root).parts
     pattern = "/".join(parts)
@@ -38,14 +42,14 @@ def find_matches(path: Path) -> Matches | None:
             continue
         if not (start := root.joinpath(*takewhile(_is_literal, name.split("/")))).exists():
             raise FileNotFoundError(f"{start}: no such folder")
-        found = [n for n in _glob(name, root) if is_image(n) or is_archive(n) or _is_folder(root, n, name)]
+        found = [n for n in _glob(name, root) if wanted(n) or _is_folder(root, n, name)]
         paths += (root / each for each in sorted(found, key=_as_in_a_folder))
         if "/" in name:
             classes.update(
                 each.split("/")[0] for each in _glob(name.split("/")[0].replace("**", "*") + "/", root)
             )
     if not paths:
-        raise FileNotFoundError(f"{path}: no image, tar or folder matches this pattern")
+        raise FileNotFoundError(f"{path}: no {what} or folder matches this pattern")
     return Matches(root, list(dict.fromkeys(paths)), sorted(classes))
 
 

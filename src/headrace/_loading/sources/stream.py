@@ -2,14 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from headrace._loading.fields import ENCODED
+from headrace._loading.order import Stretch
+from headrace._loading.reading import Item
 from headrace._loading.sources.catalog import Catalog, Container, Location
 from headrace._loading.sources.compression import damage_errors, decompressed
 from headrace._loading.sources.members import (
@@ -25,26 +24,38 @@ from headrace._loading.sources.members import (
 _Extent = tuple[int, int]
 
 
-class Record(NamedTuple):
-    image: Location | Failure
-    members: list[Content]
-    """In the order of the catalog's fields."""
+def stream_items(catalog: Catalog, stretches: Iterable[Stretch], files: bool) -> Generator[Item, None, None]:
+    """Each stretch is read in one pass over its shard."""
+    assert catalog.shard_sizes is not None
+    firsts = np.cumsum(catalog.shard_sizes) - catalog.shard_sizes
+    for shard, start, stop in stretches:
+        assert stop is not None
+        samples = list(range(firsts[shard] + start, firsts[shard] + stop))
+        for sample, (file, members) in zip(samples, _read(catalog, samples, files), strict=True):
+            yield Item(
+                sample,
+                file,
+                members,
+                catalog.labels.item(sample),
+                catalog.key(sample),
+                *catalog.place(sample),
+            )
 
 
-def stream_records(catalog: Catalog, samples: NDArray[np.intp], images: bool) -> Iterator[Record]:
-    """A record for each sample. Neighbours from one shard are read in one pass over it."""
-    numbers = catalog.container_of[samples]
-    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(samples)]):
-        container, run = catalog.containers[numbers[start]], samples[start:stop].tolist()
-        if container.compression is None:
-            for sample in run:
-                members = [read_member(catalog, field, sample) for field in catalog.fields]
-                yield Record(catalog.locations([sample])[0], members)
-        elif images:
-            rows = _read_rows(catalog, container, run, (ENCODED, *catalog.fields))
-            yield from (Record(image, members) for image, *members in rows)
-        else:
-            yield from (Record(b"", row) for row in _read_rows(catalog, container, run, catalog.fields))
+def _read(
+    catalog: Catalog, samples: list[int], files: bool
+) -> Iterator[tuple[Location | Failure, list[Content]]]:
+    container = catalog.containers[catalog.container_of[samples[0]]]
+    if container.compression is None:
+        for sample in samples:
+            yield catalog.locations([sample])[0], [read_member(catalog, f, sample) for f in catalog.fields]
+    elif files:
+        rows = _read_rows(catalog, container, samples, (ENCODED, *catalog.fields))
+        yield from ((file, members) for file, *members in rows)
+    elif catalog.fields:
+        yield from ((b"", row) for row in _read_rows(catalog, container, samples, catalog.fields))
+    else:
+        yield from ((b"", []) for _ in samples)
 
 
 def _read_rows(

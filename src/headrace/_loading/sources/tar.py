@@ -13,7 +13,7 @@ from headrace._loading.fields import ENCODED
 from headrace._loading.sources.builder import CatalogBuilder
 from headrace._loading.sources.catalog import NO_LABEL, Container, Extent
 from headrace._loading.sources.compression import compression_of
-from headrace._loading.sources.names import is_archive, is_image
+from headrace._loading.sources.names import Medium, is_archive
 from headrace._loading.sources.tar_contents import MAX_LABEL_BYTES, Contents, read_contents
 
 _ZSTD_OR_ZIP = (b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
@@ -23,9 +23,9 @@ _Files = list[tuple[str, Extent]]
 _ByStem = dict[str, list[Extent]]
 
 
-def is_tar(path: Path) -> bool:
+def is_tar(path: Path, medium: Medium) -> bool:
     """Raises ValueError for another kind of archive."""
-    if is_image(path.name):
+    if medium.matches(path.name):
         return False
     with path.open("rb") as file:
         head = file.read(tarfile.BLOCKSIZE)
@@ -44,12 +44,12 @@ def add_tar(path: Path, builder: CatalogBuilder, report: Callable[[SampleError],
         contents = read_contents(file, compression)
     if contents.damage:
         report(SampleError(str(path), None, contents.damage))
-    for name in filter(is_image, contents.sparse):
+    for name in filter(builder.medium.matches, contents.sparse):
         report(SampleError(str(path), name, "it is stored as a sparse file; pack the tar without --sparse"))
 
     labels = _by_stem(contents.files, "cls")
     wanted = {extension: _by_stem(contents.files, extension) for extension in builder.extensions}
-    samples, has_records = _samples(contents.files, wanted, builder.needs_images)
+    samples, has_records = _samples(contents.files, wanted, builder.medium, builder.needs_images)
     builder.begin_archive(Container(os.fsencode(path), modified_ns, not (has_records or labels), compression))
     if not labels:
         builder.add_archive_folders(contents.folders)
@@ -90,9 +90,11 @@ def _companions(by_stem: _ByStem, name: str) -> list[Extent]:
     return (by_stem and (by_stem.get(_stem(name)) or by_stem.get(_webdataset_key(name)))) or []
 
 
-def _samples(files: _Files, wanted: dict[str, _ByStem], needs_images: bool) -> tuple[_Files, bool]:
+def _samples(
+    files: _Files, wanted: dict[str, _ByStem], medium: Medium, needs_images: bool
+) -> tuple[_Files, bool]:
     """The member that stands for each sample, and whether samples are WebDataset's records of several."""
-    images = [(name, extent) for name, extent in files if is_image(name)]
+    images = [(name, extent) for name, extent in files if medium.matches(name)]
     if not images and not needs_images:
         first: dict[str, str] = {}
         return [
@@ -101,7 +103,9 @@ def _samples(files: _Files, wanted: dict[str, _ByStem], needs_images: bool) -> t
             if (key := _webdataset_key(name)) != name and first.setdefault(key, name) == name
         ], True
     # Images with other members of the same stem are records. Without any, the tar is a packed folder.
-    records = {_stem(name) for name, _ in images} & {_stem(name) for name, _ in files if not is_image(name)}
+    records = {_stem(name) for name, _ in images} & {
+        _stem(name) for name, _ in files if not medium.matches(name)
+    }
     for extension, by_stem in wanted.items():
         others = (_stem(name) for name, _ in images if not name.lower().endswith(f".{extension}"))
         records.update(stem for stem in others if stem in by_stem)

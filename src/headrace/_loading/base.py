@@ -1,0 +1,195 @@
+"""What all loaders share: epochs, orders, ranks, resuming, `on_error` and `output`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any, Generic, Protocol, Self
+
+from headrace import _machine
+from headrace._arguments import whole_number
+from headrace._loading import _native
+from headrace._loading.epoch import Batch, Epoch, Loaded, no_full_batch
+from headrace._loading.errors import BadSamples, SampleError
+from headrace._loading.order import BufferedShards, Numbers, Order, Permutation, Share
+from headrace._loading.outputs import Output, converted, converter
+from headrace._loading.progress import Position, Progress
+from headrace._loading.ranks import RankFinder, Ranks
+from headrace._loading.runtime import Runtime
+from headrace._loading.stats import LoaderStats, Tally
+
+MAX_KEY = 2**64 - 1
+
+_MAX_WORKERS = 1024
+
+
+class Data(Protocol):
+    """What has to be known of a data set to put it in order."""
+
+    @property
+    def count(self) -> int | None:
+        """None for a stream that has not been counted."""
+
+    @property
+    def shards(self) -> Numbers | int | None:
+        """None if samples can be reached at random, else as `BufferedShards.sizes`."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """`samples` and `data` of a loader's state, which tell this data set from others."""
+
+    def settle_count(self) -> None:
+        """Makes `count` known, as several ranks need, or raises ValueError."""
+
+
+class BaseLoader(ABC, Generic[Batch]):
+    """A subclass lists its data after this `__init__`, hands it to `_attach`, and loads shares of it."""
+
+    _data: Data
+
+    def __init__(
+        self,
+        *,
+        batch_size: int,
+        shuffle: bool,
+        shuffle_buffer: int,
+        seed: int,
+        workers: int | None,
+        drop_last: bool,
+        on_error: str,
+        rank: int | None,
+        world_size: int | None,
+        repeat_samples: bool,
+        output: Output,
+    ) -> None:
+        if workers is None:
+            workers = min(_machine.usable_cores(), _MAX_WORKERS)
+        self._bad_samples = BadSamples(on_error)
+        self._batch_size = whole_number("batch_size", batch_size, 1)
+        self._seed = whole_number("seed", seed, 0, MAX_KEY)
+        self._workers = whole_number("workers", workers, 1, _MAX_WORKERS)
+        self._shuffle_buffer = whole_number("shuffle_buffer", shuffle_buffer, 1)
+        self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
+        self._find_ranks = RankFinder(rank, world_size, repeat_samples)
+        self._convert = converter(output)
+        self._runtime = Runtime()
+        self._tally = Tally(self._workers, _native.isa())
+        self._progress = Progress()
+
+    @abstractmethod
+    def _load(self, share: Share, epoch: int) -> Generator[Loaded[Batch], None, None]:
+        """The share in batches of `_batch_size`, and a shorter last one. Closing it ends its work."""
+
+    def _attach(self, data: Data) -> None:
+        self._data = data
+        self._count_batches()
+
+    @property
+    def errors(self) -> list[SampleError]:
+        """What `on_error="skip"` has left out so far, each file or member once."""
+        return self._bad_samples.listed()
+
+    def __len__(self) -> int:
+        """This rank's batches per epoch. An upper bound if samples are skipped and not made up for."""
+        if (batches := self._count_batches()) is None:
+            raise TypeError("remote shards have no len() until they are counted; pass manifest=")
+        return batches
+
+    def __bool__(self) -> bool:
+        return self._count_batches() != 0
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next pass that epoch. Without it, passes count from 0."""
+        self._progress.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The point after the last batch that was handed out, as a few values that JSON can hold."""
+        return self._progress.save(self._settings())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next pass go on from there. Raises ValueError for a state of other data or settings."""
+        self._progress.restore(state, self._settings(), self._count_batches())
+
+    def stats(self) -> LoaderStats:
+        """Where the time went. `help` on the result explains each figure."""
+        return self._tally.read(self._counters())
+
+    def close(self) -> None:
+        """Ends the threads. Batches that you hold stay valid."""
+        self._runtime.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __iter__(self) -> Iterator[Batch]:
+        self._runtime.check_open()
+        ranks, position = self._ranks(), self._progress.begin_pass()
+        epoch = Epoch(
+            number=position.epoch,
+            order=self._order(),
+            count=self._data.count,
+            batch_size=self._batch_size,
+            drop_last=self._drop_last,
+            seed=self._seed,
+            ranks=ranks,
+            load=partial(self._load, epoch=position.epoch),
+            bad_samples=self._bad_samples,
+            tally=self._tally,
+        )
+        return self._hand_out(epoch.batches(position.batch), position)
+
+    def _hand_out(self, batches: Generator[Batch | None, None, None], position: Position) -> Iterator[Batch]:
+        first = position.batch
+        with closing(batches):
+            for batch in batches:
+                position.batch += 1
+                if batch is not None:
+                    yield converted(batch, self._convert)
+                del batch  # Or its buffer could not be used again while the next batch loads.
+        position.ended = True
+        # Only now can an uncounted stream tell that its state was from an epoch's last batch.
+        if self._data.count is None and position.batch == first > 0 and not position.named:
+            yield from self
+
+    def _counters(self) -> Mapping[str, int]:
+        """The workers' side of `stats`."""
+        return self._runtime.counters()
+
+    def _ranks(self) -> Ranks:
+        ranks = self._find_ranks()
+        if ranks.world_size > 1:
+            self._data.settle_count()
+        return ranks
+
+    def _count_batches(self) -> int | None:
+        ranks = self._ranks()
+        if (count := self._data.count) is None:
+            return None
+        full, rest = divmod(ranks.share(count), self._batch_size)
+        # An error on some ranks alone would leave the others waiting for them.
+        if self._drop_last and -(-count // ranks.world_size) < self._batch_size:
+            raise no_full_batch(self._batch_size, ranks.share(count), ranks)
+        return full + (rest > 0 and not self._drop_last)
+
+    def _order(self) -> Order:
+        seed, shards = self._seed if self._shuffle else None, self._data.shards
+        if shards is None:
+            return Permutation(self._data.count or 0, seed)
+        return BufferedShards(shards, seed, self._shuffle_buffer)
+
+    def _settings(self) -> dict[str, Any]:
+        """What decides the samples of each batch. The rank is left out, so one rank can save for all."""
+        ranks, buffered = self._ranks(), self._shuffle and self._data.shards is not None
+        return {
+            "seed": self._seed,
+            "shuffle": self._shuffle,
+            "shuffle_buffer": self._shuffle_buffer if buffered else None,
+            "batch_size": self._batch_size,
+            "drop_last": self._drop_last,
+            "world_size": ranks.world_size,
+            "repeat_samples": ranks.repeats,
+            **self._data.identity,
+        }

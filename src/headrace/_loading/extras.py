@@ -1,0 +1,17 @@
+"""Optional libraries, each of which an extra installs."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def require(module: str, extra: str, user: str) -> ModuleType:
+    """The module, or an ImportError that says how to get it. `user` is what needs it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        if error.name != module.partition(".")[0] and error.name != module:
+            raise
+        raise ImportError(
+            f"{user} needs {error.name}, which the `{extra}` extra installs: "
+            f'run `pip install ".[{extra}]"` in Headrace\'s folder, or `pip install {error.name}`'
+        ) from error
