@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from headrace import Loader
-from headrace._loading.sources.patterns import _expand
+from headrace._loading.sources.patterns import expand_braces
 
 NAMES = ["ant/1.png", "cat/1.jpg", "cat/2.jpg", "cat/deep/0.jpg", "dog/1.jpg", "eel/1.jpg"]
 
@@ -72,7 +72,10 @@ def test_patterns_of_shards(numbered, compressed, monkeypatch):
     "pattern", ["a{8..11}", "{08..11}{x,y}", "{3..1}", "{0..010}", "a{,b}{c}", "{0..10}"]
 )
 def test_braces_expand_as_in_bash(pattern):
-    assert _expand(pattern) == subprocess.check_output(["bash", "-c", f"echo {pattern}"], text=True).split()
+    assert (
+        expand_braces(pattern)
+        == subprocess.check_output(["bash", "-c", f"echo {pattern}"], text=True).split()
+    )
 
 
 def test_a_name_that_exists_is_no_pattern(folder):

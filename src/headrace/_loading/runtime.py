@@ -40,4 +40,6 @@ class Runtime:
         if self._engine:
             self._engine.close()  # First, since Python threads may be waiting for its workers.
         for threads in list(self._threads.values()):
+            threads.close(wait=False)  # All at once, since one may be waiting for another.
+        for threads in list(self._threads.values()):
             threads.close()

@@ -112,8 +112,8 @@ class Threads:
     def cancel(self, task: Task[_Result]) -> None:
         task.work = None
 
-    def close(self) -> None:
-        self._crew.stop(wait=True)
+    def close(self, wait: bool = True) -> None:
+        self._crew.stop(wait)
 
 
 @atexit.register
@@ -121,5 +121,6 @@ def _stop_all() -> None:
     """Python would otherwise end a thread in the middle of a function's native code."""
     global _exiting
     _exiting = True
-    for crew in _running.copy().values():
-        crew.stop(wait=True)
+    for wait in (False, True):
+        for crew in _running.copy().values():
+            crew.stop(wait)

@@ -36,11 +36,11 @@ def find_matches(path: Path, wanted: Callable[[str], bool], what: str) -> Matche
         return None
     paths: list[Path] = []
     classes: set[str] = set()
-    for name in _expand(pattern):
-        if _is_literal(name):
+    for name in expand_braces(pattern):
+        if is_literal(name):
             paths.append(root / name)  # It is named outright, so it is an error if it is missing.
             continue
-        if not (start := root.joinpath(*takewhile(_is_literal, name.split("/")))).exists():
+        if not (start := root.joinpath(*takewhile(is_literal, name.split("/")))).exists():
             raise FileNotFoundError(f"{start}: no such folder")
         found = [n for n in _glob(name, root) if wanted(n) or _is_folder(root, n, name)]
         paths += (root / each for each in sorted(found, key=_as_in_a_folder))
@@ -53,11 +53,11 @@ def find_matches(path: Path, wanted: Callable[[str], bool], what: str) -> Matche
     return Matches(root, list(dict.fromkeys(paths)), sorted(classes))
 
 
-def _is_literal(name: str) -> bool:
+def is_literal(name: str) -> bool:
     return not _WILDCARD.search(name)
 
 
-def _expand(pattern: str) -> list[str]:
+def expand_braces(pattern: str) -> list[str]:
     """As a shell does. A range is padded with zeros if either end is."""
     names, pending = [], [pattern]
     while pending:

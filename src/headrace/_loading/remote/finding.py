@@ -1,0 +1,116 @@
+"""The files that a URL stands for: one, those that braces spell out, or those under a prefix or wildcard."""
+
+import fnmatch
+import os
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from headrace._arguments import real_numbers, whole_number
+from headrace._loading.remote.cache import Cache
+from headrace._loading.remote.failures import RemoteNotFoundError
+from headrace._loading.remote.file import RemoteFile, Resources
+from headrace._loading.remote.options import Options
+from headrace._loading.remote.read_ahead import fetchers
+from headrace._loading.remote.server import Server
+from headrace._loading.remote.urls import Url
+from headrace._loading.runtime import Runtime
+from headrace._loading.sources.names import is_hidden
+from headrace._loading.sources.patterns import expand_braces, is_literal
+
+DEFAULT_CACHE_SIZE = 10e9
+
+_MOST_TO_LOOK_AT = 256
+_PATTERN = re.compile(r"[*?\[{]")
+
+
+class Remote:
+    """A loader's access to remote files. Its threads end with `runtime`, or when it is collected."""
+
+    def __init__(
+        self,
+        storage_options: Mapping[str, Any] | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_size: float = DEFAULT_CACHE_SIZE,
+        runtime: Runtime | None = None,
+    ) -> None:
+        self._options = Options(storage_options)
+        if isinstance(cache_size, float):
+            cache_size = int(real_numbers("cache_size", cache_size, 1)[0])
+        limit = whole_number("cache_size", cache_size, 0)
+        if cache_dir is not None and (not isinstance(cache_dir, str | os.PathLike) or cache_dir == ""):
+            raise ValueError(f"cache_dir must be a folder, not {cache_dir!r}")
+        cache = None if cache_dir is None else Cache(Path(cache_dir).expanduser().absolute(), limit)
+        self._resources = Resources(cache, runtime or Runtime())
+        self._servers: dict[Url, Server] = {}
+
+    def find(self, url: str, wanted: Callable[[str], bool], what: str) -> list[RemoteFile]:
+        """Prefixes and wildcards give only `wanted` names, which an error calls `what`."""
+        return self.find_all([url], wanted, what)
+
+    def find_all(self, urls: Sequence[str], wanted: Callable[[str], bool], what: str) -> list[RemoteFile]:
+        """A missing file is an error at once, unless there are too many to ask after each."""
+        files = [file for url in urls for file in self._matches(Url.parse(url), wanted, what)]
+        unseen = [file for file in files if file.version is None]
+        if unseen:
+            unseen[0].look()
+        if 1 < len(unseen) <= _MOST_TO_LOOK_AT:
+            threads = fetchers(self._resources.runtime)
+            tasks = [threads.start(file.look) for file in unseen]
+            try:
+                for task in tasks:
+                    threads.result(task)
+            finally:
+                for task in tasks:
+                    threads.cancel(task)
+        return files
+
+    def _matches(self, url: Url, wanted: Callable[[str], bool], what: str) -> Iterator[RemoteFile]:
+        root = Url(url.scheme, url.host, "", url.user)
+        server = self._servers[root] = self._servers.get(root) or Server(root, self._options)
+        pattern = _PATTERN.search(url.path)
+        start = url.path.rfind("/", 0, pattern.start() if pattern else None) + 1
+        for path in expand_braces(url.path):
+            named = url.at(path)
+            is_folder = not posixpath.basename(path) or not is_literal(path)
+            if url.is_http and is_folder:
+                raise ValueError(
+                    f"{url}: HTTP cannot list files; spell them out, as in shard-{{000..127}}.tar, or give a list"
+                )
+            # Spark writes folders whose names end in .parquet.
+            if url.is_http or (not is_folder and wanted(path) and not path.endswith(".parquet")):
+                yield RemoteFile(named, path[start:], server, self._resources, None)
+            elif not is_folder and (version := server.head(named)):
+                yield RemoteFile(named, path[start:], server, self._resources, version)
+            else:
+                yield from self._listed(named, server, start if pattern else None, wanted, what)
+
+    def _listed(
+        self, url: Url, server: Server, start: int | None, wanted: Callable[[str], bool], what: str
+    ) -> list[RemoteFile]:
+        parts = url.path.rstrip("/").split("/")
+        prefix = "/".join(takewhile(is_literal, parts))
+        start = len(prefix) + bool(prefix) if start is None else start
+        listing = server.persist(url, lambda: server.list(url.at(prefix)))
+        files = [
+            RemoteFile(url.at(path), path[start:], server, self._resources, listing[path])
+            for path in sorted(listing, key=lambda path: path.rpartition("/")[::2])
+            if wanted(path)
+            and not any(map(is_hidden, path[start:].split("/")))
+            and (is_literal(url.path) or _fits(path.split("/"), parts))
+        ]
+        if not files:
+            raise RemoteNotFoundError(f"{url}: no such file, and no {what} under it or matching it")
+        return files
+
+
+def _fits(parts: list[str], pattern: list[str]) -> bool:
+    """Whether the pattern matches the path or a folder above it."""
+    if not pattern or not parts:
+        return not pattern or pattern == ["**"]
+    if pattern[0] == "**":
+        return any(_fits(parts[skipped:], pattern[1:]) for skipped in range(len(parts)))
+    return fnmatch.fnmatchcase(parts[0], pattern[0]) and _fits(parts[1:], pattern[1:])
