@@ -61,6 +61,7 @@ class BaseLoader(ABC, Generic[Batch]):
         world_size: int | None,
         repeat_samples: bool,
         output: Output,
+        device: object = "cpu",
     ) -> None:
         if workers is None:
             workers = min(_machine.usable_cores(), _MAX_WORKERS)
