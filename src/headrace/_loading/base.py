@@ -1,4 +1,4 @@
-"""What all loaders share: epochs, orders, ranks, resuming, `on_error` and `output`."""
+"""What all loaders share: epochs, orders, ranks, resuming, `on_error`, `output` and `device`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping
@@ -11,6 +11,8 @@ from headrace._arguments import whole_number
 from headrace._loading import _native
 from headrace._loading.epoch import Batch, Epoch, Loaded, no_full_batch
 from headrace._loading.errors import BadSamples, SampleError
+from headrace._loading.gpu.device import open_device
+from headrace._loading.gpu.transfer import on_device
 from headrace._loading.order import BufferedShards, Numbers, Order, Permutation, Share
 from headrace._loading.outputs import Output, converted, converter
 from headrace._loading.progress import Position, Progress
@@ -72,6 +74,7 @@ class BaseLoader(ABC, Generic[Batch]):
         self._shuffle_buffer = whole_number("shuffle_buffer", shuffle_buffer, 1)
         self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
         self._find_ranks = RankFinder(rank, world_size, repeat_samples)
+        self._gpu = open_device(device, output)
         self._convert = converter(output)
         self._runtime = Runtime()
         self._tally = Tally(self._workers, _native.isa())
@@ -140,7 +143,10 @@ class BaseLoader(ABC, Generic[Batch]):
             bad_samples=self._bad_samples,
             tally=self._tally,
         )
-        return self._hand_out(epoch.batches(position.batch), position)
+        batches = epoch.batches(position.batch)
+        if self._gpu:
+            batches = on_device(batches, self._gpu, self._runtime.threads("upload", 1))
+        return self._hand_out(batches, position)
 
     def _hand_out(self, batches: Generator[Batch | None, None, None], position: Position) -> Iterator[Batch]:
         first = position.batch

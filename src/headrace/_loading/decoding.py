@@ -22,7 +22,7 @@ class Decoded:
     """A slot is a sample's place in its batch."""
 
     images: NDArray[Any] | None = None
-    """By slot. A bad slot holds nothing of meaning."""
+    """By slot. A bad slot holds nothing of meaning. From a GPU decoder it is a tensor."""
     causes: dict[int, str] = field(default_factory=dict)
     """What is wrong with each bad slot."""
     forms: dict[int, str] = field(default_factory=dict)
