@@ -12,10 +12,11 @@ from headrace._loading.decoding import Decoder, FunctionDecoder, NativeDecoder
 from headrace._loading.engine import Engine, usable_index_cache
 from headrace._loading.fields import checked_fields
 from headrace._loading.file_loader import FileLoader
+from headrace._loading.gpu.choice import open_decoder
 from headrace._loading.outputs import Output
 from headrace._loading.sources.names import IMAGES
 from headrace._loading.sources.opening import Source, open_files
-from headrace._loading.transforms.chain import Steps, build_program
+from headrace._loading.transforms.chain import Steps, build_program, flatten
 
 _INDEX_SHARE_OF_MEMORY = 0.05
 
@@ -49,6 +50,9 @@ class Loader(FileLoader):
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
         index_cache: A folder in which ranks and runs share the seek index. It may be deleted at any time.
         output: Whose arrays a batch holds: "numpy", "torch", "tensorflow" or "jax". Images are not copied.
+        device: "cpu", or "cuda", "cuda:1" or a `torch.device` for PyTorch tensors on that GPU. A batch is
+            copied while the step on the one before runs.
+        decoder: "native", or "nvjpeg" to decode, crop, resize and normalise JPEGs on the `device`.
     """
 
     _medium = IMAGES
@@ -73,6 +77,8 @@ class Loader(FileLoader):
         index_memory: float | None = None,
         index_cache: str | os.PathLike[str] | None = None,
         output: Output = "numpy",
+        device: object = "cpu",
+        decoder: Literal["native", "nvjpeg"] = "native",
     ) -> None:
         super().__init__(
             batch_size=batch_size,
@@ -86,6 +92,7 @@ class Loader(FileLoader):
             world_size=world_size,
             repeat_samples=repeat_samples,
             output=output,
+            device=device,
         )
         if index_memory is None:
             index_memory = _machine.usable_memory() * _INDEX_SHARE_OF_MEMORY
@@ -93,7 +100,9 @@ class Loader(FileLoader):
             index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
         self._fields = checked_fields(fields, IMAGES)
         self._upright = bool(exif_orientation)
-        recipe, self._rest = build_program(transform)
+        steps = list(flatten(transform))
+        recipe, self._rest = build_program(steps)
+        self._nvjpeg = open_decoder(decoder, self._gpu, steps, recipe, self._seed, self._upright)
         # Besides those in flight, a `for` loop holds one batch while it is handed the next.
         buffers = self._depth + 2 if self._rest is None else self._workers
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
@@ -103,6 +112,8 @@ class Loader(FileLoader):
 
     def _decoder(self, epoch: int) -> Decoder:
         native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch, self._upright)
+        if self._nvjpeg:
+            return self._nvjpeg.decoder(native, self._runtime, self._workers, self._tally)
         if self._rest is None:
             return native
         return FunctionDecoder(native, self._rest, self._runtime.threads("function", self._workers))
