@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from headrace._harness.diagnosis import diagnose
     from headrace._library import compare, run, tune
     from headrace._loading import Loader, SampleError
+    from headrace._loading.video import VideoLoader
     from headrace._results.file import load
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Process",
     "SampleError",
     "State",
+    "VideoLoader",
     "benchmark",
     "compare",
     "conv2d",
@@ -46,6 +48,7 @@ _HOMES = {
     "Process": "_harness.api.benchmark",
     "SampleError": "_loading",
     "State": "_harness.api.state",
+    "VideoLoader": "_loading.video",
     "benchmark": "_harness.api.benchmark",
     "compare": "_library",
     "conv2d": "_conv",

@@ -1,0 +1,89 @@
+"""A video's bytes as a file for FFmpeg, wherever they lie: alone, inside a tar or in memory."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from headrace._loading.sources.catalog import Location
+from headrace._loading.sources.members import open_without_blocking
+
+
+class VideoFile:
+    """Its methods never raise, since FFmpeg calls them. After a failure it reads as if it had ended."""
+
+    def __init__(
+        self,
+        read_at: Callable[[int, int], bytes],
+        size: int,
+        identity: Hashable,
+        abandoned: Callable[[], bool],
+    ) -> None:
+        self.size = size
+        self.identity = identity
+        """Changes when the content does."""
+        self.failure: OSError | None = None
+        self.bytes_read = 0
+        self.read_ns = 0
+        self._read_at = read_at
+        self._abandoned = abandoned
+        self._position = 0
+
+    def read(self, count: int) -> bytes:
+        count = min(count, self.size - self._position)
+        if count <= 0 or self.failure:
+            return b""
+        started = time.perf_counter_ns()
+        try:
+            if self._abandoned():
+                raise InterruptedError("nobody waits for it any more")
+            if not (data := self._read_at(count, self._position)):
+                raise OSError("it became shorter while it was read")
+        except OSError as error:
+            self.failure = error.with_traceback(None)
+            return b""
+        self.read_ns += time.perf_counter_ns() - started
+        self.bytes_read += len(data)
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + {os.SEEK_CUR: self._position, os.SEEK_END: self.size}.get(whence, 0)
+        if not 0 <= position < 2**63:
+            return -1
+        self._position = position
+        return position
+
+    def tell(self) -> int:
+        return self._position
+
+    def check(self) -> None:
+        if self.failure:
+            raise OSError(*self.failure.args)
+
+
+@contextmanager
+def opened(location: Location, abandoned: Callable[[], bool]) -> Iterator[VideoFile]:
+    """A failed read is raised on leaving, in place of whatever FFmpeg made of it."""
+    with ExitStack() as stack:
+        if isinstance(location, bytes):
+            digest = hashlib.sha256(location).digest()
+            file = VideoFile(lambda count, at: location[at : at + count], len(location), digest, abandoned)
+        else:
+            descriptor = stack.enter_context(open_without_blocking(location[0])).fileno()
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError("not a regular file")
+            start, size, modified_ns = location[1] or (0, status.st_size, status.st_mtime_ns)
+            if modified_ns != status.st_mtime_ns:
+                raise OSError("the archive changed after it was listed")
+            identity = status.st_dev, status.st_ino, status.st_ctime_ns, start, size
+            file = VideoFile(
+                lambda count, at: os.pread(descriptor, count, start + at), size, identity, abandoned
+            )
+        if not file.size:
+            raise OSError("the file is empty")
+        stack.callback(file.check)
+        yield file

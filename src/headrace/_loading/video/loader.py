@@ -1,0 +1,101 @@
+"""The VideoLoader: epochs of batches of clips."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from headrace._loading.decoding import Decoder
+from headrace._loading.extras import require
+from headrace._loading.fields import checked_fields
+from headrace._loading.file_loader import FileLoader
+from headrace._loading.outputs import Output
+from headrace._loading.sources.names import Medium
+from headrace._loading.sources.opening import Source, open_files
+from headrace._loading.transforms.chain import Steps, build_program
+from headrace._loading.video.decoder import ClipDecoder, Workshop
+from headrace._loading.video.placement import ClipShape, Placement
+
+VIDEOS = Medium(
+    "video",
+    "clip",
+    frozenset({"mp4", "m4v", "mov", "3gp", "mkv", "webm", "avi", "ts", "mts", "m2ts", "mpg", "mpeg", "flv"}),
+)
+
+
+class VideoLoader(FileLoader):
+    """Batches of clips and labels, with one clip from each video in each epoch.
+
+    Clips are uint8 NTHWC RGB, and float32 NTCHW after `ToTensor`. Their frames are exactly those of a full
+    decode, but only what they need is decoded. The arguments that are not listed here are `Loader`'s.
+
+    Args:
+        source: A folder (flat, or with a folder per class), a tar, a video, a pattern, or a list of them.
+        transform: As for `Loader`, frame by frame. Steps from `headrace.transforms` make the same random
+            choices for all frames of a clip.
+        frames: Frames in a clip.
+        stride: The distance between them, counted in frames.
+        placement: "random" starts each clip anywhere that it fits. A number starts it that far along, so 0 is
+            the start, 0.5 the middle and 1 the end. "even" spreads the frames over the whole video.
+        on_short: Whether a video that is too short for a clip has frames repeated ("repeat") or is a bad
+            sample ("error").
+        workers: Threads, each of which decodes one clip at a time. By default, one for each usable core.
+        fields: What a batch holds, from "clip", "label", "key", "encoded" and the extensions of members.
+        shuffle_buffer: How many videos' files are held to shuffle shards that can only be streamed.
+    """
+
+    _medium = VIDEOS
+
+    def __init__(
+        self,
+        source: Source,
+        transform: Steps = None,
+        *,
+        frames: int = 16,
+        stride: int = 1,
+        placement: Placement = "random",
+        on_short: Literal["repeat", "error"] = "repeat",
+        batch_size: int = 8,
+        shuffle: bool = False,
+        seed: int = 0,
+        workers: int | None = None,
+        drop_last: bool = False,
+        fields: Sequence[str] = ("clip", "label"),
+        on_error: Literal["raise", "skip"] = "raise",
+        rank: int | None = None,
+        world_size: int | None = None,
+        repeat_samples: bool = True,
+        shuffle_buffer: int = 200,
+        output: Output = "numpy",
+        device: object = "cpu",
+    ) -> None:
+        require("av", "video", "VideoLoader")
+        from headrace._loading.video.clips import ClipReader  # It imports PyAV.
+
+        super().__init__(
+            batch_size=batch_size,
+            shuffle=shuffle,
+            shuffle_buffer=shuffle_buffer,
+            seed=seed,
+            workers=workers,
+            drop_last=drop_last,
+            on_error=on_error,
+            rank=rank,
+            world_size=world_size,
+            repeat_samples=repeat_samples,
+            output=output,
+            device=device,
+        )
+        self._fields = checked_fields(fields, VIDEOS)
+        reader = ClipReader(ClipShape.checked(frames, stride, placement, on_short))
+        self._workshop = Workshop(reader, build_program(transform))
+        self._attach(open_files(source, self._fields, VIDEOS, self._bad_samples.report))
+
+    @property
+    def _depth(self) -> int:
+        """A clip takes long and is large, so two for each worker are enough."""
+        return max(-(-2 * self._workers // self._batch_size), 2)
+
+    def _decoder(self, epoch: int) -> Decoder:
+        return ClipDecoder(self._workshop, self._runtime.threads("video", self._workers), self._seed, epoch)
+
+    def _counters(self) -> Mapping[str, int]:
+        return self._workshop.counters()
