@@ -80,12 +80,10 @@ class Plan(NamedTuple):
             if image.is_floating_point():
                 image = _whole_levels(image)
             image = image[:, y.start : y.start + y.length, x.start : x.start + x.length]
-            if (y.scaled, x.scaled) != (y.length, x.length):
-                size = y.scaled, x.scaled
-                image = torch.nn.functional.interpolate(
-                    image[None].float(), size, mode=filter, antialias=True
-                )
-                image = image[0]
+            if filter == "bicubic" and y.scaled != y.length:
+                # It overshoots, so the CPU's clipping between the two directions shows.
+                image = _whole_levels(_resized(image, (y.scaled, x.length), filter))
+            image = _resized(image, (y.scaled, x.scaled), filter)
             image = image[:, y.offset : y.offset + y.kept, x.offset : x.offset + x.kept]
             if flipped := [dimension for dimension, axis in ((1, y), (2, x)) if axis.flipped]:
                 image = image.flip(flipped)
@@ -110,6 +108,12 @@ class Finish:
 def _is_moderate(x: Axis, y: Axis) -> bool:
     shrink = max(x.length / x.scaled, y.length / y.scaled)
     return shrink <= _MAX_SHRINK and x.scaled * y.scaled <= _MAX_SCALED_PIXELS
+
+
+def _resized(image: Tensor, size: tuple[int, int], filter: str) -> Tensor:
+    if image.shape[1:] == size:
+        return image
+    return torch.nn.functional.interpolate(image[None].float(), size, mode=filter, antialias=True)[0]
 
 
 def _whole_levels(image: Tensor) -> Tensor:
