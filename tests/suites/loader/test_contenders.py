@@ -13,12 +13,13 @@ from PIL import Image
 import headrace as hr
 from headrace._suites.loader.contenders import CONTENDERS
 
+ON_CPU = [name for name, contender in CONTENDERS.items() if not contender.needs_gpu]  # See tests/gpu.
 SMALL = {"samples": 20, "batch_size": 8, "image_size": 96, "workers": 2}
 # In levels of 255: Pillow's own pixels, another rounding, and TurboLoader's shortcuts.
 MOST_ERROR = {"pytorch-naive": 0, "pytorch": 0, "turboloader": 10}
 
 
-@pytest.fixture(params=CONTENDERS)
+@pytest.fixture(params=ON_CPU)
 def library(request):
     if missing := CONTENDERS[request.param].missing():
         pytest.skip(f"could not import {request.param}: {missing}")
@@ -62,7 +63,7 @@ def test_it_trains_on_crops_of_the_right_pictures(library, photos):
     assert any("different work" in caveat for caveat in case.caveats) == (library == "turboloader")
 
 
-@pytest.mark.parametrize("library", [name for name in CONTENDERS if name != "turboloader"], indirect=True)
+@pytest.mark.parametrize("library", [name for name in ON_CPU if name != "turboloader"], indirect=True)
 def test_it_evaluates_the_reference_pictures_in_every_usual_format(library, mixed):
     case = only_case(library, "eval", mixed)
     assert case.outcome.status == "ok", case.outcome
@@ -126,6 +127,28 @@ def test_its_crops_are_as_large_as_torchvisions_and_half_are_flipped(library, tm
     # torchvision's mean area on a 4:3 picture is 0.43; the bounds are four standard errors.
     assert sum(abs(across * down) for across, down in spans) / 600 == pytest.approx(0.43, abs=0.04)
     assert sum(across < 0 for across, _ in spans) / 600 == pytest.approx(0.5, abs=0.08)
+
+
+DEFINE_MIXED = """
+import sys
+from pathlib import Path
+from nvidia.dali import Pipeline
+from headrace._suites.loader import CONTENDERS, Dataset, Job
+
+def describe(pipeline):
+    pipeline._build_graph()
+    print(*(output.device for output in pipeline._graph_outputs))
+
+Pipeline.build = describe  # Only building needs the GPU.
+for recipe in CONTENDERS["dali-mixed"].recipes:
+    CONTENDERS["dali-mixed"].load()(Job(Dataset(Path(sys.argv[1]), ("JPEG",)), recipe, 32, 4, 1))
+"""
+
+
+@pytest.mark.parametrize("library", ["dali"], indirect=True)
+def test_dali_takes_the_mixed_graphs_and_leaves_their_images_on_the_gpu(library, photos):
+    printed = subprocess.check_output([sys.executable, "-c", DEFINE_MIXED, photos], text=True)
+    assert printed.splitlines() == ["gpu cpu"] * 3
 
 
 def test_a_missing_library_names_its_install_command():

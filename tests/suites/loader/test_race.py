@@ -24,6 +24,20 @@ def test_the_default_data_is_labelled_synthetic_and_the_instruction_set_is_named
         assert f"its {loader.stats().isa} kernels" in done.stdout
 
 
+def test_without_a_gpu_its_contenders_run_only_by_name_and_are_skipped_rows(photos, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    on_gpu = ["headrace-cuda", "headrace-nvjpeg", "dali-mixed"]
+    run = hr.run("loader", SMALL | {"data": photos, "library": ["pillow", *on_gpu]}, quick=True)
+    skipped = {
+        case.knobs["library"]: case.outcome.reason for case in run.cases if case.outcome.status != "ok"
+    }
+    assert skipped == dict.fromkeys(on_gpu, "needs an NVIDIA GPU, and this machine shows none")
+    code = "from headrace._suites.loader import DEFAULT_CONTENDERS as names; print(*names)"
+    default = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "headrace" in default
+    assert not set(default) & set(on_gpu)
+
+
 def test_our_phases_add_up_to_the_time_per_image(photos):
     (case,) = hr.run("loader", SMALL | {"data": photos, "library": "headrace"}, quick=True).cases
     phases = case.phases()

@@ -5,7 +5,7 @@ from typing import Any
 
 import headrace as hr
 from headrace._machine import usable_cores
-from headrace._suites.loader.contenders import CONTENDERS
+from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.feed import Job
 from headrace._suites.loader.recipes import Recipe
@@ -30,7 +30,7 @@ def loader(
         help="train: shuffle, random resized crop and flip. autoaugment: the same, then AutoAugment. "
         "eval: resize and centre crop.",
     ),
-    library: str = hr.knob(choices=CONTENDERS, help="The contender."),
+    library: str = hr.knob(*DEFAULT_CONTENDERS, choices=CONTENDERS, help="The contender."),
     workers: int = hr.knob(
         _DEFAULT_WORKERS, minimum=1, maximum=256, help="Threads or processes, pinned to as many cores."
     ),

@@ -12,7 +12,7 @@ from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.recipes import Recipe
 
 Batch = tuple[Any, Any]
-"""Normalised float32 images and integer labels, each anything that `numpy.asarray` takes."""
+"""Normalised float32 images and integer labels, each anything that `numpy.asarray` takes after `to_host`."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,22 @@ class Feed(ABC):
     """How its pixels are known to differ from the recipe's."""
     other_policy: ClassVar[str | None] = None
     """How its AutoAugment is known to differ from torchvision's."""
+    on_gpu: ClassVar[bool] = False
+    """Whether its images are PyTorch tensors on the GPU."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
 
     @abstractmethod
     def epoch(self, number: int) -> Iterable[Batch]:
-        """Every sample once. Epochs are asked for in order, and a batch need only last until the next."""
+        """Every sample once. Epochs are asked for in order, and a batch need only last until the next.
+
+        On a GPU it ends only once all its work there has, so that no window closes on unfinished batches.
+        """
+
+    def to_host(self, images: Any) -> Any:
+        """For the checks, which are not timed."""
+        return images.cpu() if self.on_gpu else images
 
     def close(self) -> None:  # noqa: B027 (most libraries need only to be dropped)
         """Stop its threads and processes."""

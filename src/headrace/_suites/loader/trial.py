@@ -23,6 +23,8 @@ def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> N
         state.caveat(f"does different work: {contender.shortcuts}")
     if contender.channels_last:
         state.caveat("delivers NHWC, its framework's own layout")
+    if contender.on_gpu:
+        state.caveat("delivers to the GPU, whose memory and time are not in the memory and CPU figures")
     with closing(contender(job)) as feed:
         consumer = _Consumer(state, feed)
         with feed.watch(state, first_epoch=True):

@@ -62,7 +62,7 @@ def collect(state: hr.State, feed: Feed, number: int) -> dict[int, Levels] | Non
     images: list[Levels] = []
     labels: list[int] = []
     for batch, batch_labels in feed.epoch(number):
-        array = np.asarray(batch)
+        array = np.asarray(feed.to_host(batch))
         if not feed.channels_last:
             array = array.transpose(0, 2, 3, 1)
         well_formed = array.dtype == np.float32 and array.shape[1:] == (feed.job.size, feed.job.size, 3)

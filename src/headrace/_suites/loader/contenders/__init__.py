@@ -1,8 +1,10 @@
 """The table of contenders. Each has a module here that defines `FEED`, imported only by its own trials."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 
 from headrace._suites.installed import missing
 from headrace._suites.loader.data.dataset import ALPHA_WEBP, CMYK_JPEG, JPEG, Dataset
@@ -22,11 +24,15 @@ class Contender:
     formats: tuple[str, ...] | None = None
     """What it decodes to Pillow's picture; None for all that Pillow reads."""
     needs_tar: bool = False
+    needs_gpu: bool = False
+    extra: str = "rivals"
     env: Mapping[str, str] = field(default_factory=dict)
 
     def missing(self) -> str | None:
-        """What to install before it can run, if anything."""
-        return missing(self.needs, extra="rivals")
+        """What it lacks to run here, if anything."""
+        if self.needs_gpu and not _has_gpu():
+            return "needs an NVIDIA GPU, and this machine shows none"
+        return missing(self.needs, extra=self.extra)
 
     def cannot_read(self, dataset: Dataset) -> list[str]:
         return [name for name in dataset.formats if self.formats is not None and name not in self.formats]
@@ -36,9 +42,18 @@ class Contender:
         return feed
 
 
+def _has_gpu() -> bool:
+    """Told by the driver's files, since starting CUDA would count against every trial."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not hidden and (
+        any(Path("/dev").glob("nvidia[0-9]*")) or Path("/usr/lib/wsl/lib/libcuda.so").exists()
+    )
+
+
 _TORCH = ("torch", "torchvision")
 _PLAIN: tuple[Recipe, ...] = ("train", "eval")  # For libraries that have no AutoAugment.
 _USUAL = (JPEG, CMYK_JPEG, "PNG", "WEBP")
+_DALI_FORMATS = (*_USUAL, ALPHA_WEBP, "BMP")
 # Without the first two, TensorFlow looks for a cloud's metadata server.
 _TENSORFLOW_ENV = {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true", "TF_CPP_MIN_LOG_LEVEL": "2"}
 
@@ -51,8 +66,15 @@ CONTENDERS = {
     "tensorflow": Contender(
         "tensorflow", ("tensorflow",), recipes=_PLAIN, formats=(*_USUAL, "BMP"), env=_TENSORFLOW_ENV
     ),
-    "dali": Contender("dali", ("nvidia.dali",), formats=(*_USUAL, ALPHA_WEBP, "BMP")),
+    "dali": Contender("dali", ("nvidia.dali",), formats=_DALI_FORMATS),
     "turboloader": Contender(
         "turboloader", ("turboloader",), recipes=("train",), formats=(JPEG,), needs_tar=True
     ),
+    "headrace-cuda": Contender("headrace_cuda", ("torch",), needs_gpu=True, extra="gpu"),
+    "headrace-nvjpeg": Contender(
+        "headrace_nvjpeg", ("torch", "torchcodec"), recipes=_PLAIN, needs_gpu=True, extra="gpu"
+    ),
+    "dali-mixed": Contender("dali_mixed", ("nvidia.dali", "torch"), formats=_DALI_FORMATS, needs_gpu=True),
 }
+
+DEFAULT_CONTENDERS = [name for name, contender in CONTENDERS.items() if not contender.needs_gpu or _has_gpu()]

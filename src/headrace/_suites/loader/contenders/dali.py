@@ -1,7 +1,7 @@
 """NVIDIA DALI on the CPU: decodes only the crop, then resizes, then flips and normalises in one operator."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from nvidia.dali import fn, math, pipeline_def, types
@@ -12,38 +12,43 @@ from headrace._suites.loader.recipes import CROP_AREA, CROP_ASPECT, CROP_ATTEMPT
 
 class DaliFeed(Feed):
     other_policy = "its ImageNet policy has other pairs of operations than torchvision's"
+    # With no GPU stage, the static executor is faster than the dynamic one, which is the default.
+    executor: ClassVar[Mapping[str, Any]] = {"device_id": None, "exec_dynamic": False}
+    decoder: ClassVar[Mapping[str, Any]] = {"device": "cpu"}
+    """The operators after the decoder run where its output is."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         files, labels = job.dataset.listing()
         self._samples = len(files)
-        # With no GPU stage, the static executor is faster than the dynamic one, which is the default.
         define = pipeline_def(
             batch_size=job.batch_size,
             num_threads=job.workers,
-            device_id=None,
             seed=job.seed,
-            exec_dynamic=False,
             enable_conditionals=job.autoaugment,
+            **self.executor,
         )
-        self._pipeline = define(_graph)(job, files, labels)
+        self._pipeline = define(_graph)(job, files, labels, self.decoder)
         self._pipeline.build()
 
     def epoch(self, number: int) -> Iterator[Batch]:
         for left in range(self._samples, 0, -self.job.batch_size):
             # Views, not copies. The last batch is cut to drop its padding, as LastBatchPolicy.PARTIAL does.
-            images, labels = (np.asarray(output.as_tensor())[:left] for output in self._pipeline.run())
-            yield images, labels.ravel()
+            images, labels = (output.as_tensor() for output in self._pipeline.run())
+            yield self._view(images)[:left], np.asarray(labels)[:left].ravel()
+
+    def _view(self, images: Any) -> Any:
+        return np.asarray(images)
 
     def close(self) -> None:
         del self._pipeline
 
 
-def _graph(job: Job, files: list[str], labels: list[int]) -> tuple[Any, Any]:
+def _graph(job: Job, files: list[str], labels: list[int], decoder: Mapping[str, Any]) -> tuple[Any, Any]:
     encoded, label = fn.readers.file(
         files=files, labels=labels, shuffle_after_epoch=job.train, pad_last_batch=True
     )
-    image = _random_crop(encoded, job.size) if job.train else _centre_crop(encoded, job.size)
+    image = (_random_crop if job.train else _centre_crop)(encoded, job.size, decoder)
     if job.autoaugment:
         from nvidia.dali.auto_aug.auto_augment import auto_augment
 
@@ -59,18 +64,19 @@ def _graph(job: Job, files: list[str], labels: list[int]) -> tuple[Any, Any]:
     return image, label
 
 
-def _random_crop(encoded: Any, size: int) -> Any:
+def _random_crop(encoded: Any, size: int, decoder: Mapping[str, Any]) -> Any:
     crop = fn.decoders.image_random_crop(
         encoded,
         random_area=CROP_AREA,
         random_aspect_ratio=CROP_ASPECT,
         num_attempts=CROP_ATTEMPTS,
         adjust_orientation=False,
+        **decoder,
     )
     return fn.resize(crop, size=[size, size])
 
 
-def _centre_crop(encoded: Any, size: int) -> Any:
+def _centre_crop(encoded: Any, size: int, decoder: Mapping[str, Any]) -> Any:
     # `resize_shorter` and a crop round otherwise than torchvision, and shift the picture by up to a pixel.
     # So the region is worked out here, and only it and the filter's margin are decoded and resized.
     sides = fn.peek_image_shape(encoded, adjust_orientation=False, dtype=types.FLOAT)[:2]
@@ -86,6 +92,7 @@ def _centre_crop(encoded: Any, size: int) -> Any:
         end=fn.cast(end, dtype=types.INT32),
         axes=[0, 1],
         adjust_orientation=False,
+        **decoder,
     )
     first = offset * step - start
     return fn.resize(region, size=[size, size], roi_start=first, roi_end=first + size * step)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import ClassVar, Literal
 
 import headrace as hr
 from headrace import transforms as T
@@ -10,6 +11,8 @@ from headrace._suites.loader.recipes import shorter_side
 
 
 class HeadraceFeed(Feed):
+    decoder: ClassVar[Literal["native", "nvjpeg"]] = "native"
+
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         geometry = (
@@ -25,6 +28,8 @@ class HeadraceFeed(Feed):
             shuffle=job.train,
             seed=job.seed,
             workers=job.workers,
+            device="cuda" if self.on_gpu else "cpu",
+            decoder=self.decoder,
         )
 
     def epoch(self, number: int) -> Iterable[Batch]:
@@ -42,6 +47,8 @@ class HeadraceFeed(Feed):
             state.check(after.indexed == 0, "the first epoch was not cold: it used a seek index")
             if after.isa == "scalar":
                 state.caveat("ran on its scalar kernels, without SIMD")
+            return
+        if self.decoder != "native":  # The workers see few of its images, if any.
             return
         # The workers run side by side, so an image costs the epoch a share of its own time.
         shares = (after.samples - before.samples) * self.job.workers
