@@ -12,13 +12,16 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(
   _native NOMINSIZE
   native/bindings/apply.cpp
+  native/bindings/geometry.cpp
+  native/bindings/cells.cpp
   native/bindings/jpeg.cpp
   native/bindings/loading.cpp
   native/bindings/members.cpp
   native/bindings/order.cpp
   native/bindings/png.cpp
   native/bindings/pool.cpp
-  native/bindings/recipe.cpp)
+  native/bindings/recipe.cpp
+  native/bindings/rows.cpp)
 target_link_libraries(_native PRIVATE image_engine)
 install(TARGETS _native LIBRARY DESTINATION headrace/_loading)
 

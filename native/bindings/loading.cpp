@@ -14,6 +14,9 @@ NB_MODULE(_native, module) {
   bindings::bind_pool(module);
   bindings::bind_members(module);
   bindings::bind_order(module);
+  bindings::bind_rows(module);
+  bindings::bind_cells(module);
   bindings::bind_png(module);
   bindings::bind_jpeg(module);
+  bindings::bind_geometry(module);
 }

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from headrace._harness.diagnosis import diagnose
     from headrace._library import compare, run, tune
     from headrace._loading import Loader, SampleError
+    from headrace._loading.tables import TableLoader
     from headrace._loading.video import VideoLoader
     from headrace._results.file import load
 
@@ -27,6 +28,7 @@ __all__ = [
     "Process",
     "SampleError",
     "State",
+    "TableLoader",
     "VideoLoader",
     "benchmark",
     "compare",
@@ -49,6 +51,7 @@ _HOMES = {
     "SampleError": "_loading",
     "State": "_harness.api.state",
     "VideoLoader": "_loading.video",
+    "TableLoader": "_loading.tables",
     "benchmark": "_harness.api.benchmark",
     "compare": "_library",
     "conv2d": "_conv",

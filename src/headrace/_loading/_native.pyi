@@ -182,6 +182,20 @@ def read_members(
 def swap_at_random(held: NDArray[np.intp], items: NDArray[np.intp], key: int, /) -> None:
     """Swaps each item in turn with one that is held. SplitMix64 from the state `key` says which."""
 
+def exchange_rows(
+    columns: Sequence[tuple[int, NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]]],
+    arriving: NDArray[np.intp],
+    leaving: NDArray[np.intp],
+    /,
+) -> None:
+    """A column is a row's bytes, its pool, the rows to put at `arriving` and room for those at `leaving`."""
+
+def split_cells(text: bytes, delimiter: str, last: bool, /) -> tuple[bytes, bytes, bytes, int, int]:
+    """The cells' content, their int32 offsets, the rows that are not blank, and the bytes and lines used.
+
+    Unless the text is the `last`, a row that may go on after it is left. `tables/cells.py` describes a row.
+    """
+
 def png_pixels(stream: bytes, channels: int, rgb: NDArray[np.uint8], /) -> bool:
     """Fills contiguous HWC from the joined IDAT chunks. False if they are damaged or of another size."""
 
@@ -190,3 +204,25 @@ def jpeg_index(file: bytes, /) -> bytes | None:
 
 def jpeg_crop(file: bytes, box: Sequence[int], index: bytes | None = None) -> bytes | None:
     """Planar RGB of a Pillow-style box, or None if the decoder declines the file."""
+
+def sound_jpeg(
+    location: bytes | tuple[bytes, tuple[int, int, int] | None], upright: bool, known: int, /
+) -> tuple[NDArray[np.uint8], int, int, int] | None:
+    """The file with its EXIF hidden, its width, its height and its fingerprint.
+
+    None unless it is a baseline JPEG with a whole, undamaged scan that need not be turned to be `upright`.
+    The scan is not checked again if the fingerprint is the `known` one.
+    """
+
+_Axis: TypeAlias = tuple[int, int, int, int, int, bool]
+
+def geometry(
+    recipe: Recipe, width: int, height: int, seed: int, epoch: int, sample: int, /
+) -> list[tuple[_Axis, _Axis, Filter]] | None:
+    """The passes of `native/image/plan.h` that a pool draws for that sample, each as x, y and filter.
+
+    None if a step does not fit the image, or the plan has more to it than crops, resizes and flips.
+    """
+
+def float_conversion(recipe: Recipe, /) -> tuple[list[float], list[float]] | None:
+    """The scale and bias of each channel, if the recipe ends in floats."""

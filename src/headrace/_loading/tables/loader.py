@@ -1,0 +1,138 @@
+"""The TableLoader: epochs of batches from CSV, TSV and Parquet files."""
+
+import os
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from headrace import _machine
+from headrace._loading.base import BaseLoader
+from headrace._loading.epoch import Loaded
+from headrace._loading.extras import require
+from headrace._loading.order import Passage, Share
+from headrace._loading.outputs import Output
+from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
+from headrace._loading.sources.opening import Source, source_names
+from headrace._loading.tables.files import find_tables
+from headrace._loading.threads import Threads
+
+_USUAL_WORKERS = 8  # Each holds a row group, and one thread shuffles for all.
+
+
+class TableLoader(BaseLoader[dict[str, Any]]):
+    """Batches of rows, each a dictionary of column arrays, from tables that need not fit in memory.
+
+    A column has the same dtype in every batch: see `dtypes`. Text is an array of `str` objects. A null is
+    NaN, NaT or None, so integers and booleans that have any are float64.
+
+    Args:
+        source: A CSV, TSV or Parquet file, a folder, a glob or brace pattern, a URL, or a list of them.
+        columns: Which to load, in this order. By default, all.
+        batch_size: Rows per batch.
+        dtypes: By column, a dtype in place of the one that the data suggests: "float32", `str`, or
+            `("float32", 768)` for lists of that length. A row whose value does not fit is a bad one.
+        shuffle: Whether each epoch has a random order of its own.
+        shuffle_buffer: How many rows are held to shuffle. A table with no more is permuted in full.
+        seed: Decides the order.
+        workers: Threads that decode. By default, one for each core that this process may use, up to 8.
+        drop_last: Whether to leave out a last batch that is not full.
+        on_error: "raise" a `SampleError` for a bad row or row group, or "skip" it and list it in `errors`.
+        rank: Which share of the rows to load. By default, from torch.distributed if it is running.
+        world_size: How many shares there are, with the same default.
+        repeat_samples: Whether, with several ranks, rows are repeated so that each rank gets `len()`
+            batches of the same sizes. Turn it off for evaluation, to see each row once.
+        delimiter: What separates a CSV file's cells. This and the next four are found in each file.
+        decimal: Its decimal mark, "." or ",".
+        day_first: Whether its 01/02/2024 is in February.
+        encoding: Its encoding, if it has no byte-order mark and is neither UTF-8 nor Windows-1252.
+        header: The number of its line with the names, from 1, or the names if it has no such line.
+        storage_options: Credentials and settings for URLs, as for `Loader`.
+        cache_dir: A folder in which to keep what is read from URLs.
+        cache_size: Most bytes in that folder.
+        output: Whose arrays hold numbers and booleans: "numpy", "torch", "tensorflow" or "jax".
+        device: "cpu", or "cuda", "cuda:1" or a `torch.device` for those as PyTorch tensors on that GPU.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        columns: Sequence[str] | None = None,
+        *,
+        batch_size: int = 32,
+        dtypes: Mapping[str, DTypeLike] | None = None,
+        shuffle: bool = False,
+        shuffle_buffer: int = 100_000,
+        seed: int = 0,
+        workers: int | None = None,
+        drop_last: bool = False,
+        on_error: Literal["raise", "skip"] = "raise",
+        rank: int | None = None,
+        world_size: int | None = None,
+        repeat_samples: bool = True,
+        delimiter: str | None = None,
+        decimal: Literal[".", ","] | None = None,
+        day_first: bool | None = None,
+        encoding: str | None = None,
+        header: int | Sequence[str] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_size: float = DEFAULT_CACHE_SIZE,
+        output: Output = "numpy",
+        device: object = "cpu",
+    ) -> None:
+        require("pyarrow", "tables", "TableLoader")
+        from headrace._loading.tables.columns import chosen_dtypes
+        from headrace._loading.tables.dataset import Dataset, open_tables
+        from headrace._loading.tables.layout import CsvOptions
+
+        super().__init__(
+            batch_size=batch_size,
+            shuffle=shuffle,
+            shuffle_buffer=shuffle_buffer,
+            seed=seed,
+            workers=min(_machine.usable_cores(), _USUAL_WORKERS) if workers is None else workers,
+            drop_last=drop_last,
+            on_error=on_error,
+            rank=rank,
+            world_size=world_size,
+            repeat_samples=repeat_samples,
+            output=output,
+            device=device,
+        )
+        names, chosen = _checked_columns(columns), chosen_dtypes(dtypes)
+        options = CsvOptions(delimiter, decimal, day_first, encoding, header)
+        remote = Remote(storage_options, cache_dir, cache_size, self._runtime)
+        files = find_tables(source_names(source), remote)
+        with closing(Threads(min(self._workers, len(files)), "survey")) as threads:
+            try:
+                tables = open_tables(files, names, options, threads, self._bad_samples.report)
+            except BaseException:
+                self.close()  # Ends any download that a thread waits for.
+                raise
+        self._table = Dataset(tables, names, chosen)
+        self._attach(self._table)
+
+    @property
+    def dtypes(self) -> dict[str, np.dtype[Any]]:
+        """Each column's dtype as NumPy has it. That of lists of a fixed size has a `shape`."""
+        from headrace._loading.tables.arrays import stored
+
+        return {name: stored(dtype) for name, dtype in self._table.dtypes.items()}
+
+    def _load(self, share: Share, epoch: int) -> Generator[Loaded[dict[str, Any]], None, None]:
+        from headrace._loading.tables.streaming import load
+
+        assert isinstance(share, Passage)
+        return load(self._table, share, self._batch_size, self._runtime, self._workers)
+
+
+def _checked_columns(columns: Sequence[str] | None) -> list[str] | None:
+    if columns is None:
+        return None
+    names = list(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else []
+    if not names or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"columns must be a list of one or more names, not {columns!r}")
+    return list(dict.fromkeys(names))

@@ -1,0 +1,90 @@
+"""From a passage to batches: workers decode shards, one thread shuffles, and the consumer only slices."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from headrace._loading.errors import SampleError
+from headrace._loading.order import Passage, Stretch
+from headrace._loading.runtime import Runtime
+from headrace._loading.tables.dataset import Dataset
+from headrace._loading.tables.pieces import Piece
+from headrace._loading.tables.pool import Rows, shuffled
+from headrace._loading.threads import Task, Threads, interrupted
+
+_STEPS_AHEAD = 2
+
+
+class LoadedRows:
+    __slots__ = ("_columns", "_errors", "_size", "number")
+
+    def __init__(
+        self, number: int, size: int, columns: dict[str, Any], errors: dict[int, SampleError]
+    ) -> None:
+        self.number, self._size, self._columns, self._errors = number, size, columns, errors
+
+    def __len__(self) -> int:
+        return self._size
+
+    def errors(self) -> dict[int, SampleError]:
+        return self._errors
+
+    def batch(self, slots: list[int] | None) -> dict[str, Any]:
+        return self._columns if slots is None else {name: v[slots] for name, v in self._columns.items()}
+
+
+def load(
+    data: Dataset, passage: Passage, batch_size: int, runtime: Runtime, workers: int
+) -> Generator[LoadedRows, None, None]:
+    readers, shuffler = runtime.threads("table", workers), runtime.threads("shuffle", 1)
+    abandoned = threading.Event()
+    pieces = _read_ahead(data, passage.stretches, readers, workers, abandoned.is_set)
+    steps = (rows for rows in shuffled(pieces, passage.buffer, data.dtypes, batch_size) if rows.count)
+    next_rows: Callable[[], Rows | None] = partial(next, steps, None)
+    ahead = deque(shuffler.start(next_rows) for _ in range(_STEPS_AHEAD))
+    number = 0
+    try:
+        while rows := shuffler.result(ahead.popleft()):
+            ahead.append(shuffler.start(next_rows))
+            errors: dict[int, dict[int, SampleError]] = {}
+            for row, error in rows.errors.items():
+                errors.setdefault(row - row % batch_size, {})[row % batch_size] = error
+            named = list(zip(data.dtypes, rows.columns, strict=True))
+            for first in range(0, rows.count, batch_size):
+                part = slice(first, first + batch_size)
+                size = min(batch_size, rows.count - first)
+                yield LoadedRows(number + first, size, {n: c[part] for n, c in named}, errors.get(first, {}))
+            number += rows.count
+    finally:
+        abandoned.set()
+        for task in ahead:
+            shuffler.cancel(task)
+
+
+def _read_ahead(
+    data: Dataset, stretches: Iterator[Stretch], readers: Threads, lanes: int, abandoned: Callable[[], bool]
+) -> Iterator[Piece]:
+    """Each of the next stretches is one piece ahead, which bounds the memory however large a shard is."""
+
+    def advance(pieces: Iterator[Piece], left: int) -> tuple[Iterator[Piece], int, Task[Piece]]:
+        return pieces, left, readers.start(partial(next, pieces))
+
+    starting = (advance(data.pieces(each), (each.stop or 0) - each.start) for each in stretches)
+    ahead = deque(islice(starting, lanes))
+    try:
+        while ahead:
+            pieces, left, task = ahead.popleft()
+            piece = readers.result(task)
+            if abandoned():
+                raise interrupted()
+            if left > piece.count:
+                ahead.appendleft(advance(pieces, left - piece.count))
+            else:
+                ahead.extend(islice(starting, 1))
+            yield piece
+    finally:
+        for _, _, task in ahead:
+            readers.cancel(task)
