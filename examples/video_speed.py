@@ -1,11 +1,12 @@
 """How fast does the VideoLoader give training clips, beside a PyTorch DataLoader with PyAV?
 
 headrace run examples/video_speed.py
-headrace run examples/video_speed.py --loader headrace --codec h264 --videos 64,640    # memory
+headrace run examples/video_speed.py --loader headrace --codec h264 --gop 30 --videos 64,640    # memory
 """
 
 import random
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +80,12 @@ class PyAVClips:
             ticks = int(1 / (stream.average_rate * stream.time_base))
             first = int(placement * (stream.frames - 1 - (self.frames - 1) * self.stride))
             due, clip = stream.start_time + first * ticks, []
-            container.seek(due, stream=stream)
-            for frame in container.decode(stream):
+            for time in range(due, due - 17 * ticks, -4 * ticks):  # In an open GOP a seek can land too late.
+                container.seek(max(time, 0), stream=stream)
+                decoded = container.decode(stream)
+                if (landed := next(decoded)).pts <= due:
+                    break
+            for frame in chain([landed], decoded):
                 if frame.pts >= due:
                     clip.append(self.reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray())
                     due += self.stride * ticks
@@ -135,7 +140,8 @@ def video_speed(
     batches = {"pytorch": with_pytorch, "headrace": with_headrace}[loader](
         folder, frames, stride, floats, workers
     )
-    state.stream(batches, count=lambda batch: len(batch[0]), item="clip", prefetch=2)
+    epoch = -(-videos // BATCH_SIZE)
+    state.stream(batches, count=lambda batch: len(batch[0]), item="clip", period=epoch, prefetch=2)
 
     path = min(folder.iterdir())
     if loader == "pytorch":

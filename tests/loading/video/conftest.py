@@ -19,7 +19,8 @@ def encode(path, codec="libx264", params="", *, count=50, size=(72, 48), first=0
         "libx264": {"x264-params": f"{X264}:{params}", "preset": "veryfast"},
         "libx265": {"x265-params": f"{X265}:{params}", "preset": "ultrafast"},
         "libvpx-vp9": {"g": "12", "cpu-used": "8"},
-    }.get(codec, {"g": "12", "bf": "2"})
+        "libsvtav1": {"g": "12", "preset": "12"},
+    }.get(codec, {"g": "12", "bf": "2"} if codec.startswith("mpeg") else {})
     rng, (width, height) = np.random.default_rng(more.get("seed", 0)), size
     texture = rng.integers(0, 256, (height // 4, (width + 2 * count) // 4 + 1, 3), np.uint8)
     texture = texture.repeat(4, 0).repeat(4, 1)
@@ -90,6 +91,7 @@ class Videos:
             "h264-edit": lambda: encode(path, first=-17),
             "h264-sound": lambda: encode(path, sound=True),
             "h264-444": lambda: encode(path, pixels="yuv444p", size=(70, 48)),
+            "h264-709": lambda: encode(path, params="colormatrix=bt709:fullrange=on"),
             "h264-one": lambda: encode(path, count=1),
             "h264-fragments": lambda: encode(path, muxer={"movflags": "frag_keyframe+empty_moov"}),
             "h264-sidx": lambda: encode(path, muxer={"movflags": "frag_keyframe+dash+global_sidx"}),
@@ -109,6 +111,9 @@ class Videos:
             "hevc-layers": lambda: encode(path, hevc, "temporal-layers=3"),
             "hevc-cut": lambda: remux(self["hevc-open.mkv"], path, from_second_keyframe),
             "vp9": lambda: encode(path, "libvpx-vp9"),
+            "mjpeg": lambda: encode(path, "mjpeg", pixels="yuvj420p"),
+            "av1": lambda: encode(path, "libsvtav1", size=(64, 64)),
+            "prores": lambda: encode(path, "prores", pixels="yuv422p10le"),
             "mpeg4": lambda: encode(path, "mpeg4"),
             "mpeg2": lambda: encode(path, "mpeg2video"),
         }[path.stem]()

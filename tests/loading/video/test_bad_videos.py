@@ -76,6 +76,15 @@ def test_damage_spoils_only_the_clips_that_need_it(videos, tmp_path, name):
     assert np.array_equal(clips[0], videos.decoded(videos[name])[-4:])
 
 
+@pytest.mark.parametrize("name", ["h264.mkv", "h264.ts"])
+def test_a_cut_off_stream_is_a_shorter_video(videos, tmp_path, name):
+    with av.open(videos[name]) as container:
+        cut = list(container.demux(video=0))[24].pos
+    (tmp_path / name).write_bytes(videos[name].read_bytes()[:cut])
+    ((clips, _),) = VideoLoader(tmp_path / name, placement=1)
+    assert np.array_equal(clips[0], videos.decoded(videos[name])[8:24])
+
+
 @settings(max_examples=100)
 @given(st.sampled_from(["h264.mp4", "hevc-open.mp4", "h264.mkv", "h264.ts"]), st.floats(0, 1), st.randoms())
 def test_overwritten_bytes_give_a_clip_or_a_sample_error(videos, tmp_path, name, placement, rng):

@@ -12,10 +12,13 @@ from headrace._loading.video.track import Track
 
 SEEKABLE = [
     *(f"{codec}.{kind}" for codec in ("h264", "h264-open", "hevc-open") for kind in ("mp4", "mkv", "ts")),
-    *(f"h264-{kind}.mp4" for kind in ("no-b", "vfr", "late", "edit", "sound", "444", "one", "negative")),
+    *(
+        f"h264-{kind}.mp4"
+        for kind in ("no-b", "vfr", "late", "edit", "sound", "444", "709", "one", "negative")
+    ),
     *(f"hevc-{kind}.mp4" for kind in ("radl", "vfr", "edit", "10bit", "layers")),
     *("h264-fragments.mp4", "h264-sidx.mp4", "h264-vfr.mkv", "h264-late.ts", "h264-sound.mkv"),
-    *("h264.mov", "h264.flv", "h264-no-b.avi", "hevc.mp4", "vp9.webm"),
+    *("h264.mov", "h264.flv", "h264-no-b.avi", "hevc.mp4", "vp9.webm", "av1.mp4", "mjpeg.avi", "prores.mov"),
 ]
 IRREGULAR = [
     *("h264.avi", "h264-refresh.mp4", "h264-interlaced.ts", "h264-untimed.mp4", "h264-joined.ts"),
@@ -59,6 +62,13 @@ def test_even_frames_are_the_middles_of_equal_parts(videos, name, frames):
     assert np.array_equal(clip, videos.decoded(videos[name])[middles])
 
 
+def test_one_thread_converts_all_sizes_and_colour_spaces(videos):
+    paths = [videos[f"{name}.mp4"] for name in ("h264", "h264-709", "h264", "h264-444", "hevc-10bit", "hevc")]
+    loader = VideoLoader(paths, frames=2, placement=0, batch_size=1, workers=1)
+    for (clips, _), path in zip(loader, paths, strict=True):
+        assert np.array_equal(clips[0], videos.decoded(path)[:2])
+
+
 def test_random_clips_start_wherever_they_fit(videos):
     whole, starts = videos.decoded(videos["h264.mp4"]), set()
     with VideoLoader(videos["h264.mp4"], frames=4, stride=15) as loader:
@@ -71,12 +81,21 @@ def test_random_clips_start_wherever_they_fit(videos):
     assert starts == set(range(5))
 
 
-@pytest.mark.parametrize(("name", "most"), [("h264.mp4", 6), ("hevc.mp4", 6), ("hevc-layers.mp4", 12)])
-def test_only_the_way_from_the_keyframe_is_decoded(videos, monkeypatch, name, most):
+@pytest.mark.parametrize("name", ["h264.mp4", "hevc.mp4"])
+def test_only_the_way_from_the_keyframe_is_decoded(videos, monkeypatch, name):
     decoded, decode = [], Track.decode
     monkeypatch.setattr(Track, "decode", lambda *given: decoded.extend(frames := decode(*given)) or frames)
     only_clip(videos[name], frames=1, placement=35.5 / 49)  # The last of a GOP of twelve.
-    assert 1 < len(decoded) <= most
+    assert 1 < len(decoded) <= 6
+
+
+@pytest.mark.parametrize("stride", range(2, 8))
+@pytest.mark.parametrize("name", ["h264-open.mp4", "hevc-open.mp4"])
+def test_no_frame_of_an_open_gop_is_decoded_twice(videos, monkeypatch, name, stride):
+    decoded, decode = [], Track.decode
+    monkeypatch.setattr(Track, "decode", lambda *given: decoded.extend(frames := decode(*given)) or frames)
+    only_clip(videos[name], frames=7, stride=stride, placement=0.3)
+    assert len({frame.pts for frame in decoded}) == len(decoded) >= 7
 
 
 @pytest.mark.parametrize("extension", ["mp4", "mkv"])

@@ -70,11 +70,14 @@ def _from_table(track: Track, size: int) -> Index | None:
     times, is_key, is_hidden, ends = np.array(rows, np.int64).T
     if ends.max() > size:
         raise BadVideoError("it is cut off")
-    first, *others = [*islice(track.packets(), MAX_REORDERING + 1)] or [None]
-    if first is None or first.pts is None or not is_key[0] or (np.diff(times) <= 0).any():
+    if not is_key[0] or (np.diff(times) <= 0).any():
         return None
-    if any(each.pts is None or (each.pts < first.pts and not each.is_discard) for each in others):
+    packets = track.packets()
+    if (first := next(packets, None)) is None or first.pts is None:
         return None
+    for packet in islice(packets, MAX_REORDERING):
+        if packet.pts is None or (packet.pts < first.pts and not packet.is_discard):
+            return None  # A frame before the first keyframe may or may not decode.
     return _index(is_key, is_hidden, times, times + (first.pts - times[0]), "dts")
 
 
@@ -89,7 +92,7 @@ def _from_packets(track: Track) -> Index | None:
         return Index(0)
     times, decode_times, is_key, is_hidden = np.array(rows, np.int64).T
     shown, keys = times[is_hidden == 0], is_key == 1
-    # Frames before the first keyframe may or may not decode, and joined recordings start their clocks anew.
+    # Joined recordings start their clocks anew, so that times repeat or go far back.
     if not is_key[0] or (shown < times[0]).any() or len(np.unique(shown)) < len(shown):
         return None
     if (np.maximum.accumulate(times)[keys] > times[keys]).any():

@@ -6,7 +6,7 @@ their times gives each its frame number. So it is known before decoding which of
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from typing import TypeAlias
 
 import av
@@ -41,26 +41,49 @@ def by_seeking(track: Track, index: Index, numbers: list[int]) -> Numbered:
     """The same from anywhere in the track. Raises LostError if it cannot be sure of them."""
     if index.keyframes is None:
         raise LostError
-    before = index.keyframes["before"]
-    keys = (np.searchsorted(before, numbers, "right") - 1).tolist()
-    # Going on is as cheap as a seek, unless there are frames between the last one and the next keyframe.
-    starts = [0, *(i for i in range(1, len(numbers)) if before[keys[i]] > numbers[i - 1] + 1)]
     try:
-        for start, end in pairwise([*starts, len(numbers)]):
-            yield from _run(track, index, keys[start], numbers[start:end])
+        for key, run in _runs(track, index, numbers):
+            yield from _run(track, index, key, run)
     except (av.FFmpegError, BadVideoError) as error:
         raise LostError from error
+
+
+def _runs(track: Track, index: Index, numbers: list[int]) -> list[tuple[int, list[int]]]:
+    """Each with its keyframe. A new one begins wherever that saves decoding a frame."""
+    assert index.keyframes is not None
+    before = index.keyframes["before"]
+    first_key, *keys = (np.searchsorted(before, numbers, "right") - 1).tolist()
+    runs = [(first_key, numbers[:1])]
+    for (previous, number), key in zip(pairwise(numbers), keys, strict=True):
+        if previous < before[key] and previous + 1 < number:
+            own_number = before[key] + _leading_frames(track, index, key)
+            if previous + 1 < own_number <= number:
+                runs.append((key, []))
+        runs[-1][1].append(number)
+    return runs
+
+
+def _leading_frames(track: Track, index: Index, key: int) -> int:
+    """Those that are stored after the keyframe and shown before it, as in an open GOP."""
+    count = 0
+    if track.codec.has_b_frames:
+        packets = _packets_from(track, index, key)
+        key_time = next(packets).pts or 0
+        for packet in takewhile(lambda packet: (packet.pts or 0) < key_time, packets):
+            count += not packet.is_discard
+    return count
 
 
 def _run(track: Track, index: Index, key: int, numbers: list[int]) -> Numbered:
     assert index.keyframes is not None
     before = int(index.keyframes["before"][key])
-    needed = min(numbers[-1] + 1 + MAX_REORDERING, index.count) - before
+    look_ahead = MAX_REORDERING if track.codec.codec.reorder else 0
+    needed = min(numbers[-1] + 1 + look_ahead, index.count) - before
     packets, times = _read(_packets_from(track, index, key), needed)
     in_order = sorted(times)
     wanted = {in_order[number - before]: number for number in numbers}
     key_time = packets[0].pts or 0
-    if min(wanted) < key_time:  # In an open GOP, such a frame refers to the GOP before.
+    if min(wanted) < key_time:  # A leading frame may refer to the GOP before.
         if key == 0:
             raise LostError
         yield from _run(track, index, key - 1, numbers)
