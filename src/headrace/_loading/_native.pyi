@@ -183,12 +183,16 @@ def swap_at_random(held: NDArray[np.intp], items: NDArray[np.intp], key: int, /)
     """Swaps each item in turn with one that is held. SplitMix64 from the state `key` says which."""
 
 def exchange_rows(
-    columns: Sequence[tuple[int, NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]]],
+    values: Sequence[tuple[int, NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]]],
+    objects: Sequence[tuple[NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]]],
     arriving: NDArray[np.intp],
     leaving: NDArray[np.intp],
     /,
 ) -> None:
-    """A column is a row's bytes, its pool, the rows to put at `arriving` and room for those at `leaving`."""
+    """A column is its pool, the rows to put at `arriving`, and room for those at `leaving`.
+
+    Values come with a row's size and are copied. Objects are swapped, so no other thread may use the arrays.
+    """
 
 def split_cells(text: bytes, delimiter: str, last: bool, /) -> tuple[bytes, bytes, bytes, int, int]:
     """The cells' content, their int32 offsets, the rows that are not blank, and the bytes and lines used.

@@ -34,7 +34,9 @@ def to_numpy(array: pa.Array, dtype: np.dtype[Any]) -> NDArray[Any]:
         raise ValueError(f"{dtype.base} has no null")
     if dtype.shape:
         return _block(array, dtype)
-    if array.type != (target := pa.from_numpy_dtype(dtype)):
+    # Arrow turns integers with nulls into float64 by itself, in one pass.
+    widens = array.null_count and dtype == np.float64 and pa.types.is_integer(array.type)
+    if not widens and array.type != (target := pa.from_numpy_dtype(dtype)):
         array = _cast(array, target)
     return np.asarray(array.to_numpy(zero_copy_only=False))
 

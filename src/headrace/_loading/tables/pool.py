@@ -23,7 +23,7 @@ _NOWHERE: Numbers = np.empty(0, np.intp)
 
 @dataclass(frozen=True)
 class Rows:
-    """Whole batches in the order of delivery, except at an epoch's end. A bad row's values mean nothing."""
+    """Whole batches in the order of delivery, or the short last one. A bad row's values mean nothing."""
 
     count: int
     columns: list[NDArray[Any]]
@@ -67,34 +67,35 @@ class _Pool:
     def __init__(self, dtypes: list[np.dtype[Any]], size: int) -> None:
         self._dtypes = dtypes
         self._columns = [_room(size, dtype) for dtype in dtypes]
-        self._free: Numbers = np.arange(size)
+        self._bytes = [_bytes(column) for column in self._columns]
+        self._free = np.ones(size, bool)
         self.nothing = [column[:0] for column in self._columns]
         self.errors: dict[int, SampleError] = {}
 
     def claim(self, count: int) -> Numbers:
-        places, self._free = self._free[:count], self._free[count:]
+        """They ascend, so that filling them is one sweep, which also brings the column into the cache."""
+        places = np.flatnonzero(self._free)[:count]
+        self._free[: places[-1] + 1] = False
         return places
 
     def release(self, places: Numbers) -> dict[int, SampleError]:
         """Gives the errors among them, by their turn."""
-        if len(places):
-            self._free = np.concatenate([places, self._free])
+        self._free[places] = True
         if not self.errors:
             return {}
         bad = np.flatnonzero(np.isin(places, np.fromiter(self.errors, np.intp)))
         return {turn: self.errors.pop(int(places[turn])) for turn in bad.tolist()}
 
     def exchange(self, arrivals: list[NDArray[Any]], places: Numbers, leaving: Numbers) -> Rows:
-        """Puts the arrivals in their places, and then takes out the rows at `leaving`."""
-        columns, plain = [], []
-        for dtype, held, new in zip(self._dtypes, self._columns, arrivals, strict=True):
+        """Moves the arrivals to their places, and then takes out the rows at `leaving`."""
+        columns = [_room(len(leaving), dtype) for dtype in self._dtypes]
+        values, objects = [], []
+        for dtype, held, new, out in zip(self._dtypes, self._bytes, arrivals, columns, strict=True):
             if dtype.hasobject:
-                held[places] = new
-                columns.append(held.take(leaving))
+                objects.append((held, _bytes(np.require(new, requirements="W")), _bytes(out)))
             else:
-                columns.append(_room(len(leaving), dtype))
-                plain.append((dtype.itemsize, _bytes(held), _bytes(new), _bytes(columns[-1])))
-        _native.exchange_rows(plain, places, leaving)
+                values.append((dtype.itemsize, held, _bytes(new), _bytes(out)))
+        _native.exchange_rows(values, objects, places, leaving)
         return Rows(len(leaving), columns, self.release(leaving))
 
 
@@ -102,8 +103,8 @@ def _room(rows: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Arrow's allocator uses memory again. NumPy's would have the kernel clear new pages each time."""
     if dtype.hasobject or not rows:
         return np.empty(rows, dtype)
-    return np.frombuffer(pa.allocate_buffer(rows * dtype.itemsize), dtype.base).reshape(rows, *dtype.shape)
+    return np.frombuffer(pa.allocate_buffer(rows * dtype.itemsize), dtype)
 
 
 def _bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    return array.reshape(-1).view(np.uint8)
+    return np.frombuffer(array, np.uint8) if array.dtype.hasobject else array.reshape(-1).view(np.uint8)

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 from headrace._loading.errors import SampleError
@@ -52,11 +52,11 @@ def load(
             errors: dict[int, dict[int, SampleError]] = {}
             for row, error in rows.errors.items():
                 errors.setdefault(row - row % batch_size, {})[row % batch_size] = error
-            named = list(zip(data.dtypes, rows.columns, strict=True))
-            for first in range(0, rows.count, batch_size):
-                part = slice(first, first + batch_size)
-                size = min(batch_size, rows.count - first)
-                yield LoadedRows(number + first, size, {n: c[part] for n, c in named}, errors.get(first, {}))
+            size = min(batch_size, rows.count)
+            stacks = [column.reshape(-1, size, *column.shape[1:]) for column in rows.columns]
+            for first, arrays in zip(count(0, size), zip(*stacks, strict=True)):
+                batch = dict(zip(data.dtypes, arrays, strict=True))
+                yield LoadedRows(number + first, size, batch, errors.get(first, {}))
             number += rows.count
     finally:
         abandoned.set()
