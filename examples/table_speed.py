@@ -85,7 +85,7 @@ def _write_shapes(run: hr.Preparation) -> dict[str, str]:
 
 @hr.benchmark
 def memory(
-    state: hr.State, format: Literal["parquet", "csv"] = hr.workload(), groups: int = hr.workload(8, 80)
+    state: hr.State, format: Literal["parquet", "csv"] = hr.workload(), groups: int = hr.workload(4, 40)
 ) -> None:
     """Compare the memory column between the sizes. It includes making the loader."""
     with hr.TableLoader(state.prepared[f"{groups}.{format}"], batch_size=1024, shuffle=True) as loader:

@@ -16,7 +16,7 @@ from headrace._loading.tables.arrays import stored
 from headrace._loading.tables.pieces import Dtypes, Piece
 
 _STEP_BYTES = 16 << 20
-_STEP_ROWS = 1 << 16
+_STEP_ROWS = 1 << 17
 _OBJECT_BYTES = 64  # A guess at what a string takes.
 _NOWHERE: Numbers = np.empty(0, np.intp)
 
