@@ -137,6 +137,9 @@ class _Fetched(io.RawIOBase):
         self.failure: OSError | None = None
         """Kept here, since Arrow may turn it into an error of its own."""
 
+    def readable(self) -> bool:
+        return True
+
     def tell(self) -> int:
         return self._at
 
