@@ -21,6 +21,10 @@ class SampleError(Exception):
         return f'{place}: {self.cause}; on_error="skip" leaves it out'
 
 
+class DamageError(Exception):
+    """A file, or part of one, is not what its format demands. `on_error` decides what follows."""
+
+
 class BadSamples:
     """Raises each, or remembers each file or member once."""
 

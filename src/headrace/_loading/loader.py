@@ -1,9 +1,9 @@
 """The Loader: epochs of batches from a catalog of samples."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from headrace import _machine
 from headrace._arguments import real_numbers, whole_number
@@ -14,6 +14,8 @@ from headrace._loading.fields import checked_fields
 from headrace._loading.file_loader import FileLoader
 from headrace._loading.gpu.choice import open_decoder
 from headrace._loading.outputs import Output
+from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
+from headrace._loading.sources.manifest import ManifestSource
 from headrace._loading.sources.names import IMAGES
 from headrace._loading.sources.opening import Source, open_files
 from headrace._loading.transforms.chain import Steps, build_program, flatten
@@ -28,8 +30,8 @@ class Loader(FileLoader):
     A batch is a tuple of NumPy arrays, and stays valid for as long as it is referenced.
 
     Args:
-        source: A folder (flat, or with a folder per class), a tar, an image file, a glob or brace pattern,
-            or a list of them.
+        source: A folder (flat, or with a folder per class), a tar, an image or Parquet file, a glob or brace
+            pattern, an http(s)://, s3:// or gs:// URL, or a list of them.
         transform: Steps from `headrace.transforms`, and functions from array to array. Images are uint8
             NHWC RGB, and float32 NCHW after `ToTensor`. A batch's images must come out the same size.
         batch_size: Samples per batch.
@@ -45,10 +47,16 @@ class Loader(FileLoader):
         world_size: How many shares there are, with the same default.
         repeat_samples: Whether, with several ranks, samples are repeated so that each rank gets `len()`
             batches of the same sizes. Turn it off for evaluation, to see each sample once.
-        shuffle_buffer: How many samples are held to shuffle compressed shards, which can only be streamed.
+        shuffle_buffer: How many samples are held to shuffle remote or compressed tars, and Parquet.
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
         index_cache: A folder in which ranks and runs share the seek index. It may be deleted at any time.
+        columns: For Parquet, the column of each field whose name differs, as in `{"label": "fine_label"}`.
+        storage_options: Credentials, endpoint, "retries" and "timeout" for URLs.
+        manifest: How many samples each remote tar has, which `len()` and several ranks need: a dictionary, or
+            a JSON file's path or URL. A path that does not exist is made, by reading all shards once.
+        cache_dir: A folder that keeps what was fetched from URLs. It may be shared, and deleted at any time.
+        cache_size: Most bytes in that folder.
         output: Whose arrays a batch holds: "numpy", "torch", "tensorflow" or "jax". Images are not copied.
         device: "cpu", or "cuda", "cuda:1" or a `torch.device` for PyTorch tensors on that GPU. A batch is
             copied while the step on the one before runs.
@@ -76,6 +84,11 @@ class Loader(FileLoader):
         shuffle_buffer: int = 2000,
         index_memory: float | None = None,
         index_cache: str | os.PathLike[str] | None = None,
+        columns: Mapping[str, str] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+        manifest: ManifestSource | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_size: float = DEFAULT_CACHE_SIZE,
         output: Output = "numpy",
         device: object = "cpu",
         decoder: Literal["native", "nvjpeg"] = "native",
@@ -108,7 +121,10 @@ class Loader(FileLoader):
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
         index_folder = usable_index_cache(index_cache)
         self._start_engine = partial(Engine, recipe, self._workers, buffers, index_bytes, index_folder)
-        self._attach(open_files(source, self._fields, IMAGES, self._bad_samples.report))
+        remote = Remote(storage_options, cache_dir, cache_size, self._runtime)
+        self._attach(
+            open_files(source, self._fields, IMAGES, self._bad_samples.report, remote, manifest, columns)
+        )
 
     def _decoder(self, epoch: int) -> Decoder:
         native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch, self._upright)

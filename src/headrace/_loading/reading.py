@@ -18,7 +18,7 @@ from headrace._loading.order import Share
 from headrace._loading.runtime import Runtime
 from headrace._loading.shuffle_buffer import Leaving, ShuffleBuffer
 from headrace._loading.sources.catalog import Location
-from headrace._loading.sources.members import Content, Failure, separated
+from headrace._loading.sources.members import Failure, separated
 from headrace._loading.threads import interrupted
 
 _BATCHES_AHEAD = 2
@@ -56,8 +56,8 @@ class Item(NamedTuple):
 
     number: int
     file: Location | Failure
-    members: list[Content]
-    """In the order of `member_fields`."""
+    members: Sequence[Any]
+    """In the order of `member_fields`: each a `Content`, or a table's value."""
     label: int
     key: str
     path: str
@@ -69,7 +69,7 @@ def read_stream(
     items: Generator[Item, None, None],
     buffer: ShuffleBuffer,
     size: int,
-    fields: tuple[str, ...],
+    gather: Callable[[list[Item]], Records],
     runtime: Runtime,
 ) -> Generator[Records, None, None]:
     """One thread reads ahead. What it has read and is not yet due is the shuffle buffer."""
@@ -77,7 +77,7 @@ def read_stream(
     due = _when_due(items, buffer, size, lambda: abandoned.is_set() or not thread.is_open)
 
     def read_batch() -> Records | None:
-        return _records(batch, fields) if (batch := list(islice(due, size))) else None
+        return gather(batch) if (batch := list(islice(due, size))) else None
 
     try:
         ahead = deque(thread.start(read_batch) for _ in range(_BATCHES_AHEAD))
@@ -111,7 +111,8 @@ def _when_due(
     yield from release(buffer.finish())
 
 
-def _records(batch: list[Item], fields: Iterable[str]) -> Records:
+def records_of(batch: list[Item], fields: Iterable[str], parse: bool = True) -> Records:
+    """Without `parse`, the members are values and not files."""
     numbers, contents, members, labels, keys, paths, names = zip(*batch, strict=True)
     files, causes = separated(contents)
     columns = {field: separated([each[i] for each in members]) for i, field in enumerate(fields)}
@@ -121,7 +122,7 @@ def _records(batch: list[Item], fields: Iterable[str]) -> Records:
         np.array(labels, np.int64),
         keys.__getitem__,
         lambda slot, cause: SampleError(paths[slot], names[slot], cause),
-        *parse_members(columns, causes),
+        *(parse_members(columns, causes) if parse else ({f: c[0] for f, c in columns.items()}, causes, 0)),
     )
 
 

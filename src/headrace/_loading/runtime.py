@@ -14,6 +14,10 @@ class Runtime:
         self._starting = threading.Lock()
         self._closed = False
 
+    @property
+    def is_closed(self) -> bool:
+        return self._closed
+
     def check_open(self) -> None:
         if self._closed:
             raise ValueError("the loader is closed")

@@ -1,4 +1,4 @@
-"""What went wrong with a request, in our own words: obstore's quote the URL and the server, secrets and all."""
+"""What went wrong with a request, in our own words: obstore's quote the URL, secrets and all."""
 
 import re
 from http import HTTPStatus

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import posixpath
 import tempfile
 import threading
 from collections.abc import Generator
@@ -18,10 +19,6 @@ from headrace._loading.runtime import Runtime
 from headrace._loading.threads import interrupted
 
 _CHUNK_BYTES = 1 << 19
-
-
-def _never() -> bool:
-    return False
 
 
 @dataclass
@@ -79,11 +76,13 @@ class RemoteFile:
             return b""
         if self._resources.cache:
             first, last = start // BLOCK_BYTES, (stop - 1) // BLOCK_BYTES
-            blocks = b"".join(chunk for number in range(first, last + 1) for chunk in self.block(number))
+            blocks = b"".join(
+                chunk for number in range(first, last + 1) for chunk in self.block(number, self._is_closed)
+            )
             return blocks[start - first * BLOCK_BYTES : stop - first * BLOCK_BYTES]
-        return b"".join(self._range(start, stop, _never))
+        return b"".join(self._range(start, stop, self._is_closed))
 
-    def block(self, number: int, stop: Stop = _never, stream: Sequel | None = None) -> list[bytes]:
+    def block(self, number: int, stop: Stop, stream: Sequel | None = None) -> list[bytes]:
         """In chunks. A `stream` serves a reader that only goes forwards, where the server has no ranges."""
         cache, start = self._resources.cache, number * BLOCK_BYTES
         if cache and (content := cache.get(self._cache_key(cache, number))) is not None:
@@ -127,6 +126,14 @@ class RemoteFile:
                 # What a broken answer has sent of a chunk is lost, so from now on none is collected.
                 fault, failures, chunk_bytes = fault_of(error), failures + 1, 1
             self._server.recover(self.name, fault, failures, stop)
+
+    def beside(self, extension: str) -> "RemoteFile":
+        """The file that has this one's stem, if there is any."""
+        path, key = (f"{posixpath.splitext(name)[0]}.{extension}" for name in (self._url.path, self.key))
+        return RemoteFile(self._url.at(path), key, self._server, self._resources, None)
+
+    def _is_closed(self) -> bool:
+        return self._resources.runtime.is_closed
 
     def _check(self, version: Version) -> int:
         known = self.version = self.version or version

@@ -44,7 +44,8 @@ class Remote:
         if cache_dir is not None and (not isinstance(cache_dir, str | os.PathLike) or cache_dir == ""):
             raise ValueError(f"cache_dir must be a folder, not {cache_dir!r}")
         cache = None if cache_dir is None else Cache(Path(cache_dir).expanduser().absolute(), limit)
-        self._resources = Resources(cache, runtime or Runtime())
+        self.runtime = runtime or Runtime()
+        self._resources = Resources(cache, self.runtime)
         self._servers: dict[Url, Server] = {}
 
     def find(self, url: str, wanted: Callable[[str], bool], what: str) -> list[RemoteFile]:
@@ -58,7 +59,7 @@ class Remote:
         if unseen:
             unseen[0].look()
         if 1 < len(unseen) <= _MOST_TO_LOOK_AT:
-            threads = fetchers(self._resources.runtime)
+            threads = fetchers(self.runtime)
             tasks = [threads.start(file.look) for file in unseen]
             try:
                 for task in tasks:
@@ -78,7 +79,7 @@ class Remote:
             is_folder = not posixpath.basename(path) or not is_literal(path)
             if url.is_http and is_folder:
                 raise ValueError(
-                    f"{url}: HTTP cannot list files; spell them out, as in shard-{{000..127}}.tar, or give a list"
+                    f"{url}: HTTP cannot list files; spell them out, as in shard-{{000..127}}.tar"
                 )
             # Spark writes folders whose names end in .parquet.
             if url.is_http or (not is_folder and wanted(path) and not path.endswith(".parquet")):

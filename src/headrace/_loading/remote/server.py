@@ -119,7 +119,7 @@ class Server:
                     url.at("").with_secrets() if url.is_http else url.host, **self._arguments
                 )
             return self._stores[process], url.path
-        except (*self.errors, ValueError, TypeError) as error:
+        except Exception as error:  # Of many types, and none may be shown.
             unknown = _UNKNOWN_KEY.search(str(error))
         if unknown:
             raise ValueError(f"storage_options has no option {unknown[1]!r} for {url.scheme}://")

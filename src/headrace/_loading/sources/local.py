@@ -2,11 +2,12 @@
 
 from collections.abc import Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from headrace._loading.errors import SampleError
 from headrace._loading.order import Numbers, Passage, Share
-from headrace._loading.reading import Records, parse_members, read_stream
+from headrace._loading.reading import Records, parse_members, read_stream, records_of
 from headrace._loading.runtime import Runtime
 from headrace._loading.sources.catalog import Catalog
 from headrace._loading.sources.members import read_members
@@ -39,7 +40,9 @@ class LocalFiles:
     def read(self, share: Share, size: int, files: bool, runtime: Runtime) -> Generator[Records, None, None]:
         if isinstance(share, Passage):
             items = stream_items(self.catalog, share.stretches, files)
-            return read_stream(items, share.buffer, size, self.catalog.fields, runtime)
+            return read_stream(
+                items, share.buffer, size, partial(records_of, fields=self.catalog.fields), runtime
+            )
         return (self._in_place(share[at : at + size].tolist(), files) for at in range(0, len(share), size))
 
     def _in_place(self, samples: list[int], files: bool) -> Records:

@@ -36,6 +36,10 @@ def is_archive(name: str) -> bool:
     return name.lower().endswith(_ARCHIVE_ENDINGS)
 
 
+def is_parquet(name: str) -> bool:
+    return name.lower().endswith((".parquet", ".pq"))
+
+
 def is_hidden(part: str) -> bool:
     """Whether one part of a path is what a system or tool leaves behind, such as `._cat.jpg`."""
     return part.startswith(".") or part == "__MACOSX"

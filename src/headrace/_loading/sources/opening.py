@@ -1,13 +1,20 @@
 """From what the user names to a data set."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
 from headrace._loading.errors import SampleError
+from headrace._loading.extras import require
 from headrace._loading.reading import Files
+from headrace._loading.remote import Remote, RemoteFile, is_url
 from headrace._loading.sources.listing import list_samples
 from headrace._loading.sources.local import LocalFiles
-from headrace._loading.sources.names import Medium
+from headrace._loading.sources.manifest import ManifestSource
+from headrace._loading.sources.names import Medium, is_archive, is_hidden, is_parquet
+from headrace._loading.sources.remote_folder import RemoteFolder
+from headrace._loading.sources.remote_shards import RemoteShards
+from headrace._loading.sources.whole_files import LocalFile, WholeFile, find_files
 
 Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -24,7 +31,63 @@ def source_names(source: Source) -> list[str]:
 
 
 def open_files(
-    source: Source, fields: tuple[str, ...], medium: Medium, report: Callable[[SampleError], None]
+    source: Source,
+    fields: tuple[str, ...],
+    medium: Medium,
+    report: Callable[[SampleError], None],
+    remote: Remote,
+    manifest: ManifestSource | None,
+    columns: Mapping[str, str] | None,
 ) -> Files:
     """`report` hears of damage, and may raise."""
-    return LocalFiles(list_samples(source_names(source), fields, medium, report))
+    names = source_names(source)
+    if any(map(is_url, names)):
+        what = f"{medium.noun}, tar or Parquet file"
+        files = find_files(names, lambda n: medium.matches(n) or is_archive(n) or is_parquet(n), what, remote)
+    elif names and all(_is_local_parquet(name, medium) for name in names):
+        files = find_files(names, is_parquet, "Parquet file", remote)
+    else:
+        files = []
+    if files and _all_or_none(files, is_parquet, "Parquet files"):
+        require("pyarrow", "tables", "Parquet")
+        from headrace._loading.sources.parquet import ParquetFiles
+
+        return ParquetFiles(files, fields, medium, columns or {}, report)
+    if columns is not None:
+        raise ValueError("columns is for Parquet files, and the source is not made of them")
+    if not files:
+        return LocalFiles(list_samples(names, fields, medium, report))
+    if _all_or_none(files, medium.matches, f"{medium.noun}s"):
+        if local := next((file for file in files if isinstance(file, LocalFile)), None):
+            raise ValueError(f"{local.name}: local {medium.noun}s cannot be mixed with remote ones; tars can")
+        return RemoteFolder([file for file in files if isinstance(file, RemoteFile)], fields, medium)
+    shards = RemoteShards(files, fields, medium, remote.runtime)
+    if manifest is not None:
+        shards.use_manifest(manifest, remote)
+    return shards
+
+
+def _is_local_parquet(name: str, medium: Medium) -> bool:
+    """A folder is, if it has Parquet files and nothing else that could be loaded."""
+    if is_parquet(name):
+        return True
+    found = False
+    for root, folders, files in os.walk(Path(name).expanduser()):
+        folders[:] = [folder for folder in folders if not is_hidden(folder)]
+        files = [file for file in files if not is_hidden(file)]
+        if any(medium.matches(file) or is_archive(file) for file in files) or any(
+            Path(root, f).is_symlink() for f in folders
+        ):
+            return False
+        found = found or any(map(is_parquet, files))
+    return found
+
+
+def _all_or_none(files: list[WholeFile], is_kind: Callable[[str], bool], kind: str) -> bool:
+    examples = {is_kind(file.name): file.name for file in reversed(files)}
+    if len(examples) > 1:
+        raise ValueError(
+            f"the source has both {kind}, such as {examples[True]}, and others, such as {examples[False]}; "
+            "name one kind with a pattern"
+        )
+    return True in examples

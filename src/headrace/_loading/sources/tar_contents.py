@@ -2,20 +2,24 @@
 
 import os
 import posixpath
-import tarfile
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
+from headrace._loading.sources import tar_headers
 from headrace._loading.sources.catalog import Extent
 from headrace._loading.sources.compression import damage_errors, decompressed
 from headrace._loading.sources.names import is_hidden
+from headrace._loading.sources.tar_headers import BadHeaderError, Kind
 
 MAX_LABEL_BYTES = 64
+MAX_PADDING = 1 << 20
+DATA_AFTER_END = "data follows the end of the tar; list tars one by one, or join them with `tar -A`"
+SPARSE = "it is stored as a sparse file; pack the tar without --sparse"
+LABEL_LOST = "its label may be in the part of the tar that is lost"
 
 _MAX_LINKS = 40  # In a row, as in Linux.
-_MAX_PADDING = 1 << 20
-_HEADER_ERRORS: tuple[type[Exception], ...] = (tarfile.TarError, ValueError, OverflowError)
+_HEADER_ERRORS: tuple[type[Exception], ...] = (BadHeaderError,)
 
 
 @dataclass
@@ -32,24 +36,23 @@ class Contents:
 
 
 class _Trail:
-    """A file that remembers its last read, since going back in a compressed one means starting again."""
+    """A file that remembers how far it was read and what failed, since a compressed one cannot go back."""
 
     def __init__(self, file: BinaryIO, compression: str | None) -> None:
         self._file = decompressed(file, compression) if compression else file
         self._errors = damage_errors(compression)
-        self._failure: Exception | None = None  # tarfile swallows some, and turns others into its own.
+        self._failure: Exception | None = None
         self.tell = self._file.tell
-        self.last = b""
         self.reached = 0
 
     def read(self, size: int) -> bytes:
         try:
-            self.last = self._file.read(size)
+            content = self._file.read(size)
         except self._errors as error:
             self._failure = error
             raise
         self.reached = self.tell()
-        return self.last
+        return content
 
     def seek(self, offset: int) -> int:
         try:
@@ -61,9 +64,13 @@ class _Trail:
     def damage(self) -> Exception | None:
         """Reads on to the checksum at the end. A file that is merely cut off has no damage before the cut."""
         with suppress(*self._errors):
-            while not self._failure and self.read(_MAX_PADDING):
+            while not self._failure and self.read(MAX_PADDING):
                 pass
         return None if isinstance(self._failure, EOFError) else self._failure
+
+
+def cut_off(last: str | None) -> str:
+    return "not a tar, or cut off" if last is None else f"the tar is cut off or damaged after {last}"
 
 
 def read_contents(file: BinaryIO, compression: str | None) -> Contents:
@@ -72,15 +79,10 @@ def read_contents(file: BinaryIO, compression: str | None) -> Contents:
     contents = Contents()
     try:
         _walk(trail, members, contents)
-        # tarfile does not look past the end.
-        if trail.read(_MAX_PADDING).strip(b"\0"):
-            contents.damage = (
-                "data follows the end of the tar; list tars one by one, or join them with `tar -A`"
-            )
+        if trail.read(MAX_PADDING).strip(b"\0"):
+            contents.damage = DATA_AFTER_END
     except _HEADER_ERRORS + damage_errors(compression):
-        contents.damage = (
-            f"the tar is cut off or damaged after {members[-1][0]}" if members else "not a tar, or cut off"
-        )
+        contents.damage = cut_off(members[-1][0] if members else None)
 
     length = trail.reached if compression else os.fstat(file.fileno()).st_size
     if compression and members and (error := trail.damage()):
@@ -88,38 +90,32 @@ def read_contents(file: BinaryIO, compression: str | None) -> Contents:
     if members and isinstance(last := members[-1][1], Extent) and last.offset + last.size > length:
         members.pop()
     by_name = dict(members)
-    contents.files = [(name, _resolve(target, by_name)) for name, target in members if _is_shown(name)]
+    contents.files = [(name, _resolve(target, by_name)) for name, target in members if is_shown(name)]
     return contents
 
 
 def _walk(trail: _Trail, members: list[tuple[str, Extent | str]], contents: Contents) -> None:
-    with tarfile.open(fileobj=cast(BinaryIO, trail), mode="r:") as archive:
-        while member := archive.next():
-            vars(archive)["members"].clear()  # It would keep half a kilobyte for each.
-            name = _clean(member.name)
-            if member.size < 0:  # Some releases of tarfile would go back, and round for ever.
-                raise tarfile.ReadError
-            if member.issparse():
-                contents.sparse += [name] if _is_shown(name) else []
-            elif member.isreg():
-                members.append((name, extent := Extent(member.offset_data, member.size)))
-                if member.size <= MAX_LABEL_BYTES or name.lower().endswith(".cls"):
-                    contents.small[extent] = trail.read(min(member.size, MAX_LABEL_BYTES))
-            elif member.islnk() or member.issym():
-                start = posixpath.dirname(name) if member.issym() else ""
-                members.append((name, _clean(posixpath.join(start, member.linkname))))
-            elif member.isdir() and name and _is_shown(name):
-                contents.folders.append(name)
-    if trail.last != bytes(tarfile.BLOCKSIZE):  # tarfile takes a missing or unreadable header for the end.
-        raise tarfile.ReadError
+    for member in tar_headers.members(trail):
+        name = clean(member.name)
+        if member.kind is Kind.FILE:
+            members.append((name, extent := Extent(member.offset, member.size)))
+            if member.size <= MAX_LABEL_BYTES or name.lower().endswith(".cls"):
+                contents.small[extent] = trail.read(min(member.size, MAX_LABEL_BYTES))
+        elif member.kind in (Kind.HARD_LINK, Kind.SYMBOLIC_LINK):
+            start = posixpath.dirname(name) if member.kind is Kind.SYMBOLIC_LINK else ""
+            members.append((name, clean(posixpath.join(start, member.target))))
+        elif member.kind is Kind.SPARSE and is_shown(name):
+            contents.sparse.append(name)
+        elif member.kind is Kind.FOLDER and name and is_shown(name):
+            contents.folders.append(name)
 
 
-def _clean(name: str) -> str:
+def clean(name: str) -> str:
     """Without a leading `./`, `../` or `/`."""
     return posixpath.normpath("/" + name).lstrip("/")
 
 
-def _is_shown(name: str) -> bool:
+def is_shown(name: str) -> bool:
     return not any(map(is_hidden, name.split("/")))
 
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from headrace._loading.errors import SampleError
+from headrace._loading.errors import DamageError, SampleError
 from headrace._loading.order import Stretch
 from headrace._loading.remote import RemoteError
+from headrace._loading.sources.whole_files import WholeFile
 from headrace._loading.tables.columns import TEXT, common_dtype
 from headrace._loading.tables.delimited import CsvTable
-from headrace._loading.tables.files import File
 from headrace._loading.tables.layout import CsvOptions
 from headrace._loading.tables.parquet import ParquetTable
-from headrace._loading.tables.pieces import DamageError, Dtypes, Piece, Table
+from headrace._loading.tables.pieces import Dtypes, Piece, Table
 from headrace._loading.threads import Threads
 
 _LOST_AT_ONCE = 1 << 16
@@ -61,7 +61,7 @@ class Dataset:
 
 
 def open_tables(
-    files: list[File],
+    files: list[WholeFile],
     columns: Sequence[str] | None,
     options: CsvOptions,
     threads: Threads,
@@ -84,7 +84,7 @@ def open_tables(
 
 
 def _open(
-    file: File, columns: Sequence[str] | None, options: CsvOptions, stop: Callable[[], bool]
+    file: WholeFile, columns: Sequence[str] | None, options: CsvOptions, stop: Callable[[], bool]
 ) -> Table | SampleError:
     try:
         if file.name.lower().endswith((".parquet", ".pq")):

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from headrace._loading.errors import SampleError
+from headrace._loading.errors import DamageError, SampleError
 from headrace._loading.sources.compression import compression_of
+from headrace._loading.sources.whole_files import WholeFile
 from headrace._loading.tables.arrays import MISFITS
 from headrace._loading.tables.cells import BLOCK_BYTES, Cells, blocks
 from headrace._loading.tables.columns import Content
-from headrace._loading.tables.files import File
 from headrace._loading.tables.inference import Evidence, shown_decimal
 from headrace._loading.tables.layout import CsvOptions, find_layout
-from headrace._loading.tables.pieces import DamageError, Dtypes, Piece, converted_piece
+from headrace._loading.tables.pieces import Dtypes, Piece, converted_piece
 from headrace._loading.tables.spelling import Spelling, is_value, read_cells
 from headrace._loading.tables.text import UTF8, likely_encoding, marked_encoding, opened, unknown_encoding
 from headrace._loading.threads import interrupted
@@ -38,7 +38,7 @@ class _Block(NamedTuple):
 class CsvTable:
     def __init__(
         self,
-        file: File,
+        file: WholeFile,
         head: bytes,
         wanted: Collection[str] | None,
         options: CsvOptions,

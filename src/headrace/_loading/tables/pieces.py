@@ -9,16 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from headrace._loading.errors import SampleError
+from headrace._loading.sources.whole_files import WholeFile
 from headrace._loading.tables.arrays import MISFITS, stored
 from headrace._loading.tables.columns import Content
-from headrace._loading.tables.files import File
 
 Dtypes = Mapping[str, np.dtype[Any]]
 Conversion = Callable[[pa.Array], NDArray[Any]]
-
-
-class DamageError(Exception):
-    """A file, or part of one, is not what its format demands. `on_error` decides what follows."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ class Piece:
 class Table(Protocol):
     """One file. Making it reads whatever is needed to know its rows and columns."""
 
-    file: File
+    file: WholeFile
     names: list[str]
     contents: dict[str, Content]
     """Of the columns that are wanted."""

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, BinaryIO, cast
 
+from headrace._loading.errors import DamageError
 from headrace._loading.remote import RemoteError
 from headrace._loading.sources.compression import damage_errors, decompressed
+from headrace._loading.sources.whole_files import WholeFile
 from headrace._loading.tables.cells import BLOCK_BYTES
-from headrace._loading.tables.files import File
-from headrace._loading.tables.pieces import DamageError
 
 UTF8, WINDOWS = "utf-8", "cp1252"
 
@@ -49,7 +49,7 @@ def unknown_encoding(name: str) -> ValueError:
 
 
 @contextmanager
-def opened(file: File, compression: str | None, encoding: str) -> Iterator[BinaryIO]:
+def opened(file: WholeFile, compression: str | None, encoding: str) -> Iterator[BinaryIO]:
     try:
         with ExitStack() as stack:
             stream = stack.enter_context(file.open())

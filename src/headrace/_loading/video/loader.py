@@ -1,13 +1,16 @@
 """The VideoLoader: epochs of batches of clips."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from headrace._loading.decoding import Decoder
 from headrace._loading.extras import require
 from headrace._loading.fields import checked_fields
 from headrace._loading.file_loader import FileLoader
 from headrace._loading.outputs import Output
+from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
+from headrace._loading.sources.manifest import ManifestSource
 from headrace._loading.sources.names import Medium
 from headrace._loading.sources.opening import Source, open_files
 from headrace._loading.transforms.chain import Steps, build_program
@@ -64,6 +67,11 @@ class VideoLoader(FileLoader):
         world_size: int | None = None,
         repeat_samples: bool = True,
         shuffle_buffer: int = 200,
+        columns: Mapping[str, str] | None = None,
+        storage_options: Mapping[str, Any] | None = None,
+        manifest: ManifestSource | None = None,
+        cache_dir: str | os.PathLike[str] | None = None,
+        cache_size: float = DEFAULT_CACHE_SIZE,
         output: Output = "numpy",
         device: object = "cpu",
     ) -> None:
@@ -87,7 +95,10 @@ class VideoLoader(FileLoader):
         self._fields = checked_fields(fields, VIDEOS)
         reader = ClipReader(ClipShape.checked(frames, stride, placement, on_short))
         self._workshop = Workshop(reader, build_program(transform))
-        self._attach(open_files(source, self._fields, VIDEOS, self._bad_samples.report))
+        remote = Remote(storage_options, cache_dir, cache_size, self._runtime)
+        self._attach(
+            open_files(source, self._fields, VIDEOS, self._bad_samples.report, remote, manifest, columns)
+        )
 
     @property
     def _depth(self) -> int:

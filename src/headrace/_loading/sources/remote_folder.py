@@ -1,0 +1,65 @@
+"""Samples that are each a remote file. They can be reached at random, for a request each."""
+
+from collections import deque
+from collections.abc import Generator, Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from headrace._loading.fields import ENCODED, member_fields
+from headrace._loading.order import Passage, Share
+from headrace._loading.reading import Item, Records, records_of
+from headrace._loading.remote import RemoteFile
+from headrace._loading.runtime import Runtime
+from headrace._loading.sources.catalog import NO_LABEL
+from headrace._loading.sources.members import MAX_BYTES, Content, Failure, unreadable
+from headrace._loading.sources.names import Medium
+from headrace._loading.sources.whole_files import fingerprint
+
+_REQUESTS_AT_ONCE = 32
+
+
+class RemoteFolder:
+    shards = None
+
+    def __init__(self, files: Sequence[RemoteFile], fields: tuple[str, ...], medium: Medium) -> None:
+        self._files, self._fields = files, member_fields(fields, medium)
+        self.count = len(files)
+        self.classes = sorted({file.key.partition("/")[0] for file in files if "/" in file.key})
+        self._labels = {f"{name}/": label for label, name in enumerate(self.classes)}
+        self.identity: dict[str, Any] = {
+            "samples": self.count,
+            "data": fingerprint(files, [file.key for file in files]),
+        }
+
+    def settle_count(self) -> None:
+        """It is known."""
+
+    def read(self, share: Share, size: int, files: bool, runtime: Runtime) -> Generator[Records, None, None]:
+        assert not isinstance(share, Passage)
+        threads = runtime.threads("request", _REQUESTS_AT_ONCE)
+        unasked = (threads.start(partial(self._fetch, int(sample), files)) for sample in share)
+        tasks = deque(islice(unasked, size + _REQUESTS_AT_ONCE))
+        try:
+            while tasks:
+                batch = [threads.result(tasks.popleft()) for _ in range(min(size, len(tasks)))]
+                tasks.extend(islice(unasked, size))
+                yield records_of(batch, self._fields)
+        finally:
+            for task in tasks:
+                threads.cancel(task)
+
+    def _fetch(self, sample: int, wanted: bool) -> Item:
+        file = self._files[sample]
+        content = _content(file) if wanted or ENCODED in self._fields else b""
+        members = [content if field == ENCODED else _content(file.beside(field)) for field in self._fields]
+        label = self._labels.get(file.key[: file.key.find("/") + 1], NO_LABEL)
+        return Item(sample, content, members, label, file.key, file.name, None)
+
+
+def _content(file: RemoteFile) -> Content:
+    """A file that is gone is a bad sample, as in a folder."""
+    try:
+        return file.read(0, file.size) if file.size <= MAX_BYTES else unreadable("", file.size)
+    except FileNotFoundError:
+        return Failure(f"{file.name.rpartition('/')[2]}: no such file")

@@ -1,0 +1,189 @@
+"""Samples in tars behind URLs, which are seen only as they stream past."""
+
+import os
+import posixpath
+import threading
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from headrace._loading.fields import member_fields
+from headrace._loading.order import Numbers, Passage, Share, Stretch
+from headrace._loading.reading import Item, Records, read_stream, records_of
+from headrace._loading.remote import Remote, RemoteFile, is_url
+from headrace._loading.remote.read_ahead import BLOCK_BYTES, ReadAhead
+from headrace._loading.runtime import Runtime
+from headrace._loading.sources.catalog import NO_LABEL
+from headrace._loading.sources.manifest import MAX_MANIFEST_BYTES, Manifest, ManifestSource
+from headrace._loading.sources.members import Failure
+from headrace._loading.sources.names import Medium
+from headrace._loading.sources.tar_stream import Arrival, TarStream
+from headrace._loading.sources.whole_files import WholeFile, fingerprint
+
+_SHARD_BITS = 32  # A sample's number is its shard's and its place there, so it needs no count.
+_MOST_BYTES_TO_COUNT_UNASKED = 1 << 30
+
+
+class RemoteShards:
+    def __init__(
+        self, shards: Sequence[WholeFile], fields: tuple[str, ...], medium: Medium, runtime: Runtime
+    ) -> None:
+        self._shards, self._fields, self._medium, self._runtime = shards, fields, medium, runtime
+        self.identity: dict[str, Any] = {"samples": None, "data": fingerprint(shards)}
+        self._manifest: Manifest | None = None
+        self._sizes: Numbers | None = None
+        self._surveying = threading.Lock()
+
+    @property
+    def count(self) -> int | None:
+        return None if self._sizes is None else int(self._sizes.sum())
+
+    @property
+    def shards(self) -> Numbers | int:
+        return len(self._shards) if self._sizes is None else self._sizes
+
+    @property
+    def classes(self) -> Sequence[str]:
+        """The first sample shows whether they come from folders."""
+        if self._manifest and self._manifest.labels is not None:
+            return self._manifest.classes
+        with closing(self._streams([0])) as streams:
+            first = next(iter(next(streams)), None)
+        if first and first.name and first.label is None and "/" in first.name:
+            return self._with_classes().classes
+        return ()
+
+    def settle_count(self) -> None:
+        if self._sizes is None:
+            self._adopt(self._survey_if_small("several ranks need to know how many samples each shard has"))
+
+    def use_manifest(self, source: ManifestSource, remote: Remote) -> None:
+        """A local file that does not exist yet is made."""
+        if isinstance(source, Mapping):
+            return self._adopt(Manifest.parse(source, "manifest"))
+        if not isinstance(source, str | os.PathLike) or not (name := os.fspath(source)):
+            raise TypeError(f"manifest must be a path, a URL or a dictionary, not {source!r}")
+        if is_url(name):
+            file = remote.find(name, lambda path: path.endswith(".json"), "manifest")[0]
+            return self._adopt(Manifest.parse(file.read(0, MAX_MANIFEST_BYTES), file.name))
+        if (path := Path(name).expanduser()).exists():
+            with path.open("rb") as opened:
+                return self._adopt(Manifest.parse(opened.read(MAX_MANIFEST_BYTES), path))
+        if not os.access(path.parent, os.W_OK):  # Before the reading, which may take hours.
+            raise ValueError(
+                f"manifest {path} cannot be made: {path.parent} is no folder that can be written"
+            )
+        manifest = self._survey()
+        self._adopt(manifest)
+        return manifest.save(path)
+
+    def read(self, share: Share, size: int, files: bool, runtime: Runtime) -> Generator[Records, None, None]:
+        assert isinstance(share, Passage)
+        gather = partial(records_of, fields=member_fields(self._fields, self._medium))
+        return read_stream(self._items(list(share.stretches), files), share.buffer, size, gather, runtime)
+
+    def _adopt(self, manifest: Manifest) -> None:
+        sizes = manifest.sizes(shard.name for shard in self._shards)
+        if not sizes.any():
+            raise self._medium.none_in(self._shards[0].name)
+        self._manifest, self._sizes = manifest, sizes
+
+    def _items(self, stretches: list[Stretch], files: bool) -> Generator[Item, None, None]:
+        with closing(self._streams([stretch.shard for stretch in stretches])) as streams:
+            for stretch, stream in zip(stretches, streams, strict=False):
+                path, first = self._shards[stretch.shard].name, stretch.shard << _SHARD_BITS
+                for place, (name, file, members, label, key) in enumerate(
+                    self._part(stream, stretch), stretch.start
+                ):
+                    if isinstance(file, Failure):
+                        members, label = (file,) * len(member_fields(self._fields, self._medium)), NO_LABEL
+                    elif label is None:
+                        label = self._label_of_folder(posixpath.dirname(name or ""))
+                    file = file if files or isinstance(file, Failure) else b""
+                    yield Item(first + place, file, members, label, key, path, name)
+
+    def _part(self, stream: TarStream, stretch: Stretch) -> Iterator[Arrival]:
+        """Exactly as many as the stretch has. Those that are lost to damage are bad samples."""
+        name, arrivals = self._shards[stretch.shard].name, iter(stream)
+        if stretch.stop is None or self._sizes is None:
+            if (first := next(arrivals, None)) is None:
+                raise self._medium.none_in(name)
+            yield first
+            yield from arrivals
+            return
+        expected, last = int(self._sizes[stretch.shard]), None
+        for place in range(stretch.stop):
+            last = last if last and last.name is None else next(arrivals, None)
+            if last is None:
+                raise _miscounted(name, expected, f"{place:,}")
+            if place >= stretch.start:
+                yield last
+        if stretch.stop == expected and (more := next(arrivals, None)):
+            raise _miscounted(name, expected, "more" if more.name else "damage after them")
+
+    def _label_of_folder(self, folder: str) -> int:
+        if not folder or "label" not in self._fields:
+            return NO_LABEL
+        if (label := (self._with_classes().labels or {}).get(folder)) is None:
+            raise ValueError(f"the manifest knows no folder {folder}; name a new file to make one")
+        return label
+
+    def _with_classes(self) -> Manifest:
+        """The counts are not adopted, so that `len()` does not come and go."""
+        with self._surveying:
+            if self._manifest is None or self._manifest.labels is None:
+                self._manifest = self._survey_if_small(
+                    'labels come from folders (or leave out the field "label")'
+                )
+            return self._manifest
+
+    def _survey_if_small(self, reason: str) -> Manifest:
+        total = 0
+        for shard in self._shards:
+            if (total := total + shard.size) > _MOST_BYTES_TO_COUNT_UNASKED:
+                raise ValueError(
+                    f"{reason}, and the shards are over 1 GiB, too much to read unasked; "
+                    'pass manifest="shards.json", which is made by reading them once if it does not exist'
+                )
+        return self._survey()
+
+    def _survey(self) -> Manifest:
+        counts, sample_folders, all_folders = dict[str, int](), set[str](), set[str]()
+        with closing(self._streams(range(len(self._shards)))) as streams:
+            for shard, stream in zip(self._shards, streams, strict=False):
+                count, has_labels = 0, False
+                for name, file, _, label, _ in stream:
+                    count, has_labels = count + 1, has_labels or label is not None
+                    if name and label is None and not isinstance(file, Failure):
+                        sample_folders.add(posixpath.dirname(name))
+                if not count:
+                    raise self._medium.none_in(shard.name)
+                if counts.setdefault(shard.name, count) != count:
+                    raise ValueError(
+                        f"{shard.name} stands for several shards, which a manifest cannot tell apart"
+                    )
+                all_folders.update(() if has_labels else stream.folders)
+        return Manifest.of(counts, sample_folders, all_folders)
+
+    def _streams(self, numbers: Iterable[int]) -> Generator[TarStream, None, None]:
+        shards = [self._shards[number] for number in numbers]
+        with closing(ReadAhead([s for s in shards if isinstance(s, RemoteFile)], self._runtime)) as ahead:
+            for shard in shards:
+                with closing(
+                    ahead.next_file() if isinstance(shard, RemoteFile) else _chunks(shard)
+                ) as chunks:
+                    yield TarStream(chunks, shard.name, self._fields, self._medium)
+
+
+def _chunks(shard: WholeFile) -> Generator[bytes, None, None]:
+    with shard.open() as file:
+        while chunk := file.read(BLOCK_BYTES):
+            yield chunk
+
+
+def _miscounted(name: str, expected: int, found: str) -> ValueError:
+    return ValueError(
+        f"{name}: the manifest gives it {expected:,} samples, but it has {found}; name a new file to make one"
+    )
