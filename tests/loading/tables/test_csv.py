@@ -36,6 +36,7 @@ SAVED = {
     "title": "Sales, by name\n\n" + GERMAN,
     "padded title": "Sales,,\n,,\n" + PLAIN,
     "comments": "# Exported: today, at noon\n# By: me\n" + PLAIN,
+    "comment as wide as the table": "# Sales, by name, in euros\n" + PLAIN,
     "names of groups": "Who,Figures,\n" + PLAIN,
     "sep line": "sep=;\r\n" + GERMAN,
     "spaces": PLAIN.replace("Bob", ' "Bob" ').replace(",", " , "),
@@ -72,6 +73,7 @@ def test_a_table_reads_the_same_however_it_was_saved(save, whole, form):
         (["9007199254740993", "0.5"], np.array(["9007199254740993", "0.5"], object)),
         (["9223372036854775808", "1"], np.array(["9223372036854775808", "1"], object)),
         (["1", "", "n/a", "#DIV/0!"], np.array([1, np.nan, np.nan, np.nan])),
+        (["1.5", "-nan", "NAN"], np.array([1.5, np.nan, np.nan])),
         (["NA", "", "DE"], np.array(["NA", None, "DE"])),
         (["", ""], np.array([None, None])),
         (["1e3", "-inf", ".5", "2E-05"], np.array([1000, -np.inf, 0.5, 2e-5])),
@@ -105,6 +107,10 @@ def test_a_column_takes_the_type_that_keeps_all_its_values(save, whole, cells, e
         ("v\nyes, sir\nno\nmaybe\n", {}, {"v": ["yes, sir", "no", "maybe"]}),
         (",v\n0,a\n1,b\n", {}, {"column_1": [0, 1], "v": ["a", "b"]}),
         ("land,2019,2020\nDE,1,2\n", {}, {"land": ["DE"], "2019": [1], "2020": [2]}),
+        ("land,31/01/2024\nDE,1\n", {}, {"land": ["DE"], "31/01/2024": [1]}),
+        ("name,,year\nAnn,x,2019\nAl,y,2020\n", {"columns": ["year"]}, {"year": [2019, 2020]}),
+        ("word\na\nword\n", {}, {"word": ["a", "word"]}),
+        ("0,1\n2,3\n0,1\n", {}, {"0": [2, 0], "1": [3, 1]}),
         ('a,b\n5" disk,"Heroes" (live)\n', {}, {"a": ['5" disk'], "b": ['"Heroes" (live)']}),
         ("a;b\n1.234;2,5\n", {}, {"a": [1234], "b": [2.5]}),
         ("a,b\n1.234,2\n", {}, {"a": [1.234], "b": [2]}),
@@ -130,6 +136,11 @@ def test_context_and_options_settle_the_rest(save, whole, text, options, expecte
         ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "line 1 holds values and not names.*header="),
         ("a\nПривет\n".encode("cp1251"), "encoding="),  # noqa: RUF001
         ("a\n01/02/2024\n", "line 2: '01/02/2024' in column 'a'.*day_first="),
+        ("Ann,2019\nBob,2020\n", "line 1 holds values and not names"),
+        ("31/01/2024,a\n15/02/2024,b\n", "line 1 holds values and not names"),
+        ("Ann,true\nBob,false\n", "line 1 holds values and not names"),
+        ("name,,n\nAnn,x,NA\nBob,y,3\n", "line 1 or line 2 may name the columns"),
+        ("Report,Sales\nBy,Al\n\nname,n\nAnn,1\nBob,2\n", "line 1 or line 4 may name the columns"),
         (b"PK\x03\x04", "a workbook or an archive"),
         ("a,a\n1,2\n", "several columns 'a'"),
         ("a,b\n", "no rows"),
@@ -176,6 +187,30 @@ def test_a_malformed_row_follows_on_error(save, whole, row, cause):
     loader = hr.TableLoader(path, dtypes={"n": "int8"}, on_error="skip")
     assert lists(whole(loader)) == {"n": [1, 4, 5], "text": ["é\nb", "d", "e"]}
     assert [error.member for error in loader.errors] == ["line 5"]
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_the_headers_of_joined_files_are_no_data(save, whole, encoding):
+    loader = hr.TableLoader(save(PLAIN.encode(encoding) * 30), on_error="skip")
+    assert lists(whole(loader)) == {name: values * 30 for name, values in EXPECTED.items()}
+    assert [error.cause for error in loader.errors] == ["it repeats the header"] * 29
+
+
+@pytest.mark.parametrize(
+    ("cell", "dtype", "option", "expected"),
+    [
+        ("1,250", float, {"decimal": ","}, 1.25),
+        ("1.250", float, {"decimal": ","}, 1250),
+        ("1,250", int, {"decimal": "."}, 1250),
+        ("01/02/2024", "M8[D]", {"day_first": True}, dt.date(2024, 2, 1)),
+    ],
+)
+def test_a_dtype_for_a_column_with_words_guesses_nothing(save, whole, cell, dtype, option, expected):
+    path = save(f"k;v\na;{cell}\nb;unknown\n")
+    with pytest.raises(hr.SampleError, match=f"line 2: .* without {next(iter(option))}="):
+        whole(path, dtypes={"v": dtype})
+    assert whole(path, dtypes={"v": dtype}, on_error="skip", **option)["v"].tolist() == [expected]
 
 
 def test_units_and_totals_are_no_data(save, whole):

@@ -1,5 +1,7 @@
 """A stretch of delimited UTF-8, split into rows and cells."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -33,6 +35,13 @@ class Cells:
     def column(self, column: int, rows: NDArray[np.intp]) -> pa.Array:
         """Of rows without a fault."""
         return self._cells.take(self.rows["first"][rows] + column).view(pa.string())
+
+    def rows_spelled(self, line: bytes) -> list[int]:
+        """Those that are just this line, perhaps after a byte-order mark."""
+        if line not in self.text:
+            return []
+        whole = re.compile(b"(%b)?%b(?![^\\r\\n])" % (codecs.BOM_UTF8, re.escape(line)))
+        return [row for row, byte in enumerate(self.rows["byte"].tolist()) if whole.match(self.text, byte)]
 
     def faults(self, width: int) -> dict[int, str]:
         """By row. A good one has `width` cells, and perhaps empty ones after them."""

@@ -21,11 +21,12 @@ from headrace._loading.tables.columns import Content
 from headrace._loading.tables.inference import Evidence, shown_decimal
 from headrace._loading.tables.layout import CsvOptions, find_layout
 from headrace._loading.tables.pieces import Dtypes, Piece, converted_piece
-from headrace._loading.tables.spelling import Spelling, is_value, read_cells
+from headrace._loading.tables.spelling import Habits, Spelling, is_value, read_cells
 from headrace._loading.tables.text import UTF8, likely_encoding, marked_encoding, opened, unknown_encoding
 from headrace._loading.threads import interrupted
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_UNITS = "it holds units, not values (if it is data, give header= the number of the line with the names)"
 
 
 class _Block(NamedTuple):
@@ -91,20 +92,21 @@ class CsvTable:
         columns = {
             name: (
                 cells.column(self._places[name], rows + start),
-                partial(
-                    read_cells, dtype=dtype, spelling=self._spellings[name], decimal=self._decimal or "."
-                ),
+                partial(read_cells, dtype=dtype, spelling=self._spellings[name], habits=self._habits),
             )
             for name, dtype in dtypes.items()
         }
 
         def error(row: int, cause: str) -> SampleError:
+            cause += self._habits.remedy(cause)
             return SampleError(self.file.name, f"line {line + cells.rows['line'][start + row]}", cause)
 
         return converted_piece(columns, dtypes, rows, causes, error)
 
     def _faults(self, cells: Cells, line: int) -> dict[int, str]:
         faults = cells.faults(len(self.names))
+        if header := self._layout.header_text:
+            faults |= dict.fromkeys(cells.rows_spelled(header), "it repeats the header")
         for aside, cause in self._asides.items():
             faults |= dict.fromkeys(np.flatnonzero(cells.rows["line"] == aside - line).tolist(), cause)
         return faults
@@ -116,7 +118,7 @@ class CsvTable:
                 return self._survey(stop)
             layout = self._layout = find_layout(self.file.name, head, len(head) < BLOCK_BYTES, self._options)
             self._name_columns(Cells(head[layout.byte :], layout.delimiter, len(head) < BLOCK_BYTES))
-            self._asides = {layout.units_line: "it holds units, not values"} if layout.units_line else {}
+            self._asides = {layout.units_line: _UNITS} if layout.units_line else {}
             self._blocks: list[_Block] = []
             evidence = {
                 name: Evidence() for name in self.names if self._wanted is None or name in self._wanted
@@ -177,7 +179,7 @@ class CsvTable:
                     for block, text in self._texts(None):
                         part = Cells(text, self._layout.delimiter)
                         rows = np.delete(np.arange(block.rows), list(self._faults(part, block.line)))
-                        values = read_cells(part.column(place, rows), np.dtype(float), None, decimal)
+                        values = read_cells(part.column(place, rows), np.dtype(float), None, Habits(decimal))
                         total, final = total + np.nansum(values), values[-1] if len(values) else final
                     if final and np.isclose(total, 2 * final, rtol=1e-4):
                         self._asides[line + int(cells.rows["line"][-1])] = (
@@ -188,10 +190,11 @@ class CsvTable:
     def _settle(self, evidence: dict[str, Evidence]) -> None:
         """Where a column's numbers can be read in two ways, the file's other columns decide."""
         options = self._options
-        self._decimal = options.decimal or shown_decimal(evidence)
+        shown = options.decimal or shown_decimal(evidence)
+        self._habits = Habits(shown, options.day_first, self._layout.delimiter)
         self._spellings: dict[str, Spelling | None] = {}
         self.contents: dict[str, Content] = {}
         for name, each in evidence.items():
-            decimal = self._decimal if len(each.decimals()) > 1 else options.decimal
+            decimal = shown if len(each.decimals()) > 1 else options.decimal
             settled = each.settle(name, self._layout.delimiter, decimal, options.day_first)
             self._spellings[name], self.contents[name] = settled

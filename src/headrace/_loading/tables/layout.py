@@ -5,17 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from headrace._arguments import whole_number
 from headrace._loading.tables.cells import Cells
-from headrace._loading.tables.spelling import NULLS, is_value
+from headrace._loading.tables.header import find_header, starts_with_units
+from headrace._loading.tables.spelling import is_value
 
 _DELIMITERS = "\t;,|"  # On a tie the earlier wins, since cells hold commas more often than tabs.
 _HINT = re.compile(rb'"?sep=([\t -~])"?[\t;,]*(\r\n?|\n)', re.IGNORECASE)
 _ROWS_TO_SEE = 100
-_YEAR = re.compile(r"(19|20)\d\d(-\d\d-\d\d)?")
-_HEADER_REMEDY = "give header= the number of the line with the names, or a list of names if there is none"
 
 
 @dataclass(frozen=True)
@@ -56,6 +54,8 @@ class Layout:
     """This and `line`, which counts from 1, are where the rows start."""
     line: int
     units_line: int | None = None
+    header_text: bytes = b""
+    """The line with the names, if no row of data could be the same."""
 
 
 def find_layout(name: str, head: bytes, whole: bool, options: CsvOptions) -> Layout:
@@ -75,16 +75,17 @@ def find_layout(name: str, head: bytes, whole: bool, options: CsvOptions) -> Lay
     units = None
     if options.header is None:
         rows = [cells.row(row) for row in range(min(len(cells.rows), _ROWS_TO_SEE))]
-        header = _header(name, rows, lines)
-        units = lines[header + 1] if _starts_with_units(rows[header + 1 :]) else None
+        header = find_header(name, rows, lines)
+        units = lines[header + 1] if starts_with_units(rows[header + 1 :]) else None
     elif options.header in lines[:-1]:
         header = lines.index(options.header)
     else:
         raise ValueError(f"{name}: header={options.header}, but no row starts on that line")
-    byte = [*cells.rows["byte"].tolist(), len(cells.text)][header + 1]
-    return Layout(
-        delimiter, [cell.strip() for cell in cells.row(header)], start + byte, lines[header + 1], units
-    )
+    begin, byte = [*cells.rows["byte"].tolist(), len(cells.text)][header : header + 2]
+    names = [cell.strip() for cell in cells.row(header)]
+    distinct = sum(bool(each) and not is_value(each) for each in names) > 1
+    text = head[begin:byte].splitlines()[0] if distinct else b""
+    return Layout(delimiter, names, start + byte, lines[header + 1], units, text)
 
 
 def _delimiter(head: bytes, usual: str) -> str:
@@ -104,51 +105,3 @@ def _delimiter(head: bytes, usual: str) -> str:
         return rows / len(widths), -foreign, width
 
     return max(_DELIMITERS, key=score)
-
-
-def _header(name: str, rows: list[list[str]], lines: list[int]) -> int:
-    """The first row that names every column in use. Titles, notes and names of groups leave gaps."""
-    used = Counter(column for row in rows for column, cell in enumerate(row) if cell)
-    # pandas leaves its index unnamed.
-    needed = {column for column, count in used.items() if 2 * count >= len(rows) and column}
-    named = [{column for column, cell in enumerate(row) if cell} for row in rows]
-    candidates = [at for at, row in enumerate(rows) if row and not _is_comment(row, len(used))]
-    if not candidates:
-        raise ValueError(f"{name}: no row names the columns; {_HEADER_REMEDY}")
-    header = next((at for at in candidates if needed <= named[at]), candidates[0])
-    above = [at for at in candidates if at < header and len(named[at]) > 1]
-    if _is_data(rows[header]):
-        if above and len(rows[above[-1]]) == len(rows[header]) and not _is_data(rows[above[-1]]):
-            return above[-1]
-        raise ValueError(f"{name}: line {lines[header]} holds values and not names; {_HEADER_REMEDY}")
-    close = above and lines[above[-1]] + 1 == lines[header] and 2 * len(named[above[-1]]) > len(named[header])
-    if close and not any(is_value(cell) for row in rows[header + 1 :] for cell in row):
-        raise ValueError(
-            f"{name}: line {lines[above[-1]]} or line {lines[header]} may name the columns; {_HEADER_REMEDY}"
-        )
-    return header
-
-
-def _is_comment(row: list[str], width: int) -> bool:
-    return row[0].startswith("#") and sum(map(bool, row)) < width
-
-
-def _is_data(row: list[str]) -> bool:
-    """Years, and numbers that count up by one, serve as names."""
-    values = [cell for cell in row if is_value(cell)]
-    if len(values) > 1 and all(map(_YEAR.fullmatch, values)):
-        return False
-    if len(values) == 1 and len(values[0]) == 4 and _YEAR.fullmatch(values[0]):
-        return False
-    counted = values == [str(number) for number in range(len(values))]
-    return bool(values) and not (counted and len(values) == sum(map(bool, row)) > 1)
-
-
-def _starts_with_units(rows: list[list[str]]) -> bool:
-    """Whether the first row has nothing but words, and those only over columns of numbers."""
-    if len(rows) < 3 or any(map(is_value, rows[0])) or any(len(a) != len(b) for a, b in pairwise(rows)):
-        return False
-    columns = list(zip(*rows, strict=True))
-    numeric = [any(map(is_value, c)) and all(is_value(v) or v in NULLS for v in c[1:]) for c in columns]
-    words = [cell not in NULLS for cell in rows[0]]
-    return any(words) and all(number for word, number in zip(words, numeric, strict=True) if word)

@@ -13,7 +13,7 @@ from headrace._loading.tables.arrays import to_numpy
 from headrace._loading.tables.columns import OBJECT, TEXT
 
 NULLS = ["", "-", "?", "\\N", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"]
-NULLS += ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"]
+NULLS += ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "NAN", "-nan"]
 
 _NULLS, _NO_TEXT = pa.array(NULLS), pa.scalar(None, pa.string())
 _MINUS = "\N{MINUS SIGN}"
@@ -94,6 +94,29 @@ SPELLINGS = (
 """The narrowest first."""
 
 
+@dataclass(frozen=True)
+class Habits:
+    """What is known of how a file writes numbers and dates, for columns that do not show it themselves."""
+
+    decimal: str | None
+    day_first: bool | None = None
+    delimiter: str = ","
+
+    def doubts(self, cells: pa.Array) -> bool:
+        """Whether any of these numbers has a mark that may be decimal or between thousands."""
+        marks = "," if self.delimiter == "," else ".,"
+        pattern = rf"^\D?[1-9]\d{{0,2}}[{marks}]\d{{3}}\D?$"
+        return self.decimal is None and bool(pc.match_substring_regex(cells, pattern).true_count)
+
+    def remedy(self, cause: str) -> str:
+        """What to add to the cause of a bad row, if an option would have its cell read."""
+        if self.decimal is None and re.search(r" has '\D?[\d.,]+[.,]\d+\D?', .*(float|int)", cause):
+            return ' without decimal="." or decimal=","'
+        if self.day_first is None and re.search(r" has '\d\d?[/-]\d\d?[/-]\d{4}.* datetime64", cause):
+            return " without day_first=True or day_first=False"
+        return ""
+
+
 def is_value(cell: str) -> bool:
     """Whether it looks like a number or a date, as a column's name seldom does."""
     return bool(_VALUE.fullmatch(cell))
@@ -105,7 +128,7 @@ def with_nulls(cells: pa.Array) -> pa.Array:
 
 
 def read_cells(
-    cells: pa.Array, dtype: np.dtype[Any], spelling: Spelling | None, decimal: str
+    cells: pa.Array, dtype: np.dtype[Any], spelling: Spelling | None, habits: Habits
 ) -> NDArray[Any]:
     """Without a `spelling`, the dtype was asked for, and each cell has to be checked."""
     if dtype == TEXT or (dtype == OBJECT and spelling is None):
@@ -115,11 +138,13 @@ def read_cells(
         return to_numpy(pa.nulls(len(cells)), dtype)
     if spelling is None and dtype.kind in "iuf":
         digits = pc.ascii_is_decimal(cells).fill_null(True).to_numpy(zero_copy_only=False)
+        decimal = habits.decimal or "."
         spelling = _numbers(decimal, "," if decimal == "." else ".")[2 if dtype.kind == "f" else 0]
-        if not (spelling.fits(cells) | digits).all():
+        if not (spelling.fits(cells) | digits).all() or habits.doubts(cells):
             raise ValueError("not a number")
         spelling = None if digits.all() else spelling
     elif spelling is None and dtype.kind == "M":
-        dates = (each for each in SPELLINGS if pa.types.is_temporal(each.type) and each.day_first is None)
+        orders = None, habits.day_first
+        dates = (each for each in SPELLINGS if pa.types.is_temporal(each.type) and each.day_first in orders)
         spelling = next((each for each in dates if each.parsed(cells) is not None), None)
     return to_numpy(spelling.parse(cells) if spelling else cells, dtype)

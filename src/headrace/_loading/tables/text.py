@@ -52,7 +52,7 @@ def unknown_encoding(name: str) -> ValueError:
 def opened(file: WholeFile, compression: str | None, encoding: str) -> Iterator[BinaryIO]:
     try:
         with ExitStack() as stack:
-            stream = stack.enter_context(file.open())
+            stream: Any = stack.enter_context(file.open())
             if compression:
                 stream = stack.enter_context(decompressed(stream, compression))
             yield (
