@@ -85,6 +85,15 @@ def test_a_cut_off_stream_is_a_shorter_video(videos, tmp_path, name):
     assert np.array_equal(clips[0], videos.decoded(videos[name])[8:24])
 
 
+def test_streams_that_begin_in_the_middle_of_a_file_are_passed_over(videos, tmp_path):
+    path = videos.encode(tmp_path / "long.ts", count=200)
+    sound = b"\0\0\1\xc0\0\xb2\x80\0\0".ljust(184, b"\xff")
+    late = b"".join(bytes([0x47, 0x42, stream, 0x10]) + sound for stream in range(100))
+    (tmp_path / "late.ts").write_bytes(path.read_bytes() + late)
+    ((clips, _),) = VideoLoader(tmp_path / "late.ts", placement=1)
+    assert np.array_equal(clips[0], videos.decoded(path)[-16:])
+
+
 @settings(max_examples=100)
 @given(st.sampled_from(["h264.mp4", "hevc-open.mp4", "h264.mkv", "h264.ts"]), st.floats(0, 1), st.randoms())
 def test_overwritten_bytes_give_a_clip_or_a_sample_error(videos, tmp_path, name, placement, rng):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import av
 from av.container import InputContainer
@@ -43,7 +43,9 @@ class Track:
 
     def packets(self) -> Iterator["av.Packet[VideoStream]"]:
         """From where the file stands, in the order of decoding."""
-        return (packet for packet in self.container.demux(self.stream) if packet.size)
+        # After the last packet, PyAV may stumble over a stream that began in the middle of the file.
+        with suppress(IndexError):
+            yield from (packet for packet in self.container.demux(self.stream) if packet.size)
 
     def decode(self, packet: "av.Packet[VideoStream] | None", wanted: bool = True) -> list[VideoFrame]:
         """The frames that are now due. None ends the stream.
