@@ -11,23 +11,28 @@ from dataclasses import dataclass
 class LoaderStats:
     """Totals since the loader was made. Subtract two readings to look at one epoch.
 
+    A sample is an image, a clip or a row. For `TableLoader`, only the first three figures and
+    `consumer_wait_seconds` apply. With `decoder="nvjpeg"`, the index, `fallbacks` and the workers' seconds
+    cover only the samples that the CPU decoded. With a CUDA `device`, the batch taken ahead is counted too.
+
     Attributes:
         samples: Samples delivered, repeats included.
         skipped: Samples left out under `on_error="skip"`, counted in every epoch.
         repeats: Samples delivered to make up for a short share or a skipped sample, with several ranks.
-        indexed: JPEGs decoded with a remembered seek index. If this stays well below `samples` in later
-            epochs and `fallbacks` does not explain it, raise `index_memory`.
-        fallbacks: Images that were no baseline JPEG, or were turned. They are several times slower.
-        bytes_read: Bytes of image files and members.
+        indexed: JPEGs or videos that were read with a remembered seek index. If for images this stays well
+            below `samples` in later epochs and `fallbacks` does not explain it, raise `index_memory`.
+        fallbacks: Images that were no baseline JPEG or were turned, and clips that were decoded from the
+            start of their video. They are several times slower.
+        bytes_read: Bytes of image files and members. Of a video, only the parts that were read count.
         read_seconds: Time in reading, summed over the workers like the next three.
             If it dominates, storage is the limit.
-        decode_seconds: Time in decoding, Pillow's included.
+        decode_seconds: Time in decoding, Pillow's and FFmpeg's included.
         transform_seconds: Time in resizing, normalising and writing the batch.
-        wait_seconds: Time that workers had nothing to do during an epoch. If it dominates, the loader is
-            ahead of its consumer and fewer workers would do.
+        wait_seconds: The rest of the workers' time during epochs. If it dominates while
+            `consumer_wait_seconds` is small, the loader is ahead of its consumer and fewer workers would do.
         consumer_wait_seconds: Time that the consumer waited for a batch, which is what loading cost it.
-        index_bytes: Memory that the seek index holds now.
-        isa: The instruction set of the kernels: "avx2", "neon" or "scalar".
+        index_bytes: Memory that the seek indexes hold now.
+        isa: The instruction set of the image kernels: "avx2", "neon" or "scalar".
     """
 
     samples: int
