@@ -10,8 +10,9 @@ _INHERITED = {
     *("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "XDG_CACHE_HOME"),
     *("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH"),
     *("CUDA_HOME", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
 }
-_INHERITED_PREFIXES = ("LC_", "HEADRACE_")
+_INHERITED_PREFIXES = ("LC_", "HEADRACE_", "AWS_", "GOOGLE_")
 
 
 def worker_environment(extra: Iterable[str] = ()) -> dict[str, str]:

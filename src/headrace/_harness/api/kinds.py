@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+_URL = re.compile(r"(https?|s3|gs)://", re.IGNORECASE)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -88,7 +89,9 @@ def _boolean(text: str) -> bool:
 
 
 def _path(value: Any) -> Path:
-    if not _only(str, os.PathLike)(value):
+    if not _only(str, os.PathLike)(value) or _URL.match(
+        os.fspath(value)
+    ):  # `Path | str` takes a URL as text.
         raise ValueError
     return Path(os.path.normpath(Path.cwd() / os.path.expanduser(value)))  # noqa: PTH111 (never raises)
 

@@ -6,12 +6,15 @@ unsigned instead, unless `instance_credentials` asks for that.
 
 import configparser
 import os
+from base64 import b64encode
 from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from headrace._arguments import real_numbers, whole_number
+from headrace._loading.remote.urls import Url
 
 _RETRIES, _STALL_SECONDS = 10, 20.0
 _NO_DEADLINE = timedelta(days=1)  # A long answer is no fault, but a silent one is.
@@ -49,20 +52,24 @@ class Options:
         if stall <= 0:
             raise ValueError(f"storage_options' timeout must be more than 0 seconds, not {stall}")
         self._instance = bool(rest.pop("instance_credentials", False))
-        self._headers = rest.pop("headers", None)
+        headers = rest.pop("headers", {})
         self._client = {
             "allow_http": rest.pop("allow_http", True),  # Only a URL or endpoint that says so uses it.
             "timeout": _NO_DEADLINE,
             "connect_timeout": timedelta(seconds=stall),
             "read_timeout": timedelta(seconds=stall),
-            **({"default_headers": dict(self._headers)} if self._headers else {}),
+            "default_headers": dict(headers),
             **rest.pop("client_options", {}),
         }
         self._config = rest
 
-    def for_store(self, scheme: str) -> tuple[dict[str, Any], str]:
+    def for_store(self, url: Url) -> tuple[dict[str, Any], str]:
         """The arguments of obstore's store, and what to say of the credentials if they are refused."""
-        arguments = {"client_options": self._client, "retry_config": {"max_retries": 0}}
+        scheme, client = url.scheme, dict(self._client)
+        if url.user:
+            basic = b64encode(unquote_to_bytes(url.user if ":" in url.user else f"{url.user}:")).decode()
+            client["default_headers"] = {"Authorization": f"Basic {basic}", **client["default_headers"]}
+        arguments = {"client_options": client, "retry_config": {"max_retries": 0}}
         if scheme not in _GIVEN_CREDENTIALS:
             return arguments, "check the URL's signature, or storage_options' headers"
         config = dict(self._config)

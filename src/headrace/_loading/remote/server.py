@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from headrace._loading.extras import require
-from headrace._loading.remote.failures import Fault, fault_of
+from headrace._loading.remote.failures import Fault, RemoteError, fault_of
 from headrace._loading.remote.options import Options
 from headrace._loading.remote.urls import Url
 
@@ -18,7 +18,11 @@ Stop = Callable[[], bool]
 _FIRST_PAUSE, _LONGEST_PAUSE, _NAP = 0.05, 8.0, 0.05
 _RETRIES_OF_A_STRANGER = 3  # A host that has never answered is more likely a typing error than an outage.
 _UNKNOWN_KEY = re.compile(r"key: '(\w{1,60})' is not valid")
+_PLAIN_PATH = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
 _RANGE_NOT_SATISFIABLE = 416
+
+_users: set[int] = set()
+"""The process that has made requests. In its forked child, obstore would wait for threads that are gone."""
 
 
 class Version(NamedTuple):
@@ -40,8 +44,8 @@ class Server:
     def __init__(self, url: Url, options: Options) -> None:
         self._obstore = require("obstore", "remote", f"{url.scheme}://")
         self._retries = options.retries
-        self._arguments, self._credentials = options.for_store(url.scheme)
-        self._stores: dict[int, Any] = {}
+        self._arguments, self._credentials = options.for_store(url)
+        self._root = self._make_store(url)
         self._has_answered = False
         self.has_ranges = True
         self.errors: tuple[type[Exception], ...] = (
@@ -50,7 +54,7 @@ class Server:
             EOFError,
         )
         """What a request or its answer may raise, for `recover`."""
-        self.endpoint = "" if url.is_http else self._endpoint(self._store(url)[0].config)
+        self.endpoint = "" if url.is_http else self._endpoint(self._root.config)
 
     def get(self, url: Url, start: int, stop: int | None, chunk_bytes: int) -> Answer:
         """That range, or from the file's start if the server cannot do that. None stands for no range."""
@@ -108,17 +112,21 @@ class Server:
             time.sleep(min(left, _NAP))
 
     def _store(self, url: Url) -> tuple[Any, str]:
-        """A forked child makes its own, since connections cannot be shared."""
-        stores, process = self._obstore.store, os.getpid()
+        if _users and os.getpid() not in _users:
+            raise RemoteError(
+                f'{url}: a process cannot read URLs if it forked from one that has; start it with "spawn"'
+            )
+        _users.add(os.getpid())
+        if url.is_http and (url.query or not _PLAIN_PATH.fullmatch(url.path)):
+            return self._make_store(url), ""  # obstore would encode the path again.
+        return self._root, url.path
+
+    def _make_store(self, url: Url) -> Any:
+        stores = self._obstore.store
         try:
-            if url.is_http and (url.query or not re.fullmatch(r"[\w.-]+(/[\w.-]+)*", url.path, re.ASCII)):
-                return stores.HTTPStore(url.with_secrets(), **self._arguments), ""  # It must go out as it is.
-            if process not in self._stores:
-                kind = {"s3": stores.S3Store, "gs": stores.GCSStore}.get(url.scheme, stores.HTTPStore)
-                self._stores[process] = kind(
-                    url.at("").with_secrets() if url.is_http else url.host, **self._arguments
-                )
-            return self._stores[process], url.path
+            if url.is_http:
+                return stores.HTTPStore(f"{url}{url.query}", **self._arguments)
+            return (stores.S3Store if url.scheme == "s3" else stores.GCSStore)(url.host, **self._arguments)
         except Exception as error:  # Of many types, and none may be shown.
             unknown = _UNKNOWN_KEY.search(str(error))
         if unknown:

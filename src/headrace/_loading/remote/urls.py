@@ -21,7 +21,7 @@ class Url:
     path: str
     """Without a leading slash."""
     user: str = field(default="", repr=False)
-    """With its password and its @."""
+    """With its password."""
     query: str = field(default="", repr=False)
     """With its question mark."""
 
@@ -43,7 +43,7 @@ class Url:
             )
         if at and not scheme.startswith("http"):
             raise ValueError(f"the {scheme}:// URL holds credentials; pass them in storage_options")
-        return cls(scheme, host, path, user + at, query)
+        return cls(scheme, host, path, user, query)
 
     @property
     def is_http(self) -> bool:
@@ -51,9 +51,6 @@ class Url:
 
     def at(self, path: str) -> "Url":
         return replace(self, path=path)
-
-    def with_secrets(self) -> str:
-        return f"{self.scheme}://{self.user}{self.host}/{self.path}{self.query}"
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.host}/{self.path}"

@@ -2,6 +2,7 @@
 
 import zlib
 from importlib import import_module
+from io import BufferedIOBase
 from typing import BinaryIO, cast
 
 from headrace._loading.sources.tar_headers import is_plain_tar
@@ -20,8 +21,8 @@ def compression_of(head: bytes, name: object) -> str | None:
     return next((module for magic, module in _MODULES.items() if head.startswith(magic)), None)
 
 
-def decompressed(file: BinaryIO, compression: str) -> BinaryIO:
-    return cast(BinaryIO, import_module(compression).open(file))
+def decompressed(file: BinaryIO, compression: str) -> BufferedIOBase:
+    return cast(BufferedIOBase, import_module(compression).open(file))
 
 
 def damage_errors(compression: str | None) -> tuple[type[Exception], ...]:

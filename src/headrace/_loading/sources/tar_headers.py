@@ -35,7 +35,7 @@ _KINDS = {
 }
 _WITHOUT_CONTENT = b"123456"
 _LONG = {ord("L"): b"path", ord("K"): b"linkpath"}
-_EXTENSIONS = b"xXLK"
+_EXTENSIONS, _GLOBAL = b"xXLK", ord("g")
 
 
 class BadHeaderError(ValueError):
@@ -72,7 +72,7 @@ def members(tape: Tape) -> Iterator[Member]:
                 raise BadHeaderError
             content = tape.read(size)
             extended |= {_LONG[flag]: _text(content)} if flag in _LONG else _pax_records(content)
-        else:
+        elif flag != _GLOBAL:
             kind, name = _KINDS.get(flag, Kind.OTHER), _text(header[:100])
             if header[345] and header[257:263] == b"ustar\0":
                 name = _text(header[345:500]) + b"/" + name

@@ -3,7 +3,7 @@
 import io
 import posixpath
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ from headrace._loading.sources.tar_samples import Sample, Samples, label_of, web
 
 # `cat.1.jpg`, `cat.2.jpg` and so on all have one WebDataset key, and cannot all be held.
 _MEMBERS_AT_ONCE = 64
+_UNPACKED_BYTES = 1 << 18
 _LINK = Failure(
     "it is a link, which a stream cannot follow; pack the tar with --dereference --hard-dereference"
 )
@@ -62,12 +63,12 @@ class TarStream:
         head = b""
         while len(head) < BLOCK and (chunk := next(self._chunks, b"")):
             head += chunk
-        chunks, compression = chain([head], self._chunks), compression_of(head, self._name)
-        tape: Tape = (
-            decompressed(io.BufferedReader(ChunkReader(chunks)), compression)
-            if compression
-            else _Tape(chunks)
-        )
+        chunks: Iterator[bytes] = chain([head], self._chunks)
+        compression = compression_of(head, self._name)
+        if compression:
+            unpacked = decompressed(io.BufferedReader(ChunkReader(chunks)), compression)
+            chunks = iter(partial(unpacked.read1, _UNPACKED_BYTES), b"")
+        tape = _Tape(chunks)
         errors: tuple[type[Exception], ...] = (BadHeaderError, *damage_errors(compression))
         damage = None
         key, last, names, contents = "", None, list[str](), list[Content]()

@@ -18,8 +18,10 @@ _WORKERS_TO_TUNE = sorted({min(2**power, usable_cores(), 256) for power in range
 @hr.benchmark(presets={"tune": {"workers": _WORKERS_TO_TUNE}})
 def loader(
     state: hr.State,
-    data: Path | None = hr.workload(
-        None, if_none="synthetic", help="A folder of images, flat or by class, or a tar of them."
+    data: Path | str | None = hr.workload(
+        None,
+        if_none="synthetic",
+        help="A folder of images, flat or by class, a tar or Parquet file of them, or a URL.",
     ),
     samples: int = hr.workload(
         1024, minimum=1, help="Images in an epoch: a seeded subset of a larger set, repeats of a smaller."
@@ -47,8 +49,10 @@ def loader(
 
 
 @loader.validate
-def _data_exists(data: Path | None) -> None:
-    if data is not None and not (data.is_dir() or data.is_file()):
+def _data_exists(data: Path | str | None) -> None:
+    if isinstance(data, str) and ((data.startswith("http") and "?" in data) or "@" in data.split("/")[2]):
+        raise ValueError("--data: the URL holds a password or a signature, which the result file would keep")
+    if isinstance(data, Path) and not (data.is_dir() or data.is_file()):
         raise ValueError(f"--data {data}: no such folder or file; give a folder of images or a tar of them")
 
 
@@ -72,7 +76,7 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
     # Needs NumPy and Pillow, which this module must not bring into every trial.
     from headrace._suites.loader.data.staging import stage
 
-    libraries: dict[tuple[Path | None, int], set[str]] = {}
+    libraries: dict[tuple[Path | str | None, int], set[str]] = {}
     for case in run.cases:
         libraries.setdefault((case["data"], case["samples"]), set()).add(case["library"])
     datasets = {}
@@ -92,5 +96,5 @@ def _note_instruction_set(run: hr.Preparation, dataset: Dataset) -> None:
         )
 
 
-def _key(data: Path | None, samples: int) -> str:
+def _key(data: Path | str | None, samples: int) -> str:
     return f"{samples} of {data or 'synthetic'}"

@@ -1,4 +1,4 @@
-"""Lists the files behind `--data`: generated pictures, a folder, a tar, or a folder of tars."""
+"""Lists the files behind `--data`: generated pictures, a folder, tars, Parquet files or a URL."""
 
 import io
 import random
@@ -27,11 +27,13 @@ class File:
     label: int
 
 
-def list_files(run: hr.Preparation, data: Path | None, samples: int, scratch: Path) -> list[File]:
+def list_files(run: hr.Preparation, data: Path | str | None, samples: int, scratch: Path) -> list[File]:
     """Every candidate for the race. Whatever has to be written for this run alone goes into `scratch`."""
     if data is None:
         return _generate(run, min(samples, synthetic.DISTINCT_PICTURES), scratch)
     run.progress(f"listing {data}")
+    if isinstance(data, str) or data.suffix == ".parquet" or any(data.glob("*.parquet")):
+        return _stream(run, data, samples, scratch)
     archives = sorted(p for e in _TAR_ENDINGS for p in data.glob(f"[!.]*{e}")) if data.is_dir() else [data]
     if data.is_dir():
         files = _list_folder(data)
@@ -64,6 +66,24 @@ def _list_folder(folder: Path) -> list[File]:
             ]
     except hr.SampleError as error:
         raise ValueError(f"--data {error.path}: {error.cause}") from None
+
+
+def _stream(run: hr.Preparation, data: Path | str, wanted: int, scratch: Path) -> list[File]:
+    """The start of a shuffled epoch, so that only a small part of a large data set is fetched."""
+    files: list[File] = []
+    try:
+        with hr.Loader(data, fields=("key", "label", "encoded"), batch_size=1, shuffle=True) as loader:
+            for [key], [label], [content] in islice(loader, wanted):
+                path = scratch / f"member-{len(files)}{_suffix_of(content)}"
+                path.write_bytes(content)
+                files.append(File(key, path, int(label)))
+                run.progress(f"copying from {data}")
+    except hr.SampleError as error:
+        raise ValueError(f"--data {error.path}: {error.cause}") from None
+    except (OSError, ImportError) as error:
+        raise ValueError(f"--data {error}") from None
+    run.note(f"Images were copied from {data} first: every contender reads the same local files.")
+    return files
 
 
 def _unpack(run: hr.Preparation, archives: list[Path], wanted: int, scratch: Path) -> list[File]:

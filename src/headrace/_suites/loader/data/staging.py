@@ -17,7 +17,7 @@ from headrace._suites.loader.data.sources import list_files
 
 
 def stage(
-    run: hr.Preparation, data: Path | None, samples: int, contenders: Mapping[str, Contender]
+    run: hr.Preparation, data: Path | str | None, samples: int, contenders: Mapping[str, Contender]
 ) -> tuple[Dataset, Dataset]:
     """The samples of an epoch, and the probes: a few of them, each with a label of its own."""
     try:
@@ -76,7 +76,7 @@ def _pack(run: hr.Preparation, dataset: Dataset) -> float:
     return seconds
 
 
-def _describe(data: Path | None, samples: int, pictures: list[Picture]) -> str:
+def _describe(data: Path | str | None, samples: int, pictures: list[Picture]) -> str:
     nbytes, count = sum(picture.nbytes for picture in pictures), len(pictures)
     bits = 8 * nbytes / sum(picture.pixels for picture in pictures)
     size = f"{nbytes / count / 1000:,.0f} kB and {bits:.1f} bits per pixel on average"
@@ -89,7 +89,7 @@ def _describe(data: Path | None, samples: int, pictures: list[Picture]) -> str:
     return f"The data is {count:,} image{'s' * (count > 1)} from {data} ({size}){repeats}."
 
 
-def _describe_left_out(data: Path | None, pictures: list[Picture]) -> str:
+def _describe_left_out(data: Path | str | None, pictures: list[Picture]) -> str:
     names: dict[str, list[str]] = {}
     for picture in pictures:
         names.setdefault(picture.format, []).append(picture.file.name)
@@ -97,5 +97,5 @@ def _describe_left_out(data: Path | None, pictures: list[Picture]) -> str:
         f"{len(files):,} {kind} ({min(files)}{', …' if len(files) > 1 else ''})"
         for kind, files in sorted(names.items())
     ]
-    source = data.name if data else "the synthetic data"
+    source = data.name if isinstance(data, Path) else data or "the synthetic data"
     return f"Left out of {source} for all contenders, since not all can read them: {'; '.join(kinds)}."
