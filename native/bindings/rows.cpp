@@ -1,13 +1,18 @@
-// Moves rows of a table into and out of a pool. It goes column by column, so that the part of the pool that
-// is reached at random stays in the cache between the two moves.
+// Passes rows of a table through a pool: each arrival takes a slot, and pushes out the row that was there.
+// The pool is made of bands. A band holds columns of one width row by row, so that one cache line serves
+// them all, and small squares of cells are transposed on their way in and out.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "bindings/loading.h"
 #include "bindings/without_gil.h"
@@ -17,93 +22,174 @@ namespace nb = nanobind;
 namespace headrace::bindings {
 namespace {
 
-using Places = nb::ndarray<const int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-template <typename Byte>
-using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using Values = std::tuple<size_t, Bytes<uint8_t>, Bytes<const uint8_t>, Bytes<uint8_t>>;
-using Objects = std::tuple<Bytes<uint8_t>, Bytes<uint8_t>, Bytes<uint8_t>>;
+template <typename Item>
+using Array = nb::ndarray<Item, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Bytes = Array<uint8_t>;
+using Band = std::tuple<size_t, size_t, Bytes, std::vector<Array<const uint8_t>>, std::vector<Bytes>>;
+using Objects = std::tuple<Bytes, std::optional<Bytes>, std::optional<Bytes>>;
+using Slots = std::span<const uint32_t>;
+using Four = uint32_t __attribute__((vector_size(16)));
+using Two = uint64_t __attribute__((vector_size(16)));
 
 template <size_t kBytes>
 constexpr std::integral_constant<size_t, kBytes> kWidth;
+constexpr size_t kTileRows = 1024;  // Their slots stay in the cache for all columns of a band.
+constexpr size_t kRowsAhead = 32;
 
-// Every column reads the places again, so they are kept in half the bytes.
-class Exchange {
- public:
-  Exchange(const Places& arriving, const Places& leaving) {
-    arriving_ = narrowed(arriving);
-    leaving_ = narrowed(leaving);
-  }
+template <typename Vector>
+Vector load(const uint8_t* bytes) {
+  Vector vector;
+  std::memcpy(&vector, bytes, sizeof vector);
+  return vector;
+}
 
-  void check(size_t width, size_t pool, size_t in, size_t out) const {
-    if (pool < rows_ * width || in != arriving_.size() * width || out != leaving_.size() * width)
-      throw std::out_of_range("a column's size does not fit its places");
-  }
+void store(uint8_t* bytes, auto vector) { std::memcpy(bytes, &vector, sizeof vector); }
 
-  // With a constant `width`, each copy is one instruction.
-  void copy(auto width, uint8_t* pool, const uint8_t* in, uint8_t* out) const {
-#pragma GCC unroll 8
-    for (const size_t place : arriving_) std::memcpy(pool + place * width, in, width), in += width;
-#pragma GCC unroll 8
-    for (const size_t place : leaving_) std::memcpy(out, pool + place * width, width), out += width;
-  }
+void transpose(std::array<Two, 2>& v) { v = {Two{v[0][0], v[1][0]}, Two{v[0][1], v[1][1]}}; }
 
-  // Swapping changes no reference count, and so needs no GIL.
-  void swap(PyObject** pool, PyObject** in, PyObject** out) const {
-    for (const size_t place : arriving_) std::swap(pool[place], *in++);
-    for (const size_t place : leaving_) std::swap(pool[place], *out++);
-  }
+void transpose(std::array<Four, 4>& v) {
+  const auto low = [](Four a, Four b) { return Four{a[0], b[0], a[1], b[1]}; };
+  const auto high = [](Four a, Four b) { return Four{a[2], b[2], a[3], b[3]}; };
+  for (int round = 0; round < 2; ++round)
+    v = {low(v[0], v[2]), high(v[0], v[2]), low(v[1], v[3]), high(v[1], v[3])};
+}
 
- private:
-  std::vector<uint32_t> narrowed(const Places& places) {
-    const std::span wide(places.data(), places.size());
-    uint64_t last = 0;
-    for (const int64_t place : wide) last = std::max(last, static_cast<uint64_t>(place));
-    if (last > UINT32_MAX) throw std::out_of_range("a place is outside the pool");
-    if (!wide.empty()) rows_ = std::max<size_t>(rows_, last + 1);
-    return {wide.begin(), wide.end()};
-  }
-
-  size_t rows_ = 0;
-  std::vector<uint32_t> arriving_, leaving_;
+// One column of a band. Its `in` or `out` may be null.
+struct Lane {
+  uint8_t* pool;
+  const uint8_t* in;
+  uint8_t* out;
 };
 
-void exchange_rows(const std::vector<Values>& values, const std::vector<Objects>& objects,
-                   const Places& arriving, const Places& leaving) {
-  const WithoutGil unlocked;
-  const Exchange exchange(arriving, leaving);
-  for (const auto& [width, pool, in, out] : values) {
-    exchange.check(width, pool.size(), in.size(), out.size());
+struct Tile {
+  Slots slots;
+  size_t first, stop, stride;
+
+  void prefetch(const uint8_t* pool, size_t row) const {
+    if (row + kRowsAhead < slots.size()) __builtin_prefetch(pool + slots[row + kRowsAhead] * stride, 1);
+  }
+};
+
+// With a constant `width`, each copy is one instruction.
+void swap_cells(const Tile tile, const Lane lane, auto width) {
+  for (size_t row = tile.first; row < tile.stop; ++row) {
+    tile.prefetch(lane.pool, row);
+    uint8_t* cell = lane.pool + tile.slots[row] * tile.stride;
+    if (lane.out) std::memcpy(lane.out + row * width, cell, width);
+    if (lane.in) std::memcpy(cell, lane.in + row * width, width);
+  }
+}
+
+// As many columns as a vector has cells, and as many rows at a time.
+template <typename Vector, size_t kSide>
+void swap_squares(Tile tile, const Lane* from) {
+  constexpr size_t kCell = sizeof(Vector) / kSide;
+  std::array<Lane, kSide> lanes;
+  std::copy_n(from, kSide, lanes.begin());
+  for (; tile.first + kSide <= tile.stop; tile.first += kSide) {
+    std::array<Vector, kSide> square;
+    for (size_t i = 0; i < kSide; ++i) square[i] = load<Vector>(lanes[i].in + tile.first * kCell);
+    transpose(square);
+    for (size_t i = 0; i < kSide; ++i) {
+      tile.prefetch(lanes[0].pool, tile.first + i);
+      uint8_t* cells = lanes[0].pool + tile.slots[tile.first + i] * tile.stride;
+      store(cells, std::exchange(square[i], load<Vector>(cells)));
+    }
+    transpose(square);
+    for (size_t i = 0; i < kSide; ++i) store(lanes[i].out + tile.first * kCell, square[i]);
+  }
+  for (const Lane& lane : lanes) swap_cells(tile, lane, kWidth<kCell>);
+}
+
+void swap_tile(const Tile& tile, std::span<const Lane> lanes, size_t width) {
+  const bool both_ways = lanes[0].in && lanes[0].out;
+  for (; both_ways && width == 4 && lanes.size() >= 4; lanes = lanes.subspan(4))
+    swap_squares<Four, 4>(tile, lanes.data());
+  for (; both_ways && width == 8 && lanes.size() >= 2; lanes = lanes.subspan(2))
+    swap_squares<Two, 2>(tile, lanes.data());
+  for (const Lane& lane : lanes) {
     switch (width) {
       case 1:
-        exchange.copy(kWidth<1>, pool.data(), in.data(), out.data());
+        swap_cells(tile, lane, kWidth<1>);
         break;
       case 2:
-        exchange.copy(kWidth<2>, pool.data(), in.data(), out.data());
+        swap_cells(tile, lane, kWidth<2>);
         break;
       case 4:
-        exchange.copy(kWidth<4>, pool.data(), in.data(), out.data());
+        swap_cells(tile, lane, kWidth<4>);
         break;
       case 8:
-        exchange.copy(kWidth<8>, pool.data(), in.data(), out.data());
+        swap_cells(tile, lane, kWidth<8>);
         break;
       default:
-        exchange.copy(width, pool.data(), in.data(), out.data());
+        swap_cells(tile, lane, width);
     }
   }
-  const auto pointers = [](const Bytes<uint8_t>& bytes) {
-    return reinterpret_cast<PyObject**>(bytes.data());
+}
+
+void require(bool fits) {
+  if (!fits) throw std::out_of_range("a column's size does not fit its slots");
+}
+
+void swap_band(Slots slots, size_t reach, const Band& band) {
+  const auto& [width, columns, pool, ins, outs] = band;
+  require(columns && pool.size() >= reach * columns * width);
+  const auto side = [&slots](const auto& arrays, size_t column, size_t bytes) {
+    require(arrays.empty() || arrays.at(column).size() == slots.size() * bytes);
+    return arrays.empty() ? nullptr : arrays[column].data();
   };
-  for (const auto& [pool, in, out] : objects) {
-    exchange.check(sizeof(PyObject*), pool.size(), in.size(), out.size());
-    exchange.swap(pointers(pool), pointers(in), pointers(out));
+  std::vector<Lane> lanes;
+  for (size_t column = 0; column < columns; ++column)
+    lanes.push_back({pool.data() + column * width, side(ins, column, width), side(outs, column, width)});
+  for (size_t first = 0; first < slots.size(); first += kTileRows)
+    swap_tile({slots, first, std::min(first + kTileRows, slots.size()), columns * width}, lanes, width);
+}
+
+// Swapping changes no reference count, and so needs no GIL.
+void swap_objects(Slots slots, size_t reach, const Objects& column) {
+  const auto pointers = [](const std::optional<Bytes>& bytes, size_t count) {
+    require(!bytes || bytes->size() >= count * sizeof(PyObject*));
+    return bytes ? reinterpret_cast<PyObject**>(bytes->data()) : nullptr;
+  };
+  PyObject** pool = pointers(std::get<0>(column), reach);
+  PyObject** in = pointers(std::get<1>(column), slots.size());
+  PyObject** out = pointers(std::get<2>(column), slots.size());
+  for (size_t row = 0; row < slots.size(); ++row) {
+    if (row + kRowsAhead < slots.size()) __builtin_prefetch(pool + slots[row + kRowsAhead], 1);
+    PyObject*& cell = pool[slots[row]];
+    if (out) std::swap(cell, out[row]);
+    if (in) std::swap(cell, in[row]);
+  }
+}
+
+void swap_rows(const std::vector<Band>& bands, const std::vector<Objects>& objects,
+               const Array<const uint32_t>& chosen) {
+  const WithoutGil unlocked;
+  const Slots slots(chosen.data(), chosen.size());
+  uint32_t last = 0;
+  for (const uint32_t slot : slots) last = std::max(last, slot);
+  for (const Band& band : bands) swap_band(slots, size_t{last} + 1, band);
+  for (const Objects& column : objects) swap_objects(slots, size_t{last} + 1, column);
+}
+
+// Has no branch, since nulls come at random. Arrow's bitmap starts at bit `first`.
+void blank_nulls(const Array<double>& column, const Array<const uint8_t>& valid, size_t first) {
+  if (first + column.size() > valid.size() * 8) throw std::out_of_range("the bitmap is too short");
+  const WithoutGil unlocked;
+  constexpr uint64_t kNan = 0x7FF8000000000000;
+  const uint8_t* bits = valid.data();
+  for (double& value : std::span(column.data(), column.size())) {
+    const uint64_t null = uint64_t{bits[first / 8] >> first % 8 & 1u} - 1;
+    value = std::bit_cast<double>((std::bit_cast<uint64_t>(value) & ~null) | (kNan & null));
+    ++first;
   }
 }
 
 }  // namespace
 
 void bind_rows(nb::module_& module) {
-  module.def("exchange_rows", exchange_rows, nb::arg().noconvert(), nb::arg().noconvert(),
-             nb::arg().noconvert(), nb::arg().noconvert());
+  module.def("swap_rows", swap_rows, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg().noconvert());
+  module.def("blank_nulls", blank_nulls, nb::arg().noconvert(), nb::arg().noconvert(), nb::arg());
 }
 
 }  // namespace headrace::bindings

@@ -182,17 +182,25 @@ def read_members(
 def swap_at_random(held: NDArray[np.intp], items: NDArray[np.intp], key: int, /) -> None:
     """Swaps each item in turn with one that is held. SplitMix64 from the state `key` says which."""
 
-def exchange_rows(
-    values: Sequence[tuple[int, NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]]],
-    objects: Sequence[tuple[NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]]],
-    arriving: NDArray[np.intp],
-    leaving: NDArray[np.intp],
+def draw_slots(slots: NDArray[np.uint32], count: int, key: int, /) -> None:
+    """Fills `slots` with the choices that `swap_at_random` makes among `count`."""
+
+def swap_rows(
+    bands: Sequence[
+        tuple[int, int, NDArray[np.uint8], Sequence[NDArray[np.uint8]], Sequence[NDArray[np.uint8]]]
+    ],
+    objects: Sequence[tuple[NDArray[np.uint8], NDArray[np.uint8] | None, NDArray[np.uint8] | None]],
+    slots: NDArray[np.uint32],
     /,
 ) -> None:
-    """A column is its pool, the rows to put at `arriving`, and room for those at `leaving`.
+    """Each entry ends with its pool, any rows to put at `slots` in turn, and any room for those that leave.
 
-    Values come with a row's size and are copied. Objects are swapped, so no other thread may use the arrays.
+    A band starts with a cell's bytes and its number of columns. Objects are swapped, so no other thread may
+    use those rows of the arrays.
     """
+
+def blank_nulls(column: NDArray[np.float64], valid: NDArray[np.uint8], first: int, /) -> None:
+    """Writes NaN wherever Arrow's bitmap, from bit `first` on, has a null."""
 
 def split_cells(text: bytes, delimiter: str, last: bool, /) -> tuple[bytes, bytes, bytes, int, int]:
     """The cells' content, their int32 offsets, the rows that are not blank, and the bytes and lines used.

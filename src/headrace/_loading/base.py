@@ -154,7 +154,7 @@ class BaseLoader(ABC, Generic[Batch]):
             for batch in batches:
                 position.batch += 1
                 if batch is not None:
-                    yield converted(batch, self._convert)
+                    yield converted(batch, self._convert) if self._convert else batch
                 del batch  # Or its buffer could not be used again while the next batch loads.
         position.ended = True
         # Only now can an uncounted stream tell that its state was from an epoch's last batch.

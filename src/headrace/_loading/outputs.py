@@ -14,8 +14,8 @@ Converter = Callable[[NDArray[Any]], Any]
 _ALIGNMENT = 64  # TensorFlow aborts on less, and JAX copies.
 
 
-def converter(output: str) -> Converter:
-    """Imports the framework at once, so that a missing one is an error before any epoch."""
+def converter(output: str) -> Converter | None:
+    """None for NumPy. Imports the framework at once, so that a missing one is an error before any epoch."""
     if output not in get_args(Output):
         raise ValueError(f"output must be one of {', '.join(get_args(Output))}, not {output!r}")
     try:
@@ -24,7 +24,7 @@ def converter(output: str) -> Converter:
         if error.name != output:
             raise
         raise ImportError(f"output={output!r} needs it installed: pip install {output}") from error
-    return partial(share, output)
+    return None if output == "numpy" else partial(share, output)
 
 
 def converted(batch: Any, convert: Converter) -> Any:

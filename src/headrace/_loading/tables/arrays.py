@@ -7,14 +7,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from headrace._loading import _native
 from headrace._loading.tables.columns import OBJECT, TEXT, dtype_of
 
 MISFITS = (ValueError, OverflowError, NotImplementedError, pa.ArrowTypeError)
 """What a conversion raises for a value that it cannot keep."""
 
+_F8 = pa.float64()
+
 
 def stored(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return OBJECT if dtype == TEXT else dtype
+
+
+def empty_column(rows: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Arrow's allocator uses memory again. NumPy's would have the kernel clear new pages each time."""
+    if dtype.hasobject or not rows:
+        return np.empty(rows, dtype)
+    return np.frombuffer(pa.allocate_buffer(rows * dtype.itemsize), dtype)
 
 
 def to_numpy(array: pa.Array, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -34,11 +44,20 @@ def to_numpy(array: pa.Array, dtype: np.dtype[Any]) -> NDArray[Any]:
         raise ValueError(f"{dtype.base} has no null")
     if dtype.shape:
         return _block(array, dtype)
-    # Arrow turns integers with nulls into float64 by itself, in one pass.
-    widens = array.null_count and dtype == np.float64 and pa.types.is_integer(array.type)
-    if not widens and array.type != (target := pa.from_numpy_dtype(dtype)):
+    if array.null_count and dtype == np.float64 and (pa.types.is_integer(array.type) or array.type == _F8):
+        return _with_nans(array)
+    if array.type != (target := pa.from_numpy_dtype(dtype)):
         array = _cast(array, target)
     return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def _with_nans(array: pa.Array) -> NDArray[np.float64]:
+    """Arrow's own conversion branches on each value."""
+    valid, data = array.buffers()
+    column = empty_column(len(array), np.dtype(np.float64))
+    column[:] = pa.Array.from_buffers(array.type, len(array), [None, data], 0, array.offset).to_numpy()
+    _native.blank_nulls(column, np.frombuffer(valid, np.uint8), array.offset)
+    return column
 
 
 def _cast(array: pa.Array, target: pa.DataType) -> pa.Array:

@@ -85,6 +85,7 @@ def _read_ahead(
             else:
                 ahead.extend(islice(starting, 1))
             yield piece
+            del piece
     finally:
         for _, _, task in ahead:
             readers.cancel(task)
