@@ -21,7 +21,8 @@ nanobind_add_module(
   native/bindings/png.cpp
   native/bindings/pool.cpp
   native/bindings/recipe.cpp
-  native/bindings/rows.cpp)
+  native/bindings/rows.cpp
+  native/bindings/texts.cpp)
 target_link_libraries(_native PRIVATE image_engine)
 install(TARGETS _native LIBRARY DESTINATION headrace/_loading)
 

@@ -15,6 +15,7 @@ NB_MODULE(_native, module) {
   bindings::bind_members(module);
   bindings::bind_order(module);
   bindings::bind_rows(module);
+  bindings::bind_texts(module);
   bindings::bind_cells(module);
   bindings::bind_png(module);
   bindings::bind_jpeg(module);

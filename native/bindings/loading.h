@@ -11,6 +11,7 @@ void bind_pool(nanobind::module_& module);
 void bind_members(nanobind::module_& module);
 void bind_order(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);
+void bind_texts(nanobind::module_& module);
 void bind_cells(nanobind::module_& module);
 void bind_png(nanobind::module_& module);
 void bind_jpeg(nanobind::module_& module);

@@ -199,6 +199,21 @@ def swap_rows(
     use those rows of the arrays.
     """
 
+class Texts:
+    """Text behind tickets. 0 is the ticket of a null."""
+
+    def __init__(self, allocate: Callable[[int], NDArray[np.uint8]], /) -> None: ...
+    def keep(
+        self, offsets: NDArray[np.int64], data: NDArray[np.uint8], tickets: NDArray[np.uint64], /
+    ) -> None:
+        """Copies each row whose ticket is not 0, and fills in that ticket."""
+
+    def keep_words(self, words: tuple[str | None, ...], rows: int, /) -> int:
+        """The first word's ticket. Each next one's is 2 more. They last until `rows` are redeemed."""
+
+    def redeem(self, tickets: NDArray[np.uint64], objects: NDArray[np.uint8], /) -> None:
+        """Puts their strings into an array of None. They must be from this object, and are used up."""
+
 def blank_nulls(column: NDArray[np.float64], valid: NDArray[np.uint8], first: int, /) -> None:
     """Writes NaN wherever Arrow's bitmap, from bit `first` on, has a null."""
 

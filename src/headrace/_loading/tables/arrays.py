@@ -13,6 +13,9 @@ from headrace._loading.tables.columns import OBJECT, TEXT, dtype_of
 MISFITS = (ValueError, OverflowError, NotImplementedError, pa.ArrowTypeError)
 """What a conversion raises for a value that it cannot keep."""
 
+TICKET = np.dtype("V8")
+"""Stands for a row's text: see `texts.py`. Zero is a null."""
+
 _F8 = pa.float64()
 
 

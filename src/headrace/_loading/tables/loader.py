@@ -87,6 +87,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         from headrace._loading.tables.columns import chosen_dtypes
         from headrace._loading.tables.dataset import Dataset, open_tables
         from headrace._loading.tables.layout import CsvOptions
+        from headrace._loading.tables.parquet import ParquetTable
 
         super().__init__(
             batch_size=batch_size,
@@ -113,6 +114,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
                 self.close()  # Ends any download that a thread waits for.
                 raise
         self._table = Dataset(tables, names, chosen)
+        self._parquet = any(isinstance(table, ParquetTable) for table in tables)
         self._attach(self._table)
 
     @property
@@ -126,7 +128,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         from headrace._loading.tables.streaming import load
 
         assert isinstance(share, Passage)
-        return load(self._table, share, self._batch_size, self._runtime, self._workers)
+        return load(self._table, share, self._batch_size, self._runtime, self._workers, parquet=self._parquet)
 
 
 def _checked_columns(columns: Sequence[str] | None) -> list[str] | None:

@@ -13,7 +13,8 @@ from headrace._loading.sources.parquet_file import ParquetFile
 from headrace._loading.sources.whole_files import LocalFile, WholeFile
 from headrace._loading.tables.arrays import to_numpy
 from headrace._loading.tables.columns import EXACT_IN_FLOAT, TEXT, Content, dtype_of
-from headrace._loading.tables.pieces import Dtypes, Piece, converted_piece
+from headrace._loading.tables.pieces import Conversion, Dtypes, Piece, converted_piece
+from headrace._loading.tables.texts import checked_text
 
 _PIECE_BYTES = 32 << 20
 _CODE_BYTES = 3  # Text that takes less for each row is stored as a dictionary's codes.
@@ -33,7 +34,10 @@ class ParquetTable:
         return f"row group {shard}"
 
     def read(self, shard: int, start: int, stop: int, dtypes: Dtypes) -> Generator[Piece, None, None]:
-        conversions = {name: partial(to_numpy, dtype=dtype) for name, dtype in dtypes.items()}
+        conversions: dict[str, Conversion] = {
+            name: checked_text if dtype == TEXT else partial(to_numpy, dtype=dtype)
+            for name, dtype in dtypes.items()
+        }
         first = 0
         for batch in self._batches(shard, dtypes):
             skip = max(start - first, 0)

@@ -23,7 +23,7 @@ class Piece:
 
     count: int
     columns: list[NDArray[Any]]
-    """Of the good rows."""
+    """Of the good rows. Parquet's text is still an Arrow array."""
     errors: dict[int, SampleError]
 
     @classmethod
@@ -84,5 +84,8 @@ def _misfits(array: pa.Array, convert: Conversion, first: int) -> Iterator[int]:
 
 
 def _misfit(name: str, value: pa.Scalar, dtype: np.dtype[Any]) -> str:
-    shown = repr(value.as_py())[:60] if value.is_valid else "a null"
+    try:
+        shown = repr(value.as_py())[:60] if value.is_valid else "a null"
+    except UnicodeDecodeError:
+        return f"column {name!r} has bytes that are not UTF-8"
     return f"column {name!r} has {shown}, which does not fit {dtype}"

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from headrace._loading.errors import SampleError
 from headrace._loading.shuffle_buffer import Move, ShuffleBuffer
-from headrace._loading.tables.arrays import empty_column, stored
-from headrace._loading.tables.pieces import Dtypes, Piece
+from headrace._loading.tables.arrays import TICKET, empty_column
+from headrace._loading.tables.pieces import Piece
 from headrace._loading.tables.slots import Slots
+from headrace._loading.tables.texts import Texts
 
 _STEP_BYTES = 16 << 20
 _STEP_ROWS = 1 << 17
@@ -30,9 +31,9 @@ class Rows:
 
 
 def shuffled(
-    pieces: Iterable[Piece], buffer: ShuffleBuffer, dtypes: Dtypes, batch_size: int
+    pieces: Iterable[Piece], buffer: ShuffleBuffer, dtypes: list[np.dtype[Any]], batch_size: int, texts: Texts
 ) -> Iterator[Rows]:
-    pool = _Pool([stored(dtype) for dtype in dtypes.values()], buffer.size, batch_size)
+    pool = _Pool(dtypes, buffer.size, batch_size, texts)
     for piece in pieces:
         arrivals = pool.admit(piece)
         for move in buffer.moves(piece.count):
@@ -48,7 +49,8 @@ def shuffled(
 class _Pool:
     """From the first bad row on, errors travel as one more column."""
 
-    def __init__(self, dtypes: list[np.dtype[Any]], size: int, batch_size: int) -> None:
+    def __init__(self, dtypes: list[np.dtype[Any]], size: int, batch_size: int, texts: Texts) -> None:
+        self._texts, self._ticketed = texts, [at for at, dtype in enumerate(dtypes) if dtype == TICKET]
         self._dtypes, self._width, self._batch_size = dtypes, len(dtypes), batch_size
         row_bytes = sum(_OBJECT_BYTES if dtype.hasobject else dtype.itemsize for dtype in dtypes)
         self._step = min(max(_STEP_BYTES // row_bytes, 1), _STEP_ROWS)
@@ -69,7 +71,10 @@ class _Pool:
         bad = list(piece.errors)
         errors[bad] = list(piece.errors.values())
         good = np.delete(np.arange(piece.count), bad)
-        spread = [empty_column(piece.count, dtype) for dtype in self._dtypes[:-1]]
+        spread = [
+            np.empty(piece.count, dtype) if dtype.hasobject else np.zeros(piece.count, dtype)
+            for dtype in self._dtypes[:-1]
+        ]
         for column, values in zip(spread, piece.columns, strict=True):
             if len(good):
                 column[good] = values
@@ -100,11 +105,21 @@ class _Pool:
         new = [column[part] for column in arrivals] if move.arrives else []
         room = slice(self._filled, self._filled + part.stop - part.start)
         outs = [column[room] for column in self._out] if move.due else []
-        if move.slots is not None:
+        if not move.due and self._ticketed:
+            self._pass(move, part, new)
+        elif move.slots is not None:
             self._slots.swap(move.slots[part], new, outs)
         elif move.due:
             for out, column in zip(outs, new, strict=True):
                 out[:] = column
+
+    def _pass(self, move: Move, part: slice, new: _Columns) -> None:
+        """Rows that are not delivered still have to give up their text."""
+        passed = new
+        if move.slots is not None:
+            self._slots.swap(move.slots[part], new, passed := self._room(part.stop - part.start))
+        for at in self._ticketed:
+            self._texts.redeem(passed[at])
 
     def _room(self, rows: int) -> _Columns:
         return [empty_column(rows, dtype) for dtype in self._dtypes]

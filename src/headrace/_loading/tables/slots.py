@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading import _native
-from headrace._loading.tables.arrays import empty_column
+from headrace._loading.tables.arrays import TICKET, empty_column
 
 _BAND_BYTES = 64
 
@@ -26,7 +26,10 @@ class Slots:
             most = max(_BAND_BYTES // width, 1)
             for first in range(0, len(columns), most):
                 band = columns[first : first + most]
-                self._bands.append((width, band, empty_column(size * width * len(band), np.dtype(np.uint8))))
+                held = empty_column(size * width * len(band), np.dtype(np.uint8))
+                if any(dtypes[at] == TICKET for at in band):
+                    held.fill(0)
+                self._bands.append((width, band, held))
 
     def add_objects(self, column: int) -> None:
         self._objects[column] = _bytes(np.empty(self._size, object))

@@ -1,18 +1,22 @@
-"""From a passage to batches: workers decode shards, one thread shuffles, and the consumer only slices."""
+"""From a passage to batches: workers decode, one thread shuffles, and the consumer makes the strings."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import count, islice
+from itertools import count, islice, starmap
 from typing import Any
 
 from headrace._loading.errors import SampleError
-from headrace._loading.order import Passage, Stretch
+from headrace._loading.order import Passage
 from headrace._loading.runtime import Runtime
+from headrace._loading.tables.arrays import TICKET, stored
+from headrace._loading.tables.columns import TEXT
 from headrace._loading.tables.dataset import Dataset
 from headrace._loading.tables.pieces import Piece
 from headrace._loading.tables.pool import Rows, shuffled
+from headrace._loading.tables.texts import Texts
 from headrace._loading.threads import Task, Threads, interrupted
 
 _STEPS_AHEAD = 2
@@ -37,12 +41,23 @@ class LoadedRows:
 
 
 def load(
-    data: Dataset, passage: Passage, batch_size: int, runtime: Runtime, workers: int
+    data: Dataset, passage: Passage, batch_size: int, runtime: Runtime, workers: int, *, parquet: bool
 ) -> Generator[LoadedRows, None, None]:
     readers, shuffler = runtime.threads("table", workers), runtime.threads("shuffle", 1)
     abandoned = threading.Event()
-    pieces = _read_ahead(data, passage.stretches, readers, workers, abandoned.is_set)
-    steps = (rows for rows in shuffled(pieces, passage.buffer, data.dtypes, batch_size) if rows.count)
+    texts, names = Texts(), list(data.dtypes)
+    ticketed = [name for name in names if parquet and data.dtypes[name] == TEXT]
+    dtypes = [TICKET if name in ticketed else stored(dtype) for name, dtype in data.dtypes.items()]
+
+    def with_tickets(piece: Piece) -> Piece:
+        pairs = zip(piece.columns, dtypes, strict=True)
+        return replace(piece, columns=[texts.tickets(v) if dtype == TICKET else v for v, dtype in pairs])
+
+    shards = (
+        (map(with_tickets, data.pieces(each)), (each.stop or 0) - each.start) for each in passage.stretches
+    )
+    pieces = _read_ahead(shards, readers, workers, abandoned.is_set)
+    steps = (rows for rows in shuffled(pieces, passage.buffer, dtypes, batch_size, texts) if rows.count)
     next_rows: Callable[[], Rows | None] = partial(next, steps, None)
     ahead = deque(shuffler.start(next_rows) for _ in range(_STEPS_AHEAD))
     number = 0
@@ -55,7 +70,9 @@ def load(
             size = min(batch_size, rows.count)
             stacks = [column.reshape(-1, size, *column.shape[1:]) for column in rows.columns]
             for first, arrays in zip(count(0, size), zip(*stacks, strict=True)):
-                batch = dict(zip(data.dtypes, arrays, strict=True))
+                batch = dict(zip(names, arrays, strict=True))
+                for name in ticketed:
+                    batch[name] = texts.redeem(batch[name])
                 yield LoadedRows(number + first, size, batch, errors.get(first, {}))
             number += rows.count
     finally:
@@ -65,14 +82,14 @@ def load(
 
 
 def _read_ahead(
-    data: Dataset, stretches: Iterator[Stretch], readers: Threads, lanes: int, abandoned: Callable[[], bool]
+    shards: Iterator[tuple[Iterator[Piece], int]], readers: Threads, lanes: int, abandoned: Callable[[], bool]
 ) -> Iterator[Piece]:
-    """Each of the next stretches is one piece ahead, which bounds the memory however large a shard is."""
+    """A shard comes with its count of rows. The next few are each one piece ahead, which bounds memory."""
 
     def advance(pieces: Iterator[Piece], left: int) -> tuple[Iterator[Piece], int, Task[Piece]]:
         return pieces, left, readers.start(partial(next, pieces))
 
-    starting = (advance(data.pieces(each), (each.stop or 0) - each.start) for each in stretches)
+    starting = starmap(advance, shards)
     ahead = deque(islice(starting, lanes))
     try:
         while ahead:
