@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/loading.h"
+#include "bindings/loan.h"
 #include "bindings/without_gil.h"
 
 namespace nb = nanobind;
@@ -28,11 +29,13 @@ constexpr std::chrono::milliseconds kSignalCheckInterval{50};
 std::shared_ptr<Batch> submit(Pool& pool, const std::vector<uint64_t>& ids,
                               const std::vector<nb::handle>& locations, uint64_t seed, uint64_t epoch,
                               bool upright) {
+  Loan::collect_returned();
   std::vector<pool::Sample> samples;
   for (size_t i = 0; i < ids.size(); ++i) {
-    pool::Sample& sample = samples.emplace_back(pool::Sample{ids[i], {}, {}, {}, upright});
+    pool::Sample& sample = samples.emplace_back(pool::Sample{ids[i], {}, {}, {}, {}, upright});
     if (nb::bytes content; nb::try_cast(locations.at(i), content)) {
       sample.content.emplace(content.c_str(), content.size());
+      sample.owner = Loan::of(content);
       continue;
     }
     const auto [path, member] = nb::cast<Place>(locations[i]);
@@ -103,6 +106,14 @@ void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode) {
   });
 }
 
+void close(Pool& pool) {
+  {
+    const WithoutGil release;
+    pool.close();
+  }
+  Loan::collect_returned();
+}
+
 nb::dict counters(const Pool& pool) {
   nb::dict totals;
   for (int counter = 0; counter < pool::kCounterCount; ++counter) {
@@ -128,7 +139,7 @@ void bind_pool(nb::module_& module) {
       .def("collect", collect)
       .def("serve_fallback", serve_fallback)
       .def("counters", counters)
-      .def("close", &Pool::close, nb::call_guard<WithoutGil>());
+      .def("close", close);
 }
 
 }  // namespace headrace::bindings

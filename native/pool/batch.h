@@ -11,6 +11,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "image/random.h"
@@ -24,8 +25,10 @@ struct Sample {
   uint64_t id;  // Its place in the data set, which keys its randomness and its seek index.
   std::string path;
   std::optional<system::Member> member;
-  std::optional<std::string> content;  // Set instead of those two, if the caller has read it.
-  bool upright = false;                // Whether to turn it as its metadata says.
+  // Set instead of those two, if the caller has read it. `owner` keeps it alive, and may end on any thread.
+  std::optional<std::string_view> content;
+  std::shared_ptr<const void> owner;
+  bool upright = false;  // Whether to turn it as its metadata says.
 };
 
 struct Outcome {

@@ -18,7 +18,7 @@ from headrace._loading.remote.urls import Url
 from headrace._loading.runtime import Runtime
 from headrace._loading.threads import interrupted
 
-_CHUNK_BYTES = 1 << 19
+_CHUNK_BYTES = 1 << 17
 
 
 @dataclass

@@ -23,7 +23,7 @@ Content = bytes | Failure
 
 def read_members(catalog: Catalog, field: str, samples: list[int]) -> tuple[list[bytes], dict[int, str]]:
     """One field of each sample, and the cause for each place in that list where it could not be read."""
-    _keep_freed_memory()
+    keep_freed_memory()
     containers = [catalog.containers[number] for number in catalog.container_of.take(samples).tolist()]
     archives = [(each.path, each.modified_ns) for each in containers if each.modified_ns is not None]
     offsets, sizes = catalog.extents(field, samples)
@@ -74,7 +74,7 @@ def _read_file(path: bytes, field: str) -> Content:
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc returns each freed batch to the system, and fresh pages cost more than reading into them.
 
     Once a process has freed one large block, as most soon do, it keeps up to twice that size. The block's

@@ -17,7 +17,7 @@ from headrace._loading.remote.read_ahead import BLOCK_BYTES, ReadAhead
 from headrace._loading.runtime import Runtime
 from headrace._loading.sources.catalog import NO_LABEL
 from headrace._loading.sources.manifest import MAX_MANIFEST_BYTES, Manifest, ManifestSource
-from headrace._loading.sources.members import Failure
+from headrace._loading.sources.members import Failure, keep_freed_memory
 from headrace._loading.sources.names import Medium
 from headrace._loading.sources.tar_stream import Arrival, TarStream
 from headrace._loading.sources.whole_files import WholeFile, fingerprint
@@ -168,6 +168,7 @@ class RemoteShards:
         return Manifest.of(counts, sample_folders, all_folders)
 
     def _streams(self, numbers: Iterable[int]) -> Generator[TarStream, None, None]:
+        keep_freed_memory()
         shards = [self._shards[number] for number in numbers]
         with closing(ReadAhead([s for s in shards if isinstance(s, RemoteFile)], self._runtime)) as ahead:
             for shard in shards:

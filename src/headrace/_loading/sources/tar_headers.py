@@ -4,6 +4,8 @@ Not `tarfile`, which takes longer over a WebDataset sample's headers than a work
 """
 
 import os
+import re
+import sys
 import zlib
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -13,8 +15,10 @@ BLOCK = 512
 
 _END = bytes(BLOCK)
 _MAX_EXTENSION_BYTES = 1 << 24
-_ADLER_MODULUS = 65521
-_BLANK_CHECKSUM = b" " * 8
+_NAME_CODEC = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+_BLANKS = 8 * ord(" ")
+_USUAL_NUMBERS = re.compile(rb"([0-7]{11})[\0 ].{12}([0-7]{6})\0", re.DOTALL)  # The size and the checksum.
+_USEFUL_RECORD = re.compile(rb"path=|size=|GNU\.sparse\.")
 
 
 class Kind(Enum):
@@ -65,13 +69,15 @@ def members(tape: Tape) -> Iterator[Member]:
     """At each, the tape stands at the member's content, which the caller may read."""
     offset, extended = 0, dict[bytes, bytes]()
     while (header := tape.read(BLOCK)) != _END:
-        _check(header)
-        flag, size, offset = header[156], _number(header[124:136]), offset + BLOCK
+        size, flag, offset = _checked_size(header), header[156], offset + BLOCK
         if flag in _EXTENSIONS:
             if size > _MAX_EXTENSION_BYTES:
                 raise BadHeaderError
             content = tape.read(size)
-            extended |= {_LONG[flag]: _text(content)} if flag in _LONG else _pax_records(content)
+            if flag in _LONG:
+                extended[_LONG[flag]] = _text(content)
+            elif _USEFUL_RECORD.search(content):  # Most hold only times.
+                extended |= _pax_records(content)
         elif flag != _GLOBAL:
             kind, name = _KINDS.get(flag, Kind.OTHER), _text(header[:100])
             if header[345] and header[257:263] == b"ustar\0":
@@ -87,22 +93,31 @@ def members(tape: Tape) -> Iterator[Member]:
             kind = Kind.FOLDER if flag == 0 and name.endswith(b"/") else kind
             target = os.fsdecode(extended.get(b"linkpath") or _text(header[157:257])) if not size else ""
             extended = {}
-            yield Member(os.fsdecode(name), kind, offset, size, target)
+            yield Member(name.decode(*_NAME_CODEC), kind, offset, size, target)
         offset += size + -size % BLOCK
         tape.seek(offset)
     if extended:
         raise BadHeaderError
 
 
-def _check(header: bytes) -> None:
+def _checked_size(header: bytes) -> int:
     """Adler's lower half is a sum of bytes, and a hundred times faster than `sum`."""
     if len(header) < BLOCK:
         raise BadHeaderError
-    stated, blanked = _number(header[148:156]), header[:148] + _BLANK_CHECKSUM + header[156:]
-    if zlib.adler32(blanked, 0) & 0xFFFF != stated % _ADLER_MODULUS and stated != sum(
-        memoryview(blanked).cast("b")
-    ):
-        raise BadHeaderError  # The second sum is of signed bytes, as some old programs took them.
+    field = header[148:156]
+    if usual := _USUAL_NUMBERS.match(header, 124):
+        size, stated = int(usual[1], 8), int(usual[2], 8)
+    else:
+        size, stated = _number(header[124:136]), _number(field)
+    total = zlib.adler32(header, _BLANKS) - zlib.adler32(field, 0) & 0xFFFF  # The field counts as blanks.
+    if total != stated:
+        blanked = header[:148] + b" " * len(field) + header[156:]
+        if stated not in (
+            sum(blanked),
+            sum(memoryview(blanked).cast("b")),
+        ):  # Old programs added signed bytes.
+            raise BadHeaderError
+    return size
 
 
 def _text(field: bytes) -> bytes:
@@ -125,10 +140,8 @@ def _decimal(digits: bytes) -> int:
 
 
 def _pax_records(content: bytes) -> dict[bytes, bytes]:
-    """Each is `LENGTH KEY=VALUE` and a newline. Most headers hold only times, which are of no use here."""
+    """Each is `LENGTH KEY=VALUE` and a newline."""
     records: dict[bytes, bytes] = {}
-    if b"path=" not in content and b"size=" not in content and b"GNU.sparse." not in content:
-        return records
     start = 0
     while start < len(content) and content[start]:
         space = content.find(b" ", start)

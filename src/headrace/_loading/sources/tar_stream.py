@@ -1,7 +1,6 @@
 """The samples of a tar that is seen once, from start to end. A sample's members must be neighbours."""
 
 import io
-import posixpath
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import chain
@@ -136,9 +135,7 @@ class TarStream:
             ]
             self._has_samples = True
             is_record = is_webdataset or self._has_labels
-            yield Arrival(
-                name, file, tuple(values), label, posixpath.splitext(name)[0] if is_record else name
-            )
+            yield Arrival(name, file, tuple(values), label, name.rpartition(".")[0] if is_record else name)
 
 
 @lru_cache(maxsize=256)
