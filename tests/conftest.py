@@ -1,4 +1,4 @@
-"""For all tests: repeatable property tests, no outside hosts, `--no-skips` for CI, and native builds."""
+"""For all tests: repeatable property tests, no outside hosts, `--no-skips`, native builds and a browser."""
 
 import os
 import platform
@@ -86,3 +86,23 @@ class NativeBuilds:
 @pytest.fixture(scope="session")
 def native(tmp_path_factory):
     return NativeBuilds(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium from the PATH, without its own traffic to the outside."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    arguments = [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-domain-reliability",
+        "--disable-sync",
+        "--no-pings",
+        "--no-proxy-server",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ]
+    with playwright.sync_playwright() as driver:
+        launched = driver.chromium.launch(executable_path=chromium, args=arguments)
+        yield launched
+        launched.close()
