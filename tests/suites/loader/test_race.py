@@ -21,7 +21,7 @@ def test_the_default_data_is_labelled_synthetic_and_the_instruction_set_is_named
     assert done.returncode == 0, done.stderr
     assert "The data is synthetic: 16 generated" in done.stdout
     with hr.Loader(next((tmp_path / "cache" / "headrace").iterdir())) as loader:
-        assert f"its {loader.stats().isa} kernels" in done.stdout
+        assert f"Instruction set: {loader.stats().isa}" in done.stdout
 
 
 def test_without_a_gpu_its_contenders_run_only_by_name_and_are_skipped_rows(photos, monkeypatch):
@@ -48,8 +48,19 @@ def test_our_phases_add_up_to_the_time_per_image(photos):
 
 def test_scalar_kernels_get_a_caveat(photos):
     axes = SMALL | {"data": photos, "library": "headrace"}
-    (case,) = hr.run("loader", axes, quick=True, env=["HEADRACE_ISA=scalar"]).cases
-    assert case.caveats == ["ran on its scalar kernels, without SIMD"]
+    run = hr.run("loader", axes, quick=True, env=["HEADRACE_ISA=scalar"])
+    assert run.cases[0].caveats == ["ran on its scalar kernels, without SIMD"]
+    assert {"Instruction set: scalar", "SIMD transforms: none"} <= set(run.benchmarks["loader"].notes)
+
+
+def test_the_run_records_its_read_bandwidth_and_its_native_steps(photos):
+    axes = SMALL | {"data": photos, "library": "headrace", "recipe": "eval"}
+    record = hr.run("loader", axes, quick=True).benchmarks["loader"]
+    ((name, bandwidth),) = record.metrics.items()
+    assert name.startswith("local read bandwidth from the page cache")
+    assert (bandwidth.unit, bandwidth.value > 0) == ("B/s", True)
+    if "Instruction set: scalar" not in record.notes:
+        assert "SIMD transforms: Resize, CenterCrop, ToTensor, Normalize" in record.notes
 
 
 def test_a_sweep_of_workers_pins_each_trial_and_runs_a_plain_loop_once(photos):

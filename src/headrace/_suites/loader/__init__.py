@@ -8,6 +8,7 @@ from headrace._machine import usable_cores
 from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.feed import Job
+from headrace._suites.loader.kernels import note_kernels
 from headrace._suites.loader.recipes import Recipe
 from headrace._suites.loader.trial import race
 
@@ -83,17 +84,9 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
     for (data, samples), names in libraries.items():
         staged = stage(run, data, samples, {name: CONTENDERS[name] for name in sorted(names)})
         datasets[_key(data, samples)] = [dataset.to_json() for dataset in staged]
-    if any("headrace" in names for names in libraries.values()):
-        _note_instruction_set(run, Dataset.from_json(next(iter(datasets.values()))[1]))
+    if recipes := {case["recipe"] for case in run.cases if case["library"] == "headrace"}:
+        note_kernels(run, Dataset.from_json(next(iter(datasets.values()))[1]), recipes)
     return {"datasets": datasets, "fewest_workers": min(case["workers"] for case in run.cases)}
-
-
-def _note_instruction_set(run: hr.Preparation, dataset: Dataset) -> None:
-    with hr.Loader(dataset.folder, workers=1) as ours:
-        run.note(
-            f"headrace runs on its {ours.stats().isa} kernels. Its later epochs use the seek index that "
-            "its first builds; no contender keeps decoded pixels."
-        )
 
 
 def _key(data: Path | str | None, samples: int) -> str:

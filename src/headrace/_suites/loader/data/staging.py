@@ -10,6 +10,7 @@ from pathlib import Path
 
 import headrace as hr
 from headrace._suites.loader.contenders import Contender
+from headrace._suites.loader.data.bandwidth import read_bandwidth
 from headrace._suites.loader.data.dataset import JPEG, Dataset
 from headrace._suites.loader.data.probes import choose_probes
 from headrace._suites.loader.data.screening import Picture, choose
@@ -36,11 +37,13 @@ def stage(
         epoch = list(itertools.islice(itertools.cycle(pictures), samples))
         dataset = _link(home / "samples", [(picture, picture.file.label) for picture in epoch])
         probes = _link(home / "probes", [(p, n) for n, p in enumerate(choose_probes(run, pictures, home))])
+        what = f"{samples:,} samples of {data or 'synthetic data'}"
+        run.progress("timing plain reads")
+        run.metric(f"local read bandwidth from the page cache, {what}", read_bandwidth(dataset), "B/s")
         if names := [name for name, c in contenders.items() if c.needs_tar and not c.cannot_read(dataset)]:
             seconds = _pack(run, dataset)
             _pack(run, probes)
-            source = data or "synthetic data"
-            run.metric(f"packing {samples:,} samples of {source} for {' and '.join(names)}", seconds, "s")
+            run.metric(f"packing {what} for {' and '.join(names)}", seconds, "s")
     except OSError as error:
         raise ValueError(
             f"cannot lay out the samples: {error}; check --data, lower --samples or set TMPDIR"
