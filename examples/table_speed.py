@@ -23,7 +23,7 @@ GROUP_ROWS = {"floats": 1 << 17, "mixed": 1 << 17, "embeddings": 1 << 13, "text"
 
 def row_group(shape: Shape, number: int) -> pa.Table:
     rng, rows = np.random.default_rng(number), GROUP_ROWS[shape]
-    columns = {"id": np.arange(rows) + number * rows}
+    columns: dict[str, object] = {"id": np.arange(rows) + number * rows}
     words = np.array([rng.bytes(4).hex() for _ in range(1000)], object)
     if shape == "floats":
         columns |= {f"x{i}": rng.standard_normal(rows, np.float32) for i in range(28)}
@@ -85,9 +85,9 @@ def _write_shapes(run: hr.Preparation) -> dict[str, str]:
 
 @hr.benchmark
 def memory(
-    state: hr.State, format: Literal["parquet", "csv"] = hr.workload(), groups: int = hr.workload(4, 40)
+    state: hr.State, format: Literal["parquet", "csv"] = hr.workload(), groups: int = hr.workload(4, 16, 160)
 ) -> None:
-    """Compare the memory column between the sizes. It includes making the loader."""
+    """Compare the memory of the larger sizes: the smallest does not fill the read-ahead."""
     with hr.TableLoader(state.prepared[f"{groups}.{format}"], batch_size=1024, shuffle=True) as loader:
         state.one_pass(loader, count=lambda batch: len(batch["id"]), item="row")
 

@@ -10,6 +10,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <limits>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -34,7 +35,9 @@ using Two = uint64_t __attribute__((vector_size(16)));
 template <size_t kBytes>
 constexpr std::integral_constant<size_t, kBytes> kWidth;
 constexpr size_t kTileRows = 1024;  // Their slots stay in the cache for all columns of a band.
-constexpr size_t kRowsAhead = 32;
+constexpr size_t kRowsAhead = 64;
+constexpr size_t kBytesAhead = 1024;
+constexpr size_t kCacheLine = 64;
 
 template <typename Vector>
 Vector load(const uint8_t* bytes) {
@@ -68,12 +71,18 @@ struct Tile {
   void prefetch(const uint8_t* pool, size_t row) const {
     if (row + kRowsAhead < slots.size()) __builtin_prefetch(pool + slots[row + kRowsAhead] * stride, 1);
   }
+
+  void prefetch_wide(const uint8_t* pool, size_t row) const {
+    if (row + 2 >= slots.size()) return;
+    for (size_t at = 0; at < std::min(stride, kBytesAhead); at += kCacheLine)
+      __builtin_prefetch(pool + slots[row + 2] * stride + at);
+  }
 };
 
 // With a constant `width`, each copy is one instruction.
 void swap_cells(const Tile tile, const Lane lane, auto width) {
   for (size_t row = tile.first; row < tile.stop; ++row) {
-    tile.prefetch(lane.pool, row);
+    width > kCacheLine ? tile.prefetch_wide(lane.pool, row) : tile.prefetch(lane.pool, row);
     uint8_t* cell = lane.pool + tile.slots[row] * tile.stride;
     if (lane.out) std::memcpy(lane.out + row * width, cell, width);
     if (lane.in) std::memcpy(cell, lane.in + row * width, width);
@@ -92,6 +101,8 @@ void swap_squares(Tile tile, const Lane* from) {
     transpose(square);
     for (size_t i = 0; i < kSide; ++i) {
       tile.prefetch(lanes[0].pool, tile.first + i);
+      __builtin_prefetch(lanes[i].in + tile.first * kCell + kBytesAhead);
+      __builtin_prefetch(lanes[i].out + tile.first * kCell + kBytesAhead, 1);
       uint8_t* cells = lanes[0].pool + tile.slots[tile.first + i] * tile.stride;
       store(cells, std::exchange(square[i], load<Vector>(cells)));
     }
@@ -172,16 +183,17 @@ void swap_rows(const std::vector<Band>& bands, const std::vector<Objects>& objec
   for (const Objects& column : objects) swap_objects(slots, size_t{last} + 1, column);
 }
 
-// Has no branch, since nulls come at random. Arrow's bitmap starts at bit `first`.
+// Visits only the nulls, a word of Arrow's bitmap at a time. The column starts at bit `first`.
 void blank_nulls(const Array<double>& column, const Array<const uint8_t>& valid, size_t first) {
-  if (first + column.size() > valid.size() * 8) throw std::out_of_range("the bitmap is too short");
+  const size_t stop = first + column.size();
+  if (stop > valid.size() * 8) throw std::out_of_range("the bitmap is too short");
   const WithoutGil unlocked;
-  constexpr uint64_t kNan = 0x7FF8000000000000;
-  const uint8_t* bits = valid.data();
-  for (double& value : std::span(column.data(), column.size())) {
-    const uint64_t null = uint64_t{bits[first / 8] >> first % 8 & 1u} - 1;
-    value = std::bit_cast<double>((std::bit_cast<uint64_t>(value) & ~null) | (kNan & null));
-    ++first;
+  for (size_t byte = first / 8; byte * 8 < stop; byte += 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, valid.data() + byte, std::min<size_t>(valid.size() - byte, 8));
+    for (uint64_t nulls = ~word; nulls; nulls &= nulls - 1)
+      if (const size_t bit = byte * 8 + std::countr_zero(nulls); bit >= first && bit < stop)
+        column.data()[bit - first] = std::numeric_limits<double>::quiet_NaN();
   }
 }
 

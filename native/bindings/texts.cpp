@@ -77,6 +77,11 @@ class Texts {
   void redeem(const Array<const Ticket>& given, const Array<uint8_t>& objects) {
     const std::span tickets(given.data(), given.size());
     if (objects.size() != tickets.size() * sizeof(PyObject*)) throw std::out_of_range("the sizes differ");
+    {
+      const WithoutGil unlocked;  // Or the workers would wait for it while a run of batches is handed out.
+      for (size_t row = 0; row < tickets.size(); row += kCacheLine / sizeof(Ticket))
+        __builtin_prefetch(&tickets[row]);
+    }
     PyObject** out = reinterpret_cast<PyObject**>(objects.data());
     for (size_t row = 0; row < tickets.size(); ++row) {
       prefetch(tickets, row + kRowsAhead);
