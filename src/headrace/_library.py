@@ -30,6 +30,7 @@ def run(
     rounds: int | None = None,
     quick: bool = False,
     preset: str | None = None,
+    one_at_a_time: str | Iterable[str] = (),
     timeout: float | None = None,
     env: Iterable[str] = (),
     output: str | os.PathLike[str] | None = None,
@@ -41,6 +42,7 @@ def run(
         benchmark: A function decorated with `@benchmark`, a suite's name, or "file.py[::name]".
         axes: For each axis to set, a value or a list of values to sweep.
         rounds: Trials of each case: by default five or what the benchmark says, or one if `quick`.
+        one_at_a_time: Axes to vary each around its first value, instead of crossing them.
         timeout: Seconds that a trial may go without progress.
         env: Further variables for the trials, each "NAME" or "NAME=VALUE".
         output: A file to save the run in as it goes. By default nothing is saved.
@@ -52,7 +54,14 @@ def run(
     path = None if output is None else Path(output)
     earlier = load(path) if resume and path and path.exists() else None
     request = make_request(
-        target, _axis_flags(axes), preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
+        target,
+        _axis_flags(axes),
+        preset=preset,
+        rounds=rounds,
+        quick=quick,
+        timeout=timeout,
+        earlier=earlier,
+        one_at_a_time=_several(one_at_a_time),
     )
     options = WorkerOptions(request.timeout, worker_environment(env))
     sweep = Sweep(target, request, options, earlier=earlier, own_rounds=rounds is None)

@@ -32,4 +32,4 @@ def test_the_code_in_the_guide_makes_one_file_that_runs_both_ways(headrace):
 
 
 def test_every_option_of_run_is_in_the_manual():
-    assert set(re.findall(r"--[a-z]+", (ROOT / "docs/commands.md").read_text())) >= OPTIONS
+    assert set(re.findall(r"--[a-z-]+", (ROOT / "docs/commands.md").read_text())) >= OPTIONS

@@ -14,7 +14,7 @@ from cyclopts import Parameter
 
 from headrace._cli.axis_flags import split_words
 from headrace._cli.compare_options import COMPARE_FLAGS, CompareOptions
-from headrace._cli.recording import command_line, new_file
+from headrace._cli.recording import command_line
 from headrace._cli.run import exit_status
 from headrace._harness.ab.contest import check_limit, hold_contest
 from headrace._harness.ab.planning import plan_sides
@@ -31,6 +31,7 @@ from headrace._report.progress import ProgressBar
 from headrace._report.terminal import stdout_console
 from headrace._report.text import printable
 from headrace._results.errors import InputError
+from headrace._results.file import new_file
 from headrace._results.sequential import DEFAULT_PAIRS
 from headrace._suites import SUITES
 

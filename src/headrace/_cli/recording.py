@@ -1,21 +1,11 @@
 """What the commands put on record: the name of a new result file, and the command line."""
 
-import os
-import re
 import shlex
 import sys
-from datetime import datetime
 from pathlib import Path
 
 from headrace._results.errors import InputError
-from headrace._results.file import runs_folder
-
-
-def new_file(target: str) -> Path:
-    """A file in the runs folder, named after a target as it was typed."""
-    place, _, benchmark = target.partition("::")
-    name = re.sub(r"\W+", "-", benchmark or Path(place).stem, flags=re.ASCII).strip("-")
-    return runs_folder() / f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{os.getpid()}.json"
+from headrace._results.file import new_file
 
 
 def result_file(target: str, given: Path | None) -> Path:

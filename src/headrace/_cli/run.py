@@ -34,6 +34,7 @@ def run(
     *words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False, name="TARGET")],
     preset: str | None = None,
     axis: list[str] | None = None,
+    one_at_a_time: list[str] | None = None,
     rounds: int | None = None,
     quick: bool = False,
     timeout: float | None = None,
@@ -52,6 +53,7 @@ def run(
     Args:
         preset: Start from one of the benchmark's named settings.
         axis: NAME=VALUES, for an axis that is named like an option.
+        one_at_a_time: AXIS,AXIS…: vary each around its first value, instead of crossing them.
         rounds: Trials of each case. Default: 5, unless the benchmark says otherwise.
         quick: One round of short windows, with no intervals.
         timeout: Seconds that a trial may go without progress. Default: 120.
@@ -68,7 +70,14 @@ def run(
     output = result_file(label, output or (latest_unfinished(target.absolute) if resume else None))
     earlier = load(output) if resume and os.path.exists(output) else None  # noqa: PTH110 (never raises)
     request = make_request(
-        target, flags, preset=preset, rounds=rounds, quick=quick, timeout=timeout, earlier=earlier
+        target,
+        flags,
+        preset=preset,
+        rounds=rounds,
+        quick=quick,
+        timeout=timeout,
+        earlier=earlier,
+        one_at_a_time=one_at_a_time or (),
     )
     options = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
     sweep = Sweep(
@@ -105,7 +114,10 @@ def print_axes(words: Iterable[str]) -> None:
             print_benchmark(benchmark, console, OPTIONS)
 
 
-OPTIONS = {"--help", *(f"--{name}" for name in inspect.signature(run).parameters if name != "words")}
+OPTIONS = {
+    "--help",
+    *(f"--{name.replace('_', '-')}" for name in inspect.signature(run).parameters if name != "words"),
+}
 
 
 def exit_status(run: Run) -> int:

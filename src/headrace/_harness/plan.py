@@ -17,6 +17,7 @@ class AxisDescription(Record):
     name: str
     role: Literal["workload", "knob"]
     type: str
+    keeps_commas: bool = False
     help: str
     defaults: list[Any]
     derived_from: list[str] | None
@@ -48,6 +49,10 @@ class PlannedCase(Record):
     seconds: float | None = None
     """What the benchmark expects one trial to take."""
 
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.workload | self.knobs
+
 
 class PlannedBenchmark(Record):
     name: str
@@ -68,7 +73,22 @@ def describe(target: Target, options: WorkerOptions) -> list[Description]:
 def plan(target: Target, request: Request, options: WorkerOptions) -> list[PlannedBenchmark]:
     """Every case, validated. Raises InputError for anything wrong with the request or the file."""
     found = _ask(target, options, "plan", {"axes": request.axes, "preset": request.preset})
-    return [PlannedBenchmark.model_validate(benchmark) for benchmark in found["benchmarks"]]
+    benchmarks = [PlannedBenchmark.model_validate(benchmark) for benchmark in found["benchmarks"]]
+    axes = {name for benchmark in benchmarks for case in benchmark.cases[:1] for name in case.params}
+    if unknown := [name for name in request.one_at_a_time if name not in axes]:
+        raise InputError(
+            f"--one-at-a-time: got {unknown[0]!r}, expected axes among {', '.join(sorted(axes))}"
+        )
+    return [_one_at_a_time(benchmark, request.one_at_a_time) for benchmark in benchmarks]
+
+
+def _one_at_a_time(benchmark: PlannedBenchmark, axes: list[str]) -> PlannedBenchmark:
+    """Only the cases in which at most one of `axes` has left its first value."""
+    if not axes or not benchmark.cases:
+        return benchmark
+    first = benchmark.cases[0].params
+    cases = [c for c in benchmark.cases if sum(c.params.get(name) != first.get(name) for name in axes) <= 1]
+    return benchmark.model_copy(update={"cases": cases})
 
 
 def headrace_package(target: Target, options: WorkerOptions) -> Path:

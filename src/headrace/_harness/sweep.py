@@ -39,6 +39,7 @@ def make_request(
     quick: bool,
     timeout: float | None,
     earlier: Run | None,
+    one_at_a_time: Iterable[str] = (),
 ) -> Request:
     """Check the settings and fill in the rest: from the run that is being resumed, or the defaults."""
     if rounds is not None and rounds < 1:
@@ -48,13 +49,15 @@ def make_request(
     flags: dict[str, list[str | None]] = {}
     for name, text in axes:
         flags.setdefault(name.replace("-", "_"), []).append(text)
+    apart = [name.strip().replace("-", "_") for names in one_at_a_time for name in names.split(",")]
     saved = earlier.request if earlier else None
     if saved and not flags and preset is None:
-        flags, preset = saved.axes, saved.preset
+        flags, preset, apart = saved.axes, saved.preset, apart or saved.one_at_a_time
     return Request(
         target=target.absolute,
         axes=flags,
         preset=preset,
+        one_at_a_time=list(dict.fromkeys(apart)),
         rounds=rounds or (saved.rounds if saved else 1 if quick else DEFAULT_ROUNDS),
         quick=quick or bool(saved and saved.quick),
         timeout=timeout or (saved.timeout if saved else DEFAULT_TIMEOUT),

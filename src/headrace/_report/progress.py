@@ -16,15 +16,11 @@ _BAR = 20
 _CLEAR_LINE = "\r\x1b[K"
 
 
-class ProgressBar:
-    """One line that redraws itself on a terminal; elsewhere, a plain line for each finished trial."""
+class CaseNames:
+    """Names a trial by what tells its case from the others."""
 
-    def __init__(self, cases: list[Case], stream: TextIO, *, verbose: bool = False) -> None:
-        self._stream = stream
-        self._verbose = verbose
-        self._live = stream.isatty() and os.environ.get("TERM") != "dumb" and not verbose
+    def __init__(self, cases: list[Case]) -> None:
         self._several = len({case.benchmark for case in cases}) > 1
-        self._last_text = ""
         first: dict[tuple[str, str], object] = {}
         self._varying = {
             (case.benchmark, name)
@@ -32,6 +28,22 @@ class ProgressBar:
             for name, value in case.params.items()
             if first.setdefault((case.benchmark, name), value) != value
         }
+
+    def __call__(self, job: Job) -> str:
+        benchmark = job.target.name or ""
+        varying = {n: v for n, v in (job.workload | job.knobs).items() if (benchmark, n) in self._varying}
+        return f"{benchmark if self._several or not varying else ''} {settings_text(varying)}".strip()
+
+
+class ProgressBar:
+    """One line that redraws itself on a terminal; elsewhere, a plain line for each finished trial."""
+
+    def __init__(self, cases: list[Case], stream: TextIO, *, verbose: bool = False) -> None:
+        self._stream = stream
+        self._verbose = verbose
+        self._live = stream.isatty() and os.environ.get("TERM") != "dumb" and not verbose
+        self._name = CaseNames(cases)
+        self._last_text = ""
 
     def __call__(self, progress: Progress) -> None:
         job, trial = progress.job, progress.trial
@@ -58,11 +70,6 @@ class ProgressBar:
     def clear(self) -> None:
         if self._live:
             self._write(_CLEAR_LINE)
-
-    def _name(self, job: Job) -> str:
-        benchmark = job.target.name or ""
-        varying = {n: v for n, v in (job.workload | job.knobs).items() if (benchmark, n) in self._varying}
-        return f"{benchmark if self._several or not varying else ''} {settings_text(varying)}".strip()
 
     def _show(self, line: str) -> None:
         if self._live:

@@ -3,8 +3,10 @@
 import gc
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -61,10 +63,14 @@ def without_collection() -> Iterator[None]:
             gc.enable()
 
 
+def to_json(run: Run) -> str:
+    """Not by pydantic's encoder, which refuses file names that are not valid Unicode."""
+    return json.dumps(run.model_dump(exclude_none=True), default=lambda time: time.isoformat()) + "\n"
+
+
 def save(run: Run, path: Path) -> int:
     """Replace the file in one step, so that a reader or a crash never meets half of it. Returns its size."""
-    # Not pydantic's encoder, which refuses file names that are not valid Unicode.
-    content = json.dumps(run.model_dump(exclude_none=True), default=lambda time: time.isoformat()) + "\n"
+    content = to_json(run)
     final = path.resolve()
     if final.exists() and not final.is_file():
         raise InputError(f"{path}: not a regular file; give -o the name of a file to write")
@@ -100,3 +106,10 @@ def runs_folder() -> Path:
     if chosen := os.environ.get("HEADRACE_RUNS"):
         return Path(chosen)
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "headrace/runs"
+
+
+def new_file(target: str, folder: Path | None = None) -> Path:
+    """A file in the runs folder, named after a target as it was typed."""
+    place, _, benchmark = target.partition("::")
+    name = re.sub(r"\W+", "-", benchmark or Path(place).stem, flags=re.ASCII).strip("-")
+    return (folder or runs_folder()) / f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{os.getpid()}.json"

@@ -36,6 +36,8 @@ class Request(Record):
     axes: dict[str, list[str | None]] = {}
     """The text of each axis flag; None for one that stood alone."""
     preset: str | None = None
+    one_at_a_time: list[str] = []
+    """Axes that are each varied around their first value, and not crossed."""
     rounds: int = Field(ge=1)
     quick: bool = False
     tuning: bool = False

@@ -103,6 +103,7 @@ def _describe_axis(axis: Axis) -> dict[str, Any]:
         "name": axis.name,
         "role": declared.role,
         "type": axis.kind.description,
+        "keeps_commas": axis.kind.keeps_commas,
         "help": declared.help,
         "defaults": [to_json(value) for value in axis.defaults],
         "derived_from": list(parameters(axis.derive)) if axis.derive else None,

@@ -1,0 +1,31 @@
+"""`headrace serve`."""
+
+import sys
+from pathlib import Path
+
+from headrace._cli.run import OPTIONS
+from headrace._results.file import runs_folder
+
+
+def serve(*files: str, port: int | None = None, host: str = "127.0.0.1", runs: Path | None = None) -> int:
+    """Configure, run, watch and compare benchmarks in a browser.
+
+    Example: headrace serve bench.py
+
+    Args:
+        files: Your own FILE.py[::name], which get pages beside the suites.
+        port: Default: the first free one from 8642. With 0, any.
+        host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
+        runs: The folder of results. Default: the one in which `headrace run` saves.
+    """
+    from headrace._dashboard import server  # Its libraries would slow every other command's start.
+
+    def ready(url: str) -> None:
+        print(
+            f"Runs are kept in {runs or runs_folder()}. Ctrl-C stops the dashboard, which is at:",
+            file=sys.stderr,
+        )
+        print(url, flush=True)
+
+    server.serve(files, host, port, runs or runs_folder(), OPTIONS, ready)
+    return 0

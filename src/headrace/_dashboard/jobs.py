@@ -1,0 +1,181 @@
+"""The queue. Jobs run one at a time, since two at once would spoil each other's times."""
+
+import asyncio
+import json
+import secrets
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from headrace._dashboard.shelf import NoSuchError
+from headrace._harness.target import Target
+from headrace._results.run import Request
+
+MOST_WAITING = 16
+
+_MOST_REMEMBERED = 50
+_GRACE_SECONDS = 8.0
+_LONGEST_LINE = 1 << 22
+_OPEN = ("queued", "running", "cancelling")
+
+
+class QueueFullError(Exception):
+    pass
+
+
+@dataclass
+class Status:
+    """What the page is told of a job."""
+
+    benchmark: str
+    command: str
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    state: Literal["queued", "running", "cancelling", "done", "failed", "cancelled"] = "queued"
+    run: str | None = None
+    revision: int = 0
+    done: int = 0
+    total: int = 0
+    seconds_left: float | None = None
+    text: str = ""
+    error: str | None = None
+
+
+@dataclass
+class Job:
+    status: Status
+    target: Target
+    request: Request
+    output: Path
+    run_id: str
+    resumes: bool = False
+    cancelled: asyncio.Event = field(default_factory=asyncio.Event)
+    saved: tuple[int, int] | None = None
+
+
+class Jobs:
+    def __init__(self, settled: Callable[[], Awaitable[None]]) -> None:
+        """`settled` returns once the page has fetched what a change made it want."""
+        self._settled = settled
+        self._jobs: list[Job] = []
+        self._version = secrets.randbelow(1 << 40)  # So that a page notices a restart.
+        self._changed = asyncio.Event()
+        self._worker: asyncio.Task[None] | None = None
+        self._closing = False
+
+    def check_room(self) -> None:
+        if sum(each.status.state == "queued" for each in self._jobs) >= MOST_WAITING or self._closing:
+            raise QueueFullError(f"{MOST_WAITING} jobs are waiting already; cancel one, or wait")
+
+    def add(self, job: Job) -> Status:
+        self.check_room()
+        ended = [each for each in self._jobs if each.status.state not in _OPEN]
+        self._jobs = [each for each in self._jobs if each not in ended[:-_MOST_REMEMBERED]] + [job]
+        if not self._worker or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        self._announce()
+        return job.status
+
+    def writes(self, path: Path) -> bool:
+        return any(job.output == path and job.status.state in _OPEN for job in self._jobs)
+
+    def cancel(self, job_id: str) -> Status:
+        if not (job := next((job for job in self._jobs if job.status.id == job_id), None)):
+            raise NoSuchError("no such job")
+        if job.status.state in ("queued", "running"):
+            job.status.state = "cancelled" if job.status.state == "queued" else "cancelling"
+            job.cancelled.set()
+            self._announce()
+        return job.status
+
+    async def listing(self, after: int | None, patience: float) -> dict[str, Any]:
+        """With `after`, it first waits for a change."""
+        if after == self._version and not self._closing:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), patience)
+        return {"version": self._version, "jobs": [asdict(job.status) for job in self._jobs]}
+
+    async def close(self) -> None:
+        self._closing = True
+        for job in self._jobs:
+            self.cancel(job.status.id)
+        self._announce()
+        if self._worker:
+            await self._worker
+
+    def _announce(self) -> None:
+        self._version += 1
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def _work(self) -> None:
+        while job := next((job for job in self._jobs if job.status.state == "queued"), None):
+            status = job.status
+            status.state, status.text = "running", "planning"
+            self._announce()
+            try:
+                code = await self._run(job)
+            except OSError as error:
+                code, status.error = 1, f"the job could not be started: {error}"
+            status.state = "done" if code == 0 else "cancelled" if job.cancelled.is_set() else "failed"
+            if status.state == "failed" and not status.error:
+                status.error = f"the job ended with status {code}; the server's terminal may say why"
+            status.text, status.seconds_left = "", None
+            _look_at_file(job)
+            self._announce()
+            await self._settled()
+
+    async def _run(self, job: Job) -> int:
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "headrace._dashboard.runner"),
+            stdin=pipe,
+            stdout=pipe,
+            start_new_session=True,  # Ctrl-C reaches it through `close`, once.
+            limit=_LONGEST_LINE,
+        )
+        assert process.stdin is not None
+        assert process.stdout is not None
+        ending = asyncio.create_task(_end_when_cancelled(job, process))
+        brief = {"target": asdict(job.target), "request": job.request.model_dump(), "resumes": job.resumes}
+        brief |= {"output": str(job.output), "command": job.status.command}
+        process.stdin.write(json.dumps(brief).encode() + b"\n")
+        try:
+            async for line in process.stdout:
+                news = json.loads(line)
+                waits = news.pop("waits", False)
+                vars(job.status).update(news)
+                has_saved = _look_at_file(job)
+                self._announce()
+                if waits and has_saved:
+                    await self._settled()
+                if waits and not process.stdin.is_closing():
+                    process.stdin.write(b"\n")
+            return await process.wait()
+        finally:
+            ending.cancel()
+            process.stdin.close()
+
+
+async def _end_when_cancelled(job: Job, process: asyncio.subprocess.Process) -> None:
+    """First as by Ctrl-C, which saves and cleans up. Its trials end with it either way."""
+    await job.cancelled.wait()
+    with suppress(ProcessLookupError):
+        process.send_signal(signal.SIGINT)
+        await asyncio.sleep(_GRACE_SECONDS)
+        process.kill()
+
+
+def _look_at_file(job: Job) -> bool:
+    """Whether the run has been saved since the last look."""
+    try:
+        found = job.output.stat()
+    except OSError:
+        return False
+    if (saved := (found.st_mtime_ns, found.st_size)) == job.saved:
+        return False
+    job.saved, job.status.run, job.status.revision = saved, job.run_id, job.status.revision + 1
+    return True

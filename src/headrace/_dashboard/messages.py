@@ -1,0 +1,63 @@
+"""The bodies of requests and answers: bounded on the way in, and one shape for every error."""
+
+import json
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
+
+from headrace._dashboard.jobs import QueueFullError
+from headrace._dashboard.orders import FieldError
+from headrace._dashboard.shelf import NoSuchError
+from headrace._results.errors import InputError
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+_MOST_FORM_BYTES = 1 << 20
+_MEDIA = {"json": "application/json", "csv": "text/csv; charset=utf-8"}
+
+
+def as_json(content: Any, status: int = 200) -> Response:
+    """In ASCII, since a name from a file need not be valid Unicode."""
+    return Response(json.dumps(content, separators=(",", ":")), status, media_type=_MEDIA["json"])
+
+
+def as_download(text: str, stem: str, format: str) -> Response:
+    safe = "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in stem)[:100]
+    headers = {"Content-Disposition": f'attachment; filename="{safe}.{format}"'}
+    return Response(text.encode(errors="replace"), media_type=_MEDIA[format], headers=headers)
+
+
+async def body_of(request: Request, limit: int) -> bytes:
+    too_large = HTTPException(413, f"larger than the limit of {limit >> 20} MiB")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)
+
+
+async def form_of(request: Request, model: type[_Model]) -> _Model:
+    try:
+        return model.model_validate_json(await body_of(request, _MOST_FORM_BYTES))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise FieldError(".".join(map(str, first["loc"][:2])), first["msg"]) from None
+
+
+def explain_errors(app: FastAPI) -> None:
+    def explain(_: Request, error: Exception) -> Response:
+        if isinstance(error, HTTPException):
+            return as_json({"errors": {"": error.detail}}, error.status_code)
+        if isinstance(error, RequestValidationError):
+            return as_json({"errors": {"": "{loc[1]}: {msg}".format(**error.errors()[0])}}, 422)
+        status = 404 if isinstance(error, NoSuchError) else 429 if isinstance(error, QueueFullError) else 422
+        return as_json({"errors": {error.field if isinstance(error, FieldError) else "": str(error)}}, status)
+
+    for kind in (HTTPException, RequestValidationError, InputError, QueueFullError):
+        app.add_exception_handler(kind, explain)

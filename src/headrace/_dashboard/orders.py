@@ -1,0 +1,107 @@
+"""What a form asks for: checking it, estimating its time, and the command that repeats it."""
+
+import re
+import shlex
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from headrace._dashboard.catalogue import Offer
+from headrace._harness.process import WorkerOptions
+from headrace._harness.sweep import Sweep, make_request
+from headrace._results.errors import InputError
+
+_MOST_ROUNDS = 1000
+_MOST_SKIPPED_SHOWN = 200
+_GUESSED_TRIAL_SECONDS = 2.0
+
+
+class Order(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    benchmark: str
+    axes: dict[str, list[str]] = {}
+    preset: str | None = None
+    rounds: int | None = Field(default=None, ge=1, le=_MOST_ROUNDS)
+    quick: bool = False
+    one_at_a_time: list[str] = []
+
+
+class FieldError(InputError):
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+@dataclass(frozen=True)
+class Quote:
+    """An order that has been planned."""
+
+    offer: Offer
+    sweep: Sweep
+    command: str
+
+    def to_json(self, trial_seconds: float | None) -> dict[str, Any]:
+        """`trial_seconds` is what a trial took last time, for a benchmark that gives no estimate."""
+        run, expected = self.sweep.run, self.sweep.expected_seconds
+        skipped = [{"params": c.params, "reason": c.blocked.reason} for c in run.cases if c.blocked]
+        return {
+            "cases": len(run.cases),
+            "trials": run.trials_left,
+            "seconds": expected or run.trials_left * (trial_seconds or _GUESSED_TRIAL_SECONDS),
+            "rough": expected is None,
+            "command": self.command,
+            "values": {
+                axis: list(dict.fromkeys(self.offer.texts(axis, (case.params[axis] for case in run.cases))))
+                for axis in self.offer.axes
+                if all(axis in case.params for case in run.cases[:1])
+            },
+            "skipped": skipped[:_MOST_SKIPPED_SHOWN],
+        }
+
+
+def quote(order: Order, offer: Offer, options: Collection[str]) -> Quote:
+    """Raises FieldError. `options` are those of `headrace run`, which hide an axis of the same name."""
+    flags = [(name, text) for name, texts in order.axes.items() for text in texts]
+    try:
+        request = make_request(
+            offer.target,
+            flags,
+            preset=order.preset,
+            rounds=order.rounds,
+            quick=order.quick,
+            timeout=None,
+            earlier=None,
+            one_at_a_time=order.one_at_a_time,
+        )
+        sweep = Sweep(offer.target, request, WorkerOptions(request.timeout), own_rounds=order.rounds is None)
+    except InputError as error:
+        raise _at_its_field(str(error), offer) from None
+    return Quote(offer, sweep, _command(order, offer, options))
+
+
+def _at_its_field(message: str, offer: Offer) -> FieldError:
+    """A message belongs to the first axis whose flag it names."""
+    for flag in re.finditer(r"--([\w-]+)(: )?", message):
+        if (name := flag[1].replace("-", "_")) in offer.axes:
+            return FieldError(
+                f"axes.{name}", message[flag.end() :] if flag[2] and not flag.start() else message
+            )
+    return FieldError("", message)
+
+
+def _command(order: Order, offer: Offer, options: Collection[str]) -> str:
+    words = ["headrace", "run", offer.target.label]
+    words += ["--preset", order.preset] if order.preset else []
+    for name, texts in order.axes.items():
+        axis, flag = offer.axes.get(name.replace("-", "_")), "--" + name.replace("_", "-")
+        for text in texts if not axis or axis.keeps_commas or not texts else [",".join(texts)]:
+            if flag in options:
+                words += ["--axis", f"{name}={text}"]
+            else:
+                words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    words += ["--one-at-a-time", ",".join(order.one_at_a_time)] if order.one_at_a_time else []
+    words += ["--rounds", str(order.rounds)] if order.rounds else []
+    return shlex.join(words + ["--quick"] * order.quick)

@@ -1,0 +1,70 @@
+"""The routes that plan, start and watch jobs."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from headrace._dashboard.catalogue import Catalogue
+from headrace._dashboard.jobs import Job, Jobs, Status
+from headrace._dashboard.messages import as_json, form_of
+from headrace._dashboard.orders import Order, Quote, quote
+from headrace._dashboard.shelf import Shelf, machine_text
+from headrace._harness.machine import this_machine
+from headrace._results.errors import InputError
+
+_PATIENCE_SECONDS = 25.0
+
+
+def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Collection[str]) -> APIRouter:
+    router, machine = APIRouter(), machine_text(this_machine())
+
+    async def quote_for(request: Request) -> Quote:
+        order = await form_of(request, Order)
+        return await run_in_threadpool(quote, order, catalogue.named(order.benchmark), options)
+
+    @router.get("/benchmarks")
+    def benchmarks() -> Response:
+        offers = [offer.to_json() for offer in catalogue.offers.values()]
+        return as_json({"machine": machine, "benchmarks": offers, "problems": catalogue.problems})
+
+    @router.post("/plan")
+    async def plan(request: Request) -> Response:
+        quoted = await quote_for(request)
+        earlier = (await run_in_threadpool(shelf.summaries)).values()
+        seconds = (each.trial_seconds for each in earlier if each.target == quoted.offer.target.absolute)
+        return as_json(await run_in_threadpool(quoted.to_json, next(filter(None, seconds), None)))
+
+    @router.post("/jobs")
+    async def start(request: Request) -> Response:
+        jobs.check_room()
+        quoted = await quote_for(request)
+        target, run = quoted.offer.target, quoted.sweep.run
+        assert run.request is not None
+        output = shelf.new_run(target.label)
+        status = Status(target.label, quoted.command, total=run.trials_left)
+        return as_json(asdict(jobs.add(Job(status, target, run.request, output, shelf.id_of(output)))), 201)
+
+    @router.post("/runs/{run_id}/resume")
+    async def resume(run_id: str) -> Response:
+        entry = shelf.find(run_id)
+        run = await run_in_threadpool(entry.load)
+        target = catalogue.target_of(run.request.target) if run.request and entry.kind == "run" else None
+        if not target or not run.request:
+            raise InputError("only runs of the benchmarks that the server was started with can be resumed")
+        if not run.trials_left or jobs.writes(entry.path) or entry.is_being_written:
+            raise InputError("this run has no trials left, or is still going on")
+        status = Status(target.label, run.command or "", total=run.trials_left)
+        job = Job(status, target, run.request, entry.path, entry.id, resumes=True)
+        return as_json(asdict(jobs.add(job)), 201)
+
+    @router.get("/jobs")
+    async def watch(after: int | None = None) -> Response:
+        return as_json(await jobs.listing(after, _PATIENCE_SECONDS))
+
+    @router.delete("/jobs/{job_id}")
+    async def cancel(job_id: str) -> Response:
+        return as_json(asdict(jobs.cancel(job_id)))
+
+    return router

@@ -1,0 +1,49 @@
+import signal
+import subprocess
+import sys
+import time
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+
+class Dashboard:
+    """A real `headrace serve`."""
+
+    def __init__(self, files, runs):
+        command = [sys.executable, "-m", "headrace", "serve", *files, "--port", "0", "--runs", runs]
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        self.url, self.runs, self.pid = self.process.stdout.readline().strip(), runs, self.process.pid
+        self.token, self.origin = self.url.partition("token=")[2], f"http://{urlsplit(self.url).netloc}"
+        headers = {"Authorization": f"Bearer {self.token}"}
+        self.api = httpx.Client(base_url=self.origin, headers=headers, timeout=60, trust_env=False)
+
+    def wait_for(self, job, condition=lambda job: job["state"] in ("done", "failed", "cancelled")):
+        deadline, query = time.monotonic() + 90, {}
+        while time.monotonic() < deadline:
+            listing = self.api.get("/api/jobs", params=query).json()
+            if condition(found := next(each for each in listing["jobs"] if each["id"] == job["id"])):
+                return found
+            query = {"after": listing["version"]}
+        raise TimeoutError(found)
+
+    def stop(self):
+        self.api.close()
+        self.process.send_signal(signal.SIGTERM)
+        self.process.communicate(timeout=30)
+
+
+@pytest.fixture(scope="module")
+def serve(tmp_path_factory):
+    """Starts servers, each with a runs folder of its own unless it is given one."""
+    started = []
+
+    def start(*files, runs=None):
+        started.append(Dashboard(files, runs or tmp_path_factory.mktemp("runs")))
+        return started[-1]
+
+    yield start
+    for dashboard in started:
+        if dashboard.process.poll() is None:
+            dashboard.stop()
