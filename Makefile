@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: run test test-frameworks rivals storage lint format clean
+.PHONY: run test test-frameworks rivals ffcv storage lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
 	$(BIN)/headrace run loader $(ARGS)
@@ -14,6 +14,15 @@ test: $(VENV)/.built $(VENV)/.extra-test
 	$(BIN)/python -m pytest $(ARGS)
 
 rivals: $(VENV)/.built $(VENV)/.extra-rivals  ## The libraries that our engines race: about 8 GB
+
+# FFCV gets an environment of its own. That also sees the packages of .venv, to share its PyTorch.
+ffcv:  ## The loader race's FFCV, in build/ffcv; needs Debian's libopencv-dev, libturbojpeg0-dev and pkg-config
+	@pkg-config --exists opencv4 libturbojpeg || { echo "FFCV builds against OpenCV and libturbojpeg: apt-get install libopencv-dev libturbojpeg0-dev pkg-config" >&2; exit 1; }
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) -m venv --clear build/ffcv
+	for folder in build/ffcv/lib/python*/site-packages; do echo "$(abspath $(VENV))/$${folder#build/ffcv/}" > $$folder/shared.pth; done
+	build/ffcv/bin/python -m pip install --quiet assertpy fastargs numba opencv-python-headless pillow psutil pytorch-pfn-extras terminaltables torch torchvision tqdm
+	build/ffcv/bin/python -m pip install --quiet --no-deps ffcv==1.0.2  # Its own list has the OpenCV that needs a display's libraries.
+	@echo "To race it: export HEADRACE_PYTHON_FFCV=$(abspath build/ffcv/bin/python)"
 
 storage: $(VENV)/.built $(VENV)/.extra-storage  ## The libraries of the storage race
 
