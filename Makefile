@@ -5,13 +5,19 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: run test test-frameworks rivals ffcv storage lint format clean
+.PHONY: run serve remote video tables gpu minio test test-gpu test-frameworks rivals ffcv storage lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
 	$(BIN)/headrace run loader $(ARGS)
 
+serve: $(VENV)/.built  ## The dashboard
+	$(BIN)/headrace serve $(ARGS)
+
 test: $(VENV)/.built $(VENV)/.extra-test
 	$(BIN)/python -m pytest $(ARGS)
+
+test-gpu: $(VENV)/.built $(VENV)/.extra-test $(VENV)/.extra-gpu  ## The tests that need an NVIDIA GPU
+	$(BIN)/python -m pytest tests/gpu $(ARGS)
 
 rivals: $(VENV)/.built $(VENV)/.extra-rivals  ## The libraries that our engines race: about 8 GB
 
@@ -25,6 +31,14 @@ ffcv:  ## The loader race's FFCV, in build/ffcv; needs Debian's libopencv-dev, l
 	@echo "To race it: export HEADRACE_PYTHON_FFCV=$(abspath build/ffcv/bin/python)"
 
 storage: $(VENV)/.built $(VENV)/.extra-storage  ## The libraries of the storage race
+
+remote video tables gpu: %: $(VENV)/.built $(VENV)/.extra-%  ## The loaders' extras
+
+minio: build/minio/bin/minio  ## The S3 server of the tests, from conda-forge
+
+build/minio/bin/minio:
+	$(or $(shell which micromamba mamba conda | head -1),$(error MinIO needs micromamba, mamba or conda)) \
+	  create --yes --quiet --prefix $(abspath build/minio) --override-channels --channel conda-forge minio-server
 
 test-frameworks: $(VENV)/.extra-test-frameworks  ## JAX and Lightning, without which their tests skip
 
