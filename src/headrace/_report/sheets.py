@@ -1,7 +1,7 @@
 """What a run's tables say, apart from how they are drawn."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,8 @@ from headrace._report.columns import Column, phase_columns
 from headrace._report.text import counted, settings_text, value_text
 from headrace._report.units import quantity
 from headrace._report.verdict import verdict
-from headrace._results.ranking import Entry, Race
+from headrace._results.case import Case
+from headrace._results.ranking import Entry, Race, by_workload, race_of
 from headrace._results.run import BenchmarkRecord, Run
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -23,6 +24,17 @@ class Remark:
     tag: str
     """A footnote's mark, a status, "phases" or "note"."""
     text: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """The cases of one sheet, before any figure is worked out."""
+
+    benchmark: str
+    workloads: list[list[Case]]
+    by_name: bool = False
+    """Whether the rows are named after their benchmarks, and not their axes."""
+    with_notes: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,9 @@ class Sheet:
     verdict: str
     conclusion: list[str]
     """The benchmark's own last words, on its last sheet."""
+    races: list[Race]
+    name: Callable[[Entry], str]
+    """What tells an entry apart from the others."""
 
 
 def provenance(run: Run) -> str:
@@ -66,27 +81,31 @@ def provenance(run: Run) -> str:
 
 
 def sheets(run: Run) -> Iterator[Sheet]:
-    by_benchmark: dict[str, list[Race]] = defaultdict(list)
-    for race in run.races():
-        by_benchmark[race.benchmark].append(race)
+    return (sheet_of(run, group) for group in groups(run))
+
+
+def groups(run: Run) -> Iterator[Group]:
+    by_benchmark: dict[str, list[list[Case]]] = defaultdict(list)
+    for cases in by_workload(run.cases):
+        by_benchmark[cases[0].benchmark].append(cases)
     if run.origin:
         # Most tools put the axes into the name. Those cases share one table, with a row for each name.
-        alone = [by_benchmark.pop(name)[0] for name in list(by_benchmark) if len(by_benchmark[name]) == 1]
-        for races in filter(None, [alone, *by_benchmark.values()]):
-            sheet = _Builder(races, BenchmarkRecord(), by_name=races is alone).sheet(with_notes=False)
-            yield replace(
-                sheet,
-                benchmark=run.origin.tool if races is alone else sheet.benchmark,
-                verdict=_census(races),
-            )
+        if alone := [by_benchmark.pop(n)[0] for n in list(by_benchmark) if len(by_benchmark[n]) == 1]:
+            yield Group(run.origin.tool, alone, by_name=True)
+        yield from (Group(benchmark, workloads) for benchmark, workloads in by_benchmark.items())
         return
-    for benchmark, races in by_benchmark.items():
-        record = run.benchmarks.get(benchmark, BenchmarkRecord())
+    for benchmark, workloads in by_benchmark.items():
         # Where nothing races, the workloads are the rows of a single table, and have no ranks.
-        together = all(len(race.entries) == 1 for race in races)
-        tables = [races] if together else [[race] for race in races]
-        for table in tables:
-            yield _Builder(table, record).sheet(with_notes=table is tables[-1])
+        together = all(len(cases) == 1 for cases in workloads)
+        tables = [workloads] if together else [[cases] for cases in workloads]
+        yield from (Group(benchmark, table, with_notes=table is tables[-1]) for table in tables)
+
+
+def sheet_of(run: Run, group: Group) -> Sheet:
+    races = [race_of(cases) for cases in group.workloads]
+    record = run.benchmarks.get(group.benchmark, BenchmarkRecord())
+    sheet = _Builder(races, record, group.by_name).sheet(group.with_notes)
+    return replace(sheet, benchmark=group.benchmark, verdict=_census(races)) if run.origin else sheet
 
 
 def _footnotes(entry: Entry) -> list[str]:
@@ -147,6 +166,8 @@ class _Builder:
             remarks,
             sentence,
             conclusion,
+            self._races,
+            self._name,
         )
 
     def _telling_apart(self) -> list[str]:

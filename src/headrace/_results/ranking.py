@@ -43,10 +43,19 @@ class Race:
 
 
 def races(cases: Iterable[Case]) -> list[Race]:
+    return [race_of(group) for group in by_workload(cases)]
+
+
+def by_workload(cases: Iterable[Case]) -> list[list[Case]]:
     groups: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
         groups[json.dumps([case.benchmark, case.workload], sort_keys=True)].append(case)
-    return [Race(group[0].benchmark, group[0].workload, _ranked(group)) for group in groups.values()]
+    return list(groups.values())
+
+
+def race_of(cases: list[Case]) -> Race:
+    """Of cases that share their benchmark and workload."""
+    return Race(cases[0].benchmark, cases[0].workload, _ranked(cases))
 
 
 def _ranked(cases: list[Case]) -> list[Entry]:

@@ -1,0 +1,78 @@
+// Headline cards and ranked cards.
+
+import { h } from "./nodes.js";
+
+export function headlineCards({ cards }) {
+  return h("div", { class: "v-cards", style: { "--count": cards.length } }, cards.map(headlineCard));
+}
+
+function headlineCard(card) {
+  const parts = card.parts.filter((part) => part.share);
+  return h(
+    "div",
+    { class: "card v-headline", "data-tone": card.tone },
+    h("p", { class: "v-label" }, card.label, card.badge && h("span", { class: "v-badge" }, card.badge)),
+    bigFigure(card),
+    card.detail && h("p", { class: "v-detail" }, prose(card.detail)),
+    parts.length > 0 && h("div", { class: "v-meter v-split" }, parts.map(meterFill)),
+    card.parts.length > 0 && h("dl", { class: "v-parts" }, card.parts.map(partLine)),
+  );
+}
+
+function partLine({ name, value, share, color }) {
+  return h(
+    "div",
+    { style: { "--color": color } },
+    h("dt", {}, name),
+    h("dd", {}, value, h("span", { class: "muted" }, `${Math.round(share * 100)}%`)),
+  );
+}
+
+export function rankedCards({ cards, absent }) {
+  return [
+    cards.length > 0 && h("ol", { key: "ranked", class: "v-ranking" }, cards.map(rankedCard)),
+    absent.length > 0 && h("ul", { key: "absent", class: "v-absent" }, absent.map(absentLine)),
+  ];
+}
+
+function rankedCard(card) {
+  return h(
+    "li",
+    { class: "card v-ranked", "data-tone": card.tone },
+    h(
+      "div",
+      { class: "v-contender" },
+      h("span", { class: "v-rank" }, card.rank),
+      h("h4", {}, card.name),
+      card.badge && h("span", { class: "v-badge" }, card.badge),
+    ),
+    bigFigure(card),
+    h("p", { class: "v-detail" }, card.detail),
+    h("div", { class: "v-meter" }, meterFill(card)),
+    h("dl", { class: "v-facts" }, card.facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
+    card.caveats.map((caveat) => h("p", { class: "v-caveat" }, caveat)),
+  );
+}
+
+function absentLine({ name, status, tone, reason }) {
+  return h(
+    "li",
+    { "data-tone": tone },
+    h("strong", {}, name),
+    h("span", { class: "v-badge" }, status),
+    h("span", { class: "muted" }, prose(reason)),
+  );
+}
+
+function bigFigure({ value, unit }) {
+  return h("p", { class: "v-figure" }, h("strong", {}, value), unit && h("span", {}, ` ${unit}`));
+}
+
+function meterFill({ share, color }) {
+  return h("span", { style: { width: `${share * 100}%`, "--color": color } });
+}
+
+/** Text in which `backticks` mark code. */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((piece, place) => (place % 2 ? h("code", {}, piece) : piece));
+}
