@@ -60,7 +60,8 @@ add_library(
   pool/index_store.cpp
   pool/pool.cpp
   pool/sample_loader.cpp
-  pool/worker.cpp)
+  pool/worker.cpp
+  tar/header.cpp)
 target_link_libraries(image_engine PUBLIC platform)
 # Fusing would make crop boxes, weights and pixels depend on the CPU.
 target_compile_options(image_engine PRIVATE -ffp-contract=off)

@@ -7,6 +7,7 @@
 #include "bindings/loading.h"
 #include "bindings/without_gil.h"
 #include "system/files.h"
+#include "tar/header.h"
 
 namespace nb = nanobind;
 
@@ -52,8 +53,18 @@ nb::tuple read_members(const std::vector<Archive>& archives, const std::vector<u
   return nb::make_tuple(contents, causes);
 }
 
+nb::object tar_header(const nb::bytes& block) {
+  const auto header = tar::parse_header({block.c_str(), block.size()});
+  if (!header) return nb::none();
+  const auto bytes = [](std::string_view text) { return nb::bytes(text.data(), text.size()); };
+  return nb::make_tuple(header->flag, header->size, bytes(header->name), bytes(header->target));
+}
+
 }  // namespace
 
-void bind_members(nb::module_& module) { module.def("read_members", read_members); }
+void bind_members(nb::module_& module) {
+  module.def("tar_header", tar_header);
+  module.def("read_members", read_members);
+}
 
 }  // namespace headrace::bindings

@@ -223,6 +223,9 @@ def split_cells(text: bytes, delimiter: str, last: bool, /) -> tuple[bytes, byte
     Unless the text is the `last`, a row that may go on after it is left. `tables/cells.py` describes a row.
     """
 
+def tar_header(block: bytes, /) -> tuple[int, int, bytes, bytes] | None:
+    """Its type flag, size, name and link target. None if it is damaged or short."""
+
 def png_pixels(stream: bytes, channels: int, rgb: NDArray[np.uint8], /) -> bool:
     """Fills contiguous HWC from the joined IDAT chunks. False if they are damaged or of another size."""
 

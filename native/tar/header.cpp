@@ -1,0 +1,60 @@
+#include "tar/header.h"
+
+#include <algorithm>
+
+namespace headrace::tar {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Field {
+  size_t offset, length;
+  std::string_view of(std::string_view block) const { return block.substr(offset, length); }
+};
+
+constexpr Field kName{0, 100}, kSize{124, 12}, kChecksum{148, 8}, kTarget{157, 100}, kMagic{257, 6},
+    kPrefix{345, 155};
+constexpr size_t kFlag = 156;
+constexpr uint8_t kBinary = 0x80;  // Starts a big-endian number, for 8 GiB and more.
+constexpr uint64_t kLargestNumber = uint64_t{1} << 55;
+
+std::string_view text(std::string_view field) { return field.substr(0, field.find('\0')); }
+
+std::optional<uint64_t> number(std::string_view field) {
+  const bool binary = static_cast<uint8_t>(field.front()) == kBinary;
+  std::string_view digits = binary ? field.substr(1) : text(field);
+  if (!binary) {
+    digits.remove_prefix(std::min(digits.find_first_not_of(' '), digits.size()));
+    digits = digits.substr(0, digits.find_last_not_of(' ') + 1);
+  }
+  uint64_t value = 0;
+  for (const uint8_t digit : digits) {
+    if (value > kLargestNumber || (!binary && (digit < '0' || digit > '7'))) return std::nullopt;
+    value = binary ? value << 8 | digit : value * 8 + (digit - '0');
+  }
+  return value <= kLargestNumber ? std::optional(value) : std::nullopt;
+}
+
+// The checksum's own field counts as blanks.
+template <class Byte>
+uint64_t checksum(std::string_view block) {
+  int sum = 0;
+  for (const char byte : block) sum += static_cast<Byte>(byte);
+  for (const char byte : kChecksum.of(block)) sum += ' ' - static_cast<Byte>(byte);
+  return sum;
+}
+
+}  // namespace
+
+std::optional<Header> parse_header(std::string_view block) {
+  if (block.size() != kBlock) return std::nullopt;
+  const std::optional<uint64_t> size = number(kSize.of(block)), stated = number(kChecksum.of(block));
+  // Some old programs added up signed bytes.
+  if (!size || (stated != checksum<uint8_t>(block) && stated != checksum<int8_t>(block))) return std::nullopt;
+  std::string name(kMagic.of(block) == "ustar\0"sv ? text(kPrefix.of(block)) : "");
+  if (!name.empty()) name += '/';
+  name += text(kName.of(block));
+  return Header{static_cast<uint8_t>(block[kFlag]), *size, std::move(name), text(kTarget.of(block))};
+}
+
+}  // namespace headrace::tar
