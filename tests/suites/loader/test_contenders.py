@@ -13,10 +13,14 @@ from PIL import Image
 import headrace as hr
 from headrace._suites.loader.contenders import CONTENDERS
 
-ON_CPU = [name for name, contender in CONTENDERS.items() if not contender.needs_gpu]  # See tests/gpu.
+ON_CPU = [  # See also tests/gpu.
+    name if contender.extra else pytest.param(name, marks=pytest.mark.may_skip)
+    for name, contender in CONTENDERS.items()
+    if not contender.needs_gpu
+]
 SMALL = {"samples": 20, "batch_size": 8, "image_size": 96, "workers": 2}
-# In levels of 255: Pillow's own pixels, another rounding, and TurboLoader's shortcuts.
-MOST_ERROR = {"pytorch-naive": 0, "pytorch": 0, "turboloader": 10}
+# In levels of 255: Pillow's own pixels, another rounding, and the shortcuts of TurboLoader and FFCV.
+MOST_ERROR = {"pytorch-naive": 0, "pytorch": 0, "turboloader": 10, "ffcv": 10}
 
 
 @pytest.fixture(params=ON_CPU)
@@ -60,7 +64,7 @@ def test_it_trains_on_crops_of_the_right_pictures(library, photos):
     metrics = case.metrics()
     assert metrics["pixel_error"].value <= MOST_ERROR.get(library, 0.5)
     assert 0 < metrics["first_batch"].value < case.trials[0].duration
-    assert any("different work" in caveat for caveat in case.caveats) == (library == "turboloader")
+    assert any("different work" in caveat for caveat in case.caveats) == (library in ("turboloader", "ffcv"))
 
 
 @pytest.mark.parametrize("library", [name for name in ON_CPU if name != "turboloader"], indirect=True)

@@ -53,23 +53,20 @@ def test_scalar_kernels_get_a_caveat(photos):
     assert {"Instruction set: scalar", "SIMD transforms: none"} <= set(run.benchmarks["loader"].notes)
 
 
-def test_the_run_records_its_read_bandwidth_and_its_native_steps(photos):
-    axes = SMALL | {"data": photos, "library": "headrace", "recipe": "eval"}
-    record = hr.run("loader", axes, quick=True).benchmarks["loader"]
-    ((name, bandwidth),) = record.metrics.items()
-    assert name.startswith("local read bandwidth from the page cache")
-    assert (bandwidth.unit, bandwidth.value > 0) == ("B/s", True)
-    if "Instruction set: scalar" not in record.notes:
-        assert "SIMD transforms: Resize, CenterCrop, ToTensor, Normalize" in record.notes
-
-
-def test_a_sweep_of_workers_pins_each_trial_and_runs_a_plain_loop_once(photos):
+def test_a_sweep_of_workers_pins_each_trial_runs_a_plain_loop_once_and_records_the_machines_side(photos):
     axes = SMALL | {"data": photos, "library": ["headrace", "pillow"], "workers": [1, 2]}
     run = hr.run("loader", axes, quick=True)
     cases = {(case.knobs["library"], case.knobs["workers"]): case for case in run.cases}
     assert [key for key, case in cases.items() if case.outcome.status != "ok"] == [("pillow", 2)]
     assert "has no workers" in cases["pillow", 2].outcome.reason
     assert [cases["headrace", n].trials[0].cores for n in (1, 2)] == [1, min(2, run.machine.cores)]
+
+    record = run.benchmarks["loader"]
+    ((name, bandwidth),) = record.metrics.items()
+    assert name.startswith("local read bandwidth from the page cache")
+    assert (bandwidth.unit, bandwidth.value > 0) == ("B/s", True)
+    if "Instruction set: scalar" not in record.notes:
+        assert "SIMD transforms: RandomResizedCrop, RandomHorizontalFlip, ToTensor, Normalize" in record.notes
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,14 @@ from headrace._suites.conv.methods import (
     objection,
     transformed_kernel_bytes,
 )
+from headrace._suites.interpreter import own_python
 
 _DEFAULT_LAYER = "vgg-a/conv5"
 _LARGEST = 1 << 20
+# For the estimate. Direct algorithms are slower than this, and tiled ones faster.
+_OPERATIONS_PER_CORE_SECOND = 90e9
+_SET_UP_BYTES_PER_SECOND = 1e9
+_LEAST_SECONDS, _WINDOW_SECONDS = 0.3, 0.15
 _TARGETS = {"batch_size": 16, "threads": 2}
 _ENVIRONMENT = {
     # Freed memory stays in the heap: page faults on a fresh output can triple a time.
@@ -182,7 +187,26 @@ def _installed(library: str) -> str | None:
 @conv.process
 def _one_per_library(library: str, threads: int) -> hr.Process:
     """Imports dwarf the cases. Libraries stay apart, so none meets another's spinning threads."""
-    return hr.Process(cores=threads, env=_ENVIRONMENT | {"OMP_NUM_THREADS": str(threads)}, group=library)
+    env = _ENVIRONMENT | {"OMP_NUM_THREADS": str(threads)}
+    return hr.Process(cores=threads, env=env, group=library, python=own_python(library))
+
+
+@conv.estimate
+def _seconds(
+    batch_size: int,
+    input_channels: int,
+    output_channels: int,
+    input_size: Size,
+    kernel_size: Size,
+    padding: int,
+    stride: int,
+    iterations: int | None,
+    threads: int,
+) -> float:
+    shape = Layer(batch_size, input_channels, output_channels, input_size, kernel_size, padding, stride)
+    call = shape.operations / (_OPERATIONS_PER_CORE_SECOND * min(threads, usable_cores()))
+    timed = iterations * call if iterations else max(call, _WINDOW_SECONDS)
+    return _LEAST_SECONDS + shape.bytes_needed / _SET_UP_BYTES_PER_SECOND + call + timed
 
 
 @conv.prepare

@@ -5,8 +5,10 @@ from typing import Any
 
 import headrace as hr
 from headrace._machine import usable_cores
+from headrace._suites.interpreter import own_python, variable
 from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS
 from headrace._suites.loader.data.dataset import Dataset
+from headrace._suites.loader.duration import trial_seconds
 from headrace._suites.loader.feed import Job
 from headrace._suites.loader.kernels import note_kernels
 from headrace._suites.loader.recipes import Recipe
@@ -41,11 +43,13 @@ def loader(
 ) -> None:
     """Race image loaders from files to normalised float32 batches."""
     contender = CONTENDERS[library]
-    if not contender.has_workers and workers != (fewest := state.prepared["fewest_workers"]):
+    if not contender.has_workers and workers != (fewest := state.prepared["fewest_workers"][str(batch_size)]):
         state.skip(f"has no workers, so it runs only with --workers {fewest}")
     dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, samples)])
     if unread := contender.cannot_read(dataset):
         state.skip(f"cannot read some of this data: {', '.join(unread)}")
+    if contender.needs_beton and dataset.no_beton:
+        state.skip(dataset.no_beton)
     race(state, contender.load(), Job(dataset, recipe, image_size, batch_size, workers), probes)
 
 
@@ -69,7 +73,10 @@ def _installed(library: str) -> str | None:
 
 @loader.process
 def _pinned(library: str, workers: int) -> hr.Process:
-    return hr.Process(cores=workers, env=CONTENDERS[library].env)
+    return hr.Process(cores=workers, env=CONTENDERS[library].env, python=own_python(library))
+
+
+loader.estimate(trial_seconds)
 
 
 @loader.prepare
@@ -86,7 +93,11 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
         datasets[_key(data, samples)] = [dataset.to_json() for dataset in staged]
     if recipes := {case["recipe"] for case in run.cases if case["library"] == "headrace"}:
         note_kernels(run, Dataset.from_json(next(iter(datasets.values()))[1]), recipes)
-    return {"datasets": datasets, "fewest_workers": min(case["workers"] for case in run.cases)}
+    for name in filter(own_python, sorted(set().union(*libraries.values()))):
+        run.note(f"{name} runs in an interpreter of its own, which {variable(name)} names.")
+    # By batch size, since a sweep of one axis at a time has the fewest workers at only one of them.
+    most_first = sorted(run.cases, key=lambda case: -case["workers"])
+    return {"datasets": datasets, "fewest_workers": {str(c["batch_size"]): c["workers"] for c in most_first}}
 
 
 def _key(data: Path | str | None, samples: int) -> str:

@@ -7,6 +7,7 @@ from time import perf_counter
 import headrace as hr
 from headrace._machine import usable_cores, usable_memory
 from headrace._suites.installed import missing
+from headrace._suites.interpreter import own_python
 from headrace._suites.pipeline.contenders import CONTENDERS
 from headrace._suites.pipeline.job import CYCLE_LENGTH, Job, Setting, Shape, products_per_element
 
@@ -112,12 +113,14 @@ def _has_auto(library: str, parallelism: Setting, buffer_size: Setting) -> bool 
 
 @pipeline.requires
 def _installed(library: str) -> str | None:
-    return missing(CONTENDERS[library].needs, extra="rivals")
+    return missing(CONTENDERS[library].needs, extra="rivals", contender=library)
 
 
 @pipeline.process
 def _forked_after_imports(library: str) -> hr.Process:
-    return hr.Process(env=_ENVIRONMENT, preload=["numpy", CONTENDERS[library].path])
+    return hr.Process(
+        env=_ENVIRONMENT, preload=["numpy", CONTENDERS[library].path], python=own_python(library)
+    )
 
 
 @pipeline.estimate

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 import headrace as hr
-from headrace._suites.storage import defaults, spec
+from headrace._suites.interpreter import lacks, own_python
+from headrace._suites.storage import defaults, duration, spec
 from headrace._suites.storage.boxes import Shape, Strategy, rounded_up, shape_text
 from headrace._suites.storage.job import Job, Json, Total
 from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, Order, format_lacks
@@ -159,7 +160,8 @@ def _format_can(
 
 @storage.requires
 def _installed(library: str) -> str | None:
-    return LIBRARIES[library].missing()
+    """The stores are written in this interpreter, even for a library that races in another."""
+    return LIBRARIES[library].missing() or lacks(library, LIBRARIES[library].needs)
 
 
 @storage.applies
@@ -168,9 +170,13 @@ def _filter_installed(library: str, codec: Codec | None) -> bool | str:
 
 
 @storage.process
-def _settled_allocator() -> hr.Process:
+def _settled_allocator(library: str) -> hr.Process:
     """glibc's thresholds creep up to these as blocks are freed, so speed would depend on the set-up."""
-    return hr.Process(env={"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)})
+    env = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+    return hr.Process(env=env, python=own_python(library))
+
+
+storage.estimate(duration.trial_seconds)
 
 
 @storage.prepare

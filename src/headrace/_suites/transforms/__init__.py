@@ -7,6 +7,7 @@ from typing import Any
 
 import headrace as hr
 from headrace._suites.installed import missing
+from headrace._suites.interpreter import own_python
 from headrace._suites.transforms.contenders import NEEDS
 from headrace._suites.transforms.tasks import TASKS
 
@@ -39,12 +40,18 @@ def _three_rounds(given: frozenset[str], preset: str | None) -> hr.Defaults:
 
 @transforms.requires
 def _installed(library: str) -> str | None:
-    return missing(NEEDS[library], extra="rivals")
+    return missing(NEEDS[library], extra="rivals", contender=library)
 
 
 @transforms.process
 def _one_core(library: str) -> hr.Process:
-    return hr.Process(cores=1, env=_ENVIRONMENT, group=library)
+    return hr.Process(cores=1, env=_ENVIRONMENT, group=library, python=own_python(library))
+
+
+@transforms.estimate
+def _seconds(image_size: int, library: str) -> float:
+    """Fast calls fill a fixed time, and slow ones are of a fixed number. Imports are shared out."""
+    return 0.2 + (0.02 if library == "headrace" else 0.2) * (image_size / 224) ** 2
 
 
 @transforms.conclude

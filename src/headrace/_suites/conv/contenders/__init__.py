@@ -31,7 +31,7 @@ class Contender:
 
     def missing(self) -> str | None:
         """What to install before it can run, if anything."""
-        return missing(self.needs, extra="rivals")
+        return missing(self.needs, extra="rivals", contender=self.module)
 
     def load(self) -> "type[Convolver]":
         convolver: type[Convolver] = import_module(f"{__name__}.{self.module}").CONVOLVER

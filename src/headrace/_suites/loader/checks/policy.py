@@ -14,12 +14,12 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
 import headrace as hr
-from headrace._loading.transforms.policies import POLICIES
 from headrace._suites.loader.checks import reference
 from headrace._suites.loader.checks.pixels import collect
 from headrace._suites.loader.data.dataset import JPEG, Dataset
 from headrace._suites.loader.feed import Feed
 from headrace._suites.loader.recipes import Box
+from headrace._suites.policies import IMAGENET_POLICY
 
 SIZE = 64
 """The side of the output in this check."""
@@ -83,7 +83,7 @@ def check_policy(state: hr.State, feed: Feed) -> None:
 
 
 def _outcomes() -> Iterator[_Outcome]:
-    for pair in POLICIES["imagenet"]:
+    for pair in IMAGENET_POLICY:
         for first, second in itertools.product(*(_draws(*operation) for operation in pair)):
             yield first + second
 

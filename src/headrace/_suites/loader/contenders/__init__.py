@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from headrace._suites.installed import missing
+from headrace._suites.interpreter import own_python, variable
 from headrace._suites.loader.data.dataset import ALPHA_WEBP, CMYK_JPEG, JPEG, Dataset
 from headrace._suites.loader.feed import Feed
 from headrace._suites.loader.recipes import Recipe
@@ -24,15 +25,31 @@ class Contender:
     formats: tuple[str, ...] | None = None
     """What it decodes to Pillow's picture; None for all that Pillow reads."""
     needs_tar: bool = False
+    needs_beton: bool = False
     needs_gpu: bool = False
-    extra: str = "rivals"
+    extra: str | None = "rivals"
+    """The extra that installs it; None if `make <name>` builds it an environment of its own."""
     env: Mapping[str, str] = field(default_factory=dict)
+    usual_rate: float = 320
+    """Images a second on one core, roughly, for the estimate."""
+    start_seconds: float = 0.3
+    """Its imports and set-up in a trial, likewise."""
+
+    @property
+    def name(self) -> str:
+        return self.module.replace("_", "-")
 
     def missing(self) -> str | None:
         """What it lacks to run here, if anything."""
         if self.needs_gpu and not _has_gpu():
             return "needs an NVIDIA GPU, and this machine shows none"
-        return missing(self.needs, extra=self.extra)
+        lack = missing(self.needs, self.extra or self.name, self.name)
+        if lack and not self.extra:
+            cause = lack if own_python(self.name) else f"needs {self.name}"
+            return (
+                f"{cause}: run `make {self.name}` and set {variable(self.name)}=build/{self.name}/bin/python"
+            )
+        return lack
 
     def cannot_read(self, dataset: Dataset) -> list[str]:
         return [name for name in dataset.formats if self.formats is not None and name not in self.formats]
@@ -58,23 +75,37 @@ _DALI_FORMATS = (*_USUAL, ALPHA_WEBP, "BMP")
 _TENSORFLOW_ENV = {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true", "TF_CPP_MIN_LOG_LEVEL": "2"}
 
 CONTENDERS = {
-    "headrace": Contender("headrace"),
-    "pillow": Contender("pillow", has_workers=False, recipes=_PLAIN),
-    "pytorch-naive": Contender("pytorch_naive", _TORCH, has_workers=False),
-    "pytorch": Contender("pytorch", _TORCH),
-    "torchvision": Contender("torchvision", _TORCH, formats=(*_USUAL, ALPHA_WEBP)),
-    "tensorflow": Contender(
-        "tensorflow", ("tensorflow",), recipes=_PLAIN, formats=(*_USUAL, "BMP"), env=_TENSORFLOW_ENV
-    ),
-    "dali": Contender("dali", ("nvidia.dali",), formats=_DALI_FORMATS),
-    "turboloader": Contender(
-        "turboloader", ("turboloader",), recipes=("train",), formats=(JPEG,), needs_tar=True
-    ),
-    "headrace-cuda": Contender("headrace_cuda", ("torch",), needs_gpu=True, extra="gpu"),
-    "headrace-nvjpeg": Contender(
-        "headrace_nvjpeg", ("torch", "torchcodec"), recipes=_PLAIN, needs_gpu=True, extra="gpu"
-    ),
-    "dali-mixed": Contender("dali_mixed", ("nvidia.dali", "torch"), formats=_DALI_FORMATS, needs_gpu=True),
+    contender.name: contender
+    for contender in (
+        Contender("headrace", usual_rate=1000),
+        Contender("pillow", has_workers=False, recipes=_PLAIN),
+        Contender("pytorch_naive", _TORCH, has_workers=False, usual_rate=210, start_seconds=4),
+        Contender("pytorch", _TORCH, usual_rate=240, start_seconds=4),
+        Contender("torchvision", _TORCH, formats=(*_USUAL, ALPHA_WEBP), start_seconds=4),
+        Contender(
+            "tensorflow",
+            ("tensorflow",),
+            recipes=_PLAIN,
+            formats=(*_USUAL, "BMP"),
+            env=_TENSORFLOW_ENV,
+            start_seconds=4,
+        ),
+        Contender("dali", ("nvidia.dali",), formats=_DALI_FORMATS, start_seconds=1),
+        Contender("turboloader", ("turboloader",), recipes=("train",), formats=(JPEG,), needs_tar=True),
+        Contender("ffcv", ("ffcv",), recipes=_PLAIN, needs_beton=True, extra=None, start_seconds=20),
+        Contender("headrace_cuda", ("torch",), needs_gpu=True, extra="gpu", usual_rate=1000, start_seconds=4),
+        Contender(
+            "headrace_nvjpeg",
+            ("torch", "torchcodec"),
+            recipes=_PLAIN,
+            needs_gpu=True,
+            extra="gpu",
+            start_seconds=4,
+        ),
+        Contender(
+            "dali_mixed", ("nvidia.dali", "torch"), formats=_DALI_FORMATS, needs_gpu=True, start_seconds=5
+        ),
+    )
 }
 
 DEFAULT_CONTENDERS = [name for name, contender in CONTENDERS.items() if not contender.needs_gpu or _has_gpu()]

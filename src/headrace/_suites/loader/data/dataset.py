@@ -17,6 +17,8 @@ class Dataset:
 
     folder: Path
     formats: tuple[str, ...]
+    no_beton: str | None = None
+    """Why FFCV has no file of it, though it was to race."""
 
     @property
     def all_jpeg(self) -> bool:
@@ -26,6 +28,11 @@ class Dataset:
     def tar(self) -> Path:
         """The samples in the order of `listing`. Packed only if a contender needs it."""
         return self.folder.with_suffix(".tar")
+
+    @property
+    def beton(self) -> Path:
+        """The same in FFCV's format."""
+        return self.folder.with_suffix(".beton")
 
     def listing(self) -> tuple[list[str], list[int]]:
         """Files and their labels. Read from the disk, so that every contender pays for a listing."""
@@ -38,8 +45,8 @@ class Dataset:
         return files, labels
 
     def to_json(self) -> dict[str, Any]:
-        return {"folder": str(self.folder), "formats": list(self.formats)}
+        return {"folder": str(self.folder), "formats": list(self.formats), "no_beton": self.no_beton}
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> Self:
-        return cls(Path(value["folder"]), tuple(value["formats"]))
+        return cls(Path(value["folder"]), tuple(value["formats"]), value["no_beton"])

@@ -24,6 +24,7 @@ class Picture:
     mode: str = ""
     pixels: int = 0
     nbytes: int = 0
+    shorter_side: int = 0
 
 
 def choose(
@@ -51,9 +52,8 @@ def choose(
 def _inspect(file: File) -> Picture:
     try:
         with Image.open(file.path) as image:
-            picture = Picture(
-                file, _format(image), image.mode, image.width * image.height, file.path.stat().st_size
-            )
+            pixels, nbytes = image.width * image.height, file.path.stat().st_size
+            picture = Picture(file, _format(image), image.mode, pixels, nbytes, min(image.size))
             image.draft(None, (1, 1))  # A JPEG is still walked to its end, but at an eighth of its size.
             image.load()
     except Exception:  # Pillow's decoders raise errors of many kinds on a damaged file.

@@ -6,11 +6,13 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import headrace as hr
 from headrace._suites.loader.contenders import Contender
 from headrace._suites.loader.data.bandwidth import read_bandwidth
+from headrace._suites.loader.data.beton import BetonError, write_betons
 from headrace._suites.loader.data.dataset import JPEG, Dataset
 from headrace._suites.loader.data.probes import choose_probes
 from headrace._suites.loader.data.screening import Picture, choose
@@ -44,6 +46,12 @@ def stage(
             seconds = _pack(run, dataset)
             _pack(run, probes)
             run.metric(f"packing {what} for {' and '.join(names)}", seconds, "s")
+        if any(contender.needs_beton for contender in contenders.values()):
+            try:
+                seconds = write_betons([dataset, probes], pictures, run.progress)
+                run.metric(f"packing {what} for ffcv", seconds, "s")
+            except BetonError as error:
+                dataset = replace(dataset, no_beton=str(error))
     except OSError as error:
         raise ValueError(
             f"cannot lay out the samples: {error}; check --data, lower --samples or set TMPDIR"

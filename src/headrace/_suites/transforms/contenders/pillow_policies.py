@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from PIL import Image, ImageEnhance, ImageOps
 
-from headrace._loading.transforms.policies import POLICIES
+from headrace._suites.policies import IMAGENET_POLICY
 
 _LEVELS: dict[str, Callable[[Image.Image], Image.Image]] = {
     "AutoContrast": ImageOps.autocontrast,
@@ -27,7 +27,7 @@ class _Reach(NamedTuple):
 
 
 def auto_augment(image: Image.Image) -> Image.Image:
-    for name, chance, level in random.choice(POLICIES["imagenet"]):
+    for name, chance, level in random.choice(IMAGENET_POLICY):
         if random.random() < chance:
             image = _apply(image, name, level / 9, _usual(image))
     return image
