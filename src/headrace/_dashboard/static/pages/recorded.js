@@ -1,0 +1,32 @@
+// Pages reached from the history: one run, and one case over time.
+
+import { address } from "../address.js";
+import { h } from "../element.js";
+import { queue } from "../queue.js";
+import { runResults } from "../results.js";
+import { findRun } from "../state.js";
+import { viewer } from "../viewer.js";
+import { runTitle } from "../wording.js";
+
+export const backToHistory = () => h("a.back", { href: address("history") }, "History");
+
+export function runPage({ id, view }, signal) {
+  const run = findRun(id);
+  if (!run) return null;
+  const results = runResults(id, { title: (run) => h("h1", null, runTitle(run)), query: view, signal });
+  const content = h("div.sheet", null, backToHistory(), queue(signal), results);
+  return { title: runTitle(run), tab: address("history"), content };
+}
+
+export function casePage({ case: followed, view }, signal) {
+  if (!followed) return null;
+  const title = "A case over time";
+  const content = h(
+    "div.sheet",
+    null,
+    backToHistory(),
+    h("header.page-heading", null, h("h1", null, title), h("p", null, "The same settings, in every run that has them.")),
+    viewer({ path: "history", parameters: { case: followed }, query: view, signal }).node,
+  );
+  return { title, tab: address("history"), content };
+}

@@ -1,0 +1,91 @@
+// One run: where it came from, what can be done with it, and its results as they arrive.
+
+import { address } from "./address.js";
+import { download, runPath } from "./api.js";
+import { fill, h } from "./element.js";
+import { actionButton, notice } from "./notices.js";
+import { findRun, isActive, jobOfRun, loadSamples, resumeRun, state, watch } from "./state.js";
+import { viewer } from "./viewer.js";
+
+const SAMPLE_NOTE = "Shipped with Headrace, and measured on the machine named below rather than on this one.";
+
+export function runTags(run) {
+  const job = jobOfRun(run.id);
+  const tag = (tone, text) => h("span.tag", { "data-tone": tone }, text);
+  const unfinished = job?.state === "cancelled" ? "Cancelled" : "Unfinished";
+  return [
+    run.kind === "sample" && tag("accent", "Sample"),
+    run.kind === "upload" && tag("plain", "Uploaded"),
+    run.error && tag("bad", "Unreadable"),
+    isRunning(run) ? tag("accent", "Running") : !run.error && !run.finished && tag("warn", unfinished),
+  ];
+}
+
+export const isRunning = (run) => state.jobs.some((job) => job.run === run.id && isActive(job));
+
+export const resumeButton = (run) =>
+  run.resumable && !isRunning(run) && actionButton(".small", "Resume", () => resumeRun(run));
+
+export const downloadButtons = (path, query) =>
+  ["json", "csv"].map((format) => {
+    const label = format.toUpperCase();
+    const save = () => download(path, { ...query, format });
+    return actionButton(".download.small", label, save, { "aria-label": `Download ${label}` });
+  });
+
+export const runDownloads = (run) => downloadButtons(runPath(run.id, "download"));
+
+/** `wanted` says which samples the page can show. */
+export function samplesButton(wanted = () => true) {
+  return actionButton("", "Load sample results", async () => {
+    await loadSamples();
+    if (!state.runs.some((run) => run.kind === "sample" && wanted(run))) {
+      throw new Error("No sample results are shipped for this page.");
+    }
+  });
+}
+
+export function runResults(id, { title, query, signal }) {
+  const heading = h("header.run-heading");
+  const node = h("section.results", { "aria-label": "Results" }, heading);
+  let view;
+  let described;
+  let revision;
+
+  watch(() => {
+    const run = findRun(id);
+    if (!run) return;
+    const job = jobOfRun(id);
+    const previous = previousRun(run);
+    const description = JSON.stringify([run, job?.state, previous?.id]);
+    if (description !== described) fill(heading, runHeading(run, title, previous));
+    described = description;
+    if (run.error) return;
+    const latest = `${job?.id} ${job?.revision} ${run.finished}`;
+    if (!view) node.append((view = viewer({ path: runPath(id, "view"), query, signal })).node);
+    else if (latest !== revision) view.refresh();
+    revision = latest;
+  }, signal);
+  return node;
+}
+
+function previousRun(run) {
+  const alike = (other) => other.kind === "run" && String(other.benchmarks) === String(run.benchmarks);
+  return run.kind === "run" && run.finished && state.runs.slice(state.runs.indexOf(run) + 1).find(alike);
+}
+
+function runHeading(run, title, previous) {
+  if (run.error) return [h("div.run-title", null, title(run), runTags(run)), notice(run.error)];
+  const comparison = previous && address("compare", { old: previous.id, new: run.id });
+  return [
+    h("div.run-title", null, title(run), runTags(run)),
+    h(
+      "div.actions",
+      null,
+      resumeButton(run),
+      comparison && h("a.button.small", { href: comparison }, "Compare with previous"),
+      runDownloads(run),
+    ),
+    run.kind === "sample" && h("p.run-facts", null, SAMPLE_NOTE),
+  ];
+}

@@ -1,0 +1,59 @@
+// What the server has: benchmarks, jobs and runs. One long poll keeps it fresh, and nothing runs on a timer.
+
+import { get, post, remove, runPath } from "./api.js";
+
+export const state = { benchmarks: [], jobs: [], runs: [] };
+
+const changes = new EventTarget();
+let latestListing = 0;
+
+export const isActive = (job) => ["queued", "running", "cancelling"].includes(job.state);
+
+export const findBenchmark = (id) => state.benchmarks.find((benchmark) => benchmark.id === id);
+
+export const findRun = (id) => state.runs.find((run) => run.id === id);
+
+export const jobOfRun = (id) => state.jobs.findLast((job) => job.run === id);
+
+/** Call `listener` now, and after each change until `signal` aborts. */
+export function watch(listener, signal) {
+  changes.addEventListener("change", () => listener(), { signal });
+  listener();
+}
+
+async function listRuns() {
+  const listing = ++latestListing;
+  const { runs } = await get("runs");
+  if (listing === latestListing) state.runs = runs;
+}
+
+export async function refreshRuns() {
+  await listRuns();
+  changes.dispatchEvent(new Event("change"));
+}
+
+/** Take in the jobs as of the next change after `version`, or as they are. Returns their version. */
+export async function refreshJobs(version) {
+  const answer = await get("jobs", version === undefined ? {} : { after: version });
+  const milestones = (jobs) => jobs.map((job) => `${job.state} ${job.run}`).join();
+  if (version === undefined || milestones(answer.jobs) !== milestones(state.jobs)) await listRuns();
+  state.jobs = answer.jobs;
+  changes.dispatchEvent(new Event("change"));
+  return answer.version;
+}
+
+/** Never returns, but throws when the server is lost. */
+export async function followJobs(version) {
+  for (;;) version = await refreshJobs(version);
+}
+
+export const startJob = (request) => post("jobs", request);
+
+export const cancelJob = (job) => remove(`jobs/${encodeURIComponent(job.id)}`);
+
+export const resumeRun = (run) => post(runPath(run.id, "resume"));
+
+export async function loadSamples() {
+  await post("samples");
+  await refreshRuns();
+}

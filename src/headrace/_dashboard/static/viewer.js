@@ -1,0 +1,61 @@
+// A view from the server, drawn by the renderer that `headrace report` shares.
+
+import { renderView } from "/view/view.js";
+import { address, amendAddress } from "./address.js";
+import { get } from "./api.js";
+import { fill, h } from "./element.js";
+import { notice } from "./notices.js";
+
+/** `query` is the user's choice within the view, as a query string. It is kept in the address. */
+export function viewer({ path, parameters = {}, query = "", signal, onOutcome }) {
+  const drawing = h("div");
+  const problem = h("div");
+  const node = h("div.viewer", null, problem, drawing);
+  let loading = false;
+  let stale = false;
+
+  const handlers = {
+    onQuery(chosen) {
+      query = String(new URLSearchParams(chosen));
+      amendAddress({ view: query });
+      refresh();
+    },
+    onFollow(followed) {
+      location.hash = address("case", { case: followed });
+    },
+  };
+
+  async function draw() {
+    try {
+      const view = await get(path, [...Object.entries(parameters), ...new URLSearchParams(query)], signal);
+      fill(problem);
+      drawing.hidden = false;
+      await renderView(drawing, view, handlers);
+      onOutcome?.(null);
+    } catch (error) {
+      if (signal.aborted) return;
+      if (error.status === undefined) reportError(error);
+      drawing.hidden = true;
+      fill(problem, notice(error.message));
+      onOutcome?.(error);
+    }
+  }
+
+  /** One request at a time, and none for a tab that nobody sees: drawing takes time from a trial. */
+  async function refresh() {
+    stale = true;
+    if (loading) return;
+    loading = true;
+    while (stale && !document.hidden && !signal.aborted) {
+      stale = false;
+      await draw();
+    }
+    loading = false;
+    node.ariaBusy = null;
+  }
+
+  document.addEventListener("visibilitychange", () => stale && refresh(), { signal });
+  node.ariaBusy = "true";
+  refresh();
+  return { node, refresh };
+}

@@ -1,0 +1,28 @@
+// How names, counts and times read.
+
+const TITLES = { conv: "Convolution" };
+
+export const sentence = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const benchmarkTitle = ({ name, suite }) => (suite ? (TITLES[name] ?? sentence(name)) : name);
+
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export function duration(seconds) {
+  if (seconds < 10) return `${Math.max(1, Math.round(seconds))} s`;
+  if (seconds < 57.5) return `${5 * Math.round(seconds / 5)} s`;
+  const minutes = Math.round(seconds / 60);
+  return minutes < 90 ? `${minutes} min` : `${(minutes / 60).toLocaleString("en", { maximumFractionDigits: 1 })} h`;
+}
+
+export function moment(text) {
+  const date = new Date(text ?? NaN);
+  if (Number.isNaN(date.getTime())) return "Date unknown";
+  return date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}
+
+export function runTitle(run) {
+  if (run.kind === "upload" || !run.benchmarks.length) return run.name;
+  const more = run.benchmarks.length - 3;
+  return run.benchmarks.slice(0, 3).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
