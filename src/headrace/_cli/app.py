@@ -8,6 +8,7 @@ from headrace._cli.ab import ab
 from headrace._cli.ab import print_axes as print_ab_axes
 from headrace._cli.compare import compare
 from headrace._cli.listing import list_benchmarks
+from headrace._cli.report import report
 from headrace._cli.run import print_axes, run
 from headrace._cli.serve import serve
 from headrace._cli.show import show
@@ -41,6 +42,7 @@ def dispatch(arguments: list[str]) -> int:
     app.command(
         tune, version_flags=(), sort_key=5, usage="Usage: headrace tune TARGET [--AXIS V,V…] [OPTIONS]"
     )
+    app.command(report, version_flags=(), sort_key=6)
     app.command(serve, version_flags=(), sort_key=7)
     try:
         status = app(arguments, exit_on_error=False, print_error=False)

@@ -1,5 +1,6 @@
 // Plotly figures that follow the theme and their own width. A figure names its colours as var(--token).
 
+import { prose } from "./cards.js";
 import { h } from "./nodes.js";
 
 const PLOTLY_CONFIG = {
@@ -34,7 +35,7 @@ export function chartCard(chart) {
     { key: chart.title, class: `card v-chart${chart.wide ? " v-wide" : ""}` },
     h("figcaption", {}, h("h4", {}, chart.title), chart.about && h("p", { class: "muted" }, chart.about)),
     legend.length > 0 && h("ul", { key: "legend", class: "v-legend" }, legend),
-    plot ? h("div", plot) : h("p", { key: "lack", class: "v-lack" }, chart.lack),
+    plot ? h("div", plot) : h("div", { key: "lack", class: "v-lack" }, h("p", {}, prose(chart.lack))),
   );
 }
 

@@ -137,9 +137,8 @@ def _ratio_axis(ratios: list[float], ends: list[float], threshold: float) -> Jso
 def _names(rows: Sequence[Row]) -> list[str]:
     """Of only what differs among the rows."""
     described = [
-        [row.file or "", row.benchmark, *(settings_text({n: v}) for n, v in row.params.items())]
-        + [row.measurement]
-        for row in rows
+        [r.file or "", r.benchmark, *(settings_text({n: v}) for n, v in r.params.items()), r.measurement]
+        for r in rows
     ]
     shared = set(described[0]).intersection(*described)
     return [

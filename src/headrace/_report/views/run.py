@@ -8,7 +8,7 @@ from dataclasses import replace
 from headrace._report.columns import figure_columns
 from headrace._report.sheets import Group, Remark, Sheet, groups, provenance, sheet_of
 from headrace._report.text import counted, settings_text
-from headrace._report.views import generic, parts
+from headrace._report.views import conv, generic, loader, parts, pipeline, storage
 from headrace._report.views.parts import Json
 from headrace._report.views.scene import Scene
 from headrace._report.views.tables import Paging, case_text, case_token, table, table_section, whole_number
@@ -20,7 +20,12 @@ from headrace._results.run import Run
 _Sections = Callable[[Scene], Iterable[Json | None]]
 
 # A suite's title, its sections, and the knobs that tell it from a user's benchmark of the same name.
-_SUITES: dict[str, tuple[str, _Sections, set[str]]] = {}
+_SUITES: dict[str, tuple[str, _Sections, set[str]]] = {
+    "loader": ("Loader race", loader.sections, loader.KNOBS),
+    "conv": ("Convolution race", conv.sections, conv.KNOBS),
+    "storage": ("Storage race", storage.sections, storage.KNOBS),
+    "pipeline": ("Pipeline race", pipeline.sections, pipeline.KNOBS),
+}
 _MOST_WORKLOADS_AT_ONCE = 1000
 _MOST_CHARTED_SHEETS = 100
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from headrace._report.sheets import Sheet
 from headrace._report.text import value_text
+from headrace._report.views.figures import series_color
 from headrace._results.case import Case
 from headrace._results.ranking import Entry
 from headrace._results.run import BenchmarkRecord, Run
@@ -33,6 +34,11 @@ class Scene:
     @property
     def one_workload(self) -> bool:
         return len(self.sheet.races) == 1
+
+    def colors(self, axis: str) -> dict[str, str]:
+        """One for each of its values, in the order of the plan, so that none changes as results arrive."""
+        values = dict.fromkeys(value_text(case.knobs.get(axis)) for case in self.relatives)
+        return {value: series_color(place) for place, value in enumerate(values)}
 
 
 def setting(entry: Entry, axis: str) -> str:

@@ -1,0 +1,148 @@
+"""The loader race: headline cards, a ranked card for each framework, and five charts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+
+from headrace._report.text import counted
+from headrace._report.units import number, quantity, scale_for
+from headrace._report.views import figures, lines, parts
+from headrace._report.views.figures import Bar
+from headrace._report.views.lines import Line, Point, is_number
+from headrace._report.views.parts import Json
+from headrace._report.views.ranking import Facts, ranking, speedup, why_absent
+from headrace._report.views.readings import Reading, cores_used, memory, span, speed
+from headrace._report.views.scene import Scene, first_of_each, setting
+from headrace._results.ranking import Entry, race_of
+
+KNOBS = {"library", "workers", "batch_size"}
+
+_OURS, _TUNED_PYTORCH = "headrace", "pytorch"
+_BANDWIDTH, _INSTRUCTION_SET, _TRANSFORMS = "local read bandwidth", "Instruction set: ", "SIMD transforms: "
+_SWEEPS = {"workers": "1,2,4,8,16", "batch_size": "8,16,32,64,128,256"}
+
+
+def sections(scene: Scene) -> Iterator[Json | None]:
+    # Of a framework that has no figures, a failure says more than a skip.
+    entries = sorted(scene.entries, key=lambda e: not e.timings and e.case.outcome.status == "skipped")
+    fastest = race_of([entry.case for entry in first_of_each(entries, _library).values()])
+    ranked, colors = fastest.ranked, scene.colors("library")
+    yield parts.cards("headlines", [_peak(ranked), _lead(fastest.entries), _bandwidth(scene), _simd(scene)])
+    baseline = next((e for e in ranked if _library(e) == _TUNED_PYTORCH), ranked[-1] if ranked else None)
+    about = "Each framework at its fastest setting."
+    about += f" Speed-ups are over {_library(baseline)}." if baseline and ranked[1:] else ""
+    yield ranking(fastest.entries, _library, lambda e: _facts(e, baseline), about=about, colors=colors)
+    if not ranked:
+        return
+
+    def bars(title: str, about: str, read: Callable[[Entry], Reading | None], wide: bool = False) -> Json:
+        found = [Bar(_library(e), reading, colors[_library(e)]) for e in ranked if (reading := read(e))]
+        figure = figures.bars(found) if found else None
+        return figures.chart(title, about, figure, lack="This run did not record it.", wide=wide)
+
+    yield parts.charts(
+        [
+            bars("Throughput by framework", "After the first epoch. Higher is better.", _rate, wide=True),
+            _sweep(scene, "workers", "batch_size", colors),
+            _sweep(scene, "batch_size", "workers", colors),
+            bars("Memory", "Peak PSS of all its processes. Lower is better.", memory),
+            bars("CPU use", "Cores kept busy while it was timed.", cores_used),
+        ]
+    )
+
+
+def _library(entry: Entry) -> str:
+    return setting(entry, "library")
+
+
+def _rate(entry: Entry) -> Reading:
+    return speed(entry.timings[0], as_rate=True)
+
+
+def _knob(entry: Entry, axis: str) -> str:
+    value = setting(entry, axis)
+    return f"batch {value}" if axis == "batch_size" else f"{value} worker{'s' * (value != '1')}"
+
+
+def _peak(ranked: list[Entry]) -> Json:
+    if not ranked:
+        return parts.card("Peak throughput", detail="No result yet.")
+    best, rate = ranked[0], _rate(ranked[0])
+    detail = f"{_library(best)}, {_knob(best, 'workers')}, {_knob(best, 'batch_size')}"
+    return parts.card("Peak throughput", rate.scale(rate.figure.value), rate.scale.unit, detail, tone="best")
+
+
+def _lead(entries: list[Entry]) -> Json:
+    label, named = "Speed-up over tuned PyTorch", {_library(entry): entry for entry in entries}
+    if not (rival := named.get(_TUNED_PYTORCH)):
+        return parts.card(label, detail="pytorch is not in this run.")
+    if not rival.rank:
+        return parts.card(label, detail=f"pytorch: {why_absent(rival)[1]}")
+    others = [entry for entry in entries if entry.rank and entry is not rival]
+    if not (subject := next((e for e in others if _library(e) == _OURS), others[0] if others else None)):
+        return parts.card(label, detail="No other framework has a result.")
+    ratio = rival.cost.over(subject.cost)
+    detail = f"{_library(subject)} over pytorch, each at its fastest"
+    return parts.card(label, f"{number(ratio.value)}×", span(ratio).strip(), detail)
+
+
+def _bandwidth(scene: Scene) -> Json:
+    """A run over several data sets has one for each, and its name says which."""
+    label, workload = "Local I/O bandwidth", scene.sheet.races[0].workload
+    found = {name: metric for name, metric in scene.record.metrics.items() if name.startswith(_BANDWIDTH)}
+    if not found:
+        return parts.card(label, detail="This run did not record it.")
+    samples, data = workload.get("samples"), str(workload.get("data") or "synthetic")
+    count = f" {samples:,} " if is_number(samples) else ""
+    name = max(found, key=lambda name: (count in name) + (data.rstrip("/").rpartition("/")[2] in name))
+    scale = scale_for([found[name].value], found[name].unit)
+    return parts.card(label, scale(found[name].value), scale.unit, "Read" + name.removeprefix(_BANDWIDTH))
+
+
+def _simd(scene: Scene) -> Json:
+    isa, transforms = (
+        next((note.removeprefix(start) for note in scene.record.notes if note.startswith(start)), "")
+        for start in (_INSTRUCTION_SET, _TRANSFORMS)
+    )
+    if not isa:
+        return parts.card("SIMD transforms", detail="This run did not record them.")
+    if transforms in ("", "none"):
+        return parts.card("SIMD transforms", "0", f"on {isa}")
+    return parts.card("SIMD transforms", str(transforms.count(",") + 1), f"on {isa.upper()}", transforms)
+
+
+def _facts(entry: Entry, baseline: Entry | None) -> Facts:
+    error = entry.metrics.get("pixel_error")
+    facts = [("Speed-up", speedup(entry, baseline))] if baseline and entry.rank else []
+    facts.append(("Pixel error", quantity(error.value, error.unit) if error else "not measured"))
+    return [*facts, ("Setting", f"{_knob(entry, 'workers')}, {_knob(entry, 'batch_size')}")]
+
+
+def _sweep(scene: Scene, axis: str, other: str, colors: Mapping[str, str]) -> Json:
+    """With `other` held where `axis` has the most values: in a star-shaped sweep, at its centre."""
+    title = f"Throughput against {axis.replace('_', ' ')}"
+    slices: dict[str, list[Entry]] = defaultdict(list)
+    for entry in scene.ranked:
+        if is_number(entry.case.knobs.get(axis)):
+            slices[_knob(entry, other)].append(entry)
+
+    def values(held: str, library: str | None = None) -> int:
+        return len({e.case.knobs[axis] for e in slices[held] if library in (None, _library(e))})
+
+    usual = max(slices, key=values, default=None)
+    if usual is None or values(usual) < 2:
+        if len({setting(entry, axis) for entry in scene.entries}) > 1 and scene.run.trials_left:
+            return figures.chart(title, lack="Waiting for more results.")
+        flag = f"`--{axis.replace('_', '-')} {_SWEEPS[axis]}`"
+        return figures.chart(title, lack=f"This needs a sweep that the run lacks, such as {flag}.")
+    found = []
+    for library, color in colors.items():
+        # One without workers ran only with the fewest, which need not be where the others are held.
+        held = max(slices, key=lambda held: (values(held, library), held == usual))
+        own = sorted((e for e in slices[held] if _library(e) == library), key=lambda e: e.case.knobs[axis])
+        if points := [Point(e.case.knobs[axis], f"{library}, {_knob(e, axis)}", _rate(e)) for e in own]:
+            found.append(Line(library if held == usual else f"{library} ({held})", color, points))
+    figure, about = lines.lines(found, lines.numeric_axis(axis.replace("_", " "), found)), f"With {usual}."
+    machine = scene.run.machine
+    if axis == "workers" and machine and any(e.case.knobs[axis] > machine.cores for e in slices[usual]):
+        lines.shade_beyond(figure, machine.cores, f"more workers than the {counted(machine.cores, 'core')}")
+    return figures.chart(title, about, figure, legend=lines.legend(found))
