@@ -83,12 +83,13 @@ def quote(order: Order, offer: Offer, options: Collection[str]) -> Quote:
 
 
 def _at_its_field(message: str, offer: Offer) -> FieldError:
-    """A message belongs to the first axis whose flag it names."""
+    """A message belongs to the flag that it starts with, else to the first axis that it names."""
     for flag in re.finditer(r"--([\w-]+)(: )?", message):
+        leads = bool(flag[2]) and not flag.start()
         if (name := flag[1].replace("-", "_")) in offer.axes:
-            return FieldError(
-                f"axes.{name}", message[flag.end() :] if flag[2] and not flag.start() else message
-            )
+            return FieldError(f"axes.{name}", message[flag.end() :] if leads else message)
+        if leads:
+            break
     return FieldError("", message)
 
 
