@@ -111,3 +111,12 @@ def test_a_cut_off_file_follows_on_error(damaged, whole, tmp_path):
     with pytest.raises(hr.SampleError, match=r"t\.parquet: its Parquet data is damaged"):
         hr.TableLoader(tmp_path)
     assert_equal(whole(tmp_path, on_error="skip"), {"n": [7]})
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_time_of_day_does_not_fit_a_date(tmp_path, zone):
+    hours = pa.array([24 * 3600, 25 * 3600, None, -3600, -24 * 3600], pa.timestamp("s", zone))
+    pq.write_table(pa.table({"d": hours}), tmp_path / "t.parquet")
+    with hr.TableLoader(tmp_path / "t.parquet", dtypes={"d": "datetime64[D]"}, on_error="skip") as loader:
+        assert_equal(list(loader), [{"d": np.array(["1970-01-02", "NaT", "1969-12-31"], "datetime64[D]")}])
+        assert len(loader.errors) == 2

@@ -70,6 +70,11 @@ def _cast(array: pa.Array, target: pa.DataType) -> pa.Array:
         return (array if pa.types.is_floating(array.type) else array.cast("f8", safe=False)).cast(target)
     if pa.types.is_time(array.type):
         array = array.view(f"int{array.type.bit_width}").cast("i8").view(pa.duration(array.type.unit))
+    if pa.types.is_date(target) and pa.types.is_timestamp(array.type):
+        moments = array.view(pa.timestamp(array.type.unit))  # In UTC.
+        if not (days := moments.cast(target)).cast(moments.type).equals(moments):
+            raise ValueError("a date has no time of day")  # Arrow's own cast drops it.
+        return days
     return array.cast(target)
 
 
