@@ -38,6 +38,12 @@ _ENVIRONMENT_CREDENTIALS = {
         *("GOOGLE_SERVICE_ACCOUNT_KEY", "GOOGLE_SERVICE_ACCOUNT_PATH"),
     ),
 }
+# Without its partner, obstore passes over each of these and goes on to the metadata host.
+_PARTNERS = {
+    "web_identity_token_file": "role_arn",
+    "container_credentials_full_uri": "container_authorization_token_file",
+}
+_ONE_LINE = {"s3": ("access_key_id", "secret_access_key", "session_token"), "gs": ("bearer_token",)}
 _GCLOUD_LOGIN = "~/.config/gcloud/application_default_credentials.json"
 
 
@@ -51,8 +57,9 @@ class Options:
         (stall,) = real_numbers("storage_options' timeout", rest.pop("timeout", _STALL_SECONDS), 1)
         if stall <= 0:
             raise ValueError(f"storage_options' timeout must be more than 0 seconds, not {stall}")
-        self._instance = bool(rest.pop("instance_credentials", False))
-        headers = rest.pop("headers", {})
+        self._instance = _is_true(rest.pop("instance_credentials", False))
+        if not isinstance(headers := rest.pop("headers", {}), Mapping):
+            raise TypeError(f"storage_options' headers must be a dictionary, not a {type(headers).__name__}")
         self._client = {
             "allow_http": rest.pop("allow_http", True),  # Only a URL or endpoint that says so uses it.
             "timeout": _NO_DEADLINE,
@@ -77,16 +84,23 @@ class Options:
             config["session_token"] = config.pop("token")
         if "endpoint" in config and scheme == "gs":
             config["base_url"] = config.pop("endpoint")
-        unsigned = str(config.get("skip_signature")).lower() in ("true", "1")
+        unsigned = _is_true(config.get("skip_signature"))
         source = None if unsigned else self._find_credentials(scheme, config)
         if source is None:
             remedy = "the request was unsigned: give credentials in storage_options or the environment"
             return {**config, **arguments, "skip_signature": True}, remedy
+        for name in _ONE_LINE[scheme]:  # obstore would panic, or sign wrongly.
+            variable = f"{'AWS' if scheme == 's3' else 'GOOGLE'}_{name.upper()}"
+            if not str(config.get(name, os.environ.get(variable))).isprintable():
+                raise ValueError(f"{name if name in config else variable} holds a line break or the like")
         return config | arguments, f"check the credentials from {source}"
 
     def _find_credentials(self, scheme: str, config: dict[str, Any]) -> str | None:
         """Where they come from. Any that obstore would not find are put into `config`."""
         if any(name.startswith(_GIVEN_CREDENTIALS[scheme]) for name in config):
+            for name, partner in _PARTNERS.items():
+                if name in config and partner not in config and not os.environ.get(f"AWS_{partner.upper()}"):
+                    raise ValueError(f"storage_options' {name} needs {partner} too")
             return "storage_options"
         profile = config.pop("profile", None) if scheme == "s3" else None
         if not profile:
@@ -96,8 +110,16 @@ class Options:
         if self._instance:
             return "this instance"
         if scheme == "gs":
-            return _GCLOUD_LOGIN if Path(_GCLOUD_LOGIN).expanduser().is_file() else None
+            if not (login := Path(_GCLOUD_LOGIN).expanduser()).is_file():
+                return None
+            config["application_credentials"] = str(login)  # Without $HOME, obstore would not find it.
+            return _GCLOUD_LOGIN
         return _read_profile(profile, config)
+
+
+def _is_true(setting: object) -> bool:
+    """Settings often come as text, in which "false" must not count as true."""
+    return str(setting).lower() in ("true", "1", "yes", "on")
 
 
 def _read_profile(profile: str | None, config: dict[str, Any]) -> str | None:
