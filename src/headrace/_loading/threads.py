@@ -24,6 +24,12 @@ def interrupted() -> BaseException:
     return ValueError("the loader was closed, or its process forked, during this epoch")
 
 
+def is_ending() -> bool:
+    """Whether this is one of these threads, and has been told to end."""
+    crew = _running.get(threading.current_thread())
+    return crew is not None and crew.closed
+
+
 class Task(Generic[_Result]):
     def __init__(self, work: Callable[[], _Result]) -> None:
         self.work: Callable[[], _Result] | None = work
@@ -66,8 +72,9 @@ class _Crew:
 
     def _serve(self) -> None:
         _running[threading.current_thread()] = self
-        while not _exiting and (task := self.tasks.get()) is not None:
-            task.run(wanted=not self.closed)
+        # Even at exit each task is marked as done, since another thread may be waiting for it.
+        while not (_exiting and self.tasks.empty()) and (task := self.tasks.get()) is not None:
+            task.run(wanted=not (self.closed or _exiting))
             del task
         self.tasks.put(None)  # For the next thread.
         del _running[threading.current_thread()]

@@ -33,6 +33,14 @@ def test_a_prefix_of_images_is_a_folder(minio, photos):
     np.testing.assert_equal(list(remote), list(Loader(photos, batch_size=5, **options)))
 
 
+def test_classes_have_their_local_labels_and_order_whatever_their_names(minio, folder, jpeg):
+    root = folder(
+        dict.fromkeys(["_other/a.jpg", "cat/b.jpg", "cat/young/c.jpg", "cat-like/d.jpg"], jpeg(8, 8))
+    )
+    remote = Loader(minio.publish(root), fields=("key", "label"), storage_options=minio.options)
+    np.testing.assert_equal(list(remote), list(Loader(root, fields=("key", "label"))))
+
+
 def test_a_missing_member_beside_a_remote_image_is_a_bad_sample(minio, folder, jpeg):
     url = minio.publish(folder({"1.jpg": jpeg(8, 8), "1.txt": b"one", "2.jpg": jpeg(8, 8)}))
     loader = Loader(url, fields=("txt", "key"), on_error="skip", storage_options=minio.options)

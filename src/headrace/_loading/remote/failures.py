@@ -9,8 +9,8 @@ _CODE = re.compile(r"<Code>([A-Za-z.]{1,40})</Code>")
 _PASSING = (408, 425, 429)
 _NOT_IMPLEMENTED = 501
 _FINAL_CAUSES = {
-    "Content-Length": "the server does not say how long the file is",
-    "ertificate": "the server's certificate is not trusted",
+    "MissingContentLength": "the server does not say how long the file is",
+    "InvalidCertificate": "the server's certificate is not trusted",
     "redirect without LOCATION": "the bucket is in another region; set AWS_REGION or storage_options' region",
     "BadScheme": "plain HTTP is not allowed; set storage_options' allow_http",
 }

@@ -16,7 +16,7 @@ from headrace._loading.remote.read_ahead import BLOCK_BYTES, SeekableReader, Seq
 from headrace._loading.remote.server import Server, Stop, Version
 from headrace._loading.remote.urls import Url
 from headrace._loading.runtime import Runtime
-from headrace._loading.threads import interrupted
+from headrace._loading.threads import interrupted, is_ending
 
 _CHUNK_BYTES = 1 << 17
 
@@ -62,9 +62,8 @@ class RemoteFile:
     def look(self) -> Version:
         """Asks the server, unless the version is known."""
         if self.version is None:
-            self.version = self._server.head(self._url) or self._server.persist(
-                self.name, lambda: self._server.get(self._url, 0, 1, 1).version
-            )
+            server, url = self._server, self._url
+            self.version = server.persist(url, lambda: server.head(url) or server.get(url, 0, 1, 1).version)
         return self.version
 
     def open(self) -> BinaryIO:
@@ -111,7 +110,8 @@ class RemoteFile:
                 for chunk in answer.chunks if start < end else ():
                     if stop():
                         raise interrupted()
-                    at += len(chunk)
+                    if (at := at + len(chunk)) > answer.stop:  # So these may be any bytes.
+                        raise RemoteError(f"{self.name}: the server sent more than the range that it named")
                     if new := chunk[start - (at - len(chunk)) : max(end - (at - len(chunk)), 0)]:
                         start, failures = start + len(new), 0
                         yield new
@@ -133,7 +133,7 @@ class RemoteFile:
         return RemoteFile(self._url.at(path), key, self._server, self._resources, None)
 
     def _is_closed(self) -> bool:
-        return self._resources.runtime.is_closed
+        return self._resources.runtime.is_closed or is_ending()
 
     def _check(self, version: Version) -> int:
         known = self.version = self.version or version
@@ -142,7 +142,7 @@ class RemoteFile:
         return known.size
 
     def _range(self, start: int, end: int, stop: Stop) -> list[bytes]:
-        if self.has_ranges:
+        if self.has_ranges or (start == 0 and end >= self.size and self._spooled_at is None):
             return list(self.chunks(start, end, stop))
         shared = self._resources
         with shared.spooling:

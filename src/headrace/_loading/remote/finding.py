@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,7 @@ class Remote:
             # Spark writes folders whose names end in .parquet.
             if url.is_http or (not is_folder and wanted(path) and not path.endswith(".parquet")):
                 yield RemoteFile(named, path[start:], server, self._resources, None)
-            elif not is_folder and (version := server.head(named)):
+            elif not is_folder and (version := server.persist(named, partial(server.head, named))):
                 yield RemoteFile(named, path[start:], server, self._resources, version)
             else:
                 yield from self._listed(named, server, start if pattern else None, wanted, what)
@@ -98,7 +99,7 @@ class Remote:
         listing = server.persist(url, lambda: server.list(url.at(prefix)))
         files = [
             RemoteFile(url.at(path), path[start:], server, self._resources, listing[path])
-            for path in sorted(listing, key=lambda path: path.rpartition("/")[::2])
+            for path in sorted(listing, key=lambda path: _place(path[start:]))
             if wanted(path)
             and not any(map(is_hidden, path[start:].split("/")))
             and (is_literal(url.path) or _fits(path.split("/"), parts))
@@ -106,6 +107,12 @@ class Remote:
         if not files:
             raise RemoteNotFoundError(f"{url}: no such file, and no {what} under it or matching it")
         return files
+
+
+def _place(key: str) -> tuple[str, str, str]:
+    """As in a local folder: by class, then by folder, then by name."""
+    folder, _, name = key.rpartition("/")
+    return folder.partition("/")[0], folder, name
 
 
 def _fits(parts: list[str], pattern: list[str]) -> bool:

@@ -23,15 +23,29 @@ def fetchers(runtime: Runtime) -> Threads:
 
 
 class Sequel:
-    """One long answer, from which blocks are taken in ascending order."""
+    """One long answer, from which blocks are taken. Going back costs another.
+
+    That happens when a server stops honouring ranges while several blocks are on their way.
+    """
 
     def __init__(self, file: "RemoteFile", stop: Stop) -> None:
-        self._chunks = file.chunks(0, None, stop)
+        self._start = partial(file.chunks, 0, None, stop)
+        self._chunks: Iterator[bytes] | None = None
         self._at, self._left = 0, b""
+        self._reading = threading.Lock()
 
     def read(self, start: int, end: int) -> list[bytes]:
+        with self._reading:
+            chunks, self._chunks = self._chunks, None  # After an error it would look like the file's end.
+            if chunks is None or start < self._at:
+                chunks, self._at, self._left = self._start(), 0, b""
+            taken = self._take(chunks, start, end)
+            self._chunks = chunks
+            return taken
+
+    def _take(self, chunks: Iterator[bytes], start: int, end: int) -> list[bytes]:
         taken = []
-        while self._at < end and (chunk := self._left or next(self._chunks, b"")):
+        while self._at < end and (chunk := self._left or next(chunks, b"")):
             chunk, self._left = chunk[: end - self._at], chunk[end - self._at :]
             if wanted := chunk[max(start - self._at, 0) :]:
                 taken.append(wanted)

@@ -11,6 +11,7 @@ from headrace._loading.extras import require
 from headrace._loading.remote.failures import Fault, RemoteError, fault_of
 from headrace._loading.remote.options import Options
 from headrace._loading.remote.urls import Url
+from headrace._loading.threads import interrupted, is_ending
 
 _Result = TypeVar("_Result")
 Stop = Callable[[], bool]
@@ -20,6 +21,7 @@ _RETRIES_OF_A_STRANGER = 3  # A host that has never answered is more likely a ty
 _UNKNOWN_KEY = re.compile(r"key: '(\w{1,60})' is not valid")
 _PLAIN_PATH = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
 _RANGE_NOT_SATISFIABLE = 416
+_OTHER_RANGE = re.compile(r"Requested [0-9]+\.\.[0-9]+, got ")
 
 _users: set[int] = set()
 """The process that has made requests. In its forked child, obstore would wait for threads that are gone."""
@@ -37,6 +39,7 @@ class Answer(NamedTuple):
     version: Version
     start: int
     """Where in the file `chunks` begin."""
+    stop: int
     chunks: Iterator[bytes]
 
 
@@ -66,18 +69,22 @@ class Server:
             except self._obstore.exceptions.NotSupportedError:
                 self.has_ranges = False
             except self.errors as error:
-                # The file is empty, or has changed its size, which the plain answer will show.
-                if fault_of(error).status != _RANGE_NOT_SATISFIABLE and "Requested " not in str(error):
+                if _OTHER_RANGE.search(str(error)):
+                    self.has_ranges = False
+                # Else the file may be empty, or have changed its size, which the plain answer will show.
+                elif fault_of(error).status != _RANGE_NOT_SATISFIABLE:
                     raise
         result = result or self._obstore.get(store, path)
         self._has_answered = True
-        return Answer(_version(result.meta), result.range[0], result.stream(chunk_bytes))
+        return Answer(_version(result.meta), result.range[0], result.range[1], result.stream(chunk_bytes))
 
     def head(self, url: Url) -> Version | None:
-        """None where only a GET can tell, as with a signed URL."""
+        """None where only a GET can tell, as with a signed URL. Call it through `persist`."""
         try:
             version = _version(self._obstore.head(*self._store(url)))
-        except self.errors:
+        except self.errors as error:
+            if not url.is_http and fault_of(error).passing:  # Or a busy bucket would seem to lack the file.
+                raise
             return None
         self._has_answered = True
         return version if version.size else None
@@ -108,8 +115,10 @@ class Server:
             raise fault.error(name, failures, self._credentials)
         pause = min(_FIRST_PAUSE * 2 ** min(failures - 1, 20), _LONGEST_PAUSE)
         until = time.monotonic() + pause * random.SystemRandom().uniform(0.5, 1)
-        while (left := until - time.monotonic()) > 0 and not stop():
+        while (left := until - time.monotonic()) > 0 and not (stop() or is_ending()):
             time.sleep(min(left, _NAP))
+        if is_ending():
+            raise interrupted()
 
     def _store(self, url: Url) -> tuple[Any, str]:
         if _users and os.getpid() not in _users:

@@ -43,7 +43,9 @@ def open_files(
     names = source_names(source)
     if any(map(is_url, names)):
         what = f"{medium.noun}, tar or Parquet file"
-        files = find_files(names, lambda n: medium.matches(n) or is_archive(n) or is_parquet(n), what, remote)
+        files = find_files(
+            names, lambda n: medium.matches(n) or is_archive(n) or is_parquet(n), what, remote, is_parquet
+        )
     elif names and all(_is_local_parquet(name, medium) for name in names):
         files = find_files(names, is_parquet, "Parquet file", remote)
     else:

@@ -39,16 +39,23 @@ WholeFile = LocalFile | RemoteFile
 
 
 def find_files(
-    names: Iterable[str], wanted: Callable[[str], bool], what: str, remote: Remote
+    names: Iterable[str],
+    wanted: Callable[[str], bool],
+    what: str,
+    remote: Remote,
+    is_table: Callable[[str], bool] = lambda _: True,
 ) -> list[WholeFile]:
-    """Folders, prefixes and wildcards give their `wanted` files at any depth, which an error calls `what`."""
+    """Folders, prefixes and wildcards give their `wanted` files at any depth, which an error calls `what`.
+
+    Of remote files, only tables are left out for lying among logs: `_other` may be a class of images.
+    """
     files: list[WholeFile] = []
     for are_urls, run in groupby(names, is_url):
         if are_urls:
             files += (
                 f
                 for f in remote.find_all(list(run), wanted, what)
-                if not any(map(_is_log, f.key.split("/")[:-1]))
+                if not (is_table(f.key) and any(map(_is_log, f.key.split("/")[:-1])))
             )
             continue
         for path in (Path(name).expanduser().absolute() for name in run):
