@@ -25,13 +25,22 @@ export function chipsControl(axis, missing, onEdit) {
     for (const box of absent) {
       box.setAttribute("aria-describedby", line.id);
       box.parentElement.classList.add("missing");
+      box.title = remedy;
     }
-    remedies.push(line);
+    remedies.push({ line, absent, installable: remedy.includes("`") });
+  }
+
+  /** What a command would install is always said. Missing hardware is, once it is asked for. */
+  function show(texts) {
+    for (const box of boxes) box.checked = texts.includes(box.value);
+    for (const { line, absent, installable } of remedies) {
+      line.hidden = !installable && !absent.some((box) => box.checked);
+    }
   }
 
   return {
-    node: [h("div.chips", null, chips), remedies],
-    show: (texts) => boxes.forEach((box) => (box.checked = texts.includes(box.value))),
+    node: [h("div.chips", null, chips), remedies.map(({ line }) => line)],
+    show,
     objection: (texts) => !texts.length && "Choose at least one.",
   };
 }

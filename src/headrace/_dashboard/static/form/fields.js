@@ -31,21 +31,21 @@ export class Fields {
     const rounds = roundsControl(edit((texts) => settings.setEffort({ rounds: texts?.[0] ?? null })));
     const help = "Trials of each case. More give tighter intervals. A quick run has one.";
     this.#byName.set("rounds", field({ label: "Rounds", help }, rounds));
-    this.nodes = this.#arranged(hints.sections);
+    this.#arrange(hints.sections);
   }
 
-  #arranged(sections) {
+  #arrange(sections) {
     const rest = new Set(this.#byName.values());
     const take = (name) => {
       const found = this.#byName.get(name === "preset" ? name : `axes.${name}`);
       return rest.delete(found) ? [found.node] : [];
     };
-    const shown = Object.entries(sections).map(([title, names]) => {
+    this.inSight = Object.entries(sections).map(([title, names]) => {
       const nodes = names.flatMap(take);
       return nodes.length > 0 && h("section.form-section", null, h("h2", null, title), nodes);
     });
     const folded = h("div.form-section", null, [...rest].map((each) => each.node));
-    return [shown, h("details.more", null, h("summary", null, "More settings"), folded)];
+    this.folded = h("details", null, h("summary", null, "More settings"), folded);
   }
 
   /** `values` are what the axes come to, and show in each field that has not been edited. */

@@ -105,19 +105,15 @@ export function benchmarkForm(benchmark, signal, onQueued) {
     button(".sweep", [h("strong", null, "Run sweeps"), " ", sweepTime], () => run(settings.sweepRequest(values)), {
       title: Object.entries(hints.sweeps).map(([name, swept]) => `${sentence(name)}: ${swept.join(", ")}`).join("\n"),
     });
-  const options = h(
-    "div.launch-options",
-    null,
-    h("label.switch", { title: "One round of short windows, without intervals" }, quick, "Quick run"),
-    button(".quiet.small", "Reset", reset),
-  );
+  const quickLabel = h("label.switch", { title: "One round of short windows, without intervals" }, quick, "Quick run");
   const buttons = h("div.launch-buttons", null, h("button.primary", { type: "submit" }, "Run"), sweepButton);
   const form = h(
     "form.settings.card",
     { onsubmit: submit, novalidate: true, "aria-label": "Settings" },
-    fields.nodes,
+    fields.inSight,
+    h("div.more", null, fields.folded, button(".quiet.small", "Reset", reset)),
     expected.details,
-    h("div.launch", null, options, expected.summary, buttons),
+    h("div.launch", null, expected.summary, quickLabel, buttons),
   );
   signal.addEventListener("abort", stopPlanning);
   replan(0);

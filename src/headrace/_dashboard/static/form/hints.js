@@ -2,7 +2,8 @@
 //
 // sections  The axes in plain sight, by heading. The others are folded away.
 // fields    For an axis: its `label` and `help`; `half` for half the width; `stops` for a slider, whose ends are
-//           also its limits; `oneOf` for a few values to pick one from; `menu` for a drop-down list.
+//           also its limits; `oneOf` for a few values to pick one from; `menu` for a drop-down list;
+//           `endsPreset` if giving it a value drops the preset.
 // start     The axes and the preset that the form opens with.
 // sweeps    Values that one click varies, one axis at a time.
 
@@ -12,9 +13,9 @@ const contenders = { label: "Contenders", help: "" };
 
 const SUITES = {
   loader: {
-    sections: { Data: ["data", "samples", "image_size"], Race: ["library", "workers", "batch_size"] },
+    sections: { Data: ["data", "samples", "image_size"], Race: ["workers", "batch_size", "library"] },
     fields: {
-      data: { label: "Data source", help: "A folder, tar, Parquet file or URL. Empty for synthetic images." },
+      data: { label: "Data source", help: "A folder of images, a tar, Parquet or a URL." },
       samples: {
         label: "Data set size",
         help: "",
@@ -63,14 +64,18 @@ const SUITES = {
       Race: ["library", "stored_chunks", "codec"],
     },
     fields: {
-      data: { label: "Your array", help: "A Zarr, N5 or HDF5 array. Layouts race on a copy of a part of it." },
+      data: { label: "Your array", help: "A Zarr, N5 or HDF5 path. It is only read.", endsPreset: true },
       shape: { label: "Array shape", help: "" },
-      box: { help: "What each operation reads or writes. Put ; between several." },
+      box: { help: "What each operation reads. ; separates several." },
       strategy: { help: "" },
       library: contenders,
       stored_chunks: { help: "" },
       codec: { help: "" },
       dtype: { label: "Data type", menu: true },
+      tensorstore_spec: { label: "TensorStore spec", endsPreset: true },
+      chunk_shape: { endsPreset: true },
+      chunk_bytes: { endsPreset: true },
+      alsologtostderr: { label: "Log to stderr" },
     },
     start: { preset: "overview" },
   },

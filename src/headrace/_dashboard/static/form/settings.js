@@ -31,7 +31,9 @@ export class Settings {
   setAxis(name, texts) {
     if (texts) this.axes[name] = texts;
     else delete this.axes[name];
-    if (this.hints.fields[name]?.menu) this.#forgetDerivedFrom(name);
+    const { menu, endsPreset } = this.hints.fields[name] ?? {};
+    if (texts && endsPreset) this.preset = null;
+    if (menu) this.#forgetDerivedFrom(name);
     this.#save();
   }
 

@@ -6,8 +6,9 @@ const isTuple = (axis) => axis.keeps_commas && !/path|JSON/.test(axis.type);
 
 export function textControl(axis, onEdit) {
   const required = axis.texts.length === 0 && !axis.derived_from;
-  const emptyMeans = required ? "required" : axis.if_none || "default";
+  const emptyMeans = required ? "required" : axis.if_none || (axis.texts[0] === "none" ? "optional" : "default");
   const input = h("input", { type: "text", autocomplete: "off", spellcheck: "false", placeholder: emptyMeans });
+  const legible = (text) => (isTuple(axis) && /^[\d,]+$/.test(text) ? text.replaceAll(",", "x") : text);
   let inherited = "";
 
   input.addEventListener("input", () => {
@@ -18,7 +19,8 @@ export function textControl(axis, onEdit) {
   input.addEventListener("blur", () => (input.value ||= inherited));
 
   function show(texts, edited) {
-    const text = texts.filter((each) => edited || each !== "none").join(axis.keeps_commas ? "; " : ", ");
+    const shown = edited ? texts : texts.filter((each) => each !== "none").map(legible);
+    const text = shown.join(axis.keeps_commas ? "; " : ", ");
     inherited = edited ? "" : text;
     input.placeholder = inherited || emptyMeans;
     // What is being typed, or has just been cleared, stays as it is.
