@@ -72,6 +72,13 @@ def test_shards_that_webdataset_wrote(web, jpeg):
     assert list(zip(*batch, strict=True)) == [tuple(sample.values()) for sample in written]
 
 
+def test_an_image_that_lacks_its_cls_member_gets_no_label_from_its_folder(web, tar):
+    path = tar({"a/0.jpg": b"0", "b/1.jpg": b"1", "b/2.cls": b"7", "b/2.jpg": b"2", "b/3.jpg": b"3"})
+    for source in (path, web.publish(path)):
+        with Loader(source, fields=("label",)) as loader:
+            assert ([batch.tolist() for (batch,) in loader], loader.classes) == ([[-1, -1, 7, -1]], [])
+
+
 def test_local_and_remote_tars_mix(web, numbered):
     shards = numbered(8)
     source = [shards / "shard-001.tar", web.publish(shards / "shard-000.tar")]

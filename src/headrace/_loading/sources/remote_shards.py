@@ -5,6 +5,7 @@ import posixpath
 import threading
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -151,13 +152,14 @@ class RemoteShards:
 
     def _survey(self) -> Manifest:
         counts, sample_folders, all_folders = dict[str, int](), set[str](), set[str]()
+        classless = set[str]()  # In a tar with .cls members, a sample that lacks one has no label.
         with closing(self._streams(range(len(self._shards)))) as streams:
             for shard, stream in zip(self._shards, streams, strict=False):
-                count, has_labels = 0, False
+                count, has_labels, folders = 0, False, set[str]()
                 for name, file, _, label, _ in stream:
                     count, has_labels = count + 1, has_labels or label is not None
                     if name and label is None and not isinstance(file, Failure):
-                        sample_folders.add(posixpath.dirname(name))
+                        folders.add(posixpath.dirname(name))
                 if not count:
                     raise self._medium.none_in(shard.name)
                 if counts.setdefault(shard.name, count) != count:
@@ -165,7 +167,11 @@ class RemoteShards:
                         f"{shard.name} stands for several shards, which a manifest cannot tell apart"
                     )
                 all_folders.update(() if has_labels else stream.folders)
-        return Manifest.of(counts, sample_folders, all_folders)
+                (classless if has_labels else sample_folders).update(folders)
+        manifest = Manifest.of(counts, sample_folders, all_folders)
+        return replace(
+            manifest, labels={**dict.fromkeys(sorted(classless), NO_LABEL), **(manifest.labels or {})}
+        )
 
     def _streams(self, numbers: Iterable[int]) -> Generator[TarStream, None, None]:
         keep_freed_memory()

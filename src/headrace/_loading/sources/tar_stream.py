@@ -56,7 +56,7 @@ class TarStream:
         self._fields = member_fields(fields, medium)
         self._extensions = tuple(field for field in self._fields if field != ENCODED)
         self._needs_files = medium.field in fields or ENCODED in fields or not self._extensions
-        self._has_labels = self._has_samples = False
+        self._has_labels = self._has_records = self._has_samples = False
 
     def __iter__(self) -> Iterator[Arrival]:
         head = b""
@@ -119,6 +119,7 @@ class TarStream:
         endings = tuple([name[len(key) :] for name in names])
         samples, is_webdataset, has_labels = _plan(endings, self._extensions, self._medium, self._needs_files)
         self._has_labels |= has_labels
+        self._has_records |= is_webdataset
         if has_labels and not samples and not is_cut:
             yield Arrival(names[0], Failure(_LONE_LABEL.cause.format(self._medium.noun)))
         for _, place, labels, found in samples:
@@ -134,8 +135,8 @@ class TarStream:
                 for f in self._fields
             ]
             self._has_samples = True
-            is_record = is_webdataset or self._has_labels
-            yield Arrival(name, file, tuple(values), label, name.rpartition(".")[0] if is_record else name)
+            own_key = name.rpartition(".")[0] if self._has_records else name
+            yield Arrival(name, file, tuple(values), label, own_key)
 
 
 @lru_cache(maxsize=256)
