@@ -1,5 +1,6 @@
 """Which of several equally fast cases is the cheapest to run."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from statistics import median
 
@@ -12,7 +13,8 @@ def cheapest(cases: Sequence[Case]) -> Case:
     """The least memory, then the least CPU time, then the smallest numeric knobs, then the first."""
     for price in (peak_memory, _cpu_per_work):
         cases = _near_least(cases, price)
-    return min(cases, key=lambda case: _size(case, cases))
+    sizes = _sizes(cases)
+    return cases[sizes.index(min(sizes))]
 
 
 def peak_memory(case: Case) -> int | None:
@@ -30,16 +32,23 @@ def _near_least(cases: Sequence[Case], price: Callable[[Case], float | None]) ->
     prices = [known for case in cases if (known := price(case)) is not None]
     if len(prices) < len(cases):
         return cases
-    return [case for case, own in zip(cases, prices, strict=True) if own <= min(prices) * _ALIKE]
+    most = min(prices) * _ALIKE
+    return [case for case, own in zip(cases, prices, strict=True) if own <= most]
 
 
-def _size(case: Case, cases: Sequence[Case]) -> int:
-    """The sum of each numeric knob's rank among `cases`, so that no knob's unit outweighs another's.
+def _sizes(cases: Sequence[Case]) -> list[int]:
+    """Each case's sum of its numeric knobs' ranks among `cases`, so that no knob's unit outweighs another's.
 
     A word among numbers, such as "auto", may stand for any of them and so ranks last.
     """
-    size = 0
-    for name, value in case.knobs.items():
-        numbers = {number for other in cases if type(number := other.knobs.get(name)) in (int, float)}
-        size += sum(type(value) not in (int, float) or number < value for number in numbers)
-    return size
+    numbers = {
+        name: sorted({number for case in cases if type(number := case.knobs.get(name)) in (int, float)})
+        for name in {name for case in cases for name in case.knobs}
+    }
+    return [
+        sum(
+            bisect_left(numbers[name], value) if type(value) in (int, float) else len(numbers[name])
+            for name, value in case.knobs.items()
+        )
+        for case in cases
+    ]
