@@ -7,7 +7,7 @@ from rich.console import Console
 import headrace as hr
 from headrace._report.terminal import print_run
 from headrace._results.case import Case
-from headrace._results.trial import Measurement, Trial
+from headrace._results.trial import Measurement, Outcome, Trial
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +37,21 @@ def table():
         return console.file.getvalue()
 
     return draw
+
+
+@pytest.fixture
+def timed():
+    """A case whose three trials lie within 1% of `seconds`. Without them, it is `blocked` or not run yet."""
+
+    def make(benchmark, seconds, knobs, workload=None, *, per="call", blocked=None, **findings):
+        samples = [[seconds * luck] for luck in (0.99, 1, 1.01)] if seconds else []
+        window = {"name": "time", "per": per, "window_seconds": 1, "cpu_seconds": 2}
+        findings = {"status": "ok", "peak_memory": 10**8} | findings
+        trials = [
+            Trial(round=number, measurements=[Measurement(samples=own, **window)], **findings)
+            for number, own in enumerate(samples)
+        ]
+        skip = blocked and Outcome(status="skipped", reason=blocked)
+        return Case(benchmark=benchmark, workload=workload or {}, knobs=knobs, trials=trials, blocked=skip)
+
+    return make

@@ -1,7 +1,7 @@
 """What a run's tables say, apart from how they are drawn."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -101,11 +101,23 @@ def groups(run: Run) -> Iterator[Group]:
         yield from (Group(benchmark, table, with_notes=table is tables[-1]) for table in tables)
 
 
-def sheet_of(run: Run, group: Group) -> Sheet:
-    races = [race_of(cases) for cases in group.workloads]
+def sheet_of(run: Run, group: Group, part: Sequence[list[Case]] = ()) -> Sheet:
+    """Given a `part` of the group's workloads it has only their rows, labelled as in the whole."""
+    races = [race_of(cases) for cases in part or group.workloads]
     record = run.benchmarks.get(group.benchmark, BenchmarkRecord())
-    sheet = _Builder(races, record, group.by_name).sheet(group.with_notes)
+    sheet = _Builder(races, record, group).sheet(group.with_notes)
     return replace(sheet, benchmark=group.benchmark, verdict=_census(races)) if run.origin else sheet
+
+
+def telling_apart(axes: Iterable[str], settings: list[dict[str, Any]]) -> list[str]:
+    """The axes, less each that follows from those before it, as a layout may from a library."""
+    kept: list[str] = []
+    keys: list[tuple[str, ...]] = [()] * len(settings)
+    for name in axes:
+        finer = [(*key, repr(own.get(name))) for key, own in zip(keys, settings, strict=True)]
+        if len(set(finer)) > len(set(keys)):
+            kept, keys = [*kept, name], finer
+    return kept
 
 
 def _footnotes(entry: Entry) -> list[str]:
@@ -119,18 +131,16 @@ def _census(races: list[Race]) -> str:
 
 
 class _Builder:
-    def __init__(self, races: list[Race], record: BenchmarkRecord, by_name: bool = False) -> None:
+    def __init__(self, races: list[Race], record: BenchmarkRecord, group: Group) -> None:
         self._races = races
         self._record = record
         self._entries = entries = [entry for race in races for entry in race.entries]
         self._rows = [entry for entry in entries if entry.timings]
-        first = entries[0].case.params
-        names = {} if by_name else dict.fromkeys(name for entry in entries for name in entry.case.params)
-        self._common = [
-            name for name in first if all(e.case.params.get(name) == first[name] for e in entries)
-        ]
-        self._varying = [n for n in names if any(e.case.params.get(n) != first.get(n) for e in entries)]
-        self._naming = self._telling_apart()
+        first, every = entries[0].case.params, [case.params for cases in group.workloads for case in cases]
+        names = {} if group.by_name else dict.fromkeys(name for params in every for name in params)
+        self._common = [name for name in first if all(params.get(name) == first[name] for params in every)]
+        self._varying = [n for n in names if any(params.get(n) != first.get(n) for params in every)]
+        self._naming = telling_apart(self._varying, every)
         self._phased = [entry for entry in self._rows if entry.case.phases()]
         footnotes = dict.fromkeys(text for entry in self._rows for text in _footnotes(entry))
         self._marks = {text: str(n).translate(_SUPERSCRIPTS) for n, text in enumerate(footnotes, 1)}
@@ -169,16 +179,6 @@ class _Builder:
             self._races,
             self._name,
         )
-
-    def _telling_apart(self) -> list[str]:
-        """The varying axes, less each that follows from those before it, as a layout may from a library."""
-        kept: list[str] = []
-        keys: list[tuple[str, ...]] = [()] * len(self._entries)
-        for name in self._varying:
-            finer = [(*k, repr(e.case.params.get(name))) for k, e in zip(keys, self._entries, strict=True)]
-            if len(set(finer)) > len(set(keys)):
-                kept, keys = [*kept, name], finer
-        return kept
 
     def _labels(self) -> list[Column]:
         columns = []

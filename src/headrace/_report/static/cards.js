@@ -16,6 +16,7 @@ function headlineCard(card) {
     card.detail && h("p", { class: "v-detail" }, prose(card.detail)),
     parts.length > 0 && h("div", { class: "v-meter v-split" }, parts.map(meterFill)),
     card.parts.length > 0 && h("dl", { class: "v-parts" }, card.parts.map(partLine)),
+    card.facts.length > 0 && factList(card),
   );
 }
 
@@ -49,7 +50,7 @@ function rankedCard(card) {
     bigFigure(card),
     h("p", { class: "v-detail" }, card.detail),
     h("div", { class: "v-meter" }, meterFill(card)),
-    h("dl", { class: "v-facts" }, card.facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)))),
+    factList(card),
     card.caveats.map((caveat) => h("p", { class: "v-caveat" }, caveat)),
   );
 }
@@ -62,6 +63,11 @@ function absentLine({ name, status, tone, reason }) {
     h("span", { class: "v-badge" }, status),
     h("span", { class: "muted" }, prose(reason)),
   );
+}
+
+function factList({ facts }) {
+  const lines = facts.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value)));
+  return h("dl", { class: "v-facts" }, lines);
 }
 
 function bigFigure({ value, unit }) {

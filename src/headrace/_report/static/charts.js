@@ -32,7 +32,7 @@ export function chartCard(chart) {
   const legend = chart.legend.map(({ name, color }) => h("li", { style: { "--color": color } }, name));
   return h(
     "figure",
-    { key: chart.title, class: `card v-chart${chart.wide ? " v-wide" : ""}` },
+    { key: chart.title, class: `card v-chart v-${chart.width}` },
     h("figcaption", {}, h("h4", {}, chart.title), chart.about && h("p", { class: "muted" }, chart.about)),
     legend.length > 0 && h("ul", { key: "legend", class: "v-legend" }, legend),
     plot ? h("div", plot) : h("div", { key: "lack", class: "v-lack" }, h("p", {}, prose(chart.lack))),
@@ -57,7 +57,23 @@ export function refreshPlots() {
     plot.drawn = state;
     const { data, layout } = painted(JSON.parse(plot.figure), color, false);
     layout.font.family = layout.hoverlabel.font.family = getComputedStyle(element).fontFamily;
+    fitNames(layout, width);
     Plotly.react(element, data, { ...layout, width }, PLOTLY_CONFIG);
+  }
+}
+
+/** Shortens each row's name, at its middle, until it clears the value at the row's other end. */
+function fitNames({ annotations = [], font }, width) {
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = `12px ${font.family}`;
+  const length = (text) => ruler.measureText(text.replace(/&[^;]+;/g, "&")).width;
+  for (const name of annotations.filter(({ xanchor }) => xanchor === "left")) {
+    const value = annotations.find(({ xanchor, y }) => xanchor === "right" && y === name.y);
+    const room = width - length(value?.text ?? "") - 28;
+    const letters = name.text.match(/&[^;]+;|./gu) ?? []; // An entity is one letter.
+    for (let half = letters.length >> 1; half > 3 && length(name.text) > room; half--) {
+      name.text = [...letters.slice(0, half), "…", ...letters.slice(-half)].join("");
+    }
   }
 }
 

@@ -48,6 +48,7 @@ function filterBar({ filter, page, size, total }, ask) {
 
 function tableOf({ columns, rows }, onFollow) {
   const follows = onFollow && rows.some((row) => row.case);
+  const margined = columns.map((_, place) => rows.some((row) => row.margins?.[place]));
   const side = (column) => (column.left ? "v-left" : null);
   const head = columns.map((column) =>
     h("th", { scope: "col", class: side(column) }, column.title, column.unit && h("small", {}, column.unit)),
@@ -60,8 +61,7 @@ function tableOf({ columns, rows }, onFollow) {
       { "data-tone": row.tone },
       row.cells.map((cell, place) => {
         const content = columns[place].title === "verdict" ? h("span", { class: "v-badge" }, cell) : cell;
-        const margin = row.margins?.[place];
-        return h("td", { class: side(columns[place]) }, content, margin && h("small", {}, ` ${margin}`));
+        return h("td", { class: side(columns[place]) }, content, margined[place] && h("small", {}, ` ${row.margins[place]}`));
       }),
       follows && h("td", { class: "v-follow" }, row.case && follow(row)),
     );

@@ -19,9 +19,10 @@ _COLORS = {
     "same": "var(--series-8)",
     "inconclusive": "var(--series-3)",
 }
+_URGENCY = {"slower": 0, "faster": 0, "inconclusive": 1, "same": 2}
 _MEANINGS = {
-    "faster": "Better, beyond noise and threshold",
-    "slower": "Worse, beyond noise and threshold",
+    "faster": "Clearly better",
+    "slower": "Clearly worse",
     "same": "Within the threshold",
     "inconclusive": "Too noisy to tell",
 }
@@ -83,12 +84,12 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
     rated = [(row.ratio, row) for row in rows if row.ratio]
     if not rated:
         return None
-    clearest = sorted(rated, key=lambda p: (p[1].verdict not in ("faster", "slower"), -abs(math.log(p[0]))))
+    clearest = sorted(rated, key=lambda pair: (_URGENCY[pair[1].verdict], -abs(math.log(pair[0]))))
     shown = sorted(clearest[: figures.MOST_BARS], key=lambda pair: -pair[0])
     ratios, rows = [ratio for ratio, _ in shown], [row for _, row in shown]
     names = _names(rows)
     intervals = [f" ({ratio_text(r.low)}–{ratio_text(r.high)})" if r.low and r.high else "" for r in rows]
-    values = [f"{ratio_text(ratio)}×" for ratio in ratios]
+    values = [f"{ratio_text(ratio)}× · {row.verdict}" for ratio, row in shown]
     traces = []
     for verdict, color in _COLORS.items():
         if own := [place for place, row in enumerate(rows) if row.verdict == verdict]:
@@ -96,7 +97,7 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
                 "array": [(rows[p].high or ratios[p]) - ratios[p] for p in own],
                 "arrayminus": [ratios[p] - (rows[p].low or ratios[p]) for p in own],
             }
-            texts = [(names[p], f"{values[p]}{intervals[p]}, {verdict}") for p in own]
+            texts = [(names[p], f"{ratio_text(ratios[p])}×{intervals[p]}, {verdict}") for p in own]
             traces.append(
                 {
                     "type": "scatter",
@@ -117,11 +118,15 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
         upright | {"type": "line", "x0": 1, "x1": 1, "line": {"color": "var(--muted)", "width": 1}},
     ]
     ends = [end for row in rows for end in (row.low, row.high) if end]
-    layout = figures.rows_layout(names, values, _ratio_axis(ratios, ends, threshold), shapes=shapes)
+    layout = figures.rows_layout(
+        names, values, _ratio_axis(ratios, ends, threshold), tracks=True, shapes=shapes
+    )
     about = f"With intervals. The band is the threshold of {percent(threshold)}."
-    about += f" The {len(shown)} largest changes of {len(rated):,}." * (len(shown) < len(rated))
+    about += f" The {len(shown)} most notable of {len(rated):,}." * (len(shown) < len(rated))
     legend = {name: color for name, color in _COLORS.items() if any(row.verdict == name for row in rows)}
-    return figures.chart("New over old", about, {"data": traces, "layout": layout}, legend=legend, wide=True)
+    return figures.chart(
+        "New over old", about, {"data": traces, "layout": layout}, legend=legend, width="whole"
+    )
 
 
 def _ratio_axis(ratios: list[float], ends: list[float], threshold: float) -> Json:

@@ -77,17 +77,24 @@ def _card(algorithm: str, entry: Entry | None, workload: Mapping[str, Any], lead
         for phase, color in _PHASES.items()
         if phase in phases
     ]
-    details = [outcome.reason, reading.interval()]
+    facts = []
     if gflops := entry.metrics.get("gflops"):
-        details.append(f"{number(gflops.value)} GFLOP/s")
+        facts.append(("Rate", f"{number(gflops.value)} GFLOP/s"))
     if error := entry.metrics.get("error"):
-        details.append(f"error {error.value:.1e}")
+        facts.append(("Relative error", f"{error.value:.1e}"))
     badge, tone = ("Tied" if leaders[1:] else "Fastest", "best") if algorithm in leaders else ("", "")
     if outcome.status != "ok":
         badge, tone = outcome.status, "bad"
-    detail = " · ".join(filter(None, details))
+    detail = " · ".join(filter(None, [outcome.reason, reading.interval()]))
     return parts.card(
-        title, scale(reading.figure.value), scale.unit, detail, tone=tone, badge=badge, parts=shares
+        title,
+        scale(reading.figure.value),
+        scale.unit,
+        detail,
+        tone=tone,
+        badge=badge,
+        parts=shares,
+        facts=facts,
     )
 
 
@@ -118,7 +125,7 @@ def _stacks(scene: Scene) -> Json | None:
     figure = {"data": [*traces, totals], "layout": figures.rows_layout(names, values, xaxis, barmode="stack")}
     about = "Time of a call, beside the rivals. Lower is better."
     about += f" The fastest {len(entries)} of {len(scene.ranked):,}." * (len(entries) < len(scene.ranked))
-    return figures.chart("Where the time goes", about, figure, legend=legend, wide=True)
+    return figures.chart("Where the time goes", about, figure, legend=legend, width="whole")
 
 
 def _name(scene: Scene) -> Callable[[Entry], str]:

@@ -5,7 +5,7 @@ Plotly reads tags in all text, and templates in some, so every name goes through
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from headrace._report.units import Scale, scale_for
 from headrace._report.views.parts import Json
@@ -17,7 +17,7 @@ MOST_LINES = 9
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "%": "&#37;", "$": "&#36;"})
 _LONGEST_LABEL = 72
-_ROW_HEIGHT = 40
+_ROW_HEIGHT = 42
 
 
 @dataclass(frozen=True)
@@ -44,16 +44,16 @@ def chart(
     *,
     legend: Mapping[str, str] | None = None,
     lack: str = "",
-    wide: bool = False,
+    width: Literal["third", "half", "whole"] = "half",
 ) -> Json:
     """`lack` is shown in place of a figure. The page draws `legend`, names with colours, so that it wraps."""
     keys = [{"name": name, "color": color} for name, color in (legend or {}).items()]
-    return {"title": title, "about": about, "figure": figure, "legend": keys, "lack": lack, "wide": wide}
+    return {"title": title, "about": about, "figure": figure, "legend": keys, "lack": lack, "width": width}
 
 
 def axis(title: str = "", **settings: Any) -> Json:
     return {
-        "title": {"text": label(title), "standoff": 8},
+        "title": {"text": label(title), "standoff": 8, "font": {"size": 11.5}},
         "gridcolor": "var(--border)",
         "zerolinecolor": "var(--border-strong)",
         "linecolor": "var(--border-strong)",
@@ -85,16 +85,24 @@ def layout(height: int, xaxis: Json, yaxis: Json, **settings: Any) -> Json:
     } | settings
 
 
-def rows_layout(names: Sequence[str], values: Sequence[str], xaxis: Json, **settings: Any) -> Json:
-    """For one row a name, at y = 0, 1, 2…. Each name stands above its row, where a phone has room for it."""
-    above = {"xref": "paper", "yanchor": "bottom", "yshift": 5, "showarrow": False}
-    above |= {"font": {"color": "var(--text)", "size": 12}, "bgcolor": "var(--surface)"}
+def rows_layout(
+    names: Sequence[str], values: Sequence[str], xaxis: Json, *, tracks: bool = False, **settings: Any
+) -> Json:
+    """For one row a name, at y = 0, 1, 2…. Each name stands above its row, where a phone has room for it.
+
+    With `tracks` a line runs along each row, to lead the eye from the name to a dot.
+    """
+    above = {"xref": "paper", "yanchor": "bottom", "yshift": 7, "borderpad": 0, "showarrow": False}
+    above |= {"font": {"color": "var(--text)", "size": 12}}
+    above |= {} if tracks else {"bgcolor": "var(--surface)"}
     annotations = [
         above | {"x": x, "xanchor": side, "y": place, "text": label(text)}
         for texts, x, side in ((names, 0, "left"), (values, 1, "right"))
         for place, text in enumerate(texts)
     ]
-    yaxis = axis(visible=False, range=[len(names) - 0.65, -0.7])
+    yaxis = axis(visible=tracks, range=[len(names) - 0.65, -0.7], dtick=1, showticklabels=False)
+    yaxis |= {"zeroline": False, "showline": False}
+    xaxis = xaxis | ({"showgrid": False, "ticks": "outside", "tickcolor": "var(--border)"} if tracks else {})
     return layout(_ROW_HEIGHT * len(names) + 52, xaxis, yaxis, annotations=annotations, **settings)
 
 
@@ -117,7 +125,7 @@ def hover(name: str, reading: Reading, scale: Scale) -> str:
 
 def common_scale(readings: Sequence[Reading]) -> Scale:
     """An axis takes its unit from its far end."""
-    return scale_for([max(reading.figure.value for reading in readings) / 3], readings[0].unit)
+    return scale_for([max(reading.figure.value for reading in readings)], readings[0].unit)
 
 
 def far_apart(values: Sequence[float], factor: float = 200) -> bool:
@@ -139,10 +147,13 @@ def bars(found: Sequence[Bar], *, logarithmic: bool = False) -> Json:
     colors = [bar.color for bar in found]
     if logarithmic:
         trace |= {"type": "scatter", "mode": "markers", "marker": {"color": colors, "size": 10}}
-        xaxis = axis(f"{scale.unit}, logarithmic", type="log", dtick=1, exponentformat="power")
+        xaxis = axis(f"{scale.unit}, logarithmic", type="log", dtick=1)
     else:
         marker = {"color": colors, "cornerradius": 3}
         trace |= {"type": "bar", "orientation": "h", "width": 0.3, "marker": marker}
         xaxis = axis(scale.unit, rangemode="tozero", zeroline=False)
     values = [f"{r.scale(r.figure.value)} {r.scale.unit}" for r in readings]
-    return {"data": [trace], "layout": rows_layout([bar.name for bar in found], values, xaxis)}
+    return {
+        "data": [trace],
+        "layout": rows_layout([bar.name for bar in found], values, xaxis, tracks=logarithmic),
+    }

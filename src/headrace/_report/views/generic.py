@@ -13,6 +13,7 @@ from headrace._report.views.readings import needs_rates, speed
 from headrace._report.views.scene import Scene
 from headrace._results.case import Case
 
+_DEVICE = "Device"  # nvbench's number for a GPU, which is no quantity.
 _MOST_AXES = 4
 _MOST_POINTS = 100
 
@@ -41,12 +42,15 @@ def ranked_bars(scene: Scene) -> Json | None:
     ]
     unit = found[0].reading.unit
     found = [bar for bar in found if bar.reading.unit == unit]
-    about = direction(unit) if raced else "Each is a different workload, so none wins."
+    found.sort(key=lambda bar: bar.reading.figure.value, reverse=unit != "s")
+    about = direction(unit) + " These are different workloads, so none wins." * (not raced)
     if len(found) < len(ranked):
         about += f" The {'fastest' if raced else 'first'} {len(found)} of {len(ranked):,}."
     spread = figures.far_apart([bar.reading.figure.value for bar in found])
     title = "Ranking" if raced else "Time per call" if unit == "s" else "Throughput"
-    return figures.chart(title, about, figures.bars(found, logarithmic=spread), wide=len(found) > 8)
+    return figures.chart(
+        title, about, figures.bars(found, logarithmic=spread), width="whole" if found[8:] else "half"
+    )
 
 
 def axis_charts(scene: Scene) -> list[Json]:
@@ -59,6 +63,7 @@ def axis_charts(scene: Scene) -> list[Json]:
     numeric = [
         name for name in varying if len({v for _, params in cases if is_number(v := params.get(name))}) > 1
     ]
+    numeric = [name for name in numeric if not (scene.run.origin and name == _DEVICE)]
     found = []
     for axis in numeric[:_MOST_AXES]:
         others = [name for name in varying if name != axis]

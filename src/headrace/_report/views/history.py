@@ -116,7 +116,7 @@ def _chart(timed: list[tuple[_Sighting, Reading]]) -> Json:
     unit = timed[0][1].unit
     about = direction(unit) + " Each kind of machine has its own line." * (len(found) > 1)
     title = "Time per call" if unit == "s" else "Throughput"
-    return figures.chart(title, about, lines.lines(found, xaxis), legend=lines.legend(found), wide=True)
+    return figures.chart(title, about, lines.lines(found, xaxis), legend=lines.legend(found), width="whole")
 
 
 def _table(seen: list[_Sighting]) -> Json:

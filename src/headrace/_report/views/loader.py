@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from headrace._report.text import counted
 from headrace._report.units import number, quantity, scale_for
+from headrace._report.verdict import verdict
 from headrace._report.views import figures, lines, parts
 from headrace._report.views.figures import Bar
 from headrace._report.views.lines import Line, Point, is_number
@@ -27,6 +28,8 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     fastest = race_of([entry.case for entry in first_of_each(entries, _library).values()])
     ranked, colors = fastest.ranked, scene.colors("library")
     yield parts.cards("headlines", [_peak(ranked), _lead(fastest.entries), _bandwidth(scene), _simd(scene)])
+    if ranked:  # Between frameworks. The table's verdict is between settings.
+        yield parts.statement("verdict", [verdict(fastest, _library)])
     baseline = next((e for e in ranked if _library(e) == _TUNED_PYTORCH), ranked[-1] if ranked else None)
     about = "Each framework at its fastest setting."
     about += f" Speed-ups are over {_library(baseline)}." if baseline and ranked[1:] else ""
@@ -34,14 +37,15 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     if not ranked:
         return
 
-    def bars(title: str, about: str, read: Callable[[Entry], Reading | None], wide: bool = False) -> Json:
+    def bars(title: str, about: str, read: Callable[[Entry], Reading | None]) -> Json:
         found = [Bar(_library(e), reading, colors[_library(e)]) for e in ranked if (reading := read(e))]
         figure = figures.bars(found) if found else None
-        return figures.chart(title, about, figure, lack="This run did not record it.", wide=wide)
+        return figures.chart(title, about, figure, lack="This run did not record it.")
 
     yield parts.charts(
         [
-            bars("Throughput by framework", "After the first epoch. Higher is better.", _rate, wide=True),
+            bars("Throughput by framework", "After the first epoch. Higher is better.", _rate)
+            | {"width": "whole"},
             _sweep(scene, "workers", "batch_size", colors),
             _sweep(scene, "batch_size", "workers", colors),
             bars("Memory", "Peak PSS of all its processes. Lower is better.", memory),
@@ -81,7 +85,7 @@ def _lead(entries: list[Entry]) -> Json:
     if not (subject := next((e for e in others if _library(e) == _OURS), others[0] if others else None)):
         return parts.card(label, detail="No other framework has a result.")
     ratio = rival.cost.over(subject.cost)
-    detail = f"{_library(subject)} over pytorch, each at its fastest"
+    detail = f"{_library(subject)} over pytorch"
     return parts.card(label, f"{number(ratio.value)}×", span(ratio).strip(), detail)
 
 

@@ -68,18 +68,19 @@ def card(
     tone: str = "",
     badge: str = "",
     parts: Sequence[Json] = (),
+    facts: Sequence[tuple[str, str]] = (),
 ) -> Json:
     figure = {"value": value, "unit": unit, "detail": detail}
-    return {"label": label, **figure, "tone": tone, "badge": badge, "parts": parts}
+    return {"label": label, **figure, "tone": tone, "badge": badge, "parts": parts, "facts": facts}
 
 
 def cards(name: str, found: Sequence[Json], title: str = "", about: str = "") -> Json | None:
     return {"id": name, "type": "cards", "title": title, "about": about, "cards": found} if found else None
 
 
-def charts(found: Iterable[Json | None]) -> Json | None:
+def charts(found: Iterable[Json | None], title: str = "") -> Json | None:
     present = [chart for chart in found if chart]
-    return {"id": "charts", "type": "charts", "charts": present} if present else None
+    return {"id": "charts", "type": "charts", "title": title, "charts": present} if present else None
 
 
 def notes(remarks: Sequence[Remark]) -> Json | None:

@@ -31,7 +31,8 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     for entry in scene.entries:
         by_library[setting(entry, "library")].append(entry)
     timed = {library: own for library, own in by_library.items() if any(entry.rank for entry in own)}
-    yield parts.charts(_heat_map(library, own, ranked, chosen) for library, own in timed.items())
+    maps = (_heat_map(library, own, ranked, chosen) for library, own in timed.items())
+    yield parts.charts(maps, "Parallelism × buffer size")
     top = ranked[:_MOST_CARDS]
     if not any(entry is chosen for entry in top):
         top[-1] = chosen
@@ -97,7 +98,7 @@ def _heat_map(library: str, entries: list[Entry], ranked: list[Entry], chosen: E
             rates[y][x], texts[y][x] = rate.figure.value / scale.factor, scale(rate.figure.value)
             hovers[y][x] = figures.hover(f"parallelism {parallelism}, buffer {buffer}", rate, scale)
         if entry is chosen:
-            box = {"x0": x - 0.48, "x1": x + 0.48, "y0": y - 0.46, "y1": y + 0.46}
+            box = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
             shapes.append(box | {"type": "rect", "line": {"color": "var(--text)", "width": 2}})
     trace = {
         "type": "heatmap",
@@ -115,12 +116,10 @@ def _heat_map(library: str, entries: list[Entry], ranked: list[Entry], chosen: E
         "hoverinfo": "text",
         "hoverongaps": False,
     }
-    height = min(len(rows) * _CELL_HEIGHT, 600) + 56
+    height = min(len(_steps(ranked, "parallelism")) * _CELL_HEIGHT, 600) + 56
     layout = figures.layout(height, _axis("buffer size", columns), _axis("parallelism", rows), shapes=shapes)
-    about = f"In {scale.unit}. Higher is better." + " The recommended setting is outlined." * bool(shapes)
-    return figures.chart(
-        f"Parallelism × buffer size in {library}", about, {"data": [trace], "layout": layout}
-    )
+    about = f"Throughput in {scale.unit}." + " Outlined: recommended." * bool(shapes)
+    return figures.chart(library, about, {"data": [trace], "layout": layout}, width="third")
 
 
 def _axis(title: str, steps: list[str]) -> Json:

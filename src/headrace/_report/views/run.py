@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from headrace._report.columns import figure_columns
-from headrace._report.sheets import Group, Remark, Sheet, groups, provenance, sheet_of
+from headrace._report.sheets import Group, Remark, Sheet, groups, provenance, sheet_of, telling_apart
 from headrace._report.text import counted, settings_text
 from headrace._report.views import conv, generic, loader, parts, pipeline, storage
 from headrace._report.views.parts import Json
@@ -98,7 +98,8 @@ def _view(
     """Without `relatives` it has no cards or charts."""
     if len(group.workloads) > _MOST_WORKLOADS_AT_ONCE:  # They don't race, so a page needs only its own.
         workloads, place = paging.cut(group.workloads, lambda cases: case_text(cases[0]))
-        sheet = sheet_of(run, replace(group, workloads=list(workloads or group.workloads[:2])))
+        sheet = sheet_of(run, group, workloads or group.workloads[:1])
+        relatives = relatives if workloads else None
         rows: Sequence[int] = range(len(sheet.rows) if workloads else 0)
         verdict = f"{counted(len(group.workloads), 'case')}. Bars and notes are of the table's page."
     else:
@@ -108,12 +109,17 @@ def _view(
     left = run.trials_left
     unfinished = f"Unfinished: {counted(left, 'trial')} left, so figures and ranks may still change."
     title, own = _suite(run, group) or (sheet.benchmark, generic.sections)
+    body = list(filter(None, own(Scene(run, sheet, relatives)))) if relatives is not None else []
+    about = "Speed-ups are over the slowest row." * (len(sheet.races[0].ranked) > 1)
+    if any(section["id"] == "verdict" for section in body):
+        about = f"{verdict} {about}" if len(sheet.labels) > 2 else about
+    elif said := parts.statement("verdict", ["No result yet." if left and not sheet.rows else verdict]):
+        body.insert(1 if body and body[0]["id"] == "headlines" else 0, said)
     sections = [
         parts.banner("unfinished", unfinished) if left else None,
-        parts.statement("verdict", ["No result yet." if left and not sheet.rows else verdict]),
-        *(own(Scene(run, sheet, relatives)) if relatives is not None else ()),
+        *body,
         parts.statement("conclusion", sheet.conclusion, "Conclusion"),
-        *_tables(sheet, rows, place),
+        *_tables(sheet, rows, place, about),
         parts.notes([remark for remark in sheet.remarks if not _is_pending(remark)]),
     ]
     return parts.view(
@@ -132,7 +138,7 @@ def _is_pending(remark: Remark) -> bool:
     return remark.tag == NOT_RUN.status and remark.text.endswith(str(NOT_RUN.reason))
 
 
-def _tables(sheet: Sheet, rows: Sequence[int], place: Json) -> Iterator[Json]:
+def _tables(sheet: Sheet, rows: Sequence[int], place: Json, about: str) -> Iterator[Json]:
     if not (sheet.rows or place["filter"] or place["total"]):
         return
     entries = [sheet.rows[row] for row in rows]
@@ -144,7 +150,7 @@ def _tables(sheet: Sheet, rows: Sequence[int], place: Json) -> Iterator[Json]:
         if place["size"] == sys.maxsize:  # The page filters these itself.
             extras = [row | {"text": case_text(e.case)} for row, e in zip(extras, entries, strict=True)]
         tables.append(table(labels + figure_columns(entries, ranges=True), extras))
-    yield table_section("table", "All figures", tables, place)
+    yield table_section("table", "All figures", tables, place, about)
     if sheet.phases:
         shown = set(map(id, entries))
         phased = [entry for entry in sheet.rows if entry.case.phases()]
@@ -161,27 +167,14 @@ def _tone(entry: Entry, raced: bool) -> str:
 def _choices(found: list[Group], chosen: int) -> list[Json]:
     if len(found) < 2:
         return []
-    by_benchmark: dict[str, list[Group]] = defaultdict(list)
+    workloads: dict[str, list[Json]] = defaultdict(list)
     for group in found:
-        by_benchmark[group.benchmark].append(group)
-    naming = {name: _naming_axes(own) for name, own in by_benchmark.items()}
+        workloads[group.benchmark].append(group.workloads[0][0].workload)
+    naming = {benchmark: telling_apart(own[0], own) for benchmark, own in workloads.items()}
     options = {}
     for number, group in enumerate(found, 1):
         workload = group.workloads[0][0].workload
         settings = settings_text({name: workload.get(name) for name in naming[group.benchmark]}, ", ")
-        named = [group.benchmark] * (len(by_benchmark) > 1)
-        options[str(number)] = ": ".join(filter(None, [*named, settings]))
-    label = "Workload" if len(by_benchmark) < len(found) else "Benchmark"
+        options[str(number)] = ": ".join(filter(None, [group.benchmark * (len(workloads) > 1), settings]))
+    label = "Workload" if len(workloads) < len(found) else "Benchmark"
     return [parts.choice("workload", label, str(chosen), options)]
-
-
-def _naming_axes(own: list[Group]) -> list[str]:
-    """Each axis that tells apart workloads which those before it don't, so a layer hides its sizes."""
-    workloads = [group.workloads[0][0].workload for group in own]
-    kept: list[str] = []
-    keys: list[tuple[str, ...]] = [()] * len(workloads)
-    for name in workloads[0]:
-        finer = [(*key, repr(workload.get(name))) for key, workload in zip(keys, workloads, strict=True)]
-        if len(set(finer)) > len(set(keys)):
-            kept, keys = [*kept, name], finer
-    return kept

@@ -1,6 +1,7 @@
 """The storage race: throughput by library, by layout and by strategy."""
 
 from collections.abc import Iterator, Mapping
+from typing import Literal
 
 from headrace._report.text import value_text
 from headrace._report.units import scale_for
@@ -39,7 +40,11 @@ def sections(scene: Scene) -> Iterator[Json | None]:
                 f"{phase} throughput by strategy", "Each library's fastest.", strategies, colors, lack=lack
             ),
             _bars(
-                f"{phase} throughput by layout", "Each with its fastest library.", shown, colors, wide=True
+                f"{phase} throughput by layout",
+                "Each with its fastest library.",
+                shown,
+                colors,
+                width="whole",
             ),
         ]
     )
@@ -84,11 +89,11 @@ def _bars(
     colors: Mapping[str, str],
     *,
     lack: str = "",
-    wide: bool = False,
+    width: Literal["half", "whole"] = "half",
 ) -> Json:
     first = list(entries.items())[: figures.MOST_BARS]
     found = [Bar(name, speed(e.timings[0], as_rate=True), colors[_library(e)]) for name, e in first]
     if not found:
         return figures.chart(title, lack=lack)
     about += f" The first {len(found)} of {len(entries):,}." * (len(found) < len(entries))
-    return figures.chart(title, about, figures.bars(found), wide=wide)
+    return figures.chart(title, about, figures.bars(found), width=width)

@@ -70,5 +70,7 @@ def table(columns: Sequence[Column], rows: Sequence[Json], heading: str = "") ->
     return {"heading": heading, "columns": heads, "rows": filled}
 
 
-def table_section(name: str, title: str, tables: Sequence[Json], paging: Json | None = None) -> Json:
-    return {"id": name, "type": "table", "title": title, "tables": tables, "paging": paging}
+def table_section(
+    name: str, title: str, tables: Sequence[Json], paging: Json | None = None, about: str = ""
+) -> Json:
+    return {"id": name, "type": "table", "title": title, "about": about, "tables": tables, "paging": paging}
