@@ -71,14 +71,19 @@ function factList({ facts }) {
 }
 
 function bigFigure({ value, unit }) {
-  return h("p", { class: "v-figure" }, h("strong", {}, value), unit && h("span", {}, ` ${unit}`));
+  return h("p", { class: "v-figure" }, h("strong", {}, value), unit && [" ", unbroken(unit)]);
 }
 
 function meterFill({ share, color }) {
   return h("span", { style: { width: `${share * 100}%`, "--color": color } });
 }
 
-/** Text in which `backticks` mark code. */
+/** Text in which `backticks` mark code, and no line ends inside a --flag. */
 export function prose(text) {
-  return text.split(/`([^`]+)`/).map((piece, place) => (place % 2 ? h("code", {}, piece) : piece));
+  const flagged = (plain) => plain.split(/(--[\w-]+)/).map((piece, place) => (place % 2 ? unbroken(piece) : piece));
+  return text.split(/`([^`]+)`/).map((piece, place) => (place % 2 ? h("code", {}, flagged(piece)) : flagged(piece)));
+}
+
+export function unbroken(word) {
+  return h("span", { class: "v-word" }, word);
 }

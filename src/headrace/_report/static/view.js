@@ -1,7 +1,7 @@
 // Shows a view, the JSON that headrace._report.views makes of a run, a comparison or a case's history.
 // Needs theme.css, view.css and the global Plotly.
 
-import { headlineCards, prose, rankedCards } from "./cards.js";
+import { headlineCards, prose, rankedCards, unbroken } from "./cards.js";
 import { chartCard, refreshPlots } from "./charts.js";
 import { h, sync } from "./nodes.js";
 import { tableCard } from "./table.js";
@@ -80,7 +80,7 @@ function commandLine(command) {
   return h(
     "div",
     { key: "command", class: "v-command" },
-    h("code", {}, command),
+    h("code", {}, command.split(/( )/).map((word) => (word.includes("-") ? unbroken(word) : word))),
     h("button", { type: "button", class: "small", "aria-live": "polite", title: "Copy the command", onclick }, "Copy"),
   );
 }

@@ -36,7 +36,10 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     workload = scene.sheet.races[0].workload
     cards = [_card(algorithm, fastest.get(algorithm), workload, leaders) for algorithm in _ALGORITHMS]
     yield parts.cards(
-        "algorithms", cards, "Algorithms", f"Total time of a call in {library}, and its phases."
+        "algorithms",
+        cards,
+        "Algorithms",
+        f"A call in {library}. Each time is a median, so phases need not add up to the total.",
     )
     yield parts.charts([_stacks(scene)])
 
@@ -66,7 +69,7 @@ def _card(algorithm: str, entry: Entry | None, workload: Mapping[str, Any], lead
         status, reason = why_absent(entry) if entry else ("not raced", "This run did not ask for it.")
         return parts.card(title, detail=reason, badge=status, tone=TONES.get(status, ""))
     reading, phases, outcome = speed(entry.timings[0]), entry.case.phases(), entry.case.outcome
-    scale, whole = reading.scale, max(sum(phases.values()), entry.timings[0].seconds.value)
+    scale, whole = reading.scale, sum(phases.values()) or 1.0
     shares = [
         {
             "name": _title(phase),

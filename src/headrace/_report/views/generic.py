@@ -19,14 +19,15 @@ _MOST_POINTS = 100
 
 
 def sections(scene: Scene) -> Iterator[Json | None]:
-    yield parts.charts([ranked_bars(scene), *axis_charts(scene)])
+    bars, trends = _ranked_bars(scene), _axis_charts(scene)
+    yield parts.charts([bars, *trends] if scene.one_workload else [*trends, bars])
 
 
 def direction(unit: str) -> str:
     return "Lower is better." if unit == "s" else "Higher is better."
 
 
-def ranked_bars(scene: Scene) -> Json | None:
+def _ranked_bars(scene: Scene) -> Json | None:
     ranked, raced = scene.ranked, scene.one_workload
     if len(ranked) < 2:
         return None
@@ -53,7 +54,7 @@ def ranked_bars(scene: Scene) -> Json | None:
     )
 
 
-def axis_charts(scene: Scene) -> list[Json]:
+def _axis_charts(scene: Scene) -> list[Json]:
     if not (ranked := scene.ranked):
         return []
     anchor = ranked[0].case

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from headrace._report.sheets import Remark
 from headrace._report.text import printable, value_text
@@ -87,7 +88,8 @@ def notes(remarks: Sequence[Remark]) -> Json | None:
     shown = list(remarks[:_MOST_NOTES])
     if more := len(remarks) - len(shown):
         shown.append(Remark("note", f"{more:,} more are left out here. The command line prints them all."))
-    lines = [{"tag": r.tag, "tone": TONES.get(r.tag, ""), "text": r.text} for r in shown]
+    # A footnote's raised digit is too small to read in a badge.
+    lines = [{"tag": normalize("NFKC", r.tag), "tone": TONES.get(r.tag, ""), "text": r.text} for r in shown]
     return {"id": "notes", "type": "notes", "title": "Notes", "notes": lines} if lines else None
 
 
