@@ -50,6 +50,7 @@ def loader(
         state.skip(f"cannot read some of this data: {', '.join(unread)}")
     if contender.needs_beton and dataset.no_beton:
         state.skip(dataset.no_beton)
+    batch_size = min(batch_size, samples)  # The same batches, without DALI decoding padding for the rest.
     race(state, contender.load(), Job(dataset, recipe, image_size, batch_size, workers), probes)
 
 

@@ -6,7 +6,7 @@ from headrace._suites.storage.boxes import Boxes, Shape, Strategy
 from headrace._suites.storage.job import Total
 from headrace._suites.storage.layout import ITEM_SIZES, Codec
 
-_START_UP_SECONDS = 0.9  # Imports, the checks and the experiments after the timing.
+_START_UP_SECONDS = 1.0  # Imports, the checks and the experiments after the timing.
 _AUTO_SECONDS = 0.1
 _SECONDS_PER_BOX = 2e-4
 # In bytes of whole chunks a second.

@@ -30,7 +30,7 @@ class Contender:
     extra: str | None = "rivals"
     """The extra that installs it; None if `make <name>` builds it an environment of its own."""
     env: Mapping[str, str] = field(default_factory=dict)
-    usual_rate: float = 320
+    usual_rate: float = 360
     """Images a second on one core, roughly, for the estimate."""
     start_seconds: float = 0.3
     """Its imports and set-up in a trial, likewise."""
@@ -77,7 +77,7 @@ _TENSORFLOW_ENV = {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true", 
 CONTENDERS = {
     contender.name: contender
     for contender in (
-        Contender("headrace", usual_rate=1000),
+        Contender("headrace", usual_rate=1600),
         Contender("pillow", has_workers=False, recipes=_PLAIN),
         Contender("pytorch_naive", _TORCH, has_workers=False, usual_rate=210, start_seconds=4),
         Contender("pytorch", _TORCH, usual_rate=240, start_seconds=4),
@@ -92,8 +92,8 @@ CONTENDERS = {
         ),
         Contender("dali", ("nvidia.dali",), formats=_DALI_FORMATS, start_seconds=1),
         Contender("turboloader", ("turboloader",), recipes=("train",), formats=(JPEG,), needs_tar=True),
-        Contender("ffcv", ("ffcv",), recipes=_PLAIN, needs_beton=True, extra=None, start_seconds=20),
-        Contender("headrace_cuda", ("torch",), needs_gpu=True, extra="gpu", usual_rate=1000, start_seconds=4),
+        Contender("ffcv", ("ffcv",), recipes=_PLAIN, needs_beton=True, extra=None, start_seconds=26),
+        Contender("headrace_cuda", ("torch",), needs_gpu=True, extra="gpu", usual_rate=1600, start_seconds=4),
         Contender(
             "headrace_nvjpeg",
             ("torch", "torchcodec"),
