@@ -97,6 +97,7 @@ def browser():
         "--disable-background-networking",
         "--disable-component-update",
         "--disable-domain-reliability",
+        "--disable-gpu",
         "--disable-sync",
         "--no-pings",
         "--no-proxy-server",

@@ -47,3 +47,33 @@ def serve(tmp_path_factory):
     for dashboard in started:
         if dashboard.process.poll() is None:
             dashboard.stop()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a dashboard in a fresh profile. A console error or a request to elsewhere fails the test."""
+    contexts, faults = [], []
+
+    def open_page(dashboard, address="", *, url=None, refusals=(), **options):
+        """`refusals` are the HTTP statuses that the test provokes, which Chromium logs as errors."""
+
+        def on_console(message):
+            if message.type == "error" and not any(f"status of {code}" in message.text for code in refusals):
+                faults.append(message.text)
+
+        def on_request(request):
+            if not request.url.removeprefix("blob:").startswith((f"{dashboard.origin}/", "data:")):
+                faults.append(request.url)
+
+        contexts.append(browser.new_context(**{"viewport": {"width": 1360, "height": 900}} | options))
+        page = contexts[-1].new_page()
+        page.on("console", on_console)
+        page.on("pageerror", faults.append)
+        page.on("request", on_request)
+        page.goto((url or dashboard.url) + address)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

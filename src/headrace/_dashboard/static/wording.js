@@ -15,10 +15,10 @@ export function duration(seconds) {
   return minutes < 90 ? `${minutes} min` : `${(minutes / 60).toLocaleString("en", { maximumFractionDigits: 1 })} h`;
 }
 
-export function moment(text) {
+export function moment(text, timeStyle = "short") {
   const date = new Date(text ?? NaN);
   if (Number.isNaN(date.getTime())) return "Date unknown";
-  return date.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  return date.toLocaleString(undefined, { dateStyle: "medium", timeStyle });
 }
 
 export function runTitle(run) {

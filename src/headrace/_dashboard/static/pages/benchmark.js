@@ -1,7 +1,7 @@
 // A benchmark's page: its form, the queue, and its latest run.
 
 import { amendAddress, benchmarkAddress } from "../address.js";
-import { fill, h } from "../element.js";
+import { button, fill, h } from "../element.js";
 import { benchmarkForm } from "../form/form.js";
 import { emptyState } from "../notices.js";
 import { queue } from "../queue.js";
@@ -20,7 +20,8 @@ export function benchmarkPage({ id, view }, signal) {
     if (beside) scrollTo(0, 0);
     else outcome.scrollIntoView();
   });
-  const heading = h("header.page-heading", null, h("h1", null, title), h("p", null, benchmark.summary));
+  const jump = button(".to-results.small", "Results ↓", () => outcome.scrollIntoView());
+  const heading = h("header.page-heading", null, h("h1", null, title), jump, h("p", null, benchmark.summary));
   return { title, tab: benchmarkAddress(id), content: h("div.workbench", null, heading, form, outcome) };
 }
 

@@ -59,7 +59,7 @@ export function comparisonPage(given, signal) {
 
 function runSelect(id, chosen) {
   const option = (run) => {
-    const label = `${runTitle(run)} · ${moment(run.started)}${run.kind === "sample" ? " · sample" : ""}`;
+    const label = `${runTitle(run)} · ${moment(run.started, "medium")}${run.kind === "sample" ? " · sample" : ""}`;
     return h("option", { value: run.id, selected: run.id === chosen }, label);
   };
   return h("select", { id }, state.runs.filter((run) => !run.error).map(option));

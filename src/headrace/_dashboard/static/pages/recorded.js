@@ -13,7 +13,7 @@ export const backToHistory = () => h("a.back", { href: address("history") }, "Hi
 export function runPage({ id, view }, signal) {
   const run = findRun(id);
   if (!run) return null;
-  const results = runResults(id, { title: (run) => h("h1", null, runTitle(run)), query: view, signal });
+  const results = runResults(id, { title: (run) => h("h1", null, run.name), query: view, signal });
   const content = h("div.sheet", null, backToHistory(), queue(signal), results);
   return { title: runTitle(run), tab: address("history"), content };
 }
