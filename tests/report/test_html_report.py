@@ -51,6 +51,10 @@ def test_a_report_draws_offline_fits_a_phone_and_follows_the_theme(opened, loade
         dark.wait_for()
         page.get_by_role("button", name="Light or dark").click()
         light.wait_for()
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        page.get_by_role("button", name="Copy").click()
+        page.get_by_role("button", name="Copied").wait_for()
+        assert page.evaluate("navigator.clipboard.readText()") == loader_race.command
 
 
 def test_hostile_names_stay_text(opened, timed):

@@ -121,7 +121,7 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
     layout = figures.rows_layout(
         names, values, _ratio_axis(ratios, ends, threshold), tracks=True, shapes=shapes
     )
-    about = f"With intervals. The band is the threshold of {percent(threshold)}."
+    about = "Lines are intervals. " * bool(ends) + f"The band is the threshold of {percent(threshold)}."
     about += f" The {len(shown)} most notable of {len(rated):,}." * (len(shown) < len(rated))
     legend = {name: color for name, color in _COLORS.items() if any(row.verdict == name for row in rows)}
     return figures.chart(
@@ -134,7 +134,7 @@ def _ratio_axis(ratios: list[float], ends: list[float], threshold: float) -> Jso
     reach = max(abs(math.log10(ratio)) for ratio in [*ratios, (1 + threshold) ** 2, 1.02])
     reach = min(max([reach, *(abs(math.log10(end)) for end in ends)]), 2.5 * reach)
     ticks = [float(f"{10 ** (reach * step / 2):.{2 if reach > 0.15 else 3}g}") for step in range(-2, 3)]
-    texts = [figures.label(f"{ratio_text(tick)}×") for tick in ticks]
+    texts = [f"{tick:g}×" for tick in ticks]
     span = [-reach * 1.15, reach * 1.15]
     return figures.axis("new over old", type="log", range=span, tickvals=ticks, ticktext=texts)
 

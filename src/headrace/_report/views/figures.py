@@ -101,7 +101,7 @@ def rows_layout(
         for place, text in enumerate(texts)
     ]
     yaxis = axis(visible=tracks, range=[len(names) - 0.65, -0.7], dtick=1, showticklabels=False)
-    yaxis |= {"zeroline": False, "showline": False}
+    yaxis |= {"zeroline": False, "showline": False, "automargin": False}
     xaxis = xaxis | ({"showgrid": False, "ticks": "outside", "tickcolor": "var(--border)"} if tracks else {})
     return layout(_ROW_HEIGHT * len(names) + 52, xaxis, yaxis, annotations=annotations, **settings)
 

@@ -1,5 +1,6 @@
 """Charts for any benchmark or file: ranked bars, and lines against each numeric axis."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -61,20 +62,19 @@ def _axis_charts(scene: Scene) -> list[Json]:
     cases = [(case, case.params) for case in scene.relatives if case.benchmark == anchor.benchmark]
     own = anchor.params
     varying = [name for name in own if any(params.get(name) != own[name] for _, params in cases)]
-    numeric = [
-        name for name in varying if len({v for _, params in cases if is_number(v := params.get(name))}) > 1
-    ]
+    values = {name: {repr(v := params.get(name)): v for _, params in cases} for name in varying}
+    numeric = [name for name in varying if sum(map(is_number, values[name].values())) > 1]
     numeric = [name for name in numeric if not (scene.run.origin and name == _DEVICE)]
     found = []
     for axis in numeric[:_MOST_AXES]:
         others = [name for name in varying if name != axis]
         # Hold as little as leaves few enough lines: other workloads where knobs race, then other numbers.
         held = [name for name in others if scene.one_workload and name in anchor.workload]
-        series = _series(cases, axis, others, {name: own[name] for name in held})
-        if len(series) > figures.MOST_LINES:
-            held = [name for name in others if name in held or name in numeric]
-            series = _series(cases, axis, others, {name: own[name] for name in held})
-        found.append(_axis_chart(axis, series, {name: own[name] for name in held}, axis in anchor.knobs))
+        free = [name for name in others if name not in held]
+        if math.prod(len(values[name]) for name in free) > figures.MOST_LINES:
+            held += [name for name in free if name in numeric]
+        at = {name: own[name] for name in held}
+        found.append(_axis_chart(axis, _series(cases, axis, others, at), at, axis in anchor.knobs))
     return [chart for chart in found if chart]
 
 
@@ -88,8 +88,6 @@ def _series(
             values = {name: params.get(name) for name in free}
             words = [value for value in values.values() if isinstance(value, str)]
             series[" ".join(words) if len(words) == len(values) else settings_text(values)].append(case)
-            if len(series) > figures.MOST_LINES * 100:
-                break
     return series
 
 

@@ -50,7 +50,7 @@ def history_view(runs: Iterable[tuple[str, Run]], case: str) -> Json:
     latest = seen[-1].case
     return parts.view(
         "history",
-        f"History of {latest.benchmark}",
+        latest.benchmark,
         sections,
         facts=f"{counted(len(seen), 'run')} on {machines} of machine",
         settings={name: value for name, value in latest.params.items() if value is not None},
@@ -96,7 +96,7 @@ def _cards(timed: list[tuple[_Sighting, Reading]]) -> list[Json]:
         what = "time" if latest.unit == "s" else "throughput"
         since = own[0][0].date or own[0][0].name
         change = parts.card(
-            "Latest over first", f"{number(ratio.value)}×", span(ratio), f"The {what} of {since}"
+            "Latest over first", f"{number(ratio.value)}×", span(ratio).strip(), f"In {what}, since {since}"
         )
     return [
         parts.card("Latest", latest.scale(latest.figure.value), latest.scale.unit, latest.interval()),
