@@ -18,8 +18,7 @@ def report(*files: Path, output: Annotated[Path, Parameter(name=["--output", "-o
     Example: headrace report loader.json conv.json -o report.html
 
     Args:
-        files: Files that `headrace run` saved, finished or not, or those of nvbench, Google Benchmark,
-            pytest-benchmark, pyperf or hyperfine.
+        files: Result files, finished or not, of Headrace or any other tool that `headrace show` reads.
         output: The page to write. Its name ends in .html, and it is replaced if it exists.
     """
     from headrace._report.html import to_html  # The other commands do without the views.
