@@ -28,6 +28,9 @@ PER_SHARD, BATCH, BUFFER, WORKERS = 1000, 32, 1000, len(os.sched_getaffinity(0))
 def remote(
     state: hr.State,
     shards: int = hr.workload(8, help="Of 1,000 photos each."),
+    index_memory: int | None = hr.workload(
+        None, if_none="", help="With 0, memory leaves the seek index out."
+    ),
     reader: str = hr.knob("local", "s3", "s3+50ms", "webdataset"),
 ) -> None:
     """The second epoch of the training recipe, to normalised float32 batches."""
@@ -35,19 +38,18 @@ def remote(
     if reader == "webdataset":
         epoch = rival(state.prepared["signed"][:shards])
     elif reader == "local":
-        epoch = ours(f"{state.prepared['folder']}/{pattern}", None)
+        epoch = ours(f"{state.prepared['folder']}/{pattern}", index_memory=index_memory)
     else:
-        epoch = ours(f"s3://data/{pattern}", KEYS | {"endpoint": state.prepared[reader]})
+        options = KEYS | {"endpoint": state.prepared[reader]}
+        epoch = ours(f"s3://data/{pattern}", index_memory=index_memory, storage_options=options)
     state.check(sum(len(labels) for _, labels in epoch()) == PER_SHARD * shards, "samples are missing")
     state.one_pass(epoch(), count=lambda batch: len(batch[1]), item="image")
 
 
-def ours(source, options):
+def ours(source, **options):
     T = hr.transforms  # noqa: N806
     steps = [T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.ToTensor(), T.ImageNetNormalize()]
-    return hr.Loader(
-        source, steps, batch_size=BATCH, shuffle=True, shuffle_buffer=BUFFER, storage_options=options
-    ).__iter__
+    return hr.Loader(source, steps, batch_size=BATCH, shuffle=True, shuffle_buffer=BUFFER, **options).__iter__
 
 
 def rival(urls):

@@ -81,7 +81,7 @@ def viewing_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs) -> APIRouter:
     def history(case: str) -> Response:
         def runs() -> Iterator[tuple[str, Run]]:
             readable = [entry for entry, summary in shelf.summaries().items() if not summary.shown["error"]]
-            return ((entry.id, entry.load()) for entry in reversed(readable[:_MOST_RUNS_IN_A_HISTORY]))
+            return ((entry.name, entry.load()) for entry in reversed(readable[:_MOST_RUNS_IN_A_HISTORY]))
 
         return as_json(history_view(runs(), case))
 
