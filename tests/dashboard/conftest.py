@@ -55,10 +55,10 @@ def visit(browser):
     contexts, faults = [], []
 
     def open_page(dashboard, address="", *, url=None, refusals=(), **options):
-        """`refusals` are the HTTP statuses that the test provokes, which Chromium logs as errors."""
+        """`refusals` are the statuses and network errors that the test provokes, which Chromium logs."""
 
         def on_console(message):
-            if message.type == "error" and not any(f"status of {code}" in message.text for code in refusals):
+            if message.type == "error" and not any(str(code) in message.text for code in refusals):
                 faults.append(message.text)
 
         def on_request(request):

@@ -35,6 +35,11 @@ def add(
                 time.sleep(0.05)
     state.measure(lambda: sum(range(n)), items=n)
 
+@add.prepare
+def _unlucky(run):
+    if run.cases[0]["n"] == 13:
+        raise ValueError("thirteen cannot be prepared")
+
 @add.requires
 def _installed(way):
     return "run `pip install absent`" if way == "absent" else None
@@ -137,6 +142,16 @@ def test_a_job_survives_a_reload_and_can_be_cancelled_and_resumed(visit, dashboa
     expect(page.locator(".run-title")).to_have_text("Latest run")
     expect(page.locator(".viewer")).to_contain_text("plain")
     expect(page.locator(".viewer")).to_contain_text(MARKUP)
+
+
+def test_a_failed_job_and_a_lost_server_are_explained(visit, serve, source):
+    dashboard = serve(source)
+    page = visit(dashboard, refusals=["net::ERR_"])
+    page.get_by_role("textbox", name="N", exact=True).fill("13")
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("thirteen cannot be prepared")
+    dashboard.stop()
+    expect(button(page, "Reconnect")).to_be_visible()
 
 
 def test_an_upload_is_compared_with_a_run_from_the_command_line(visit, dashboard, recorded):

@@ -64,7 +64,7 @@ def test_the_loader_page_races_the_chosen_contenders_and_queues_sweeps(visit, da
         page.get_by_role("button", name="Run sweeps").click()
     job = answer.value.json()
     dashboard.api.delete(f"/api/jobs/{job['id']}")
-    assert "--workers 3,1,2,4,8,16 --batch-size 64,8,16,32,128,256" in job["command"]
+    assert "--workers 3,1,2,4,8,16 --image-size 256 --batch-size 64,8,16,32,128,256" in job["command"]
     assert job["total"] == 6 + 6 - 1
     dashboard.wait_for(job)
 
@@ -117,7 +117,7 @@ def test_the_pipeline_page_sweeps_parallelism_and_buffer_size(visit, dashboard):
 def test_the_transforms_page_needs_one_transform_at_least(visit, dashboard):
     page = visit(dashboard, "#/race?id=transforms")
     choose_only(page, "Contenders", "headrace", "pillow")
-    choose_only(page, "Transforms")
+    page.get_by_role("button", name="Clear").click()
     expect(page.get_by_role("group", name="Transforms")).to_contain_text("Choose at least one.")
     page.get_by_role("checkbox", name="Grayscale").check()
     run_quickly(page, dashboard)

@@ -27,5 +27,12 @@ export function actionButton(selector, label, action, attributes) {
 
 export function emptyState(title, text, ...actions) {
   const bars = h("div.empty-bars", { "aria-hidden": "true" }, h("i"), h("i"), h("i"));
-  return h("div.empty-state", null, bars, h("h2", null, title), h("p", null, text), h("div.actions", null, actions));
+  return h(
+    "div.empty-state",
+    null,
+    bars,
+    h("h2", null, title),
+    h("p", null, text),
+    h("div.actions", null, actions),
+  );
 }

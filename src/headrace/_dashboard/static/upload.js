@@ -7,7 +7,12 @@ import { refreshRuns } from "./state.js";
 
 /** A button, which also makes the page take dropped files. `onUploaded` gets each new run. */
 export function uploadButton(onUploaded, signal) {
-  const input = h("input", { type: "file", multiple: true, hidden: true, onchange: () => send([...input.files]) });
+  const input = h("input", {
+    type: "file",
+    multiple: true,
+    hidden: true,
+    onchange: () => send([...input.files]),
+  });
   const trigger = button("", "Upload results", () => input.click());
 
   async function send(files) {

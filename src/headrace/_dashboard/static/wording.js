@@ -12,7 +12,9 @@ export function duration(seconds) {
   if (seconds < 10) return `${Math.max(1, Math.round(seconds))} s`;
   if (seconds < 57.5) return `${5 * Math.round(seconds / 5)} s`;
   const minutes = Math.round(seconds / 60);
-  return minutes < 90 ? `${minutes} min` : `${(minutes / 60).toLocaleString("en", { maximumFractionDigits: 1 })} h`;
+  return minutes < 90
+    ? `${minutes} min`
+    : `${(minutes / 60).toLocaleString("en", { maximumFractionDigits: 1 })} h`;
 }
 
 export function moment(text, timeStyle = "short") {

@@ -1,6 +1,8 @@
 // Controls that offer choices. `onEdit` gets the texts of flags, or null for the default.
 
-import { h, uniqueId } from "../element.js";
+import { button, h, uniqueId } from "../element.js";
+
+const MANY_CHIPS = 8;
 
 const chip = (input, text) => h("label.chip", null, input, h("span", null, text));
 
@@ -15,6 +17,13 @@ export function chipsControl(axis, missing, onEdit) {
     const texts = boxes.filter((box) => box.checked).map((box) => box.value);
     onEdit(optional && !texts.length ? null : texts);
   }
+
+  const toggleAll = button(".quiet.small", "", () => {
+    const wanted = !boxes.some((box) => box.checked);
+    for (const box of boxes) box.checked = wanted && !missing.get(box.value);
+    report();
+  });
+  toggleAll.hidden = optional || boxes.length < MANY_CHIPS;
 
   const remedies = [];
   for (const [remedy, absent] of Map.groupBy(boxes, (box) => missing.get(box.value))) {
@@ -33,13 +42,14 @@ export function chipsControl(axis, missing, onEdit) {
   /** What a command would install is always said. Missing hardware is, once it is asked for. */
   function show(texts) {
     for (const box of boxes) box.checked = texts.includes(box.value);
+    toggleAll.textContent = boxes.some((box) => box.checked) ? "Clear" : "Select all";
     for (const { line, absent, installable } of remedies) {
       line.hidden = !installable && !absent.some((box) => box.checked);
     }
   }
 
   return {
-    node: [h("div.chips", null, chips), remedies.map(({ line }) => line)],
+    node: [h("div.chips", null, chips, toggleAll), remedies.map(({ line }) => line)],
     show,
     objection: (texts) => !texts.length && "Choose at least one.",
   };
@@ -47,9 +57,15 @@ export function chipsControl(axis, missing, onEdit) {
 
 export function segmentsControl(values, onEdit) {
   const name = uniqueId();
-  const radios = values.map((value) => h("input", { type: "radio", name, value, onchange: () => onEdit([value]) }));
+  const radios = values.map((value) =>
+    h("input", { type: "radio", name, value, onchange: () => onEdit([value]) }),
+  );
   return {
-    node: h("div.segments", null, radios.map((radio) => chip(radio, radio.value))),
+    node: h(
+      "div.segments",
+      null,
+      radios.map((radio) => chip(radio, radio.value)),
+    ),
     show: (texts) => radios.forEach((radio) => (radio.checked = radio.value === texts[0])),
   };
 }

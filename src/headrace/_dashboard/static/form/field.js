@@ -16,7 +16,13 @@ export function field({ label, help, half }, control) {
     : h("fieldset.field", null, h("legend", null, label), control.node, error, hint);
   node.classList.toggle("half", Boolean(half));
   const described = input ?? node;
-  described.setAttribute("aria-describedby", [error, hint].filter(Boolean).map((text) => text.id).join(" "));
+  described.setAttribute(
+    "aria-describedby",
+    [error, hint]
+      .filter(Boolean)
+      .map((text) => text.id)
+      .join(" "),
+  );
 
   function showError(message = "") {
     if (error.textContent !== message) error.textContent = message;

@@ -20,12 +20,22 @@ export class Fields {
     };
     for (const axis of benchmark.axes) {
       const hint = { label: sentence(axis.name), help: axis.help, ...hints.fields[axis.name] };
-      const control = axisControl(benchmark, axis, hint, edit((texts) => settings.setAxis(axis.name, texts)));
+      const control = axisControl(
+        benchmark,
+        axis,
+        hint,
+        edit((texts) => settings.setAxis(axis.name, texts)),
+      );
       this.#byName.set(`axes.${axis.name}`, field(hint, control));
     }
     const presets = Object.keys(benchmark.presets);
     if (presets.length) {
-      const menu = menuControl(presets, [], "None", edit((texts) => settings.setPreset(texts?.[0] ?? null)));
+      const menu = menuControl(
+        presets,
+        [],
+        "None",
+        edit((texts) => settings.setPreset(texts?.[0] ?? null)),
+      );
       this.#byName.set("preset", field({ label: "Preset" }, menu));
     }
     const rounds = roundsControl(edit((texts) => settings.setEffort({ rounds: texts?.[0] ?? null })));
@@ -44,7 +54,11 @@ export class Fields {
       const nodes = names.flatMap(take);
       return nodes.length > 0 && h("section.form-section", null, h("h2", null, title), nodes);
     });
-    const folded = h("div.form-section", null, [...rest].map((each) => each.node));
+    const folded = h(
+      "div.form-section",
+      null,
+      [...rest].map((each) => each.node),
+    );
     this.folded = h("details", null, h("summary", null, "More settings"), folded);
   }
 
@@ -74,14 +88,23 @@ export class Fields {
   }
 
   focusFirstOf(errors) {
-    Object.keys(errors).map((name) => this.#byName.get(name)).find(Boolean)?.focus();
+    Object.keys(errors)
+      .map((name) => this.#byName.get(name))
+      .find(Boolean)
+      ?.focus();
   }
 }
 
 function axisControl(benchmark, axis, hint, onEdit) {
   if (hint.stops) return sliderControl(axis, hint, onEdit);
   if (hint.oneOf) return segmentsControl(hint.oneOf, onEdit);
-  if (hint.menu) return menuControl(axis.choice_texts.filter((text) => text !== "none"), axis.groups, "Default", onEdit);
+  if (hint.menu)
+    return menuControl(
+      axis.choice_texts.filter((text) => text !== "none"),
+      axis.groups,
+      "Default",
+      onEdit,
+    );
   if (!axis.choices || axis.choices.length > MOST_CHIPS) return textControl(axis, onEdit);
   const alone = benchmark.contenders.filter(({ params }) => String(Object.keys(params)) === axis.name);
   const missing = new Map(alone.map(({ params, missing }) => [String(params[axis.name]), missing]));
@@ -91,5 +114,8 @@ function axisControl(benchmark, axis, hint, onEdit) {
 function roundsControl(onEdit) {
   const control = textControl({ type: "integer", texts: [], derived_from: [] }, onEdit);
   control.input.inputMode = "numeric";
-  return { ...control, objection: ([text]) => !/^[1-9]\d*$/.test(text) && "Give a whole number, at least 1." };
+  return {
+    ...control,
+    objection: ([text]) => !/^[1-9]\d*$/.test(text) && "Give a whole number, at least 1.",
+  };
 }

@@ -63,7 +63,8 @@ export function benchmarkForm(benchmark, signal, onQueued) {
       fields.showErrors({});
       fields.show(values);
       expected.show(planned);
-      if (hints.sweeps) fill(sweepTime, expectedTime(await post("plan", settings.sweepRequest(values), current)));
+      if (hints.sweeps)
+        fill(sweepTime, expectedTime(await post("plan", settings.sweepRequest(values), current)));
     } catch (error) {
       if (!current.aborted) refuse(error.errors ?? { "": error.message });
     }
@@ -102,10 +103,22 @@ export function benchmarkForm(benchmark, signal, onQueued) {
 
   const sweepButton =
     hints.sweeps &&
-    button(".sweep", [h("strong", null, "Run sweeps"), " ", sweepTime], () => run(settings.sweepRequest(values)), {
-      title: Object.entries(hints.sweeps).map(([name, swept]) => `${sentence(name)}: ${swept.join(", ")}`).join("\n"),
-    });
-  const quickLabel = h("label.switch", { title: "One round of short windows, without intervals" }, quick, "Quick run");
+    button(
+      ".sweep",
+      [h("strong", null, "Run sweeps"), " ", sweepTime],
+      () => run(settings.sweepRequest(values)),
+      {
+        title: Object.entries(hints.sweeps)
+          .map(([name, swept]) => `${sentence(name)}: ${swept.join(", ")}`)
+          .join("\n"),
+      },
+    );
+  const quickLabel = h(
+    "label.switch",
+    { title: "One round of short windows, without intervals" },
+    quick,
+    "Quick run",
+  );
   const buttons = h("div.launch-buttons", null, h("button.primary", { type: "submit" }, "Run"), sweepButton);
   const form = h(
     "form.settings.card",

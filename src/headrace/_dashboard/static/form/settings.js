@@ -9,7 +9,8 @@ export class Settings {
     const saved = JSON.parse(sessionStorage.getItem(this.key));
     // The benchmark's file may have changed since.
     const known = (name) => benchmark.axes.some((axis) => axis.name === name);
-    const fits = saved && Object.keys(saved.axes).every(known) && (!saved.preset || saved.preset in benchmark.presets);
+    const fits =
+      saved && Object.keys(saved.axes).every(known) && (!saved.preset || saved.preset in benchmark.presets);
     if (fits) Object.assign(this, saved);
   }
 
@@ -65,7 +66,9 @@ export class Settings {
   sweepRequest(values) {
     const request = this.request();
     for (const [name, swept] of Object.entries(this.hints.sweeps)) {
-      const own = (this.axes[name] ?? values[name]).flatMap((text) => text.split(",")).map((text) => text.trim());
+      const own = (this.axes[name] ?? values[name])
+        .flatMap((text) => text.split(","))
+        .map((text) => text.trim());
       request.axes[name] = [[...new Set([...own, ...swept])].join(",")];
       request.one_at_a_time.push(name);
     }

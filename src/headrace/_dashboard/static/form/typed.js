@@ -6,8 +6,15 @@ const isTuple = (axis) => axis.keeps_commas && !/path|JSON/.test(axis.type);
 
 export function textControl(axis, onEdit) {
   const required = axis.texts.length === 0 && !axis.derived_from;
-  const emptyMeans = required ? "required" : axis.if_none || (axis.texts[0] === "none" ? "optional" : "default");
-  const input = h("input", { type: "text", autocomplete: "off", spellcheck: "false", placeholder: emptyMeans });
+  const emptyMeans = required
+    ? "required"
+    : axis.if_none || (axis.texts[0] === "none" ? "optional" : "default");
+  const input = h("input", {
+    type: "text",
+    autocomplete: "off",
+    spellcheck: "false",
+    placeholder: emptyMeans,
+  });
   const legible = (text) => (isTuple(axis) && /^[\d,]+$/.test(text) ? text.replaceAll(",", "x") : text);
   let inherited = "";
 
@@ -34,7 +41,12 @@ export function textControl(axis, onEdit) {
 /** A slider over `stops`, beside a box that takes any number between its ends, or a list of them. */
 export function sliderControl(axis, { label, stops }, onEdit) {
   const box = textControl(axis, onEdit);
-  const slider = h("input", { type: "range", min: 0, max: stops.length - 1, "aria-label": `${label} slider` });
+  const slider = h("input", {
+    type: "range",
+    min: 0,
+    max: stops.length - 1,
+    "aria-label": `${label} slider`,
+  });
   const [least, most] = [stops[0], stops.at(-1)];
   const numbers = (texts) => texts.flatMap((text) => text.split(",")).map(Number);
 
@@ -47,7 +59,10 @@ export function sliderControl(axis, { label, stops }, onEdit) {
     box.show(texts, edited);
     const [first] = numbers(texts);
     if (!Number.isFinite(first)) return;
-    slider.value = Math.max(0, stops.findLastIndex((stop) => stop <= first));
+    slider.value = Math.max(
+      0,
+      stops.findLastIndex((stop) => stop <= first),
+    );
     slider.ariaValueText = String(first);
     slider.style.setProperty("--filled", `${(100 * slider.value) / slider.max}%`);
   }

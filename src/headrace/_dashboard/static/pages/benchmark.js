@@ -44,7 +44,8 @@ function latestResults(benchmark, query, signal) {
     showing.abort();
     showing = new AbortController();
     if (run) fill(node, runResults(run.id, { title, query, signal: showing.signal }));
-    else if (active.length) fill(node, emptyState("Getting ready", "Results appear here as each trial ends."));
+    else if (active.length)
+      fill(node, emptyState("Getting ready", "Results appear here as each trial ends."));
     else fill(node, invitation(benchmark, belongs));
   }, signal);
   return node;

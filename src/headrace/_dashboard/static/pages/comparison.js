@@ -52,7 +52,13 @@ export function comparisonPage(given, signal) {
     h("label.switch", null, anyDevice, "Compare across machines"),
   );
   compare(given.view);
-  const heading = h("header.page-heading", null, h("h1", null, "Comparison"), h("p", null, SUMMARY), downloads);
+  const heading = h(
+    "header.page-heading",
+    null,
+    h("h1", null, "Comparison"),
+    h("p", null, SUMMARY),
+    downloads,
+  );
   const content = h("div.sheet", null, backToHistory(), heading, controls, outcome);
   return { title: "Comparison", tab: address("history"), content };
 }

@@ -22,7 +22,12 @@ export function historyPage(_parameters, signal) {
   const footer = h("div.run-list-footer");
   const hint = h("span.pick-hint", { role: "status" });
   const compare = button(".primary", "Compare", () => (location.hash = comparisonOf(picked)));
-  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter runs", oninput: showRuns });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter runs",
+    oninput: showRuns,
+  });
   const table = h("section.card", null, h("div.run-toolbar", null, filter, hint, compare), list, footer);
   const empty = emptyState("No runs yet", INVITATION);
 
@@ -45,7 +50,10 @@ export function historyPage(_parameters, signal) {
       limit += RUNS_AT_ONCE;
       showRuns();
     };
-    fill(list, matching.slice(0, limit).map((run) => runRow(run, pick)));
+    fill(
+      list,
+      matching.slice(0, limit).map((run) => runRow(run, pick)),
+    );
     fill(
       footer,
       !matching.length && "No run matches the filter.",
@@ -63,7 +71,12 @@ export function historyPage(_parameters, signal) {
     listed = listing;
   }, signal);
 
-  const actions = h("div.actions", null, samplesButton(), uploadButton((run) => pick(run.id, true), signal));
+  const actions = h(
+    "div.actions",
+    null,
+    samplesButton(),
+    uploadButton((run) => pick(run.id, true), signal),
+  );
   const heading = h("header.page-heading", null, h("h1", null, "History"), h("p", null, SUMMARY), actions);
   const content = h("div.sheet", null, heading, queue(signal), table, empty);
   return { title: "History", tab: address("history"), content };
@@ -89,7 +102,9 @@ function runRow(run, pick) {
   });
   const name = h("div.run-title", null, h("a", { href: runAddress(run.id) }, runTitle(run)), runTags(run));
   const detail = run.error ?? run.command ?? run.benchmarks.join(", ");
-  const origin = [!run.error && !isRunning(run) && count(run.cases, "case"), run.machine].filter(Boolean).join(" · ");
+  const origin = [!run.error && !isRunning(run) && count(run.cases, "case"), run.machine]
+    .filter(Boolean)
+    .join(" · ");
   return h(
     "li",
     null,

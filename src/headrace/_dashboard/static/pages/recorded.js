@@ -25,7 +25,12 @@ export function casePage({ case: followed, view }, signal) {
     "div.sheet",
     null,
     backToHistory(),
-    h("header.page-heading", null, h("h1", null, title), h("p", null, "The same settings, in every run that has them.")),
+    h(
+      "header.page-heading",
+      null,
+      h("h1", null, title),
+      h("p", null, "The same settings, in every run that has them."),
+    ),
     viewer({ path: "history", parameters: { case: followed }, query: view, signal }).node,
   );
   return { title, tab: address("history"), content };
