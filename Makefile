@@ -13,7 +13,7 @@ run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --work
 serve: $(VENV)/.built  ## The dashboard
 	$(BIN)/headrace serve $(ARGS)
 
-test: $(VENV)/.built $(VENV)/.extra-test
+test: $(VENV)/.built $(VENV)/.extra-test remote video tables
 	$(BIN)/python -m pytest $(ARGS)
 
 test-gpu: $(VENV)/.built $(VENV)/.extra-test $(VENV)/.extra-gpu  ## The tests that need an NVIDIA GPU
