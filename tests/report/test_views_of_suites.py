@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from headrace._report.views import conv, run_view
-from headrace._results.run import BenchmarkRecord, Run
+from headrace._results.run import BenchmarkRecord, Request, Run
 from headrace._results.trial import Metric
 from headrace._suites.conv.methods import objection
 
@@ -65,6 +65,24 @@ def test_a_star_shaped_sweep_gives_both_lines_and_marks_too_many_workers(star):
     assert [(band["x0"], band["x1"]) for band in workers["figure"]["layout"]["shapes"]] == [(2, 4)]
     assert batches["figure"]["data"][0]["x"] == [8, 32, 128]
     assert [key["name"] for key in batches["legend"]] == ["headrace", "pytorch", "pillow (1 worker)"]
+
+
+def test_bars_name_their_settings_where_those_differ_and_say_who_does_different_work(star, loader_race):
+    assert names(charts(sections(star))["Memory"])[1:] == [
+        "pytorch · 4 workers, batch 32",
+        "pillow · 1 worker, batch 32",
+    ]
+    plain = names(charts(sections(loader_race))["Throughput by framework"])
+    assert {"pytorch", "turboloader · different work"} < set(plain)
+
+
+def test_a_users_star_shaped_sweep_is_charted_through_its_centre(timed):
+    points = [(1, 1), *((a, 1) for a in range(2, 12)), *((1, b) for b in range(2, 12))]
+    cases = [timed("mine", 1 / (2 * a + b), {"a": a, "b": b}) for a, b in points]
+    request = Request(target="mine.py", one_at_a_time=["a", "b"], rounds=3, timeout=1)
+    found = charts(sections(Run(cases=cases, request=request)))
+    for axis in "ab":
+        assert [t["x"] for t in found[f"Time against {axis}"]["figure"]["data"]] == [list(range(1, 12))]
 
 
 def test_an_older_loader_run_says_what_it_lacks(loader_race):
@@ -129,7 +147,7 @@ def test_the_pipeline_recommends_the_cheapest_of_the_fastest_and_outlines_it(tim
     figure = charts(found)["threads"]["figure"]
     assert figure["data"][0]["text"] == [["20.0", "40.0", ""], ["", "40.1", ""], ["", "", "10.0"]]
     assert [(box["x0"], box["y0"]) for box in figure["layout"]["shapes"]] == [(0.5, -0.5)]
-    assert [card["badge"] for card in found["ranking"]["cards"]] == ["", "Recommended", "", ""]
+    assert [card["badge"] for card in found["ranking"]["cards"]] == ["", "Recommended", ""]
 
 
 @pytest.mark.parametrize("benchmark", ["loader", "conv", "storage", "pipeline"])

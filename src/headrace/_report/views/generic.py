@@ -65,15 +65,18 @@ def _axis_charts(scene: Scene) -> list[Json]:
     values = {name: {repr(v := params.get(name)): v for _, params in cases} for name in varying}
     numeric = [name for name in varying if sum(map(is_number, values[name].values())) > 1]
     numeric = [name for name in numeric if not (scene.run.origin and name == _DEVICE)]
+    # The arms of a star-shaped sweep meet only at its centre, which is the first case.
+    star = scene.run.request.one_at_a_time if scene.run.request else []
+    centre = {name: params.get(name) for _, params in cases[:1] for name in star if name in own}
     found = []
     for axis in numeric[:_MOST_AXES]:
         others = [name for name in varying if name != axis]
         # Hold as little as leaves few enough lines: other workloads where knobs race, then other numbers.
-        held = [name for name in others if scene.one_workload and name in anchor.workload]
+        held = [name for name in others if name in centre or (scene.one_workload and name in anchor.workload)]
         free = [name for name in others if name not in held]
         if math.prod(len(values[name]) for name in free) > figures.MOST_LINES:
             held += [name for name in free if name in numeric]
-        at = {name: own[name] for name in held}
+        at = {name: centre.get(name, own[name]) for name in held}
         found.append(_axis_chart(axis, _series(cases, axis, others, at), at, axis in anchor.knobs))
     return [chart for chart in found if chart]
 

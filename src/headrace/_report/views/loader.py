@@ -19,6 +19,7 @@ KNOBS = {"library", "workers", "batch_size"}
 
 _OURS, _TUNED_PYTORCH = "headrace", "pytorch"
 _BANDWIDTH, _INSTRUCTION_SET, _TRANSFORMS = "local read bandwidth", "Instruction set: ", "SIMD transforms: "
+_DIFFERENT_WORK = "does different work"
 _SWEEPS = {"workers": "1,2,4,8,16", "batch_size": "8,16,32,64,128,256"}
 
 
@@ -37,9 +38,16 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     if not ranked:
         return
 
+    # Memory above all depends on the setting, so a bar must say where it differs from its neighbours'.
+    apart = len(set(map(_setting, ranked))) > 1
+
+    def name(entry: Entry) -> str:
+        return _library(entry) + f" · {_setting(entry)}" * apart + " · different work" * _differs(entry)
+
     def bars(title: str, about: str, read: Callable[[Entry], Reading | None]) -> Json:
-        found = [Bar(_library(e), reading, colors[_library(e)]) for e in ranked if (reading := read(e))]
+        found = [Bar(name(e), reading, colors[_library(e)]) for e in ranked if (reading := read(e))]
         figure = figures.bars(found) if found else None
+        about += f" With {_setting(ranked[0])}." * (not apart)
         return figures.chart(title, about, figure, lack="This run did not record it.")
 
     yield parts.charts(
@@ -67,11 +75,20 @@ def _knob(entry: Entry, axis: str) -> str:
     return f"batch {value}" if axis == "batch_size" else f"{value} worker{'s' * (value != '1')}"
 
 
+def _setting(entry: Entry) -> str:
+    return f"{_knob(entry, 'workers')}, {_knob(entry, 'batch_size')}"
+
+
+def _differs(entry: Entry) -> bool:
+    return any(caveat.startswith(_DIFFERENT_WORK) for caveat in entry.case.caveats)
+
+
 def _peak(ranked: list[Entry]) -> Json:
     if not ranked:
         return parts.card("Peak throughput", detail="No result yet.")
     best, rate = ranked[0], _rate(ranked[0])
-    detail = f"{_library(best)}, {_knob(best, 'workers')}, {_knob(best, 'batch_size')}"
+    detail = f"{_library(best)}, {_setting(best)}, after the first epoch"
+    detail += f"; it {_DIFFERENT_WORK}" * _differs(best)
     return parts.card("Peak throughput", rate.scale(rate.figure.value), rate.scale.unit, detail, tone="best")
 
 
@@ -85,7 +102,7 @@ def _lead(entries: list[Entry]) -> Json:
     if not (subject := next((e for e in others if _library(e) == _OURS), others[0] if others else None)):
         return parts.card(label, detail="No other framework has a result.")
     ratio = rival.cost.over(subject.cost)
-    detail = f"{_library(subject)} over pytorch"
+    detail = f"{_library(subject)} over pytorch" + f"; it {_DIFFERENT_WORK}" * _differs(subject)
     return parts.card(label, f"{number(ratio.value)}×", span(ratio).strip(), detail)
 
 
@@ -118,7 +135,7 @@ def _facts(entry: Entry, baseline: Entry | None) -> Facts:
     error = entry.metrics.get("pixel_error")
     facts = [("Speed-up", speedup(entry, baseline))] if baseline and entry.rank else []
     facts.append(("Pixel error", quantity(error.value, error.unit) if error else "not measured"))
-    return [*facts, ("Setting", f"{_knob(entry, 'workers')}, {_knob(entry, 'batch_size')}")]
+    return [*facts, ("Setting", _setting(entry))]
 
 
 def _sweep(scene: Scene, axis: str, other: str, colors: Mapping[str, str]) -> Json:

@@ -15,7 +15,7 @@ from headrace._results.thrift import cheapest
 
 KNOBS = {"library", "parallelism", "buffer_size"}
 
-_MOST_CARDS = 4
+_MOST_CARDS = 3
 _MOST_WRITTEN_COLUMNS = 10
 _CELL_HEIGHT = 44
 
@@ -34,8 +34,10 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     maps = (_heat_map(library, own, ranked, chosen) for library, own in timed.items())
     yield parts.charts(maps, "Parallelism × buffer size")
     top = ranked[:_MOST_CARDS]
+    about = f"The top {len(top)} of {len(ranked):,} settings."
     if not any(entry is chosen for entry in top):
         top[-1] = chosen
+        about = f"The top {len(top) - 1} of {len(ranked):,} settings, and the recommended one."
 
     def facts(entry: Entry) -> Facts:
         knobs = [
@@ -49,7 +51,7 @@ def sections(scene: Scene) -> Iterator[Json | None]:
         top,
         lambda entry: setting(entry, "library"),
         facts,
-        about=f"The top {len(top)} of {len(ranked):,} settings. The table has them all.",
+        about=f"{about} The table has them all.",
         badge=lambda entry: "Recommended" if entry is chosen else "",
     )
 
@@ -118,7 +120,7 @@ def _heat_map(library: str, entries: list[Entry], ranked: list[Entry], chosen: E
     }
     height = min(len(_steps(ranked, "parallelism")) * _CELL_HEIGHT, 600) + 56
     layout = figures.layout(height, _axis("buffer size", columns), _axis("parallelism", rows), shapes=shapes)
-    about = f"Throughput in {scale.unit}." + " Outlined: recommended." * bool(shapes)
+    about = f"In {scale.unit}." + " Outlined: recommended." * bool(shapes)
     return figures.chart(library, about, {"data": [trace], "layout": layout}, width="third")
 
 
