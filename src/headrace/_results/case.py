@@ -81,9 +81,15 @@ class Case(Record):
 
     def missing_rounds(self, rounds: int) -> list[int]:
         """The rounds that are still to run. A case that went amiss once is not tried again."""
-        if self.blocked or any(trial.status != "ok" for trial in self.trials):
+        if not self.rounds_left(rounds):
             return []
         return sorted(set(range(rounds)) - {trial.round for trial in self.trials})
+
+    def rounds_left(self, rounds: int) -> int:
+        """How many are missing, without listing them: a file may claim any number of rounds."""
+        if self.blocked or any(trial.status != "ok" for trial in self.trials):
+            return 0
+        return rounds - len({trial.round for trial in self.trials if 0 <= trial.round < rounds})
 
     def timings(self) -> list[Timing]:
         """Every measurement, the headline first. A wrong case keeps its times; other mishaps have none."""

@@ -90,7 +90,7 @@ class Run(Record):
     def trials_left(self) -> int:
         if not self.request or self.request.tuning:
             return 0
-        return sum(len(case.missing_rounds(self.request.rounds)) for case in self.cases)
+        return sum(case.rounds_left(self.request.rounds) for case in self.cases)
 
     def races(self) -> list[Race]:
         """The cases by workload, ranked."""
