@@ -93,7 +93,18 @@ def browser():
     """Headless Chromium from the PATH, without its own traffic to the outside."""
     playwright = pytest.importorskip("playwright.sync_api")
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    features = [
+        # The address bar's own web pages, which take seconds of CPU for each window even when headless.
+        "InitialWebUI,PreloadTopChromeWebUI,WebUIReloadButton",
+        "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+        # This list replaces Playwright's, so it repeats those that reach out or that steady the tests.
+        "AimEnabled,DialMediaRouteProvider,LensOverlay,MediaRouter,NetworkTimeServiceQuerying",
+        "OptimizationHints,PreconnectToSearch,SkipListAccountsWithoutGaiaCookies,Translate",
+        "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding",
+        "AvoidCorsURLLoaderRestartOnRedirect,HttpsFirstBalancedModeAutoEnable,ThirdPartyStoragePartitioning",
+    ]
     arguments = [
+        f"--disable-features={','.join(features)}",
         "--disable-background-networking",
         "--disable-component-update",
         "--disable-domain-reliability",

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -13,7 +14,8 @@ class Dashboard:
 
     def __init__(self, files, runs):
         command = [sys.executable, "-m", "headrace", "serve", *files, "--port", "0", "--runs", runs]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # Or each job compiles the package anew.
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
         self.url, self.runs, self.pid = self.process.stdout.readline().strip(), runs, self.process.pid
         self.token, self.origin = self.url.partition("token=")[2], f"http://{urlsplit(self.url).netloc}"
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -65,7 +67,8 @@ def visit(browser):
             if not request.url.removeprefix("blob:").startswith((f"{dashboard.origin}/", "data:")):
                 faults.append(request.url)
 
-        contexts.append(browser.new_context(**{"viewport": {"width": 1360, "height": 900}} | options))
+        usual = {"viewport": {"width": 1360, "height": 900}, "reduced_motion": "reduce"}
+        contexts.append(browser.new_context(**usual | options))
         page = contexts[-1].new_page()
         page.on("console", on_console)
         page.on("pageerror", faults.append)

@@ -1,6 +1,7 @@
 """The server, over HTTP."""
 
 import csv
+import gzip
 import json
 import os
 import shlex
@@ -32,13 +33,27 @@ def add(
 ):
     state.one_pass(range(n))
 
-@hr.benchmark
-def hang(state: hr.State, flag: pathlib.Path = hr.workload()):
-    if not flag.with_suffix(".go").exists():
+def stall(flag, phase):
+    "If the flag is named after this phase."
+    if flag.name == phase and not flag.with_suffix(".go").exists():
         flag.with_suffix(".new").write_text(f"{os.getpid()} {subprocess.Popen(['sleep', '100']).pid}")
         flag.with_suffix(".new").replace(flag)
         time.sleep(100)
+
+@hr.benchmark
+def hang(state: hr.State, flag: pathlib.Path = hr.workload()):
+    stall(flag, "trial")
     state.one_pass(range(3))
+
+@hang.validate
+def _planning(flag):
+    if flag.with_suffix(".quoted").exists():  # The first plan is the server's, before there is a job.
+        stall(flag, "planning")
+    flag.with_suffix(".quoted").touch()
+
+@hang.prepare
+def _preparing(run):
+    stall(run.cases[0]["flag"], "preparing")
 """
 
 
@@ -60,11 +75,16 @@ def order(bench, name="add", **axes):
 def hanging(server, bench, flag):
     """A job that has started, and its processes."""
     job = server.api.post("/api/jobs", json=order(bench, "hang", flag=[str(flag)])).json()
-    server.wait_for(job, lambda job: job["run"])
+    return job, stalled(flag)
+
+
+def stalled(flag):
     deadline = time.monotonic() + 60
     while not flag.exists() and time.monotonic() < deadline:
         time.sleep(0.02)
-    return job, [psutil.Process(int(pid)) for pid in flag.read_text().split()]
+    processes = [psutil.Process(int(pid)) for pid in flag.read_text().split()]
+    flag.unlink()
+    return processes
 
 
 def survivors(processes):
@@ -117,7 +137,7 @@ def test_an_error_names_its_field(server, bench, change, field, message):
 
 
 def test_jobs_wait_their_turn_and_cancel_ends_every_process(server, bench, tmp_path):
-    job, processes = hanging(server, bench, tmp_path / "flag")
+    job, processes = hanging(server, bench, tmp_path / "trial")
     answers = [server.api.post("/api/jobs", json=order(bench)) for _ in range(17)]
     assert [answer.status_code for answer in answers] == [201] * 16 + [429]
     assert {server.api.delete(f"/api/jobs/{a.json()['id']}").json()["state"] for a in answers[:-1]} == {
@@ -126,22 +146,45 @@ def test_jobs_wait_their_turn_and_cancel_ends_every_process(server, bench, tmp_p
     server.api.delete(f"/api/jobs/{job['id']}")
     job = server.wait_for(job)
     assert (job["state"], survivors(processes)) == ("cancelled", [])
-    (tmp_path / "flag.go").touch()
+    (tmp_path / "trial.go").touch()
     resumed = server.wait_for(server.api.post(f"/api/runs/{job['run']}/resume").json())
     assert (resumed["state"], resumed["run"]) == ("done", job["run"])
     assert server.api.post(f"/api/runs/{job['run']}/resume").status_code == 422
 
 
-@pytest.mark.parametrize("ending", ["terminate", "kill"])
-def test_trials_end_with_the_server_and_runs_survive_it(serve, bench, tmp_path, ending):
+@pytest.mark.parametrize("phase", ["planning", "preparing"])
+def test_cancel_ends_every_process_before_the_first_trial_too(server, bench, tmp_path, phase):
+    job, processes = hanging(server, bench, tmp_path / phase)
+    server.api.delete(f"/api/jobs/{job['id']}")
+    job = server.wait_for(job)
+    assert (job["state"], job["run"], survivors(processes)) == ("cancelled", None, [])
+
+
+def test_trials_end_with_the_server_and_runs_survive_it(serve, bench, tmp_path):
     first = serve(bench)
-    job, processes = hanging(first, bench, tmp_path / "flag")
-    getattr(first.process, ending)()
+    job, processes = hanging(first, bench, tmp_path / "trial")
+    first.process.kill()
     assert survivors([*processes, psutil.Process(first.pid)]) == []
-    second = serve(*[bench] * (ending == "kill"), runs=first.runs)
+    second = serve(bench, runs=first.runs)
     (run,) = second.api.get("/api/runs").json()["runs"]
-    assert (run["finished"], run["resumable"], run["command"]) == (False, ending == "kill", job["command"])
+    assert (run["finished"], run["resumable"], run["command"]) == (False, True, job["command"])
     assert second.token != first.token
+    second.api.post(f"/api/runs/{run['id']}/resume")
+    processes = stalled(tmp_path / "trial")
+    second.process.terminate()
+    assert survivors([*processes, psutil.Process(second.pid)]) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "target"), [("other.json", "/other.py"), ("run-{pid}.json", "{bench}::add")]
+)
+def test_a_run_of_another_file_or_of_a_live_process_is_not_resumed(server, bench, name, target):
+    run, name = json.loads(SAMPLE.read_text()), name.format(pid=server.pid)
+    run["request"] |= {"target": target.format(bench=bench), "rounds": 99}
+    (server.runs / name).write_text(json.dumps(run))
+    (entry,) = [each for each in server.api.get("/api/runs").json()["runs"] if each["name"] == name]
+    assert not entry["resumable"]
+    assert server.api.post(f"/api/runs/{entry['id']}/resume").status_code == 422
 
 
 @pytest.mark.parametrize(
@@ -182,9 +225,9 @@ def test_no_file_outside_the_runs_is_served(server, tmp_path):
 
 def test_an_upload_is_kept_under_a_harmless_name_and_never_resumed(server, bench):
     run = json.loads(SAMPLE.read_text())
-    run["request"] |= {"target": f"{bench}::add", "rounds": 99}
+    run["request"] |= {"target": f"{bench}::add", "rounds": 10**12}  # Too many to list.
     entry = server.api.post(
-        "/api/uploads", params={"name": "../../<b>é\0.json"}, content=json.dumps(run)
+        "/api/uploads", params={"name": "../../<b>é\0.json"}, content=gzip.compress(json.dumps(run).encode())
     ).json()
     assert (entry["name"], entry["kind"], entry["resumable"]) == ("<b>é\0.json", "upload", False)
     assert server.api.post(f"/api/runs/{entry['id']}/resume").status_code == 422
@@ -196,6 +239,9 @@ def test_bad_uploads_are_refused_and_leave_nothing(server):
     answer = server.api.post("/api/uploads?name=notes.txt", content=b"hello")
     assert (answer.status_code, answer.json()["errors"][""].partition(":")[0]) == (422, "notes.txt")
     assert server.api.post("/api/uploads", content=(bytes(1 << 20) for _ in range(65))).status_code == 413
+    vast = gzip.compress(b" " * (1 << 20)) * 65
+    for content, cause in ((vast, "once unpacked"), (gzip.compress(vast), "twice"), (vast[:99], "cut off")):
+        assert cause in server.api.post("/api/uploads", content=content).json()["errors"][""]
     assert set(server.runs.rglob("*")) - before <= {server.runs / "uploads"}
 
 

@@ -2,10 +2,8 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -88,11 +86,17 @@ def test_a_page_without_the_token_asks_for_it_and_then_offers_samples(visit, das
 
     page.get_by_role("link", name="Loader").click()
     expect(page.get_by_text("No runs yet")).to_be_visible()
-    (dashboard.runs / "samples").mkdir(parents=True)
-    shutil.copy(Path(__file__).parents[1] / "results/version-1.json", dashboard.runs / "samples")
     button(page, "Load sample results").click()
     expect(page.locator(".run-title")).to_contain_text("Sample")
     expect(page.locator(".v-head")).to_contain_text(re.compile(r"cores.*20\d\d-.*headrace run loader"))
+    expect(page.locator(".v-ranked")).to_have_count(9)
+    sweeps = button(page, "Sweeps of workers and batch size")
+    sweeps.press("Enter")
+    expect(page.locator(".js-plotly-plot")).to_have_count(5)
+    expect(sweeps).to_be_focused()
+    for sample in dashboard.api.post("/api/samples").json()["runs"]:
+        assert all(sample[fact] for fact in ("finished", "machine", "started", "command"))
+        assert dashboard.api.get(f"/api/runs/{sample['id']}/view").status_code == 200
 
 
 def test_the_keyboard_alone_corrects_a_field_and_runs(visit, dashboard):
@@ -146,7 +150,7 @@ def test_a_job_survives_a_reload_and_can_be_cancelled_and_resumed(visit, dashboa
 
 def test_a_failed_job_and_a_lost_server_are_explained(visit, serve, source):
     dashboard = serve(source)
-    page = visit(dashboard, refusals=["net::ERR_"])
+    page = visit(dashboard, refusals=["net::ERR_", 503])
     page.get_by_role("textbox", name="N", exact=True).fill("13")
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("thirteen cannot be prepared")

@@ -72,6 +72,8 @@ def test_the_loader_page_races_the_chosen_contenders_and_queues_sweeps(visit, da
 def test_a_layer_fills_in_sizes_that_can_be_edited(visit, dashboard):
     page = visit(dashboard, "#/race?id=conv")
     expect(box(page, "Input channels")).to_have_value("512")
+    expect(page.locator(".estimate")).to_contain_text("trial")
+    expect(page.locator(".plan-details")).not_to_contain_text("chooses its own algorithm")
     box(page, "Padding").fill("0")
     page.get_by_label("Layer").select_option("alexnet/conv2")
     expect(box(page, "Output channels")).to_have_value("192")
@@ -80,13 +82,15 @@ def test_a_layer_fills_in_sizes_that_can_be_edited(visit, dashboard):
     for label, value in {"Batch size": "1", "Input channels": "8", "Iterations": "2"}.items():
         box(page, label).fill(value)
     run_quickly(page, dashboard)
-    for text in ("ft-8x8", "ft-16x16", "wt-8x8", "3×3"):  # The last is why Winograd does not apply.
-        expect(page.locator(".viewer")).to_contain_text(re.compile(text.replace("×", "[x×]")))
+    for text in ("ft-8x8", "ft-16x16", "Winograd needs a 3×3 kernel"):
+        expect(page.locator(".viewer")).to_contain_text(text)
 
 
 def test_the_storage_page_folds_its_rarer_axes(visit, dashboard):
     pytest.importorskip("tensorstore")
     page = visit(dashboard, "#/race?id=storage")
+    expect(page.locator(".plan-details code")).to_contain_text("--strategy random,sequential")
+    choose_only(page, "Strategy", "random")
     choose_only(page, "Contenders", "tensorstore")
     for label, value in {
         "Array shape": "32x32x32",

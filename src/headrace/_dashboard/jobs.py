@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from headrace._dashboard.lull import USUAL_PAUSE_SECONDS
 from headrace._dashboard.shelf import NoSuchError
 from headrace._harness.target import Target
 from headrace._results.run import Request
@@ -20,11 +21,17 @@ MOST_WAITING = 16
 _MOST_REMEMBERED = 50
 _GRACE_SECONDS = 8.0
 _LONGEST_LINE = 1 << 22
+_STARTING = "starting"
 _OPEN = ("queued", "running", "cancelling")
 
 
 class QueueFullError(Exception):
     pass
+
+
+class StoppingError(Exception):
+    def __init__(self) -> None:
+        super().__init__("The server has been stopped.")
 
 
 @dataclass
@@ -67,7 +74,9 @@ class Jobs:
         self._closing = False
 
     def check_room(self) -> None:
-        if sum(each.status.state == "queued" for each in self._jobs) >= MOST_WAITING or self._closing:
+        if self._closing:
+            raise StoppingError
+        if sum(each.status.state == "queued" for each in self._jobs) >= MOST_WAITING:
             raise QueueFullError(f"{MOST_WAITING} jobs are waiting already; cancel one, or wait")
 
     def add(self, job: Job) -> Status:
@@ -96,6 +105,8 @@ class Jobs:
         if after == self._version and not self._closing:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), patience)
+        if self._closing:  # An answer would only be followed by the same question.
+            raise StoppingError
         return {"version": self._version, "jobs": [asdict(job.status) for job in self._jobs]}
 
     async def close(self) -> None:
@@ -114,7 +125,7 @@ class Jobs:
     async def _work(self) -> None:
         while job := next((job for job in self._jobs if job.status.state == "queued"), None):
             status = job.status
-            status.state, status.text = "running", "planning"
+            status.state, status.text = "running", _STARTING
             self._announce()
             try:
                 code = await self._run(job)
@@ -126,7 +137,8 @@ class Jobs:
             status.text, status.seconds_left = "", None
             _look_at_file(job)
             self._announce()
-            await self._settled()
+            if not self._closing:
+                await self._settled()
 
     async def _run(self, job: Job) -> int:
         pipe = asyncio.subprocess.PIPE
@@ -147,10 +159,12 @@ class Jobs:
             async for line in process.stdout:
                 news = json.loads(line)
                 waits = news.pop("waits", False)
+                if news.get("seconds_left"):
+                    news["seconds_left"] += (news["total"] - news["done"]) * USUAL_PAUSE_SECONDS
                 vars(job.status).update(news)
                 has_saved = _look_at_file(job)
                 self._announce()
-                if waits and has_saved:
+                if waits and has_saved and not job.cancelled.is_set():
                     await self._settled()
                 if waits and not process.stdin.is_closing():
                     process.stdin.write(b"\n")
@@ -164,8 +178,9 @@ async def _end_when_cancelled(job: Job, process: asyncio.subprocess.Process) -> 
     """First as by Ctrl-C, which saves and cleans up. Its trials end with it either way."""
     await job.cancelled.wait()
     with suppress(ProcessLookupError):
-        process.send_signal(signal.SIGINT)
-        await asyncio.sleep(_GRACE_SECONDS)
+        if job.status.text != _STARTING:  # Until it has spoken, it would answer with a traceback.
+            process.send_signal(signal.SIGINT)
+            await asyncio.sleep(_GRACE_SECONDS)
         process.kill()
 
 

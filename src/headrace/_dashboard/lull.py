@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_QUIET_SECONDS = 0.4  # For the page to ask, or to draw what it got.
+USUAL_PAUSE_SECONDS = 0.5
+
+_QUIET_SECONDS = 0.2  # For the browser to paint.
 _LONGEST_WAIT, _STEP = 4.0, 0.05
 _WATCHED_FOR = 1.0
 
@@ -17,7 +19,8 @@ class Lull:
 
     @contextmanager
     def request(self, is_watch: bool) -> Iterator[None]:
-        """A watch is a request that only waits for news."""
+        """A watch is a page's wait for news. The page begins its next one when it has drawn the last news."""
+        self._last_work = time.monotonic()
         self._watching += is_watch
         self._working += not is_watch
         try:
@@ -32,9 +35,9 @@ class Lull:
 
     async def wait(self) -> None:
         began = time.monotonic()
-        if self._watching or began - self._last_watch < _WATCHED_FOR:
+        if pages := self._watching or int(began - self._last_watch < _WATCHED_FOR):
             self._last_work = began
         while (now := time.monotonic()) - began < _LONGEST_WAIT:
-            if not self._working and now - self._last_work >= _QUIET_SECONDS:
+            if self._watching >= pages and not self._working and now - self._last_work >= _QUIET_SECONDS:
                 return
             await asyncio.sleep(_STEP)

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
-from headrace._dashboard.jobs import QueueFullError
+from headrace._dashboard.jobs import QueueFullError, StoppingError
 from headrace._dashboard.orders import FieldError
 from headrace._dashboard.shelf import NoSuchError
 from headrace._results.errors import InputError
@@ -16,6 +16,7 @@ from headrace._results.errors import InputError
 _Model = TypeVar("_Model", bound=BaseModel)
 
 _MOST_FORM_BYTES = 1 << 20
+_STATUSES: dict[type[Exception], int] = {NoSuchError: 404, QueueFullError: 429, StoppingError: 503}
 _MEDIA = {"json": "application/json", "csv": "text/csv; charset=utf-8"}
 
 
@@ -56,8 +57,8 @@ def explain_errors(app: FastAPI) -> None:
             return as_json({"errors": {"": error.detail}}, error.status_code)
         if isinstance(error, RequestValidationError):
             return as_json({"errors": {"": "{loc[1]}: {msg}".format(**error.errors()[0])}}, 422)
-        status = 404 if isinstance(error, NoSuchError) else 429 if isinstance(error, QueueFullError) else 422
+        status = _STATUSES.get(type(error), 422)
         return as_json({"errors": {error.field if isinstance(error, FieldError) else "": str(error)}}, status)
 
-    for kind in (HTTPException, RequestValidationError, InputError, QueueFullError):
+    for kind in (HTTPException, RequestValidationError, InputError, *_STATUSES):
         app.add_exception_handler(kind, explain)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from headrace._dashboard.catalogue import Offer
+from headrace._dashboard.lull import USUAL_PAUSE_SECONDS
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import Sweep, make_request
 from headrace._results.errors import InputError
@@ -47,10 +48,11 @@ class Quote:
         """`trial_seconds` is what a trial took last time, for a benchmark that gives no estimate."""
         run, expected = self.sweep.run, self.sweep.expected_seconds
         skipped = [{"params": c.params, "reason": c.blocked.reason} for c in run.cases if c.blocked]
+        seconds = expected or run.trials_left * (trial_seconds or _GUESSED_TRIAL_SECONDS)
         return {
             "cases": len(run.cases),
             "trials": run.trials_left,
-            "seconds": expected or run.trials_left * (trial_seconds or _GUESSED_TRIAL_SECONDS),
+            "seconds": seconds + run.trials_left * USUAL_PAUSE_SECONDS,
             "rough": expected is None,
             "command": self.command,
             "values": {
@@ -58,6 +60,7 @@ class Quote:
                 for axis in self.offer.axes
                 if all(axis in case.params for case in run.cases[:1])
             },
+            "skipped_count": len(skipped),
             "skipped": skipped[:_MOST_SKIPPED_SHOWN],
         }
 

@@ -38,6 +38,7 @@ def main() -> int:
 def _run(job: dict[str, Any]) -> None:
     go_on: SimpleQueue[None] = SimpleQueue()
     threading.Thread(target=_listen, args=(go_on,), daemon=True).start()
+    _say(text="planning")
     request, output = Request.model_validate(job["request"]), Path(job["output"])
     earlier = load(output) if job["resumes"] else None
     options = WorkerOptions(request.timeout)

@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from headrace import _report
@@ -83,9 +84,11 @@ def _application(
     app.mount("/view", StaticFiles(directory=Path(_report.__file__).with_name("static")))
 
     async def noting_requests(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        is_watch = scope["type"] == "http" and (scope["method"], scope["path"]) == ("GET", "/api/jobs")
+        # Nothing has to wait for a script that follows the jobs.
+        if scope["type"] != "http" or (is_watch and "draws" not in QueryParams(scope["query_string"])):
             return await app(scope, receive, send)
-        with lull.request(is_watch=(scope["method"], scope["path"]) == ("GET", "/api/jobs")):
+        with lull.request(is_watch):
             return await app(scope, receive, send)
 
     return noting_requests

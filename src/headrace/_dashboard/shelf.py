@@ -3,20 +3,24 @@
 A client knows a file only by an id, which is looked up among the files that are there. It never gives a path.
 """
 
+import gzip
 import hashlib
+import io
 import os
 import secrets
 import shutil
 import threading
+import time
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
+from headrace._harness import linux
 from headrace._report.text import counted
 from headrace._results.errors import InputError
 from headrace._results.file import load, new_file
@@ -26,6 +30,7 @@ MOST_UPLOAD_BYTES = 64 << 20
 
 _MOST_BYTES_OF_ALL_UPLOADS, _MOST_UPLOADS = 1 << 30, 1000
 _LONGEST_NAME = 200
+_GZIP = b"\x1f\x8b"
 _SAMPLES = Path(__file__).with_name("samples")
 
 Kind = Literal["run", "upload", "sample"]
@@ -51,13 +56,8 @@ class Entry:
     @property
     def is_being_written(self) -> bool:
         """By `headrace run`, which puts its process's id into the name."""
-        try:
-            return (
-                b"headrace"
-                in Path("/proc", str(int(self.path.stem.rpartition("-")[2])), "cmdline").read_bytes()
-            )
-        except (OSError, ValueError):
-            return False
+        pid = self.path.stem.rpartition("-")[2]
+        return pid.isdecimal() and any("headrace" in word for word in linux.command_of(int(pid)))
 
     def load(self) -> Run:
         """An error names the file as the user knows it."""
@@ -105,9 +105,11 @@ class Shelf:
     def summaries(self) -> dict[Entry, Summary]:
         """Newest first. Only files that have changed are read."""
         known = self._summaries = {e: self._summaries.get(e) or _summary(e) for e in self.entries()}
-        return dict(
-            sorted(known.items(), key=lambda item: (item[1].shown["order"], item[0].stamp), reverse=True)
-        )
+
+        def age(entry: Entry) -> tuple[float, str, tuple[int, int]]:
+            return known[entry].shown["order"], known[entry].shown["started"] or "", entry.stamp
+
+        return {entry: known[entry] for entry in sorted(known, key=age, reverse=True)}
 
     def new_run(self, label: str) -> Path:
         """Several jobs may be queued within a second."""
@@ -123,7 +125,7 @@ class Shelf:
         while len(stored := quote(name, safe="", errors="replace")) > _LONGEST_NAME:
             name = name[: min(len(name) - 1, _LONGEST_NAME)]
         path = folder / f"{secrets.token_hex(4)}-{stored}"
-        draft = path.with_name(f".{path.name}")
+        draft, content = path.with_name(f".{path.name}"), _unpacked(content, name)
         with self._uploading:
             sizes = [entry.stamp[1] for entry in self.entries() if entry.kind == "upload"]
             if len(sizes) >= _MOST_UPLOADS or sum(sizes) + len(content) > _MOST_BYTES_OF_ALL_UPLOADS:
@@ -143,17 +145,32 @@ class Shelf:
         return self.find(self.id_of(path))
 
     def add_samples(self) -> None:
-        folder = self.folder / _FOLDERS["sample"]
+        folder, now = self.folder / _FOLDERS["sample"], time.time()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             for sample in _SAMPLES.glob("*.json.gz"):
-                shutil.copyfile(sample, folder / sample.name)
+                os.utime(shutil.copyfile(sample, folder / sample.name), (now, now))  # They arrive as one.
         except OSError as error:
             raise InputError(f"the samples cannot be copied to {folder}: {error.strerror}") from None
 
 
 def machine_text(machine: Machine) -> str:
     return f"{machine.cpu} · {counted(machine.cores, 'core')}"
+
+
+def _unpacked(content: bytes, name: str) -> bytes:
+    """Uploads are kept unpacked, so that their limits hold for what reading them costs."""
+    if not content.startswith(_GZIP):
+        return content
+    try:
+        content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(MOST_UPLOAD_BYTES + 1)
+    except (EOFError, OSError, zlib.error):
+        raise InputError(f"{name}: the gzip file is damaged or cut off; copy it again") from None
+    if len(content) > MOST_UPLOAD_BYTES:
+        raise InputError(f"{name}: larger than the limit of {MOST_UPLOAD_BYTES >> 20} MiB once unpacked")
+    if content.startswith(_GZIP):
+        raise InputError(f"{name}: it is packed twice; gunzip it first")
+    return content
 
 
 @lru_cache(maxsize=4)
@@ -176,10 +193,13 @@ def _summary(entry: Entry) -> Summary:
         "machine": machine_text(run.machine) if run.machine else foreign or "",
         "command": run.command,
         "cases": len(run.cases),
+        "trials": sum(len(case.trials) for case in run.cases),
         "finished": not run.trials_left,
+        "contenders": len({str(case.knobs.get("library")) for case in run.cases if case.trials}),
+        "swept": run.request.one_at_a_time[:20] if run.request else [],
     }
     if run.started and entry.kind == "run":
         shown["order"] = run.started.timestamp()
     durations = [trial.duration for case in run.cases for trial in case.trials if trial.duration]
     target = run.request.target if run.request and entry.kind == "run" else None
-    return Summary(shown, target, fmean(durations) if durations else None)
+    return Summary(shown, target, sum(durations) / len(durations) if durations else None)

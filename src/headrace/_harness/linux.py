@@ -78,6 +78,11 @@ def parent_of(pid: int) -> int | None:
     return int(fields[1]) if fields else None
 
 
+def command_of(pid: int) -> list[str]:
+    """Empty if the process is gone."""
+    return _read(f"/proc/{pid}/cmdline").split("\0")[:-1]
+
+
 def cpu_seconds(pid: int) -> float:
     """Used by all the threads of a process, and by the children that it has waited for."""
     if not (fields := _stat(pid)):

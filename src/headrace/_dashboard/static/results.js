@@ -57,13 +57,14 @@ export function runResults(id, { title, query, signal }) {
     if (!run) return;
     const job = jobOfRun(id);
     const previous = previousRun(run);
-    const description = JSON.stringify([run, job?.state, previous?.id]);
+    const description = JSON.stringify([{ ...run, trials: 0 }, job?.state, previous?.id]);
     if (description !== described) fill(heading, runHeading(run, title, previous));
     described = description;
     if (run.error) return;
-    const latest = `${job?.id} ${job?.revision} ${run.finished}`;
+    const latest = job ? `${job.id} ${job.revision} ${run.finished}` : `${run.trials} ${run.finished}`;
+    // Losing the server loses its jobs, and the last results are worth more than an error in their place.
     if (!view) node.append((view = viewer({ path: runPath(id, "view"), query, signal })).node);
-    else if (latest !== revision) view.refresh();
+    else if (latest !== revision && !state.lost) view.refresh();
     revision = latest;
   }, signal);
   return node;

@@ -2,9 +2,10 @@
 
 import { get, post, remove, runPath } from "./api.js";
 
-export const state = { benchmarks: [], jobs: [], runs: [] };
+export const state = { benchmarks: [], jobs: [], runs: [], lost: false };
 
 const changes = new EventTarget();
+const drawings = new Set();
 let latestListing = 0;
 
 export const isActive = (job) => ["queued", "running", "cancelling"].includes(job.state);
@@ -34,7 +35,7 @@ export async function refreshRuns() {
 
 /** Take in the jobs as of the next change after `version`, or as they are. Returns their version. */
 export async function refreshJobs(version) {
-  const answer = await get("jobs", version === undefined ? {} : { after: version });
+  const answer = await get("jobs", version === undefined ? {} : { after: version, draws: true });
   const milestones = (jobs) => jobs.map((job) => `${job.state} ${job.run}`).join();
   if (version === undefined || milestones(answer.jobs) !== milestones(state.jobs)) await listRuns();
   state.jobs = answer.jobs;
@@ -42,9 +43,23 @@ export async function refreshJobs(version) {
   return answer.version;
 }
 
-/** Never returns, but throws when the server is lost. */
+/** The server holds the next trial back until the page asks for news again, which waits for `drawing`. */
+export async function holdJobs(drawing) {
+  drawings.add(drawing);
+  await drawing.finally(() => drawings.delete(drawing));
+}
+
+/** Never returns, but throws when the server is lost. Nothing is known of its jobs then. */
 export async function followJobs(version) {
-  for (;;) version = await refreshJobs(version);
+  try {
+    for (;;) {
+      await Promise.allSettled(drawings);
+      version = await refreshJobs(version);
+    }
+  } finally {
+    Object.assign(state, { jobs: [], lost: true });
+    changes.dispatchEvent(new Event("change"));
+  }
 }
 
 export const startJob = (request) => post("jobs", request);

@@ -5,6 +5,7 @@ import { address, amendAddress } from "./address.js";
 import { get } from "./api.js";
 import { fill, h } from "./element.js";
 import { notice } from "./notices.js";
+import { holdJobs } from "./state.js";
 
 /** `query` is the user's choice within the view, as a query string. It is kept in the address. */
 export function viewer({ path, parameters = {}, query = "", signal, onOutcome }) {
@@ -48,7 +49,7 @@ export function viewer({ path, parameters = {}, query = "", signal, onOutcome })
     loading = true;
     while (stale && !document.hidden && !signal.aborted) {
       stale = false;
-      await draw();
+      await holdJobs(draw());
     }
     loading = false;
     node.ariaBusy = null;

@@ -24,7 +24,7 @@ export function estimate() {
     const time = plan.trials ? expectedTime(plan) : "Nothing can run";
     fill(summary, h("strong", null, time), h("span", null, size));
     summary.dataset.state = "ready";
-    fill(details, commandLine(plan.command), plan.skipped.length > 0 && skippedCases(plan.skipped));
+    fill(details, commandLine(plan.command), plan.skipped.length > 0 && skippedCases(plan));
     details.inert = false;
   }
 
@@ -37,7 +37,7 @@ export function estimate() {
   return { summary, details, pending, show, refuse };
 }
 
-function skippedCases(skipped) {
+function skippedCases({ skipped, skipped_count }) {
   const reasons = [...Map.groupBy(skipped, (each) => each.reason)];
   const line = ([reason, cases]) => {
     const libraries = [...new Set(cases.map(({ params }) => params.library))].filter(Boolean).join(", ");
@@ -47,7 +47,7 @@ function skippedCases(skipped) {
   return h(
     "details.skipped-cases",
     null,
-    h("summary", null, `${count(skipped.length, "case")} will be skipped`),
+    h("summary", null, `${count(skipped_count, "case")} will be skipped`),
     h("ul", null, reasons.slice(0, MOST_REASONS).map(line), more),
   );
 }

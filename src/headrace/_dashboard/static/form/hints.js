@@ -53,10 +53,10 @@ const SUITES = {
       padding: half("Padding"),
       stride: half("Stride"),
       iterations: half("Iterations"),
-      algorithm: { label: "Algorithms", help: "ft is FFT and wt is Winograd. Most rivals run only as auto." },
+      algorithm: { label: "Algorithms", help: "ft is FFT and wt is Winograd. Some rivals run only as auto." },
       library: contenders,
     },
-    start: { axes: { layer: ["vgg-a/conv5"], algorithm: ["auto", "wt-8x8", "ft-8x8", "ft-16x16"] } },
+    start: { axes: { layer: ["vgg-a/conv5"] } },
   },
   storage: {
     sections: {
@@ -77,7 +77,7 @@ const SUITES = {
       chunk_bytes: { endsPreset: true },
       alsologtostderr: { label: "Log to stderr" },
     },
-    start: { preset: "overview" },
+    start: { preset: "overview", axes: { strategy: ["random", "sequential"] } },
   },
   pipeline: {
     sections: { Workload: ["preset", "shape", "k"], Race: ["library", "parallelism", "buffer_size"] },

@@ -1,0 +1,49 @@
+"""How the queue and the pages that watch it wait for each other."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from headrace._dashboard import lull
+from headrace._dashboard.jobs import Jobs, StoppingError
+
+
+def run(coroutine):
+    """In a thread, since Playwright may have this one's loop."""
+    with ThreadPoolExecutor() as threads:
+        return threads.submit(asyncio.run, coroutine).result()
+
+
+async def some_turns():
+    for _ in range(10):
+        await asyncio.sleep(0)
+
+
+def test_a_server_that_is_stopping_refuses_to_be_watched():
+    async def watch_and_stop():
+        jobs = Jobs(lull.Lull().wait)
+        watch = asyncio.create_task(jobs.listing((await jobs.listing(None, 0))["version"], 60))
+        await some_turns()
+        await jobs.close()
+        await watch
+
+    with pytest.raises(StoppingError):
+        run(watch_and_stop())
+
+
+def test_the_next_trial_waits_until_the_page_has_drawn_and_watches_again(monkeypatch):
+    for name, seconds in {"_QUIET_SECONDS": 0, "_STEP": 0, "_LONGEST_WAIT": 600, "_WATCHED_FOR": 600}.items():
+        monkeypatch.setattr(lull, name, seconds)
+
+    async def draw_slowly():
+        pause = lull.Lull()
+        with pause.request(is_watch=True):
+            waiting = asyncio.create_task(pause.wait())
+        await some_turns()
+        assert not waiting.done()
+        with pause.request(is_watch=True):
+            await some_turns()
+            assert waiting.done()
+
+    run(draw_slowly())
