@@ -51,12 +51,20 @@ def serve(tmp_path_factory):
             dashboard.stop()
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a dashboard in a fresh profile. A console error or a request to elsewhere fails the test."""
-    contexts, faults = [], []
+@pytest.fixture(scope="session")
+def tab(browser):
+    """One for all tests, since a new one takes seconds of CPU to compile Plotly and find its fonts."""
+    page = browser.new_page(reduced_motion="reduce")
+    yield page
+    page.close()
 
-    def open_page(dashboard, address="", *, url=None, refusals=(), **options):
+
+@pytest.fixture
+def visit(tab):
+    """Opens a dashboard with nothing stored. A console error or a request to elsewhere fails the test."""
+    listeners, faults = {}, []
+
+    def open_page(dashboard, address="", *, url=None, refusals=(), viewport=None):
         """`refusals` are the statuses and network errors that the test provokes, which Chromium logs."""
 
         def on_console(message):
@@ -67,16 +75,17 @@ def visit(browser):
             if not request.url.removeprefix("blob:").startswith((f"{dashboard.origin}/", "data:")):
                 faults.append(request.url)
 
-        usual = {"viewport": {"width": 1360, "height": 900}, "reduced_motion": "reduce"}
-        contexts.append(browser.new_context(**usual | options))
-        page = contexts[-1].new_page()
-        page.on("console", on_console)
-        page.on("pageerror", faults.append)
-        page.on("request", on_request)
-        page.goto((url or dashboard.url) + address)
-        return page
+        listeners.update(console=on_console, request=on_request, pageerror=lambda error: faults.append(error))
+        for event, listener in listeners.items():
+            tab.on(event, listener)
+        tab.set_viewport_size(viewport or {"width": 1360, "height": 900})
+        tab.goto((url or dashboard.url) + address)
+        return tab
 
     yield open_page
-    for context in contexts:
-        context.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    if tab.url.startswith("http"):
+        tab.evaluate("localStorage.clear(), sessionStorage.clear()")
+    tab.goto("about:blank")
     assert not faults

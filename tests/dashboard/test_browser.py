@@ -185,7 +185,7 @@ def test_an_upload_is_compared_with_a_run_from_the_command_line(visit, dashboard
 
 
 def test_a_case_is_followed_over_time_on_a_phone_in_the_dark(visit, dashboard, recorded):
-    page = visit(dashboard, "#/history", viewport={"width": 390, "height": 800}, color_scheme="light")
+    page = visit(dashboard, "#/history", viewport={"width": 390, "height": 800})
     background = "getComputedStyle(document.body).backgroundColor"
     light = page.evaluate(background)
     button(page, "Dark theme").click()
