@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import socket
+import threading
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
@@ -44,7 +45,9 @@ def serve(
     with _listen(host, port) as listener:
         token, lull = secrets.token_urlsafe(24), Lull()
         jobs = Jobs(lull.wait)
-        app = _application(Catalogue(files), Shelf(runs), jobs, lull, options)
+        shelf = Shelf(runs)
+        threading.Thread(target=shelf.summaries, daemon=True).start()  # Ready by the time a page asks.
+        app = _application(Catalogue(files), shelf, jobs, lull, options)
         address, port = listener.getsockname()[:2]
         everywhere = address in ("0.0.0.0", "::")
         names = ["localhost", host, *([socket.gethostname()] if everywhere else [])]

@@ -36,6 +36,8 @@ _SAMPLES = Path(__file__).with_name("samples")
 Kind = Literal["run", "upload", "sample"]
 _FOLDERS: dict[Kind, str] = {"run": "", "upload": "uploads", "sample": "samples"}
 
+_loading = threading.Lock()  # Requests that come together read a file once.
+
 
 class NoSuchError(InputError):
     pass
@@ -62,7 +64,8 @@ class Entry:
     def load(self) -> Run:
         """An error names the file as the user knows it."""
         try:
-            return _load(self.path, self.stamp)
+            with _loading:
+                return _load(self.path, self.stamp)
         except InputError as error:
             raise InputError(str(error).replace(str(self.path), self.name)) from None
 
