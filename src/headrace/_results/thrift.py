@@ -41,8 +41,8 @@ def _sizes(cases: Sequence[Case]) -> list[int]:
 
     A word among numbers, such as "auto", may stand for any of them and so ranks last.
     """
-    numbers = {
-        name: sorted({number for case in cases if type(number := case.knobs.get(name)) in (int, float)})
+    numbers: dict[str, list[float]] = {
+        name: sorted({case.knobs[name] for case in cases if type(case.knobs.get(name)) in (int, float)})
         for name in {name for case in cases for name in case.knobs}
     }
     return [
