@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: run serve remote video tables gpu minio test test-gpu test-frameworks rivals ffcv storage lint format clean
+.PHONY: run serve cluster remote video tables gpu minio test test-gpu test-frameworks rivals ffcv storage lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
 	$(BIN)/headrace run loader $(ARGS)
@@ -13,7 +13,7 @@ run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --work
 serve: $(VENV)/.built  ## The dashboard
 	$(BIN)/headrace serve $(ARGS)
 
-test: $(VENV)/.built $(VENV)/.extra-test remote video tables
+test: $(VENV)/.built $(VENV)/.extra-test cluster remote video tables
 	$(BIN)/python -m pytest $(ARGS)
 
 test-gpu: $(VENV)/.built $(VENV)/.extra-test $(VENV)/.extra-gpu  ## The tests that need an NVIDIA GPU
@@ -32,7 +32,7 @@ ffcv:  ## The loader race's FFCV, in build/ffcv; needs Debian's libopencv-dev, l
 
 storage: $(VENV)/.built $(VENV)/.extra-storage  ## The libraries of the storage race
 
-remote video tables gpu: %: $(VENV)/.built $(VENV)/.extra-%  ## The loaders' extras
+cluster remote video tables gpu: %: $(VENV)/.built $(VENV)/.extra-%  ## The other extras
 
 minio: build/minio/bin/minio  ## The S3 server of the tests, from conda-forge
 
