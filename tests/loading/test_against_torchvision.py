@@ -174,6 +174,8 @@ def test_perspective(seed):
     [
         {"size": (4, 5)},
         {"size": (6, 7), "padding": (1, 2), "padding_mode": "reflect"},
+        {"size": (4, 6), "padding": (-3, -1, 3, 1), "padding_mode": "reflect"},
+        {"size": (4, 7), "padding": (-4, 0, 5, 0), "padding_mode": "symmetric"},
         {"size": (8, 5), "pad_if_needed": True, "fill": FILL},
     ],
 )

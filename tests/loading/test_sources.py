@@ -184,3 +184,22 @@ def test_a_negative_size_in_a_header_is_damage(tar):
     path.write_bytes(path.read_bytes()[:1536] + member.tobuf(tarfile.GNU_FORMAT) + bytes(1024))
     with pytest.raises(SampleError, match=r"damaged after a\.cls"):
         Loader(path)
+
+
+@pytest.mark.parametrize("pattern", [False, True])
+def test_a_top_folder_that_cannot_be_read_follows_on_error(folder, jpeg, monkeypatch, pattern):
+    root = folder({"open/1.jpg": jpeg(8, 8), "shut/2.jpg": jpeg(8, 8)})
+    scandir = os.scandir
+
+    def refusing(path):  # No permission keeps root out.
+        if str(path).endswith("shut"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    source = f"{root}/{{open,shut}}" if pattern else [root / "open", root / "shut"]
+    with pytest.raises(SampleError, match="shut: Permission denied"):
+        Loader(source)
+    loader = Loader(source, on_error="skip")
+    assert [len(images) for images, _ in loader] == [1]
+    assert [error.path for error in loader.errors] == [str(root / "shut")]

@@ -21,6 +21,10 @@ class SampleError(Exception):
         return f'{place}: {self.cause}; on_error="skip" leaves it out'
 
 
+def unreadable(path: object, error: OSError) -> SampleError:
+    return SampleError(str(path), None, error.strerror or str(error))
+
+
 class DamageError(Exception):
     """A file, or part of one, is not what its format demands. `on_error` decides what follows."""
 

@@ -12,6 +12,6 @@ def require(module: str, extra: str, user: str) -> ModuleType:
         if error.name != module.partition(".")[0] and error.name != module:
             raise
         raise ImportError(
-            f"{user} needs {error.name}, which the `{extra}` extra installs: "
-            f'run `pip install ".[{extra}]"` in Headrace\'s folder, or `pip install {error.name}`'
+            f"{user} needs {error.name}: run `pip install {module.partition('.')[0]}`, "
+            f"or `make {extra}` in a checkout"
         ) from error

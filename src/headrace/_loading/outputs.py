@@ -23,7 +23,7 @@ def converter(output: str) -> Converter | None:
     except ModuleNotFoundError as error:
         if error.name != output:
             raise
-        raise ImportError(f"output={output!r} needs it installed: pip install {output}") from error
+        raise ImportError(f"output={output!r} needs {output}: run `pip install {output}`") from error
     return None if output == "numpy" else partial(share, output)
 
 

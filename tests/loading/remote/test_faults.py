@@ -112,7 +112,7 @@ def test_urls_that_cannot_work_are_refused_without_a_request(url, message):
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch, web):
     monkeypatch.setitem(sys.modules, "obstore", None)
-    with pytest.raises(ImportError, match=r'pip install "\.\[remote\]"'):
+    with pytest.raises(ImportError, match="`pip install obstore`"):
         Loader(f"{web.url}/a.tar")
 
 

@@ -107,7 +107,7 @@ def test_a_wrong_argument_is_named(folder, options, message):
 def test_without_pyarrow_the_error_gives_the_install_command():
     code = "import sys; sys.modules['pyarrow'] = None; import headrace as hr; hr.Loader; hr.TableLoader('x')"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'pip install ".[tables]"' in result.stderr
+    assert "`pip install pyarrow`" in result.stderr
 
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from headrace._loading.errors import SampleError
+from headrace._loading.errors import SampleError, unreadable
 from headrace._loading.sources.builder import CatalogBuilder
 from headrace._loading.sources.names import Medium, is_hidden
 
@@ -70,7 +70,7 @@ def _walk(
             return
         images, folders = entries(root / folder, medium)
     except OSError as error:
-        report(SampleError(str(root / folder), None, error.strerror or str(error)))
+        report(unreadable(root / folder, error))
         return
     yield folder, images
     for name in folders:

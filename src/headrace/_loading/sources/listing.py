@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from headrace._loading.errors import SampleError
+from headrace._loading.errors import SampleError, unreadable
 from headrace._loading.fields import fields_error
 from headrace._loading.sources.builder import CatalogBuilder
 from headrace._loading.sources.catalog import Catalog
@@ -41,7 +41,7 @@ def list_samples(names: Iterable[str], fields: tuple[str, ...], medium: Medium, 
 
 def _add_matches(matches: Matches, builder: CatalogBuilder, report: _Report) -> None:
     """Images, and folders of images, are seen from the pattern's root. All else is a source of its own."""
-    inside = {path: entries(path, builder.medium) for path in matches.paths if path.is_dir()}
+    inside = {path: _entries(path, builder.medium, report) for path in matches.paths if path.is_dir()}
     flat = [path for path, (images, folders) in inside.items() if images and not folders]
     if flat and (nested := next((path for path, (_, folders) in inside.items() if folders), None)):
         raise ValueError(
@@ -63,11 +63,23 @@ def _add_matches(matches: Matches, builder: CatalogBuilder, report: _Report) -> 
         builder.add_classes(classes.union(matches.classes))
 
 
+def _entries(folder: Path, medium: Medium, report: _Report) -> tuple[list[str], list[str]]:
+    try:
+        return entries(folder, medium)
+    except OSError as error:
+        report(unreadable(folder, error))
+        return [], []
+
+
 def _add(path: Path, builder: CatalogBuilder, report: _Report) -> None:
     if path.is_dir():
         before = len(builder)
-        if add_folder(path, builder, report):
-            return  # Tars beside class folders are what those were unpacked from.
+        try:
+            if add_folder(path, builder, report):
+                return  # Tars beside class folders are what those were unpacked from.
+        except OSError as error:
+            report(unreadable(path, error))
+            return
         shards = sorted(each for each in path.iterdir() if is_archive(each.name) and not is_hidden(each.name))
         if shards and len(builder) > before:
             raise ValueError(
@@ -92,4 +104,4 @@ def _add_file(path: Path, builder: CatalogBuilder, report: _Report) -> None:
             builder.begin_folder(path.parent)
             builder.add(path.name)
     except OSError as error:
-        report(SampleError(str(path), None, error.strerror or str(error)))
+        report(unreadable(path, error))

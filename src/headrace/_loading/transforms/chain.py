@@ -24,7 +24,7 @@ _KEY_STEP = 0xD1B54A32D192ED03  # Odd, and unrelated to the step of the generato
 
 
 class Transform(ABC):
-    """One step. Its public attributes are its arguments."""
+    """One step or several. Its public attributes are its arguments."""
 
     # A step cannot tell which chains hold it, so a change to any step's arguments outdates them all.
     _edition: ClassVar[object] = object()
@@ -36,14 +36,11 @@ class Transform(ABC):
                 raise TypeError(f"{cls.__name__}.{hook} would never be called; override __call__ instead")
 
     @abstractmethod
-    def _add_to(self, recipe: RecipeBuilder) -> None: ...
+    def _links(self) -> "list[_Run | Step]": ...
 
     def _version(self) -> object:
         """Equal for as long as a chain that was made from this step holds good."""
         return Transform._edition
-
-    def _links(self) -> "list[_Run | Step]":
-        return [_Run([self])]
 
     def __call__(self, image: Any, *, seed: int | None = None) -> NDArray[Any]:
         """A new array from uint8 HWC or HW, a PIL image, or what `ToTensor` gives.
@@ -71,6 +68,16 @@ class Transform(ABC):
         return f"{type(self).__name__}({arguments})"
 
 
+class NativeStep(Transform):
+    """A step that the engine runs."""
+
+    @abstractmethod
+    def _add_to(self, recipe: RecipeBuilder) -> None: ...
+
+    def _links(self) -> "list[_Run | Step]":
+        return [_Run([self])]
+
+
 class Compose(Transform):
     """Several steps as one. A Python function from array to array is a step too.
 
@@ -85,9 +92,6 @@ class Compose(Transform):
 
     def _links(self) -> "list[_Run | Step]":
         return _fuse(flatten(self.transforms))
-
-    def _add_to(self, recipe: RecipeBuilder) -> None:
-        raise AssertionError("`flatten` takes a Compose apart")
 
 
 def _is_native(step: object) -> bool:

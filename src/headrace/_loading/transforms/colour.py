@@ -7,7 +7,7 @@ from headrace._arguments import real_numbers, whole_number
 from headrace._loading import _native
 from headrace._loading._native import Adjustment
 from headrace._loading.transforms.arguments import bounds, height_and_width, share
-from headrace._loading.transforms.chain import Transform
+from headrace._loading.transforms.chain import NativeStep
 from headrace._loading.transforms.recipe import RecipeBuilder
 
 Jitter = float | Sequence[float] | None
@@ -31,7 +31,7 @@ def _range(name: str, value: Jitter, centre: float, least: float, most: float) -
     return None if given == (centre, centre) else (given[0], given[1])
 
 
-class ColorJitter(Transform):
+class ColorJitter(NativeStep):
     """Changes brightness, contrast, saturation and hue by random amounts, in a random order.
 
     Each is `(low, high)`, or one number for that much either way. The first three are factors around 1, and
@@ -56,7 +56,7 @@ class ColorJitter(Transform):
         recipe.add(self, jitter, colours=True)
 
 
-class Grayscale(Transform):
+class Grayscale(NativeStep):
     """Gives the luma, in one channel or in three equal ones."""
 
     def __init__(self, num_output_channels: int = 1) -> None:
@@ -69,7 +69,7 @@ class Grayscale(Transform):
         recipe.channels = self.num_output_channels
 
 
-class GaussianBlur(Transform):
+class GaussianBlur(NativeStep):
     """Blurs, with the image reflected at its edges.
 
     Args:
@@ -88,7 +88,7 @@ class GaussianBlur(Transform):
         recipe.add(self, _native.GaussianBlur(_native.Size(*self.kernel_size), self.sigma))
 
 
-class RandomPosterize(Transform):
+class RandomPosterize(NativeStep):
     """With probability `p`, keeps only the highest `bits` of each level."""
 
     def __init__(self, bits: int, p: float = 0.5) -> None:
@@ -99,7 +99,7 @@ class RandomPosterize(Transform):
         recipe.add(self, _adjustment(Adjustment.posterize, self.bits, self.p), colours=True)
 
 
-class RandomSolarize(Transform):
+class RandomSolarize(NativeStep):
     """With probability `p`, inverts every value from `threshold` up: a level, or 0 to 1 after `ToTensor`."""
 
     def __init__(self, threshold: float, p: float = 0.5) -> None:

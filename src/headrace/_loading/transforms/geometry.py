@@ -17,11 +17,11 @@ from headrace._loading.transforms.arguments import (
     share,
     sides,
 )
-from headrace._loading.transforms.chain import Transform
+from headrace._loading.transforms.chain import NativeStep
 from headrace._loading.transforms.recipe import RecipeBuilder
 
 
-class Resize(Transform):
+class Resize(NativeStep):
     """Resizes, with antialiasing.
 
     Args:
@@ -59,7 +59,7 @@ class Resize(Transform):
             recipe.add(self, _native.Resize(native_size(self.size), filter))
 
 
-class CenterCrop(Transform):
+class CenterCrop(NativeStep):
     """Keeps the centre, a square of `size` or `(height, width)`. A smaller image is padded with black."""
 
     def __init__(self, size: int | Sequence[int]) -> None:
@@ -69,7 +69,7 @@ class CenterCrop(Transform):
         recipe.add(self, _native.CenterCrop(native_size(self.size), recipe.colour((0, 0, 0))))
 
 
-class RandomResizedCrop(Transform):
+class RandomResizedCrop(NativeStep):
     """Crops a random box and resizes it.
 
     Args:
@@ -98,7 +98,7 @@ class RandomResizedCrop(Transform):
         recipe.add(self, _native.RandomResizedCrop(size, self.scale, self.ratio, filter))
 
 
-class RandomHorizontalFlip(Transform):
+class RandomHorizontalFlip(NativeStep):
     """Mirrors left and right with probability `p`."""
 
     def __init__(self, p: float = 0.5) -> None:
@@ -108,7 +108,7 @@ class RandomHorizontalFlip(Transform):
         recipe.add(self, _native.RandomHorizontalFlip(self.p), symmetric=True)
 
 
-class RandomVerticalFlip(Transform):
+class RandomVerticalFlip(NativeStep):
     """Mirrors top and bottom with probability `p`."""
 
     def __init__(self, p: float = 0.5) -> None:
@@ -118,7 +118,7 @@ class RandomVerticalFlip(Transform):
         recipe.add(self, _native.RandomVerticalFlip(self.p), symmetric=True)
 
 
-class Pad(Transform):
+class Pad(NativeStep):
     """Adds a border, or crops where `padding` is negative.
 
     Args:
@@ -151,7 +151,7 @@ class Pad(Transform):
             recipe.add(self, self._native_pad(recipe))
 
 
-class RandomCrop(Transform):
+class RandomCrop(NativeStep):
     """Keeps a square of `size`, or `(height, width)`, from a random place.
 
     Args:
@@ -173,5 +173,9 @@ class RandomCrop(Transform):
         self.fill, self.padding_mode = pad.fill, pad.padding_mode
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        pad = Pad(self.padding, self.fill, self.padding_mode)._native_pad(recipe)
+        padding = list(self.padding)
+        if self.padding_mode != "constant" and min(padding) < 0:  # As in `Pad`, the crop comes first.
+            Pad([min(side, 0) for side in padding], self.fill, self.padding_mode)._add_to(recipe)
+            padding = [max(side, 0) for side in padding]
+        pad = Pad(padding, self.fill, self.padding_mode)._native_pad(recipe)
         recipe.add(self, _native.RandomCrop(native_size(self.size), pad, self.pad_if_needed))

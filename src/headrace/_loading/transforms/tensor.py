@@ -5,18 +5,18 @@ from typing import Literal
 
 from headrace._arguments import real_numbers
 from headrace._loading.transforms.arguments import bounds, per_channel, share
-from headrace._loading.transforms.chain import Transform
+from headrace._loading.transforms.chain import NativeStep
 from headrace._loading.transforms.recipe import Erasing, RecipeBuilder
 
 
-class ToTensor(Transform):
+class ToTensor(NativeStep):
     """Turns uint8 HWC into float32 CHW between 0 and 1."""
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
         recipe.to_floats()
 
 
-class Normalize(Transform):
+class Normalize(NativeStep):
     """Gives `(value - mean) / std`, with one number for all channels or one for each. Follows `ToTensor`.
 
     `inplace` is accepted for torchvision's sake and changes nothing.
@@ -44,7 +44,7 @@ class ImageNetNormalize(Normalize):
         return "ImageNetNormalize()"
 
 
-class RandomErasing(Transform):
+class RandomErasing(NativeStep):
     """With probability `p`, paints over a random box.
 
     Args:

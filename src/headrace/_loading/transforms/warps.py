@@ -12,14 +12,14 @@ from headrace._loading.transforms.arguments import (
     share,
     warp_filter_name,
 )
-from headrace._loading.transforms.chain import Transform
+from headrace._loading.transforms.chain import NativeStep
 from headrace._loading.transforms.recipe import RecipeBuilder
 
 _MOST_CENTRE = _MOST_DEGREES = 1e6
 _NONE, _ONE = (0.0, 0.0), (1.0, 1.0)
 
 
-class Warping(Transform):
+class Warping(NativeStep):
     """A step that takes `interpolation` and `fill`."""
 
     def _sample_with(self, interpolation: Interpolation, fill: Fill) -> None:
