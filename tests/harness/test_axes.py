@@ -21,6 +21,7 @@ def axis(annotation, **declared):
     ("annotation", "text", "values"),
     [
         (int, "1,-10, 1_000,1e6", [1, -10, 1000, 1_000_000]),
+        (int, "2MiB,1.5kB,1gb", [2 << 20, 1500, 10**9]),
         (float, "0.5,2", [0.5, 2.0]),
         (bool, "true,No", [True, False]),
         (bool, None, [True]),

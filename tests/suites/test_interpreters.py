@@ -63,7 +63,7 @@ def test_an_interpreter_that_does_not_run_is_the_reason_to_skip(name, monkeypatc
 
 
 def test_a_missing_ffcv_names_its_install_command(python, monkeypatch):
-    remedy = "run `make ffcv` and set HEADRACE_PYTHON_FFCV=build/ffcv/bin/python"
+    remedy = "in a checkout of Headrace, run `make ffcv` and set HEADRACE_PYTHON_FFCV=build/ffcv/bin/python"
     monkeypatch.delenv("HEADRACE_PYTHON_FFCV", raising=False)
     assert CONTENDERS["ffcv"].missing() in (None, f"needs ffcv: {remedy}")
     monkeypatch.setenv("HEADRACE_PYTHON_FFCV", str(python))

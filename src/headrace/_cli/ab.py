@@ -14,6 +14,7 @@ from cyclopts import Parameter
 
 from headrace._cli.axis_flags import split_words
 from headrace._cli.compare_options import COMPARE_FLAGS, CompareOptions
+from headrace._cli.options import Axis, Env, Preset, Timeout, Words
 from headrace._cli.recording import command_line
 from headrace._cli.run import exit_status
 from headrace._harness.ab.contest import check_limit, hold_contest
@@ -35,23 +36,27 @@ from headrace._results.file import new_file
 from headrace._results.sequential import DEFAULT_PAIRS
 from headrace._suites import SUITES
 
+_Source = Annotated[str, Parameter(metavar="REV_OR_DIR")]
+_Command = Annotated[str | None, Parameter(metavar="COMMAND")]
+_Python = Annotated[str | None, Parameter(metavar="PYTHON")]
+
 
 def ab(
-    *words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False, name="TARGET")],
-    old: str,
-    new: str = ".",
-    max_pairs: int = DEFAULT_PAIRS,
-    setup: str | None = None,
-    old_setup: str | None = None,
-    new_setup: str | None = None,
-    old_python: str | None = None,
-    new_python: str | None = None,
-    preset: str | None = None,
-    axis: list[str] | None = None,
+    *words: Words,
+    old: _Source,
+    new: _Source = ".",
+    max_pairs: Annotated[int, Parameter(metavar="N")] = DEFAULT_PAIRS,
+    setup: _Command = None,
+    old_setup: _Command = None,
+    new_setup: _Command = None,
+    old_python: _Python = None,
+    new_python: _Python = None,
+    preset: Preset = None,
+    axis: Axis = None,
     quick: bool = False,
-    timeout: float | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    env: list[str] | None = None,
+    timeout: Timeout = None,
+    output: Annotated[Path | None, Parameter(alias="-o", metavar="FOLDER")] = None,
+    env: Env = None,
     verbose: bool = False,
     options: CompareOptions | None = None,
 ) -> int:
@@ -68,20 +73,16 @@ def ab(
         max_pairs: The most pairs of trials that an unclear case gets. Default: 60.
         setup: A shell command to run first in each side's folder, such as a build.
         old_setup: The old side's command, in place of --setup.
-        new_setup: The new side's.
+        new_setup: The new side's command, in place of --setup.
         old_python: The old side's interpreter. Default: the one that runs Headrace.
-        new_python: The new side's.
-        preset: Start from one of the benchmark's named settings.
-        axis: NAME=VALUES, for an axis that is named like an option.
-        quick: Time short windows.
-        timeout: Seconds that a trial may go without progress. Default: 120.
+        new_python: The new side's interpreter, with the same default.
+        quick: Short windows in each trial.
         output: A folder for old.json and new.json. Default: two new files in the runs folder.
-        env: NAME or NAME=VALUE: a variable for the trials, which inherit few.
         verbose: Show what set-up commands and trials print, and their tracebacks.
     """
     label, flags = split_words(words, axis or ())
     if label is None:
-        raise InputError(f"ab needs a TARGET: a FILE.py or a suite ({', '.join(SUITES)})")
+        raise InputError(f"ab needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
     options = options or CompareOptions()
     criteria = options.criteria()
     check_limit(max_pairs)

@@ -1,61 +1,74 @@
 """The table of subcommands."""
 
+from collections.abc import Callable
 from importlib import metadata
 
 from cyclopts import App, CycloptsError, Parameter
 
 from headrace._cli.ab import ab
 from headrace._cli.ab import print_axes as print_ab_axes
+from headrace._cli.axis_flags import split_words
 from headrace._cli.compare import compare
-from headrace._cli.listing import list_benchmarks
+from headrace._cli.listing import list_benchmarks, print_targets
+from headrace._cli.mistakes import explain
 from headrace._cli.report import report
-from headrace._cli.run import print_axes, run
+from headrace._cli.run import run
 from headrace._cli.serve import serve
 from headrace._cli.show import show
 from headrace._cli.tune import tune
 from headrace._results.errors import InputError
+from headrace._suites import SUITES
+
+# Each command's function, and what follows its name.
+COMMANDS: dict[str, tuple[Callable[..., int], str]] = {
+    "run": (run, "TARGET [--AXIS V,V…] [OPTIONS]"),
+    "list": (list_benchmarks, "[TARGET]"),
+    "show": (show, "FILE [OPTIONS]"),
+    "compare": (compare, "OLD NEW [OPTIONS]"),
+    "ab": (ab, "TARGET --old REV_OR_DIR [--new REV_OR_DIR] [--AXIS V,V…] [OPTIONS]"),
+    "tune": (tune, "TARGET [--AXIS V,V…] [OPTIONS]"),
+    "report": (report, "FILE… -o FILE.html"),
+    "serve": (serve, "[FILE.py…] [OPTIONS]"),
+}
 
 _HELP = ("--help", "-h")
+_ABOUT = f"""Race the ways to load, store and convolve ML data, and see which wins on this machine.
+
+The suites are {", ".join(SUITES)}. Your own FILE.py runs in the same way.
+
+Example: headrace run loader --quick"""
 
 
 def dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     app = App(
         name="headrace",
-        help="Race the ways to load ML data, and see which wins here.\n\nExample: headrace run loader",
+        help=_ABOUT,
         help_format="plaintext",
         version=lambda: metadata.version("headrace"),
         default_parameter=Parameter(negative=(), show_default=False),
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    # No --version below the top, where it may be an axis.
-    app.command(run, version_flags=(), sort_key=0, usage="Usage: headrace run TARGET [--AXIS V,V…] [OPTIONS]")
-    app.command(list_benchmarks, name="list", version_flags=(), sort_key=1)
-    app.command(show, version_flags=(), sort_key=2)
-    app.command(compare, version_flags=(), sort_key=3)
-    app.command(
-        ab,
-        version_flags=(),
-        sort_key=4,
-        usage="Usage: headrace ab TARGET --old REV_OR_DIR [--new REV_OR_DIR] [--AXIS V,V…] [OPTIONS]",
-    )
-    app.command(
-        tune, version_flags=(), sort_key=5, usage="Usage: headrace tune TARGET [--AXIS V,V…] [OPTIONS]"
-    )
-    app.command(report, version_flags=(), sort_key=6)
-    app.command(serve, version_flags=(), sort_key=7)
+    usages = {name: f"headrace {name} {words}" for name, (_, words) in COMMANDS.items()}
+    for place, (name, (function, _)) in enumerate(COMMANDS.items()):
+        # No --version below the top, where it may be an axis.
+        app.command(function, name=name, version_flags=(), sort_key=place, usage=f"Usage: {usages[name]}")
     try:
         status = app(arguments, exit_on_error=False, print_error=False)
         if any(word in _HELP for word in arguments):
             _help_with_axes(app, [word for word in arguments if word not in _HELP])
     except CycloptsError as error:
-        raise InputError(" ".join(str(error).split())) from None
+        raise InputError(explain(error, arguments[0], usages)) from None
     return status if isinstance(status, int) else 0
 
 
 def _help_with_axes(app: App, words: list[str]) -> None:
     if words[:1] in (["run"], ["tune"]):
-        print_axes(app.parse_args(words, exit_on_error=False, print_error=False)[1].args)
+        if label := split_words(app.parse_args(words, exit_on_error=False, print_error=False)[1].args)[0]:
+            print()
+            print_targets([label], words[0])
     elif words[:1] == ["ab"]:
         if not any(word.partition("=")[0] == "--old" for word in words):
             words = ["ab", "--old=.", *words[1:]]  # It is required, but not for help.

@@ -23,7 +23,8 @@ def split_words(words: Iterable[str], assignments: Iterable[str] = ()) -> tuple[
             target = word
         else:
             raise InputError(
-                f"{word}: unexpected after the target {target}; join an axis's values with commas"
+                f"{word}: unexpected after the target {target}; "
+                "put a value after its --flag, and join an axis's values with commas"
             )
     for assignment in assignments:
         name, has_value, value = assignment.partition("=")

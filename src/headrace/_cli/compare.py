@@ -1,6 +1,9 @@
 """`headrace compare`."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from headrace._cli.compare_options import CompareOptions
 from headrace._results.comparison.recorded import compare_recorded
@@ -8,7 +11,12 @@ from headrace._results.file import without_collection
 
 
 def compare(
-    old: Path, new: Path, /, *, axis: list[str] | None = None, options: CompareOptions | None = None
+    old: Path,
+    new: Path,
+    /,
+    *,
+    axis: Annotated[list[str] | None, Parameter(metavar="NAME=VALUES")] = None,
+    options: CompareOptions | None = None,
 ) -> int:
     """Say which cases got slower or faster between two result files, or two folders of them.
 
@@ -19,7 +27,7 @@ def compare(
     Args:
         old: The file or folder to compare against.
         new: The file or folder with the change. Folders are matched by file name.
-        axis: NAME=VALUES: only cases with one of these values. May be repeated.
+        axis: Only cases with one of these values. May be repeated.
     """
     with without_collection():  # Comparing and printing make as many objects again as loading does.
         options = options or CompareOptions()

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -18,20 +19,20 @@ class CompareOptions:
     """A command takes these flags by having a keyword parameter of this type.
 
     Args:
-        threshold: The smallest change that matters, as 5% or BENCHMARK=10%. May be repeated. Default: 5%.
+        threshold: The smallest change that matters, for all benchmarks or one. May be repeated. Default: 5%.
         fail_if_slower: Exit with 1 if a case is slower or newly fails, or if nothing could be compared.
         metric: Compare this measurement or metric, such as memory, instead of the times.
         benchmark: Only benchmarks with this name or pattern. May be repeated.
         verdict: Show only rows that are faster, slower, same or inconclusive. The gate still sees all.
         ignore_devices: Compare runs from different CPUs or GPUs.
-        format: How to print the comparison.
+        format: How to print the results.
     """
 
-    threshold: list[str] | None = None
+    threshold: Annotated[list[str] | None, Parameter(metavar="[NAME=]P%")] = None
     fail_if_slower: bool = False
-    metric: str | None = None
-    benchmark: list[str] | None = None
-    verdict: list[str] | None = None
+    metric: Annotated[str | None, Parameter(metavar="NAME")] = None
+    benchmark: Annotated[list[str] | None, Parameter(metavar="NAME")] = None
+    verdict: Annotated[list[str] | None, Parameter(metavar="V,V…")] = None
     ignore_devices: bool = False
     format: Format = "table"
 

@@ -1,4 +1,6 @@
-"""`headrace list`."""
+"""`headrace list`, which also gives the part of `--help` that depends on a target."""
+
+from collections.abc import Iterable
 
 from headrace._cli.run import OPTIONS
 from headrace._harness.plan import describe
@@ -7,7 +9,7 @@ from headrace._harness.sweep import DEFAULT_TIMEOUT
 from headrace._harness.target import parse_target
 from headrace._report.catalogue import print_benchmark
 from headrace._report.terminal import stdout_console
-from headrace._suites import SUITES
+from headrace._suites import EXAMPLES, SUITES
 
 
 def list_benchmarks(target: str | None = None, /) -> int:
@@ -18,10 +20,18 @@ def list_benchmarks(target: str | None = None, /) -> int:
     Args:
         target: A suite or FILE.py[::name]. Default: every suite.
     """
+    print_targets([target] if target else SUITES, "run")
+    return 0
+
+
+def print_targets(labels: Iterable[str], command: str) -> None:
+    """`command` is the one that the suites' examples use."""
     console, options = stdout_console(), WorkerOptions(DEFAULT_TIMEOUT)
-    targets = [parse_target(label, SUITES) for label in ([target] if target else SUITES)]
-    for index, benchmark in enumerate(found for each in targets for found in describe(each, options)):
+    targets = [parse_target(label, SUITES) for label in labels]
+    found = ((target.label, benchmark) for target in targets for benchmark in describe(target, options))
+    for index, (label, benchmark) in enumerate(found):
         if index:
             print()
         print_benchmark(benchmark, console, OPTIONS)
-    return 0
+        if label in EXAMPLES:
+            print(f"\n  Example: headrace {command} {label} {EXAMPLES[label]}")

@@ -12,7 +12,9 @@ from headrace._results.errors import InputError
 from headrace._results.file import load, without_collection
 
 
-def report(*files: Path, output: Annotated[Path, Parameter(name=["--output", "-o"])]) -> int:
+def report(
+    *files: Path, output: Annotated[Path, Parameter(name=["--output", "-o"], metavar="FILE.html")]
+) -> int:
     """Write result files as one HTML page, with the dashboard's charts, that opens offline.
 
     Example: headrace report loader.json conv.json -o report.html

@@ -2,20 +2,29 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from headrace._cli.run import OPTIONS
 from headrace._results.file import runs_folder
 
 
-def serve(*files: str, port: int | None = None, host: str = "127.0.0.1", runs: Path | None = None) -> int:
+def serve(
+    *files: str,
+    port: Annotated[int | None, Parameter(metavar="N")] = None,
+    host: Annotated[str, Parameter(metavar="ADDRESS")] = "127.0.0.1",
+    runs: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
+) -> int:
     """Configure, run, watch and compare benchmarks in a browser.
 
     Example: headrace serve bench.py
 
     Args:
         files: Your own FILE.py[::name], which get pages beside the suites.
-        port: Default: the first free one from 8642. With 0, any.
+        port: The port to listen on; with 0, any. Default: the first free one from 8642.
         host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
+            Default: 127.0.0.1.
         runs: The folder of results. Default: the one in which `headrace run` saves.
     """
     from headrace._dashboard import server  # Its libraries would slow every other command's start.

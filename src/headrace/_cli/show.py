@@ -14,7 +14,7 @@ def show(file: Path, /, *, format: Format = "table") -> int:
     Args:
         file: A file that `headrace run` saved, finished or not, or one of nvbench, Google Benchmark,
             pytest-benchmark, pyperf or hyperfine.
-        format: How to print it.
+        format: How to print the results.
     """
     print_as(format, load(file))
     return 0

@@ -9,6 +9,8 @@ from headrace._harness.plan import AxisDescription, Description
 from headrace._report.terminal import paragraph, print_lines
 from headrace._report.text import printable, settings_text, value_text
 
+_MOST_SOURCES = 3
+
 
 def print_benchmark(benchmark: Description, console: Console, options: Collection[str]) -> None:
     """`options` are the command's own flags: an axis with such a name has to be set through `--axis`."""
@@ -21,11 +23,9 @@ def print_benchmark(benchmark: Description, console: Console, options: Collectio
         "Contenders": [],
     }
     for axis in benchmark.axes:
-        flag = "--" + axis.name.replace("_", "-")
+        flag, facts = _flag(axis.name), f"[{'; '.join(_facts(axis))}]"
         usage = f"--axis {axis.name}=…" if flag in options else flag
-        about = Text.assemble(
-            printable(axis.help + " ").lstrip(), (printable("; ".join(_facts(axis))), "dim")
-        )
+        about = Text.assemble(printable(axis.help + " ").lstrip(), (printable(facts), "dim"))
         sections["Knobs" if axis.role == "knob" else "Workloads"].append((usage, about))
     for preset, axes in benchmark.presets.items():
         sweeps = {axis: ",".join(map(value_text, values)) for axis, values in axes.items()}
@@ -44,22 +44,26 @@ def print_benchmark(benchmark: Description, console: Console, options: Collectio
 
 
 def _facts(axis: AxisDescription) -> Iterator[str]:
-    accepts = " | ".join([*map(value_text, axis.choices)] if axis.choices else [axis.type])
-    yield "[" + " | ".join([accepts, *axis.groups])
-    if axis.minimum is not None:
-        yield f"at least {axis.minimum:,.15g}"
-    if axis.maximum is not None:
-        yield f"at most {axis.maximum:,.15g}"
-    if axis.derived_from is not None:
-        yield (
-            f"default from {', '.join(axis.derived_from)}]"
-            if axis.derived_from
-            else "default chosen at run time]"
-        )
+    # Where None only stands for "not given", the help says what happens then.
+    optional = axis.defaults == [None] or axis.derived_from is not None
+    accepts = [*map(value_text, axis.choices)] if axis.choices else axis.type.split(" | ")
+    if optional and axis.if_none is not None:
+        accepts = [kind for kind in accepts if kind != "none"]
+    yield " | ".join([*accepts, *axis.groups])
+    low, high = (None if bound is None else f"{bound:,.15g}" for bound in (axis.minimum, axis.maximum))
+    if low or high:
+        yield f"{low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
+    if (sources := axis.derived_from) is not None:
+        named = ", ".join(map(_flag, sources)) if len(sources) <= _MOST_SOURCES else "other axes"
+        yield f"default from {named}" if sources else "default chosen at run time"
     elif not axis.defaults:
-        yield "required]"
+        yield "required"
     elif axis.defaults == axis.choices and len(axis.defaults) > 1:
-        yield "default: each]"
-    else:
+        yield "default: each"
+    elif not (optional and axis.if_none == ""):
         labels = (axis.if_none or None if value is None else value for value in axis.defaults)
-        yield f"default: {', '.join(map(value_text, labels))}]"
+        yield f"default: {', '.join(map(value_text, labels))}"
+
+
+def _flag(axis: str) -> str:
+    return "--" + axis.replace("_", "-")

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -155,9 +154,11 @@ def test_dali_takes_the_mixed_graphs_and_leaves_their_images_on_the_gpu(library,
     assert printed.splitlines() == ["gpu cpu"] * 3
 
 
-def test_a_missing_library_names_its_install_command():
-    absent = replace(CONTENDERS["dali"], needs=("no_such_vendor.dali",))
-    assert absent.missing() == 'needs no_such_vendor.dali: run `make rivals` or `pip install ".[rivals]"`'
+def test_a_missing_library_names_its_install_command(monkeypatch):
+    monkeypatch.setattr("headrace._suites.installed.find_spec", lambda module: None)
+    assert CONTENDERS["dali"].missing() == (
+        "needs nvidia.dali: run `pip install nvidia-dali-cuda120`, or `make rivals` in a checkout"
+    )
 
 
 def test_the_suite_itself_imports_nothing_that_would_count_against_a_contender():

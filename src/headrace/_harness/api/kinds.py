@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _URL = re.compile(r"(https?|s3|gs)://", re.IGNORECASE)
+_SIZE = re.compile(r"(?P<number>\d+\.?\d*) ?(?P<prefix>[kmgt])(?P<binary>i?)b", re.IGNORECASE | re.ASCII)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -74,6 +75,9 @@ def _finite(value: str | float) -> float:
 
 
 def _integer(text: str) -> int:
+    if size := _SIZE.fullmatch(text):
+        base = 1024 if size["binary"] else 1000
+        return round(_finite(float(size["number"]) * base ** (1 + "kmgt".index(size["prefix"].lower()))))
     try:
         return int(text)
     except ValueError:

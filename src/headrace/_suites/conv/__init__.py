@@ -6,15 +6,10 @@ import headrace as hr
 from headrace._machine import usable_cores, usable_memory
 from headrace._suites.conv.contenders import CONTENDERS
 from headrace._suites.conv.layers import CLASSIC, CUSTOM, GROUPS, LAYERS, OTHERS, Layer, Size
-from headrace._suites.conv.methods import (
-    Algorithm,
-    KernelTransform,
-    Layout,
-    Method,
-    objection,
-    transformed_kernel_bytes,
-)
+from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout, Method, transformed_kernel_bytes
 from headrace._suites.interpreter import own_python
+from headrace._suites.library_axis import library_axis
+from headrace._tiles import objection
 
 _DEFAULT_LAYER = "vgg-a/conv5"
 _LARGEST = 1 << 20
@@ -72,7 +67,7 @@ def conv(
     ),
     batch_size: int = _of_layer("batch_size", "Images in a call."),
     input_channels: int = _of_layer("input_channels", "Channels of an image."),
-    output_channels: int = _of_layer("output_channels", "Filters."),
+    output_channels: int = _of_layer("output_channels", "Channels of the output, one for each filter."),
     input_size: Size = _of_layer("input_size", "Height and width, such as 56x56."),  # noqa: B008
     kernel_size: Size = _of_layer("kernel_size", "Height and width, such as 3x3."),  # noqa: B008
     padding: int = _of_layer("padding", "Zeros on each side.", minimum=0),
@@ -80,9 +75,9 @@ def conv(
     iterations: int | None = hr.workload(
         None, minimum=1, maximum=_LARGEST, if_none="auto", help="Timed calls in a trial; else 0.15 s worth."
     ),
-    library: str = hr.knob(choices=CONTENDERS, help="The contender."),
+    library: str = library_axis(CONTENDERS),
     algorithm: Algorithm = hr.knob(
-        _algorithms, help="wt is Winograd and ft is FFT, by tile. Each that applies races."
+        _algorithms, help="wt is Winograd and ft is FFT, by tile. By default, each that applies."
     ),
     layout: Layout | Literal["best"] = hr.knob(
         "best", help="Of input and output. blocked is a library's own interleaving of channels."
@@ -90,7 +85,7 @@ def conv(
     kernel_transform: KernelTransform = hr.knob(
         _kernel_transform, help="timed: inside every call. kept: done once, outside the time."
     ),
-    threads: int = hr.knob(usable_cores(), minimum=1, maximum=1024, help="Pinned to as many cores."),
+    threads: int = hr.knob(usable_cores(), minimum=1, maximum=1024, help="Threads, pinned to as many cores."),
 ) -> None:
     """Race float32 convolutions, algorithm by algorithm and phase by phase."""
     from headrace._suites.conv.trial import race  # Planning does without NumPy.
@@ -153,7 +148,7 @@ def _library_has_method(
     if algorithm not in (*contender.algorithms, "auto"):
         if contender.algorithms == ("auto",):
             return "chooses its own algorithm, so it runs only as --algorithm auto"
-        return f"has only {', '.join(contender.algorithms)} and auto"
+        return f"has only --algorithm {', '.join(contender.algorithms)} or auto"
     if layout not in contender.layouts:
         return f"has only --layout {' or '.join(contender.layouts)}"
     if kernel_transform not in (possible := contender.layouts[layout]):

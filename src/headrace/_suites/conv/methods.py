@@ -1,15 +1,13 @@
-"""The ways to compute a layer, and the layers that each algorithm takes."""
+"""The ways to compute a layer, with the error and the memory to expect of each."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from headrace._suites.conv.layers import Size
+from headrace._tiles import TILE_SIDES
 
 Algorithm = Literal["auto", "wt-8x8", "wt-6x6", "ft-8x8", "ft-16x16", "direct"]
 Layout = Literal["nchw", "channels-last", "blocked"]
 KernelTransform = Literal["timed", "kept"]
-
-_TILES = {"wt-8x8": 8, "wt-6x6": 6, "ft-8x8": 8, "ft-16x16": 16}
 
 
 @dataclass(frozen=True)
@@ -23,20 +21,6 @@ class Method:
         return self.kernel_transform == "kept"
 
 
-def objection(algorithm: Algorithm, kernel_size: Size, stride: int) -> str | None:
-    """Why the algorithm cannot compute such a layer in any library, if it cannot."""
-    if algorithm not in _TILES:
-        return None
-    tile, kernel = _TILES[algorithm], "{}×{}".format(*kernel_size)
-    if stride != 1:
-        return f"FFT and Winograd need stride 1, not {stride}"
-    if algorithm.startswith("wt") and kernel_size != (3, 3):
-        return f"Winograd needs a 3×3 kernel, not {kernel}"
-    if max(kernel_size) > tile:
-        return f"{algorithm} takes kernels up to {tile}×{tile}, not {kernel}"
-    return None
-
-
 def error_bound(algorithm: Algorithm) -> float:
     """The relative L2 error past which a result is wrong. Any library's `auto` may choose Winograd."""
     return 3e-5 if algorithm == "auto" or algorithm.startswith("wt") else 3e-6
@@ -44,4 +28,4 @@ def error_bound(algorithm: Algorithm) -> float:
 
 def transformed_kernel_bytes(algorithm: Algorithm, input_channels: int, output_channels: int) -> int:
     """At most: a complex product by three real ones keeps one and a half floats per point of the tile."""
-    return 6 * _TILES.get(algorithm, 0) ** 2 * input_channels * output_channels
+    return 6 * TILE_SIDES.get(algorithm, 0) ** 2 * input_channels * output_channels

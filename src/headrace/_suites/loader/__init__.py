@@ -6,6 +6,7 @@ from typing import Any
 import headrace as hr
 from headrace._machine import usable_cores
 from headrace._suites.interpreter import own_python, variable
+from headrace._suites.library_axis import library_axis
 from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.duration import trial_seconds
@@ -35,7 +36,7 @@ def loader(
         help="train: shuffle, random resized crop and flip. autoaugment: the same, then AutoAugment. "
         "eval: resize and centre crop.",
     ),
-    library: str = hr.knob(*DEFAULT_CONTENDERS, choices=CONTENDERS, help="The contender."),
+    library: str = library_axis(CONTENDERS, *DEFAULT_CONTENDERS),
     workers: int = hr.knob(
         _DEFAULT_WORKERS, minimum=1, maximum=256, help="Threads or processes, pinned to as many cores."
     ),

@@ -8,6 +8,7 @@ import headrace as hr
 from headrace._machine import usable_cores, usable_memory
 from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python
+from headrace._suites.library_axis import library_axis
 from headrace._suites.pipeline.contenders import CONTENDERS
 from headrace._suites.pipeline.job import CYCLE_LENGTH, Job, Setting, Shape, products_per_element
 
@@ -53,7 +54,10 @@ def pipeline(
     shape: Shape = hr.workload(help="Where the parallelism is."),
     k: int = hr.workload(2 * 1024 * 1024, minimum=1, help="An element is a 1×k times a k×1 float64 matrix."),
     element_sleep_ms: tuple[float, float] = hr.workload(
-        (0.5, 1.0), minimum=0, maximum=_MOST_SLEEP_MS, help="The bounds of the random sleep after each."
+        (0.5, 1.0),
+        minimum=0,
+        maximum=_MOST_SLEEP_MS,
+        help="The bounds of the random sleep after each element.",
     ),
     consumer_sleep_ms: float = hr.workload(
         1.5, minimum=0, maximum=_MOST_SLEEP_MS, help="The consumer's sleep for each element that it takes."
@@ -62,18 +66,18 @@ def pipeline(
         _elements(100, 12),
         minimum=1,
         maximum=10**6,
-        help="Timed in a trial. In map-and-batch each is a batch.",
+        help="Elements timed in a trial: 100, or in map-and-batch 12 batches.",
     ),
-    library: str = hr.knob(choices=CONTENDERS, help="The contender."),
+    library: str = library_axis(CONTENDERS),
     parallelism: Setting = hr.knob(
         _parallelisms,
         minimum=1,
         maximum=256,
-        help=f"Threads or workers; in interleave, {CYCLE_LENGTH} at most.",
+        help=f"Threads or processes; in interleave, {CYCLE_LENGTH} at most. Only tensorflow has auto.",
     ),
     buffer_size: Setting = hr.knob(_buffer_sizes, minimum=0, maximum=10**5, help="Elements to prefetch."),
 ) -> None:
-    """Sweep an input pipeline's parallelism and prefetch buffer."""
+    """Race input pipelines over their parallelism and prefetch buffer."""
     from headrace._suites.pipeline.trial import operands, race
 
     contender = CONTENDERS[library]
@@ -108,7 +112,8 @@ def _possible(k: int, element_sleep_ms: tuple[float, float]) -> None:
 
 @pipeline.applies
 def _has_auto(library: str, parallelism: Setting, buffer_size: Setting) -> bool | str:
-    return CONTENDERS[library].tunes_itself or "auto" not in (parallelism, buffer_size) or "has no auto"
+    has = CONTENDERS[library].tunes_itself or "auto" not in (parallelism, buffer_size)
+    return has or "has no auto; give --parallelism and --buffer-size numbers"
 
 
 @pipeline.requires

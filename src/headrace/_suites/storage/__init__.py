@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import headrace as hr
 from headrace._suites.interpreter import lacks, own_python
+from headrace._suites.library_axis import library_axis
 from headrace._suites.storage import defaults, duration, spec
 from headrace._suites.storage.boxes import Shape, Strategy, rounded_up, shape_text
 from headrace._suites.storage.job import Job, Json, Total
@@ -15,6 +16,7 @@ from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, Order, fo
 from headrace._suites.storage.libraries import LIBRARIES, not_installed
 
 _TOTAL = "in each repeat: -n is n times the array, and auto is 0.1 s worth."
+_ON_DISK = "With the preset, --data, --shape, --box or --library, the default is"
 
 
 def _optional(help: str, **limits: Any) -> Any:
@@ -26,8 +28,10 @@ def _optional(help: str, **limits: Any) -> Any:
 def storage(
     state: hr.State,
     data: Path | None = _optional("Your Zarr, N5 or HDF5 array. Layouts race on a copy of a part of it."),
-    shape: Shape | None = _optional("Of the array: 1024,1024,1024,1. With --data, of the part.", minimum=1),
-    dtype: str | None = _optional("Of the array: uint8.", choices=ITEM_SIZES),
+    shape: Shape | None = _optional(
+        "Of the array; else 1024,1024,1024,1. With --data, of the part that is copied.", minimum=1
+    ),
+    dtype: str | None = _optional("Of the array; else uint8.", choices=ITEM_SIZES),
     box: Shape | None = _optional(
         "What each operation reads or writes. 0 is a whole dimension: 1,0,0 is a plane.", minimum=0
     ),
@@ -35,11 +39,11 @@ def storage(
         "random", help="Boxes fall anywhere, or follow a grid in row-major order."
     ),
     store: Literal["memory", "disk"] = hr.workload(
-        "memory", help="Plain flags, such as --shape, make it disk."
+        "memory", help="Where the array lies. It is disk unless only ts_benchmark's flags are given."
     ),
-    folder: Path | None = _optional("Where scratch stores go, and so which disk is measured. Else TMPDIR."),
-    cache: Literal["warm", "cold"] | None = _optional("The page cache before each repeat: warm."),
-    sync: bool | None = _optional("Whether each write waits until it is durable: true."),
+    folder: Path | None = _optional("Where scratch stores go, and so which disk is measured; else TMPDIR."),
+    cache: Literal["warm", "cold"] | None = _optional("The page cache before each repeat; else warm."),
+    sync: bool | None = _optional("Whether each write waits until it is durable; else true."),
     overwrite: bool | None = _optional("Let writes destroy the values in a spec's existing array."),
     tensorstore_spec: Json | None = _optional("The array, as a TensorStore spec on memory:// or file://."),
     context_spec: Json | None = _optional("TensorStore's context."),
@@ -52,25 +56,29 @@ def storage(
         if_none="",
         help="Without a box's shape, the box is the largest cube of this size.",
     ),
-    total_read_bytes: Total = hr.workload(-1, help=f"Read {_TOTAL} Plain flags make it auto."),
-    total_write_bytes: Total = hr.workload(0, help=f"Written {_TOTAL}"),
-    repeat_reads: int = hr.workload(1, minimum=0, help="Plain flags make it 3."),
-    repeat_writes: int = hr.workload(0, minimum=0, help="All writes come before the reads."),
+    total_read_bytes: Total = hr.workload(-1, help=f"Bytes read {_TOTAL} {_ON_DISK} auto."),
+    total_write_bytes: Total = hr.workload(0, help=f"Bytes written {_TOTAL}"),
+    repeat_reads: int = hr.workload(1, minimum=0, help=f"How often the reads are timed. {_ON_DISK} 3."),
+    repeat_writes: int = hr.workload(
+        0, minimum=0, help="How often the writes are timed, all before the reads."
+    ),
     alsologtostderr: bool | None = _optional("Log each repeat as it ends."),
-    library: str = hr.knob(
-        defaults.library,
-        choices=LIBRARIES,
-        groups={"all": list(LIBRARIES)},
-        help="Else tensorstore, or h5py for HDF5.",
+    library: str = library_axis(
+        LIBRARIES, defaults.library, help="By default tensorstore, or h5py for HDF5."
     ),
     store_format: Format | None = hr.knob(defaults.store_format, if_none="", help="The format of the store."),
     stored_chunks: Shape = hr.knob(
         defaults.stored_chunks, minimum=0, help="The chunks in the store. With --data or --box, several race."
     ),
-    shards: Shape | None = hr.knob(None, minimum=0, if_none="", help="For zarr3-sharded; else up to 32 MiB."),
+    shards: Shape | None = hr.knob(
+        None, minimum=0, if_none="", help="The shards of zarr3-sharded; else up to 32 MiB."
+    ),
     codec: Codec | None = hr.knob(defaults.codec, if_none="", help="Compression. With --data, several race."),
     cache_size: int | None = hr.knob(
-        None, minimum=0, if_none="", help="Bytes of the library's chunk cache; else its own default."
+        None,
+        minimum=0,
+        if_none="",
+        help="The size of the library's chunk cache, such as 256MiB; else its own default.",
     ),
     buffer_order: Order = hr.knob("C", help="Of the arrays that are read and written."),
     in_flight: int | None = hr.knob(
@@ -141,7 +149,7 @@ def _library_can(
     if tensorstore_spec is not None and library != "tensorstore":
         return "only tensorstore takes a spec; describe the array with --shape, --dtype and --stored-chunks"
     if store_format and store_format not in own.formats:
-        return f"has only --store-format {', '.join(own.formats)}"
+        return f"has only --store-format {' or '.join(own.formats)}"
     if store == "memory" and not own.has_memory_store:
         return "has no store in memory"
     return not cache_size or own.has_cache or "has no chunk cache"

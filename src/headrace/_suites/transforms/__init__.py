@@ -8,6 +8,7 @@ from typing import Any
 import headrace as hr
 from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python
+from headrace._suites.library_axis import library_axis
 from headrace._suites.transforms.contenders import NEEDS
 from headrace._suites.transforms.tasks import TASKS
 
@@ -23,9 +24,9 @@ _ENVIRONMENT = {
 @hr.benchmark
 def transforms(
     state: hr.State,
-    transform: str = hr.workload(choices=TASKS, help="By its name in torchvision."),
+    transform: str = hr.workload(choices=TASKS, help="The step, by its name in torchvision."),
     image_size: int = hr.workload(224, minimum=32, maximum=2048, help="The side of the output, in pixels."),
-    library: str = hr.knob(choices=NEEDS, help="The contender."),
+    library: str = library_axis(NEEDS),
 ) -> None:
     """Race image transforms, one image at a time."""
     from headrace._suites.transforms.trial import race  # Planning does without NumPy.

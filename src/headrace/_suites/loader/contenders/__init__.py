@@ -46,9 +46,8 @@ class Contender:
         lack = missing(self.needs, self.extra or self.name, self.name)
         if lack and not self.extra:
             cause = lack if own_python(self.name) else f"needs {self.name}"
-            return (
-                f"{cause}: run `make {self.name}` and set {variable(self.name)}=build/{self.name}/bin/python"
-            )
+            setting = f"{variable(self.name)}=build/{self.name}/bin/python"
+            return f"{cause}: in a checkout of Headrace, run `make {self.name}` and set {setting}"
         return lack
 
     def cannot_read(self, dataset: Dataset) -> list[str]:

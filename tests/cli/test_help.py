@@ -1,0 +1,47 @@
+"""Every `--help` shows an example, the examples are valid, and the suites agree."""
+
+import shlex
+
+import pytest
+
+from headrace._cli import main
+from headrace._cli.app import COMMANDS
+from headrace._cli.axis_flags import split_words
+from headrace._harness.plan import describe, plan
+from headrace._harness.process import WorkerOptions
+from headrace._harness.sweep import DEFAULT_TIMEOUT, make_request
+from headrace._harness.target import parse_target
+from headrace._suites import SUITES
+
+OPTIONS = WorkerOptions(DEFAULT_TIMEOUT)
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_shows_an_example(command, capsys):
+    assert main([*command.split(), "--help"]) == 0
+    shown = capsys.readouterr().out
+    assert f"Example: headrace {command}" in shown
+    assert main(["help", *command.split()]) == 0
+    assert capsys.readouterr().out == shown
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_a_suites_help_ends_in_an_example_that_plans(suite, capsys, tmp_path, monkeypatch):
+    (tmp_path / "photos").mkdir()
+    monkeypatch.chdir(tmp_path)
+    assert main(["run", suite, "--help"]) == 0
+    example = capsys.readouterr().out.splitlines()[-1].removeprefix("  Example: headrace run ")
+    label, flags = split_words(word for word in shlex.split(example) if word != "--quick")
+    target = parse_target(label, SUITES)
+    request = make_request(target, flags, preset=None, rounds=1, quick=True, timeout=None, earlier=None)
+    [planned] = plan(target, request, OPTIONS)
+    assert (planned.name, len(planned.cases) > 1) == (suite, True)
+
+
+@pytest.mark.parametrize("suite", SUITES)
+def test_every_suite_explains_its_axes_and_takes_library_all(suite):
+    [described] = describe(parse_target(suite, SUITES), OPTIONS)
+    axes = {axis.name: axis for axis in described.axes}
+    assert all(axis.help.endswith(".") for axis in axes.values())
+    assert (axes["library"].role, axes["library"].groups) == ("knob", ["all"])
+    assert [contender.params["library"] for contender in described.contenders] == axes["library"].choices
