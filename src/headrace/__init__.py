@@ -3,7 +3,7 @@
 Every name is imported on first use, so a trial pays only for what its benchmark touches.
 """
 
-from importlib import import_module
+from importlib import import_module as _import_module
 
 TYPE_CHECKING = False  # Type checkers take this name as true; importing typing would triple our import time.
 if TYPE_CHECKING:
@@ -67,10 +67,10 @@ if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a m
 
     def __getattr__(name: str) -> object:
         if name == "transforms":
-            return import_module("headrace.transforms")
+            return _import_module("headrace.transforms")
         if name not in _HOMES:
             raise AttributeError(f"module 'headrace' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"headrace.{_HOMES[name]}"), name)
+        value = globals()[name] = getattr(_import_module(f"headrace.{_HOMES[name]}"), name)
         return value
 
     def __dir__() -> list[str]:

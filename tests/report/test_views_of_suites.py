@@ -1,11 +1,8 @@
-import itertools
-
 import pytest
 
-from headrace._report.views import conv, run_view
+from headrace._report.views import run_view
 from headrace._results.run import BenchmarkRecord, Request, Run
 from headrace._results.trial import Metric
-from headrace._suites.conv.methods import objection
 
 
 def sections(run, **query):
@@ -110,13 +107,6 @@ def test_three_algorithms_stand_side_by_side_and_stacks_add_up(timed):
     assert (large["badge"], winograd["detail"]) == ("not raced", "Winograd needs a 3×3 kernel, not 5×5.")
     *segments, _ = charts(found)["Where the time goes"]["figure"]["data"]
     assert [sum(row) for row in zip(*(segment["x"] for segment in segments), strict=True)] == [8, 9]
-
-
-def test_the_view_and_the_suite_agree_on_where_an_algorithm_applies():
-    kernels = [(1, 1), (3, 3), (3, 5), (9, 1), (17, 17)]
-    for algorithm, kernel, stride in itertools.product(["ft-8x8", "ft-16x16", "wt-8x8"], kernels, [1, 2]):
-        workload = {"kernel_size": list(kernel), "stride": stride}
-        assert conv.objection(algorithm, workload) == objection(algorithm, kernel, stride)
 
 
 def test_storage_is_charted_by_library_strategy_and_layout(timed):

@@ -1,29 +1,19 @@
 """What a run's tables say, apart from how they are drawn."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from headrace._report.columns import Column, phase_columns
-from headrace._report.text import counted, settings_text, value_text
+from headrace._report.columns import Column
+from headrace._report.labels import Labels
+from headrace._report.remarks import Remark, remarks_on_rows, remarks_on_run
+from headrace._report.text import counted
 from headrace._report.units import quantity
 from headrace._report.verdict import verdict
 from headrace._results.case import Case
 from headrace._results.ranking import Entry, Race, by_workload, race_of
 from headrace._results.run import BenchmarkRecord, Run
-
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_MOST_NAMED = 8
-
-
-@dataclass(frozen=True)
-class Remark:
-    """A line under a table."""
-
-    tag: str
-    """A footnote's mark, a status, "phases" or "note"."""
-    text: str
 
 
 @dataclass(frozen=True)
@@ -105,145 +95,29 @@ def sheet_of(run: Run, group: Group, part: Sequence[list[Case]] = ()) -> Sheet:
     """Given a `part` of the group's workloads it has only their rows, labelled as in the whole."""
     races = [race_of(cases) for cases in part or group.workloads]
     record = run.benchmarks.get(group.benchmark, BenchmarkRecord())
-    sheet = _Builder(races, record, group).sheet(group.with_notes)
-    return replace(sheet, benchmark=group.benchmark, verdict=_census(races)) if run.origin else sheet
+    every = [case.params for cases in group.workloads for case in cases]
+    labels = Labels(races, every, record.if_none, by_name=group.by_name)
+    return Sheet(
+        benchmark=group.benchmark,
+        settings=labels.settings(),
+        rows=labels.rows,
+        labels=labels.columns(),
+        phases=labels.phase_table(),
+        remarks=[*remarks_on_rows(labels), *(remarks_on_run(record) if group.with_notes else ())],
+        verdict=_census(races) if run.origin else _sentence(races, labels),
+        conclusion=record.conclusion if group.with_notes else [],
+        races=races,
+        name=labels.name,
+    )
 
 
-def telling_apart(axes: Iterable[str], settings: list[dict[str, Any]]) -> list[str]:
-    """The axes, less each that follows from those before it, as a layout may from a library."""
-    kept: list[str] = []
-    keys: list[tuple[str, ...]] = [()] * len(settings)
-    for name in axes:
-        finer = [(*key, repr(own.get(name))) for key, own in zip(keys, settings, strict=True)]
-        if len(set(finer)) > len(set(keys)):
-            kept, keys = [*kept, name], finer
-    return kept
-
-
-def _footnotes(entry: Entry) -> list[str]:
-    return entry.case.caveats + entry.case.notes
+def _sentence(races: list[Race], labels: Labels) -> str:
+    if len(races) > 1 and labels.rows:
+        return "There is no winner: each row is a different workload, and only knobs race."
+    return verdict(races[0], lambda entry: labels.name(entry) + labels.marked(entry))
 
 
 def _census(races: list[Race]) -> str:
     statuses = Counter(entry.case.outcome.status for race in races for entry in race.entries)
     parts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
     return f"{counted(statuses.total(), 'case')}: {parts}."
-
-
-class _Builder:
-    def __init__(self, races: list[Race], record: BenchmarkRecord, group: Group) -> None:
-        self._races = races
-        self._record = record
-        self._entries = entries = [entry for race in races for entry in race.entries]
-        self._rows = [entry for entry in entries if entry.timings]
-        first, every = entries[0].case.params, [case.params for cases in group.workloads for case in cases]
-        names = {} if group.by_name else dict.fromkeys(name for params in every for name in params)
-        self._common = [name for name in first if all(params.get(name) == first[name] for params in every)]
-        self._varying = [n for n in names if any(params.get(n) != first.get(n) for params in every)]
-        self._naming = telling_apart(self._varying, every)
-        self._phased = [entry for entry in self._rows if entry.case.phases()]
-        footnotes = dict.fromkeys(text for entry in self._rows for text in _footnotes(entry))
-        self._marks = {text: str(n).translate(_SUPERSCRIPTS) for n, text in enumerate(footnotes, 1)}
-
-    def sheet(self, with_notes: bool) -> Sheet:
-        first, race = self._entries[0], self._races[0]
-        remarks = [
-            *self._phases(),
-            *(Remark(mark, text) for text, mark in self._marks.items()),
-            *self._mishaps(),
-        ]
-        if with_notes:
-            remarks += [Remark("note", note) for note in self._record.notes]
-            for name, metric in self._record.metrics.items():
-                remarks.append(
-                    Remark("note", f"{name.replace('_', ' ')}: {quantity(metric.value, metric.unit)}")
-                )
-        if len(self._races) == 1 or not self._rows:
-            sentence = verdict(race, lambda entry: self._name(entry) + self._marked(entry))
-        else:
-            sentence = "There is no winner: each row is a different workload, and only knobs race."
-        settings = {name: self._value(first, name) for name in self._common}
-        settings = {
-            name: value for name, value in settings.items() if value != "" or first.case.params[name] == ""
-        }
-        conclusion = self._record.conclusion if with_notes else []
-        return Sheet(
-            race.benchmark,
-            settings,
-            self._rows,
-            self._labels(),
-            self._phase_table(),
-            remarks,
-            sentence,
-            conclusion,
-            self._races,
-            self._name,
-        )
-
-    def _labels(self) -> list[Column]:
-        columns = []
-        if len(self._races) == 1 and len(self._entries) > 1:
-            shared = Counter(entry.rank for entry in self._rows)
-            places = [f"{e.rank}{'=' * (shared[e.rank] > 1)}" if e.rank else "–" for e in self._rows]
-            columns.append(Column("#", "", places, left=True))
-        columns += [self._axis_column(name, self._rows) for name in self._varying]
-        if not self._varying:
-            columns.append(Column("", "", [entry.case.benchmark for entry in self._rows], left=True))
-        # Marks go after a name if there is one: after a number they would read as an exponent.
-        named = next((c for c in columns if c.left and c.title != "#"), None)
-        flags = [self._marked(e) + " (wrong)" * (e.case.outcome.status == "wrong") for e in self._rows]
-        if named:
-            named.cells[:] = [cell + flag for cell, flag in zip(named.cells, flags, strict=True)]
-        elif any(flags):
-            columns.append(Column("", "", [flag.strip() for flag in flags], left=True))
-        return columns
-
-    def _axis_column(self, name: str, rows: list[Entry]) -> Column:
-        values = [self._value(entry, name) for entry in rows]
-        numeric = all(type(value) in (int, float) for value in values)
-        return Column(name, "", [value_text(value) for value in values], left=not numeric)
-
-    def _phase_table(self) -> list[Column]:
-        if len(self._phased) < 2 or not self._naming:
-            return []
-        return [self._axis_column(name, self._phased) for name in self._naming] + phase_columns(self._phased)
-
-    def _phases(self) -> Iterator[Remark]:
-        for entry in () if self._phased[1:] and self._naming else self._phased:
-            phases = entry.case.phases()
-            total = sum(phases.values()) or 1.0
-            parts = (f"{name} {quantity(s, 's')} ({s / total:.0%})" for name, s in phases.items())
-            yield Remark("phases", f"{self._name(entry)}, per {entry.timings[0].per}: {', '.join(parts)}")
-
-    def _mishaps(self) -> Iterator[Remark]:
-        alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
-        for entry in self._entries:
-            outcome = entry.case.outcome
-            if outcome.status != "ok":
-                alike[outcome.status, outcome.reason].append(self._name(entry))
-            elif not entry.timings:
-                figures = (f"{name} {quantity(m.value, m.unit)}" for name, m in entry.metrics.items())
-                alike["note", ", ".join(["no time", *figures])].append(self._name(entry))
-            elif entry.rank is None:
-                alike["note", "not ranked, since it counts its work in another unit"].append(
-                    self._name(entry)
-                )
-        for (status, reason), names in alike.items():
-            if len(names) > _MOST_NAMED:
-                names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED:,} more"]
-            yield Remark(status, ", ".join(names) + (f": {reason}" if reason else ""))
-
-    def _value(self, entry: Entry, name: str) -> Any:
-        value = entry.case.params.get(name)
-        return self._record.if_none.get(name) if value is None else value
-
-    def _name(self, entry: Entry) -> str:
-        """`pillow` or `nnpack wt-8x8` where words say enough, else `library=pillow workers=2`."""
-        values = {name: self._value(entry, name) for name in self._naming}
-        if all(value and isinstance(value, str) for value in values.values()):
-            return " ".join(values.values()) or entry.case.benchmark
-        return settings_text(values)
-
-    def _marked(self, entry: Entry) -> str:
-        marks = "˒".join(self._marks.get(text, "") for text in _footnotes(entry))
-        return f" {marks}" if marks and self._name(entry)[-1:].isdigit() else marks

@@ -13,7 +13,7 @@ from headrace._report.markdown import escape
 from headrace._report.spreadsheet import csv_text
 from headrace._report.terminal import paragraph, print_lines, stdout_console
 from headrace._report.text import counted, printable, settings_text, value_text
-from headrace._report.units import number, quantity
+from headrace._report.units import quantity, times
 from headrace._results.case import Case
 from headrace._results.run import Run
 from headrace._results.thrift import peak_memory
@@ -103,11 +103,10 @@ def _gain(choice: Choice, best: Case) -> str:
         return "unknown: the defaults could not be measured"
     if default.knobs == best.knobs:
         return "none: these are the defaults"
-    interval = f" ({number(gain.low)}–{number(gain.high)})" if gain.low and gain.high else ""
     differing = {name: value for name, value in default.knobs.items() if value != best.knobs[name]}
     clear = cost(best).clearly_below(cost(default)) or cost(default).clearly_below(cost(best))
     doubt = "" if clear else ", which is within the noise"
-    return f"{number(gain.value)}×{interval} as fast as the default {settings_text(differing)}{doubt}"
+    return f"{times(gain)} as fast as the default {settings_text(differing)}{doubt}"
 
 
 def _markdown(run: Run, choice: Choice, options: Collection[str]) -> str:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from headrace._results.statistics import Estimate
+
 _TIMES = [(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"), (1.0, "s")]
 _PREFIXES = [(1.0, ""), (1e3, "k"), (1e6, "M"), (1e9, "G"), (1e12, "T")]
 _ROUNDS_TO_ONE = 0.99951  # So that 0.9999 s reads 1.00 s, and not 1,000 ms.
@@ -55,6 +57,16 @@ def number(value: float) -> str:
     if abs(rounded) < 0.1:
         return str(rounded)
     return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
+
+
+def span(ratio: Estimate) -> str:
+    """A ratio's interval in brackets, if it has one."""
+    return f"({number(ratio.low)}–{number(ratio.high)})" if ratio.low and ratio.high else ""
+
+
+def times(ratio: Estimate) -> str:
+    """Such as 1.55× (1.52–1.56)."""
+    return f"{number(ratio.value)}× {span(ratio)}".strip()
 
 
 def duration(seconds: float) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from headrace._report.units import number, quantity
+from headrace._report.units import quantity, times
 from headrace._results.ranking import Entry, Race
 from headrace._results.thrift import cheapest
 
@@ -57,6 +57,4 @@ def _figure(entry: Entry) -> str:
 
 
 def _lead(winner: Entry, other: Entry, name: Callable[[Entry], str]) -> str:
-    ratio = other.cost.over(winner.cost)
-    interval = f" ({number(ratio.low)}–{number(ratio.high)})" if ratio.low and ratio.high else ""
-    return f"{number(ratio.value)}×{interval} as fast as {name(other)}"
+    return f"{times(other.cost.over(winner.cost))} as fast as {name(other)}"

@@ -36,9 +36,14 @@ class Timing:
     """For another tool's file: its figures over all samples. `seconds` is then that mean."""
 
     @property
+    def cost(self) -> Estimate:
+        """Seconds per unit of work: a knob such as a batch size may change what a call does."""
+        return self.seconds.per(self.work)
+
+    @property
     def rate(self) -> Estimate:
         """In `unit`."""
-        return self.seconds.per(self.work).inverse()
+        return self.cost.inverse()
 
 
 class Case(Record):

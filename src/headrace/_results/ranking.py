@@ -25,8 +25,8 @@ class Entry:
 
     @property
     def cost(self) -> Estimate:
-        """Headline seconds per unit of work: a knob such as a batch size may change what a call does."""
-        return self.timings[0].seconds.per(self.timings[0].work)
+        """The headline's."""
+        return self.timings[0].cost
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,8 @@ def _as_tuple(value: Any) -> Any:
 
 
 def cost(case: Case) -> Estimate:
-    timing = case.timings()[0]
-    return timing.seconds.per(timing.work)
+    """The headline's."""
+    return case.timings()[0].cost
 
 
 class Tuning:

@@ -5,7 +5,7 @@ const TOKEN_KEY = "headrace.token";
 /** Sends "unauthorized", which concerns the whole page rather than one request. */
 export const connection = new EventTarget();
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /** `errors` maps a field, or "" for the whole request, to its message. */
   constructor(status, errors) {
     super(Object.values(errors).join(" "));

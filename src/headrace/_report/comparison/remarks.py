@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from headrace._report.comparison.tables import percent, ratio_text
-from headrace._report.sheets import Remark
+from headrace._report.remarks import Remark
 from headrace._report.text import counted, settings_text
 from headrace._results.comparison.result import Comparison, Uncompared, without_rows
 

@@ -11,11 +11,12 @@ from headrace._report.views.ranking import why_absent
 from headrace._report.views.readings import speed
 from headrace._report.views.scene import Scene, first_of_each, setting
 from headrace._results.ranking import Entry, race_of
+from headrace._tiles import objection
 
 KNOBS = {"library", "algorithm"}
 
 _OURS = "headrace"
-_ALGORITHMS = {"ft-8x8": ("FFT 8×8", 8), "ft-16x16": ("FFT 16×16", 16), "wt-8x8": ("Winograd 8×8", 8)}
+_ALGORITHMS = {"ft-8x8": "FFT 8×8", "ft-16x16": "FFT 16×16", "wt-8x8": "Winograd 8×8"}
 _PHASES = {
     "input_transform": "var(--series-6)",
     "kernel_transform": "var(--series-1)",
@@ -44,17 +45,12 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     yield parts.charts([_stacks(scene)])
 
 
-def objection(algorithm: str, workload: Mapping[str, Any]) -> str | None:
-    """Why an algorithm does not apply. The suite leaves such a one out by default, and so records nothing."""
-    kernel, stride, tile = workload.get("kernel_size"), workload.get("stride", 1), _ALGORITHMS[algorithm][1]
-    if stride != 1:
-        return f"FFT and Winograd need stride 1, not {stride}"
+def _objection(algorithm: str, workload: Mapping[str, Any]) -> str | None:
+    """The suite leaves out an algorithm that does not apply, and so records no reason."""
+    kernel = workload.get("kernel_size")
     if not (isinstance(kernel, list) and kernel and all(map(is_number, kernel))):
         return None
-    size = "×".join(map(str, kernel))
-    if algorithm.startswith("wt") and kernel != [3, 3]:
-        return f"Winograd needs a 3×3 kernel, not {size}"
-    return f"{algorithm} takes kernels up to {tile}×{tile}, not {size}" if max(kernel) > tile else None
+    return objection(algorithm, kernel, workload.get("stride", 1))
 
 
 def _title(phase: str) -> str:
@@ -62,9 +58,9 @@ def _title(phase: str) -> str:
 
 
 def _card(algorithm: str, entry: Entry | None, workload: Mapping[str, Any], leaders: list[str]) -> Json:
-    title = _ALGORITHMS[algorithm][0]
+    title = _ALGORITHMS[algorithm]
     if not (entry and entry.timings):
-        if reason := objection(algorithm, workload):
+        if reason := _objection(algorithm, workload):
             return parts.card(title, detail=f"{reason}.", badge="does not apply")
         status, reason = why_absent(entry) if entry else ("not raced", "This run did not ask for it.")
         return parts.card(title, detail=reason, badge=status, tone=TONES.get(status, ""))

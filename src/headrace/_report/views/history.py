@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 
 from headrace._report.columns import Column
 from headrace._report.text import counted
-from headrace._report.units import number
+from headrace._report.units import number, span
 from headrace._report.views import figures, lines, parts
 from headrace._report.views.generic import direction
 from headrace._report.views.lines import Line, Point
 from headrace._report.views.parts import TONES, Json
-from headrace._report.views.readings import Reading, span, speed
+from headrace._report.views.readings import Reading, speed
 from headrace._report.views.tables import case_token, table, table_section
 from headrace._results.case import Case
 from headrace._results.comparison.hardware import differences
@@ -96,7 +96,7 @@ def _cards(timed: list[tuple[_Sighting, Reading]]) -> list[Json]:
         what = "time" if latest.unit == "s" else "throughput"
         since = own[0][0].date or own[0][0].name
         change = parts.card(
-            "Latest over first", f"{number(ratio.value)}×", span(ratio).strip(), f"In {what}, since {since}"
+            "Latest over first", f"{number(ratio.value)}×", span(ratio), f"In {what}, since {since}"
         )
     return [
         parts.card("Latest", latest.scale(latest.figure.value), latest.scale.unit, latest.interval()),

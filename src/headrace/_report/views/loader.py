@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
 from headrace._report.text import counted
-from headrace._report.units import number, quantity, scale_for
+from headrace._report.units import number, quantity, scale_for, span
 from headrace._report.verdict import verdict
 from headrace._report.views import figures, lines, parts
 from headrace._report.views.figures import Bar
 from headrace._report.views.lines import Line, Point, is_number
 from headrace._report.views.parts import Json
 from headrace._report.views.ranking import Facts, ranking, speedup, why_absent
-from headrace._report.views.readings import Reading, cores_used, memory, span, speed
+from headrace._report.views.readings import Reading, cores_used, memory, speed
 from headrace._report.views.scene import Scene, first_of_each, setting
 from headrace._results.ranking import Entry, race_of
 
@@ -103,7 +103,7 @@ def _lead(entries: list[Entry]) -> Json:
         return parts.card(label, detail="No other framework has a result.")
     ratio = rival.cost.over(subject.cost)
     detail = f"{_library(subject)} over pytorch" + f"; it {_DIFFERENT_WORK}" * _differs(subject)
-    return parts.card(label, f"{number(ratio.value)}×", span(ratio).strip(), detail)
+    return parts.card(label, f"{number(ratio.value)}×", span(ratio), detail)
 
 
 def _bandwidth(scene: Scene) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
-from headrace._report.sheets import Remark
+from headrace._report.remarks import Remark
 from headrace._report.text import printable, value_text
 
 Json = dict[str, Any]

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from headrace._report.units import number, scale_for
+from headrace._report.units import scale_for, times
 from headrace._report.views.figures import ACCENT, NEUTRAL
 from headrace._report.views.parts import TONES, Json
-from headrace._report.views.readings import span, speed
+from headrace._report.views.readings import speed
 from headrace._results.case import NOT_RUN
 from headrace._results.ranking import Entry
 
@@ -52,10 +52,7 @@ def ranking(
 
 
 def speedup(entry: Entry, over: Entry) -> str:
-    if entry is over:
-        return "1.00×"
-    ratio = over.cost.over(entry.cost)
-    return f"{number(ratio.value)}×{span(ratio)}"
+    return "1.00×" if entry is over else times(over.cost.over(entry.cost))
 
 
 def why_absent(entry: Entry) -> tuple[str, str]:

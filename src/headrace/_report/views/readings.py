@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from headrace._report.text import counted
-from headrace._report.units import Scale, number, scale_for
+from headrace._report.units import Scale, scale_for
 from headrace._results.case import Timing, by_measurement
 from headrace._results.ranking import Entry
 from headrace._results.statistics import Estimate, estimate
@@ -48,8 +48,3 @@ def cores_used(entry: Entry) -> Reading | None:
     taken = by_measurement(entry.case.trials)[entry.timings[0].name]
     used = [m.cpu_seconds / m.window_seconds for m in taken if m.cpu_seconds is not None and m.window_seconds]
     return Reading(estimate(used), "cores") if used else None
-
-
-def span(ratio: Estimate) -> str:
-    """A ratio's interval, in brackets after a space, if it has one."""
-    return f" ({number(ratio.low)}–{number(ratio.high)})" if ratio.low and ratio.high else ""

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from headrace._report.columns import figure_columns
-from headrace._report.sheets import Group, Remark, Sheet, groups, provenance, sheet_of, telling_apart
+from headrace._report.labels import telling_apart
+from headrace._report.remarks import Remark
+from headrace._report.sheets import Group, Sheet, groups, provenance, sheet_of
 from headrace._report.text import counted, settings_text
 from headrace._report.views import conv, generic, loader, parts, pipeline, storage
 from headrace._report.views.parts import Json

@@ -7,7 +7,7 @@ from dataclasses import replace
 from headrace._results.comparison.criteria import Criteria
 from headrace._results.comparison.hardware import differences
 from headrace._results.comparison.matching import Matching, match
-from headrace._results.comparison.pair import Judge, Judgement, Pair, Ruling, Side, Verdict
+from headrace._results.comparison.pair import Judgement, Pair, Ruling, Side, Verdict
 from headrace._results.comparison.quantities import resolve_metric
 from headrace._results.comparison.result import Comparison, Row, summarise
 from headrace._results.errors import InputError
@@ -15,11 +15,6 @@ from headrace._results.run import Run
 from headrace._results.statistics import standard_deviation
 
 _FOR_A_RATE: dict[Verdict, Verdict] = {"slower": "faster", "faster": "slower"}
-
-
-def compare_runs(old: Run, new: Run, criteria: Criteria, judge: Judge) -> Comparison:
-    [matching] = line_up({None: (old, new)}, criteria)
-    return conclude([matching], judge(matching.pairs), criteria)
 
 
 def line_up(runs: Mapping[str | None, tuple[Run, Run]], criteria: Criteria) -> list[Matching]:
