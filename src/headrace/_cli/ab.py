@@ -62,8 +62,8 @@ def ab(
 ) -> int:
     """Time two versions of the code in turns, and say which cases got slower or faster.
 
-    TARGET is FILE.py[::name], of which each side runs its own copy, or a suite. Axes are flags, as in run.
-    With a TARGET, --help also shows them.
+    TARGET is a suite, or FILE.py[::name], of which each side runs its own copy.
+    Its axes are flags, which --help shows after a TARGET.
 
     Example: headrace ab bench.py --old main --new . --fail-if-slower
 

@@ -38,9 +38,7 @@ def storage(
     strategy: Strategy = hr.workload(
         "random", help="Boxes fall anywhere, or follow a grid in row-major order."
     ),
-    store: Literal["memory", "disk"] = hr.workload(
-        "memory", help="Where the array lies. It is disk unless only ts_benchmark's flags are given."
-    ),
+    store: Literal["memory", "disk"] = hr.workload("memory", help=f"Where the array lies. {_ON_DISK} disk."),
     folder: Path | None = _optional("Where scratch stores go, and so which disk is measured; else TMPDIR."),
     cache: Literal["warm", "cold"] | None = _optional("The page cache before each repeat; else warm."),
     sync: bool | None = _optional("Whether each write waits until it is durable; else true."),
