@@ -130,7 +130,7 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
         (
             comparison.rows[0],
             "benchmark params measurement old new ratio low high verdict unit old_noise new_noise threshold "
-            "rule advice file",
+            "rule advice file per",
         ),
         (
             hr.diagnose(range(100), abs, seconds=0.01),

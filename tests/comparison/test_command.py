@@ -138,3 +138,12 @@ def test_bad_input_gets_one_line(compare, words):
 def test_every_option_is_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
     assert set(re.findall(r"--[a-z-]+", manual)) >= COMPARE_FLAGS
+
+
+def test_a_table_says_what_a_time_is_for_and_leaves_out_unset_axes(capsys):
+    race = str(Path(__file__).parents[1] / "results/version-1.json")
+    assert main(["compare", race, race, "--format", "markdown"]) == 0
+    printed = capsys.readouterr().out
+    assert "| old (per image) | new (per image) |" in printed
+    assert "### loader samples=128" in printed
+    assert {row.per for row in hr.compare(race, race).rows} == {"image"}

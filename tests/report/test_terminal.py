@@ -31,6 +31,15 @@ def test_caveats_phases_and_notes_stand_under_the_table(loader_race, table):
     assert "note  The data is synthetic" in text
 
 
+def test_a_row_is_named_by_its_words_and_then_its_other_settings(timed, table):
+    def ending(*knobs):
+        return table(Run(cases=[timed("b", n, own) for n, own in enumerate(knobs, 1)])).splitlines()[-1]
+
+    mixed = [{"library": "a", "size": "auto"}, {"library": "a", "size": 2}, {"library": "b", "size": 2}]
+    assert re.fullmatch(r"a \(size=auto\) is fastest .* as fast as a \(size=2\)\.", ending(*mixed))
+    assert re.fullmatch(r"size=1 is fastest .* as fast as size=2\.", ending({"size": 1}, {"size": 2}))
+
+
 def test_the_last_sentence_says_what_won_and_how_surely(case, table):
     def ending(*cases):
         return table(Run(cases=list(cases))).splitlines()[-1]

@@ -30,7 +30,7 @@ from headrace._harness.target import Target
 from headrace._report.catalogue import print_benchmark
 from headrace._report.progress import ProgressBar
 from headrace._report.terminal import stdout_console
-from headrace._report.text import printable
+from headrace._report.text import flag_of, printable
 from headrace._results.errors import InputError
 from headrace._results.file import new_file
 from headrace._results.sequential import DEFAULT_PAIRS
@@ -137,7 +137,7 @@ def print_axes(
 
 
 _OWN_OPTIONS = set(inspect.signature(ab).parameters) - {"words", "options"}
-OPTIONS = {"--help", *COMPARE_FLAGS, *("--" + name.replace("_", "-") for name in _OWN_OPTIONS)}
+OPTIONS = {"--help", *COMPARE_FLAGS, *map(flag_of, _OWN_OPTIONS)}
 
 
 def _result_files(target: str, folder: Path | None) -> dict[str, Path]:

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from headrace._report.comparison.formats import print_comparison
 from headrace._report.formats import Format
+from headrace._report.text import flag_of
 from headrace._results.comparison.criteria import Criteria, parse_criteria
 from headrace._results.comparison.result import Comparison
 
@@ -59,4 +60,4 @@ class CompareOptions:
         return 1
 
 
-COMPARE_FLAGS = {"--" + field.name.replace("_", "-") for field in fields(CompareOptions)}
+COMPARE_FLAGS = {flag_of(field.name) for field in fields(CompareOptions)}

@@ -12,6 +12,7 @@ from headrace._dashboard.catalogue import Offer
 from headrace._dashboard.lull import USUAL_PAUSE_SECONDS
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import Sweep, make_request
+from headrace._report.text import flag_of
 from headrace._results.errors import InputError
 
 _MOST_ROUNDS = 1000
@@ -100,7 +101,7 @@ def _command(order: Order, offer: Offer, options: Collection[str]) -> str:
     words = ["headrace", "run", offer.target.label]
     words += ["--preset", order.preset] if order.preset else []
     for name, texts in order.axes.items():
-        axis, flag = offer.axes.get(name.replace("-", "_")), "--" + name.replace("_", "-")
+        axis, flag = offer.axes.get(name.replace("-", "_")), flag_of(name)
         for text in texts if not axis or axis.keeps_commas or not texts else [",".join(texts)]:
             if flag in options:
                 words += ["--axis", f"{name}={text}"]

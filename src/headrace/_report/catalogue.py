@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from rich.console import Console
-from rich.text import Text
+from rich.text import Text, flag_of
 
 from headrace._harness.plan import AxisDescription, Description
 from headrace._report.terminal import paragraph, print_lines
@@ -23,7 +23,7 @@ def print_benchmark(benchmark: Description, console: Console, options: Collectio
         "Contenders": [],
     }
     for axis in benchmark.axes:
-        flag, facts = _flag(axis.name), f"[{'; '.join(_facts(axis))}]"
+        flag, facts = flag_of(axis.name), f"[{'; '.join(_facts(axis))}]"
         usage = f"--axis {axis.name}=…" if flag in options else flag
         about = Text.assemble(printable(axis.help + " ").lstrip(), (printable(facts), "dim"))
         sections["Knobs" if axis.role == "knob" else "Workloads"].append((usage, about))
@@ -54,7 +54,7 @@ def _facts(axis: AxisDescription) -> Iterator[str]:
     if low or high:
         yield f"{low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
     if (sources := axis.derived_from) is not None:
-        named = ", ".join(map(_flag, sources)) if len(sources) <= _MOST_SOURCES else "other axes"
+        named = ", ".join(map(flag_of, sources)) if len(sources) <= _MOST_SOURCES else "other axes"
         yield f"default from {named}" if sources else "default chosen at run time"
     elif not axis.defaults:
         yield "required"
@@ -63,7 +63,3 @@ def _facts(axis: AxisDescription) -> Iterator[str]:
     elif not (optional and axis.if_none == ""):
         labels = (axis.if_none or None if value is None else value for value in axis.defaults)
         yield f"default: {', '.join(map(value_text, labels))}"
-
-
-def _flag(axis: str) -> str:
-    return "--" + axis.replace("_", "-")

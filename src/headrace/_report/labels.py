@@ -6,10 +6,8 @@ from itertools import takewhile
 from typing import Any
 
 from headrace._report.columns import Column, phase_columns
-from headrace._report.text import settings_text, value_text
+from headrace._report.text import footnote_marks, settings_text, value_text
 from headrace._results.ranking import Entry, Race
-
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def telling_apart(axes: Iterable[str], settings: list[dict[str, Any]]) -> list[str]:
@@ -31,8 +29,7 @@ class Labels:
         self.entries = [entry for race in races for entry in race.entries]
         self.rows = [entry for entry in self.entries if entry.timings]
         self.phased = [entry for entry in self.rows if entry.case.phases()]
-        footnotes = dict.fromkeys(text for entry in self.rows for text in _footnotes(entry))
-        self.marks = {text: str(n).translate(_SUPERSCRIPTS) for n, text in enumerate(footnotes, 1)}
+        self.marks = footnote_marks(text for entry in self.rows for text in _footnotes(entry))
         self._raced = len(races) == 1 and len(self.entries) > 1
         self._if_none = if_none
         first = self.entries[0].case.params

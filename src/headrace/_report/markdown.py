@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from headrace._report.columns import Column, figure_columns
+from headrace._report.remarks import Remark
 from headrace._report.sheets import provenance, sheets
 from headrace._report.text import printable, settings_text
 from headrace._results.run import Run
@@ -22,10 +23,14 @@ def to_markdown(run: Run) -> str:
             blocks.append("\n".join(table_lines(sheet.labels + figure_columns(sheet.rows, ranges=True))))
         if sheet.phases:
             blocks.append("\n".join(table_lines(sheet.phases)))
-        blocks.append("\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in sheet.remarks))
+        blocks.append(remark_list(sheet.remarks))
         blocks.append(f"**{escape(sheet.verdict.strip())}**")
         blocks += map(escape, sheet.conclusion)
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def remark_list(remarks: Iterable[Remark]) -> str:
+    return "\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in remarks)
 
 
 def table_lines(columns: list[Column]) -> Iterator[str]:

@@ -3,13 +3,14 @@
 import os
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.console import Console
 from rich.text import Text
 
 from headrace._report.columns import SPEEDUP, Column, figure_columns
 from headrace._report.grid import GAP, draw, width_of
+from headrace._report.remarks import Remark
 from headrace._report.sheets import Sheet, provenance, sheets
 from headrace._report.text import printable, settings_text
 from headrace._results.ranking import Entry
@@ -56,6 +57,16 @@ def paragraph(text: Text, console: Console, lead: Text | None = None) -> Iterato
         lead, start = Text(" " * lead.cell_len), start + len(line)
 
 
+def remark_lines(remarks: Sequence[Remark], console: Console) -> Iterator[Text]:
+    """Hanging from their tags, and then a blank line if there are any."""
+    indent = max((len(remark.tag) for remark in remarks), default=0)
+    for remark in remarks:
+        tag = Text(remark.tag.rjust(indent) + "  ", _TAG_STYLES.get(remark.tag, "dim"))
+        yield from paragraph(Text(printable(remark.text)), console, tag)
+    if remarks:
+        yield Text()
+
+
 def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
     settings = Text(printable(settings_text(sheet.settings, "  ")))
     yield from paragraph(settings, console, Text(printable(sheet.benchmark) + "  ", "bold cyan"))
@@ -68,12 +79,7 @@ def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
             yield Text()
             yield from draw(columns, [""] * len(columns[0].cells), console.width)
     yield Text()
-    indent = max((len(remark.tag) for remark in sheet.remarks), default=0)
-    for remark in sheet.remarks:
-        tag = Text(remark.tag.rjust(indent) + "  ", _TAG_STYLES.get(remark.tag, "dim"))
-        yield from paragraph(Text(printable(remark.text)), console, tag)
-    if sheet.remarks:
-        yield Text()
+    yield from remark_lines(sheet.remarks, console)
     yield from paragraph(Text(printable(sheet.verdict), "bold"), console)
     for number, text in enumerate(sheet.conclusion, 1):
         yield Text()

@@ -2,9 +2,10 @@
 
 import json
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SEPARATE_OR_REORDER = {
     *map(chr, range(0x202A, 0x202F)),
     *map(chr, range(0x2066, 0x206A)),
@@ -33,8 +34,17 @@ def value_text(value: Any) -> str:
     return "none" if value is None else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def settings_text(settings: Mapping[str, Any], separator: str = " ") -> str:
     return separator.join(f"{name}={value_text(value)}" for name, value in settings.items())
+
+
+def footnote_marks(texts: Iterable[str]) -> dict[str, str]:
+    """A raised number for each distinct text."""
+    return {text: str(n).translate(_SUPERSCRIPTS) for n, text in enumerate(dict.fromkeys(texts), 1)}
 
 
 def counted(count: int, noun: str) -> str:

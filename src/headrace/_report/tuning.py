@@ -12,7 +12,7 @@ from headrace._report.formats import Format
 from headrace._report.markdown import escape
 from headrace._report.spreadsheet import csv_text
 from headrace._report.terminal import paragraph, print_lines, stdout_console
-from headrace._report.text import counted, printable, settings_text, value_text
+from headrace._report.text import counted, flag_of, printable, settings_text, value_text
 from headrace._report.units import quantity, times
 from headrace._results.case import Case
 from headrace._results.run import Run
@@ -73,7 +73,7 @@ def _facts(choice: Choice, options: Collection[str]) -> Iterator[tuple[str, str]
 
 
 def _flag(name: str, value: Any, options: Collection[str]) -> str:
-    flag, text = "--" + name.replace("_", "-"), _flag_text(value)
+    flag, text = flag_of(name), _flag_text(value)
     return f"--axis {shlex.quote(f'{name}={text}')}" if flag in options else f"{flag}={shlex.quote(text)}"
 
 

@@ -14,13 +14,13 @@ from headrace._report.comparison.remarks import remarks, summary
 from headrace._report.comparison.tables import Table, advice_marks, tables
 from headrace._report.formats import Format
 from headrace._report.grid import draw, width_of
-from headrace._report.markdown import escape, table_lines
+from headrace._report.markdown import escape, remark_list, table_lines
 from headrace._report.spreadsheet import csv_text
-from headrace._report.terminal import paragraph, print_lines, stdout_console
+from headrace._report.terminal import paragraph, print_lines, remark_lines, stdout_console
 from headrace._report.text import printable
 from headrace._results.comparison.result import Comparison, Row, without_rows
 
-_STYLES = {"slower": "bold red", "faster": "green", "failed": "red", "skipped": "yellow"}
+_STYLES = {"slower": "bold red", "faster": "green"}
 _CSV_FIELDS = [
     *(field.name for field in fields(Row) if field.name not in ("benchmark", "params")),
     *("old_status", "new_status", "reason"),
@@ -43,12 +43,7 @@ def print_tables(comparison: Comparison, console: Console) -> None:
         styles = [_STYLES.get(row.verdict, "") for row in table.rows]
         for columns in _fitted(table, console.width):
             lines += [*draw(columns, styles, console.width), Text()]
-    found = list(remarks(comparison, marks))
-    indent = max((len(remark.tag) for remark in found), default=0)
-    for remark in found:
-        tag = Text(remark.tag.rjust(indent) + "  ", _STYLES.get(remark.tag, "dim"))
-        lines += paragraph(Text(printable(remark.text)), console, tag)
-    lines += [Text()] * bool(found)
+    lines += remark_lines(list(remarks(comparison, marks)), console)
     print_lines([*lines, *paragraph(Text(summary(comparison), "bold"), console)], console)
 
 
@@ -59,9 +54,7 @@ def to_markdown(comparison: Comparison) -> str:
     for table in tables(comparison.rows, marks):
         blocks.append(f"### {escape(' '.join(table.heading))}" if table.heading else "")
         blocks.append("\n".join(table_lines(table.labels + table.figures + table.findings)))
-    blocks.append(
-        "\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in remarks(comparison, marks))
-    )
+    blocks.append(remark_list(remarks(comparison, marks)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

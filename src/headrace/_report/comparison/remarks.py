@@ -37,11 +37,8 @@ def summary(comparison: Comparison) -> str:
 
 
 def _describe(case: Uncompared) -> str:
-    name = " ".join(
-        filter(
-            None, [case.benchmark, settings_text(case.params), case.measurement and f"({case.measurement})"]
-        )
-    )
+    settings = settings_text({axis: value for axis, value in case.params.items() if value is not None})
+    name = " ".join(filter(None, [case.benchmark, settings, case.measurement and f"({case.measurement})"]))
     old, new = case.old_status, case.new_status
     if old and new and old != new:
         state = f"was {old}, now {new}"

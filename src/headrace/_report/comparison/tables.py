@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from headrace._report.columns import Column
-from headrace._report.text import value_text
+from headrace._report.text import footnote_marks, value_text
 from headrace._report.units import number, quantity, scale_for
 from headrace._results.comparison.result import Row
 
 _FAR_APART = 100
 _LARGEST_RATIO = 10_000
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,7 @@ class Table:
 
 def advice_marks(rows: Sequence[Row]) -> dict[str, str]:
     """A footnote's mark for each piece of advice."""
-    advice = dict.fromkeys(row.advice for row in rows if row.advice)
-    return {text: str(place).translate(_SUPERSCRIPTS) for place, text in enumerate(advice, 1)}
+    return footnote_marks(row.advice for row in rows if row.advice)
 
 
 def tables(rows: Sequence[Row], marks: dict[str, str]) -> Iterator[Table]:
@@ -54,7 +52,7 @@ def percent(fraction: float) -> str:
 
 
 def _labelled(rows: list[Row]) -> tuple[list[str], list[Row], list[Column]]:
-    """Whatever varies gets a column, and the rest goes in the heading."""
+    """Whatever varies gets a column, and the rest goes in the heading unless it was left unset."""
     first = rows[0]
     heading, labels = [first.file] if first.file else [], []
     benchmarks = Column("benchmark", "", [row.benchmark for row in rows], left=True)
@@ -66,7 +64,7 @@ def _labelled(rows: list[Row]) -> tuple[list[str], list[Row], list[Column]]:
         cells = [value_text(row.params[name]) for row in rows]
         if _varies(axis := Column(name, "", cells, left=type(value) not in (int, float))):
             labels.append(axis)
-        else:
+        elif value is not None:
             heading.append(f"{name}={cells[0]}")
     if _varies(measurements := Column("measurement", "", [row.measurement for row in rows], left=True)):
         labels.append(measurements)
@@ -82,9 +80,11 @@ def _varies(column: Column) -> bool:
 def _figures(rows: list[Row]) -> list[Column]:
     """Each row has its own unit, since the rows of a table may lie nanoseconds and seconds apart."""
     old, new, differences = map(list, zip(*map(_amounts, rows), strict=True))
+    pers = {row.per for row in rows}
+    per = f"per {rows[0].per}" if len(pers) == 1 and rows[0].per not in (None, "call") else ""
     return [
-        Column("old", "", old, margins=_noises([row.old_noise for row in rows])),
-        Column("new", "", new, margins=_noises([row.new_noise for row in rows])),
+        Column("old", per, old, margins=_noises([row.old_noise for row in rows])),
+        Column("new", per, new, margins=_noises([row.new_noise for row in rows])),
         Column("difference", "", differences),
     ]
 

@@ -64,6 +64,7 @@ def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:
         rule=judgement.rule,
         advice=judgement.advice,
         file=file,
+        per=pair.per,
     )
 
 

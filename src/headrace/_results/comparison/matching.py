@@ -61,7 +61,7 @@ def _pair_up(old: Case, new: Case, criteria: Criteria, headline_only: bool, into
         name, unit, per = quantity
         was, now = before.get(quantity), after.get(quantity)
         if was and now:
-            into.pairs.append(Pair(benchmark, params, name, unit, per is not None, was, now, threshold))
+            into.pairs.append(Pair(benchmark, params, name, unit, per is not None, was, now, threshold, per))
             continue
         reason = f"only the {'old' if was else 'new'} run has this" + (f", per {per}" if per else "")
         into.uncompared.append(

@@ -35,6 +35,8 @@ class Pair:
     new: Side
     threshold: float
     """The smallest change that matters, as a fraction."""
+    per: str | None = None
+    """What a time is for, such as a call or an image."""
 
     @property
     def is_rate(self) -> bool:

@@ -36,6 +36,8 @@ class Row:
     advice: str | None
     file: str | None
     """Its name, where two folders are compared."""
+    per: str | None
+    """What `old` and `new` are the time of, such as a call or an image. None for a metric."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from headrace._machine import usable_cores, usable_memory
 from headrace._suites.conv.contenders import CONTENDERS
 from headrace._suites.conv.layers import CLASSIC, CUSTOM, GROUPS, LAYERS, OTHERS, Layer, Size
 from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout, Method, transformed_kernel_bytes
+from headrace._suites.environments import KEEP_FREED_MEMORY
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
 from headrace._tiles import objection
@@ -18,13 +19,8 @@ _OPERATIONS_PER_CORE_SECOND = 90e9
 _SET_UP_BYTES_PER_SECOND = 1e9
 _LEAST_SECONDS, _WINDOW_SECONDS = 0.3, 0.15
 _TARGETS = {"batch_size": 16, "threads": 2}
-_ENVIRONMENT = {
-    # Freed memory stays in the heap: page faults on a fresh output can triple a time.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
-    # The reference's matrix product must leave no threads spinning into the next case.
-    "OPENBLAS_NUM_THREADS": "1",
-}
+# The reference's matrix product must leave no threads spinning into the next case.
+_ENVIRONMENT = KEEP_FREED_MEMORY | {"OPENBLAS_NUM_THREADS": "1"}
 
 
 def _default_layer(

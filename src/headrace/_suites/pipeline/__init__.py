@@ -6,6 +6,7 @@ from time import perf_counter
 
 import headrace as hr
 from headrace._machine import usable_cores, usable_memory
+from headrace._suites.environments import NO_CLOUD_LOOKUP
 from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
@@ -15,13 +16,11 @@ from headrace._suites.pipeline.job import CYCLE_LENGTH, Job, Setting, Shape, pro
 _BYTES_PER_K = 64  # Two float64 operands, and the copies that the libraries and the check make.
 _MOST_SLEEP_MS = 60_000
 _START_UP_SECONDS = 0.3
-_ENVIRONMENT = {
+_ENVIRONMENT = NO_CLOUD_LOOKUP | {
     # One product is one thread's work. BLAS would spread it, and so hide what parallelism does.
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "CUDA_VISIBLE_DEVICES": "",
-    "NO_GCE_CHECK": "true",  # Without these two, TensorFlow looks for a cloud's metadata server.
-    "AWS_EC2_METADATA_DISABLED": "true",
 }
 
 
@@ -112,8 +111,7 @@ def _possible(k: int, element_sleep_ms: tuple[float, float]) -> None:
 
 @pipeline.applies
 def _has_auto(library: str, parallelism: Setting, buffer_size: Setting) -> bool | str:
-    has = CONTENDERS[library].tunes_itself or "auto" not in (parallelism, buffer_size)
-    return has or "has no auto; give --parallelism and --buffer-size numbers"
+    return CONTENDERS[library].tunes_itself or "auto" not in (parallelism, buffer_size) or "has no auto"
 
 
 @pipeline.requires

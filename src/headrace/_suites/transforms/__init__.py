@@ -6,19 +6,14 @@ from statistics import geometric_mean
 from typing import Any
 
 import headrace as hr
+from headrace._suites.environments import KEEP_FREED_MEMORY
 from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
 from headrace._suites.transforms.contenders import NEEDS
 from headrace._suites.transforms.tasks import TASKS
 
-_ENVIRONMENT = {
-    # Freed images stay in the heap. Otherwise the time of a copy would be that of its page faults.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 40),
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
+_ENVIRONMENT = KEEP_FREED_MEMORY | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @hr.benchmark

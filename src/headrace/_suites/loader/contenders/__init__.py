@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
+from headrace._suites.environments import NO_CLOUD_LOOKUP
 from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python, variable
 from headrace._suites.loader.data.dataset import ALPHA_WEBP, CMYK_JPEG, JPEG, Dataset
@@ -70,8 +71,7 @@ _TORCH = ("torch", "torchvision")
 _PLAIN: tuple[Recipe, ...] = ("train", "eval")  # For libraries that have no AutoAugment.
 _USUAL = (JPEG, CMYK_JPEG, "PNG", "WEBP")
 _DALI_FORMATS = (*_USUAL, ALPHA_WEBP, "BMP")
-# Without the first two, TensorFlow looks for a cloud's metadata server.
-_TENSORFLOW_ENV = {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true", "TF_CPP_MIN_LOG_LEVEL": "2"}
+_TENSORFLOW_ENV = NO_CLOUD_LOOKUP | {"TF_CPP_MIN_LOG_LEVEL": "2"}
 
 CONTENDERS = {
     contender.name: contender
