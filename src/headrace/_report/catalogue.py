@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 
 from rich.console import Console
-from rich.text import Text, flag_of
+from rich.text import Text
 
 from headrace._harness.plan import AxisDescription, Description
 from headrace._report.terminal import paragraph, print_lines
-from headrace._report.text import printable, settings_text, value_text
+from headrace._report.text import flag_of, printable, settings_text, value_text
 
 _MOST_SOURCES = 3
 
