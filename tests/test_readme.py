@@ -64,3 +64,15 @@ def test_the_raw_members_and_scale_examples(python):
     rows = race(python, ROOT / "examples/raw_members.py", "--members", "40")
     assert [row["status"] for row in rows] == ["ok"] * 2
     assert python(ROOT / "examples/loader_scale.py", "tar", "10000").startswith("10,000 samples: first batch")
+
+
+def test_the_table_example(python):
+    pytest.importorskip("pyarrow")
+    small = ["--shape", "mixed", "--groups", "1", "--reader", "scanner,headrace", "--axis", "format=parquet"]
+    assert [row["status"] for row in race(python, ROOT / "examples/table_speed.py", *small)] == ["ok"] * 3
+
+
+def test_the_video_example(python):
+    pytest.importorskip("av")
+    small = ["--codec", "h264", "--videos", "1", "--frames", "2", "--loader", "headrace"]
+    assert [row["status"] for row in race(python, ROOT / "examples/video_speed.py", *small)] == ["ok"]

@@ -45,3 +45,11 @@ def test_every_suite_explains_its_axes_and_takes_library_all(suite):
     assert all(axis.help.endswith(".") for axis in axes.values())
     assert (axes["library"].role, axes["library"].groups) == ("knob", ["all"])
     assert [contender.params["library"] for contender in described.contenders] == axes["library"].choices
+
+
+@pytest.mark.parametrize("suite", ["loader", "pipeline", "storage", "conv"])
+def test_workers_names_a_knob_of_every_suite_that_has_parallelism(suite):
+    [described] = describe(parse_target(suite, SUITES), OPTIONS)
+    _, [(name, text)] = split_words([suite, "--workers", "1,2"])
+    assert (name in [axis.name for axis in described.axes if axis.role == "knob"], text) == (True, "1,2")
+    assert split_words(["bench.py", "--workers=3"]) == ("bench.py", [("workers", "3")])

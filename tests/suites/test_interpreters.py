@@ -1,8 +1,9 @@
 """A contender in an interpreter of its own."""
 
-import sysconfig
 import venv
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 import headrace as hr
@@ -26,7 +27,10 @@ def starts(python, tmp_path):
     """Lets `python` see our libraries, though not Headrace, and gives the file that logs its starts."""
     log = tmp_path / "starts"
     logging = f"import sys; print(*sys.orig_argv, file=open({str(log)!r}, 'a'), flush=True)"
-    (packages_of(python) / "ours.pth").write_text(f"{sysconfig.get_path('purelib')}\n{logging}\n")
+    (packages_of(python) / "log.pth").write_text(f"{logging}\n")
+    for path in Path(np.__file__).parents[1].iterdir():
+        if "headrace" not in path.name:
+            (packages_of(python) / path.name).symlink_to(path)
     return log
 
 

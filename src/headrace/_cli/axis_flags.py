@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from headrace._results.errors import InputError
+from headrace._suites import axis_name
 
 Flag = tuple[str, str | None]
 
@@ -31,4 +32,4 @@ def split_words(words: Iterable[str], assignments: Iterable[str] = ()) -> tuple[
         if not name or not has_value:
             raise InputError(f"--axis: got {assignment!r}, expected NAME=VALUES")
         flags.append((name, value))
-    return target, flags
+    return target, [(axis_name(target, name), text) for name, text in flags]

@@ -56,7 +56,7 @@ class SequentialJudge:
 
     def _advice(self, pairs: int, middle: float, low: float, high: float, margin: float) -> str:
         if math.isinf(low):
-            return f"an interval needs --max-pairs {fewest_pairs(self._rows)} or more"
+            return f"An interval needs --max-pairs {fewest_pairs(self._rows)} or more."
         if abs(middle) > margin:  # The interval has to leave out "no change".
             excess = (middle - low if middle > 0 else high - middle) / abs(middle)
         elif abs(middle) < margin:  # It has to fit inside the threshold.
@@ -65,8 +65,8 @@ class SequentialJudge:
             excess = math.inf
         needed = pairs * max(2, excess * excess)  # An interval narrows with the square root of the pairs.
         if needed > MOST_PAIRS:
-            return "use a quieter machine or a larger --threshold"
-        return f"try --max-pairs {10 * math.ceil(needed / 10)}, a quieter machine or a larger --threshold"
+            return "Use a quieter machine or a larger --threshold."
+        return f"Try --max-pairs {10 * math.ceil(needed / 10)}, a quieter machine or a larger --threshold."
 
 
 def fewest_pairs(rows: int) -> int:

@@ -16,3 +16,10 @@ EXAMPLES = {
     "conv": "--layer alexnet --batch-size 16 --quick",
 }
 """Flags that show what each suite is for, in `--help`."""
+
+_WORKERS = {"pipeline": "parallelism", "storage": "in_flight", "conv": "threads"}
+
+
+def axis_name(target: str | None, given: str) -> str:
+    """Each suite calls its parallelism what its libraries do, and `workers` is understood in all."""
+    return _WORKERS.get(target or "", given) if given == "workers" else given

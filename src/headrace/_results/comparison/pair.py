@@ -1,6 +1,6 @@
 """What a decision rule is given, and what it answers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -64,11 +64,10 @@ class Judgement:
 
 @dataclass(frozen=True)
 class Ruling:
-    """A judgement for each pair, in order, and sentences that say how far they can be trusted."""
+    """A judgement for each pair, in order, and sentences that say how far they can be trusted.
+
+    A rule sees all the pairs at once, so that it can allow for their number.
+    """
 
     judgements: Sequence[Judgement]
     notes: Sequence[str] = ()
-
-
-Judge = Callable[[Sequence[Pair]], Ruling]
-"""A rule sees all the pairs at once, so that it can allow for their number."""

@@ -81,7 +81,9 @@ def conv(
     kernel_transform: KernelTransform = hr.knob(
         _kernel_transform, help="timed: inside every call. kept: done once, outside the time."
     ),
-    threads: int = hr.knob(usable_cores(), minimum=1, maximum=1024, help="Threads, pinned to as many cores."),
+    threads: int = hr.knob(
+        usable_cores(), minimum=1, maximum=1024, help="Pinned to as many cores. Also --workers."
+    ),
 ) -> None:
     """Race float32 convolutions, algorithm by algorithm and phase by phase."""
     from headrace._suites.conv.trial import race  # Planning does without NumPy.

@@ -72,7 +72,7 @@ def pipeline(
         _parallelisms,
         minimum=1,
         maximum=256,
-        help=f"Threads or processes; in interleave, {CYCLE_LENGTH} at most. Only tensorflow has auto.",
+        help=f"In interleave, {CYCLE_LENGTH} at most. Only tensorflow has auto. Also --workers.",
     ),
     buffer_size: Setting = hr.knob(_buffer_sizes, minimum=0, maximum=10**5, help="Elements to prefetch."),
 ) -> None:

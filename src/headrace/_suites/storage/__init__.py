@@ -83,7 +83,7 @@ def storage(
         None,
         minimum=1,
         maximum=1 << 16,
-        help="Operations under way at once; else two a core, and at least 8.",
+        help="Operations under way at once; else two a core, and at least 8. Also --workers.",
     ),
 ) -> None:
     """Race libraries and chunk layouts at reading and writing boxes of an array."""

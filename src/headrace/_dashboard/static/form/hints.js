@@ -66,7 +66,7 @@ const SUITES = {
     fields: {
       data: { label: "Your array", help: "A Zarr, N5 or HDF5 path. It is only read.", endsPreset: true },
       shape: { label: "Array shape", help: "" },
-      box: { help: "What each operation reads. ; separates several." },
+      box: { help: "What each operation reads. Separate several with semicolons." },
       strategy: { help: "" },
       library: contenders,
       stored_chunks: { help: "" },
