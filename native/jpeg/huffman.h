@@ -51,8 +51,8 @@ class Coefficient {
 
 // As many AC coefficients as one look-up can see, for a reader that does not want their values.
 struct alignas(2) Skip {
-  static constexpr uint8_t kEndsBlock = 128;  // Added to `advance` if the last is the end of a block.
-  static constexpr uint8_t kTooLong = kBlockSize + 1;  // The `advance` where not even one code fits.
+  static constexpr uint8_t kEndsBlock = 128;       // Added to `advance` if the last is the end of a block.
+  static constexpr uint8_t kTooLong = kBlockSize;  // The `advance` where not even one code fits.
 
   uint8_t bits;
   uint8_t advance;
