@@ -59,7 +59,7 @@ Warp expanded_rotation(const Motion& motion, Size image, const Sampling& samplin
   const bool right_angle = std::fmod(motion.degrees, 90) == 0 && !motion.centre;
   const auto extent = [&](int axis) {
     const auto [low, high] =
-        std::ranges::minmax({corners[0][axis], corners[1][axis], corners[2][axis], corners[3][axis]});
+        std::minmax({corners[0][axis], corners[1][axis], corners[2][axis], corners[3][axis]});
     return static_cast<int>(right_angle ? std::round(high - low) : std::ceil(high) - std::floor(low));
   };
   warp.size = {extent(0), extent(1)};
