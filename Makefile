@@ -1,11 +1,18 @@
 # Every target sets up what it needs in .venv. CONSTRAINTS=constraints.txt installs the pinned versions.
+# FROM=wheel installs the wheel of `make dist` there, and not the checkout itself.
 PYTHON ?= python3
 VENV ?= .venv
+FROM ?= checkout
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
+COMPILED_FILES := pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES))
+PACKAGED_FILES := $(COMPILED_FILES) LICENSE README.md Makefile constraints.txt \
+  $(shell find docs examples src tests -type f -not -path '*/__pycache__/*')
+EXTRAS := cluster+gpu+lint+remote+rivals+storage+tables+test+test-frameworks+video
 
-.PHONY: run serve cluster remote video tables gpu minio test test-gpu test-frameworks rivals ffcv storage lint format clean
+.PHONY: run serve cluster remote video tables gpu minio test test-gpu test-frameworks rivals ffcv storage
+.PHONY: extras dist wheels test-install lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
 	$(BIN)/headrace run loader $(ARGS)
@@ -42,6 +49,16 @@ build/minio/bin/minio:
 
 test-frameworks: $(VENV)/.extra-test-frameworks  ## JAX and Lightning, without which their tests skip
 
+extras: $(VENV)/.extra-$(EXTRAS)  ## Every extra, in one run of pip
+
+dist: dist/.built  ## The source distribution, and a wheel compiled from it, in dist/
+
+wheels: $(VENV)/.extra-wheels  ## Portable wheels for every Python, in wheelhouse/; needs Docker
+	$(BIN)/cibuildwheel $(ARGS)
+
+test-install: dist $(VENV)/.extra-test $(VENV)/.extra-lint  ## Each way to install, in a clean environment
+	$(BIN)/python -m pytest tests/install/distributions.py tests/install/clean_installs.py $(ARGS)
+
 lint: $(VENV)/.built $(VENV)/.extra-lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -55,19 +72,40 @@ format: $(VENV)/.extra-lint
 	$(BIN)/clang-format -i $(CXX_FILES)
 
 clean:
-	rm -rf $(VENV) build
+	rm -rf $(VENV) build dist wheelhouse
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Headrace needs Python 3.11 or newer: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.built: pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES)) | $(BIN)/python
+ifeq ($(FROM),wheel)
+$(VENV)/.built: dist/.built $(VENV)/.from-wheel
+	$(INSTALL) --force-reinstall --no-deps dist/*.whl  # Its version is the same as before.
+	$(INSTALL) dist/*.whl
+	@touch $@
+else
+$(VENV)/.built: $(COMPILED_FILES) $(VENV)/.from-checkout
 	@echo "Compiling and installing Headrace, which takes about a minute."
 	$(INSTALL) --editable .
 	@touch $@
+endif
 
-# Installs an extra's list alone, which does not compile the package again.
-$(VENV)/.extra-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["project"]["optional-dependencies"]["$*"], sep="\n")' > $@.txt
-	$(INSTALL) --requirement $@.txt
+# Newer than .built whenever FROM has changed.
+$(VENV)/.from-checkout $(VENV)/.from-wheel: | $(BIN)/python
+	@rm -f $(VENV)/.from-*
 	@touch $@
+
+dist/.built: $(PACKAGED_FILES) | $(VENV)/.extra-dist
+	rm -rf dist
+	$(BIN)/python -m build --quiet $(if $(CONSTRAINTS),--dependency-constraints-txt $(CONSTRAINTS))
+	@touch $@
+
+# Installs the lists of one extra, or of several joined by +, which does not compile the package again.
+$(VENV)/.extra-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c '$(LIST_EXTRAS)' $(subst +, ,$*) > $@.txt
+	$(INSTALL) --requirement $@.txt
+	@touch $@ $(addprefix $(VENV)/.extra-,$(subst +, ,$*))
+
+LIST_EXTRAS := import sys, tomllib; \
+  extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
+  print(*(line for name in sys.argv[1:] for line in extras[name]), sep="\n")
