@@ -40,6 +40,13 @@ def test_a_row_is_named_by_its_words_and_then_its_other_settings(timed, table):
     assert re.fullmatch(r"size=1 is fastest .* as fast as size=2\.", ending({"size": 1}, {"size": 2}))
 
 
+def test_a_library_whose_cases_are_all_skipped_is_named_once(timed, table):
+    cases = [timed("b", None, {"library": "a", "size": n}, blocked="absent") for n in (1, 2)]
+    cases += [timed("b", 1, {"library": "b", "size": 1})]
+    cases += [timed("b", None, {"library": "b", "size": 2}, blocked="absent")]
+    assert "skipped  a, b (size=2): absent" in table(Run(cases=cases))
+
+
 def test_the_last_sentence_says_what_won_and_how_surely(case, table):
     def ending(*cases):
         return table(Run(cases=list(cases))).splitlines()[-1]

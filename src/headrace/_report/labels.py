@@ -41,6 +41,7 @@ class Labels:
         self._worded = list(
             takewhile(lambda n: all(_is_word(self._shown(n, p)) for p in every), self._naming)
         )
+        self._cases_of = Counter(map(self._first_word, self.entries))
 
     def settings(self) -> dict[str, Any]:
         """The axes that every row has in common."""
@@ -56,6 +57,13 @@ class Labels:
             return settings_text(values) or entry.case.benchmark
         rest = settings_text({name: value for name, value in values.items() if value != ""})
         return f"{words} ({rest})" if rest else words
+
+    def names(self, entries: list[Entry]) -> list[str]:
+        """Of several. Where all of a library's cases are among them, its first word stands for those."""
+        words = list(map(self._first_word, entries))
+        whole = {word for word, count in Counter(words).items() if word and count == self._cases_of[word]}
+        named = (word if word in whole else self.name(e) for word, e in zip(words, entries, strict=True))
+        return list(dict.fromkeys(named))
 
     def marked(self, entry: Entry) -> str:
         """The marks of its footnotes, to follow its name."""
@@ -93,6 +101,9 @@ class Labels:
         values = [self._shown(name, entry.case.params) for entry in rows]
         numeric = all(type(value) in (int, float) for value in values)
         return Column(name, "", [value_text(value) for value in values], left=not numeric)
+
+    def _first_word(self, entry: Entry) -> str:
+        return self._shown(self._worded[0], entry.case.params) if self._worded else ""
 
     def _shown(self, name: str, params: Mapping[str, Any]) -> Any:
         value = params.get(name)

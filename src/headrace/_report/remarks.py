@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from headrace._report.labels import Labels
 from headrace._report.units import quantity
+from headrace._results.ranking import Entry
 from headrace._results.run import BenchmarkRecord
 
 _MOST_NAMED = 8
@@ -37,17 +38,18 @@ def remarks_on_run(record: BenchmarkRecord) -> Iterator[Remark]:
 
 
 def _mishaps(labels: Labels) -> Iterator[Remark]:
-    alike: dict[tuple[str, str | None], list[str]] = defaultdict(list)
+    alike: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
     for entry in labels.entries:
         outcome = entry.case.outcome
         if outcome.status != "ok":
-            alike[outcome.status, outcome.reason].append(labels.name(entry))
+            alike[outcome.status, outcome.reason].append(entry)
         elif not entry.timings:
             figures = (f"{name} {quantity(m.value, m.unit)}" for name, m in entry.metrics.items())
-            alike["note", ", ".join(["no time", *figures])].append(labels.name(entry))
+            alike["note", ", ".join(["no time", *figures])].append(entry)
         elif entry.rank is None:
-            alike["note", "not ranked, since it counts its work in another unit"].append(labels.name(entry))
-    for (status, reason), names in alike.items():
+            alike["note", "not ranked, since it counts its work in another unit"].append(entry)
+    for (status, reason), entries in alike.items():
+        names = labels.names(entries)
         if len(names) > _MOST_NAMED:
             names[_MOST_NAMED:] = [f"and {len(names) - _MOST_NAMED:,} more"]
         yield Remark(status, ", ".join(names) + (f": {reason}" if reason else ""))

@@ -31,9 +31,10 @@ def verdict(race: Race, name: Callable[[Entry], str]) -> str:
         # A rival that takes a shortcut is not the one to be measured against.
         if rest[0].case.caveats and (fair := next((e for e in rest if not e.case.caveats), None)):
             sentence += f" and {_lead(best, fair, name)}, the next with no caveat"
+    sentence += f".{_thrift(leaders, name)}"
     if once:
-        sentence = f"From one round, which gives no intervals, {sentence}. Confirm it with --rounds 5"
-    return f"{sentence}.{_thrift(leaders, name)}"
+        return f"From one round, which gives no intervals, {sentence} Confirm it with --rounds 5."
+    return sentence
 
 
 def _thrift(leaders: list[Entry], name: Callable[[Entry], str]) -> str:
