@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace._harness.api.benchmark import Benchmark
-from headrace._harness.environment import worker_environment
-from headrace._harness.process import WorkerOptions
+from headrace._harness.site import open_site
 from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import Target, locate, parse_target
 from headrace._harness.tuning.limits import parse_limits
@@ -35,6 +34,7 @@ def run(
     env: Iterable[str] = (),
     output: str | os.PathLike[str] | None = None,
     resume: bool = False,
+    cluster: str | None = None,
 ) -> Run:
     """Run a benchmark as `headrace run` does, without printing. Bad input raises ValueError.
 
@@ -47,6 +47,7 @@ def run(
         env: Further variables for the trials, each "NAME" or "NAME=VALUE".
         output: A file to save the run in as it goes. By default nothing is saved.
         resume: Finish the run in `output`, if that exists.
+        cluster: Run on the hosts of the Dask scheduler with this address or scheduler file.
     """
     target = _target(benchmark, "hr.run")
     if resume and output is None:
@@ -63,9 +64,10 @@ def run(
         earlier=earlier,
         one_at_a_time=_several(one_at_a_time),
     )
-    options = WorkerOptions(request.timeout, worker_environment(env))
-    sweep = Sweep(target, request, options, earlier=earlier, own_rounds=rounds is None)
-    sweep.execute(path)
+    like = earlier.machine if earlier else None
+    with open_site(cluster, target, request.timeout, env=env, like=like) as site:
+        sweep = Sweep(target, request, site, earlier=earlier, own_rounds=rounds is None)
+        sweep.execute(path)
     return sweep.run
 
 
@@ -80,6 +82,7 @@ def tune(
     timeout: float | None = None,
     env: Iterable[str] = (),
     output: str | os.PathLike[str] | None = None,
+    cluster: str | None = None,
 ) -> Tuning:
     """Find the best knobs as `headrace tune` does, without printing. Bad input raises ValueError.
 
@@ -96,8 +99,9 @@ def tune(
     request = make_request(
         target, _axis_flags(axes), preset=preset, rounds=None, quick=quick, timeout=timeout, earlier=None
     )
-    session = Session(target, request, WorkerOptions(request.timeout, worker_environment(env)), limits)
-    session.execute(None if output is None else Path(output))
+    with open_site(cluster, target, request.timeout, env=env) as site:
+        session = Session(target, request, site, limits)
+        session.execute(None if output is None else Path(output))
     return Tuning(session.sweep.run, session.choices)
 
 

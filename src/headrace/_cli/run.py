@@ -12,10 +12,10 @@ from cyclopts import Parameter
 
 from headrace._cli.axis_flags import split_words
 from headrace._cli.recording import command_line, result_file
-from headrace._harness.environment import worker_environment
 from headrace._harness.plan import describe
-from headrace._harness.process import WorkerOptions
+from headrace._harness.process import WorkerOptions, log
 from headrace._harness.resume import latest_unfinished
+from headrace._harness.site import open_site
 from headrace._harness.sweep import DEFAULT_TIMEOUT, Sweep, make_request
 from headrace._harness.target import parse_target
 from headrace._report.catalogue import print_benchmark
@@ -40,6 +40,7 @@ def run(
     timeout: float | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     resume: bool = False,
+    cluster: str | None = None,
     env: list[str] | None = None,
     format: Format = "table",
     verbose: bool = False,
@@ -59,6 +60,7 @@ def run(
         timeout: Seconds that a trial may go without progress. Default: 120.
         output: The result file. Default: a new file in the runs folder.
         resume: Finish the run in the result file, or else the target's last unfinished one.
+        cluster: Run on the hosts of the Dask scheduler with this address or scheduler file.
         env: NAME or NAME=VALUE: a variable for the trials, which inherit few.
         format: How to print the results.
         verbose: Show what trials print, and their tracebacks.
@@ -79,14 +81,27 @@ def run(
         earlier=earlier,
         one_at_a_time=one_at_a_time or (),
     )
-    options = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
-    sweep = Sweep(
-        target, request, options, command=command_line(), earlier=earlier, own_rounds=rounds is None
-    )
-    if (seconds := sweep.expected_seconds) is not None:
-        print(
-            f"{counted(sweep.run.trials_left, 'trial')}, which will take {roughly(seconds)}", file=sys.stderr
+    again = ["headrace", "run", label, "-o", str(output), "--resume"]
+    again += [word for entry in env or () for word in ("--env", entry)]
+    again += ["--cluster", cluster] if cluster else []
+    like = earlier.machine if earlier else None
+    with open_site(
+        cluster, target, request.timeout, env=env or (), verbose=verbose, like=like, say=log
+    ) as site:
+        sweep = Sweep(
+            target, request, site, command=command_line(), earlier=earlier, own_rounds=rounds is None
         )
+        _execute(sweep, output, shlex.join(again), verbose)
+    print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
+    print_as(format, sweep.run)
+    return exit_status(sweep.run)
+
+
+def _execute(sweep: Sweep, output: Path, again: str, verbose: bool) -> None:
+    """`again` is the command that takes up the run."""
+    if (seconds := sweep.expected_seconds) is not None:
+        trials, time = counted(sweep.run.trials_left, "trial"), roughly(seconds / sweep.site.hosts)
+        print(f"{trials}, which will take {time}", file=sys.stderr)
     bar = ProgressBar(sweep.run.cases, sys.stderr, verbose=verbose)
     try:
         try:
@@ -94,15 +109,12 @@ def run(
         finally:
             bar.clear()
     except KeyboardInterrupt:
-        again = shlex.join(["headrace", "run", label, "-o", str(output), "--resume"])
-        again += "".join(f" --env {shlex.quote(entry)}" for entry in env or ())
         print(
             printable(f"Interrupted. To finish: {again}" if sweep.began else "Interrupted."), file=sys.stderr
         )
         raise
-    print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
-    print_as(format, sweep.run)
-    return exit_status(sweep.run)
+    except InputError as error:  # The disk is full, or the cluster is gone.
+        raise InputError(f"{error}. To finish: {again}") if sweep.began else error from None
 
 
 def print_axes(words: Iterable[str]) -> None:

@@ -2,15 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from headrace._cli.axis_flags import split_words
 from headrace._cli.recording import command_line, result_file
 from headrace._cli.run import OPTIONS, exit_status
-from headrace._harness.environment import worker_environment
-from headrace._harness.process import WorkerOptions
+from headrace._harness.process import log
+from headrace._harness.site import open_site
 from headrace._harness.sweep import make_request
 from headrace._harness.target import parse_target
 from headrace._harness.tuning.limits import parse_limits
@@ -20,6 +20,9 @@ from headrace._report.text import counted, printable
 from headrace._report.tuning import print_choices
 from headrace._results.errors import InputError
 from headrace._suites import SUITES
+
+if TYPE_CHECKING:
+    from headrace._harness.tuning.session import Session
 
 
 def tune(
@@ -31,6 +34,7 @@ def tune(
     quick: bool = False,
     timeout: float | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    cluster: str | None = None,
     env: list[str] | None = None,
     format: Format = "table",
     verbose: bool = False,
@@ -49,6 +53,7 @@ def tune(
         quick: Short windows in each trial.
         timeout: Seconds that a trial may go without progress. Default: 120.
         output: The result file. Default: a new file in the runs folder.
+        cluster: Run on the hosts of the Dask scheduler with this address or scheduler file.
         env: NAME or NAME=VALUE: a variable for the trials, which inherit few.
         format: How to print the results.
         verbose: Show what trials print, and their tracebacks.
@@ -63,8 +68,16 @@ def tune(
     request = make_request(
         target, flags, preset=preset, rounds=None, quick=quick, timeout=timeout, earlier=None
     )
-    options = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
-    session = Session(target, request, options, limits, command_line())
+    with open_site(cluster, target, request.timeout, env=env or (), verbose=verbose, say=log) as site:
+        session = Session(target, request, site, limits, command_line())
+        _execute(session, output, format, verbose)
+    for note in session.notes:
+        print(printable(f"note  {note}"), file=sys.stderr)
+    print_choices(format, session.sweep.run, session.choices, OPTIONS)
+    return exit_status(session.sweep.run) or int(any(c.settings and not c.best for c in session.choices))
+
+
+def _execute(session: "Session", output: Path, format: Format, verbose: bool) -> None:
     bar = ProgressBar(session.sweep.run.cases, sys.stderr, verbose=verbose)
     try:
         try:
@@ -73,12 +86,9 @@ def tune(
             bar.clear()
             if session.sweep.began:
                 print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
-    except KeyboardInterrupt:
-        print(f"Interrupted, with {counted(len(session.choices), 'workload')} tuned.", file=sys.stderr)
+    except (KeyboardInterrupt, InputError):
+        if session.sweep.began:
+            print(f"Interrupted, with {counted(len(session.choices), 'workload')} tuned.", file=sys.stderr)
         if session.choices:
             print_choices(format, session.sweep.run, session.choices, OPTIONS)
         raise
-    for note in session.notes:
-        print(printable(f"note  {note}"), file=sys.stderr)
-    print_choices(format, session.sweep.run, session.choices, OPTIONS)
-    return exit_status(session.sweep.run) or int(any(c.settings and not c.best for c in session.choices))

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from headrace._dashboard.catalogue import Offer
 from headrace._dashboard.lull import USUAL_PAUSE_SECONDS
 from headrace._harness.process import WorkerOptions
+from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep, make_request
 from headrace._report.text import flag_of
 from headrace._results.errors import InputError
@@ -80,7 +81,8 @@ def quote(order: Order, offer: Offer, options: Collection[str]) -> Quote:
             earlier=None,
             one_at_a_time=order.one_at_a_time,
         )
-        sweep = Sweep(offer.target, request, WorkerOptions(request.timeout), own_rounds=order.rounds is None)
+        site = LocalSite(WorkerOptions(request.timeout))
+        sweep = Sweep(offer.target, request, site, own_rounds=order.rounds is None)
     except InputError as error:
         raise _at_its_field(str(error), offer) from None
     return Quote(offer, sweep, _command(order, offer, options))

@@ -15,6 +15,7 @@ from typing import Any
 
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Progress
+from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep
 from headrace._harness.target import Target
 from headrace._report.progress import CaseNames
@@ -41,8 +42,8 @@ def _run(job: dict[str, Any]) -> None:
     _say(text="planning")
     request, output = Request.model_validate(job["request"]), Path(job["output"])
     earlier = load(output) if job["resumes"] else None
-    options = WorkerOptions(request.timeout)
-    sweep = Sweep(Target(**job["target"]), request, options, command=job["command"], earlier=earlier)
+    site = LocalSite(WorkerOptions(request.timeout))
+    sweep = Sweep(Target(**job["target"]), request, site, command=job["command"], earlier=earlier)
     name_of = CaseNames(sweep.run.cases)
 
     def report(progress: Progress) -> None:

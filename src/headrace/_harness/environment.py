@@ -17,8 +17,13 @@ _INHERITED_PREFIXES = ("LC_", "HEADRACE_", "AWS_", "GOOGLE_")
 
 def worker_environment(extra: Iterable[str] = ()) -> dict[str, str]:
     """The allow-listed variables, and each `NAME` or `NAME=VALUE` of `extra`."""
-    chosen = {k: v for k, v in os.environ.items() if k in _INHERITED or k.startswith(_INHERITED_PREFIXES)}
-    for entry in extra:
+    inherited = {k: v for k, v in os.environ.items() if k in _INHERITED or k.startswith(_INHERITED_PREFIXES)}
+    return inherited | named_variables(extra)
+
+
+def named_variables(entries: Iterable[str]) -> dict[str, str]:
+    chosen = {}
+    for entry in entries:
         name, given, value = entry.partition("=")
         if not name or not (given or name in os.environ):
             raise InputError(f"--env {entry}: no such variable is set; export it, or write NAME=VALUE")

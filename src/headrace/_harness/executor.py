@@ -33,3 +33,7 @@ class Executor(Protocol):
         Closing the generator ends whatever is still running.
         """
         ...
+
+
+Task = Callable[[Executor], None]
+"""Work whose trials all belong on one host."""

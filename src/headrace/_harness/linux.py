@@ -33,10 +33,6 @@ def die_with_parent() -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
-
-
 @contextmanager
 def pinned(cores: int | None) -> Iterator[None]:
     """Pin the calling thread for a moment: a process that it spawns is pinned from its first instruction."""
@@ -117,6 +113,18 @@ def processor() -> tuple[str | None, list[str]]:
 
 def governor() -> str | None:
     return _read("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor").strip() or None
+
+
+def gpus() -> list[str]:
+    """The models of NVIDIA's, as their driver lists them."""
+    folder = "/proc/driver/nvidia/gpus"
+    with suppress(OSError):
+        return sorted(_fields(f"{folder}/{bus}/information").get("Model", "?") for bus in os.listdir(folder))  # noqa: PTH208
+    return []
+
+
+def boot_id() -> str:
+    return _read("/proc/sys/kernel/random/boot_id").strip()
 
 
 def _is_second_thread(cpu: int) -> bool:

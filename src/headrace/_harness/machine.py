@@ -1,13 +1,16 @@
 """The facts about this machine that a reader needs in order to judge a number."""
 
+import math
 import os
 import platform
 
 from headrace._harness import linux
+from headrace._machine import usable_cores
 from headrace._results.run import Machine
 
 # The load average would still show the previous run for a minute, so we look for ourselves.
 _LOAD_SECONDS = 0.1
+_ALIKE_MEMORY = 0.1  # Machines of one model differ a little, by what their firmware and kernel reserve.
 
 
 def this_machine() -> Machine:
@@ -16,11 +19,27 @@ def this_machine() -> Machine:
         hostname=platform.node(),
         cpu=cpu or platform.machine(),
         architecture=platform.machine(),
-        cores=linux.usable_cores(),
+        cores=usable_cores(),
         memory=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         system=f"{platform.system()} {platform.release()}",
         python=f"{platform.python_implementation()} {platform.python_version()}",
         instruction_sets=instruction_sets,
+        gpus=linux.gpus(),
         governor=linux.governor(),
         load=round(linux.busy_cores(_LOAD_SECONDS), 2),
     )
+
+
+def difference(one: Machine, other: Machine) -> str | None:
+    """What forbids pooling the trials of two machines, such as "cores 4, not 8"."""
+    for fact in ("architecture", "cpu", "instruction_sets", "cores", "gpus", "python"):
+        own, others = getattr(one, fact), getattr(other, fact)
+        if own != others and None not in (own, others):
+            return f"{fact.replace('_', ' ')} {_text(own)}, not {_text(others)}"
+    if not math.isclose(one.memory, other.memory, rel_tol=_ALIKE_MEMORY):
+        return f"memory {one.memory / 1e9:.1f} GB, not {other.memory / 1e9:.1f} GB"
+    return None
+
+
+def _text(fact: object) -> str:
+    return (" + ".join(fact) or "none") if isinstance(fact, list) else str(fact)

@@ -1,14 +1,14 @@
 """Running a benchmark's `prepare` hook, and its clean-up, around the trials."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
+from headrace._harness.executor import Job
 from headrace._harness.process import Message, Worker, WorkerError, WorkerOptions
 from headrace._harness.schedule import Listener, Progress
-from headrace._harness.target import Target
 from headrace._results.run import BenchmarkRecord
 from headrace._results.trial import Metric
 
@@ -17,12 +17,7 @@ _SECONDS_TO_CLEAN_UP = 20.0
 
 @contextmanager
 def prepared(
-    target: Target,
-    cases: list[dict[str, Any]],
-    quick: bool,
-    record: BenchmarkRecord,
-    options: WorkerOptions,
-    listener: Listener,
+    jobs: Sequence[Job], record: BenchmarkRecord, options: WorkerOptions, listener: Listener
 ) -> Iterator[Any]:
     """Give the hook's value, adding its notes and metrics to `record`. Raises WorkerError if it fails.
 
@@ -42,6 +37,7 @@ def prepared(
         elif "text" in message:
             listener(Progress(message["text"]))
 
+    target, quick, cases = jobs[0].target, jobs[0].quick, [job.workload | job.knobs for job in jobs]
     listener(Progress(f"preparing {target.name}"))
     scratch = tempfile.mkdtemp(prefix="headrace-")
     with Worker(options, grace=_SECONDS_TO_CLEAN_UP, scratch=scratch) as worker:

@@ -17,6 +17,7 @@ from typing import Any, Literal, Self
 from headrace._harness import linux
 from headrace._harness.environment import worker_environment
 from headrace._harness.monitor import Monitor
+from headrace._machine import usable_cores
 from headrace._results.errors import InputError
 from headrace._results.trial import Record
 
@@ -35,6 +36,7 @@ class Launch(Record):
     python: str | None = None
     group: str | None = None
     preload: tuple[str, ...] = ()
+    one_host: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ class Worker:
         python, theirs = launch.python or options.python or sys.executable, (requests, replies, lifeline)
         try:
             with linux.pinned(launch.cores):
-                self.cores = linux.usable_cores()
+                self.cores = usable_cores()
                 self.spawned = time.monotonic()
                 self.keeper = subprocess.Popen(
                     [python, "-P", *["-u"] * options.verbose, _BOOT, *map(str, (*theirs, grace, scratch))],
@@ -147,7 +149,7 @@ class Worker:
                     if monitor:
                         monitor.forget_memory()
                 case "log":
-                    _log(message["text"])
+                    log(message["text"])
                 case "open" | "close" if monitor:
                     (monitor.open_window if message["kind"] == "open" else monitor.close_window)()
                     self._send({"kind": "go"})
@@ -223,7 +225,8 @@ class Worker:
         os.close(self._printed)
 
 
-def _log(text: str) -> None:
+def log(text: str) -> None:
+    """A line on stderr that stays."""
     line = "".join(character if character.isprintable() else " " for character in text)
     with suppress(OSError):
         print("\r\x1b[K" * sys.stderr.isatty() + line, file=sys.stderr)  # Over the progress bar.

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from headrace._harness.machine import difference
 from headrace._results.errors import InputError
 from headrace._results.file import load, runs_folder
 from headrace._results.run import Run
@@ -30,9 +31,8 @@ def carry_over(earlier: Run, run: Run) -> Run:
         raise InputError(f"--resume: the file is from tune, which cannot be resumed; {_REMEDY}")
     if earlier.request.quick != run.request.quick:
         raise InputError(f"--resume: only one of the saved run and this one is --quick; {_REMEDY}")
-    for fact in ("cpu", "architecture", "cores", "python"):
-        if (then := getattr(earlier.machine, fact)) != (now := getattr(run.machine, fact)):
-            raise InputError(f"--resume: the run began with {fact} {then}, but here it is {now}; {_REMEDY}")
+    if found := difference(run.machine, earlier.machine):
+        raise InputError(f"--resume: this machine is unlike the run's, with {found}; {_REMEDY}")
     trials = {case.key: case.trials for case in earlier.cases}
     if differing := trials.keys() ^ {case.key for case in run.cases}:
         raise InputError(

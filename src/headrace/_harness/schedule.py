@@ -31,10 +31,9 @@ def run_rounds(
     cases: Sequence[Case], jobs: Sequence[Job], rounds: int, executor: Executor, listener: Listener
 ) -> None:
     """Run the missing rounds of each job's case, adding the trials to `cases` as they end."""
-    forecast = _Forecast(cases, rounds)
+    forecast = Forecast(cases, rounds)
     for number in range(rounds):
-        due = [replace(job, round=number) for job in jobs if number in forecast.missing[job.case]]
-        random.SystemRandom().shuffle(due)
+        due = forecast.due(jobs, number)
         with closing(executor.run(due, lambda job: listener(forecast.progress(job)))) as results:
             for job, trial in results:
                 cases[job.case].trials.append(trial)
@@ -42,11 +41,11 @@ def run_rounds(
                 listener(forecast.progress(job, trial))
 
 
-class _Forecast:
+class Forecast:
     """Time left: each case takes as long as it last did, and one not yet seen takes the average."""
 
     def __init__(self, cases: Sequence[Case], rounds: int) -> None:
-        self.missing: list[set[int]] = [set() for _ in cases]
+        self._missing: list[set[int]] = [set() for _ in cases]
         self._cases, self._rounds = cases, rounds
         self._durations: dict[int, float] = {}
         self._done = sum(len(case.trials) for case in cases)
@@ -56,14 +55,21 @@ class _Forecast:
         for index in range(len(cases)):
             self._refresh(index)
 
+    def due(self, jobs: Sequence[Job], number: int) -> list[Job]:
+        """Those that still lack a round, in a fresh random order."""
+        due = [replace(job, round=number) for job in jobs if number in self._missing[job.case]]
+        random.SystemRandom().shuffle(due)
+        return due
+
     def update(self, index: int) -> None:
         self._done += 1
         self._refresh(index)
 
-    def progress(self, job: Job, trial: Trial | None = None) -> Progress:
+    def progress(self, job: Job, trial: Trial | None = None, hosts: int = 1) -> Progress:
         left = None
         if self._durations:
-            left = max(0.0, self._seen_seconds + self._unseen * self._sum_of_durations / len(self._durations))
+            unseen_seconds = self._unseen * self._sum_of_durations / len(self._durations)
+            left = max(0.0, self._seen_seconds + unseen_seconds) / max(1, hosts)
         return Progress(
             job=job, trial=trial, done=self._done, total=self._done + self._left, seconds_left=left
         )
@@ -71,13 +77,13 @@ class _Forecast:
     def _refresh(self, index: int) -> None:
         self._count(index, -1)
         case = self._cases[index]
-        self.missing[index] = set(case.missing_rounds(self._rounds))
+        self._missing[index] = set(case.missing_rounds(self._rounds))
         if case.trials and case.trials[-1].status == "ok" and case.trials[-1].duration:
             self._durations[index] = case.trials[-1].duration
         self._count(index, +1)
 
     def _count(self, index: int, sign: int) -> None:
-        left = sign * len(self.missing[index])
+        left = sign * len(self._missing[index])
         self._left += left
         if index in self._durations:
             self._seen_seconds += left * self._durations[index]

@@ -8,16 +8,13 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
-from headrace._harness.concluding import conclusion
-from headrace._harness.executor import Executor, Job
-from headrace._harness.local import LocalExecutor
-from headrace._harness.machine import this_machine
-from headrace._harness.plan import PlannedBenchmark, PlannedCase, plan
-from headrace._harness.preparing import prepared
-from headrace._harness.process import WorkerError, WorkerOptions
+from headrace._harness.executor import Job
+from headrace._harness.plan import PlannedBenchmark, PlannedCase
+from headrace._harness.process import WorkerError
 from headrace._harness.resume import carry_over
 from headrace._harness.saving import Saver
-from headrace._harness.schedule import Listener, Progress, run_rounds
+from headrace._harness.schedule import Listener, Progress
+from headrace._harness.site import Site
 from headrace._harness.target import Target
 from headrace._results.case import Case
 from headrace._results.errors import InputError
@@ -27,7 +24,7 @@ from headrace._results.trial import Outcome
 DEFAULT_ROUNDS = 5
 DEFAULT_TIMEOUT = 120.0
 
-Schedule = Callable[[list[Job], Executor, Listener], None]
+Schedule = Callable[[list[Job], Listener], None]
 
 
 def make_request(
@@ -71,7 +68,7 @@ class Sweep:
         self,
         target: Target,
         request: Request,
-        options: WorkerOptions,
+        site: Site,
         *,
         command: str | None = None,
         earlier: Run | None = None,
@@ -80,9 +77,9 @@ class Sweep:
         """`own_rounds` says that the user named no number of rounds, so the benchmarks may choose one."""
         self.began = False
         """Whether the run has been saved, so that there is something to resume."""
-        self.options = options
+        self.site = site
         self._target = target
-        self._benchmarks = plan(target, request, options)
+        self._benchmarks = site.plan(target, request)
         if own_rounds and not request.quick and not earlier:
             rounds = max(benchmark.rounds or request.rounds for benchmark in self._benchmarks)
             request = request.model_copy(update={"rounds": rounds})
@@ -94,7 +91,7 @@ class Sweep:
             started=datetime.now(UTC),
             command=command,
             request=request,
-            machine=this_machine(),
+            machine=site.machine(),
             benchmarks={
                 b.name: BenchmarkRecord(source=b.source, if_none=b.if_none) for b in self._benchmarks
             },
@@ -125,11 +122,7 @@ class Sweep:
         return index
 
     def execute(
-        self,
-        output: Path | None,
-        listener: Listener = lambda _: None,
-        executor: Executor | None = None,
-        schedule: Schedule | None = None,
+        self, output: Path | None, listener: Listener = lambda _: None, schedule: Schedule | None = None
     ) -> None:
         """`schedule` takes the place of the rounds, and of the conclusions that are drawn from them."""
         saver = Saver(self.run, output)
@@ -144,8 +137,7 @@ class Sweep:
                 jobs = self.prepare(preparations, listener)
                 saver.save()  # Not before: input that a `prepare` hook refuses must not cost the old file.
                 self.began = True
-                executor = executor or LocalExecutor(self.options)
-                (schedule or self._run_rounds)(jobs, executor, on_progress)
+                (schedule or self._run_rounds)(jobs, on_progress)
             if not schedule:
                 self._conclude()
         finally:
@@ -156,14 +148,14 @@ class Sweep:
         """Run the `prepare` hooks, and give the jobs that can start until `preparations` is closed."""
         return [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
 
-    def _run_rounds(self, jobs: list[Job], executor: Executor, listener: Listener) -> None:
-        run_rounds(self.run.cases, jobs, self._request.rounds, executor, listener)
+    def _run_rounds(self, jobs: list[Job], listener: Listener) -> None:
+        self.site.run_rounds(self.run.cases, jobs, self._request.rounds, listener)
 
     def _conclude(self) -> None:
         for benchmark in self._benchmarks:
             if benchmark.concludes:
                 rows = [row for row in self.run.rows() if row["benchmark"] == benchmark.name]
-                said = conclusion(replace(self._target, name=benchmark.name), rows, self.options)
+                said = self.site.conclusion(replace(self._target, name=benchmark.name), rows)
                 self.run.benchmarks[benchmark.name].conclusion.extend(said)
 
     def _prepare(self, benchmark: PlannedBenchmark, preparations: ExitStack, listener: Listener) -> list[Job]:
@@ -174,11 +166,9 @@ class Sweep:
         ]
         if not jobs or not benchmark.prepares:
             return jobs
-        params, record = [cases[job.case].params for job in jobs], self.run.benchmarks[benchmark.name]
+        record = self.run.benchmarks[benchmark.name]
         try:
-            value = preparations.enter_context(
-                prepared(jobs[0].target, params, self._request.quick, record, self.options, listener)
-            )
+            value = preparations.enter_context(self.site.prepared(jobs, record, listener))
         except WorkerError as error:
             blocked = Outcome(status=error.status, reason=f"while preparing: {error.reason}")
             for job in jobs:

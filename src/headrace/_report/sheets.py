@@ -53,6 +53,8 @@ def provenance(run: Run) -> str:
     parts = []
     if machine := run.machine:
         parts += [machine.cpu, counted(machine.cores, "core"), quantity(machine.memory, "B")]
+        if hosts := {trial.host for case in run.cases for trial in case.trials if trial.host}:
+            parts.append(f"on {counted(len(hosts), 'host')}")
         if machine.load and machine.load > machine.cores / 4:
             parts.append(f"busy (load {machine.load:.1f})")
     if origin := run.origin:

@@ -24,6 +24,7 @@ class Machine(Record):
     system: str
     python: str
     instruction_sets: list[str] = []
+    gpus: list[str] | None = None
     governor: str | None = None
     load: float | None = None
     """How many of those cores other programs kept busy when the run began."""

@@ -96,6 +96,8 @@ class Trial(Outcome):
     started: datetime | None = None
     duration: float | None = None
     """Wall seconds, from the process's start to its end."""
+    host: str | None = None
+    """Its name, in a run on a cluster."""
     cores: int | None = None
     probe_seconds: float | None = None
     """How long a fixed piece of work took just before the benchmark; it moves when the machine does."""

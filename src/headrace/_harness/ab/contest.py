@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 from headrace._harness.ab.pairs import Entrant, run_pairs
 from headrace._harness.ab.planning import blaming
 from headrace._harness.ab.side import Side
-from headrace._harness.local import LocalExecutor
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
+from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep
 from headrace._results.case import Case
 from headrace._results.comparison.comparing import conclude, line_up
@@ -48,10 +48,10 @@ def hold_contest(
         for side, sweep in zip(sides, sweeps, strict=True):
             with blaming(side):
                 jobs = sweep.prepare(preparations, listener)
-            executor = LocalExecutor(sweep.options)
+            assert isinstance(sweep.site, LocalSite)
             for job in jobs:
                 case = sweep.run.cases[job.case]
-                matches[case.key].append(Entrant(case, job, executor))
+                matches[case.key].append(Entrant(case, job, sweep.site.executor))
         referee = Referee(old, new, criteria, most_pairs)
         with _saving(savers, listener) as on_progress:
             run_pairs(matches, most_pairs, referee.unclear, on_progress, random.SystemRandom())

@@ -12,6 +12,7 @@ from headrace._harness.ab.trees import Trees
 from headrace._harness.plan import Description, describe, headrace_package
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Listener, Progress
+from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep
 from headrace._results.errors import InputError
 from headrace._results.run import Request
@@ -51,7 +52,8 @@ def plan_sides(
     sweeps = []
     for side, target, own, benchmarks in found:
         with blaming(side):
-            sweeps.append(Sweep(target, _own_request(request, benchmarks, everything), own, command=command))
+            own_request = _own_request(request, benchmarks, everything)
+            sweeps.append(Sweep(target, own_request, LocalSite(own), command=command))
     _shorten_paths(sweeps, [trees.sides[side.name].root for side in sides])
     return sweeps, notes
 

@@ -55,6 +55,8 @@ class Process:
     """Cases of a round with the same group and settings share one process, and report no memory."""
     preload: Sequence[str] = ()
     """Modules to import once a round. Each trial is then a fork of the process that imported them."""
+    one_host: bool = False
+    """Keep a run on a cluster to one host, because trials share something outside it, such as a file."""
 
     def __post_init__(self) -> None:
         if self.cores is not None and self.cores < 1:

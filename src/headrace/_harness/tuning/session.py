@@ -6,12 +6,12 @@ import random
 import time
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from headrace._harness.executor import Executor, Job
-from headrace._harness.plan import describe, plan
-from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Listener
+from headrace._harness.site import Site
 from headrace._harness.sweep import Sweep
 from headrace._harness.target import Target
 from headrace._harness.tuning.limits import Limits
@@ -34,19 +34,19 @@ class Session:
         self,
         target: Target,
         request: Request,
-        options: WorkerOptions,
+        site: Site,
         limits: Limits,
         command: str | None = None,
     ) -> None:
         self._deadline = time.monotonic() + limits.seconds
         self._limits = limits
-        self.choices: list[Choice] = []
+        self._chosen: dict[str, Choice] = {}
         grid = request.model_copy(update={"rounds": 1, "tuning": True})
-        self._described = {each.name: each for each in describe(target, options)}
+        self._described = {each.name: each for each in site.describe(target)}
         self._flagged = request.axes.keys()
         if not request.preset and any(_GRID_PRESET in each.presets for each in self._described.values()):
             grid = grid.model_copy(update={"preset": _GRID_PRESET})
-        self.sweep = Sweep(target, grid, options, command=command)
+        self.sweep = Sweep(target, grid, site, command=command)
         self._workloads = self._by_workload()
         if not any(case.knobs for case in self.sweep.run.cases):
             raise InputError(f"{target.label} has no knobs to tune; declare a parameter with hr.knob(...)")
@@ -54,6 +54,11 @@ class Session:
 
     def execute(self, output: Path | None, listener: Listener = lambda _: None) -> None:
         self.sweep.execute(output, listener, schedule=self._tune)
+
+    @property
+    def choices(self) -> list[Choice]:
+        """Those made so far, in the order of the workloads."""
+        return [self._chosen[key] for key in self._workloads if key in self._chosen]
 
     @property
     def notes(self) -> list[str]:
@@ -79,7 +84,7 @@ class Session:
         }
         flags = {name: texts for name, texts in request.axes.items() if name not in swept}
         try:
-            benchmarks = plan(target, request.model_copy(update={"axes": flags}), self.sweep.options)
+            benchmarks = self.sweep.site.plan(target, request.model_copy(update={"axes": flags}))
         except InputError:  # A knob has no default, or the defaults do not suit the other flags.
             return {}
         defaults: dict[str, int] = {}
@@ -91,23 +96,31 @@ class Session:
                     defaults[key] = same[0] if same else self.sweep.add(benchmark.name, planned)
         return defaults
 
-    def _tune(self, jobs: list[Job], executor: Executor, listener: Listener) -> None:
+    def _tune(self, jobs: list[Job], listener: Listener) -> None:
         run, limits = self.sweep.run, self._limits
         if limits.memory < math.inf:  # Cases that share a process report no memory.
             jobs = [replace(job, launch=job.launch.model_copy(update={"group": None})) for job in jobs]
         ready = {job.case: job for job in jobs}
-        bench = Bench(run.cases, executor, listener, time.monotonic, random.Random(), limits.memory)
         for record in run.benchmarks.values():
             record.notes.append(_NOTE)
+        waiting = set(self._workloads)
+
+        def tune_workload(key: str, executor: Executor) -> None:
+            indices, now = self._workloads[key], time.monotonic()
+            share = (self._deadline - now) / math.ceil(len(waiting | {key}) / self.sweep.site.hosts)
+            waiting.discard(key)
+            if not (candidates := [ready[index] for index in indices if index in ready]):
+                self._chosen[key] = _nothing_can_run(run.cases[indices[0]])
+                return
+            default = ready.get(self._defaults.get(key, -1), candidates[0])
+            for job in (default, *candidates):  # What a lost host measured is not set against this one's.
+                run.cases[job.case].trials.clear()
+            bench = Bench(run.cases, executor, listener, time.monotonic, random.Random(), limits.memory)
+            choice = Tuner(bench, candidates, default).choose(now + share)
+            self._chosen[key] = self._for_pasting(choice, candidates, key)
+
         try:
-            for done, (key, indices) in enumerate(self._workloads.items()):
-                if not (candidates := [ready[index] for index in indices if index in ready]):
-                    self.choices.append(_nothing_can_run(run.cases[indices[0]]))
-                    continue
-                now, default = time.monotonic(), ready.get(self._defaults.get(key, -1), candidates[0])
-                share = (self._deadline - now) / (len(self._workloads) - done)
-                choice = Tuner(bench, candidates, default).choose(now + share)
-                self.choices.append(self._for_pasting(choice, candidates, key))
+            self.sweep.site.share([partial(tune_workload, key) for key in self._workloads])
         finally:
             for index in ready:
                 if not run.cases[index].trials:

@@ -165,4 +165,5 @@ def _launch(benchmark: Benchmark, process: object) -> Values:
         "python": python and (shutil.which(python) or python),
         "group": process.group,
         "preload": list(process.preload),
+        "one_host": bool(process.one_host),
     }

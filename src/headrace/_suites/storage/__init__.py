@@ -176,10 +176,12 @@ def _filter_installed(library: str, codec: Codec | None) -> bool | str:
 
 
 @storage.process
-def _settled_allocator(library: str) -> hr.Process:
-    """glibc's thresholds creep up to these as blocks are freed, so speed would depend on the set-up."""
+def _process(library: str, folder: Path | None, tensorstore_spec: Json | None) -> hr.Process:
+    # glibc's thresholds creep up to these as blocks are freed, so speed would depend on the set-up.
     env = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
-    return hr.Process(env=env, python=own_python(library))
+    # A place that the user names may be on a shared disk, where hosts would slow or overwrite each other.
+    may_be_shared = folder is not None or tensorstore_spec is not None
+    return hr.Process(env=env, python=own_python(library), one_host=may_be_shared)
 
 
 storage.estimate(duration.trial_seconds)

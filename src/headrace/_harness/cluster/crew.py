@@ -1,0 +1,94 @@
+"""Handing tasks to the hosts that are free, and a lost host's task to another."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from headrace._harness.cluster.host import Host, HostLostError
+from headrace._harness.cluster.roster import Roster
+from headrace._results.errors import InputError
+
+Work = Callable[[Host], None]
+
+_SECONDS_BETWEEN_LOOKS = 0.25
+_SECONDS_TO_START = 10.0
+_MOST_HOSTS = 10_000  # Threads start only as they are needed.
+
+
+class Crew:
+    """Each task has a thread, while the caller's watches the cluster."""
+
+    def __init__(self, roster: Roster, address: str, patience: float, say: Callable[[str], None]) -> None:
+        self._most_hosts = _MOST_HOSTS
+        self._roster, self._address, self._patience, self._say = roster, address, patience, say
+        self._next_look = 0.0
+        self._latest: Host | None = None
+
+    @property
+    def hosts(self) -> list[Host]:
+        """Those that may be given tasks. The latest to have had one comes first, as it is prepared."""
+        return sorted(self._roster.hosts, key=lambda host: host is not self._latest)[: self._most_hosts]
+
+    def use_one_host(self) -> None:
+        if self._most_hosts > 1:
+            self._say("one host runs all the trials, since they share something that is outside it")
+        self._most_hosts = 1
+
+    def share(self, tasks: Sequence[Work]) -> None:
+        """Returns when each has run to its end on some host."""
+        self._supervise(deque(tasks), [])
+
+    def each(self, hosts: Sequence[Host], task: Work) -> None:
+        """Run a task on each of these hosts that is still there."""
+        self._supervise(deque(), [(host, task) for host in hosts])
+
+    def _supervise(self, due: deque[Work], bound: list[tuple[Host, Work]]) -> None:
+        running: dict[Future[None], tuple[Host, Work | None]] = {}
+        with ThreadPoolExecutor(_MOST_HOSTS) as threads:
+            try:
+                for host, task in bound:
+                    running[threads.submit(self._in_turn, host, task)] = host, None
+                while due or running:
+                    self._look()
+                    if not running:
+                        self._wait_for_a_host()
+                    busy = {host for host, _ in running.values()}
+                    for host in [host for host in self.hosts if host not in busy][: len(due)]:
+                        task, self._latest = due.popleft(), host
+                        running[threads.submit(self._in_turn, host, task)] = host, task
+                    for ended in wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+                        _, again = running.pop(ended)
+                        if not isinstance(ended.exception(), HostLostError):
+                            ended.result()
+                        elif again:
+                            due.appendleft(again)
+            except BaseException:
+                for host in [*self._roster.hosts, *(host for host, _ in running.values())]:
+                    host.lose("the run has stopped")
+                raise
+
+    def _in_turn(self, host: Host, task: Work) -> None:
+        with self._roster.shared.turn:
+            task(host)
+
+    def _look(self) -> None:
+        if time.monotonic() >= self._next_look:
+            self._roster.refresh()
+            self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+
+    def _wait_for_a_host(self) -> None:
+        """A station that is starting is waited for without a limit: it may be in line behind another run."""
+        roster, began, said = self._roster, time.monotonic(), False
+        while not self.hosts:
+            waited = time.monotonic() - began
+            none_will_do = roster.trouble and not roster.kind
+            if not roster.is_starting and (none_will_do or waited > self._patience):
+                cause = roster.trouble or f"no worker came within {self._patience:g} s; raise --timeout"
+                raise InputError(f"--cluster {self._address}: no host to run on: {cause}")
+            if not said and waited > (_SECONDS_TO_START if roster.is_starting else 0):
+                idle = f"waiting up to {self._patience:g} s for a worker"
+                self._say("waiting for a host to finish other work" if roster.is_starting else idle)
+                said = True
+            time.sleep(_SECONDS_BETWEEN_LOOKS / 5)
+            roster.refresh()

@@ -1,0 +1,134 @@
+"""The client's handle on one station: giving it orders, and waiting for what it says."""
+
+import sys
+import threading
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from queue import SimpleQueue
+from typing import Any
+
+from headrace._harness.cluster import wire
+from headrace._harness.cluster.likeness import Facts
+from headrace._harness.executor import Job
+from headrace._harness.process import Message, WorkerError
+from headrace._harness.schedule import Listener, Progress
+from headrace._results.errors import InputError
+from headrace._results.trial import Trial
+
+_MOST_LOSSES = 3
+
+
+class HostLostError(Exception):
+    """The host is gone, and its task has to be done elsewhere."""
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What the hosts of a run have in common."""
+
+    turn: threading.Lock = field(default_factory=threading.Lock)
+    """Held by the one task that is running its own code. A task lets go only while it waits for its host."""
+    losses: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """By case and round: how often a host was lost in the middle of that trial."""
+
+
+class Host:
+    """An `Executor`. `ask` and `run` are called in the host's task, which holds the turn."""
+
+    def __init__(self, name: str, tell: Callable[[str], None], shared: Shared) -> None:
+        self.name = name
+        self.facts: Facts | None = None
+        """None until the station has started."""
+        self.lost: str | None = None
+        """Why the host is out of the run."""
+        self.dismissed = False
+        """Whether no other worker on it may take its place."""
+        self.last_words = ""
+        self.briefed = False
+        self.prepared: set[str | None] = set()
+        self._tell, self._shared = tell, shared
+        self._inbox: SimpleQueue[Message | None] = SimpleQueue()
+
+    def hear(self, line: str) -> None:
+        """Called in Dask's thread."""
+        message = wire.message(line)
+        if message["kind"] == "hello":
+            self.facts = Facts(**message["facts"])
+        elif message["kind"] == "output":
+            self.last_words = message["text"].strip() or self.last_words
+        else:
+            self._inbox.put(message)
+
+    def lose(self, reason: str) -> None:
+        self.lost = self.lost or reason
+        self._inbox.put(None)
+
+    def ask(self, kind: str, listener: Listener = lambda _: None, **fields: Any) -> Any:
+        """Raises InputError or WorkerError as the same call would on this machine."""
+        self._tell(wire.line(kind, **fields))
+        while (message := self._receive())["kind"] == "progress":
+            listener(Progress(message["text"]))
+        if message["kind"] == "refused":
+            raise InputError(f"on {self.name}: {message['reason']}")
+        if message["kind"] == "error":
+            raise WorkerError(message["status"], message["reason"])
+        return message["value"]
+
+    def run(
+        self, jobs: Sequence[Job], on_start: Callable[[Job], None]
+    ) -> Generator[tuple[Job, Trial], None, None]:
+        due: dict[int, Job] = {}
+        for job in jobs:
+            if self._shared.losses[job.case, job.round] < _MOST_LOSSES:
+                due[job.case] = job
+            else:
+                yield job, _given_up(job)
+        self._tell(wire.line("run", jobs=list(due.values())))
+        message: Message = {"kind": "sent"}
+        running = None
+        try:
+            while (message := self._receive())["kind"] != "done":
+                job = due[message["case"]]
+                if message["kind"] == "start":
+                    on_start(job)
+                    running = job
+                    self._tell(wire.line("go"))
+                else:
+                    running = None
+                    yield job, Trial.model_validate(message["trial"] | {"host": self.name})
+        except HostLostError:
+            if running:
+                self._shared.losses[running.case, running.round] += 1
+            raise
+        finally:
+            self._stop(message)
+
+    def _stop(self, last: Message) -> None:
+        """Bring a station whose trials are no longer wanted back to waiting for an order."""
+        with suppress(HostLostError):
+            while last["kind"] != "done":
+                if last["kind"] == "start" and not self.lost:
+                    self._tell(wire.line("stop"))
+                last = self._receive()
+
+    def _receive(self) -> Message:
+        while not self.lost:
+            self._shared.turn.release()
+            try:
+                message = self._inbox.get()
+            finally:
+                self._shared.turn.acquire()
+            if message and message["kind"] != "printed":
+                return message
+            if message:
+                with suppress(OSError):
+                    sys.stderr.write(message["text"])
+        raise HostLostError
+
+
+def _given_up(job: Job) -> Trial:
+    reason = f"{_MOST_LOSSES} hosts were lost during this trial; it may take all of a host's memory"
+    return Trial(status="failed", reason=reason, round=job.round, started=datetime.now(UTC))

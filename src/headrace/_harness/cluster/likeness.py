@@ -1,0 +1,56 @@
+"""Which hosts are alike enough for their trials to be pooled."""
+
+import zlib
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Self
+
+import headrace
+from headrace._harness.machine import difference, this_machine
+from headrace._results.run import Machine
+from headrace._results.trial import Record
+
+
+class Facts(Record):
+    machine: Machine
+    code: str
+    """A digest of Headrace's own source, since two commits can share a version number."""
+    packages: dict[str, str]
+
+    @classmethod
+    def here(cls) -> Self:
+        # In reverse, so that of two installed versions the one that is imported counts.
+        installed = reversed([each.metadata for each in metadata.distributions()])
+        packages = {each["Name"].lower(): each["Version"] for each in installed if "Version" in each}
+        return cls(machine=this_machine(), code=code_digest(), packages=packages)
+
+    def unlike(self, others: "Facts") -> str | None:
+        """How this host differs from the others. A package that only one has is no difference."""
+        if found := difference(self.machine, others.machine):
+            return found
+        for name in sorted(self.packages.keys() & others.packages.keys() - _INSTALLERS):
+            if self.packages[name] != others.packages[name]:
+                return f"{name} {self.packages[name]}, not {others.packages[name]}"
+        return None
+
+
+_INSTALLERS = {"pip", "setuptools", "uv", "wheel"}
+
+
+def commonest(hosts: Sequence[Facts]) -> Facts:
+    """One of the most numerous kind; of several such kinds, that with the most cores."""
+    kinds: list[list[Facts]] = []
+    for host in hosts:
+        if kind := next((kind for kind in kinds if not host.unlike(kind[0])), None):
+            kind.append(host)
+        else:
+            kinds.append([host])
+    return max(kinds, key=lambda kind: (len(kind), kind[0].machine.cores))[0]
+
+
+def code_digest() -> str:
+    digest = 0
+    for path in sorted(Path(headrace.__file__).parent.rglob("*.py")):
+        digest = zlib.crc32(path.read_bytes(), digest)
+    return f"{digest:08x}"

@@ -1,0 +1,27 @@
+"""One trial at a time on a host, also when several runs or several clusters use it."""
+
+import fcntl
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+
+@contextmanager
+def alone(host: str) -> Iterator[None]:
+    """Waits for the others. The kernel lets go of a killed process's lock."""
+    # Not in TMPDIR, which batch systems set for each job.
+    path = f"/tmp/headrace-host-{zlib.crc32(os.fsencode(host)):08x}.lock"
+    with ExitStack() as held:
+        with suppress(OSError):  # Without a /tmp to lock in, a run still takes turns with itself.
+            held.callback(os.close, descriptor := _open(path))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def _open(path: str) -> int:
+    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+    try:
+        return os.open(path, flags)  # With O_CREAT, Linux refuses another user's file in /tmp.
+    except FileNotFoundError:
+        return os.open(path, flags | os.O_CREAT, 0o644)

@@ -1,0 +1,119 @@
+"""A cluster as the `Site` of a run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from headrace._harness.cluster.briefing import Briefing
+from headrace._harness.cluster.crew import Crew
+from headrace._harness.cluster.heats import run_heats
+from headrace._harness.cluster.host import Host, HostLostError
+from headrace._harness.cluster.roster import Roster
+from headrace._harness.cluster.scheduler import connected
+from headrace._harness.executor import Job, Task
+from headrace._harness.plan import Description, PlannedBenchmark
+from headrace._harness.process import WorkerError
+from headrace._harness.schedule import Listener
+from headrace._harness.target import Target
+from headrace._results.case import Case
+from headrace._results.errors import InputError
+from headrace._results.run import BenchmarkRecord, Machine, Request
+
+
+class ClusterSite:
+    def __init__(self, roster: Roster, crew: Crew, briefing: Briefing) -> None:
+        self._roster, self._crew, self._briefing = roster, crew, briefing
+        self._preparations: dict[str | None, Sequence[Job]] = {}
+        """By benchmark: what a host has to prepare for before its first trial."""
+
+    @property
+    def hosts(self) -> int:
+        return max(1, len(self._crew.hosts))
+
+    def machine(self) -> Machine:
+        self._crew.share([lambda _: None])
+        assert self._roster.kind
+        return self._roster.kind.machine
+
+    def describe(self, target: Target) -> list[Description]:
+        return [Description(**each) for each in self._ask("describe", target=target)[1]]
+
+    def plan(self, target: Target, request: Request) -> list[PlannedBenchmark]:
+        planned = [PlannedBenchmark(**each) for each in self._ask("plan", target=target, request=request)[1]]
+        if any(case.launch.one_host for benchmark in planned for case in benchmark.cases):
+            self._crew.use_one_host()
+        return planned
+
+    @contextmanager
+    def prepared(self, jobs: Sequence[Job], record: BenchmarkRecord, listener: Listener) -> Iterator[None]:
+        """One host prepares now, and speaks for all. The hook's value stays on each host."""
+        name = jobs[0].target.name
+
+        def add(notes: list[str]) -> None:
+            record.notes.extend(note for note in notes if note not in record.notes)
+
+        first, answer = self._ask("prepare", listener=listener, jobs=jobs)
+        first.prepared.add(name)
+        found = BenchmarkRecord(**answer)
+        add(found.notes)
+        record.metrics.update(found.metrics)
+        self._preparations[name] = jobs
+        yield
+        del self._preparations[name]
+        hosts = [host for host in self._roster.hosts if name in host.prepared]
+        self._crew.each(hosts, lambda host: add(host.ask("finish", benchmark=name)))
+
+    def run_rounds(self, cases: Sequence[Case], jobs: Sequence[Job], rounds: int, listener: Listener) -> None:
+        run_heats(self, cases, jobs, rounds, listener)
+
+    def share(self, tasks: Sequence[Task]) -> None:
+        def when_ready(task: Task, host: Host) -> None:
+            self._brief(host)
+            self._catch_up(host)
+            task(host)
+
+        self._crew.share([partial(when_ready, task) for task in tasks])
+
+    def conclusion(self, target: Target, rows: list[dict[str, Any]]) -> list[str]:
+        return list(self._ask("conclude", target=target, rows=rows)[1])
+
+    def _ask(self, kind: str, **fields: Any) -> tuple[Host, Any]:
+        """Of any one host."""
+        answers: list[tuple[Host, Any] | Exception] = []
+
+        def ask(host: Host) -> None:
+            self._brief(host)
+            try:
+                answers.append((host, host.ask(kind, **fields)))
+            except (InputError, WorkerError) as error:  # The caller's to judge; it does not stop the hosts.
+                answers.append(error)
+
+        self._crew.share([ask])
+        if isinstance(answer := answers[0], Exception):
+            raise answer
+        return answer
+
+    def _brief(self, host: Host) -> None:
+        if not host.briefed:
+            host.ask("brief", briefing=self._briefing)
+            host.briefed = True
+
+    def _catch_up(self, host: Host) -> None:
+        for name, jobs in self._preparations.items():
+            if name not in host.prepared:
+                try:
+                    host.ask("prepare", jobs=jobs)
+                except (InputError, WorkerError) as error:  # Another host could, so this one lacks something.
+                    self._roster.dismiss(host, f"it could not prepare {name}: {error}")
+                    raise HostLostError from None
+                host.prepared.add(name)
+
+
+@contextmanager
+def connect(
+    address: str, briefing: Briefing, like: Machine | None, say: Callable[[str], None]
+) -> Iterator[ClusterSite]:
+    with connected(address) as scheduler:
+        roster = Roster(scheduler, like, say)
+        yield ClusterSite(roster, Crew(roster, address, briefing.timeout, say), briefing)

@@ -1,0 +1,72 @@
+"""The user's code that travels: a benchmark's file, and the modules beside it that it imports."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+from headrace._harness.target import Target
+from headrace._results.errors import InputError
+
+MAX_BYTES = 16 << 20
+
+
+def gather(target: Target) -> dict[str, bytes]:
+    """By their path in the target's folder. Found by reading `import` statements, without running any."""
+    if target.folder is None:
+        return {}
+    root = Path(target.folder)
+    due = [target.module] if target.module.endswith(".py") else list(_files(root, target.module.split(".")))
+    found: dict[str, bytes] = {}
+    room = MAX_BYTES
+    while due:
+        if (name := due.pop()) in found:
+            continue
+        try:
+            if (room := room - (root / name).stat().st_size) < 0:
+                raise InputError(
+                    f"{target.label} and the modules that it imports from its folder exceed the "
+                    f"{MAX_BYTES >> 20} MiB that travel to a cluster; install those on the hosts"
+                )
+            found[name] = (root / name).read_bytes()
+        except OSError as error:
+            raise InputError(f"{root / name}: cannot be read: {error.strerror}") from None
+        for module in _imports(found[name], PurePosixPath(name).parent.parts):
+            due.extend(_files(root, module))
+    return found
+
+
+def are_in(folder: Path, sources: Mapping[str, bytes]) -> bool:
+    try:
+        return all((folder / name).read_bytes() == content for name, content in sources.items())
+    except OSError:
+        return False
+
+
+def unpack(folder: Path, sources: Mapping[str, bytes]) -> None:
+    for name, content in sources.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
+
+def _imports(source: bytes, package: tuple[str, ...]) -> Iterator[list[str]]:
+    """The parts of every dotted name that may be a module."""
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError):  # The worker that imports it will say where.
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else ()
+            parent = [*base, *(node.module.split(".") if node.module else ())]
+            yield from ([*parent, alias.name] for alias in node.names)
+
+
+def _files(root: Path, module: list[str]) -> Iterator[str]:
+    """Those that importing a module runs, its packages' included."""
+    if module[0] == "headrace":  # Hosts have their own, with the engines compiled.
+        return
+    for depth in range(1, len(module) + 1):
+        stem = "/".join(module[:depth])
+        yield from (name for name in (f"{stem}/__init__.py", f"{stem}.py") if (root / name).is_file())

@@ -1,0 +1,108 @@
+"""Where a run's processes start: on this machine, or on the hosts of a cluster."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
+from typing import Any, Protocol
+
+from headrace._harness.concluding import conclusion
+from headrace._harness.environment import worker_environment
+from headrace._harness.executor import Job, Task
+from headrace._harness.local import LocalExecutor
+from headrace._harness.machine import this_machine
+from headrace._harness.plan import Description, PlannedBenchmark, describe, plan
+from headrace._harness.preparing import prepared
+from headrace._harness.process import WorkerOptions
+from headrace._harness.schedule import Listener, run_rounds
+from headrace._harness.target import Target
+from headrace._results.case import Case
+from headrace._results.errors import InputError
+from headrace._results.run import BenchmarkRecord, Machine, Request
+
+
+class Site(Protocol):
+    """Hooks run where the trials do, since that is where the libraries and the data are."""
+
+    @property
+    def hosts(self) -> int:
+        """How many tasks can run at once."""
+        ...
+
+    def machine(self) -> Machine: ...
+
+    def describe(self, target: Target) -> list[Description]: ...
+
+    def plan(self, target: Target, request: Request) -> list[PlannedBenchmark]: ...
+
+    def prepared(
+        self, jobs: Sequence[Job], record: BenchmarkRecord, listener: Listener
+    ) -> AbstractContextManager[Any]:
+        """Gives what to put into each of one benchmark's jobs. Raises WorkerError if its hook fails."""
+        ...
+
+    def run_rounds(self, cases: Sequence[Case], jobs: Sequence[Job], rounds: int, listener: Listener) -> None:
+        """Run the missing rounds of each job's case, adding the trials to `cases`."""
+        ...
+
+    def share(self, tasks: Sequence[Task]) -> None:
+        """Call each task with one host's executor. If that host is lost, call it again with another's.
+
+        Only one task's own code runs at any moment, so tasks need no locks.
+        """
+        ...
+
+    def conclusion(self, target: Target, rows: list[dict[str, Any]]) -> list[str]: ...
+
+
+class LocalSite:
+    hosts = 1
+
+    def __init__(self, options: WorkerOptions) -> None:
+        self._options = options
+        self.executor = LocalExecutor(options)
+
+    def machine(self) -> Machine:
+        return this_machine()
+
+    def describe(self, target: Target) -> list[Description]:
+        return describe(target, self._options)
+
+    def plan(self, target: Target, request: Request) -> list[PlannedBenchmark]:
+        return plan(target, request, self._options)
+
+    def prepared(
+        self, jobs: Sequence[Job], record: BenchmarkRecord, listener: Listener
+    ) -> AbstractContextManager[Any]:
+        return prepared(jobs, record, self._options, listener)
+
+    def run_rounds(self, cases: Sequence[Case], jobs: Sequence[Job], rounds: int, listener: Listener) -> None:
+        run_rounds(cases, jobs, rounds, self.executor, listener)
+
+    def share(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            task(self.executor)
+
+    def conclusion(self, target: Target, rows: list[dict[str, Any]]) -> list[str]:
+        return conclusion(target, rows, self._options)
+
+
+def open_site(
+    cluster: str | None,
+    target: Target,
+    timeout: float,
+    *,
+    env: Iterable[str] = (),
+    verbose: bool = False,
+    like: Machine | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> AbstractContextManager[Site]:
+    """`cluster` is a Dask scheduler's address. There, only hosts `like` that machine are used, if one is
+    given, and `say` hears which hosts come and go."""
+    if cluster is None:
+        return nullcontext(LocalSite(WorkerOptions(timeout, worker_environment(env), verbose)))
+    if not find_spec("distributed"):
+        raise InputError("--cluster needs Dask, here and on the cluster: pip install distributed")
+    from headrace._harness.cluster.briefing import Briefing
+    from headrace._harness.cluster.site import connect
+
+    return connect(cluster, Briefing.of(target, timeout, env, verbose), like, say)
