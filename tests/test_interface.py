@@ -120,7 +120,7 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
         ),
         (hr.Conv2d(np.ones((1, 1, 1, 1), np.float32)), "algorithm phases"),
         (hr.Defaults(), "rounds preset axes"),
-        (hr.Process(), "cores env python group preload"),
+        (hr.Process(), "cores env python group preload one_host"),
         (Tuning(run, []), "best rows run"),
         (
             comparison,
