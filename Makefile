@@ -9,7 +9,7 @@ CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 COMPILED_FILES := pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES))
 PACKAGED_FILES := $(COMPILED_FILES) LICENSE README.md Makefile constraints.txt \
   $(shell find docs examples src tests -type f -not -path '*/__pycache__/*')
-EXTRAS := cluster+gpu+lint+remote+rivals+storage+tables+test+test-frameworks+video
+EXTRAS := core+cluster+gpu+lint+remote+rivals+storage+tables+test+test-frameworks+video
 
 .PHONY: run serve cluster remote video tables gpu minio test test-gpu test-frameworks rivals ffcv storage
 .PHONY: extras dist wheels test-install lint format clean
@@ -79,9 +79,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 ifeq ($(FROM),wheel)
-$(VENV)/.built: dist/.built $(VENV)/.from-wheel
-	$(INSTALL) --force-reinstall --no-deps dist/*.whl  # Its version is the same as before.
-	$(INSTALL) dist/*.whl
+$(VENV)/.built: dist/.built $(VENV)/.extra-core $(VENV)/.from-wheel
+	$(INSTALL) --force-reinstall --no-deps dist/*.whl
 	@touch $@
 else
 $(VENV)/.built: $(COMPILED_FILES) $(VENV)/.from-checkout
@@ -102,10 +101,11 @@ dist/.built: $(PACKAGED_FILES) | $(VENV)/.extra-dist
 
 # Installs the lists of one extra, or of several joined by +, which does not compile the package again.
 $(VENV)/.extra-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -c '$(LIST_EXTRAS)' $(subst +, ,$*) > $@.txt
+	@$(BIN)/python -c '$(LIST_EXTRAS)' $(subst +, ,$*) > $@.txt
 	$(INSTALL) --requirement $@.txt
 	@touch $@ $(addprefix $(VENV)/.extra-,$(subst +, ,$*))
 
 LIST_EXTRAS := import sys, tomllib; \
-  extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
+  project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+  extras = dict(project["optional-dependencies"], core=project["dependencies"]); \
   print(*(line for name in sys.argv[1:] for line in extras[name]), sep="\n")
