@@ -31,13 +31,13 @@ ENUMS = {
 TRIALS = "--preset --axis --quick --timeout --output -o --env --format --verbose"
 COMPARING = "--threshold --fail-if-slower --metric --benchmark --verdict --ignore-devices --axis --format"
 OPTIONS = {
-    "run": f"{TRIALS} --rounds --one-at-a-time --resume",
+    "run": f"{TRIALS} --rounds --one-at-a-time --resume --cluster",
     "list": "",
     "show": "--format",
     "compare": COMPARING,
     "ab": f"{TRIALS} {COMPARING} --old --new --max-pairs --setup --old-setup --new-setup "
     "--old-python --new-python",
-    "tune": f"{TRIALS} --budget --max-memory",
+    "tune": f"{TRIALS} --budget --max-memory --cluster",
     "report": "--output -o",
     "serve": "--port --host --runs",
 }

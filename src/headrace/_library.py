@@ -19,7 +19,7 @@ from headrace._results.errors import InputError
 from headrace._results.file import load
 from headrace._results.run import Run
 from headrace._results.tuning import Tuning
-from headrace._suites import SUITES
+from headrace._suites import SUITES, axis_name
 
 
 def run(
@@ -56,7 +56,7 @@ def run(
     earlier = load(path) if resume and path and path.exists() else None
     request = make_request(
         target,
-        _axis_flags(axes),
+        _axis_flags(target, axes),
         preset=preset,
         rounds=rounds,
         quick=quick,
@@ -97,7 +97,13 @@ def tune(
 
     target, limits = _target(benchmark, "hr.tune"), parse_limits(budget, max_memory)
     request = make_request(
-        target, _axis_flags(axes), preset=preset, rounds=None, quick=quick, timeout=timeout, earlier=None
+        target,
+        _axis_flags(target, axes),
+        preset=preset,
+        rounds=None,
+        quick=quick,
+        timeout=timeout,
+        earlier=None,
     )
     with open_site(cluster, target, request.timeout, env=env) as site:
         session = Session(target, request, site, limits)
@@ -151,8 +157,9 @@ def _target(benchmark: object, caller: str) -> Target:
     raise TypeError(f"{benchmark!r} is not a benchmark; decorate it with @hr.benchmark")
 
 
-def _axis_flags(axes: Mapping[str, Any] | None) -> list[tuple[str, str]]:
-    return [(name, text) for name, values in (axes or {}).items() for text in _flags(name, values)]
+def _axis_flags(target: Target, axes: Mapping[str, Any] | None) -> list[tuple[str, str]]:
+    given = (axes or {}).items()
+    return [(axis_name(target.label, name), text) for name, values in given for text in _flags(name, values)]
 
 
 def _thresholds(given: object) -> Iterator[str]:

@@ -104,7 +104,7 @@ def test_resume_adds_rounds_but_refuses_other_cases_settings_or_machines(source_
     document = json.loads(path.read_text())
     document["machine"]["cpu"] = "Z80"
     path.write_text(json.dumps(document))
-    with pytest.raises(ValueError, match="with cpu .*, not Z80"):
+    with pytest.raises(ValueError, match=r"with cpu .*, not Z80"):
         hr.run(source, output=path, resume=True)
 
 

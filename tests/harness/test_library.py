@@ -51,3 +51,8 @@ def test_a_script_can_run_its_own_benchmark_only_under_the_main_guard(source):
     )
     assert python(source(body.format("if __name__ == '__main__': "))).stdout == "ok\n"
     assert "call hr.run under" in python(source(body.format(""))).stderr
+
+
+def test_workers_is_understood_by_a_suite_that_has_another_name_for_it():
+    with pytest.raises(ValueError, match="--threads: got 0"):
+        hr.run("conv", {"workers": 0})

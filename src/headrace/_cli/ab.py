@@ -12,7 +12,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from headrace._cli.axis_flags import split_words
+from headrace._cli.axis_flags import split_words, target_and_flags
 from headrace._cli.compare_options import COMPARE_FLAGS, CompareOptions
 from headrace._cli.options import Axis, Env, Preset, Timeout, Words
 from headrace._cli.recording import command_line
@@ -80,9 +80,7 @@ def ab(
         output: A folder for old.json and new.json. Default: two new files in the runs folder.
         verbose: Show what set-up commands and trials print, and their tracebacks.
     """
-    label, flags = split_words(words, axis or ())
-    if label is None:
-        raise InputError(f"ab needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
+    label, flags = target_and_flags("ab", words, axis)
     options = options or CompareOptions()
     criteria = options.criteria()
     check_limit(max_pairs)

@@ -4,9 +4,19 @@ from collections import deque
 from collections.abc import Iterable
 
 from headrace._results.errors import InputError
-from headrace._suites import axis_name
+from headrace._suites import SUITES, axis_name
 
 Flag = tuple[str, str | None]
+
+
+def target_and_flags(
+    command: str, words: Iterable[str], assignments: Iterable[str] | None
+) -> tuple[str, list[Flag]]:
+    """As `split_words`, for a command that cannot do without a target."""
+    target, flags = split_words(words, assignments or ())
+    if target is None:
+        raise InputError(f"{command} needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
+    return target, flags
 
 
 def split_words(words: Iterable[str], assignments: Iterable[str] = ()) -> tuple[str | None, list[Flag]]:

@@ -1,10 +1,12 @@
-"""The options that mean the same in every command that starts trials. Each is a parameter's annotation."""
+"""The options that mean the same in the commands that start trials. Each is a parameter's annotation."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from headrace._harness.sweep import DEFAULT_TIMEOUT
+from headrace._report.formats import Format
 
 Words = Annotated[str, Parameter(allow_leading_hyphen=True, show=False, name="TARGET")]
 """The target and the flags of its axes, which only the benchmark can read."""
@@ -24,3 +26,15 @@ Timeout = Annotated[
 Env = Annotated[
     list[str] | None, Parameter(metavar="NAME[=VALUE]", help="A variable for the trials, which inherit few.")
 ]
+Cluster = Annotated[
+    str | None,
+    Parameter(
+        metavar="ADDRESS", help="Run on the hosts of the Dask scheduler at this address, or in this file."
+    ),
+]
+ResultFile = Annotated[
+    Path | None,
+    Parameter(alias="-o", metavar="FILE", help="The result file. Default: a new file in the runs folder."),
+]
+Printing = Annotated[Format, Parameter(help="How to print the results.")]
+Verbose = Annotated[bool, Parameter(help="Show what trials print, and their tracebacks.")]

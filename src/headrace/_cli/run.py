@@ -4,25 +4,22 @@ import inspect
 import os
 import shlex
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from headrace._cli.axis_flags import split_words
+from headrace._cli.axis_flags import target_and_flags
+from headrace._cli.options import Axis, Cluster, Env, Preset, Printing, ResultFile, Timeout, Verbose, Words
 from headrace._cli.recording import command_line, result_file
-from headrace._harness.plan import describe
-from headrace._harness.process import WorkerOptions, log
+from headrace._harness.process import log
 from headrace._harness.resume import latest_unfinished
 from headrace._harness.site import open_site
-from headrace._harness.sweep import DEFAULT_TIMEOUT, Sweep, make_request
+from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import parse_target
-from headrace._report.catalogue import print_benchmark
-from headrace._report.formats import Format, print_as
+from headrace._report.formats import print_as
 from headrace._report.progress import ProgressBar
-from headrace._report.terminal import stdout_console
-from headrace._report.text import counted, printable
+from headrace._report.text import counted, flag_of, printable
 from headrace._report.units import roughly
 from headrace._results.errors import InputError
 from headrace._results.file import load
@@ -31,43 +28,34 @@ from headrace._suites import SUITES
 
 
 def run(
-    *words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False, name="TARGET")],
-    preset: str | None = None,
-    axis: list[str] | None = None,
-    one_at_a_time: list[str] | None = None,
-    rounds: int | None = None,
+    *words: Words,
+    preset: Preset = None,
+    axis: Axis = None,
+    one_at_a_time: Annotated[list[str] | None, Parameter(metavar="AXIS,AXIS…")] = None,
+    rounds: Annotated[int | None, Parameter(metavar="N")] = None,
     quick: bool = False,
-    timeout: float | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    timeout: Timeout = None,
+    output: ResultFile = None,
     resume: bool = False,
-    cluster: str | None = None,
-    env: list[str] | None = None,
-    format: Format = "table",
-    verbose: bool = False,
+    cluster: Cluster = None,
+    env: Env = None,
+    format: Printing = "table",
+    verbose: Verbose = False,
 ) -> int:
     """Run a benchmark's cases and rank them.
 
-    TARGET is a suite or FILE.py[::name]. With a TARGET, --help also shows its axes.
+    TARGET is a suite (loader, transforms, pipeline, storage or conv) or FILE.py[::name].
+    Its axes are flags, which --help shows after a TARGET.
 
     Example: headrace run loader --data photos/ --workers 1,2,4
 
     Args:
-        preset: Start from one of the benchmark's named settings.
-        axis: NAME=VALUES, for an axis that is named like an option.
-        one_at_a_time: AXIS,AXIS…: vary each around its first value, instead of crossing them.
+        one_at_a_time: Vary each of these axes around its first value, instead of crossing them.
         rounds: Trials of each case. Default: 5, unless the benchmark says otherwise.
         quick: One round of short windows, with no intervals.
-        timeout: Seconds that a trial may go without progress. Default: 120.
-        output: The result file. Default: a new file in the runs folder.
         resume: Finish the run in the result file, or else the target's last unfinished one.
-        cluster: Run on the hosts of the Dask scheduler with this address or scheduler file.
-        env: NAME or NAME=VALUE: a variable for the trials, which inherit few.
-        format: How to print the results.
-        verbose: Show what trials print, and their tracebacks.
     """
-    label, flags = split_words(words, axis or ())
-    if label is None:
-        raise InputError(f"run needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
+    label, flags = target_and_flags("run", words, axis)
     target = parse_target(label, SUITES)
     output = result_file(label, output or (latest_unfinished(target.absolute) if resume else None))
     earlier = load(output) if resume and os.path.exists(output) else None  # noqa: PTH110 (never raises)
@@ -117,19 +105,7 @@ def _execute(sweep: Sweep, output: Path, again: str, verbose: bool) -> None:
         raise InputError(f"{error}. To finish: {again}") if sweep.began else error from None
 
 
-def print_axes(words: Iterable[str]) -> None:
-    """The part of `--help` that depends on the target."""
-    if label := split_words(words)[0]:
-        console = stdout_console()
-        for benchmark in describe(parse_target(label, SUITES), WorkerOptions(DEFAULT_TIMEOUT)):
-            print()
-            print_benchmark(benchmark, console, OPTIONS)
-
-
-OPTIONS = {
-    "--help",
-    *(f"--{name.replace('_', '-')}" for name in inspect.signature(run).parameters if name != "words"),
-}
+OPTIONS = {"--help", *(flag_of(name) for name in inspect.signature(run).parameters if name != "words")}
 
 
 def exit_status(run: Run) -> int:

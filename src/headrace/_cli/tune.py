@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from headrace._cli.axis_flags import split_words
+from headrace._cli.axis_flags import target_and_flags
+from headrace._cli.options import Axis, Cluster, Env, Preset, Printing, ResultFile, Timeout, Verbose, Words
 from headrace._cli.recording import command_line, result_file
 from headrace._cli.run import OPTIONS, exit_status
 from headrace._harness.process import log
@@ -26,43 +27,34 @@ if TYPE_CHECKING:
 
 
 def tune(
-    *words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False, name="TARGET")],
-    budget: str | None = None,
-    max_memory: str | None = None,
-    preset: str | None = None,
-    axis: list[str] | None = None,
+    *words: Words,
+    budget: Annotated[str | None, Parameter(metavar="SECONDS")] = None,
+    max_memory: Annotated[str | None, Parameter(metavar="SIZE")] = None,
+    preset: Preset = None,
+    axis: Axis = None,
     quick: bool = False,
-    timeout: float | None = None,
-    output: Annotated[Path | None, Parameter(alias="-o")] = None,
-    cluster: str | None = None,
-    env: list[str] | None = None,
-    format: Format = "table",
-    verbose: bool = False,
+    timeout: Timeout = None,
+    output: ResultFile = None,
+    cluster: Cluster = None,
+    env: Env = None,
+    format: Printing = "table",
+    verbose: Verbose = False,
 ) -> int:
     """Find the best knobs for each workload, without running the whole grid.
 
-    TARGET is a suite or FILE.py[::name]. Axis flags give the values to choose among, as in run.
+    TARGET is a suite (loader, transforms, pipeline, storage or conv) or FILE.py[::name].
+    Its axes are flags, which give the values to choose among.
 
     Example: headrace tune loader --data photos/ --library pytorch --workers 1,2,4,8 --budget 120
 
     Args:
         budget: Seconds for the whole search, or a time such as 5min. Default: until it is done.
         max_memory: Rule out settings that take more than this, such as 2GB.
-        preset: Start from one of the benchmark's named settings.
-        axis: NAME=VALUES, for an axis that is named like an option.
         quick: Short windows in each trial.
-        timeout: Seconds that a trial may go without progress. Default: 120.
-        output: The result file. Default: a new file in the runs folder.
-        cluster: Run on the hosts of the Dask scheduler with this address or scheduler file.
-        env: NAME or NAME=VALUE: a variable for the trials, which inherit few.
-        format: How to print the results.
-        verbose: Show what trials print, and their tracebacks.
     """
     from headrace._harness.tuning.session import Session  # It needs NumPy, which other commands do without.
 
-    label, flags = split_words(words, axis or ())
-    if label is None:
-        raise InputError(f"tune needs a TARGET: a suite ({', '.join(SUITES)}) or a FILE.py")
+    label, flags = target_and_flags("tune", words, axis)
     target, limits = parse_target(label, SUITES), parse_limits(budget, max_memory)
     output = result_file(label, output)
     request = make_request(

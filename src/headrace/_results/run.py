@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from headrace._results.case import Case, Timing
-from headrace._results.ranking import Entry, Race, races
+from headrace._results.ranking import Entry, races
 from headrace._results.trial import Metric, Record
 
 VERSION = 1
@@ -89,17 +89,14 @@ class Run(Record):
 
     @property
     def trials_left(self) -> int:
+        """How many `--resume` would run: 0 for a finished run."""
         if not self.request or self.request.tuning:
             return 0
         return sum(case.rounds_left(self.request.rounds) for case in self.cases)
 
-    def races(self) -> list[Race]:
-        """The cases by workload, ranked."""
-        return races(self.cases)
-
     def rows(self) -> list[dict[str, Any]]:
         """One dictionary for each case and measurement, as `headrace show --format json` prints them."""
-        return [row for race in self.races() for entry in race.entries for row in _rows(entry)]
+        return [row for race in races(self.cases) for entry in race.entries for row in _rows(entry)]
 
 
 def figures(timing: Timing | None) -> dict[str, Any]:
