@@ -92,7 +92,11 @@ Planes Decoder::allocate_window(image::Size size) {
   const int across = frame_.components[0].across, down = frame_.components[0].down;
   const bool grey = frame_.component_count == 1, subsampled = across * down > 1;
   // Rows end in slack for whole vectors, which also holds the sample that is repeated before the next row.
-  const size_t stride = size.width + simd::kSlack, chroma_stride = size.width / across + simd::kSlack;
+  // An odd number of cache lines gives each segment whole lines, and spreads its rows over the cache's sets.
+  const auto stride_for = [](size_t width) {
+    return (divide_up(width + simd::kSlack, simd::kCacheLine) | 1) * simd::kCacheLine;
+  };
+  const size_t stride = stride_for(size.width), chroma_stride = stride_for(size.width / across);
   const size_t plane = stride * size.height;
   const size_t chroma_plane = subsampled ? chroma_stride * (size.height / down) : 0;
   uint8_t* red = window_memory_.take(grey ? plane : 3 * plane + 2 * chroma_plane).data();

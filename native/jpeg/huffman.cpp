@@ -17,21 +17,46 @@ void for_each_code(const HuffmanSpec& spec, int max_bits, Visit visit) {
   }
 }
 
-void build_coefficients(const HuffmanSpec& spec, bool is_dc, std::span<Coefficient> table) {
+void build_singles(const HuffmanSpec& spec, bool is_dc, std::span<Step> table) {
+  const int index_bits = std::countr_zero(table.size());
   auto next = table.begin();
-  for_each_code(spec, kLookupBits, [&](int length, uint8_t symbol) {
+  for_each_code(spec, index_bits, [&](int length, uint8_t symbol) {
     const auto [size, advance, ends_block] = meaning_of(symbol, is_dc);
-    const int bits = length + size;
-    if (bits > kLookupBits || size > Coefficient::kMaxSize) {
-      next = std::fill_n(next, kLookupSize >> length, Coefficient::only_code(length, symbol));
-      return;
-    }
-    for (int magnitude = 0; magnitude < 1 << size; ++magnitude) {
-      const Coefficient entry(bits, advance, ends_block, extend(magnitude, size));
-      next = std::fill_n(next, kLookupSize >> bits, entry);
+    const int bits = length + size, free_bits = index_bits - length, entries = 1 << free_bits;
+    const int code = static_cast<int>(next - table.begin()) >> free_bits;
+    if (size == 0) {
+      next = std::fill_n(next, entries, Step(bits, advance, ends_block, -code));
+    } else if (free_bits > 0 && bits <= int{Step::kMaxBits}) {
+      next = std::fill_n(next, entries / 2, Step(bits, advance, false, extend(0, size) - (code << size)));
+      next = std::fill_n(next, entries / 2, Step(bits, advance, false, -(code << size)));
+    } else {
+      next = std::fill_n(next, entries, Step::too_long(length));
     }
   });
-  std::fill(next, table.end(), Coefficient::only_code(0, 0));
+  std::fill(next, table.end(), Step::too_long(index_bits + 1));
+}
+
+// Adds a second coefficient to each single step of `table` whose index goes on to show one of `singles`.
+void add_seconds(std::span<const Step> singles, std::span<Step> table) {
+  for (size_t start = 0; start < table.size();) {
+    const Step lead = table[start];
+    const int free_bits = kPairBits - static_cast<int>(lead.bits());
+    if (free_bits < 1 || free_bits > kSingleBits) {
+      ++start;
+      continue;
+    }
+    const std::span<Step> own = table.subspan(start, size_t{1} << free_bits);
+    const int spelled = static_cast<int>(start >> free_bits);
+    start += own.size();
+    if (lead.to_end() || lead.advance() > Step::kMaxLeadAdvance) continue;
+
+    const size_t stride = singles.size() >> free_bits;
+    for (size_t i = 0; i < own.size(); ++i) {
+      const Step next = singles[i * stride];
+      const bool shows = next.fits() && next == singles[(i + 1) * stride - 1];
+      if (shows && lead.bits() + next.bits() <= Step::kMaxBits) own[i] = lead.then(next, spelled);
+    }
+  }
 }
 
 void build_long_codes(const HuffmanSpec& spec, LongCodes& codes) {
@@ -57,7 +82,7 @@ void fill_skips(const HuffmanSpec& spec, Skip so_far, std::span<Skip> entries) {
                       static_cast<uint8_t>(so_far.advance + advance + (ends_block ? Skip::kEndsBlock : 0))};
     if (so_far.advance + advance >= kBlockSize) {
       std::ranges::fill(own, so_far);
-    } else if (ends_block || longer.bits >= kLookupBits) {
+    } else if (ends_block || longer.bits >= kSkipBits) {
       std::ranges::fill(own, longer);
     } else {
       // What follows is the same whatever the magnitude is.
@@ -81,12 +106,15 @@ void HuffmanTables::build(const Frame& frame) {
     const Component& component = frame.components[c];
     owner[c] = c > 0 && share_tables(component, frame.components[c - 1]) ? owner[c - 1] : c;
     if (owner[c] != c) continue;
-    for (const int table : {2 * c, 2 * c + 1}) {
-      const bool is_dc = table == 2 * c;
-      const HuffmanSpec& spec = is_dc ? component.dc : component.ac;
-      build_coefficients(spec, is_dc, std::span(coefficients).subspan(table * kLookupSize, kLookupSize));
-      build_long_codes(spec, long_codes[table]);
-    }
+    const auto dc = std::span(steps).subspan(singles(2 * c), 1 << kSingleBits);
+    const auto ac = std::span(steps).subspan(singles(2 * c + 1), 1 << kSingleBits);
+    const auto ac_pairs = std::span(steps).subspan(pairs(c), 1 << kPairBits);
+    build_singles(component.dc, true, dc);
+    build_singles(component.ac, false, ac);
+    build_singles(component.ac, false, ac_pairs);
+    add_seconds(ac, ac_pairs);
+    build_long_codes(component.dc, long_codes[2 * c]);
+    build_long_codes(component.ac, long_codes[2 * c + 1]);
   }
 }
 

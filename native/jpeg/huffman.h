@@ -9,44 +9,65 @@
 
 namespace headrace::jpeg {
 
-inline constexpr int kLookupBits = 11;
-inline constexpr int kLookupSize = 1 << kLookupBits;
+// How many bits index each kind of table. Together they must leave room in the first-level cache.
+inline constexpr int kSingleBits = 8, kPairBits = 10, kSkipBits = 11;
 inline constexpr int kMaxTables = 2 * kMaxComponents;
 
 // A code and the magnitude bits after it take at most this many bits.
 inline constexpr int kMaxSymbolBits = kMaxCodeBits + 15;
 
-// One coefficient in one word. A decoder that last wrote zigzag position k writes `value` at
-// `(k + advance) | to_end`, which serves for runs of zeros and the end of a block without a branch.
-class Coefficient {
+// One coefficient, or a lead and one more, in one word. A look-up need only see the code and the sign of the
+// last, whose value is then a fixed distance from the number that all of the step's bits spell.
+//
+// A decoder that last wrote zigzag position k writes `lead_value` at `k + lead_advance`, and then `value` at
+// `(k + advance) | to_end`. That serves for runs of zeros and the end of a block without a branch.
+class Step {
  public:
-  static constexpr int kMaxSize = 7;  // Magnitude bits whose value fits.
+  static constexpr unsigned kMaxBits = 18;
+  static constexpr unsigned kMaxLeadAdvance = 4;
 
-  Coefficient() = default;
-  Coefficient(int bits, int advance, bool ends_block, int value)
-      : word_(bits | advance << 8 | (ends_block ? kBlockSize - 1 : 0) << 16 |
-              static_cast<uint32_t>(value) << 24) {}
+  Step() = default;
+  // On its own, a coefficient leads with a zero, at a place that is zero or is about to be written.
+  Step(int bits, int advance, bool ends_block, int offset)
+      : word_(field(kBits, bits) | field(kAdvance, advance) | field(kLeadAdvance, 1) |
+              field(kToEnd, ends_block ? kBlockSize - 1 : 0) | field(kOffset, offset)) {}
 
-  // Stands in where code and magnitude exceed the look-up. `length` is 0 if the code alone does.
-  static Coefficient only_code(int length, uint8_t symbol) { return {0, length, false, symbol}; }
+  // Stands in for a symbol that does not fit a step or its table, and whose code has `length` bits or more.
+  static Step too_long(int length) { return {0, length, false, 0}; }
 
-  [[gnu::always_inline]] bool is_whole() const { return byte(0) != 0; }
-
-  [[gnu::always_inline]] unsigned bits() const { return word_ % 64; }
-  [[gnu::always_inline]] unsigned advance() const { return byte(1); }
-  [[gnu::always_inline]] unsigned to_end() const { return byte(2); }
-  [[gnu::always_inline]] int value() const { return static_cast<int32_t>(word_) >> 24; }
-
-  [[gnu::always_inline]] int code_length() const { return byte(1); }
-  [[gnu::always_inline]] uint8_t symbol() const { return byte(3); }
-
- private:
-  // A rotation, because x86 has one that leaves its operand alone.
-  [[gnu::always_inline]] uint8_t byte(int index) const {
-    return static_cast<uint8_t>(std::rotr(word_, 8 * index));
+  // This single step and the single `next` as one, where this one's bits spell `spelled`.
+  Step then(Step next, int spelled) const {
+    Step both(bits() + next.bits(), advance() + next.advance(), next.to_end(),
+              next.offset() - (spelled << next.bits()));
+    both.word_ += field(kLeadAdvance, advance() - 1) | field(kLeadValue, spelled + offset());
+    return both;
   }
 
-  uint32_t word_;
+  bool operator==(const Step&) const = default;
+
+  [[gnu::always_inline]] bool fits() const { return byte(kBits) != 0; }
+  [[gnu::always_inline]] int least_code_length() const { return byte(kAdvance); }  // If it does not.
+
+  [[gnu::always_inline]] unsigned bits() const { return word_ % 64; }
+  [[gnu::always_inline]] unsigned advance() const { return byte(kAdvance); }
+  [[gnu::always_inline]] unsigned to_end() const { return static_cast<uint32_t>(word_) >> kToEnd; }
+  [[gnu::always_inline]] unsigned lead_advance() const { return byte(kLeadAdvance); }
+  [[gnu::always_inline]] int16_t lead_value() const { return static_cast<int16_t>(from(kLeadValue)); }
+  // `next_bits` has the step's bits at its top.
+  [[gnu::always_inline]] int16_t value(uint64_t next_bits) const {
+    return static_cast<int16_t>((next_bits >> -word_ % 64) + from(kOffset));
+  }
+
+ private:
+  enum Field { kBits = 0, kAdvance = 8, kLeadAdvance = 16, kToEnd = 24, kOffset = 32, kLeadValue = 48 };
+
+  static uint64_t field(Field start, int value) { return uint64_t{static_cast<uint16_t>(value)} << start; }
+  // A rotation, because x86 has one that leaves its operand alone.
+  [[gnu::always_inline]] uint64_t from(Field start) const { return std::rotr(word_, start); }
+  [[gnu::always_inline]] uint8_t byte(Field start) const { return static_cast<uint8_t>(from(start)); }
+  int offset() const { return static_cast<int16_t>(from(kOffset)); }
+
+  uint64_t word_;
 };
 
 // As many AC coefficients as one look-up can see, for a reader that does not want their values.
@@ -77,18 +98,33 @@ struct Meaning {
   return magnitude + (is_negative & (1 - (1 << size)));
 }
 
-// The canonical form, for codes that are too long to look up.
+// The canonical form, for symbols that are too long to look up.
 struct LongCodes {
   // By length: the first 16 bits past all codes of that length, and what to add to a code to index `symbols`.
   std::array<int32_t, kMaxCodeBits + 1> limit, offset;
   std::array<uint8_t, 256> symbols;
 };
 
+// Where a table starts among all steps. Modulo 64 it is also the shift that leaves a word's index into it.
+using StepTable = uint16_t;
+
 // Tables 2c and 2c + 1 are the DC and AC tables of component c.
 struct HuffmanTables {
-  std::array<Coefficient, kMaxTables * kLookupSize> coefficients;
+  static constexpr int kSinglesRoom = 64 + (1 << kSingleBits), kPairsRoom = 64 + (1 << kPairBits);
+  static constexpr int kComponentRoom = 2 * kSinglesRoom + kPairsRoom;
+
+  static constexpr StepTable singles(int table) {
+    return table / 2 * kComponentRoom + table % 2 * kSinglesRoom + (64 - kSingleBits);
+  }
+  // AC coefficients, two to a step where they fit. Not for where the first might be the last of its block.
+  static constexpr StepTable pairs(int c) { return c * kComponentRoom + 2 * kSinglesRoom + (64 - kPairBits); }
+  static constexpr int table_of(StepTable start) {
+    return start / kComponentRoom * 2 + (start % kComponentRoom >= kSinglesRoom);
+  }
+
+  std::array<Step, kMaxComponents * kComponentRoom> steps;
   std::array<LongCodes, kMaxTables> long_codes;
-  std::array<std::array<Skip, kLookupSize>, kMaxComponents> skips;
+  std::array<std::array<Skip, 1 << kSkipBits>, kMaxComponents> skips;
 
   // Whose tables each component uses. Cb and Cr usually share, which saves time and cache.
   std::array<int, kMaxComponents> owner;

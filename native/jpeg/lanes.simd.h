@@ -1,14 +1,14 @@
 // Entropy decoding of several jobs in lockstep.
 //
-// A symbol cannot be looked up before the one ahead of it is known, which leaves most of a core idle. So
-// several lanes, each in a segment of its own, take a symbol in turn. Only a long symbol needs a branch.
+// A step cannot be looked up before the one ahead of it is known, which leaves most of a core idle. So
+// several lanes, each in a segment of its own, take a step in turn. A lane's turn ends with its next look-up,
+// which has then arrived when its next turn comes. Only a long symbol needs a branch.
 //
-// A lane lives in registers. `bits` holds the next bits of the scan above a single set bit, whose distance
-// from the bottom tells how many were consumed. `k` is the last coefficient written, counted through the
-// whole segment; it selects the Huffman table and the place in the buffer. Lanes look for the end of their
-// job only when they refill, so they run a little past it, into blocks that nobody reads.
+// Lanes look for the end of their job only when they refill, so they run a little past it, into blocks that
+// nobody reads.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -18,10 +18,12 @@
 
 namespace headrace::HEADRACE_TARGET {
 
-// Keeps the compiler from loading a word's parts one by one.
-HEADRACE_INLINE uint32_t in_register(uint32_t word) {
-  asm("" : "+r"(word));
-  return word;
+// Keeps the compiler from taking a 64-bit word apart: into a load per field, or a sum per address.
+template <class Word>
+HEADRACE_INLINE Word in_register(Word word) {
+  auto bits = std::bit_cast<uint64_t>(word);
+  asm("" : "+r"(bits));
+  return std::bit_cast<Word>(bits);
 }
 
 class Lanes {
@@ -58,26 +60,23 @@ class Lanes {
 
  private:
   static constexpr int kCount = 4;
-  static constexpr int kSymbolsPerRefill = 56 / jpeg::kLookupBits;
+  static constexpr int kStepsPerRefill = 56 / jpeg::Step::kMaxBits;
   static constexpr size_t kStart = jpeg::kBlockSize - 1;  // As if a block had just ended.
   static constexpr size_t kPositions = (1 + jpeg::kMaxSegmentBlocks + jpeg::kMaxOvershoot) * jpeg::kBlockSize;
-  static_assert(kSymbolsPerRefill <= jpeg::kMaxOvershoot, "each symbol may end a block");
-
-  // What goes with a value of `k`: in the low half the place of that coefficient in the buffer, and in the
-  // high half where the next symbol's table starts. Loads limit the lanes' speed, so both come in one.
-  using Route = uint32_t;
-  static constexpr int kTableShift = 16;
+  static_assert(kStepsPerRefill <= jpeg::kMaxOvershoot, "each step may end a block");
 
   void fill_routes(int blocks) {
-    const auto table_of = [&](int block, bool is_dc) -> Route {
-      return (2 * tables_.owner[layout_.block(block).component] + !is_dc) * jpeg::kLookupSize << kTableShift;
-    };
-    routes_[kStart] = table_of(0, true);
+    using Tables = jpeg::HuffmanTables;
+    constexpr int kPaired = jpeg::kBlockSize - 1 - jpeg::Step::kMaxLeadAdvance;
     for (int block = 0; block < blocks; ++block) {
-      Route* routes = routes_ + kStart + 1 + block * jpeg::kBlockSize;
-      const Route place = layout_.block(block).place, ac_table = table_of(block, false);
-      for (int i = 0; i < jpeg::kBlockSize; ++i) routes[i] = ac_table + place + kPlaceInGroup[i];
-      routes[jpeg::kBlockSize - 1] += table_of(block + 1, true) - ac_table;
+      const auto [component, place] = layout_.block(block);
+      const int owner = tables_.owner[component];
+      const size_t first = kStart + 1 + block * jpeg::kBlockSize;
+      for (int i = 0; i < jpeg::kBlockSize; ++i)
+        places_[first + i] = static_cast<uint16_t>(place + kPlaceInGroup[i]);
+      next_tables_[first - 1] = Tables::singles(2 * owner);
+      std::fill_n(next_tables_ + first, kPaired, Tables::pairs(owner));
+      std::fill_n(next_tables_ + first + kPaired, jpeg::kBlockSize - kPaired, Tables::singles(2 * owner + 1));
     }
   }
 
@@ -93,46 +92,65 @@ class Lanes {
     end_[lane] = kStart + last_.mcus * mcu_size_;
   }
 
+  // A lane lives in registers. `bits` holds the next bits of the scan above a single set bit, whose distance
+  // from the bottom tells how many were consumed. `k` is the last coefficient written, counted through the
+  // whole segment, and `step` is the next to take.
   template <size_t... Lane>
   [[gnu::noinline]] void decode_until_one_ends(std::index_sequence<Lane...>) {
-    const jpeg::Coefficient* const lookup = tables_.coefficients.data();
-    size_t k[] = {k_[Lane]...}, table[] = {(routes_[k[Lane]] >> kTableShift)...};
+    const jpeg::HuffmanTables& tables = tables_;
+    uint64_t bits[] = {refill(Lane)...};
+    size_t k[] = {k_[Lane]...};
+    jpeg::Step step[] = {next_step(tables, bits[Lane], k[Lane])...};
     do {
-      uint64_t bits[] = {refill(Lane)...};
 #pragma GCC unroll 8
-      for (int symbol = 0; symbol < kSymbolsPerRefill; ++symbol) {
-        (step(Lane, lookup, bits[Lane], k[Lane], table[Lane]), ...);
+      for (int left = kStepsPerRefill - 1; left >= 0; --left) {
+        ((take(step[Lane], Lane, bits[Lane], k[Lane], left == 0),
+          step[Lane] = next_step(tables, bits[Lane], k[Lane])),
+         ...);
       }
-      ((position_[Lane] += std::countr_zero(bits[Lane])), ...);
     } while (((k[Lane] < end_[Lane]) && ...));
     ((k_[Lane] = k[Lane]), ...);
   }
 
   HEADRACE_INLINE uint64_t refill(size_t lane) const { return bits_at(scan_, position_[lane]) | 1; }
 
-  HEADRACE_INLINE void step(size_t lane, const jpeg::Coefficient* lookup, uint64_t& bits, size_t& k,
-                            size_t& table) {
-    const jpeg::Coefficient entry = lookup[table + lookup_index(bits)];
-    int value;
-    if (entry.is_whole()) [[likely]] {
-      bits <<= entry.bits();
-      k = (k + entry.advance()) | entry.to_end();
-      value = entry.value();
+  HEADRACE_INLINE jpeg::Step next_step(const jpeg::HuffmanTables& tables, uint64_t bits, size_t k) const {
+    return in_register(look_up(tables, next_tables_[k], bits));
+  }
+
+  HEADRACE_INLINE void take(jpeg::Step step, size_t lane, uint64_t& bits, size_t& k, bool refills) {
+    if (step.fits()) [[likely]] {
+      write(lane, in_register(k + step.lead_advance()), step.lead_value());
+      k = in_register((k + step.advance()) | step.to_end());
+      write(lane, k, step.value(bits));
+      bits <<= step.bits();
+      if (!refills) return;
+      position_[lane] += std::countr_zero(bits);
     } else {
-      const size_t position = position_[lane] + std::countr_zero(bits);
-      const Symbol symbol = decode_long(tables_, table / jpeg::kLookupSize, entry, bits_at(scan_, position));
-      position_[lane] = position + symbol.bits;
-      bits = refill(lane);
-      k = (k + symbol.advance) | symbol.to_end;
-      value = symbol.value;
+      k = take_long(step, lane, bits, k);
     }
-    const Route route = in_register(routes_[k]);
-    buffers_[lane].coefficients[static_cast<uint16_t>(route)] = static_cast<int16_t>(value);
-    table = route >> kTableShift;
+    bits = refill(lane);
+  }
+
+  // Returns the new `k`, and leaves the lane to be refilled.
+  [[gnu::noinline]] size_t take_long(jpeg::Step step, size_t lane, uint64_t bits, size_t k) {
+    const size_t position = position_[lane] + std::countr_zero(bits);
+    const int table = jpeg::HuffmanTables::table_of(next_tables_[k]);
+    const Symbol symbol = decode_long(tables_, table, step, bits_at(scan_, position));
+    position_[lane] = position + symbol.bits;
+    k = (k + symbol.advance) | symbol.to_end;
+    write(lane, k, static_cast<int16_t>(symbol.value));
+    return k;
+  }
+
+  HEADRACE_INLINE void write(size_t lane, size_t k, int16_t value) {
+    buffers_[lane].coefficients[places_[k]] = value;
   }
 
   SegmentBuffer buffers_[kCount];
-  Route routes_[kPositions];
+  // By `k`: the place of that coefficient in a buffer, and the table for the step after it.
+  uint16_t places_[kPositions];
+  jpeg::StepTable next_tables_[kPositions];
   size_t position_[kCount], k_[kCount], end_[kCount];
   const jpeg::Job* job_[kCount];
   jpeg::Job last_{};

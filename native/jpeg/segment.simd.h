@@ -58,6 +58,7 @@ class SegmentLayout {
 
   // Turns a decoded job into samples, and clears the buffer for the next.
   void reconstruct(const jpeg::Job& job, SegmentBuffer& buffer, const jpeg::Window& window) const {
+    fetch_destination(job, window);
     sum_dc_differences(job, buffer);
     for (int c = 0; c < frame_.component_count; ++c) {
       const int across = frame_.components[c].across, down = frame_.components[c].down;
@@ -75,12 +76,26 @@ class SegmentLayout {
   }
 
   void clear(SegmentBuffer& buffer) const {
-    std::memset(buffer.coefficients, 0, block_count_ * jpeg::kBlockSize * sizeof(int16_t));
+    const int size = block_count_ * jpeg::kBlockSize;
+    for (int group = 0; group < size; group += kGroupSize) {
+#pragma GCC unroll 8
+      for (int i = 0; i < kGroupSize; i += kVectorSize) store(buffer.coefficients + group + i, zero());
+    }
   }
 
  private:
   int group_place(int c, int x, int y) const {
     return start_[c] + y * row_size_[c] + x / kLanes * kGroupSize;
+  }
+
+  // Stores wait for their lines one after another, and prefetches all at once.
+  HEADRACE_INLINE void fetch_destination(const jpeg::Job& job, const jpeg::Window& window) const {
+    for (int c = 0; c < frame_.component_count; ++c) {
+      const int across = frame_.components[c].across, down = frame_.components[c].down;
+      const auto [origin, stride] = window[c];
+      const uint8_t* corner = origin + jpeg::kBlockSide * (job.y * down * stride + job.x * across);
+      for (int y = 0; y < down * jpeg::kBlockSide; ++y) __builtin_prefetch(corner + y * stride, 1);
+    }
   }
 
   void sum_dc_differences(const jpeg::Job& job, SegmentBuffer& buffer) const {

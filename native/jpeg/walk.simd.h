@@ -45,7 +45,7 @@ HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& ta
   for (;;) {
     jpeg::Skip skip;
     for (;;) {
-      skip = skips[lookup_index(reader.bits())];
+      skip = skips[reader.bits() >> (64 - jpeg::kSkipBits)];
       reader.refill();
       if (done + skip.advance >= jpeg::kBlockSize) break;
       reader.consume(skip.bits);
