@@ -28,7 +28,8 @@ WeightForm checked_form(const Kernels& kernels, Algorithm algorithm, const Tenso
           "the weight has more than 2^36 values");
   const auto [rows, columns] = form.kernel();
   if (algorithm == Algorithm::winograd6 || algorithm == Algorithm::winograd8) {
-    require(rows == 3 && columns == 3, "Winograd's kernel is 3×3");
+    // Its shortest tile is the kernel itself.
+    require(rows == columns && rows == form.transforms()->shortest, "Winograd has no form for this kernel");
   }
   if (form.transforms())
     require(std::max(rows, columns) <= form.transforms()->side, "the kernel exceeds the tile");

@@ -18,7 +18,7 @@ struct Fourier {
   static constexpr int kSide = kTile, kGroups = kTile / 2, kGroupSize = 3 * kTile;
   static constexpr int kRealGroup = kGroups - 1, kRealRowSize = 3 * kTile / 2 - 1;
   static constexpr int kCoefficients = kRealGroup * kGroupSize + 2 * kRealRowSize;
-  static constexpr int kMostOutputs = kTile;
+  static constexpr int kShortest = kTile, kMostOutputs = kTile;
 
   HEADRACE_INLINE static void store_factor(const Complex& z, float* to, Index step) {
     store_floats(to, z.re);
@@ -51,14 +51,17 @@ struct Fourier {
     }
   }
 
-  HEADRACE_INLINE static void input_column(const Floats (&d)[kTile], Floats (&v)[kTile]) {
+  template <int>
+  HEADRACE_INLINE static void input_line(const Floats* d, Floats (&v)[kTile]) {
     real_fft<kTile>(d, v);
   }
 
-  HEADRACE_INLINE static void output_column(const Floats (&m)[kTile], Floats (&y)[kTile]) {
+  template <int>
+  HEADRACE_INLINE static void output_line(const Floats (&m)[kTile], Floats* y) {
     inverse_real_fft<kTile>(m, y);
   }
 
+  template <int>
   HEADRACE_INLINE static void input_group(const Floats (&half)[kTile][kTile], int group, float* to,
                                           Index step) {
     if (group == kRealGroup) {
@@ -71,6 +74,7 @@ struct Fourier {
     store_complex_row<kForward, kTile>(row, to, step);
   }
 
+  template <int>
   HEADRACE_INLINE static void output_group(const float* from, Index step, int group,
                                            Floats (&half)[kTile][kTile]) {
     if (group == kRealGroup) {

@@ -5,12 +5,13 @@
 #pragma once
 
 #include "conv/problem.h"
+#include "conv/ranges.h"
 #include "simd/isa.h"
 
 namespace headrace::conv {
 
-inline constexpr int kStripRows = 6;  // Rows of a product that are summed in registers together.
-inline constexpr Index kLine = 16;    // Floats in a cache line.
+inline constexpr int kStripRows = 6;           // Rows of a product that are summed in registers together.
+inline constexpr int kMostCoefficients = 382;  // Of any algorithm's tile.
 
 template <class T>
 struct Matrix {
@@ -40,7 +41,8 @@ struct Errands {
 
 // result[rows × columns] = left[rows × depth] · right[depth × columns], for each of `count` coefficients.
 struct Products {
-  Index count, rows, depth, columns;
+  Index count, depth, columns;
+  const Range* rows;  // Those that take part, for each coefficient.
   const float* left;
   Index left_step, left_row_stride;  // A step leads to the next coefficient.
   const float* right;
@@ -66,17 +68,27 @@ struct WindowProduct {
   bool stream;
 };
 
+// Whether a line of `length` pixels has a use for a coefficient, of those that a whole line of `side` has.
+[[gnu::always_inline]] constexpr bool line_uses(Index side, Index length, Index coefficient) {
+  if (length == side || coefficient == side - 1) return true;
+  return coefficient == 0 ? length % 2 == 0 : coefficient < length + length % 2 - 1;
+}
+
 // An algorithm that works in tiles: three linear transforms around one product per coefficient. The
 // coefficients come in groups, and the weights of one group can be transformed without the others.
+//
+// Where an image ends, a tile's `size` may be as little as `shortest`. It then has only the coefficients
+// whose group its rows use, and whose place in the group its columns use.
 struct Transforms {
-  int side, coefficients, group_size;
+  int side, shortest, coefficients, group_size;
 
   // Writes coefficient e of `channels` channels, a multiple of the width, at `to + e * step`.
-  void (*input)(const Patch<const float>& from, Index channels, float* to, Index step);
+  void (*input)(const Patch<const float>& from, Extent size, Index channels, float* to, Index step);
   // Turns a panel [channel][row][column][filter] into one panel [channel][filter] per coefficient of `group`.
   void (*weights)(const float* from, Extent kernel, Index channels, int group, float* to, Index step);
   // The reverse of `input`. The patch starts at the tile's corner.
-  void (*output)(const float* from, Index step, Index filters, const float* bias, const Patch<float>& to);
+  void (*output)(const float* from, Index step, Extent size, Index filters, const float* bias,
+                 const Patch<float>& to);
 };
 
 struct Kernels {
@@ -87,7 +99,7 @@ struct Kernels {
   void (*multiply)(const Products&, Errands&);
   void (*multiply_windows)(const WindowProduct&);
   void (*finish_writes)();
-  Transforms winograd6, winograd8, fourier8, fourier16;
+  Transforms winograd6, winograd8, winograd8_for_5x5, fourier8, fourier16;
 
   static const Kernels& of(simd::ScalarTag);
   static const Kernels& of(simd::Avx2Tag);

@@ -17,8 +17,9 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
       .multiply = target::multiply,
       .multiply_windows = target::multiply_windows,
       .finish_writes = target::finish_streams,
-      .winograd6 = target::Tile<target::Winograd<6>>::kTransforms,
-      .winograd8 = target::Tile<target::Winograd<8>>::kTransforms,
+      .winograd6 = target::Tile<target::Winograd<6, 3>>::kTransforms,
+      .winograd8 = target::Tile<target::Winograd<8, 3>>::kTransforms,
+      .winograd8_for_5x5 = target::Tile<target::Winograd<8, 5>>::kTransforms,
       .fourier8 = target::Tile<target::Fourier<8>>::kTransforms,
       .fourier16 = target::Tile<target::Fourier<16>>::kTransforms,
   };

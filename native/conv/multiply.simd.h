@@ -149,25 +149,30 @@ HEADRACE_INLINE void run_errands(conv::Errands& errands) {
   }
 }
 
-inline void multiply(const conv::Products& p, conv::Errands& errands) {
-  const Strips strips(p.rows);
+HEADRACE_INLINE void multiply_coefficient(const conv::Products& p, Index e, conv::Errands& errands) {
+  const Strips strips(p.rows[e].count);
   const Index right_lines = p.right_is_cold ? (kPanel + strips.count - 1) / strips.count : 0;
   const Index share = p.depth * kPanel / strips.count;
-  for (Index e = 0; e < p.count; ++e) {
-    for (Index strip = 0, row = 0; strip < strips.count; row += strips.rows(strip++)) {
-      const Index rows = strips.rows(strip);
-      const Ahead ahead{
-          .left = strip + 1 < strips.count ? rows * p.left_row_stride : p.left_step - row * p.left_row_stride,
-          .right = p.right_step + strip * share,
-          .right_lines = right_lines};
-      const float* left = p.left + e * p.left_step + row * p.left_row_stride;
-      float* result = p.result + e * p.result_step + row * p.result_row_stride;
-      for (Index column = 0; column < p.columns; column += kPanel) {
-        const float* right = p.right + e * p.right_step + column / kPanel * p.right_panel_stride;
-        run_errands(errands);
-        run_strip<PlainStrip>(rows, p.columns - column, p, left, right, result + column, ahead);
-      }
+  const Index next_first = p.rows[e + 1 < p.count ? e + 1 : 0].first;
+  for (Index strip = 0, row = p.rows[e].first; strip < strips.count; row += strips.rows(strip++)) {
+    const Index rows = strips.rows(strip);
+    const Ahead ahead{.left = strip + 1 < strips.count ? rows * p.left_row_stride
+                                                       : p.left_step + (next_first - row) * p.left_row_stride,
+                      .right = p.right_step + strip * share,
+                      .right_lines = right_lines};
+    const float* left = p.left + e * p.left_step + row * p.left_row_stride;
+    float* result = p.result + e * p.result_step + row * p.result_row_stride;
+    for (Index column = 0; column < p.columns; column += kPanel) {
+      const float* right = p.right + e * p.right_step + column / kPanel * p.right_panel_stride;
+      run_errands(errands);
+      run_strip<PlainStrip>(rows, p.columns - column, p, left, right, result + column, ahead);
     }
+  }
+}
+
+inline void multiply(const conv::Products& p, conv::Errands& errands) {
+  for (Index e = 0; e < p.count; ++e) {
+    if (p.rows[e].count > 0) multiply_coefficient(p, e, errands);
   }
 }
 

@@ -4,13 +4,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "conv/kernels.h"
+#include "conv/problem.h"
 #include "simd/sizes.h"
 
 namespace headrace::conv {
 
 using simd::divide_up;
 using simd::round_up;
+
+inline constexpr Index kLine = 16;  // Floats in a cache line.
 
 struct Range {
   Index first, count;

@@ -17,6 +17,7 @@ template <class Algorithm>
 struct Tile {
   static constexpr int kSide = Algorithm::kSide;
   static constexpr int kChunk = kHalfwayFloats / (kSide * kSide) / kLineFloats * kLineFloats;
+  static_assert(Algorithm::kCoefficients <= conv::kMostCoefficients);
 
   // Padded, so that the same pixel of different vectors falls into different sets of the cache.
   struct alignas(64) Halfway {
@@ -24,75 +25,122 @@ struct Tile {
     float padding[kLineFloats];
   };
 
-  static void input(const conv::Patch<const float>& from, Index channels, float* to, Index step) {
-    alignas(64) static constexpr float kZeros[kChunk] = {};
+  // Calls the instance of a pass for lines of `length` pixels.
+  template <int kLength = kSide, class Pass>
+  HEADRACE_INLINE static void with_length(Index length, Pass pass) {
+    if constexpr (kLength > Algorithm::kShortest) {
+      if (length < kLength) return with_length<kLength - 1>(length, pass);
+    }
+    pass.template operator()<kLength>();
+  }
+
+  static void input(const conv::Patch<const float>& from, conv::Extent size, Index channels, float* to,
+                    Index step) {
     Halfway halfway[kChunk / kWidth];
     for (Index start = 0; start < channels; start += kChunk) {
       const Index vectors = (channels - start < kChunk ? channels - start : kChunk) / kWidth;
-      for (int j = 0; j < kSide; ++j) {
-        const bool inside = j >= from.left && j < from.right;
-        const Index column = (j - from.left) * from.column_stride + start;
-        const float* rows[kSide];
+      with_length(size.rows,
+                  [&]<int kRows>() { input_columns<kRows>(from, size.columns, start, vectors, halfway); });
+      with_length(size.columns, [&]<int kColumns>() {
+        input_rows<kColumns>(halfway, size.rows, vectors, to + start, step);
+      });
+    }
+  }
+
+  template <int kRows>
+  static void input_columns(const conv::Patch<const float>& from, Index columns, Index start, Index vectors,
+                            Halfway* halfway) {
+    alignas(64) static constexpr float kZeros[kChunk] = {};
+    for (int j = 0; j < columns; ++j) {
+      const bool inside = j >= from.left && j < from.right;
+      const Index column = (j - from.left) * from.column_stride + start;
+      const float* rows[kRows];
+      HEADRACE_UNROLL
+      for (int i = 0; i < kRows; ++i) {
+        const bool real = inside && i >= from.top && i < from.bottom;
+        rows[i] = real ? from.data + ((i - from.top) * from.row_stride + column) : kZeros;
+      }
+      for (Index v = 0; v < vectors; ++v) {
+        Floats pixels[kRows], transformed[kSide] = {};
+        HEADRACE_UNROLL
+        for (int i = 0; i < kRows; ++i) pixels[i] = load_floats(rows[i] + v * kWidth);
+        Algorithm::template input_line<kRows>(pixels, transformed);
         HEADRACE_UNROLL
         for (int i = 0; i < kSide; ++i) {
-          const bool real = inside && i >= from.top && i < from.bottom;
-          rows[i] = real ? from.data + ((i - from.top) * from.row_stride + column) : kZeros;
+          if (conv::line_uses(kSide, kRows, i)) halfway[v].tile[i][j] = transformed[i];
         }
-        for (Index v = 0; v < vectors; ++v) {
-          Floats pixels[kSide], transformed[kSide];
-          HEADRACE_UNROLL
-          for (int i = 0; i < kSide; ++i) pixels[i] = load_floats(rows[i] + v * kWidth);
-          Algorithm::input_column(pixels, transformed);
-          HEADRACE_UNROLL
-          for (int i = 0; i < kSide; ++i) halfway[v].tile[i][j] = transformed[i];
-        }
-      }
-      for (int group = 0; group < Algorithm::kGroups; ++group) {
-        float* first = to + group * Algorithm::kGroupSize * step + start;
-        for (Index v = 0; v < vectors; ++v)
-          Algorithm::input_group(halfway[v].tile, group, first + v * kWidth, step);
       }
     }
   }
 
-  // The first pass fetches the pixels that the second will write.
-  HEADRACE_INLINE static void fetch_row(const conv::Patch<float>& to, int row, Index start, Index count) {
+  template <int kColumns>
+  static void input_rows(const Halfway* halfway, Index rows, Index vectors, float* to, Index step) {
+    for (int group = 0; group < Algorithm::kGroups; ++group, to += Algorithm::kGroupSize * step) {
+      if (!conv::line_uses(kSide, rows, group)) continue;
+      for (Index v = 0; v < vectors; ++v)
+        Algorithm::template input_group<kColumns>(halfway[v].tile, group, to + v * kWidth, step);
+    }
+  }
+
+  static void output(const float* from, Index step, conv::Extent size, Index filters, const float* bias,
+                     const conv::Patch<float>& to) {
+    Halfway halfway[kChunk / kWidth];
+    for (Index start = 0; start < filters; start += kChunk) {
+      const Index vectors = (filters - start < kChunk ? filters - start : kChunk) / kWidth;
+      conv::Patch<float> part = to;
+      part.data += start;
+      with_length(size.columns, [&]<int kColumns>() {
+        output_rows<kColumns>(from + start, step, size.rows, vectors, halfway, part);
+      });
+      with_length(size.rows,
+                  [&]<int kRows>() { output_columns<kRows>(halfway, vectors, bias + start, part); });
+    }
+  }
+
+  // Meanwhile fetches the pixels that the next pass will write.
+  template <int kColumns>
+  static void output_rows(const float* from, Index step, Index rows, Index vectors, Halfway* halfway,
+                          const conv::Patch<float>& pixels) {
+    for (int group = 0; group < Algorithm::kGroups; ++group, from += Algorithm::kGroupSize * step) {
+      for (int i = group; i < pixels.bottom; i += Algorithm::kGroups) fetch_row(pixels, i, vectors * kWidth);
+      if (!conv::line_uses(kSide, rows, group)) continue;
+      for (Index v = 0; v < vectors; ++v)
+        Algorithm::template output_group<kColumns>(from + v * kWidth, step, group, halfway[v].tile);
+    }
+  }
+
+  HEADRACE_INLINE static void fetch_row(const conv::Patch<float>& to, int row, Index filters) {
     for (int j = 0; j < to.right; ++j) {
-      for (Index i = start; i < start + count; i += kLineFloats) {
+      for (Index i = 0; i < filters; i += kLineFloats) {
         prefetch<Level::second>(to.data, row * to.row_stride + j * to.column_stride + i);
       }
     }
   }
 
-  static void output(const float* from, Index step, Index filters, const float* bias,
-                     const conv::Patch<float>& to) {
-    Halfway halfway[kChunk / kWidth];
-    for (Index start = 0; start < filters; start += kChunk) {
-      const Index count = filters - start < kChunk ? filters - start : kChunk, vectors = count / kWidth;
-      for (int group = 0; group < Algorithm::kGroups; ++group) {
-        const float* first = from + group * Algorithm::kGroupSize * step + start;
-        for (int i = group; i < to.bottom; i += Algorithm::kGroups) fetch_row(to, i, start, count);
-        for (Index v = 0; v < vectors; ++v)
-          Algorithm::output_group(first + v * kWidth, step, group, halfway[v].tile);
-      }
-      for (int j = 0; j < to.right; ++j) {
-        for (Index v = 0; v < vectors; ++v) {
-          Floats sums[kSide], pixels[Algorithm::kMostOutputs];
-          HEADRACE_UNROLL
-          for (int i = 0; i < kSide; ++i) sums[i] = halfway[v].tile[i][j];
-          Algorithm::output_column(sums, pixels);
-          const Floats offset = load_floats(bias + start + v * kWidth);
-          float* column = to.data + j * to.column_stride + start + v * kWidth;
-          HEADRACE_UNROLL
-          for (int i = 0; i < Algorithm::kMostOutputs; ++i) {
-            if (i < to.bottom) store_floats(column + i * to.row_stride, pixels[i] + offset);
-          }
+  template <int kRows>
+  static void output_columns(const Halfway* halfway, Index vectors, const float* bias,
+                             const conv::Patch<float>& to) {
+    constexpr int kOutputs = Algorithm::kMostOutputs - (kSide - kRows);
+    for (int j = 0; j < to.right; ++j) {
+      for (Index v = 0; v < vectors; ++v) {
+        Floats sums[kSide] = {}, pixels[kOutputs];
+        HEADRACE_UNROLL
+        for (int i = 0; i < kSide; ++i) {
+          if (conv::line_uses(kSide, kRows, i)) sums[i] = halfway[v].tile[i][j];
+        }
+        Algorithm::template output_line<kRows>(sums, pixels);
+        const Floats offset = load_floats(bias + v * kWidth);
+        float* column = to.data + j * to.column_stride + v * kWidth;
+        HEADRACE_UNROLL
+        for (int i = 0; i < kOutputs; ++i) {
+          if (i < to.bottom) store_floats(column + i * to.row_stride, pixels[i] + offset);
         }
       }
     }
   }
 
   static constexpr conv::Transforms kTransforms{.side = kSide,
+                                                .shortest = Algorithm::kShortest,
                                                 .coefficients = Algorithm::kCoefficients,
                                                 .group_size = Algorithm::kGroupSize,
                                                 .input = input,

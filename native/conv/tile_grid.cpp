@@ -34,7 +34,64 @@ TileGrid::TileGrid(const Problem& problem, const Kernels& kernels, const Transfo
       yield_{transforms.side - problem.weight.rows.size + 1,
              transforms.side - problem.weight.columns.size + 1},
       grid_{divide_up(problem.output.rows.size, yield_.rows),
-            divide_up(problem.output.columns.size, yield_.columns)} {}
+            divide_up(problem.output.columns.size, yield_.columns)},
+      last_(size_at({(grid_.rows - 1) * yield_.rows, (grid_.columns - 1) * yield_.columns})) {}
+
+Extent TileGrid::size_at(Extent place) const {
+  const auto length = [&](Index outputs_left, Index kernel) {
+    return std::clamp<Index>(outputs_left + kernel - 1, transforms_.shortest, transforms_.side);
+  };
+  return {length(problem_.output.rows.size - place.rows, problem_.weight.rows.size),
+          length(problem_.output.columns.size - place.columns, problem_.weight.columns.size)};
+}
+
+TileGrid::Kind TileGrid::kind_of(Extent size) const {
+  const bool low = size.rows < transforms_.side, narrow = size.columns < transforms_.side;
+  return low ? (narrow ? kLowAndNarrow : kLow) : (narrow ? kNarrow : kWhole);
+}
+
+TileGrid::ByKind TileGrid::count_before(Index tile) const {
+  const Index side = transforms_.side, rows = tile / grid_.columns, images = rows / grid_.rows;
+  const Index in_last_row = rows % grid_.rows == grid_.rows - 1 ? tile % grid_.columns : 0;
+  ByKind counts{};
+  counts[kind_of(last_)] += images;
+  counts[kind_of({side, last_.columns})] += rows - images;
+  counts[kind_of({last_.rows, side})] += images * (grid_.columns - 1) + in_last_row;
+  counts[kWhole] += tile - rows - images * (grid_.columns - 1) - in_last_row;
+  return counts;
+}
+
+TileGrid::ByKind TileGrid::first_slots(Range block) const {
+  const ByKind before = count_before(block.first), after = count_before(block.end());
+  ByKind slots{};
+  for (int kind = 0; kind + 1 < kKinds; ++kind) slots[kind + 1] = slots[kind] + after[kind] - before[kind];
+  return slots;
+}
+
+TileGrid::ByKind TileGrid::slot_offsets(Range block) const {
+  const ByKind before = count_before(block.first);
+  ByKind offsets = first_slots(block);
+  for (int kind = 0; kind < kKinds; ++kind) offsets[kind] -= before[kind];
+  return offsets;
+}
+
+Index TileGrid::slot_of(Index tile, Extent size, const ByKind& offsets) const {
+  const Kind kind = kind_of(size);
+  return offsets[kind] + count_before(tile)[kind];
+}
+
+std::array<Range, kMostCoefficients> TileGrid::slots_by_coefficient(Range block) const {
+  const ByKind first = first_slots(block);
+  std::array<Range, kMostCoefficients> slots;
+  for (int e = 0; e < transforms_.coefficients; ++e) {
+    const bool low_has_it = line_uses(transforms_.side, last_.rows, e / transforms_.group_size);
+    const bool narrow_has_it = line_uses(transforms_.side, last_.columns, e % transforms_.group_size);
+    const Index start = first[narrow_has_it ? kNarrow : kWhole];
+    const Index end = !low_has_it ? first[kLow] : narrow_has_it ? block.count : first[kLowAndNarrow];
+    slots[e] = {start, end - start};
+  }
+  return slots;
+}
 
 Index TileGrid::stage_floats(Index channels) const {
   return transforms_.side * kStageColumns * odd_lines(channels);
@@ -46,7 +103,8 @@ void TileGrid::for_each_run(Range tiles, Visit visit) const {
   for (Index offset = 0; offset < tiles.count;) {
     const Index row = (tiles.first + offset) / grid_.columns, column = (tiles.first + offset) % grid_.columns;
     const Index count = std::min({longest, grid_.columns - column, tiles.count - offset});
-    visit(Run{offset, count, row / grid_.rows, row % grid_.rows * yield_.rows, column * yield_.columns});
+    visit(Run{tiles.first + offset, count, row / grid_.rows, row % grid_.rows * yield_.rows,
+              column * yield_.columns});
     offset += count;
   }
 }
@@ -55,6 +113,7 @@ void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> 
   const Tensor<const float>& input = problem_.input;
   const Index side = transforms_.side, lanes = round_up(channels.count, kernels_.width);
   const bool in_place = input.channels.stride == 1 && lanes == channels.count;
+  const ByKind offsets = slot_offsets(to.block);
   for_each_run(tiles, [&](const Run& run) {
     const Extent corner{run.row - problem_.padding.rows, run.column - problem_.padding.columns};
     const Range rows = Range{corner.rows, side}.within(input.rows.size);
@@ -75,18 +134,20 @@ void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> 
     }
     for (Index t = 0; t < run.tiles; ++t) {
       const Extent place{corner.rows, corner.columns + t * yield_.columns};
-      transforms_.input(patch_of(pixels, row_stride, column_stride, rows, columns, place, {side, side}),
-                        lanes, to.data + (run.offset + t) * to.tile_stride, to.step);
+      const Extent size = size_at({run.row, run.column + t * yield_.columns});
+      transforms_.input(patch_of(pixels, row_stride, column_stride, rows, columns, place, size), size, lanes,
+                        to.data + slot_of(run.first + t, size, offsets) * to.tile_stride, to.step);
     }
   });
 }
 
-void TileGrid::transform_output(Range tiles, Range filters, Coefficients<const float> from, const float* bias,
+void TileGrid::transform_output(Range filters, Coefficients<const float> from, const float* bias,
                                 float* stage) const {
   const Tensor<float>& output = problem_.output;
   const Index lanes = round_up(filters.count, kernels_.width);
   const bool in_place = output.channels.stride == 1 && lanes == filters.count;
-  for_each_run(tiles, [&](const Run& run) {
+  const ByKind offsets = slot_offsets(from.block);
+  for_each_run(from.block, [&](const Run& run) {
     const Range rows = Range{run.row, yield_.rows}.within(output.rows.size);
     const Range columns = Range{run.column, run.tiles * yield_.columns}.within(output.columns.size);
     float* target = output.at(run.item, filters.first, rows.first, columns.first);
@@ -96,7 +157,9 @@ void TileGrid::transform_output(Range tiles, Range filters, Coefficients<const f
       const Extent place{run.row, run.column + t * yield_.columns};
       const auto patch =
           patch_of(in_place ? target : stage, row_stride, column_stride, rows, columns, place, yield_);
-      transforms_.output(from.data + (run.offset + t) * from.tile_stride, from.step, lanes, bias, patch);
+      const Extent size = size_at(place);
+      transforms_.output(from.data + slot_of(run.first + t, size, offsets) * from.tile_stride, from.step,
+                         size, lanes, bias, patch);
     }
     if (in_place) return;
     copy_pixels(kernels_, {stage, row_stride, column_stride, 1},

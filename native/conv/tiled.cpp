@@ -44,7 +44,7 @@ void TiledDriver::run_apart(Stages& stages, const Operands& operands) const {
   stages.run(blocks_, [&](Index block, int member, Stopwatch& watch) {
     float* own = operands.workspace + member * own_.size();
     const Range tiles = tiles_.share(block, blocks_);
-    transform_input(tiles, own + inputs_, own, watch);
+    transform_input(tiles, tiles, own + inputs_, own, watch);
     for (Index piece = 0; piece * blocking_.filters < filters_.count; ++piece) {
       finish(tiles, filters_.piece(piece, blocking_.filters), own + inputs_, operands, own, watch);
     }
@@ -59,13 +59,15 @@ void TiledDriver::run_shared(Stages& stages, const Operands& operands) const {
     const Range shared = tiles_.share(round, rounds);
     const auto inputs_of = [&](Range tiles) { return inputs + (tiles.first - shared.first) * input_stride_; };
 
-    const Index shares = std::min(shared.count, kInputTasksPerThread * blocking_.threads);
-    stages.run(shares, [&](Index share, int member, Stopwatch& watch) {
-      const Range tiles = shared.share(share, shares);
-      transform_input(tiles, inputs_of(tiles), operands.workspace + member * own_.size(), watch);
+    const Index blocks = divide_up(shared.count, blocking_.tiles);
+    const Index shares =
+        std::min(shared.count / blocks, divide_up(kInputTasksPerThread * blocking_.threads, blocks));
+    stages.run(blocks * shares, [&](Index task, int member, Stopwatch& watch) {
+      const Range block = shared.share(task / shares, blocks);
+      transform_input(block, block.share(task % shares, shares), inputs_of(block),
+                      operands.workspace + member * own_.size(), watch);
     });
 
-    const Index blocks = divide_up(shared.count, blocking_.tiles);
     stages.run(blocks * pieces, [&](Index task, int member, Stopwatch& watch) {
       const Range tiles = shared.share(task / pieces, blocks);
       finish(tiles, filters_.piece(task % pieces, blocking_.filters), inputs_of(tiles), operands,
@@ -74,11 +76,12 @@ void TiledDriver::run_shared(Stages& stages, const Operands& operands) const {
   }
 }
 
-void TiledDriver::transform_input(Range tiles, float* to, float* own, Stopwatch& watch) const {
+void TiledDriver::transform_input(Range block, Range tiles, float* to, float* own, Stopwatch& watch) const {
   for (Index pass = 0; pass < passes_; ++pass) {
-    grid_.transform_input(tiles, channels_.piece(pass, blocking_.channels),
-                          {to + pass * transforms_.coefficients * input_step_, input_stride_, input_step_},
-                          own + stage_);
+    grid_.transform_input(
+        tiles, channels_.piece(pass, blocking_.channels),
+        {block, to + pass * transforms_.coefficients * input_step_, input_stride_, input_step_},
+        own + stage_);
   }
   watch.lap(kInputTransform);
 }
@@ -87,17 +90,19 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
                            Stopwatch& watch) const {
   const Kernels& kernels = form_.kernels();
   const Index panels = divide_up(filters.count, kernels.panel);
+  const auto slots = grid_.slots_by_coefficient(tiles);
+  Index strips = 0;
+  for (int e = 0; e < transforms_.coefficients; ++e) strips += divide_up<Index>(slots[e].count, kStripRows);
   for (Index pass = 0; pass < passes_; ++pass) {
     const Range channels = channels_.piece(pass, blocking_.channels);
     const Index panel_floats = channels.count * kernels.panel;
     ErrandList list;
     if (pass + 1 == passes_) grid_.list_planar_output(tiles, filters, list);
-    Errands errands =
-        list.spread_over(transforms_.coefficients * divide_up<Index>(tiles.count, kStripRows) * panels);
+    Errands errands = list.spread_over(strips * panels);
     Products products{.count = transforms_.coefficients,
-                      .rows = tiles.count,
                       .depth = channels.count,
                       .columns = filters.count,
+                      .rows = slots.data(),
                       .left = inputs + pass * transforms_.coefficients * input_step_,
                       .left_step = input_step_,
                       .left_row_stride = input_stride_,
@@ -132,6 +137,7 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
       products.count = std::min(transforms_.group_size, transforms_.coefficients - e);
       kernels.multiply(products, errands);
       watch.lap(kBlockMultiplication);
+      products.rows += products.count;
       products.left += products.count * products.left_step;
       products.result += products.count * products.result_step;
     }
@@ -141,7 +147,7 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
 void TiledDriver::finish(Range tiles, Range filters, const float* inputs, const Operands& operands,
                          float* own, Stopwatch& watch) const {
   multiply(tiles, filters, inputs, operands.weights, own, watch);
-  grid_.transform_output(tiles, filters, {own + sums_, sum_stride_, blocking_.filters},
+  grid_.transform_output(filters, {tiles, own + sums_, sum_stride_, blocking_.filters},
                          operands.bias + filters.first, own + stage_);
   watch.lap(kOutputTransform);
 }

@@ -5,8 +5,8 @@
 // are still in cache. Transformed weights are up to 40 times the size of the layer's own, so unless they are
 // given they are made one group of coefficients at a time, used at once, and never reach memory.
 //
-//   Inputs:  [tile][pass over channels][coefficient][channel]
-//   Sums:    [tile][coefficient][filter]
+//   Inputs:  [slot of a tile][pass over channels][coefficient][channel]
+//   Sums:    [slot of a tile][coefficient][filter]
 #pragma once
 
 #include "conv/driver.h"
@@ -25,7 +25,7 @@ class TiledDriver final : public Driver {
  private:
   void run_apart(Stages& stages, const Operands& operands) const;
   void run_shared(Stages& stages, const Operands& operands) const;
-  void transform_input(Range tiles, float* to, float* own, Stopwatch& watch) const;
+  void transform_input(Range block, Range tiles, float* to, float* own, Stopwatch& watch) const;
   void multiply(Range tiles, Range filters, const float* inputs, const float* weights, float* own,
                 Stopwatch& watch) const;
   void finish(Range tiles, Range filters, const float* inputs, const Operands& operands, float* own,

@@ -5,12 +5,12 @@ namespace {
 
 constexpr Index kChannelsPerTask = 64;
 
-const Transforms* transforms_of(const Kernels& kernels, Algorithm algorithm) {
+const Transforms* transforms_of(const Kernels& kernels, Algorithm algorithm, Index kernel_rows) {
   switch (algorithm) {
     case Algorithm::winograd6:
       return &kernels.winograd6;
     case Algorithm::winograd8:
-      return &kernels.winograd8;
+      return kernel_rows == 5 ? &kernels.winograd8_for_5x5 : &kernels.winograd8;
     case Algorithm::fourier8:
       return &kernels.fourier8;
     case Algorithm::fourier16:
@@ -24,7 +24,7 @@ const Transforms* transforms_of(const Kernels& kernels, Algorithm algorithm) {
 }  // namespace
 
 WeightForm::WeightForm(const Kernels& kernels, Algorithm algorithm, const Tensor<const float>& weight)
-    : kernels_(kernels), transforms_(transforms_of(kernels, algorithm)), weight_(weight) {}
+    : kernels_(kernels), transforms_(transforms_of(kernels, algorithm, weight.rows.size)), weight_(weight) {}
 
 Index WeightForm::panel_stride() const {
   return transforms_ ? transforms_->coefficients * coefficient_step()

@@ -1,112 +1,138 @@
-// Winograd's F(4×4, 3×3) and F(6×6, 3×3), on tiles of 6×6 and 8×8.
+// Winograd's F(4×4, 3×3) on tiles of 6×6, and F(6×6, 3×3) and F(4×4, 5×5) on tiles of 8×8.
 //
 // In one dimension the kernel is a polynomial that is evaluated at 0, at pairs of points ±p, and at
 // infinity. A pair shares its even and its odd terms, which halves the work. The points are ±1 and ±2, and
 // also ±1/2 for the larger tile. A group of coefficients is one row of the transformed tile.
+//
+// A short line of pixels needs only some of those points, and so shares the whole tile's weights. One of odd
+// length is the next longer one without its first pixel and output, which are all that point 0 concerns.
 #pragma once
 
 #include "conv/multiply.simd.h"
 
 namespace headrace::HEADRACE_TARGET {
 
-template <int kTile>
+template <int kTile, int kTaps>
 struct Winograd {
   static constexpr int kSide = kTile, kGroups = kTile, kGroupSize = kTile, kCoefficients = kTile * kTile;
-  static constexpr int kMostOutputs = kTile - 2;
+  static constexpr int kShortest = kTaps, kMostOutputs = kTile - kTaps + 1;
+  static constexpr int kInfinity = kTile - 1;  // Its coefficient. That of 0 comes first, and then the pairs.
 
-  // The kernel's three taps are weighted thus for coefficient 0, for the first of each pair, and for the
-  // last.
-  struct Taps {
-    float first, middle, last;
-  };
-  static constexpr Taps taps(int coefficient) {
-    constexpr Taps kSmall[] = {
-        {1.f / 4, 0, 0}, {-1.f / 6, -1.f / 6, -1.f / 6}, {1.f / 24, 1.f / 12, 1.f / 6}, {0, 0, 1}};
-    constexpr Taps kLarge[] = {{1, 0, 0},
-                               {-2.f / 9, -2.f / 9, -2.f / 9},
-                               {1.f / 90, 1.f / 45, 2.f / 45},
-                               {32.f / 45, 16.f / 45, 8.f / 45},
-                               {0, 0, 1}};
-    const Taps row = (kTile == 6 ? kSmall : kLarge)[(coefficient + 1) / 2];
-    return {row.first, coefficient % 2 ? row.middle : -row.middle, row.last};
+  // The point of a finite coefficient, raised to `exponent`.
+  HEADRACE_INLINE static constexpr float power(int coefficient, int exponent) {
+    constexpr float kPoints[] = {0, 1, -1, 2, -2, 0.5f, -0.5f};
+    float result = 1;
+    for (int i = 0; i < exponent; ++i) result *= kPoints[coefficient];
+    return result;
   }
 
-  HEADRACE_INLINE static void set_pair(Floats* pair, Floats even, Floats odd) {
-    pair[0] = even + odd;
-    pair[1] = even - odd;
+  // What interpolation from an even number of points asks of each finite one's product.
+  HEADRACE_INLINE static constexpr double scale(int points, int coefficient) {
+    constexpr double kScales[][4] = {
+        {1, 1. / 2}, {1. / 4, -1. / 6, 1. / 24}, {1, -2. / 9, 1. / 90, 32. / 45}};
+    return kScales[points / 2 - 2][(coefficient + 1) / 2];
   }
 
-  HEADRACE_INLINE static void input_column(const Floats (&d)[kTile], Floats (&v)[kTile]) {
-    if constexpr (kTile == 6) {
+  // How much each tap of a kernel adds to a coefficient.
+  HEADRACE_INLINE static constexpr float weight(int coefficient, int tap) {
+    if (coefficient == kInfinity) return tap == kTaps - 1;
+    return static_cast<float>(scale(kTile, coefficient) * power(coefficient, tap));
+  }
+
+  template <int kLength>
+  HEADRACE_INLINE static void input_line(const Floats* pixels, Floats (&v)[kTile]) {
+    constexpr int kPoints = kLength + kLength % 2;
+    Floats d[kPoints] = {};
+    HEADRACE_UNROLL
+    for (int i = 0; i < kLength; ++i) d[i + kLength % 2] = pixels[i];
+
+    // The weights carry the scales of a whole line, which a short one corrects.
+    const auto set = [&](int j, Floats even, Floats odd, float odd_factor = 1) {
+      const auto correction = static_cast<float>(scale(kPoints, j) / scale(kTile, j));
+      v[j] = correction * even + correction * odd_factor * odd;
+      v[j + 1] = correction * even - correction * odd_factor * odd;
+    };
+    if constexpr (kPoints == 4) {
+      v[0] = d[0] - d[2];
+      set(1, d[2], d[1]);
+      v[kInfinity] = d[3] - d[1];
+    } else if constexpr (kPoints == 6) {
       v[0] = d[4] + 4.f * d[0] - 5.f * d[2];
-      set_pair(v + 1, d[4] - 4.f * d[2], d[3] - 4.f * d[1]);
-      set_pair(v + 3, d[4] - d[2], 2.f * (d[3] - d[1]));
-      v[5] = d[5] + 4.f * d[1] - 5.f * d[3];
+      set(1, d[4] - 4.f * d[2], d[3] - 4.f * d[1]);
+      set(3, d[4] - d[2], d[3] - d[1], 2);
+      v[kInfinity] = d[5] + 4.f * d[1] - 5.f * d[3];
     } else {
       v[0] = d[0] - d[6] + 5.25f * (d[4] - d[2]);
-      set_pair(v + 1, d[2] + d[6] - 4.25f * d[4], d[1] + d[5] - 4.25f * d[3]);
-      set_pair(v + 3, d[6] + 0.25f * d[2] - 1.25f * d[4], 2.f * (d[5] + 0.25f * d[1] - 1.25f * d[3]));
-      set_pair(v + 5, d[6] + 4.f * d[2] - 5.f * d[4], 0.5f * (d[5] + 4.f * d[1] - 5.f * d[3]));
-      v[7] = d[7] - d[1] + 5.25f * (d[3] - d[5]);
+      set(1, d[2] + d[6] - 4.25f * d[4], d[1] + d[5] - 4.25f * d[3]);
+      set(3, d[6] + 0.25f * d[2] - 1.25f * d[4], d[5] + 0.25f * d[1] - 1.25f * d[3], 2);
+      set(5, d[6] + 4.f * d[2] - 5.f * d[4], d[5] + 4.f * d[1] - 5.f * d[3], 0.5f);
+      v[kInfinity] = d[7] - d[1] + 5.25f * (d[3] - d[5]);
+    }
+    v[0] *= static_cast<float>(scale(kPoints, 0) / scale(kTile, 0));
+  }
+
+  // Output i is the sum of the products, each times its point to the power of i.
+  template <int kLength>
+  HEADRACE_INLINE static void output_line(const Floats (&m)[kTile], Floats* y) {
+    constexpr int kOutputs = kLength - kTaps + 1, kFirst = kLength % 2;
+    HEADRACE_UNROLL
+    for (int i = 0; i < kOutputs; ++i) {
+      const auto pair = [&](int j) { return (kFirst + i) % 2 ? m[j] - m[j + 1] : m[j] + m[j + 1]; };
+      Floats sum = pair(1);
+      if (kFirst + i == 0) sum += m[0];
+      if (i == kOutputs - 1) sum += m[kInfinity];
+      HEADRACE_UNROLL
+      for (int j = 3; j < kLength - 1; j += 2) sum += power(j, kFirst + i) * pair(j);
+      y[i] = sum;
     }
   }
 
-  HEADRACE_INLINE static void output_column(const Floats (&m)[kTile], Floats (&y)[kMostOutputs]) {
-    const Floats even1 = m[1] + m[2], odd1 = m[1] - m[2], even2 = m[3] + m[4], odd2 = m[3] - m[4];
-    if constexpr (kTile == 6) {
-      y[0] = m[0] + even1 + even2;
-      y[1] = odd1 + 2.f * odd2;
-      y[2] = even1 + 4.f * even2;
-      y[3] = m[5] + odd1 + 8.f * odd2;
-    } else {
-      const Floats even3 = m[5] + m[6], odd3 = m[5] - m[6];
-      y[0] = m[0] + even1 + even2 + even3;
-      y[1] = odd1 + 2.f * odd2 + 0.5f * odd3;
-      y[2] = even1 + 4.f * even2 + 0.25f * even3;
-      y[3] = odd1 + 8.f * odd2 + 0.125f * odd3;
-      y[4] = even1 + 16.f * even2 + 0.0625f * even3;
-      y[5] = m[7] + odd1 + 32.f * odd2 + 0.03125f * odd3;
-    }
-  }
-
+  template <int kLength>
   HEADRACE_INLINE static void input_group(const Floats (&half)[kTile][kTile], int group, float* to,
                                           Index step) {
-    Floats v[kTile];
-    input_column(half[group], v);
+    Floats v[kTile] = {};
+    input_line<kLength>(half[group], v);
     HEADRACE_UNROLL
-    for (int j = 0; j < kTile; ++j) store_floats(to + j * step, v[j]);
+    for (int j = 0; j < kTile; ++j) {
+      if (conv::line_uses(kTile, kLength, j)) store_floats(to + j * step, v[j]);
+    }
   }
 
+  template <int kLength>
   HEADRACE_INLINE static void output_group(const float* from, Index step, int group,
                                            Floats (&half)[kTile][kTile]) {
-    Floats m[kTile], y[kMostOutputs];
+    Floats m[kTile] = {};
     HEADRACE_UNROLL
-    for (int j = 0; j < kTile; ++j) m[j] = load_floats(from + j * step);
-    output_column(m, y);
-    HEADRACE_UNROLL
-    for (int j = 0; j < kMostOutputs; ++j) half[group][j] = y[j];
+    for (int j = 0; j < kTile; ++j) {
+      if (conv::line_uses(kTile, kLength, j)) m[j] = load_floats(from + j * step);
+    }
+    output_line<kLength>(m, half[group]);
   }
 
   static void weights(const float* from, conv::Extent, Index channels, int group, float* to, Index step) {
-    const Taps down = taps(group);
-    for (Index channel = 0; channel < channels; ++channel, from += 9 * kPanel, to += kPanel) {
+    float down[kTaps];
+    for (int r = 0; r < kTaps; ++r) down[r] = weight(group, r);
+    for (Index channel = 0; channel < channels; ++channel, from += kTaps * kTaps * kPanel, to += kPanel) {
       HEADRACE_UNROLL
       for (int lane = 0; lane < kPanel; lane += kWidth) {
-        Floats g[3], u[kTile];
+        Floats g[kTaps];
         HEADRACE_UNROLL
-        for (int s = 0; s < 3; ++s) {
+        for (int s = 0; s < kTaps; ++s) {
           const float* column = from + s * kPanel + lane;
-          g[s] = down.first * load_floats(column) + down.middle * load_floats(column + 3 * kPanel) +
-                 down.last * load_floats(column + 6 * kPanel);
+          g[s] = down[0] * load_floats(column);
+          HEADRACE_UNROLL
+          for (int r = 1; r < kTaps; ++r) g[s] += down[r] * load_floats(column + r * kTaps * kPanel);
         }
-        u[0] = taps(0).first * g[0];
+        store_floats(to + lane, weight(0, 0) * g[0]);
         HEADRACE_UNROLL
-        for (int j = 1; j < kTile - 1; j += 2) {
-          set_pair(u + j, taps(j).first * g[0] + taps(j).last * g[2], taps(j).middle * g[1]);
+        for (int j = 1; j < kInfinity; j += 2) {
+          Floats terms[] = {weight(j, 0) * g[0], weight(j, 1) * g[1]};  // The even and the odd.
+          HEADRACE_UNROLL
+          for (int s = 2; s < kTaps; ++s) terms[s % 2] += weight(j, s) * g[s];
+          store_floats(to + j * step + lane, terms[0] + terms[1]);
+          store_floats(to + (j + 1) * step + lane, terms[0] - terms[1]);
         }
-        u[kTile - 1] = g[2];
-        HEADRACE_UNROLL
-        for (int j = 0; j < kTile; ++j) store_floats(to + j * step + lane, u[j]);
+        store_floats(to + kInfinity * step + lane, g[kTaps - 1]);
       }
     }
   }

@@ -1,5 +1,7 @@
 """Every algorithm gives the convolution, for any shape and layout."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
@@ -77,6 +79,17 @@ def test_layers_of_many_blocks(normal, error, algorithm, layout, input, filters)
     x, weight, bias = LAYOUTS[layout](normal(*input)), normal(filters, input[1], 3, 3), normal(filters)
     y = hr.conv2d(x, weight, bias, padding=1, algorithm=algorithm)
     assert error(y, x, weight, bias, padding=(1, 1)) < BOUNDS[algorithm]
+
+
+@pytest.mark.parametrize("isa", ["", "scalar"])
+@pytest.mark.parametrize(("algorithm", "kernel"), [("wt-6x6", 3), ("wt-8x8", 3), ("wt-8x8", 5)])
+def test_winograds_last_tiles_of_every_size(monkeypatch, normal, error, isa, algorithm, kernel):
+    monkeypatch.setenv("HEADRACE_ISA", isa)
+    weight = normal(20, 24, kernel, kernel, seed=1)
+    for rows, columns in itertools.product(range(kernel, kernel + 12), repeat=2):
+        x = normal(3, 24, rows, columns)
+        y = hr.conv2d(x, weight, algorithm=algorithm, threads=2)
+        assert error(y, x, weight) < BOUNDS[algorithm], (rows, columns)
 
 
 def test_a_kernel_larger_than_any_tile(normal, error):

@@ -41,7 +41,7 @@ def ones(*shape):
             ValueError,
             r"ft-8x8 needs stride 1, not \(2, 2\); use direct or auto",
         ),
-        ({"algorithm": "wt-8x8", "weight": ones(6, 4, 3, 5)}, ValueError, "needs a 3×3 kernel, not 3×5"),
+        ({"algorithm": "wt-8x8", "weight": ones(6, 4, 3, 5)}, ValueError, "3×3 or 5×5 kernel, not 3×5"),
         (
             {"algorithm": "ft-8x8", "weight": ones(6, 4, 9, 1)},
             ValueError,

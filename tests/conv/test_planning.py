@@ -27,9 +27,11 @@ def choose(batch, channels, filters, size, kernel, stride=1, name="auto", machin
         ((8, 200, 200, 40, 1), "direct"),
         ((8, 100, 100, 40, 3, 2), "direct"),
         ((8, 100, 100, 60, 3), "wt-8x8"),
-        ((8, 200, 200, 8, 3), "wt-6x6"),  # Four whole tiles, where the larger tile would overhang.
+        ((8, 200, 200, 8, 3), "wt-6x6"),  # As many products as with the larger tile, and fewer weights.
+        ((16, 200, 200, 13, 3), "wt-8x8"),  # Its last tiles are only three pixels long, and cost little.
+        ((16, 64, 200, 28, 5), "wt-8x8"),
         ((8, 80, 80, 50, 7), "ft-16x16"),
-        ((1, 200, 200, 12, 5), "ft-8x8"),  # Too few tiles to repay the large tile's weights.
+        ((1, 200, 200, 12, 4), "ft-8x8"),  # Too few tiles to repay the large tile's weights.
     ],
 )
 def test_a_layer_with_a_clear_winner(layer, expected):

@@ -17,10 +17,11 @@ class Algorithm:
     coefficients: int = 1  # The matrix products per block of tiles.
     group: int = 0  # The coefficients whose weights are transformed together.
     pass_depth: int = 256  # The most terms that are summed in registers.
+    winograd_kernels: tuple[int, ...] = ()  # The sides of the square kernels that it has a form for.
 
     @property
     def is_winograd(self) -> bool:
-        return self.name.startswith("wt")
+        return bool(self.winograd_kernels)
 
     def __reduce__(self) -> tuple[object, ...]:
         return _named, (self.name,)
@@ -32,8 +33,9 @@ class Algorithm:
             return None
         if window.stride != (1, 1):
             return f"{self.name} needs stride 1, not {window.stride}"
-        if self.is_winograd and window.kernel != (3, 3):
-            return f"{self.name} needs a 3×3 kernel, not {kernel}"
+        if self.is_winograd and window.kernel not in [(side, side) for side in self.winograd_kernels]:
+            forms = " or ".join(f"{side}×{side}" for side in self.winograd_kernels)
+            return f"{self.name} needs a {forms} kernel, not {kernel}"
         if max(window.kernel) > self.side:
             return f"{self.name} takes kernels up to {self.side}×{self.side}, not {kernel}"
         return None
@@ -49,12 +51,24 @@ class Algorithm:
             count *= size if self is DIRECT else -(-size // (self.side - kernel + 1))
         return count
 
+    def filled(self, geometry: Geometry) -> float:
+        """The share of its coefficients that a tile has on average. Winograd's are short where images end."""
+        if not self.is_winograd:
+            return 1.0
+        share = 1.0
+        for size, kernel in zip(geometry.output, geometry.window.kernel, strict=True):
+            tiles = -(-size // (self.side - kernel + 1))
+            share *= (size + tiles * (kernel - 1)) / (tiles * self.side)
+        return share
+
 
 DIRECT = Algorithm("direct", _engine.Algorithm.direct)
 ALGORITHMS = (
     DIRECT,
-    Algorithm("wt-6x6", _engine.Algorithm.winograd6, side=6, coefficients=36, group=6),
-    Algorithm("wt-8x8", _engine.Algorithm.winograd8, side=8, coefficients=64, group=8),
+    Algorithm("wt-6x6", _engine.Algorithm.winograd6, side=6, coefficients=36, group=6, winograd_kernels=(3,)),
+    Algorithm(
+        "wt-8x8", _engine.Algorithm.winograd8, side=8, coefficients=64, group=8, winograd_kernels=(3, 5)
+    ),
     Algorithm("ft-8x8", _engine.Algorithm.fourier8, side=8, coefficients=94, group=24),
     Algorithm("ft-16x16", _engine.Algorithm.fourier16, side=16, coefficients=382, group=48, pass_depth=128),
 )

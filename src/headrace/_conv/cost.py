@@ -59,9 +59,10 @@ def _spilled(size: float, cache: float) -> float:
     return max(0.0, 1 - cache / size)
 
 
-def _input_bytes(algorithm: Algorithm, geometry: Geometry, blocking: Blocking) -> int:
+def _input_bytes(algorithm: Algorithm, geometry: Geometry, blocking: Blocking) -> float:
     blocks = blocking.shared_blocks or 2  # The shared cache grows with the cores: count two cores' share.
-    return FLOAT * algorithm.coefficients * geometry.window.channels * blocking.tiles * blocks
+    coefficients = algorithm.coefficients * algorithm.filled(geometry)
+    return FLOAT * coefficients * geometry.window.channels * blocking.tiles * blocks
 
 
 def _multiplication(
@@ -69,16 +70,17 @@ def _multiplication(
 ) -> float:
     window, tiles, products = geometry.window, algorithm.tiles(geometry), algorithm.coefficients
     depth, blocks = algorithm.depth(window), divide_up(tiles, blocking.tiles)
-    rows = max(tiles, blocks * _BUSY_ROWS)
+    filled = algorithm.filled(geometry)
+    rows = max(tiles * filled, blocks * _BUSY_ROWS)
     time = _MULTIPLY_ADD * products * rows * depth * divide_up(window.filters, machine.width)
 
-    strips = blocks * divide_up(blocking.tiles, STRIP_ROWS) * divide_up(window.filters, machine.panel)
-    strips *= products * divide_up(depth, blocking.channels)
+    strips = blocks * products * math.ceil(blocking.tiles * filled / STRIP_ROWS)
+    strips *= divide_up(window.filters, machine.panel) * divide_up(depth, blocking.channels)
     sums_spilled = _spilled(FLOAT * blocking.tiles * products * blocking.filters, _NEAR)
     time += strips * (_STRIP + STRIP_ROWS * _FETCHED_LINE * sums_spilled)
 
     size = _input_bytes(algorithm, geometry, blocking)
-    lines = products * tiles * window.channels / LINE * divide_up(window.filters, blocking.filters)
+    lines = products * tiles * filled * window.channels / LINE * divide_up(window.filters, blocking.filters)
     time += lines * _FETCHED_LINE * (_spilled(size, _NEAR) + _spilled(size, _FAR))
     if stored:
         size = FLOAT * products * depth * window.filters
@@ -106,7 +108,8 @@ def _weights(algorithm: Algorithm, geometry: Geometry, blocking: Blocking, machi
 
 
 def _transforms(algorithm: Algorithm, geometry: Geometry, blocking: Blocking, machine: Machine) -> float:
-    window, coefficients = geometry.window, algorithm.tiles(geometry) * algorithm.coefficients
+    window = geometry.window
+    coefficients = algorithm.tiles(geometry) * algorithm.coefficients * algorithm.filled(geometry)
     wide = _WIDE_TILE if algorithm.side > 8 else 0
     far = _spilled(_input_bytes(algorithm, geometry, blocking), _FAR / 4) * 2 * _AWAITED_LINE / LINE
     shared = _SHARED if blocking.shared_blocks and machine.threads > 1 else 0

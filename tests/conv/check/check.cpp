@@ -78,13 +78,14 @@ double relative_error(const Problem& p) {
 double try_layer(const Kernels& kernels, Algorithm algorithm) {
   const bool direct = algorithm == Algorithm::direct;
   const bool winograd = algorithm == Algorithm::winograd6 || algorithm == Algorithm::winograd8;
+  const Index taps = algorithm == Algorithm::winograd8 ? pick({3, 5}) : 3;
   const auto side = [&] {
-    return winograd ? 3 : pick({1, 2, 3, 5, 8, algorithm == Algorithm::fourier8 ? 7 : 13});
+    return winograd ? taps : pick({1, 2, 3, 5, 8, algorithm == Algorithm::fourier8 ? 7 : 13});
   };
   const auto step = [&] { return direct ? pick({1, 2, 3}) : 1; };
   const Extent kernel{side(), side()}, stride{step(), step()}, padding{pick({0, 1, 9}), pick({0, 1, 2})};
-  const Array input(pick({1, 2}), pick({1, 3, 16, 21, 48}), kernel.rows + pick({3, 9}),
-                    kernel.columns + pick({2, 9, 66}));
+  const Array input(pick({1, 2}), pick({1, 3, 16, 21, 48}), kernel.rows + pick({3, 6, 9}),
+                    kernel.columns + pick({2, 4, 9, 66}));
   const Array weight(pick({1, 7, 16, 40, 80}), input.view.channels.size, kernel.rows, kernel.columns);
   const Array bias(1, weight.view.items.size, 1, 1);
   const Array output(input.view.items.size, weight.view.items.size,
