@@ -1,5 +1,6 @@
 """Reading and writing result files."""
 
+import errno
 import gc
 import json
 import os
@@ -17,6 +18,8 @@ from headrace._results.document import read_document
 from headrace._results.errors import InputError
 from headrace._results.readers import read_foreign
 from headrace._results.run import VERSION, Run
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def load(path: str | os.PathLike[str]) -> Run:
@@ -88,9 +91,10 @@ def save(run: Run, path: Path) -> int:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
-            f"{path}: cannot save the run: {error.strerror}; choose another place with -o"
-        ) from None
+        remedy = "choose another place with -o"
+        if error.errno in _NO_ROOM and final.exists():
+            remedy = "the last save is whole, so make room, and `headrace run` can go on with --resume"
+        raise InputError(f"{path}: cannot save the run: {error.strerror}; {remedy}") from None
     return len(content)
 
 
