@@ -35,6 +35,25 @@ function(add_kernels engine)
   endforeach()
 endfunction()
 
+# All that reads untrusted bytes. It stands apart so that the fuzzers need nothing else.
+add_library(
+  parsers STATIC
+  jpeg/decoder.cpp
+  jpeg/frame.cpp
+  jpeg/huffman.cpp
+  jpeg/orientation.cpp
+  png/inflate.cpp
+  png/pixels.cpp
+  pool/fingerprint.cpp
+  pool/index_cache.cpp
+  pool/index_log.cpp
+  table/cells.cpp
+  table/nulls.cpp
+  table/text_store.cpp
+  tar/header.cpp)
+target_link_libraries(parsers PUBLIC platform)
+add_kernels(parsers SOURCES jpeg/kernels.simd.cpp ISAS avx2 neon OPTIONS -fopenmp-simd)
+
 add_library(
   image_engine STATIC
   image/adjust.cpp
@@ -46,28 +65,18 @@ add_library(
   image/taps.cpp
   image/transformer.cpp
   image/warps.cpp
-  jpeg/decoder.cpp
-  jpeg/frame.cpp
-  jpeg/huffman.cpp
-  jpeg/orientation.cpp
-  png/inflate.cpp
-  png/pixels.cpp
   pool/batch.cpp
   pool/buffers.cpp
-  pool/fingerprint.cpp
-  pool/index_cache.cpp
-  pool/index_log.cpp
   pool/index_store.cpp
   pool/pool.cpp
   pool/sample_loader.cpp
-  pool/worker.cpp
-  tar/header.cpp)
-target_link_libraries(image_engine PUBLIC platform)
+  pool/worker.cpp)
+target_link_libraries(image_engine PUBLIC parsers)
 # Fusing would make crop boxes, weights and pixels depend on the CPU.
 target_compile_options(image_engine PRIVATE -ffp-contract=off)
 add_kernels(
   image_engine
-  SOURCES image/effect_kernels.simd.cpp image/kernels.simd.cpp jpeg/kernels.simd.cpp
+  SOURCES image/effect_kernels.simd.cpp image/kernels.simd.cpp
   ISAS avx2 neon
   OPTIONS -ffp-contract=off -fopenmp-simd -fno-trapping-math)
 

@@ -1,10 +1,4 @@
-// Splits delimited text into rows and cells. Unlike Arrow's parser it keeps the place and line of a row that
-// is malformed, which ranks and resuming count on, and an open quote costs one line and not those after it.
-#include <algorithm>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "table/cells.h"
 
 #include "bindings/loading.h"
 #include "bindings/without_gil.h"
@@ -14,109 +8,13 @@ namespace nb = nanobind;
 namespace headrace::bindings {
 namespace {
 
-constexpr size_t kMostBytes = size_t{1} << 30;  // Offsets have 32 bits.
-constexpr size_t kLongestQuote = size_t{16} << 20;
-
-struct Row {
-  int32_t byte, line, first, width, filled;
-};
-
-class Splitter {
- public:
-  Splitter(std::string_view text, char delimiter, bool last)
-      : text_(text), delimiter_(delimiter), last_(last) {
-    content.reserve(text.size());
-    while (at_ < text_.size() && row()) used = at_, lines = line_;
-  }
-
-  std::string content;
-  std::vector<int32_t> offsets{0};
-  std::vector<Row> rows;
-  size_t used = 0;
-  int32_t lines = 0;
-
- private:
-  enum class Cell { kWhole, kBroken, kCutOff };
-
-  static bool ends_line(char c) { return c == '\n' || c == '\r'; }
-  bool ends_cell() const { return at_ == text_.size() || text_[at_] == delimiter_ || ends_line(text_[at_]); }
-  bool is_space(char c) const { return (c == ' ' || c == '\t') && c != delimiter_; }
-  void skip_spaces() {
-    while (at_ < text_.size() && is_space(text_[at_])) ++at_;
-  }
-
-  // False if the row may go on after the text.
-  bool row() {
-    Row row{static_cast<int32_t>(at_), line_, static_cast<int32_t>(offsets.size() - 1), 0, 0};
-    Cell state;
-    do {
-      at_ += row.width++ > 0;
-      state = cell();
-      if (content.size() > static_cast<size_t>(offsets.back())) row.filled = row.width;
-      offsets.push_back(static_cast<int32_t>(content.size()));
-    } while (state == Cell::kWhole && at_ < text_.size() && text_[at_] == delimiter_);
-    if (state == Cell::kBroken) {
-      row.width = row.filled = -1;
-      while (at_ < text_.size() && !ends_line(text_[at_])) ++at_;
-    }
-    const std::string_view end = text_.substr(at_, 2);
-    if (state == Cell::kCutOff || (!last_ && (end.empty() || end == "\r"))) return false;
-    at_ += end == "\r\n" ? 2 : !end.empty();
-    ++line_;
-    if (row.filled) rows.push_back(row);
-    return true;
-  }
-
-  Cell cell() {
-    skip_spaces();
-    const size_t start = at_, before = content.size();
-    if (at_ < text_.size() && text_[at_] == '"') {
-      if (const auto state = quoted()) return *state;
-      content.resize(before);
-      at_ = start;
-    }
-    while (!ends_cell()) ++at_;
-    size_t stop = at_;
-    while (stop > start && is_space(text_[stop - 1])) --stop;
-    content.append(text_, start, stop - start);
-    return Cell::kWhole;
-  }
-
-  // Nothing if the quotes are only part of the cell, as in `"Heroes" (live)`.
-  std::optional<Cell> quoted() {
-    const size_t start = at_, before = content.size();
-    const std::string_view near = text_.substr(0, start + kLongestQuote);
-    const auto broken = [&] { return at_ = start, Cell::kBroken; };
-    do {
-      const size_t close = near.find('"', ++at_);
-      if (close == near.npos) return last_ || near.size() < text_.size() ? broken() : Cell::kCutOff;
-      if (at_ > start + 1) content += '"';  // It was doubled.
-      content.append(text_, at_, close - at_);
-      at_ = close + 1;
-    } while (at_ < text_.size() && text_[at_] == '"');
-    skip_spaces();
-    const std::string_view value = std::string_view(content).substr(before);
-    const auto breaks = std::max(std::ranges::count(value, '\n'), std::ranges::count(value, '\r'));
-    if (ends_cell()) return line_ += static_cast<int32_t>(breaks), Cell::kWhole;
-    if (breaks || value.find(delimiter_) != value.npos) return broken();
-    return std::nullopt;
-  }
-
-  std::string_view text_;
-  char delimiter_;
-  bool last_;
-  size_t at_ = 0;
-  int32_t line_ = 0;
-};
-
 nb::bytes bytes_of(const auto& items) { return nb::bytes(items.data(), items.size() * sizeof(items[0])); }
 
 nb::tuple split_cells(const nb::bytes& text, char delimiter, bool last) {
-  if (text.size() > kMostBytes) throw std::invalid_argument("a row is longer than 1 GiB");
   const std::string_view view(text.c_str(), text.size());
-  const Splitter split = [&] {
+  const table::Cells split = [&] {
     const WithoutGil unlocked;
-    return Splitter(view, delimiter, last);
+    return table::split_cells(view, delimiter, last);
   }();
   return nb::make_tuple(bytes_of(split.content), bytes_of(split.offsets), bytes_of(split.rows), split.used,
                         split.lines);

@@ -8,15 +8,14 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
-#include <limits>
 #include <span>
 #include <type_traits>
 #include <utility>
 
 #include "bindings/loading.h"
 #include "bindings/without_gil.h"
+#include "table/nulls.h"
 
 namespace nb = nanobind;
 
@@ -183,18 +182,9 @@ void swap_rows(const std::vector<Band>& bands, const std::vector<Objects>& objec
   for (const Objects& column : objects) swap_objects(slots, size_t{last} + 1, column);
 }
 
-// Visits only the nulls, a word of Arrow's bitmap at a time. The column starts at bit `first`.
 void blank_nulls(const Array<double>& column, const Array<const uint8_t>& valid, size_t first) {
-  const size_t stop = first + column.size();
-  if (stop > valid.size() * 8) throw std::out_of_range("the bitmap is too short");
   const WithoutGil unlocked;
-  for (size_t byte = first / 8; byte * 8 < stop; byte += 8) {
-    uint64_t word = 0;
-    std::memcpy(&word, valid.data() + byte, std::min<size_t>(valid.size() - byte, 8));
-    for (uint64_t nulls = ~word; nulls; nulls &= nulls - 1)
-      if (const size_t bit = byte * 8 + std::countr_zero(nulls); bit >= first && bit < stop)
-        column.data()[bit - first] = std::numeric_limits<double>::quiet_NaN();
-  }
+  table::blank_nulls({column.data(), column.size()}, {valid.data(), valid.size()}, first);
 }
 
 }  // namespace

@@ -2,14 +2,15 @@
 
 #include <string_view>
 
+#include "jpeg/markers.h"
+
 namespace headrace::jpeg {
 namespace {
 
 using namespace std::string_view_literals;
 
 constexpr std::string_view kExif = "Exif\0\0"sv, kXmpOrientation = "tiff:Orientation";
-constexpr uint32_t kApp1 = 0xFFE1, kStartOfScan = 0xFFDA, kFill = 0xFFFF, kOrientationTag = 0x0112,
-                   kUpright = 1;
+constexpr uint32_t kApp1 = kJfif + 1, kOrientationTag = 0x0112, kUpright = 1;
 constexpr size_t kEntryBytes = 12, kValueInEntry = 8;
 
 // Zero past the end.
@@ -44,9 +45,10 @@ bool xmp_turns(std::string_view text) {
 bool may_be_turned(std::span<const uint8_t> file) {
   const std::string_view bytes(reinterpret_cast<const char*>(file.data()), file.size());
   for (size_t at = 2; at + 4 <= bytes.size();) {
-    const uint32_t marker = number_at(bytes, at, 2), length = number_at(bytes, at + 2, 2);
+    const uint32_t marker = file[at + 1], length = number_at(bytes, at + 2, 2);
+    if (file[at] != kPrefix) break;
     if (marker == kStartOfScan) return false;
-    if (marker >> 8 != 0xFF || marker == kFill || length < 2) break;
+    if (marker == kPrefix || length < 2) break;
     if (marker == kApp1) {
       const std::string_view body = bytes.substr(at + 4, length - 2);
       if (body.starts_with(kExif) ? exif_turns(body.substr(kExif.size())) : xmp_turns(body)) return true;

@@ -51,8 +51,9 @@ std::vector<jpeg::SeekPoint> IndexCache::read(uint64_t fingerprint) {
   std::vector<Entry> candidates;
   {
     const std::shared_lock lock(entries_mutex_);
-    const auto found = std::ranges::equal_range(entries_, fingerprint, {}, kFingerprint);
-    candidates.assign(found.begin(), found.end());
+    // Not equal_range, which clang 14 cannot compile with libstdc++ 12.
+    candidates.assign(std::ranges::lower_bound(entries_, fingerprint, {}, kFingerprint),
+                      std::ranges::upper_bound(entries_, fingerprint, {}, kFingerprint));
   }
   for (const auto& [key, log] : candidates) {
     // Opened each time: there may be more logs than descriptors, and only opening shows what another

@@ -15,6 +15,17 @@ constexpr size_t kMedium = size_t{3} << 20;
 // it, and one giant among small ones does not leave every worker holding its size.
 constexpr size_t kKeptFraction = 8;
 
+// AddressSanitizer cannot see a step into mapped pages, or into what is left of an earlier, larger need.
+// Under it, every span is therefore a new allocation of just its size.
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+constexpr bool kReuse = false;
+#else
+constexpr bool kReuse = true;
+#endif
+
 constexpr std::align_val_t kAlignment{simd::kCacheLine};
 
 uint8_t* grow(std::unique_ptr<Pages>& pages, size_t needed) {
@@ -30,8 +41,8 @@ uint8_t* grow(std::unique_ptr<Pages>& pages, size_t needed) {
 std::span<uint8_t> Scratch::take(size_t size) {
   const size_t needed = size + simd::kSlack;
   if (large_ && needed < large_->bytes().size() / kKeptFraction) large_.reset();
-  if (needed > kSmall) return {grow(needed > kMedium ? large_ : medium_, needed), size};
-  if (needed > small_size_) {
+  if (kReuse && needed > kSmall) return {grow(needed > kMedium ? large_ : medium_, needed), size};
+  if (!kReuse || needed > small_size_) {
     small_.reset(static_cast<uint8_t*>(operator new(needed, kAlignment)));
     small_size_ = needed;
   }
