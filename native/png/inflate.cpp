@@ -53,6 +53,8 @@ bool read_codes(Bits& bits, Codes& codes) {
   constexpr unsigned kRepeat = 16;
   constexpr Range kRuns[] = {{3, 2}, {3, 3}, {11, 7}};
   const size_t literal_count = bits.take(5) + kFirstLength, total = literal_count + bits.take(5) + 1;
+  if (literal_count > kFirstLength + kLengths.size() || total - literal_count > kDistances.size())
+    return false;
   std::array<uint8_t, std::size(kOrder)> length_lengths{};
   for (const uint8_t symbol : std::span(kOrder).first(bits.take(4) + 4)) {
     bits.refill();

@@ -63,18 +63,21 @@ class PrefixCode {
  public:
   static constexpr unsigned kMaxBits = 15, kMaxSymbols = 288, kInvalid = kMaxSymbols;
 
-  // From each symbol's length, 0 for one that is not used. False if they are more codes than there can be.
+  // From each symbol's length, 0 for one that is not used. False if they are more codes than there can be,
+  // or fewer. As in zlib, only no code at all, or one of a single bit, may leave room.
   bool build(std::span<const uint8_t> lengths) {
     counts_.fill(0);
     for (const uint8_t length : lengths) ++counts_[length];
     std::array<unsigned, kMaxBits + 1> next_code, next_place;
-    for (unsigned length = 1, code = 0, place = 0; length <= kMaxBits; ++length) {
+    unsigned code = 0, place = 0;
+    for (unsigned length = 1; length <= kMaxBits; ++length) {
       if (code + counts_[length] > 1u << length) return false;
       next_code[length] = code;
       next_place[length] = place;
       code = (code + counts_[length]) * 2;
       place += counts_[length];
     }
+    if (code != 2u << kMaxBits && place != counts_[1]) return false;
     table_.fill({});
     for (uint16_t symbol = 0; symbol < lengths.size(); ++symbol) {
       const uint8_t length = lengths[symbol];
