@@ -1,0 +1,21 @@
+"""The inputs that each target starts from. A target reads its choices backwards from the end of one."""
+
+from seeds import jpeg, png, tables, tar
+
+SEEDS = {
+    "jpeg": jpeg.jpegs,
+    "seek_index": jpeg.wrong_indexes,
+    "index_cache": jpeg.damaged_logs,
+    "inflate": png.streams,
+    "png": png.filtered_rows,
+    "tar_header": tar.headers,
+    "tar_walk": tar.archives,
+    "cells": tables.texts,
+    "columns": tables.columns,
+}
+
+
+def write_seeds(target, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(SEEDS[target]()):
+        (folder / f"seed-{number}").write_bytes(seed)

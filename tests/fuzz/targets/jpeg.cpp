@@ -1,0 +1,52 @@
+// A JPEG and a crop. The vector kernels agree with the scalar ones and with libjpeg, and a crop with the
+// whole.
+#include <cstring>
+
+#include "jpeg/orientation.h"
+#include "libjpeg.h"
+#include "visit.h"
+
+namespace headrace::fuzz {
+namespace {
+
+constexpr int64_t kMostPixelsDecodedWhole = 1 << 15;
+
+Bytes cut(const Bytes& whole, int width, image::Box box) {
+  Bytes rows;
+  for (int row = box.y * image::kChannels; row < (box.y + box.height) * image::kChannels; ++row) {
+    const uint8_t* first = &whole[row * width + box.x];
+    rows.insert(rows.end(), first, first + box.width);
+  }
+  return rows;
+}
+
+void fuzz_jpeg(Input& input) {
+  const Crop crop(input);
+  const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
+  jpeg::may_be_turned(file);
+
+  const Visit vector(file, simd::choose_isa()), scalar(file, simd::Isa::scalar);
+  require(vector.error == scalar.error && vector.index.size() == scalar.index.size(),
+          "both instruction sets accept the same files");
+  if (vector.index.empty()) return;
+  require(!std::memcmp(vector.index.data(), scalar.index.data(), std::span(vector.index).size_bytes()),
+          "both instruction sets build the same index");
+
+  const image::Size size = vector.decoder->size();
+  const image::Box box = crop.within(size);
+  const Bytes part = vector.pixels(box, vector.index);
+  if (size.pixels() > kMostPixelsDecodedWhole) return;
+  require(part == scalar.pixels(box, scalar.index), "both instruction sets give the same pixels");
+
+  const Bytes whole = vector.pixels({0, 0, size.width, size.height}, vector.index);
+  require(part == cut(whole, size.width, box), "a crop has the pixels of the whole");
+
+  const Bytes reference = Libjpeg(file).pixels(size);
+  require(!reference.empty(), "libjpeg accepts what we accept");
+  require(whole == reference || !Libjpeg(file).stays_in_range(), "libjpeg gives the same pixels");
+}
+
+const Target jpeg_target("jpeg", fuzz_jpeg);
+
+}  // namespace
+}  // namespace headrace::fuzz

@@ -1,0 +1,38 @@
+"""What the fuzzers have found, each reduced to its cause."""
+
+import io
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+from seeds import jpeg, png
+
+from headrace._loading import _native
+
+
+def test_a_long_code_for_a_blocks_last_coefficient_does_not_end_the_block():
+    file = jpeg.long_last_code()
+    planes = np.frombuffer(_native.jpeg_crop(file, (0, 0, 16, 16)), np.uint8).reshape(3, 16, 16)
+    np.testing.assert_array_equal(planes[0], Image.open(io.BytesIO(file)))
+
+
+def test_the_seeds_that_are_meant_to_reach_the_scan_are_all_accepted():
+    assert [i for i, file in enumerate(jpeg.scans()) if not _native.jpeg_index(file)] == []
+
+
+@pytest.mark.parametrize("oddity", png.odd_blocks())
+def test_a_block_with_odd_codes_is_accepted_only_if_zlib_accepts_it(oddity):
+    stream = png.odd_blocks()[oddity]
+    try:
+        is_sound = zlib.decompress(stream) == b"\0"
+    except zlib.error:
+        is_sound = False
+    assert is_sound == (oddity in ("no distances", "one distance"))
+    # One row of no pixels is just its filter's byte.
+    assert _native.png_pixels(stream, 1, np.empty((1, 0, 3), np.uint8)) == is_sound
+
+
+def test_a_column_whose_end_wraps_around_does_not_fit_its_bitmap():
+    with pytest.raises(IndexError, match="too short"):
+        _native.blank_nulls(np.zeros(2), np.zeros(1, np.uint8), 2**64 - 1)
