@@ -1,0 +1,165 @@
+"""Does the loader leak when it is treated badly for a long time?
+
+python examples/soak.py --minutes 10
+
+Each round reads folders and tars of good and bad files, with `on_error` both ways, and leaves iterators and
+loaders at every stage. One loader of each source lives through all rounds. The exit status is 1 if memory,
+threads or descriptors grow.
+"""
+
+import argparse
+import gc
+import io
+import itertools
+import math
+import mmap
+import statistics
+import sys
+import tarfile
+import tempfile
+import time
+from array import array
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import headrace as hr
+from headrace import transforms as T
+
+# What counts as flat. Memory moves a little as the allocators shift their free lists.
+ALLOWED_GROWTH = {"MiB": 8, "Python objects": 1000, "threads": 0, "descriptors": 0}
+RECIPES = [
+    [T.RandomResizedCrop(96), T.RandomHorizontalFlip(), T.ToTensor(), T.ImageNetNormalize()],
+    [T.Resize((64, 64)), T.ColorJitter(0.3, 0.3), np.flipud],
+]
+
+
+def encoded(seed: int, format: str, **options: object) -> bytes:
+    random = np.random.default_rng(seed)
+    coarse = Image.fromarray(random.integers(0, 256, (12, 16, 3), dtype=np.uint8))
+    coarse.resize(random.integers(100, 400, 2).tolist()).save(file := io.BytesIO(), format, **options)
+    return file.getvalue()
+
+
+def write_sources(root: Path) -> list[Path]:
+    good = [("jpg", encoded(seed, "JPEG", subsampling=seed % 3)) for seed in range(18)]
+    good += [("jpg", encoded(18, "JPEG", progressive=True)), ("png", png := encoded(19, "PNG"))]
+    jpeg = good[0][1]
+    bad = [
+        b"",
+        b"not an image",
+        jpeg[:300],
+        jpeg[:-900],
+        jpeg[:900] + b"\xff\0" * 50 + jpeg[1000:],
+        png[:-900],
+    ]
+    files = {f"{'ab'[i % 2]}/{i}.{ending}": content for i, (ending, content) in enumerate(good)}
+    files |= {f"b/bad-{i}.jpg": content for i, content in enumerate(bad)}
+    for name, content in files.items():
+        (root / "folder" / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / "folder" / name).write_bytes(content)
+    for name, mode in [("plain.tar", "w"), ("packed.tar.gz", "w:gz")]:
+        with tarfile.open(root / name, mode) as archive:
+            archive.add(root / "folder", ".")
+    whole = (root / "plain.tar").read_bytes()
+    (root / "cut.tar").write_bytes(whole[: len(whole) * 2 // 3])
+    return [root / name for name in ["folder", "plain.tar", "packed.tar.gz", "cut.tar"]]
+
+
+def read(loader: hr.Loader, batches: int | None, tally: Counter[str]) -> object:
+    """Returns the iterator, which is unfinished if `batches` is a number."""
+    iterator = iter(loader)
+    try:
+        tally["images"] += sum(len(labels) for _, labels in itertools.islice(iterator, batches))
+        tally["whole epochs" if batches is None else "abandoned iterators"] += 1
+    except hr.SampleError:
+        tally["errors raised"] += 1
+    return iterator
+
+
+def short_life(source: Path, on_error: str, turn: int, tally: Counter[str]) -> None:
+    options = {"batch_size": 4, "shuffle": True, "seed": turn, "workers": 1 + turn % 3}
+    try:
+        cache = source.with_name("indexes") if turn % 5 == 0 else None
+        loader = hr.Loader(source, RECIPES[turn % 2], on_error=on_error, index_cache=cache, **options)
+    except hr.SampleError:
+        tally["errors raised"] += 1
+        return
+    iterators = [read(loader, batches, tally) for batches in (None, 0, 1, 2)]
+    tally["files skipped"] += len(loader.errors)
+    ending = ["closed loaders", "abandoned loaders", "loaders left in a cycle"][turn // 3 % 3]
+    tally[ending] += 1
+    if ending == "closed loaders":
+        loader.close()
+    elif ending == "loaders left in a cycle":
+        iterators += [iterators, loader]
+
+
+def count(what: str) -> int:
+    return len(list(Path("/proc/self", what).iterdir()))
+
+
+def measure(usual_threads: float) -> dict[str, float]:
+    gc.collect()
+    patience = time.monotonic() + 1  # A loader that is collected does not wait for all of its threads to end.
+    while count("task") > usual_threads and time.monotonic() < patience:
+        time.sleep(0.01)
+    return {
+        "MiB": int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20,
+        "Python objects": sys.getallocatedblocks(),
+        "threads": count("task"),
+        "descriptors": count("fd"),
+    }
+
+
+def soak(sources: list[Path], minutes: float, least_rounds: int, tally: Counter[str]) -> dict[str, array]:
+    """Each figure after each round."""
+    lasting = [
+        hr.Loader(s, RECIPES[0], batch_size=4, shuffle=True, workers=2, on_error="skip") for s in sources
+    ]
+    figures = {name: array("d") for name in ALLOWED_GROWTH}  # Lists would add objects of their own.
+    start, turns, next_line = time.monotonic(), itertools.count(), 0.0
+    print("seconds", " rounds", *(f"{name:>15}" for name in figures))
+    for rounds in itertools.count(1):
+        for source, on_error in itertools.product(sources, ["skip", "raise"]):
+            short_life(source, on_error, next(turns) + rounds, tally)
+        for loader, batches in itertools.product(lasting, [2, None]):
+            read(loader, batches, tally)
+        for name, value in measure(min(figures["threads"], default=math.inf)).items():
+            figures[name].append(value)
+        seconds = time.monotonic() - start
+        is_over = seconds >= 60 * minutes and rounds >= least_rounds
+        if seconds >= next_line or is_over:
+            print(f"{seconds:7.0f} {rounds:7}", *(f"{v[-1]:15,.0f}" for v in figures.values()), flush=True)
+            next_line += 3 * minutes
+        if is_over:
+            break
+    return figures
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--rounds", type=int, default=12, help="the fewest to run, however long they take")
+    arguments, tally = parser.parse_args(), Counter[str]()
+    if arguments.rounds < 4:
+        parser.error("--rounds must be at least 4")
+    with tempfile.TemporaryDirectory() as folder:
+        figures = soak(write_sources(Path(folder)), arguments.minutes, arguments.rounds, tally)
+    print("\n" + ", ".join(f"{times:,} {what}" for what, times in sorted(tally.items())))
+
+    # The first quarter warms the caches.
+    print("\nThe second quarter of the rounds against the last:")
+    grew = False
+    for name, values in figures.items():
+        quarter = len(values) // 4
+        before, after = map(statistics.median_low, (values[quarter : 2 * quarter], values[-quarter:]))
+        grew |= (grows := after - before > ALLOWED_GROWTH[name])
+        print(f"{name:>15}: {round(before, 1):,g} to {round(after, 1):,g}, {'GROWS' if grows else 'flat'}")
+    return int(grew)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
