@@ -2,7 +2,9 @@
 
 import os
 import platform
+import re
 import shutil
+import struct
 import subprocess
 import sys
 from pathlib import Path
@@ -45,10 +47,21 @@ def pytest_make_collect_report(collector):
     return forbid_skip((yield), collector)
 
 
+def memory_of(program, address, size):
+    """What a static 64-bit ELF file puts there."""
+    content = program.read_bytes()
+    table, entry_bytes, entries = struct.unpack_from("<32xQ14xHH", content)
+    segments = (struct.unpack_from("<8xQQ8xQ", content, table + i * entry_bytes) for i in range(entries))
+    at = next(offset + address - start for offset, start, length in segments if 0 <= address - start < length)
+    return content[at : at + size]
+
+
 class NativeBuilds:
     """Builds and runs the C++ programs that test the engines without Python."""
 
     SANITIZERS = "-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+    # For a build that never runs the scalar kernels, which are by far the slowest to compile with checks.
+    IDLE_SCALAR = "-DFLAGS_scalar=-O0;-fno-sanitize=all"
 
     def __init__(self, folders):
         self.folders = folders
@@ -59,12 +72,17 @@ class NativeBuilds:
 
     def build(self, source, flags, *settings):
         """The program of the CMake project in `source`, which is named as that folder is."""
-        cmake, folder = self.need("cmake"), self.folders.mktemp(source.name)
-        subprocess.run(
-            [cmake, "-S", source, "-B", folder, f"-DCMAKE_CXX_FLAGS={flags} -Werror", *settings], check=True
-        )
-        subprocess.run([cmake, "--build", folder, "--parallel", str(os.cpu_count())], check=True)
+        folder = self.folders.mktemp(source.name)
+        # Each library is compiled as one file, since most of a small file's time goes to its headers.
+        settings += ("-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0")
+        settings += (f"-DCMAKE_CXX_FLAGS={flags} -Werror",)
+        subprocess.run([self.need("cmake"), "-S", source, "-B", folder, *settings], check=True)
+        self.make(folder, source.name)
         return folder / source.name
+
+    def make(self, folder, target):
+        jobs = str(os.cpu_count())
+        subprocess.run([self.need("cmake"), "--build", folder, "--target", target, "-j", jobs], check=True)
 
     def cross_build(self, source):
         """The emulator's command, and the program for the architecture that this machine is not."""
@@ -75,7 +93,26 @@ class NativeBuilds:
             f"-DCMAKE_SYSTEM_PROCESSOR={machine}",
             f"-DCMAKE_CXX_COMPILER={compiler}",
         ]
-        return [emulator, "-cpu", "max"], self.build(source, "-O2 -static", *target)
+        program = self.build(source, "-O2 -static", *target)
+        return [emulator, "-cpu", "max", "-d", "in_asm", "-D", program.with_suffix(".log")], program
+
+    def kernels_run(self, program, tag):
+        """Whether the emulator ran each function in a cross build's tables of kernels for `tag`."""
+        listing = subprocess.check_output([self.need("nm"), "--demangle", "--print-size", program], text=True)
+        symbols = re.findall(r"^(\w{16}) (\w{16}) (\w) (.*)$", listing, re.MULTILINE)
+        functions = {int(address, 16): name for address, _, kind, name in symbols if kind in "tTwW"}
+        ran = {int(a, 16) for a in re.findall(r"^0x(\w+):", program.with_suffix(".log").read_text(), re.M)}
+        found = {}
+        for address, size, _, name in symbols:
+            if re.search(rf"::of\(headrace::simd::{tag}\)::\w+$", name):
+                words = struct.iter_unpack("<Q", memory_of(program, int(address, 16), int(size, 16)))
+                found |= {functions[word]: word in ran for (word,) in words if word in functions}
+        return found
+
+    def fixed_addresses(self):
+        """A command's prefix. Older sanitizers cannot start among the random addresses of newer kernels."""
+        prefix = ["setarch", platform.machine(), "-R"]
+        return prefix if shutil.which("setarch") and not subprocess.call([*prefix, "true"]) else []
 
     def output(self, *command, isa=""):
         # Leak checking needs ptrace, which containers often forbid.

@@ -19,7 +19,7 @@ def check(native, *command, shape):
 @pytest.fixture(scope="module")
 def sanitized(native):
     # No emulator at hand has AVX-512. Without its flag the compiler builds 16 lanes from narrower vectors.
-    return native.build(SOURCE, native.SANITIZERS, "-DFLAGS_avx512=-Wno-psabi")
+    return native.build(SOURCE, native.SANITIZERS, native.IDLE_SCALAR, "-DFLAGS_avx512=-Wno-psabi")
 
 
 def test_no_layer_or_blocking_causes_a_stray_access(native, sanitized):
@@ -34,4 +34,8 @@ def test_the_kernels_at_the_width_of_avx512(native, sanitized):
 
 def test_the_kernels_of_the_other_architecture(native):
     emulator, program = native.cross_build(SOURCE)
-    check(native, *emulator, program, "neon" if X86 else "avx2", "8", shape=(4, 16) if X86 else (8, 16))
+    other, shape = ("neon", (4, 16)) if X86 else ("avx2", (8, 16))
+    check(native, *emulator, program, other, "8", "scalar", shape=shape)
+    kernels = native.kernels_run(program, f"{other.title()}Tag")
+    assert kernels
+    assert [name for name, ran in kernels.items() if not ran] == []

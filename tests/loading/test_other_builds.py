@@ -1,6 +1,8 @@
 """The engine under sanitizers, and on emulated CPUs, gives what the scalar kernels give here."""
 
+import os
 import platform
+import subprocess
 import zlib
 from pathlib import Path
 
@@ -54,7 +56,7 @@ def expected(run, release_build):
 
 
 def test_damaged_files_and_indexes_cause_no_stray_access(native, run, expected):
-    assert run(native.build(SOURCE, native.SANITIZERS))[1] == expected
+    assert run(native.build(SOURCE, native.SANITIZERS, native.IDLE_SCALAR))[1] == expected
 
 
 @pytest.mark.may_skip  # There is nothing to emulate it from on Arm, where the next test runs AVX2 instead.
@@ -65,4 +67,36 @@ def test_a_cpu_without_avx2_runs_the_scalar_kernels(native, run, release_build, 
 
 def test_the_kernels_of_the_other_architecture(native, run, expected):
     emulator, program = native.cross_build(SOURCE)
-    assert run(*emulator, program) == ("neon" if platform.machine() == "x86_64" else "avx2", expected)
+    other = "neon" if platform.machine() == "x86_64" else "avx2"
+    assert run(*emulator, program) == (other, expected)
+    kernels = native.kernels_run(program, f"{other.title()}Tag")
+    assert kernels
+    assert [name for name, ran in kernels.items() if not ran] == []
+
+
+@pytest.fixture(scope="module")
+def stress(tmp_path_factory, jpeg, native, release_build):
+    """Runs a part of `stress`, which is built with ThreadSanitizer."""
+    native.make(release_build.parent, "stress")
+    folder = tmp_path_factory.mktemp("stress")
+    files = [jpeg(20 + 15 * i, 24, ["4:4:4", "4:2:0", "grey"][i % 3], i) for i in range(7)]
+    (folder / "images").mkdir()
+    for i, content in enumerate([*files, files[0][:-40], b"", b"a", b"b", b"c"]):
+        (folder / "images" / str(i)).write_bytes(content)
+
+    def run(part):
+        command = [*native.fixed_addresses(), release_build.parent / "stress/stress", part, "24", folder]
+        environment = os.environ | {"TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+        return done.returncode, done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("part", ["rings", "pools", "crews"])
+def test_threads_do_not_race(stress, part):
+    assert stress(part) == (0, "")
+
+
+def test_a_race_would_be_noticed(stress):
+    assert "ThreadSanitizer: data race" in stress("race")[1]

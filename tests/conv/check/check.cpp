@@ -1,10 +1,12 @@
 // Runs the engine on seeded random layers, layouts and blockings, beside a plain reference.
-// Usage: check ISA LAYERS. Prints the floats in a vector and a panel, and then the worst error of each
-// algorithm.
+// Usage: check ISA LAYERS [scalar]. Prints the floats in a vector and a panel, and then the worst error of
+// each algorithm. With `scalar`, a difference from the scalar kernels' output counts as an error too.
+#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <memory>
 #include <random>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -75,7 +77,21 @@ double relative_error(const Problem& p) {
   return std::sqrt(errors / values);
 }
 
-double try_layer(const Kernels& kernels, Algorithm algorithm) {
+// Replaces the output with that of the scalar kernels.
+double difference_from_scalar(const Problem& p, Algorithm algorithm, const Blocking& blocking) {
+  const std::span output(p.output.data, p.output.items.size * p.output.items.stride);
+  const std::vector<float> before(output.begin(), output.end());
+  std::ranges::fill(output, NAN);
+  convolve(simd::kernels_for<Kernels>(simd::Isa::scalar), p, algorithm, blocking, nullptr);
+  double errors = 0, values = 0;
+  for (size_t i = 0; i < output.size(); ++i) {
+    errors += std::pow(before[i] - output[i], 2);
+    values += std::pow(output[i], 2);
+  }
+  return std::sqrt(errors / values);
+}
+
+double try_layer(const Kernels& kernels, Algorithm algorithm, bool against_scalar) {
   const bool direct = algorithm == Algorithm::direct;
   const bool winograd = algorithm == Algorithm::winograd6 || algorithm == Algorithm::winograd8;
   const Index taps = algorithm == Algorithm::winograd8 ? pick({3, 5}) : 3;
@@ -102,12 +118,13 @@ double try_layer(const Kernels& kernels, Algorithm algorithm) {
   const auto kept =
       pick({0, 0, 1}) ? std::make_unique<KeptWeights>(kernels, algorithm, problem.weight, 2) : nullptr;
   convolve(kernels, problem, algorithm, blocking, kept.get());
-  return relative_error(problem);
+  const double error = relative_error(problem);
+  return against_scalar ? std::hypot(error, difference_from_scalar(problem, algorithm, blocking)) : error;
 }
 
 }  // namespace
 
-int main(int, char** arguments) {
+int main(int count, char** arguments) {
   const std::string wanted = arguments[1];
   const auto isa = wanted == "avx512" ? simd::Isa::avx512
                    : wanted == "neon" ? simd::Isa::neon
@@ -118,7 +135,7 @@ int main(int, char** arguments) {
                                     Algorithm::fourier8, Algorithm::fourier16}) {
     double worst = 0;
     for (int i = 0; i < std::stoi(arguments[2]); ++i) {
-      const double error = try_layer(kernels, algorithm);
+      const double error = try_layer(kernels, algorithm, count > 3);
       if (std::isnan(error) || error > worst) worst = error;
     }
     std::cout << worst << '\n';

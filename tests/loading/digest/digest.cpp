@@ -3,6 +3,7 @@
 // usage: digest MUTATIONS FILE...
 // Prints the instruction set, then a line for each file and each of its damaged copies: a hash of what
 // several recipes make of it, or "declined".
+#include <cstring>
 #include <fstream>
 #include <iostream>
 #include <iterator>
@@ -51,13 +52,23 @@ const Recipe kRecipes[] = {
      {}},
 };
 
+// As a call on an array of floats does.
+void append_rescaled(const Bytes& floats, Bytes& outputs) {
+  std::vector<float> from(floats.size() / sizeof(float)), to(from.size());
+  std::memcpy(from.data(), floats.data(), floats.size());
+  simd::kernels_for<EffectKernels>(simd::choose_isa())
+      .scale_floats(from.data(), std::ssize(from), 0.3f, -0.7f, to.data());
+  const auto* bytes = reinterpret_cast<const uint8_t*>(to.data());
+  outputs.insert(outputs.end(), bytes, bytes + floats.size());
+}
+
 // Every recipe gets a new decoder and transformer, whose buffers are then no larger than it needs.
-std::string digest(const Bytes& file, Random random, bool scramble_index) try {
+std::string digest(const Bytes& file, Random random, bool is_copy) try {
   Bytes outputs;
   for (const Recipe& recipe : kRecipes) {
     const auto decoder = std::make_unique<jpeg::Decoder>(simd::choose_isa());
     if (!decoder->open(file)) return "declined";
-    Transformer transformer(recipe, simd::choose_isa());
+    Transformer transformer(recipe, simd::choose_isa(), is_copy ? Destination::caller : Destination::batch);
     const Box box = transformer.plan(decoder->size(), random);
     std::vector<jpeg::SeekPoint> index = decoder->build_index();
     if (index.empty()) return "declined";
@@ -72,9 +83,11 @@ std::string digest(const Bytes& file, Random random, bool scramble_index) try {
       Bytes again(recipe.output_bytes(transformer.output_size()));
       transformer.run_packed(output.data(), size.width * kChannels, kChannels, again);
       outputs.insert(outputs.end(), again.begin(), again.end());
+    } else {
+      append_rescaled(output, outputs);
     }
 
-    if (!scramble_index) continue;
+    if (!is_copy) continue;  // A damaged copy also gets a scrambled index.
     const int last = static_cast<int>(index.back().bit);
     for (jpeg::SeekPoint& point : index) point.bit = random.below(last + 1);
     decoder->decode(box, index);

@@ -1,0 +1,124 @@
+#include "pool/pool.h"
+
+#include <algorithm>
+#include <map>
+
+#include "stress.h"
+
+namespace headrace::stress {
+namespace {
+
+using pool::Batch;
+using pool::Pool;
+using Paths = std::vector<std::string>;
+
+constexpr image::Size kOutput{8, 8};
+constexpr size_t kImageBytes = kOutput.width * kOutput.height * image::kChannels, kBatchSize = 6;
+
+// In Pillow's place. A file is one grey level, and an empty one is no image.
+pool::DecodedImage decode_grey(std::span<const uint8_t> file, bool) {
+  if (file.empty()) throw std::runtime_error("empty");
+  pool::DecodedImage grey{kOutput, {}, {}};
+  grey.planes = image::allocate_planes(grey.memory, grey.size);
+  std::fill_n(grey.planes.origin[0], kImageBytes, file[0]);
+  return grey;
+}
+
+// A pool with the threads that Python would give it.
+class Served {
+ public:
+  Served(size_t workers, size_t index_bytes, const std::string& cache)
+      : pool({{image::Resize{kOutput, image::Filter::bilinear}}, {}}, simd::choose_isa(), workers, 2,
+             index_bytes) {
+    if (!cache.empty()) pool.share_indexes(cache);
+    for (size_t i = 0; i < workers; ++i)
+      fallbacks_.emplace_back([this, i] { pool.serve_fallback(i, decode_grey); });
+  }
+  ~Served() { pool.close(); }
+
+  Pool pool;
+
+ private:
+  std::vector<std::jthread> fallbacks_;
+};
+
+std::shared_ptr<Batch> submit(Pool& pool, const Paths& paths, size_t first, size_t count, uint64_t epoch) {
+  std::vector<pool::Sample> samples;
+  for (size_t i = first; i < first + count; ++i)
+    samples.push_back({i % paths.size(), paths[i % paths.size()], {}, {}, {}});
+  return pool.submit(std::move(samples), 0, epoch);
+}
+
+// Each slot's pixels or error, or none if the pool closes first. `kept` takes over the buffer.
+std::vector<std::string> collect(const Pool& pool, Batch& batch, bool polls,
+                                 std::shared_ptr<pool::Buffer>& kept) {
+  while (!batch.is_done()) {
+    if (pool.is_closed()) return {};
+    // Waiting takes a lock, which would hide a fault in the ordering that `is_done` relies on.
+    polls ? std::this_thread::sleep_for(std::chrono::microseconds(50))
+          : batch.wait_for(std::chrono::milliseconds(1));
+  }
+  kept = batch.take_images();
+  std::vector<std::string> results;
+  for (const pool::Outcome& outcome : batch.outcomes()) {
+    const uint8_t* pixels = outcome.error.empty() ? &kept->bytes()[results.size() * kImageBytes] : nullptr;
+    results.push_back(pixels ? std::string(pixels, pixels + kImageBytes) : outcome.error);
+  }
+  return results;
+}
+
+// Keeps three batches in flight, and collects, cancels or just drops each. False if the pool closed first.
+bool consume(Pool& pool, const Paths& paths, const std::vector<std::string>& expected, size_t batches,
+             std::shared_ptr<pool::Buffer>& kept) {
+  std::map<size_t, std::shared_ptr<Batch>> in_flight;
+  for (size_t next = 0; next < batches; ++next) {
+    in_flight[next] = submit(pool, paths, next, kBatchSize, next / 4);
+    if (in_flight.size() < 3) continue;
+    const auto oldest = in_flight.extract(in_flight.begin());
+    const size_t first = oldest.key();
+    if (first % 5 == 3) oldest.mapped()->cancel();
+    if (first % 5 >= 3) continue;
+    const std::vector<std::string> results = collect(pool, *oldest.mapped(), first % 2, kept);
+    if (results.empty()) return false;
+    for (size_t slot = 0; slot < kBatchSize; ++slot)
+      require(results[slot] == expected[(first + slot) % paths.size()],
+              "a slot has what one worker alone gives");
+    require(pool.total(pool::kBytesRead) > 0, "the counters can be read meanwhile");
+  }
+  return true;
+}
+
+// More batches than a ring holds, so that `submit` meets full ones.
+void flood(Pool& pool, const Paths& paths) {
+  for (size_t i = 0; i < 2 * pool::Worker::kMaxBatches; ++i) submit(pool, paths, i, 2, 0);
+}
+
+}  // namespace
+
+void pools(int rounds, const std::filesystem::path& folder) {
+  Paths paths{folder / "missing.jpg"};
+  for (const auto& file : std::filesystem::directory_iterator(folder / "images"))
+    paths.push_back(file.path());
+  std::shared_ptr<pool::Buffer> kept[3];  // They outlive their pools, and go on other threads.
+  Served alone(1, 0, "");
+  const auto expected = collect(alone.pool, *submit(alone.pool, paths, 0, paths.size(), 0), false, kept[0]);
+  require(alone.pool.total(pool::kFallbacks) > 0, "some files take the detour");
+
+  for (int round = 0; round < rounds; ++round) {
+    // Two pools fill and read one cache. One has room in memory for all indexes or for a few, and the other
+    // for none.
+    const std::string cache = folder / ("cache-" + std::to_string(round / 2));
+    Served first(1 + round % 4, round % 2 ? 1 << 20 : 600, cache), second(2, 0, cache);
+    const std::jthread until_closed([&] { consume(first.pool, paths, expected, SIZE_MAX, kept[0]); });
+    const std::jthread other([&] {
+      require(consume(second.pool, paths, expected, 12, kept[1]), "an open pool finishes its batches");
+      if (round % 8 == 0) flood(second.pool, paths);
+    });
+    require(consume(first.pool, paths, expected, 20, kept[2]), "an open pool finishes its batches");
+    require(first.pool.total(pool::kIndexed) > 0, "indexes are used again");
+    const std::jthread closing_too([&] { first.pool.close(); });
+    first.pool.close();
+  }
+}
+
+}  // namespace headrace::stress
