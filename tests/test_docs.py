@@ -1,0 +1,65 @@
+"""The manual's links lead somewhere, every page can be found, and its commands name real flags."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from headrace._cli import main
+from headrace._cli.app import COMMANDS
+from headrace._suites import SUITES
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def prose(page):
+    return CODE.sub("", page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each relative link's file and anchor."""
+    for target in re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "code", prose(page))):
+        if "://" not in target:
+            path, _, anchor = target.partition("#")
+            yield (page.parent / path).resolve() if path else page, anchor
+
+
+@every_page
+def test_relative_links_and_anchors_resolve(page):
+    found = links(page)
+    assert [(path, at) for path, at in found if not path.exists() or (at and at not in anchors(path))] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert set(PAGES[1:]) - {path for path, _ in links(PAGES[0])} == set()
+
+
+def test_the_manuals_commands_use_flags_that_help_lists(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+
+    @cache
+    def listed(*words):
+        assert main([*words, "--help"]) == 0
+        return set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
+
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", " ")
+    lines = re.findall(rf"\bheadrace ((?:{'|'.join(COMMANDS)}) [^`\n#|]*)", text)
+    assert len(lines) > 50
+    for line in lines:
+        command, target, *_ = [*line.split(), ""]
+        if command in ("run", "tune", "ab") and target not in SUITES:
+            continue  # Its axes are those of a file.
+        known = listed(command) | (listed("run", target) if target in SUITES else set())
+        flags = re.findall(r"(?<!\S)--[a-z][a-z_-]*", line.replace("_", "-"))
+        assert set(flags) <= known | {"--help"}, line
