@@ -1,5 +1,6 @@
 """Where a run's processes start: on this machine, or on the hosts of a cluster."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
@@ -87,7 +88,7 @@ class LocalSite:
 
 
 def open_site(
-    cluster: str | None,
+    cluster: str | os.PathLike[str] | None,
     target: Target,
     timeout: float,
     *,
@@ -100,9 +101,14 @@ def open_site(
     given, and `say` hears which hosts come and go."""
     if cluster is None:
         return nullcontext(LocalSite(WorkerOptions(timeout, worker_environment(env), verbose)))
+    if not isinstance(cluster, str | os.PathLike):
+        raise InputError(
+            f"cluster: got a {type(cluster).__name__}, expected a scheduler's address or file, "
+            "such as cluster.scheduler_address"
+        )
     if not find_spec("distributed"):
         raise InputError("--cluster needs Dask, here and on the cluster: pip install distributed")
     from headrace._harness.cluster.briefing import Briefing
     from headrace._harness.cluster.site import connect
 
-    return connect(cluster, Briefing.of(target, timeout, env, verbose), like, say)
+    return connect(os.fspath(cluster), Briefing.of(target, timeout, env, verbose), like, say)

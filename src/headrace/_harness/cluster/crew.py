@@ -82,13 +82,17 @@ class Crew:
         roster, began, said = self._roster, time.monotonic(), False
         while not self.hosts:
             waited = time.monotonic() - began
-            none_will_do = roster.trouble and not roster.kind
-            if not roster.is_starting and (none_will_do or waited > self._patience):
-                cause = roster.trouble or f"no worker came within {self._patience:g} s; raise --timeout"
-                raise InputError(f"--cluster {self._address}: no host to run on: {cause}")
+            if not roster.is_starting and (roster.none_will_do or waited > self._patience):
+                raise InputError(f"--cluster {self._address}: no host to run on: {self._why_none()}")
+            idle = f"waiting up to {self._patience:g} s for a worker"
             if not said and waited > (_SECONDS_TO_START if roster.is_starting else 0):
-                idle = f"waiting up to {self._patience:g} s for a worker"
-                self._say("waiting for a host to finish other work" if roster.is_starting else idle)
+                self._say("waiting for a host that is busy or slow to start" if roster.is_starting else idle)
                 said = True
             time.sleep(_SECONDS_BETWEEN_LOOKS / 5)
             roster.refresh()
+
+    def _why_none(self) -> str:
+        trouble, in_time = self._roster.trouble, f"within {self._patience:g} s; raise --timeout"
+        if trouble and self._roster.none_will_do:
+            return trouble
+        return f"{trouble}, and no other worker came {in_time}" if trouble else f"no worker came {in_time}"

@@ -10,6 +10,8 @@ from datetime import UTC, datetime
 from queue import SimpleQueue
 from typing import Any
 
+from pydantic import ValidationError
+
 from headrace._harness.cluster import wire
 from headrace._harness.cluster.likeness import Facts
 from headrace._harness.executor import Job
@@ -18,7 +20,8 @@ from headrace._harness.schedule import Listener, Progress
 from headrace._results.errors import InputError
 from headrace._results.trial import Trial
 
-_MOST_LOSSES = 3
+MOST_LOSSES = 3
+OTHER_HEADRACE = "its Headrace is not the same as this one; install the same on both"
 
 
 class HostLostError(Exception):
@@ -48,6 +51,8 @@ class Host:
         """Whether no other worker on it may take its place."""
         self.last_words = ""
         self.briefed = False
+        self.runs_a_benchmark = False
+        """Whether a hook or a trial is running, which is then the likely cause of a loss."""
         self.prepared: set[str | None] = set()
         self._tell, self._shared = tell, shared
         self._inbox: SimpleQueue[Message | None] = SimpleQueue()
@@ -56,7 +61,7 @@ class Host:
         """Called in Dask's thread."""
         message = wire.message(line)
         if message["kind"] == "hello":
-            self.facts = Facts(**message["facts"])
+            self._greet(message)
         elif message["kind"] == "output":
             self.last_words = message["text"].strip() or self.last_words
         else:
@@ -66,11 +71,17 @@ class Host:
         self.lost = self.lost or reason
         self._inbox.put(None)
 
+    def dismiss(self, reason: str) -> None:
+        self.dismissed = True
+        self.lose(f"{self.name} is left out: {reason}")
+
     def ask(self, kind: str, listener: Listener = lambda _: None, **fields: Any) -> Any:
         """Raises InputError or WorkerError as the same call would on this machine."""
+        self.runs_a_benchmark = kind != "brief"
         self._tell(wire.line(kind, **fields))
         while (message := self._receive())["kind"] == "progress":
             listener(Progress(message["text"]))
+        self.runs_a_benchmark = False
         if message["kind"] == "refused":
             raise InputError(f"on {self.name}: {message['reason']}")
         if message["kind"] == "error":
@@ -82,7 +93,7 @@ class Host:
     ) -> Generator[tuple[Job, Trial], None, None]:
         due: dict[int, Job] = {}
         for job in jobs:
-            if self._shared.losses[job.case, job.round] < _MOST_LOSSES:
+            if self._shared.losses[job.case, job.round] < MOST_LOSSES:
                 due[job.case] = job
             else:
                 yield job, _given_up(job)
@@ -94,10 +105,10 @@ class Host:
                 job = due[message["case"]]
                 if message["kind"] == "start":
                     on_start(job)
-                    running = job
+                    running, self.runs_a_benchmark = job, True
                     self._tell(wire.line("go"))
                 else:
-                    running = None
+                    running, self.runs_a_benchmark = None, False
                     yield job, Trial.model_validate(message["trial"] | {"host": self.name})
         except HostLostError:
             if running:
@@ -105,6 +116,15 @@ class Host:
             raise
         finally:
             self._stop(message)
+
+    def _greet(self, hello: Message) -> None:
+        if self.facts:  # Dask runs a dead worker's task again on a new one that has its address.
+            self.lose(f"{self.name} is lost: its worker was restarted")
+            return
+        try:
+            self.facts = Facts.model_validate(hello.get("facts"))
+        except ValidationError:
+            self.dismiss(OTHER_HEADRACE)
 
     def _stop(self, last: Message) -> None:
         """Bring a station whose trials are no longer wanted back to waiting for an order."""
@@ -125,10 +145,10 @@ class Host:
                 return message
             if message:
                 with suppress(OSError):
-                    sys.stderr.write(message["text"])
+                    sys.stderr.write("\r\x1b[K" * sys.stderr.isatty() + message["text"])  # Over the bar.
         raise HostLostError
 
 
 def _given_up(job: Job) -> Trial:
-    reason = f"{_MOST_LOSSES} hosts were lost during this trial; it may take all of a host's memory"
+    reason = f"{MOST_LOSSES} hosts were lost during this trial; it may take all of a host's memory"
     return Trial(status="failed", reason=reason, round=job.round, started=datetime.now(UTC))

@@ -1,5 +1,6 @@
 """Which hosts are alike enough for their trials to be pooled."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from importlib import metadata
@@ -22,7 +23,11 @@ class Facts(Record):
     def here(cls) -> Self:
         # In reverse, so that of two installed versions the one that is imported counts.
         installed = reversed([each.metadata for each in metadata.distributions()])
-        packages = {each["Name"].lower(): each["Version"] for each in installed if "Version" in each}
+        packages = {
+            re.sub(r"[-_.]+", "-", each["Name"]).lower(): each["Version"]
+            for each in installed
+            if "Name" in each and "Version" in each
+        }
         return cls(machine=this_machine(), code=code_digest(), packages=packages)
 
     def unlike(self, others: "Facts") -> str | None:
@@ -34,19 +39,26 @@ class Facts(Record):
                 return f"{name} {self.packages[name]}, not {others.packages[name]}"
         return None
 
+    def joined_by(self, host: "Facts") -> Self:
+        """With the host's other packages too: two hosts can differ in one that the first of a kind lacks."""
+        return self.model_copy(update={"packages": host.packages | self.packages})
+
 
 _INSTALLERS = {"pip", "setuptools", "uv", "wheel"}
 
 
 def commonest(hosts: Sequence[Facts]) -> Facts:
-    """One of the most numerous kind; of several such kinds, that with the most cores."""
-    kinds: list[list[Facts]] = []
-    for host in hosts:
-        if kind := next((kind for kind in kinds if not host.unlike(kind[0])), None):
-            kind.append(host)
-        else:
-            kinds.append([host])
-    return max(kinds, key=lambda kind: (len(kind), kind[0].machine.cores))[0]
+    """The most numerous kind; of several such kinds, that with the most cores."""
+    kinds: list[tuple[int, Facts]] = []
+    # A host that lacks a package suits several kinds, so those that have the most come first.
+    for host in sorted(hosts, key=lambda host: -len(host.packages)):
+        suited = [place for place, (_, kind) in enumerate(kinds) if not host.unlike(kind)]
+        for place in suited:
+            count, kind = kinds[place]
+            kinds[place] = count + 1, kind.joined_by(host)
+        if not suited:
+            kinds.append((1, host))
+    return max(kinds, key=lambda each: (each[0], each[1].machine.cores))[1]
 
 
 def code_digest() -> str:

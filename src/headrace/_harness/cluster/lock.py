@@ -5,23 +5,30 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 
 @contextmanager
 def alone(host: str) -> Iterator[None]:
     """Waits for the others. The kernel lets go of a killed process's lock."""
-    # Not in TMPDIR, which batch systems set for each job.
-    path = f"/tmp/headrace-host-{zlib.crc32(os.fsencode(host)):08x}.lock"
     with ExitStack() as held:
         with suppress(OSError):  # Without a /tmp to lock in, a run still takes turns with itself.
-            held.callback(os.close, descriptor := _open(path))
+            held.callback(os.close, descriptor := _open(lock_file(host)))
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
 
 
-def _open(path: str) -> int:
+def lock_file(host: str) -> Path:
+    """Not in TMPDIR, which batch systems set for each job."""
+    return Path(f"/tmp/headrace-host-{zlib.crc32(os.fsencode(host)):08x}.lock")
+
+
+def _open(path: Path) -> int:
     flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
     try:
         return os.open(path, flags)  # With O_CREAT, Linux refuses another user's file in /tmp.
     except FileNotFoundError:
-        return os.open(path, flags | os.O_CREAT, 0o644)
+        descriptor = os.open(path, flags | os.O_CREAT, 0o644)
+    with suppress(OSError):
+        os.fchmod(descriptor, 0o644)  # Whatever the umask, other users' runs have to open it.
+    return descriptor

@@ -15,12 +15,14 @@ from headrace._machine import usable_cores
 
 TOPIC = "headrace"
 
+Identity = tuple[str, str, int]
+
 _SECONDS_BETWEEN_CHECKS = 0.25
 _SECONDS_TO_LEAVE = 30.0  # More than a `prepare` hook gets for its clean-up.
 _orders: dict[str, IO[bytes]] = {}
 
 
-def identify() -> tuple[str, str, int]:
+def identify() -> Identity:
     """What tells this host from others, its name, and how many cores this worker may use.
 
     Containers on one machine have names of their own, but share its boot id as they do its caches.
@@ -60,10 +62,15 @@ def hold(key: str) -> int:
     return station.wait()
 
 
-def tell(key: str, line: str) -> None:
-    pipe = _orders[key]
-    pipe.write(line.encode() + b"\n")
-    pipe.flush()
+def tell(key: str, line: str) -> bool:
+    """False if the station is gone. If this raised, Dask would log the line, with the `--env` values."""
+    try:
+        pipe = _orders[key]
+        pipe.write(line.encode() + b"\n")
+        pipe.flush()
+    except (KeyError, OSError, ValueError):
+        return False
+    return True
 
 
 def _lines(pipe: int, is_wanted: Callable[[], bool]) -> Iterator[bytes]:

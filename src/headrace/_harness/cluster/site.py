@@ -1,16 +1,18 @@
 """A cluster as the `Site` of a run."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from headrace._harness.cluster.briefing import Briefing
+from headrace._harness.cluster.connection import connected
 from headrace._harness.cluster.crew import Crew
 from headrace._harness.cluster.heats import run_heats
-from headrace._harness.cluster.host import Host, HostLostError
+from headrace._harness.cluster.host import MOST_LOSSES, Host, HostLostError
 from headrace._harness.cluster.roster import Roster
-from headrace._harness.cluster.scheduler import connected
+from headrace._harness.cluster.scheduler import Scheduler
 from headrace._harness.executor import Job, Task
 from headrace._harness.plan import Description, PlannedBenchmark
 from headrace._harness.process import WorkerError
@@ -21,18 +23,23 @@ from headrace._results.errors import InputError
 from headrace._results.run import BenchmarkRecord, Machine, Request
 
 
+class _DeadlyError(InputError):
+    """An order has cost too many hosts. Workers that Dask restarts would take it for ever."""
+
+
 class ClusterSite:
     def __init__(self, roster: Roster, crew: Crew, briefing: Briefing) -> None:
         self._roster, self._crew, self._briefing = roster, crew, briefing
         self._preparations: dict[str | None, Sequence[Job]] = {}
         """By benchmark: what a host has to prepare for before its first trial."""
+        self._losses: Counter[tuple[str, str | None]] = Counter()
+        """By host and benchmark: how often the one was lost while it caught up with the other."""
 
     @property
     def hosts(self) -> int:
         return max(1, len(self._crew.hosts))
 
     def machine(self) -> Machine:
-        self._crew.share([lambda _: None])
         assert self._roster.kind
         return self._roster.kind.machine
 
@@ -53,7 +60,10 @@ class ClusterSite:
         def add(notes: list[str]) -> None:
             record.notes.extend(note for note in notes if note not in record.notes)
 
-        first, answer = self._ask("prepare", listener=listener, jobs=jobs)
+        try:
+            first, answer = self._ask("prepare", listener=listener, jobs=jobs)
+        except _DeadlyError as error:
+            raise WorkerError("failed", str(error)) from None
         first.prepared.add(name)
         found = BenchmarkRecord(**answer)
         add(found.notes)
@@ -76,11 +86,15 @@ class ClusterSite:
         self._crew.share([partial(when_ready, task) for task in tasks])
 
     def conclusion(self, target: Target, rows: list[dict[str, Any]]) -> list[str]:
-        return list(self._ask("conclude", target=target, rows=rows)[1])
+        try:
+            return list(self._ask("conclude", target=target, rows=rows)[1])
+        except _DeadlyError as error:
+            return [f"The benchmark's conclusion failed: {error}"]
 
     def _ask(self, kind: str, **fields: Any) -> tuple[Host, Any]:
         """Of any one host."""
         answers: list[tuple[Host, Any] | Exception] = []
+        lost: list[Host] = []
 
         def ask(host: Host) -> None:
             self._brief(host)
@@ -88,6 +102,12 @@ class ClusterSite:
                 answers.append((host, host.ask(kind, **fields)))
             except (InputError, WorkerError) as error:  # The caller's to judge; it does not stop the hosts.
                 answers.append(error)
+            except HostLostError:
+                lost.append(host)
+                if len(lost) < MOST_LOSSES:
+                    raise
+                cause = f"{MOST_LOSSES} hosts were lost during `{kind}`; it may take all of a host's memory"
+                answers.append(_DeadlyError(cause))
 
         self._crew.share([ask])
         if isinstance(answer := answers[0], Exception):
@@ -101,19 +121,28 @@ class ClusterSite:
 
     def _catch_up(self, host: Host) -> None:
         for name, jobs in self._preparations.items():
-            if name not in host.prepared:
-                try:
-                    host.ask("prepare", jobs=jobs)
-                except (InputError, WorkerError) as error:  # Another host could, so this one lacks something.
-                    self._roster.dismiss(host, f"it could not prepare {name}: {error}")
-                    raise HostLostError from None
-                host.prepared.add(name)
+            if name in host.prepared:
+                continue
+            if self._losses[host.name, name] == MOST_LOSSES:
+                host.dismiss(f"it was lost {MOST_LOSSES} times while it prepared {name}")
+                raise HostLostError
+            try:
+                host.ask("prepare", jobs=jobs)
+            except HostLostError:
+                self._losses[host.name, name] += 1
+                raise
+            except (InputError, WorkerError) as error:  # Another host could, so this one lacks something.
+                host.dismiss(f"it could not prepare {name}: {error}")
+                raise HostLostError from None
+            host.prepared.add(name)
 
 
 @contextmanager
 def connect(
     address: str, briefing: Briefing, like: Machine | None, say: Callable[[str], None]
 ) -> Iterator[ClusterSite]:
-    with connected(address) as scheduler:
-        roster = Roster(scheduler, like, say)
-        yield ClusterSite(roster, Crew(roster, address, briefing.timeout, say), briefing)
+    with connected(address) as client:
+        roster = Roster(Scheduler(client, address), like, say)
+        crew = Crew(roster, address, briefing.timeout, say)
+        crew.share([lambda _: None])  # The wait for a first host is no part of a tuning's budget.
+        yield ClusterSite(roster, crew, briefing)

@@ -8,6 +8,7 @@ from headrace._harness.target import Target
 from headrace._results.errors import InputError
 
 MAX_BYTES = 16 << 20
+_INSTALLED = ("site-packages", "dist-packages")
 
 
 def gather(target: Target) -> dict[str, bytes]:
@@ -15,7 +16,12 @@ def gather(target: Target) -> dict[str, bytes]:
     if target.folder is None:
         return {}
     root = Path(target.folder)
-    due = [target.module] if target.module.endswith(".py") else list(_files(root, target.module.split(".")))
+    # There the neighbours are whole libraries, and a copy without their compiled parts would hide a host's.
+    is_installed = root.name in _INSTALLED
+    if target.module.endswith(".py"):
+        due = [target.module]
+    else:
+        due = [] if is_installed else list(_files(root, target.module.split(".")))
     found: dict[str, bytes] = {}
     room = MAX_BYTES
     while due:
@@ -30,8 +36,9 @@ def gather(target: Target) -> dict[str, bytes]:
             found[name] = (root / name).read_bytes()
         except OSError as error:
             raise InputError(f"{root / name}: cannot be read: {error.strerror}") from None
-        for module in _imports(found[name], PurePosixPath(name).parent.parts):
-            due.extend(_files(root, module))
+        if not is_installed:
+            for module in _imports(found[name], PurePosixPath(name).parent.parts):
+                due.extend(_files(root, module))
     return found
 
 

@@ -49,7 +49,7 @@ class Station:
         return conclusion(self._found(Target(**order["target"])), order["rows"], self._options)
 
     def prepare(self, order: Message) -> Any:
-        jobs, record = self._jobs(order), BenchmarkRecord()
+        jobs, record = self._here([wire.job(each) for each in order["jobs"]]), BenchmarkRecord()
         name, clean_up = jobs[0].target.name, self._until_end.enter_context(ExitStack())
         hook = prepared(jobs, record, self._options, lambda progress: _send("progress", text=progress.text))
         self._values[name] = clean_up.enter_context(hook)
@@ -66,23 +66,34 @@ class Station:
     def run(self, order: Message) -> None:
         """Asks before each trial, so that a tuning can stop when its time is up."""
 
+        due = {job.case: job for job in map(wire.job, order["jobs"])}
+
         def ask(job: Job) -> None:
+            if job.target != self._found(due[job.case].target):
+                raise _EditedError
             _send("start", case=job.case)
             if self._orders.get()["kind"] != "go":
                 raise _StoppedError
 
-        jobs = [replace(job, prepared=self._values.get(job.target.name)) for job in self._jobs(order)]
-        with suppress(_StoppedError), closing(LocalExecutor(self._options).run(jobs, ask)) as results:
-            for job, trial in results:
-                _send("trial", case=job.case, trial=trial)
+        with suppress(_StoppedError):
+            while due:
+                jobs = self._here(list(due.values()))
+                with suppress(_EditedError), closing(LocalExecutor(self._options).run(jobs, ask)) as results:
+                    for job, trial in results:
+                        del due[job.case]
+                        _send("trial", case=job.case, trial=trial)
 
-    def _jobs(self, order: Message) -> list[Job]:
-        jobs = [wire.job(each) for each in order["jobs"]]
+    def _here(self, jobs: list[Job]) -> list[Job]:
         targets = {target: self._found(target) for target in {job.target for job in jobs}}
-        return [replace(job, target=targets[job.target]) for job in jobs]
+        return [
+            replace(job, target=targets[job.target], prepared=self._values.get(job.target.name))
+            for job in jobs
+        ]
 
     def _found(self, target: Target) -> Target:
         """The original while this host sees it unchanged, since it may read the files around it."""
+        if not self._sources:  # It is installed.
+            return replace(target, folder=None)
         if target.folder is None or sources.are_in(Path(target.folder), self._sources):
             return target
         if self._copy is None:
@@ -95,12 +106,25 @@ class _StoppedError(Exception):
     pass
 
 
+class _EditedError(Exception):
+    """The user's files have changed since the heat began."""
+
+
 class _Printed(io.TextIOBase):
     """In place of stderr: what workers log, and print under --verbose, belongs on the user's terminal."""
 
+    _unfinished = ""
+
     def write(self, text: str) -> int:
-        _send("printed", text=text)
+        """Whole lines only, so that neither another host's nor the progress bar cuts into one."""
+        lines, end, self._unfinished = (self._unfinished + text).rpartition("\n")
+        if end:
+            _send("printed", text=lines + end)
         return len(text)
+
+    def close(self) -> None:
+        if self._unfinished:
+            self.write("\n")
 
 
 def main() -> None:
@@ -116,13 +140,15 @@ def main() -> None:
         _send("done", value=None)
         while True:
             order = orders.get()
-            with alone(identity), redirect_stderr(_Printed()):
+            with alone(identity):
                 _answer(getattr(station, order["kind"]), order)
 
 
 def _answer(handler: Callable[[Message], Any], order: Message) -> None:
     try:
-        _send("done", value=handler(order))
+        with _Printed() as printed, redirect_stderr(printed):
+            value = handler(order)
+        _send("done", value=value)
     except InputError as error:
         _send("refused", reason=str(error))
     except WorkerError as error:
