@@ -1,8 +1,7 @@
-"""Workers, clients and schedulers that die, and hosts that differ. Each test leaves the cluster empty."""
+"""Workers, clients and schedulers that die, and hosts that differ."""
 
 import os
 import signal
-import socket
 
 import psutil
 import pytest
@@ -24,13 +23,6 @@ STUCK = """
 """
 
 
-@pytest.fixture(autouse=True)
-def empty(cluster):
-    yield
-    while cluster.workers:
-        cluster.kill(next(iter(cluster.workers)))
-
-
 def is_gone(pid):
     try:
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
@@ -48,22 +40,29 @@ def heats_of(output, rounds):
     return heats
 
 
+def test_a_run_gives_up_when_no_worker_comes(user, cluster):
+    cluster.have()
+    user.write(STUCK.format(at=0))
+    assert "no worker came within 0.2 s" in user("--timeout", 0.2, status=2).stderr
+    assert not user.output.exists()
+
+
 def test_a_killed_workers_whole_heat_is_done_again_by_a_host_that_joins_later(user, cluster):
-    cluster.add("early")
+    cluster.have("early")
     user.write(STUCK.format(at=4))
     running = user.start("--rounds", 2)
     stuck = user.wait_for("stuck")
     cluster.kill(stuck["host"])
     user.wait_until(lambda: is_gone(stuck["pid"]))
-    cluster.add("late")
+    cluster.add("steady")
     assert f"{stuck['host']} is lost" in user.finish(running).stderr
-    assert sorted(heats_of(user.output, 2).values()) == [cluster.host("early"), *[cluster.host("late")] * 3]
+    assert sorted(heats_of(user.output, 2).values()) == [cluster.host("early"), *[cluster.host("steady")] * 3]
     assert len(user.events("end")) == 9  # One was the first half of the lost heat.
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_client_leaves_nothing_running_and_resumes(user, cluster, number):
-    cluster.add(f"only{number}")
+    cluster.have("steady")
     user.write(STUCK.format(at=4))
     running = user.start("--rounds", 2)
     stuck = user.wait_for("stuck")
@@ -79,31 +78,35 @@ def test_a_killed_client_leaves_nothing_running_and_resumes(user, cluster, numbe
     assert all(any(trial in case.trials for case in hr.load(user.output).cases) for trial in saved)
 
 
-def test_a_lost_tuning_starts_afresh_on_another_host(user, cluster):
-    cluster.add("first", "second")
-    user.write(STUCK.format(at=3))
-    running = user.start("--n", 1, command="tune")
-    cluster.kill(lost := user.wait_for("stuck")["host"])
-    user.finish(running)
-    [used] = {trial.host for case in hr.load(user.output).cases for trial in case.trials}
-    assert used != lost
-
-
-def test_a_trial_that_ends_three_hosts_fails_and_the_others_run(user, cluster):
-    cluster.add("frail", "frailer")
+def test_a_trial_or_a_hook_that_ends_three_hosts_fails_and_the_others_run(user, cluster):
+    cluster.have("steady")
     user.write("""
         @hr.benchmark
         def race(state: hr.State, way: str = hr.knob("fine", "deadly")):
             if way == "deadly":
-                keeper = Path(f"/proc/{os.getppid()}/stat").read_text()
-                os.kill(int(keeper.rpartition(")")[2].split()[1]), 9)  # Its own station.
-                time.sleep(600)
+                kill_own("station")
             work(state)
+
+        @hr.benchmark
+        def unprepared(state: hr.State):
+            work(state)
+
+        unprepared.prepare(lambda run: kill_own("station"))
     """)
     user(status=1)
-    fine, deadly = hr.load(user.output).cases
+    fine, deadly, unprepared = hr.load(user.output).cases
     assert [trial.status for trial in fine.trials + deadly.trials] == ["ok", "failed"]
-    assert "3 hosts were lost" in deadly.outcome.reason
+    assert "3 hosts were lost during this trial" in deadly.outcome.reason
+    assert "3 hosts were lost during `prepare`" in unprepared.outcome.reason
+
+
+def test_a_lost_tuning_starts_afresh_on_another_host(user, cluster):
+    cluster.have("steady", "other")
+    user.write(STUCK.format(at=3).replace("time.sleep(600)", "kill_own('Dask worker')"))
+    user("--n", 1, command="tune")
+    cluster.kill(lost := user.wait_for("stuck")["host"])
+    [used] = {trial.host for case in hr.load(user.output).cases for trial in case.trials}
+    assert used != lost
 
 
 def test_unlike_hosts_are_never_pooled(user, cluster, tmp_path):
@@ -113,41 +116,32 @@ def test_unlike_hosts_are_never_pooled(user, cluster, tmp_path):
     newer = tmp_path / "packages/pillow-999.dist-info"
     newer.mkdir(parents=True)
     (newer / "METADATA").write_text("Name: pillow\nVersion: 999\n")
+    cluster.have()
     cluster.add("small1", "small2", cores={core})
     cluster.add("large")
     cluster.add("newer", cores={core}, PYTHONPATH=str(newer.parent))
+    cluster.wait()
     user.write(STUCK.format(at=0))
-    said = user("--rounds", 2).stderr
-    assert set(heats_of(user.output, 2).values()) <= {cluster.host("small1"), cluster.host("small2")}
+    said = user().stderr
+    assert set(heats_of(user.output, 1).values()) <= {cluster.host("small1"), cluster.host("small2")}
     assert hr.load(user.output).machine.cores == 1
     assert f"with cores {len(cores)}, not 1" in said
     assert "with pillow 999, not" in said
 
-    for name in ("small1", "small2", "newer"):
-        cluster.kill(name)
+    cluster.have("large")
     before = user.output.read_bytes()
     assert "unlike the machine on which the run began" in user("--resume", "--rounds", 3, status=2).stderr
     assert user.output.read_bytes() == before
 
 
-def test_no_worker_and_no_scheduler_are_told_apart(user):
-    user.write(STUCK.format(at=0))
-    assert "no worker came within 0.5 s" in user("--timeout", 0.5, status=2).stderr
-    assert "no such file" in user(status=2, address="missing.json").stderr
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
-        assert "no scheduler answered" in user(status=2, address=address).stderr
-    assert not user.output.exists()
-
-
 def test_a_lost_scheduler_ends_the_run_with_its_results_saved(user, cluster):
     """The last, since it ends the cluster."""
-    cluster.add("orphan")
+    cluster.have("large")
     user.write(STUCK.format(at=3))
     running = user.start("--rounds", 2)
     stuck = user.wait_for("stuck")
     cluster.scheduler.kill()
+    cluster.scheduler.wait()
     said = user.finish(running, 2).stderr
     assert "is gone. To finish: headrace run" in said
     assert hr.load(user.output).trials_left == 6

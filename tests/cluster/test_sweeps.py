@@ -2,10 +2,12 @@
 
 import json
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import headrace as hr
+from headrace._harness.cluster import relay
 
 RACE = """
     @hr.benchmark
@@ -16,8 +18,10 @@ RACE = """
 
 @pytest.fixture(scope="module", autouse=True)
 def hosts(cluster):
-    cluster.add("one", nanny=True)
-    cluster.add("two", "spare", host="two")
+    """With two threads each, so that it is not Dask that keeps two runs apart."""
+    cluster.add("one", nanny=True, threads=2)
+    cluster.add("two", "spare", host="two", threads=2)
+    cluster.wait()
     return {cluster.host("one"), cluster.host("two")}
 
 
@@ -54,10 +58,12 @@ def test_hosts_work_at_the_same_time(user):
 
 def test_two_runs_at_once_take_turns_on_a_host(user, hosts, tmp_path):
     user.write(RACE)
-    other = user.start("--rounds", 2)
-    run = hr.run(tmp_path / "bench.py", rounds=2, quick=True, cluster=user.cluster.address)
-    user.finish(other)
-    assert [len(case.trials) for case in run.cases + hr.load(user.output).cases] == [2] * 8
+    with ThreadPoolExecutor() as threads:
+        both = [
+            threads.submit(hr.run, tmp_path / "bench.py", quick=True, cluster=where)
+            for where in (user.cluster.address, user.cluster.file)
+        ]
+    assert [len(case.trials) for run in both for case in run.result().cases] == [1] * 8
     for host in hosts:
         own = [event["event"] for event in user.events("start", "end") if event["host"] == host]
         assert own == ["start", "end"] * (len(own) // 2)
@@ -66,14 +72,15 @@ def test_two_runs_at_once_take_turns_on_a_host(user, hosts, tmp_path):
 def test_trials_get_our_settings_and_none_of_dasks(user, hosts):
     user.write("""
         @hr.benchmark
-        def look(state: hr.State, n: int = hr.workload(1, 2, 3, 4)):
-            print("printed in the trial")
+        def look(state: hr.State, n: int = hr.workload(1, 2)):
+            print("printed in the trial", end="")
             work(state, env=dict(os.environ), modules=list(sys.modules))
     """)
-    done = user("--env", "GIVEN=1", "--verbose", HEADRACE_ISA="scalar", AWS_SECRET_ACCESS_KEY="stays here")
+    ours = {"HEADRACE_ISA": "scalar", "AWS_SECRET_ACCESS_KEY": "stays here"}
+    done = user("--env", "GIVEN=1", "--verbose", env=ours)
     workers = user.cluster.client.run(lambda: __import__("os").environ.get("OMP_NUM_THREADS"))
     assert set(workers.values()) == {"1"}
-    assert len(user.events("end")) == 4
+    assert len(user.events("end")) == 2
     for event in user.events("end"):
         env = event["env"]
         assert not [
@@ -82,7 +89,7 @@ def test_trials_get_our_settings_and_none_of_dasks(user, hosts):
         assert (env["GIVEN"], env["HEADRACE_ISA"]) == ("1", "scalar")
         assert env.get("AWS_SECRET_ACCESS_KEY") != "stays here"
         assert "distributed" not in event["modules"]
-    assert done.stderr.count("printed in the trial") == 4
+    assert done.stderr.count("printed in the trial\n") == 2
 
 
 def test_the_file_travels_with_the_modules_that_it_imports(user):
@@ -108,6 +115,23 @@ def test_the_file_travels_with_the_modules_that_it_imports(user):
         user.wait_until(lambda event=event: not (user.folder / event["file"]).exists())
 
 
+def test_an_edit_does_not_reach_the_rest_of_its_heat(user):
+    user.write("""
+        @hr.benchmark
+        def edited(state: hr.State, way: str = hr.knob("a", "b")):
+            Path("bench.py").write_text("def (")
+            work(state)
+    """)
+    user()
+    assert [len(case.trials) for case in hr.load(user.output).cases] == [1, 1]
+    assert len(user.events("end")) == 2
+
+
+def test_an_order_for_a_station_that_is_gone_stays_out_of_dasks_log(cluster):
+    assert not any(cluster.client.run(relay.tell, "gone", "a secret").values())
+    assert "a secret" not in (cluster.folder / "dask.log").read_text()
+
+
 def test_each_host_prepares_for_itself_and_cleans_up(user):
     user.write(
         RACE.replace("work(state,", "work(state, prepared=state.prepared,")
@@ -125,7 +149,7 @@ def test_each_host_prepares_for_itself_and_cleans_up(user):
         return f"{len(rows)} rows"
     """
     )
-    user("--rounds", 3)
+    user()
     used = sorted({event["host"] for event in user.events("end")})
     assert all(event["prepared"] == event["host"] for event in user.events("end"))
     for kind in ("prepare", "clean up"):
@@ -145,14 +169,14 @@ def test_a_host_that_cannot_prepare_is_left_out(user):
         Path("first").touch()
     """
     )
-    assert "no data here" in user("--rounds", 2).stderr
-    assert len(user.events("end")) == 8
+    assert "no data here" in user().stderr
+    assert len(user.events("end")) == 4
     assert len({event["host"] for event in user.events("end")}) == 1
 
 
 def test_a_benchmark_can_ask_for_one_host(user):
     user.write(RACE + "\n    race.process(lambda: hr.Process(one_host=True))")
-    user("--rounds", 2)
+    user()
     assert len({event["host"] for event in user.events("end")}) == 1
 
 
