@@ -4,6 +4,7 @@ The hosts are Dask workers on this machine, so the trials sleep. A time runs fro
 end, with connecting and planning.
 """
 
+import logging
 import statistics
 import time
 from contextlib import contextmanager
@@ -23,11 +24,12 @@ def simulated(hosts):
     from distributed import Nanny, Scheduler, SpecCluster
 
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
+    quiet = local | {"nthreads": 1, "silence_logs": logging.ERROR}
     workers = {
-        n: {"cls": Nanny, "options": local | {"nthreads": 1, "env": {"HEADRACE_HOST": f"simulated-{n}"}}}
+        n: {"cls": Nanny, "options": quiet | {"env": {"HEADRACE_HOST": f"simulated-{n}"}}}
         for n in range(hosts)
     }
-    with SpecCluster(workers, {"cls": Scheduler, "options": local}, silence_logs=50) as cluster:
+    with SpecCluster(workers, {"cls": Scheduler, "options": local}, silence_logs=logging.ERROR) as cluster:
         yield cluster.scheduler_address
 
 
