@@ -71,6 +71,8 @@ format: $(VENV)/.extra-lint
 	$(BIN)/ruff format
 	$(BIN)/clang-format -i $(CXX_FILES)
 
+include tests/fuzz/targets.mk
+
 clean:
 	rm -rf $(VENV) build dist wheelhouse
 
