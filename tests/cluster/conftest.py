@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -81,10 +82,10 @@ class Cluster:
 
     def close(self):
         self.client.close(timeout=2)
+        # Killed, since a worker that closes while its scheduler does can hang. A nanny's follows its nanny.
         for process in [*self.workers.values(), self.scheduler]:
-            process.terminate()
-        for process in [*self.workers.values(), self.scheduler]:
-            process.wait()
+            with process:
+                process.kill()
         for host in self.hosts:
             lock_file(host).unlink(missing_ok=True)
 
@@ -96,7 +97,7 @@ class Cluster:
         with (self.folder / "dask.log").open("a") as log:
             return subprocess.Popen(
                 [*command, f"--scheduler-file={self.file}", *arguments],
-                env=os.environ | dict(env),
+                env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self.folder)} | dict(env),
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
@@ -171,6 +172,7 @@ class User:
             subprocess.Popen(
                 [sys.executable, "-m", "headrace", *self.words(*arguments, **options)],
                 cwd=self.folder,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `pytest &` ignores it.
                 text=True,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
