@@ -139,7 +139,7 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
     ]:
         assert public(thing) == set(members.split())
     assert public(hr.SampleError("a", None, "b")) - public(Exception) == {"path", "member", "cause"}
-    assert public(hr.benchmark(lambda state: None)) >= {"name", *HOOKS.split()}
+    assert public(hr.benchmark(lambda state: None)) == {"name", *HOOKS.split()}
     assert public(run) >= {"rows", "trials_left", "cases", "machine", "request", "benchmarks", "origin"}
 
 

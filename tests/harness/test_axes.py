@@ -14,7 +14,7 @@ from headrace._library import _flags
 def axis(annotation, **declared):
     def body(state, x: annotation = hr.knob(**declared)): ...
 
-    return hr.benchmark(body).axes["x"]
+    return hr.benchmark(body)._axes["x"]
 
 
 @pytest.mark.parametrize(
@@ -87,8 +87,8 @@ def test_types_come_from_postponed_annotations_or_else_from_the_values():
     @hr.benchmark
     def body(state, a: "int | None" = hr.knob(1), b=hr.knob(1.5), c=7): ...
 
-    assert [body.axes[name].parse("2") for name in "abc"] == [[2], [2.0], [2]]
-    assert body.axes["c"].declared.role == "workload"
+    assert [body._axes[name].parse("2") for name in "abc"] == [[2], [2.0], [2]]
+    assert body._axes["c"].declared.role == "workload"
 
 
 def test_mistakes_in_a_declaration_are_reported_where_it_is_made():

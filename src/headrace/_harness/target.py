@@ -46,8 +46,8 @@ def parse_target(text: str, suites: Mapping[str, str]) -> Target:
 
 def locate(benchmark: Benchmark) -> Target:
     """Find the way to a benchmark that this process has imported."""
-    module = sys.modules.get(benchmark.function.__module__)
-    namespace = vars(module) if module else benchmark.function.__globals__
+    module = sys.modules.get(benchmark._function.__module__)
+    namespace = vars(module) if module else benchmark._function.__globals__
     path = Path(namespace.get("__file__") or "").absolute()
     if path.suffix != ".py" or not path.is_file() or not any(v is benchmark for v in namespace.values()):
         raise InputError(
@@ -55,7 +55,7 @@ def locate(benchmark: Benchmark) -> Target:
             "define it at the top level of a .py file"
         )
     label = f"{path}::{benchmark.name}"
-    parts = tuple(benchmark.function.__module__.split("."))
+    parts = tuple(benchmark._function.__module__.split("."))
     location = (path.parent if path.stem == "__init__" else path.with_suffix("")).parts
     if (len(parts) > 1 or path.stem == "__init__") and location[-len(parts) :] == parts:
         return Target(label, ".".join(parts), str(Path(*location[: -len(parts)])), benchmark.name)

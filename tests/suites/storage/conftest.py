@@ -36,7 +36,7 @@ def planned():
 def jobs(planned):
     def jobs(**flags):
         cases = [case["workload"] | case["knobs"] for case in planned(**flags)["cases"] if not case["skip"]]
-        return [Job(**{name: storage.axes[name].accept(v) for name, v in case.items()}) for case in cases]
+        return [Job(**{name: storage._axes[name].accept(v) for name, v in case.items()}) for case in cases]
 
     return jobs
 

@@ -25,7 +25,7 @@ from headrace._suites.storage import storage
 from headrace._suites.storage.libraries.h5py import H5py
 from headrace._suites.storage.store import Done
 
-storage.function.__module__ = __name__
+storage._function.__module__ = __name__
 H5py.{}
 """
 

@@ -71,22 +71,22 @@ class Benchmark:
     """
 
     def __init__(self, function: Function, name: str | None, presets: Presets | None) -> None:
-        self.function = function
+        self._function = function
         self.name = name or function.__name__
-        self.summary = (inspect.getdoc(function) or "").split("\n\n")[0].replace("\n", " ")
-        self.axes = read_axes(function)
-        self.hooks: dict[str, list[Function]] = {hook: [] for hook in (*_HOOKS_OF_A_CASE, *_HOOKS_OF_A_RUN)}
-        self.presets = {
+        self._summary = (inspect.getdoc(function) or "").split("\n\n")[0].replace("\n", " ")
+        self._axes = read_axes(function)
+        self._hooks: dict[str, list[Function]] = {hook: [] for hook in (*_HOOKS_OF_A_CASE, *_HOOKS_OF_A_RUN)}
+        self._presets = {
             preset: {axis: self._preset_values(preset, axis, given) for axis, given in values.items()}
             for preset, values in (presets or {}).items()
         }
-        for axis in self.axes.values():
+        for axis in self._axes.values():
             for needed in parameters(axis.derive) if axis.derive else ():
                 self._axis(needed, f"the default of {axis.name!r}")
 
     def __call__(self, state: State, /, **axes: Any) -> None:
         """Run the body, so that one benchmark can build on another."""
-        self.function(state, **axes)
+        self._function(state, **axes)
 
     def defaults(self, hook: _Defaults) -> _Defaults:
         """Choose the rounds, a preset and axes' defaults by what the command gave.
@@ -148,11 +148,11 @@ class Benchmark:
         return self._attach("conclude", hook, single=True)
 
     def _attach(self, role: str, hook: _Hook, *, single: bool = False) -> _Hook:
-        if single and self.hooks[role]:
+        if single and self._hooks[role]:
             raise TypeError(f"{self.name} already has a {role} hook; merge the two")
         for name in parameters(hook) if role in _HOOKS_OF_A_CASE else ():
             self._axis(name, f"its {role} hook")
-        self.hooks[role].append(hook)
+        self._hooks[role].append(hook)
         return hook
 
     def _preset_values(self, preset: str, name: str, given: Any) -> list[Any] | Function:
@@ -166,9 +166,9 @@ class Benchmark:
         return derive
 
     def _axis(self, name: str, user: str) -> Axis:
-        if name not in self.axes:
-            raise TypeError(f"{self.name}: {user} names {name!r}, but the axes are {', '.join(self.axes)}")
-        return self.axes[name]
+        if name not in self._axes:
+            raise TypeError(f"{self.name}: {user} names {name!r}, but the axes are {', '.join(self._axes)}")
+        return self._axes[name]
 
 
 @overload

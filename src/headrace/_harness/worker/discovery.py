@@ -28,12 +28,12 @@ def discover(target: dict[str, Any]) -> list[Benchmark]:
         importing = False
     found = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Benchmark)))
     if not target["name"]:  # One that is imported only to be built on does not run by itself.
-        found = [b for b in found if b.function.__module__ == module.__name__] or found
+        found = [b for b in found if b._function.__module__ == module.__name__] or found
     names = [benchmark.name for benchmark in found]
     if not found:
         raise RefusalError(f"{target['label']}: no benchmark in it; decorate a function with @hr.benchmark")
     if target["name"]:
-        found = [b for b in found if target["name"] in (b.name, b.function.__name__)]
+        found = [b for b in found if target["name"] in (b.name, b._function.__name__)]
         found = [b for b in found if b.name == target["name"]] or found
     if not found:
         raise RefusalError(f"{target['label']}: no such benchmark; there are {', '.join(names)}")
@@ -46,19 +46,19 @@ def describe(benchmark: Benchmark) -> dict[str, Any]:
     """What `--help` and `list` show."""
     presets = {
         preset: {axis: _describe_values(values) for axis, values in axes.items()}
-        for preset, axes in benchmark.presets.items()
+        for preset, axes in benchmark._presets.items()
     }
     return {
         "name": benchmark.name,
-        "summary": benchmark.summary,
-        "axes": [_describe_axis(axis) for axis in benchmark.axes.values()],
+        "summary": benchmark._summary,
+        "axes": [_describe_axis(axis) for axis in benchmark._axes.values()],
         "presets": presets,
         "contenders": _contenders(benchmark),
     }
 
 
 def source_digest(benchmark: Benchmark) -> str | None:
-    path = Path(getattr(sys.modules.get(benchmark.function.__module__), "__file__", None) or "")
+    path = Path(getattr(sys.modules.get(benchmark._function.__module__), "__file__", None) or "")
     return f"{zlib.crc32(path.read_bytes()):08x}" if path.is_file() else None
 
 
@@ -118,8 +118,8 @@ def _describe_axis(axis: Axis) -> dict[str, Any]:
 def _contenders(benchmark: Benchmark) -> list[dict[str, Any]]:
     """Ask the `requires` hooks about every choice of the axes that they name."""
     answers: dict[str, dict[str, Any]] = {}
-    for hook in benchmark.hooks["requires"]:
-        axes = [benchmark.axes[name] for name in parameters(hook)]
+    for hook in benchmark._hooks["requires"]:
+        axes = [benchmark._axes[name] for name in parameters(hook)]
         for values in itertools.product(*(axis.choices or axis.defaults for axis in axes)):
             given = {axis.name: axis.accept(value) for axis, value in zip(axes, values, strict=True)}
             params = {name: to_json(value) for name, value in given.items()}

@@ -23,7 +23,7 @@ def plan(
     benchmarks: list[Benchmark], flags: Flags, preset: str | None, progress: Callable[[], None]
 ) -> list[dict[str, Any]]:
     """Each benchmark's cases. A flag or a preset applies to the benchmarks that have it."""
-    axes = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark.axes))
+    axes = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark._axes))
     for name in flags:
         if name not in axes:
             close = difflib.get_close_matches(name, axes, 1)
@@ -33,25 +33,25 @@ def plan(
             raise RefusalError(
                 f"--{name.replace('_', '-')}: no such axis or option" + f"; {hint}" * bool(axes)
             )
-    presets = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark.presets))
+    presets = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark._presets))
     if preset is not None and preset not in presets:
         raise RefusalError(f"--preset: got {preset!r}, but there are {', '.join(presets) or 'no presets'}")
     return [_planned(benchmark, flags, preset, progress) for benchmark in benchmarks]
 
 
 def _planned(benchmark: Benchmark, flags: Flags, preset: str | None, progress: Callable[[], None]) -> Values:
-    defaults = _defaults(benchmark, flags, preset if preset in benchmark.presets else None)
+    defaults = _defaults(benchmark, flags, preset if preset in benchmark._presets else None)
     with refusing_bad_values():
-        given = {name: benchmark.axes[name].sweep(values) for name, values in defaults.axes.items()}
-    settings = given | benchmark.presets.get(preset or defaults.preset or "", {})
-    labels = {name: axis.declared.if_none for name, axis in benchmark.axes.items()}
+        given = {name: benchmark._axes[name].sweep(values) for name, values in defaults.axes.items()}
+    settings = given | benchmark._presets.get(preset or defaults.preset or "", {})
+    labels = {name: axis.declared.if_none for name, axis in benchmark._axes.items()}
     return {
         "name": benchmark.name,
         "source": source_digest(benchmark),
         "if_none": {name: label for name, label in labels.items() if label is not None},
         "rounds": defaults.rounds,
-        "prepares": bool(benchmark.hooks["prepare"]),
-        "concludes": bool(benchmark.hooks["conclude"]),
+        "prepares": bool(benchmark._hooks["prepare"]),
+        "concludes": bool(benchmark._hooks["conclude"]),
         "cases": list(_cases(benchmark, _grid(benchmark, flags, settings), progress)),
     }
 
@@ -59,12 +59,12 @@ def _planned(benchmark: Benchmark, flags: Flags, preset: str | None, progress: C
 def _defaults(benchmark: Benchmark, flags: Flags, preset: str | None) -> Defaults:
     defaults: object = None
     with refusing_bad_values():
-        for hook in benchmark.hooks["defaults"]:
-            defaults = hook(frozenset(flags.keys() & benchmark.axes.keys()), preset)
+        for hook in benchmark._hooks["defaults"]:
+            defaults = hook(frozenset(flags.keys() & benchmark._axes.keys()), preset)
     if not isinstance(defaults := defaults or Defaults(), Defaults):
         raise RefusalError(f"{benchmark.name}: its defaults hook returned {defaults!r}, not an hr.Defaults")
-    if unknown := (defaults.axes.keys() - benchmark.axes.keys()) | (
-        {defaults.preset} - {None, *benchmark.presets}
+    if unknown := (defaults.axes.keys() - benchmark._axes.keys()) | (
+        {defaults.preset} - {None, *benchmark._presets}
     ):
         raise RefusalError(
             f"{benchmark.name}: its defaults hook names {unknown.pop()!r}, which it does not have"
@@ -75,7 +75,7 @@ def _defaults(benchmark: Benchmark, flags: Flags, preset: str | None) -> Default
 def _grid(benchmark: Benchmark, flags: Flags, settings: Values) -> list[Values]:
     given, derived = Values(), dict[str, Function]()
     with refusing_bad_values():
-        for name, axis in benchmark.axes.items():
+        for name, axis in benchmark._axes.items():
             if name in flags:
                 given[name] = [value for text in flags[name] for value in axis.parse(text)]
             elif callable(setting := settings.get(name, axis.derive)):
@@ -85,9 +85,9 @@ def _grid(benchmark: Benchmark, flags: Flags, settings: Values) -> list[Values]:
             if given.get(name) == []:
                 raise ValueError(f"{benchmark.name} needs {axis.flag} ({axis.kind.description})")
         grid: list[Values] = [{}]
-        needs = {name: _needs(derived[name], given) if name in derived else [] for name in benchmark.axes}
+        needs = {name: _needs(derived[name], given) if name in derived else [] for name in benchmark._axes}
         for name in _in_dependency_order(benchmark, needs):
-            axis, wider = benchmark.axes[name], []
+            axis, wider = benchmark._axes[name], []
             for case in grid:
                 values = given.get(name)
                 if name in derived:
@@ -106,14 +106,14 @@ def _needs(derive: Function, given: Values) -> list[str]:
 
 
 def _amended(benchmark: Benchmark, grid: list[Values]) -> list[Values]:
-    if not benchmark.hooks["amend"]:
+    if not benchmark._hooks["amend"]:
         return grid
     for case in grid:
-        for hook in benchmark.hooks["amend"]:
+        for hook in benchmark._hooks["amend"]:
             changes = hook(**{name: case[name] for name in parameters(hook)}) or {}
             if unknown := changes.keys() - case.keys():
                 raise ValueError(f"{benchmark.name}: its amend hook sets {min(unknown)!r}, which is no axis")
-            case |= {name: benchmark.axes[name].accept(value) for name, value in changes.items()}
+            case |= {name: benchmark._axes[name].accept(value) for name, value in changes.items()}
     return list({repr(case): case for case in grid}.values())
 
 
@@ -131,7 +131,7 @@ def _cases(benchmark: Benchmark, grid: list[Values], progress: Callable[[], None
     answers: dict[tuple[Function, str], Any] = {}
 
     def ask(role: str, case: Values) -> Iterator[Any]:
-        for hook in benchmark.hooks[role]:
+        for hook in benchmark._hooks[role]:
             named = {name: case[name] for name in parameters(hook)}
             if (key := (hook, repr(named))) not in answers:
                 answers[key] = hook(**named)
@@ -147,7 +147,7 @@ def _cases(benchmark: Benchmark, grid: list[Values], progress: Callable[[], None
         reasons = [verdict for verdict in verdicts if isinstance(verdict, str)]
         skip = next(filter(None, reasons or ask("requires", case)), None)
         planned: Values = {"workload": {}, "knobs": {}, "skip": skip and str(skip)}
-        for name, axis in benchmark.axes.items():
+        for name, axis in benchmark._axes.items():
             planned["knobs" if axis.declared.role == "knob" else "workload"][name] = to_json(case[name])
         if not skip:
             planned["launch"] = _launch(benchmark, next(ask("process", case), None) or Process())

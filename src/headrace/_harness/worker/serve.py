@@ -76,7 +76,7 @@ def _prepare(request: Message, channel: Channel) -> Message:
     """For a generator this answers twice: with its value, and when told to finish, after its clean-up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("interrupted"))  # Unwinds through `finally` blocks.
     [benchmark] = discover(request["target"])
-    [hook] = benchmark.hooks["prepare"]
+    [hook] = benchmark._hooks["prepare"]
     cases = [_typed(benchmark, params) for params in request["cases"]]
     with refusing_bad_values():
         steps = hook(Preparation(cases, Path(request["scratch"]), request["quick"], channel.send))
@@ -117,13 +117,13 @@ def _trial(request: Message, channel: Channel) -> Message:
 
 def _conclude(request: Message, channel: Channel) -> Message:
     [benchmark] = discover(request["target"])
-    [hook] = benchmark.hooks["conclude"]
+    [hook] = benchmark._hooks["conclude"]
     said = hook(request["rows"]) or ()
     return {"paragraphs": [said] if isinstance(said, str) else list(map(str, said))}
 
 
 def _typed(benchmark: Benchmark, params: Message) -> Message:
-    return {name: benchmark.axes[name].accept(value) for name, value in params.items()}
+    return {name: benchmark._axes[name].accept(value) for name, value in params.items()}
 
 
 def _probe() -> float:
