@@ -10,9 +10,10 @@ from headrace._suites import SUITES
 STORAGE = {"library": "tensorstore", "repeat_reads": "1"}
 
 
-def seconds(suite, flags):
+def seconds(suite, flags, quick=False):
     benchmark = getattr(import_module(SUITES[suite]), suite)
-    (planned,) = plan([benchmark], {name: [value] for name, value in flags.items()}, None, lambda: None)
+    texts = {name: [value] for name, value in flags.items()}
+    (planned,) = plan([benchmark], texts, None, lambda: None, quick)
     if reason := planned["cases"][0]["skip"]:
         pytest.skip(reason)
     return planned["cases"][0]["seconds"]
@@ -31,3 +32,10 @@ def seconds(suite, flags):
 )
 def test_more_work_takes_longer(suite, flags, more):
     assert 0 < 1.5 * seconds(suite, flags) < seconds(suite, flags | more)
+
+
+@pytest.mark.parametrize("suite", ["loader", "transforms", "storage", "conv"])
+def test_a_quick_trial_is_shorter(suite):
+    flags = {"library": "tensorstore" if suite == "storage" else "headrace"}
+    flags |= {"layer": "resnet/conv2"} if suite == "conv" else {}
+    assert 0 < seconds(suite, flags, quick=True) < seconds(suite, flags)

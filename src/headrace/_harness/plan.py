@@ -72,7 +72,9 @@ def describe(target: Target, options: WorkerOptions) -> list[Description]:
 
 def plan(target: Target, request: Request, options: WorkerOptions) -> list[PlannedBenchmark]:
     """Every case, validated. Raises InputError for anything wrong with the request or the file."""
-    found = _ask(target, options, "plan", {"axes": request.axes, "preset": request.preset})
+    found = _ask(
+        target, options, "plan", {"axes": request.axes, "preset": request.preset, "quick": request.quick}
+    )
     benchmarks = [PlannedBenchmark.model_validate(benchmark) for benchmark in found["benchmarks"]]
     axes = {name for benchmark in benchmarks for case in benchmark.cases[:1] for name in case.params}
     if unknown := [name for name in request.one_at_a_time if name not in axes]:

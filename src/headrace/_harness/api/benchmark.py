@@ -127,7 +127,10 @@ class Benchmark:
         return self._attach("process", hook, single=True)
 
     def estimate(self, hook: _Hook) -> _Hook:
-        """Say how many seconds one trial will take, roughly, so that a run can show its length beforehand."""
+        """Say how many seconds one trial will take, roughly, so that a run can show its length beforehand.
+
+        Besides axes, the hook may name `quick`, which says whether this is a `--quick` run.
+        """
         return self._attach("estimate", hook, single=True)
 
     def prepare(self, hook: _Prepare) -> _Prepare:
@@ -151,7 +154,8 @@ class Benchmark:
         if single and self._hooks[role]:
             raise TypeError(f"{self.name} already has a {role} hook; merge the two")
         for name in parameters(hook) if role in _HOOKS_OF_A_CASE else ():
-            self._axis(name, f"its {role} hook")
+            if (role, name) != ("estimate", "quick"):
+                self._axis(name, f"its {role} hook")
         self._hooks[role].append(hook)
         return hook
 

@@ -20,7 +20,11 @@ Flags = dict[str, list[str | None]]
 
 
 def plan(
-    benchmarks: list[Benchmark], flags: Flags, preset: str | None, progress: Callable[[], None]
+    benchmarks: list[Benchmark],
+    flags: Flags,
+    preset: str | None,
+    progress: Callable[[], None],
+    quick: bool = False,
 ) -> list[dict[str, Any]]:
     """Each benchmark's cases. A flag or a preset applies to the benchmarks that have it."""
     axes = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark._axes))
@@ -36,10 +40,12 @@ def plan(
     presets = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark._presets))
     if preset is not None and preset not in presets:
         raise RefusalError(f"--preset: got {preset!r}, but there are {', '.join(presets) or 'no presets'}")
-    return [_planned(benchmark, flags, preset, progress) for benchmark in benchmarks]
+    return [_planned(benchmark, flags, preset, progress, quick) for benchmark in benchmarks]
 
 
-def _planned(benchmark: Benchmark, flags: Flags, preset: str | None, progress: Callable[[], None]) -> Values:
+def _planned(
+    benchmark: Benchmark, flags: Flags, preset: str | None, progress: Callable[[], None], quick: bool
+) -> Values:
     defaults = _defaults(benchmark, flags, preset if preset in benchmark._presets else None)
     with refusing_bad_values():
         given = {name: benchmark._axes[name].sweep(values) for name, values in defaults.axes.items()}
@@ -52,7 +58,7 @@ def _planned(benchmark: Benchmark, flags: Flags, preset: str | None, progress: C
         "rounds": defaults.rounds,
         "prepares": bool(benchmark._hooks["prepare"]),
         "concludes": bool(benchmark._hooks["conclude"]),
-        "cases": list(_cases(benchmark, _grid(benchmark, flags, settings), progress)),
+        "cases": list(_cases(benchmark, _grid(benchmark, flags, settings), progress, quick)),
     }
 
 
@@ -127,7 +133,9 @@ def _in_dependency_order(benchmark: Benchmark, needs: dict[str, list[str]]) -> l
         ) from None
 
 
-def _cases(benchmark: Benchmark, grid: list[Values], progress: Callable[[], None]) -> Iterator[Values]:
+def _cases(
+    benchmark: Benchmark, grid: list[Values], progress: Callable[[], None], quick: bool
+) -> Iterator[Values]:
     answers: dict[tuple[Function, str], Any] = {}
 
     def ask(role: str, case: Values) -> Iterator[Any]:
@@ -151,7 +159,7 @@ def _cases(benchmark: Benchmark, grid: list[Values], progress: Callable[[], None
             planned["knobs" if axis.declared.role == "knob" else "workload"][name] = to_json(case[name])
         if not skip:
             planned["launch"] = _launch(benchmark, next(ask("process", case), None) or Process())
-            planned["seconds"] = next(map(float, ask("estimate", case)), None)
+            planned["seconds"] = next(map(float, ask("estimate", {"quick": quick} | case)), None)
         yield planned
 
 

@@ -69,7 +69,8 @@ def _plan(request: Message, channel: Channel) -> Message:
     from headrace._harness.worker.grid import plan  # Trials do not pay for its imports.
 
     benchmarks = discover(request["target"])
-    return {"benchmarks": plan(benchmarks, request["axes"], request["preset"], channel.progress)}
+    planned = plan(benchmarks, request["axes"], request["preset"], channel.progress, request["quick"])
+    return {"benchmarks": planned}
 
 
 def _prepare(request: Message, channel: Channel) -> Message:

@@ -17,7 +17,7 @@ _LARGEST = 1 << 20
 # For the estimate. Direct algorithms are slower than this, and tiled ones faster.
 _OPERATIONS_PER_CORE_SECOND = 90e9
 _SET_UP_BYTES_PER_SECOND = 1e9
-_LEAST_SECONDS, _WINDOW_SECONDS = 0.3, 0.15
+_LEAST_SECONDS, _WINDOW_SECONDS, _QUICK_WINDOW_SECONDS = 0.3, 0.15, 0.05
 _TARGETS = {"batch_size": 16, "threads": 2}
 # The reference's matrix product must leave no threads spinning into the next case.
 _ENVIRONMENT = KEEP_FREED_MEMORY | {"OPENBLAS_NUM_THREADS": "1"}
@@ -195,10 +195,12 @@ def _seconds(
     stride: int,
     iterations: int | None,
     threads: int,
+    quick: bool,
 ) -> float:
     shape = Layer(batch_size, input_channels, output_channels, input_size, kernel_size, padding, stride)
     call = shape.operations / (_OPERATIONS_PER_CORE_SECOND * min(threads, usable_cores()))
-    timed = iterations * call if iterations else max(call, _WINDOW_SECONDS)
+    window = _QUICK_WINDOW_SECONDS if quick else _WINDOW_SECONDS
+    timed = iterations * call if iterations else max(call, window)
     return _LEAST_SECONDS + shape.bytes_needed / _SET_UP_BYTES_PER_SECOND + call + timed
 
 

@@ -5,16 +5,19 @@ import math
 from headrace._machine import usable_cores
 from headrace._suites.loader.contenders import CONTENDERS
 from headrace._suites.loader.recipes import Recipe
-from headrace._suites.loader.trial import LATER_SECONDS
+from headrace._suites.loader.trial import LATER_SECONDS, QUICK_LATER_SECONDS
 
 _CHECK_SECONDS = 1.0
 _SCALED_SHARE = 0.3  # Of an image's time at 224 pixels, the part that grows with the output.
 _RECIPE_COST = {"train": 1.0, "eval": 1.2, "autoaugment": 1.3}
 
 
-def trial_seconds(samples: int, image_size: int, recipe: Recipe, library: str, workers: int) -> float:
+def trial_seconds(
+    samples: int, image_size: int, recipe: Recipe, library: str, workers: int, quick: bool
+) -> float:
     contender = CONTENDERS[library]
     cores = min(workers, usable_cores()) if contender.has_workers else 1
     work = _RECIPE_COST[recipe] * (1 - _SCALED_SHARE + _SCALED_SHARE * (image_size / 224) ** 2)
     epoch = samples * work / (contender.usual_rate * cores)
-    return contender.start_seconds + epoch * (1 + math.ceil(LATER_SECONDS / epoch)) + _CHECK_SECONDS
+    later = QUICK_LATER_SECONDS if quick else LATER_SECONDS
+    return contender.start_seconds + epoch * (1 + math.ceil(later / epoch)) + _CHECK_SECONDS

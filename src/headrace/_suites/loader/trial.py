@@ -13,7 +13,7 @@ from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.feed import Feed, Job
 
 LATER_SECONDS = 2.0
-_QUICK_LATER_SECONDS = 0.5
+QUICK_LATER_SECONDS = 0.5
 _PROBE_BATCH = 8  # Makes the probes span a full batch and a short one.
 
 
@@ -30,7 +30,7 @@ def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> N
         with feed.watch(state, first_epoch=True):
             state.one_pass(consumer.epoch(), name="first epoch", count=float, item="image")
         # The first epoch was the warm-up.
-        later = consumer.epochs(_QUICK_LATER_SECONDS if state.quick else LATER_SECONDS)
+        later = consumer.epochs(QUICK_LATER_SECONDS if state.quick else LATER_SECONDS)
         with feed.watch(state, first_epoch=False):
             state.one_pass(later, name="later epochs", count=float, item="image", headline=True)
     state.metric("first_batch", consumer.first_batch, "s")

@@ -7,7 +7,7 @@ from headrace._suites.storage.job import Total
 from headrace._suites.storage.layout import ITEM_SIZES, Codec
 
 _START_UP_SECONDS = 1.0  # Imports, the checks and the experiments after the timing.
-_AUTO_SECONDS = 0.1
+_AUTO_SECONDS, _QUICK_SECONDS = 0.1, 0.03
 _SECONDS_PER_BOX = 2e-4
 # In bytes of whole chunks a second.
 _RAW_READ, _RAW_WRITE = 2e9, 7e8
@@ -25,6 +25,7 @@ def trial_seconds(
     total_write_bytes: Total,
     repeat_reads: int,
     repeat_writes: int,
+    quick: bool,
 ) -> float:
     array_bytes, box_bytes = (math.prod(sides) * ITEM_SIZES[dtype] for sides in (shape, box))
     touched = box_bytes * Boxes(shape, box, strategy).amplification(stored_chunks)
@@ -32,7 +33,7 @@ def trial_seconds(
     def repeat(total: Total, rate: float) -> float:
         per_box = _SECONDS_PER_BOX + touched * _SLOWED_BY.get(codec or "", 1) / rate
         if total == "auto":
-            return _AUTO_SECONDS + per_box
+            return (_QUICK_SECONDS if quick else _AUTO_SECONDS) + per_box
         return per_box * math.ceil((total if total >= 0 else -total * array_bytes) / box_bytes)
 
     reading = repeat_reads * repeat(total_read_bytes, _RAW_READ)

@@ -45,9 +45,10 @@ def _one_core(library: str) -> hr.Process:
 
 
 @transforms.estimate
-def _seconds(image_size: int, library: str) -> float:
+def _seconds(image_size: int, library: str, quick: bool) -> float:
     """Fast calls fill a fixed time, and slow ones are of a fixed number. Imports are shared out."""
-    return 0.2 + (0.02 if library == "headrace" else 0.2) * (image_size / 224) ** 2
+    whole = 0.2 + (0.02 if library == "headrace" else 0.2) * (image_size / 224) ** 2
+    return whole / 2 if quick else whole  # A fifth of the timed calls, but all of the checks.
 
 
 @transforms.conclude
