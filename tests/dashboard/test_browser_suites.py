@@ -79,10 +79,15 @@ def test_a_layer_fills_in_sizes_that_can_be_edited(visit, dashboard):
     expect(box(page, "Output channels")).to_have_value("192")
     expect(box(page, "Padding")).to_have_value("2")
     choose_only(page, "Contenders", "headrace")
-    for label, value in {"Batch size": "1", "Input channels": "8", "Iterations": "2"}.items():
+    for label, value in {
+        "Batch size": "1",
+        "Input channels": "8",
+        "Kernel size": "7x7",
+        "Iterations": "2",
+    }.items():
         box(page, label).fill(value)
     run_quickly(page, dashboard)
-    for text in ("ft-8x8", "ft-16x16", "Winograd needs a 3×3 kernel"):
+    for text in ("ft-8x8", "ft-16x16", "Winograd needs a 3×3 or 5×5 kernel"):
         expect(page.locator(".viewer")).to_contain_text(text)
 
 

@@ -95,7 +95,7 @@ def test_a_users_benchmark_named_like_a_suite_gets_the_generic_view(timed):
 
 
 def test_three_algorithms_stand_side_by_side_and_stacks_add_up(timed):
-    layer = {"kernel_size": [5, 5], "stride": 1}
+    layer = {"kernel_size": [7, 7], "stride": 1}
     phases = {"input_transform": 1, "kernel_transform": 2, "block_multiplication": 3, "output_transform": 1}
     cases = [
         timed("conv", 8, {"library": "headrace", "algorithm": "ft-8x8"}, layer, phases=phases),
@@ -104,7 +104,10 @@ def test_three_algorithms_stand_side_by_side_and_stacks_add_up(timed):
     found = sections(Run(cases=cases))
     small, large, winograd = found["algorithms"]["cards"]
     assert [part["value"] for part in small["parts"]] == ["1.00 s", "2.00 s", "1.00 s", "3.00 s"]
-    assert (large["badge"], winograd["detail"]) == ("not raced", "Winograd needs a 3×3 kernel, not 5×5.")
+    assert (large["badge"], winograd["detail"]) == (
+        "not raced",
+        "Winograd needs a 3×3 or 5×5 kernel, not 7×7.",
+    )
     *segments, _ = charts(found)["Where the time goes"]["figure"]["data"]
     assert [sum(row) for row in zip(*(segment["x"] for segment in segments), strict=True)] == [8, 9]
 

@@ -44,12 +44,12 @@ def test_only_algorithms_that_apply_run_and_one_that_was_asked_for_says_why():
 
     assert algorithms(library="headrace", kernel_size="9x3") == ["auto", "ft-16x16", "direct"]
     assert algorithms(library="headrace,nnpack", stride=2) == ["auto", "direct", "auto"]
-    (case,) = cases(layer="alexnet/conv2", library="headrace", algorithm="wt-8x8")
-    assert case["skip"] == "Winograd needs a 3×3 kernel, not 5×5"
+    own, rival = cases(layer="alexnet/conv2", library="headrace,nnpack", algorithm="wt-8x8")
+    assert (own["skip"], rival["skip"]) == (None, "Winograd needs a 3×3 kernel, not 5×5")
 
 
 @pytest.mark.parametrize("stride", [1, 2])
-@pytest.mark.parametrize("kernel", [(1, 1), (3, 3), (3, 2), (8, 8), (2, 9), (16, 16), (17, 1)])
+@pytest.mark.parametrize("kernel", [(1, 1), (3, 3), (3, 2), (5, 5), (8, 8), (2, 9), (16, 16), (17, 1)])
 def test_the_race_and_the_engine_agree_on_what_applies(kernel, stride):
     window = window_of((1, 1, *kernel), None, stride, 0)
     planned = cases(library="headrace", kernel_size="{}x{}".format(*kernel), stride=stride)

@@ -35,7 +35,10 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     ranked = race_of(three).ranked if three else []
     leaders = [setting(entry, "algorithm") for entry in ranked if entry.rank == 1 and ranked[1:]]
     workload = scene.sheet.races[0].workload
-    cards = [_card(algorithm, fastest.get(algorithm), workload, leaders) for algorithm in _ALGORITHMS]
+    cards = [
+        _card(algorithm, fastest.get(algorithm), _objection(library, algorithm, workload), leaders)
+        for algorithm in _ALGORITHMS
+    ]
     yield parts.cards(
         "algorithms",
         cards,
@@ -45,23 +48,23 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     yield parts.charts([_stacks(scene)])
 
 
-def _objection(algorithm: str, workload: Mapping[str, Any]) -> str | None:
+def _objection(library: object, algorithm: str, workload: Mapping[str, Any]) -> str | None:
     """The suite leaves out an algorithm that does not apply, and so records no reason."""
     kernel = workload.get("kernel_size")
     if not (isinstance(kernel, list) and kernel and all(map(is_number, kernel))):
         return None
-    return objection(algorithm, kernel, workload.get("stride", 1))
+    return objection(str(library), algorithm, kernel, workload.get("stride", 1))
 
 
 def _title(phase: str) -> str:
     return phase.replace("_", " ").capitalize()
 
 
-def _card(algorithm: str, entry: Entry | None, workload: Mapping[str, Any], leaders: list[str]) -> Json:
+def _card(algorithm: str, entry: Entry | None, unsuited: str | None, leaders: list[str]) -> Json:
     title = _ALGORITHMS[algorithm]
     if not (entry and entry.timings):
-        if reason := _objection(algorithm, workload):
-            return parts.card(title, detail=f"{reason}.", badge="does not apply")
+        if unsuited:
+            return parts.card(title, detail=f"{unsuited}.", badge="does not apply")
         status, reason = why_absent(entry) if entry else ("not raced", "This run did not ask for it.")
         return parts.card(title, detail=reason, badge=status, tone=TONES.get(status, ""))
     reading, phases, outcome = speed(entry.timings[0]), entry.case.phases(), entry.case.outcome

@@ -40,7 +40,9 @@ def _of_layer(name: str, help: str, minimum: int = 1) -> Any:
 
 def _algorithms(library: str, kernel_size: Size, stride: int) -> list[Algorithm]:
     own = CONTENDERS[library].algorithms
-    return [algorithm for algorithm in own if not objection(algorithm, kernel_size, stride)] or ["auto"]
+    return [algorithm for algorithm in own if not objection(library, algorithm, kernel_size, stride)] or [
+        "auto"
+    ]
 
 
 def _kernel_transform(library: str, layout: Layout | Literal["best"]) -> KernelTransform:
@@ -160,7 +162,7 @@ def _layer_suits(
 ) -> bool | str:
     if padding >= min(kernel_size) and not CONTENDERS[library].pads_past_kernel:
         return "needs less padding than the kernel's size"
-    return objection(algorithm, kernel_size, stride) or True
+    return objection(library, algorithm, kernel_size, stride) or True
 
 
 @conv.applies
