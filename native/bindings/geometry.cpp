@@ -39,7 +39,7 @@ std::span<const uint8_t> read(nb::handle location, system::Scratch& memory) {
   const auto [name, extent] = nb::cast<Place>(location);
   const std::string path(name.c_str(), name.size());
   std::optional<system::Member> member;
-  if (extent) member = std::make_from_tuple<system::Member>(*extent);
+  if (extent) member = system::Member{std::get<0>(*extent), std::get<1>(*extent), std::get<2>(*extent)};
   const WithoutGil release;
   return system::read_file(path, member, memory);
 }

@@ -38,9 +38,10 @@ std::shared_ptr<Batch> submit(Pool& pool, const std::vector<uint64_t>& ids,
       sample.owner = Loan::of(content);
       continue;
     }
-    const auto [path, member] = nb::cast<Place>(locations[i]);
+    const auto [path, extent] = nb::cast<Place>(locations[i]);
     sample.path.assign(path.c_str(), path.size());
-    if (member) sample.member = std::make_from_tuple<system::Member>(*member);
+    if (!extent) continue;
+    sample.member = system::Member{std::get<0>(*extent), std::get<1>(*extent), std::get<2>(*extent)};
   }
   const WithoutGil release;
   return pool.submit(std::move(samples), seed, epoch);
