@@ -23,7 +23,7 @@
 namespace headrace::pool {
 
 // The logs' folder. It needs a new name when this layout, `fingerprint` or a seek point's meaning changes.
-inline constexpr std::string_view kLogVersion = "seek-index-1";
+inline constexpr std::string_view kLogVersion = "seek-index-2";
 static_assert(sizeof(jpeg::SeekPoint) == 10 && jpeg::kSegmentWidth == 64, "change kLogVersion");
 
 inline constexpr char kKeysSuffix[] = ".keys", kPointsSuffix[] = ".points";
