@@ -26,6 +26,9 @@ inline constexpr size_t kScanPadding =
 struct Scan {
   std::span<uint8_t> bytes;      // Followed by kScanPadding more.
   std::span<uint32_t> restarts;  // The bit at which each restart interval after the first begins.
+  // Fill bytes stand before a stuffed zero, where only a marker may follow them. What libjpeg makes of that
+  // depends on how much input it has at hand.
+  bool has_stray_fill = false;
 };
 
 // A run of MCUs within one segment and one restart interval, which decodes on its own.

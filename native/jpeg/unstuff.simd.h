@@ -27,12 +27,14 @@ inline bool unstuff(const jpeg::Frame& frame, jpeg::Scan& scan) {
       from += kBytes, to += kBytes;
     }
     while (from != end && *from != jpeg::kPrefix) *to++ = *from++;
+    const uint8_t* const prefix = from;
     while (from != end && *from == jpeg::kPrefix) ++from;
     if (from == end) break;
 
     const uint8_t marker = *from++;
     if (marker == jpeg::kStuffing) {
       *to++ = jpeg::kPrefix;
+      scan.has_stray_fill |= from - prefix > 2;
     } else if (restarts < scan.restarts.size() &&
                marker == jpeg::kFirstRestart + restarts % jpeg::kRestartMarkers) {
       scan.restarts[restarts++] = static_cast<uint32_t>(8 * (to - begin));

@@ -81,7 +81,7 @@ inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tabl
   size_t interval = 0, end = end_of(0);
   int until_restart = frame.restart_interval ? frame.restart_interval : INT32_MAX;
   int x = 0;
-  bool unusual = false;
+  bool unusual = scan.has_stray_fill;
   for (jpeg::SeekPoint& point : points) {
     const int mcus = std::min(segment_mcus, across - x);
     x = x + mcus == across ? 0 : x + mcus;

@@ -17,6 +17,14 @@ def test_a_long_code_for_a_blocks_last_coefficient_does_not_end_the_block():
     np.testing.assert_array_equal(planes[0], Image.open(io.BytesIO(file)))
 
 
+def test_fill_bytes_within_a_scan_leave_the_file_to_pillow():
+    noise = np.random.default_rng(0).integers(0, 256, (32, 32), np.uint8)
+    Image.fromarray(noise).save(stream := io.BytesIO(), "JPEG", quality=100)
+    headers, start, scan = stream.getvalue().partition(b"\xff\xda")
+    assert _native.jpeg_index(stream.getvalue())
+    assert not _native.jpeg_index(headers + start + scan.replace(b"\xff\0", b"\xff\xff\0", 1))
+
+
 def test_the_seeds_that_are_meant_to_reach_the_scan_are_all_accepted():
     assert [i for i, file in enumerate(jpeg.scans()) if not _native.jpeg_index(file)] == []
 
