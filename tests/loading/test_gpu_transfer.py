@@ -204,4 +204,4 @@ def test_without_a_gpu_the_error_comes_before_the_source_is_read(monkeypatch, de
 def test_without_pytorch_the_loader_imports_and_names_the_extra():
     code = "import sys; sys.modules['torch'] = None; import headrace; headrace.Loader('.', device='cuda')"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert 'ImportError: device="cuda" needs torch, which the `gpu` extra installs' in done.stderr
+    assert 'ImportError: device="cuda" needs torch: run `pip install torch`, or `make gpu`' in done.stderr

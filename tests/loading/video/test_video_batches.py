@@ -148,7 +148,7 @@ def test_without_pyav_the_install_command_is_given():
     code = "import sys; sys.modules['av'] = None; from headrace import Loader, VideoLoader; VideoLoader('.')"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "ImportError: VideoLoader needs av" in result.stderr
-    assert ".[video]" in result.stderr
+    assert "`pip install av`, or `make video`" in result.stderr
 
 
 def test_the_manuals_example_runs(actions, tmp_path, monkeypatch, capsys):

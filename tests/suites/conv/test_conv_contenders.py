@@ -30,9 +30,10 @@ def definition(job):
     return np.array(sums)[..., ::stride, ::stride] + job.bias[:, None, None]
 
 
-def methods(contender, layer):
+def methods(library, layer):
+    contender = CONTENDERS[library]
     for algorithm in dict.fromkeys([*contender.algorithms, "auto"]):
-        if not objection(algorithm, layer.kernel_size, layer.stride):
+        if not objection(library, algorithm, layer.kernel_size, layer.stride):
             for layout, transforms in contender.layouts.items():
                 yield from (Method(algorithm, layout, transform) for transform in transforms)
 
@@ -43,7 +44,7 @@ def test_a_contender_computes_the_layer_in_every_method(library, layer):
     contender = CONTENDERS[library]
     if missing := contender.missing():
         pytest.skip(missing)
-    for method in methods(contender, layer):
+    for method in methods(library, layer):
         job = job_for(layer, method, threads=2)
         try:
             convolver = contender.load()(job)
