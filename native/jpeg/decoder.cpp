@@ -32,11 +32,20 @@ bool Decoder::open(std::span<const uint8_t> file) {
 std::vector<SeekPoint> Decoder::build_index() {
   std::vector<SeekPoint> points(static_cast<size_t>(frame_.mcus_down()) * frame_.segments_across());
   tables_.build_skips(frame_);
-  const Walk walk = kernels_.walk(frame_, tables_, scan_, points);
+  const Walk walk = kernels_.walk(frame_, tables_, scan_, trail_room(), points);
   if (walk == Walk::ends_early) throw std::runtime_error(kEndsEarly);
   if (walk == Walk::damaged) throw std::runtime_error("JPEG data is damaged");
   if (walk == Walk::unusual) points.clear();
   return points;
+}
+
+// Scouts know nothing of restarts, and a short scan is over before they find their way. The window is not in
+// use yet, and most crops need more of it than this.
+std::span<uint32_t> Decoder::trail_room() {
+  constexpr size_t kLeastScoutedBytes = 1024, kStartsPerBlock = 3;
+  if (frame_.restart_interval || scan_.bytes.size() < kLeastScoutedBytes) return {};
+  const size_t starts = kStartsPerBlock * frame_.mcus_across() * frame_.mcus_down() * frame_.mcu_blocks();
+  return {reinterpret_cast<uint32_t*>(window_memory_.take(starts * sizeof(uint32_t)).data()), starts};
 }
 
 Planes Decoder::decode(Box box, std::span<const SeekPoint> index) {

@@ -31,6 +31,7 @@ class Decoder {
   image::Planes decode(image::Box box, std::span<const SeekPoint> index);
 
  private:
+  std::span<uint32_t> trail_room();
   image::Box mcus_for(image::Box box) const;
   void plan_jobs(image::Box mcus, int window_x, std::span<const SeekPoint> index);
   image::Planes allocate_window(image::Size size);

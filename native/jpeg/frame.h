@@ -1,6 +1,7 @@
 // What the headers of a baseline JPEG say.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -42,6 +43,7 @@ struct Frame {
   int mcu_width() const { return components[0].across * kBlockSide; }
   int mcu_height() const { return components[0].down * kBlockSide; }
   int mcu_blocks() const { return components[0].across * components[0].down + component_count - 1; }
+  int component_of(int block) const { return std::max(0, block - mcu_blocks() + component_count); }
   int mcus_across() const { return simd::divide_up(size.width, mcu_width()); }
   int mcus_down() const { return simd::divide_up(size.height, mcu_height()); }
   int segment_mcus() const { return kSegmentWidth / mcu_width(); }

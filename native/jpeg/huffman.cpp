@@ -71,8 +71,9 @@ void build_long_codes(const HuffmanSpec& spec, LongCodes& codes) {
   std::ranges::copy(spec.symbols, codes.symbols.begin());
 }
 
-// Fills the entries that begin with the coefficients summed up in `so_far`.
-void fill_skips(const HuffmanSpec& spec, Skip so_far, std::span<Skip> entries) {
+// Fills the entries that begin with the coefficients summed up in `so_far`. Those that advance further than
+// `most_lead` are followed by no more.
+void fill_skips(const HuffmanSpec& spec, int most_lead, Skip so_far, std::span<Skip> entries) {
   const int free_bits = std::countr_zero(entries.size());
   for_each_code(spec, free_bits, [&](int length, uint8_t symbol) {
     const std::span<Skip> own = entries.first(size_t{1} << (free_bits - length));
@@ -80,19 +81,27 @@ void fill_skips(const HuffmanSpec& spec, Skip so_far, std::span<Skip> entries) {
     const auto [size, advance, ends_block] = meaning_of(symbol, false);
     const Skip longer{static_cast<uint8_t>(so_far.bits + length + size),
                       static_cast<uint8_t>(so_far.advance + advance + (ends_block ? Skip::kEndsBlock : 0))};
-    if (so_far.advance + advance >= kBlockSize) {
-      std::ranges::fill(own, so_far);
-    } else if (ends_block || longer.bits >= kSkipBits) {
+    if (longer.advance > most_lead || length + size >= free_bits) {
       std::ranges::fill(own, longer);
     } else {
       // What follows is the same whatever the magnitude is.
       const size_t period = own.size() >> size;
-      fill_skips(spec, longer, own.first(period));
+      fill_skips(spec, most_lead, longer, own.first(period));
       for (size_t done = period; done < own.size(); done *= 2)
         std::copy_n(own.begin(), done, own.begin() + done);
     }
   });
   std::ranges::fill(entries, so_far.bits ? so_far : Skip{0, Skip::kTooLong});
+}
+
+// With no coefficient behind it, a code that is too long needs one more to pass the end of the block.
+void fill_dc_skips(const HuffmanSpec& spec, std::span<Skip> entries) {
+  auto next = entries.begin();
+  for_each_code(spec, kSingleBits, [&](int length, uint8_t symbol) {
+    const auto bits = static_cast<uint8_t>(length + meaning_of(symbol, true).size);
+    next = std::fill_n(next, 1 << (kSingleBits - length), Skip{bits, 1});
+  });
+  std::fill(next, entries.end(), Skip{0, 1 + Skip::kTooLong});
 }
 
 bool share_tables(const Component& a, const Component& b) {
@@ -120,7 +129,12 @@ void HuffmanTables::build(const Frame& frame) {
 
 void HuffmanTables::build_skips(const Frame& frame) {
   for (int c = 0; c < frame.component_count; ++c) {
-    if (owner[c] == c) fill_skips(frame.components[c].ac, Skip{}, skips[c]);
+    if (owner[c] != c) continue;
+    const auto table = [&](StepTable start, int bits) { return std::span(skips).subspan(start, 1 << bits); };
+    const Component& component = frame.components[c];
+    fill_dc_skips(component.dc, table(single_skips(2 * c), kSingleBits));
+    fill_skips(component.ac, 0, Skip{}, table(single_skips(2 * c + 1), kSingleBits));
+    fill_skips(component.ac, Skip::kMaxLeadAdvance, Skip{}, table(long_skips(c), kSkipBits));
   }
 }
 

@@ -70,10 +70,11 @@ class Step {
   uint64_t word_;
 };
 
-// As many AC coefficients as one look-up can see, for a reader that does not want their values.
+// One coefficient, or as many as a look-up can see, for a reader that does not want their values.
 struct alignas(2) Skip {
   static constexpr uint8_t kEndsBlock = 128;       // Added to `advance` if the last is the end of a block.
   static constexpr uint8_t kTooLong = kBlockSize;  // The `advance` where not even one code fits.
+  static constexpr int kMaxLeadAdvance = 6;        // Of all but the last together.
 
   uint8_t bits;
   uint8_t advance;
@@ -122,9 +123,18 @@ struct HuffmanTables {
     return start / kComponentRoom * 2 + (start % kComponentRoom >= kSinglesRoom);
   }
 
+  // Skips lie in the same order: DC, AC one at a time, and AC as many as fit.
+  static constexpr int kComponentSkips = 2 * kSinglesRoom + 64 + (1 << kSkipBits);
+  static constexpr StepTable single_skips(int table) {
+    return table / 2 * kComponentSkips + table % 2 * kSinglesRoom + (64 - kSingleBits);
+  }
+  static constexpr StepTable long_skips(int c) {
+    return c * kComponentSkips + 2 * kSinglesRoom + (64 - kSkipBits);
+  }
+
   std::array<Step, kMaxComponents * kComponentRoom> steps;
   std::array<LongCodes, kMaxTables> long_codes;
-  std::array<std::array<Skip, 1 << kSkipBits>, kMaxComponents> skips;
+  std::array<Skip, kMaxComponents * kComponentSkips> skips;
 
   // Whose tables each component uses. Cb and Cr usually share, which saves time and cache.
   std::array<int, kMaxComponents> owner;

@@ -66,9 +66,10 @@ struct Kernels {
   // The scan ends at the first marker that is not the next restart. False if restarts are missing.
   bool (*unstuff)(const Frame& frame, Scan& scan);
 
-  // Checks the whole scan, and fills in the seek point of every segment.
+  // Checks the whole scan, and fills in the seek point of every segment. Sends scouts ahead if it is given
+  // room for their trails.
   Walk (*walk)(const Frame& frame, const HuffmanTables& tables, const Scan& scan,
-               std::span<SeekPoint> points);
+               std::span<uint32_t> trail_room, std::span<SeekPoint> points);
 
   // Decodes the jobs into samples. Each must start within the scan, and nothing else about it is trusted.
   void (*decode)(const Frame& frame, const HuffmanTables& tables, const Scan& scan, std::span<const Job> jobs,

@@ -1,8 +1,10 @@
 // The first visit to an image: passes over the scan, checks it, and notes where each segment starts.
-// Only DC values matter here, so AC coefficients go by several to a look-up.
+// Only DC values matter here, so AC coefficients go by several to a look-up, and not at all where a scout
+// has already found the blocks.
 #pragma once
 
 #include "jpeg/kernels.h"
+#include "jpeg/scouts.simd.h"
 #include "jpeg/symbol.simd.h"
 
 namespace headrace::HEADRACE_TARGET {
@@ -11,7 +13,10 @@ namespace headrace::HEADRACE_TARGET {
 // which keeps its load off the chain from one look-up to the next.
 class BitReader {
  public:
-  HEADRACE_INLINE BitReader(const uint8_t* scan, size_t byte) : scan_(scan), next_(scan + byte) {}
+  HEADRACE_INLINE BitReader(const uint8_t* scan, size_t bit) : scan_(scan), next_(scan + bit / 8) {
+    refill();
+    consume(bit % 8);
+  }
 
   HEADRACE_INLINE void refill() {
     bits_ |= load_big_endian(next_) >> count_;
@@ -40,7 +45,7 @@ HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& ta
   reader.consume(difference.bits);
   dc = static_cast<int16_t>(dc + difference.value);
 
-  const auto& skips = tables.skips[owner];
+  const jpeg::Skip* skips = &tables.skips[jpeg::HuffmanTables::long_skips(owner)];
   unsigned done = 1;
   for (;;) {
     jpeg::Skip skip;
@@ -69,16 +74,16 @@ HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& ta
 }
 
 inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
-                       std::span<jpeg::SeekPoint> points) {
-  const int blocks = frame.mcu_blocks(), luma_blocks = blocks - (frame.component_count - 1);
-  const int across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
+                       std::span<uint32_t> trail_room, std::span<jpeg::SeekPoint> points) {
+  const int blocks = frame.mcu_blocks(), across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
+  const uint8_t* const bytes = scan.bytes.data();
   const auto end_of = [&](size_t interval) {
     return interval < scan.restarts.size() ? scan.restarts[interval] : 8 * scan.bytes.size();
   };
 
-  BitReader reader(scan.bytes.data(), 0);
+  Trails trails = trail_room.empty() ? Trails() : Scouts(frame, tables, scan, trail_room).run();
   std::array<int16_t, jpeg::kMaxComponents> dc{};
-  size_t interval = 0, end = end_of(0);
+  size_t position = 0, interval = 0, end = end_of(0);
   int until_restart = frame.restart_interval ? frame.restart_interval : INT32_MAX;
   int x = 0;
   bool unusual = scan.has_stray_fill;
@@ -87,19 +92,30 @@ inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tabl
     x = x + mcus == across ? 0 : x + mcus;
     for (int mcu = 0; mcu < mcus; ++mcu, --until_restart) {
       if (until_restart == 0) {
-        reader = BitReader(scan.bytes.data(), end / 8);
+        position = end;
         dc = {};
         end = end_of(++interval);
         until_restart = frame.restart_interval;
       }
-      if (mcu == 0) point = {static_cast<uint32_t>(reader.position()), dc};
+      if (mcu == 0) point = {static_cast<uint32_t>(position), dc};
       bool whole = true;
-      for (int block = 0; whole && block < blocks; ++block) {
-        const int component = std::max(0, block - luma_blocks + 1);
-        whole = skip_block(reader, tables, tables.owner[component], dc[component], unusual);
+      if (const uint32_t* starts = trails.mcu_at(position, blocks)) {
+        for (int block = 0; block < blocks; ++block) {
+          const int c = frame.component_of(block);
+          const Symbol difference = decode_symbol(tables, 2 * tables.owner[c], bits_at(bytes, starts[block]));
+          dc[c] = static_cast<int16_t>(dc[c] + difference.value);
+        }
+        position = starts[blocks];
+      } else {
+        BitReader reader(bytes, position);
+        for (int block = 0; whole && block < blocks; ++block) {
+          const int c = frame.component_of(block);
+          whole = skip_block(reader, tables, tables.owner[c], dc[c], unusual);
+        }
+        position = reader.position();
       }
-      if (!whole || reader.position() > end) {
-        const bool at_end = reader.position() + jpeg::kMaxCodeBits > 8 * scan.bytes.size();
+      if (!whole || position > end) {
+        const bool at_end = position + jpeg::kMaxCodeBits > 8 * scan.bytes.size();
         return at_end ? jpeg::Walk::ends_early : jpeg::Walk::damaged;
       }
     }

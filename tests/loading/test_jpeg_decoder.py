@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from headrace._loading import _native
 
@@ -78,6 +79,36 @@ def test_thumbnails_fill_bytes_and_trailers_change_nothing(jpeg, pillow):
     file = clean[:2] + b"\xff\xff\xe1" + (len(thumbnail) + 2).to_bytes(2) + thumbnail + clean[2:]
     file = file.replace(b"\xff\xd1", b"\xff\xff\xff\xd1") + b"a camera's own trailer"
     np.testing.assert_array_equal(decode(file, (0, 0, 90, 60)), pillow(clean))
+
+
+def walked(file):
+    try:
+        return _native.jpeg_index(file)
+    except RuntimeError as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+@pytest.mark.parametrize("quality", [40, 100])
+def test_scouts_find_what_a_lone_walker_does_in_whole_and_damaged_files(isa, jpeg, sampling, quality):
+    whole = jpeg(400, 304, sampling, quality=quality, optimize=True)
+    never_restarts = b"\xff\xdd\x00\x04\xff\xff"  # With any restart interval, no scouts are sent.
+    generator, outcomes = random.Random(0), set()
+    for damage in [0, *range(1, 4)] * 25:
+        file = bytearray(whole)
+        for _ in range(damage):
+            file[generator.randrange(whole.index(b"\xff\xda") + 14, len(file))] = generator.randrange(255)
+        outcomes.add(outcome := walked(bytes(file)))
+        assert outcome == walked(whole[:2] + never_restarts + file[2:])
+    assert {type(outcome) for outcome in outcomes} >= {bytes, str}
+
+
+@pytest.mark.parametrize("flat_rows", [slice(0, 480), slice(32, 512)])
+def test_a_scout_may_run_out_of_room_in_a_flat_area(isa, encode, pillow, flat_rows):
+    pixels = np.random.default_rng(0).integers(0, 256, (512, 512), np.uint8)
+    pixels[flat_rows] = 128
+    file = encode(Image.fromarray(pixels), quality=90, optimize=True)
+    np.testing.assert_array_equal(decode(file, (0, 0, 512, 512)), pillow(file))
 
 
 def test_the_index_takes_ten_bytes_per_segment(jpeg):
