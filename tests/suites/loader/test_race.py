@@ -58,7 +58,7 @@ def test_a_sweep_of_workers_pins_each_trial_runs_a_plain_loop_once_and_records_t
     run = hr.run("loader", axes, quick=True)
     cases = {(case.knobs["library"], case.knobs["workers"]): case for case in run.cases}
     assert [key for key, case in cases.items() if case.outcome.status != "ok"] == [("pillow", 2)]
-    assert "has no workers" in cases["pillow", 2].outcome.reason
+    assert cases["pillow", 2].outcome.reason == "has no workers, so it runs once, in the row of --workers 1"
     assert [cases["headrace", n].trials[0].cores for n in (1, 2)] == [1, min(2, run.machine.cores)]
 
     record = run.benchmarks["loader"]
@@ -72,7 +72,7 @@ def test_a_sweep_of_workers_pins_each_trial_runs_a_plain_loop_once_and_records_t
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("absent", "no such folder or file"),
+        ("absent", "no such file or folder; give a folder of images, flat or by class, a tar or Parquet"),
         ("empty", "holds no images"),
         ("notes.txt", "neither a folder nor a whole tar"),
         ("broken", "Pillow can read none of its files, such as a.jpg"),

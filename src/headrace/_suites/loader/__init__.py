@@ -8,6 +8,7 @@ from headrace._machine import usable_cores
 from headrace._suites.interpreter import own_python, variable
 from headrace._suites.library_axis import library_axis
 from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS
+from headrace._suites.loader.data import WHAT_TO_GIVE
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.duration import trial_seconds
 from headrace._suites.loader.feed import Job
@@ -45,7 +46,7 @@ def loader(
     """Race image loaders from files to normalised float32 batches."""
     contender = CONTENDERS[library]
     if not contender.has_workers and workers != (fewest := state.prepared["fewest_workers"][str(batch_size)]):
-        state.skip(f"has no workers, so it runs only with --workers {fewest}")
+        state.skip(f"has no workers, so it runs once, in the row of --workers {fewest}")
     dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, samples)])
     if unread := contender.cannot_read(dataset):
         state.skip(f"cannot read some of this data: {', '.join(unread)}")
@@ -60,7 +61,7 @@ def _data_exists(data: Path | str | None) -> None:
     if isinstance(data, str) and ((data.startswith("http") and "?" in data) or "@" in data.split("/")[2]):
         raise ValueError("--data: the URL holds a password or a signature, which the result file would keep")
     if isinstance(data, Path) and not (data.is_dir() or data.is_file()):
-        raise ValueError(f"--data {data}: no such folder or file; give a folder of images or a tar of them")
+        raise ValueError(f"--data {data}: no such file or folder; {WHAT_TO_GIVE}")
 
 
 @loader.applies

@@ -12,11 +12,10 @@ from pathlib import Path
 from PIL import Image
 
 import headrace as hr
-from headrace._suites.loader.data import synthetic
+from headrace._suites.loader.data import WHAT_TO_GIVE, synthetic
 
 _SYNTHETIC_CLASSES = 100
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
-_REMEDY = "give a folder of images, flat or by class, or a tar of them"
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def list_files(run: hr.Preparation, data: Path | str | None, samples: int, scrat
             return files
     files = _unpack(run, archives, 2 * samples, scratch)  # With some to spare for those that are left out.
     if not files:
-        raise ValueError(f"--data {data}: no images in it; {_REMEDY}")
+        raise ValueError(f"--data {data}: no images in it; {WHAT_TO_GIVE}")
     run.note(f"Images were unpacked from {data.name} first, so that every contender reads the same files.")
     return files
 
@@ -106,7 +105,7 @@ def _choose_members(
 ) -> Iterator[tuple[str, str | int, bytes]]:
     """Through the Loader too. Gives each sample's key, its class's name or number, and its file."""
     run.progress(f"listing {archive.name}")
-    refusal = ValueError(f"--data {archive}: neither a folder nor a whole tar; {_REMEDY}")
+    refusal = ValueError(f"--data {archive}: neither a folder nor a whole tar; {WHAT_TO_GIVE}")
     try:
         with tarfile.open(archive) as tar:
             plain = isinstance(tar.fileobj, io.BufferedReader)
