@@ -18,7 +18,9 @@ jobs:
   test:
     name: make lint and make test, with every rival
     runs-on: ubuntu-24.04
-    container: python:3.11-bookworm # The Python of constraints.txt, and Debian for its chromium.
+    container:
+      image: python:3.11-bookworm # The Python of constraints.txt, and Debian for its chromium.
+      options: --shm-size 2g # DataLoader's workers send batches through /dev/shm, where Docker gives 64 MB.
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
