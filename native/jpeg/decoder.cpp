@@ -39,13 +39,12 @@ std::vector<SeekPoint> Decoder::build_index() {
   return points;
 }
 
-// Scouts know nothing of restarts, and a short scan is over before they find their way. The window is not in
-// use yet, and most crops need more of it than this.
+// Scouts know nothing of restarts, and a short scan is over before they find their way.
 std::span<uint32_t> Decoder::trail_room() {
   constexpr size_t kLeastScoutedBytes = 1024, kStartsPerBlock = 3;
   if (frame_.restart_interval || scan_.bytes.size() < kLeastScoutedBytes) return {};
   const size_t starts = kStartsPerBlock * frame_.mcus_across() * frame_.mcus_down() * frame_.mcu_blocks();
-  return {reinterpret_cast<uint32_t*>(window_memory_.take(starts * sizeof(uint32_t)).data()), starts};
+  return {reinterpret_cast<uint32_t*>(trail_memory_.take(starts * sizeof(uint32_t)).data()), starts};
 }
 
 Planes Decoder::decode(Box box, std::span<const SeekPoint> index) {

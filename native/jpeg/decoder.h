@@ -44,7 +44,7 @@ class Decoder {
   Window window_;
   std::vector<uint32_t> restarts_;
   std::vector<Job> jobs_;
-  system::Scratch scan_memory_, window_memory_;
+  system::Scratch scan_memory_, trail_memory_, window_memory_;
 };
 
 }  // namespace headrace::jpeg

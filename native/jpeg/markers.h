@@ -12,7 +12,6 @@ enum Marker : uint8_t {
   kHuffmanTables = 0xC4,
   kFirstRestart = 0xD0,
   kStartOfImage = 0xD8,
-  kEndOfImage = 0xD9,
   kStartOfScan = 0xDA,
   kQuantizers = 0xDB,
   kRestartInterval = 0xDD,
