@@ -18,7 +18,7 @@ def check(native, *command, shape):
 
 @pytest.fixture(scope="module")
 def sanitized(native):
-    # Neither qemu nor every CPU has AVX-512. Without its flag the compiler builds 16 lanes from narrower vectors.
+    # qemu and many CPUs lack AVX-512. Without its flag the compiler builds 16 lanes from narrower vectors.
     return native.build(SOURCE, native.SANITIZERS, native.IDLE_SCALAR, "-DFLAGS_avx512=-Wno-psabi")
 
 
