@@ -64,6 +64,18 @@ def test_a_star_shaped_sweep_gives_both_lines_and_marks_too_many_workers(star):
     assert [key["name"] for key in batches["legend"]] == ["headrace", "pytorch", "pillow (1 worker)"]
 
 
+def test_a_long_sweep_of_the_loader_is_thinned_and_says_so(star, timed):
+    def chart(run):
+        return charts(sections(run))["Throughput against batch size"]
+
+    knobs = [{"library": "headrace", "workers": 2, "batch_size": size} for size in range(1, 301)]
+    cases = [timed("loader", 1 / own["batch_size"], own, {"samples": 1024}, per="image") for own in knobs]
+    long = chart(star.model_copy(update={"cases": cases}))
+    assert long["figure"]["data"][0]["x"] == list(range(1, 301, 3))
+    assert "A sample of the points." in long["about"]
+    assert "sample" not in chart(star)["about"]
+
+
 def test_bars_name_their_settings_where_those_differ_and_say_who_does_different_work(star, loader_race):
     assert names(charts(sections(star))["Memory"])[1:] == [
         "pytorch · 4 workers, batch 32",

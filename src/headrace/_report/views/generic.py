@@ -16,7 +16,6 @@ from headrace._results.case import Case
 
 _DEVICE = "Device"  # nvbench's number for a GPU, which is no quantity.
 _MOST_AXES = 4
-_MOST_POINTS = 100
 
 
 def sections(scene: Scene) -> Iterator[Json | None]:
@@ -98,9 +97,9 @@ def _axis_chart(axis: str, series: dict[str, list[Case]], held: dict[str, Any], 
     timed, thinned = {}, False
     for name, cases in list(series.items())[: figures.MOST_LINES]:
         sound = sorted((c for c in cases if c.outcome.status == "ok"), key=lambda c: c.params[axis])
-        step = -(-len(sound) // _MOST_POINTS) or 1
-        thinned |= step > 1
-        timed[name] = [(c.params[axis], timings[0]) for c in sound[::step] if (timings := c.timings())]
+        shown = lines.few_enough(sound)
+        thinned |= len(shown) < len(sound)
+        timed[name] = [(c.params[axis], timings[0]) for c in shown if (timings := c.timings())]
     if not any(len(points) > 1 for points in timed.values()):
         return None
     every = [timing for points in timed.values() for _, timing in points]
@@ -113,7 +112,7 @@ def _axis_chart(axis: str, series: dict[str, list[Case]], held: dict[str, Any], 
             drawn.append(Line(name, figures.series_color(place), own))
     about = direction(unit) + f" At {settings_text(held, ', ')}." * bool(held)
     about += f" Only the first {len(timed)} lines." * (len(series) > len(timed))
-    about += " A sample of the points." * thinned
+    about += lines.THINNED * thinned
     figure = lines.lines(drawn, lines.numeric_axis(axis, drawn))
     title = f"{'Time' if unit == 's' else 'Throughput'} against {axis}"
     return figures.chart(title, about, figure, legend=lines.legend(drawn))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from headrace._report.text import value_text
 from headrace._report.views import figures
@@ -13,6 +13,11 @@ from headrace._report.views.readings import Reading
 _HEIGHT = 300
 _MOST_TICKS = 12
 _MOST_MARKED = 40
+_MOST_POINTS = 100  # Plotly takes seconds to draw thousands.
+
+THINNED = " A sample of the points."
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,11 @@ class Line:
 def is_number(value: Any) -> bool:
     """And one that an axis can hold."""
     return type(value) in (int, float) and abs(value) < 1e300
+
+
+def few_enough(points: Sequence[_Item]) -> Sequence[_Item]:
+    """All, or evenly spaced ones where they are too many for a line."""
+    return points[:: -(-len(points) // _MOST_POINTS) or 1]
 
 
 def numeric_axis(title: str, found: Sequence[Line]) -> Json:

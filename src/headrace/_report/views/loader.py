@@ -155,14 +155,17 @@ def _sweep(scene: Scene, axis: str, other: str, colors: Mapping[str, str]) -> Js
             return figures.chart(title, lack="Waiting for more results.")
         flag = f"`--{axis.replace('_', '-')} {_SWEEPS[axis]}`"
         return figures.chart(title, lack=f"This needs a sweep that the run lacks, such as {flag}.")
-    found = []
+    found, thinned = [], False
     for library, color in colors.items():
         # One without workers ran only with the fewest, which need not be where the others are held.
         held = max(slices, key=lambda held: (values(held, library), held == usual))
         own = sorted((e for e in slices[held] if _library(e) == library), key=lambda e: e.case.knobs[axis])
-        if points := [Point(e.case.knobs[axis], f"{library}, {_knob(e, axis)}", _rate(e)) for e in own]:
+        shown = lines.few_enough(own)
+        thinned |= len(shown) < len(own)
+        if points := [Point(e.case.knobs[axis], f"{library}, {_knob(e, axis)}", _rate(e)) for e in shown]:
             found.append(Line(library if held == usual else f"{library} ({held})", color, points))
-    figure, about = lines.lines(found, lines.numeric_axis(axis.replace("_", " "), found)), f"With {usual}."
+    figure = lines.lines(found, lines.numeric_axis(axis.replace("_", " "), found))
+    about = f"With {usual}." + lines.THINNED * thinned
     machine = scene.run.machine
     if axis == "workers" and machine and any(e.case.knobs[axis] > machine.cores for e in slices[usual]):
         lines.shade_beyond(figure, machine.cores, f"more workers than the {counted(machine.cores, 'core')}")
