@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -14,6 +15,10 @@ from hypothesis import HealthCheck, settings
 
 # TensorFlow and the AWS libraries would otherwise look for a cloud's metadata host.
 os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true")
+
+# A script's `pytest &` starts with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "headrace",

@@ -4,7 +4,6 @@ import contextlib
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 import textwrap
@@ -172,7 +171,6 @@ class User:
             subprocess.Popen(
                 [sys.executable, "-m", "headrace", *self.words(*arguments, **options)],
                 cwd=self.folder,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # `pytest &` ignores it.
                 text=True,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -226,8 +226,6 @@ def test_a_fork_waits_for_pillow_to_finish_importing(folder, jpeg, picture, enco
 
 def test_ctrl_c_ends_a_loop(photos, kind):
     body = """
-        import signal
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         list(loader)
         print("running", flush=True)
         while True:
