@@ -166,9 +166,10 @@ def test_scratch_goes_however_the_run_ends(tmp_path, ending, status):
         try:
             next(line for line in process.stderr if line.startswith("read 1/"))
             assert list(folder.iterdir())
-        finally:
             process.send_signal(ending)
-        assert process.wait(30) == status
+            assert process.wait(30) == status
+        finally:
+            process.kill()
     deadline = time.monotonic() + 30 * (ending == signal.SIGKILL)  # The clean-up then outlives the command.
     while any(folder.iterdir()) and time.monotonic() < deadline:
         time.sleep(0.05)
