@@ -28,8 +28,8 @@ class Make:
         ]
         return Case(benchmark=name, workload=params or {}, trials=trials)
 
-    def mishap(self, name, status, reason="it broke"):
-        return Case(benchmark=name, trials=[Trial(status=status, reason=reason)])
+    def mishap(self, name, status, reason="it broke", **workload):
+        return Case(benchmark=name, workload=workload, trials=[Trial(status=status, reason=reason)])
 
     def run(self, *cases, **machine):
         return Run(cases=list(cases), machine=Machine(**MACHINE | machine))

@@ -58,6 +58,19 @@ def test_the_table_accounts_for_every_case(compare, format):
     assert (r"=cmd()\|&lt;b&gt;\[red\]" if format == "markdown" else "=cmd()|<b>[red]") in printed
 
 
+def test_a_sweep_skipped_for_one_reason_gets_one_line(make, tmp_path, capsys):
+    sweep = [make.mishap("load", "skipped", "no DALI", library="dali", n=n) for n in range(12)]
+    other = make.mishap("load", "skipped", "no FFCV", library="ffcv", n=1)
+    file = tmp_path / "run.json"
+    save(make.run(make.case("sort"), *sweep, other), file)
+    main(["compare", str(file), str(file)])
+    words = " ".join(capsys.readouterr().out.split())
+    assert "load library=dali, 12 cases: skipped in both runs: no DALI" in words
+    assert "load library=ffcv n=1: skipped in both runs: no FFCV" in words
+    assert words.count("no DALI") == 1
+    assert len(hr.compare(file, file).skipped) == 13
+
+
 def test_a_narrow_terminal_gets_whole_numbers_in_two_tables(compare, monkeypatch):
     monkeypatch.setenv("COLUMNS", "50")
     printed = compare("--benchmark", "sort")[1]

@@ -1,17 +1,22 @@
 """The lines under a comparison's tables: advice, cases that gave no row, notes and the summary."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from headrace._report.comparison.tables import percent, ratio_text
 from headrace._report.remarks import Remark
 from headrace._report.text import counted, settings_text
 from headrace._results.comparison.result import Comparison, Uncompared, without_rows
 
+_MOST_APART = 3
+
 
 def remarks(comparison: Comparison, marks: dict[str, str]) -> Iterator[Remark]:
     yield from (Remark(mark, advice) for advice, mark in marks.items())
     for kind, cases in without_rows(comparison).items():
-        yield from (Remark(kind, _describe(case)) for case in cases)
+        lines = _alike_together(cases) if kind == "skipped" else map(_describe, cases)
+        yield from (Remark(kind, line) for line in lines)
     yield from (Remark("note", note) for note in comparison.notes)
 
 
@@ -36,9 +41,24 @@ def summary(comparison: Comparison) -> str:
     return ". ".join(sentences) + "."
 
 
-def _describe(case: Uncompared) -> str:
+def _alike_together(cases: list[Uncompared]) -> Iterator[str]:
+    """One missing library skips a whole sweep, which gets one line with the settings that its cases share."""
+    groups: dict[tuple[str | None, ...], list[Uncompared]] = defaultdict(list)
+    for case in cases:
+        key = case.file, case.benchmark, case.measurement, case.old_status, case.new_status, case.reason
+        groups[key].append(case)
+    for group in groups.values():
+        if len(group) <= _MOST_APART:
+            yield from map(_describe, group)
+            continue
+        shared = {a: v for a, v in group[0].params.items() if all(c.params.get(a) == v for c in group)}
+        yield _describe(replace(group[0], params=shared), len(group))
+
+
+def _describe(case: Uncompared, count: int = 1) -> str:
     settings = settings_text({axis: value for axis, value in case.params.items() if value is not None})
     name = " ".join(filter(None, [case.benchmark, settings, case.measurement and f"({case.measurement})"]))
+    name += f", {count:,} cases" * (count > 1)
     old, new = case.old_status, case.new_status
     if old and new and old != new:
         state = f"was {old}, now {new}"
