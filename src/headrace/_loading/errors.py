@@ -1,5 +1,9 @@
 """The error for a sample that cannot be loaded, and what `on_error` does with it."""
 
+import errno
+
+_SHORTAGES = (errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
+
 
 class SampleError(Exception):
     """A sample that could not be read or decoded.
@@ -21,7 +25,15 @@ class SampleError(Exception):
         return f'{place}: {self.cause}; on_error="skip" leaves it out'
 
 
+def is_shortage(error: BaseException) -> bool:
+    """Whether the process ran out of memory or descriptors. That says nothing about the data being read."""
+    return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno in _SHORTAGES)
+
+
 def unreadable(path: object, error: OSError) -> SampleError:
+    """The bad sample that `error` shows. Raises `error` itself if the data is not to blame."""
+    if is_shortage(error):
+        raise error
     return SampleError(str(path), None, error.strerror or str(error))
 
 
