@@ -43,6 +43,20 @@ def test_a_heat_stays_on_one_host_and_a_host_runs_one_trial_at_a_time(user, host
     user.wait_until(user.cluster.is_idle)
 
 
+def test_the_schedulers_log_keeps_no_secret(user):
+    user.write("""
+        @hr.benchmark
+        def fetch(state: hr.State, url: str = ""):
+            print(url, os.environ["DSN"])
+            work(state, url=url)
+    """)
+    done = user("--url", "http://me:IN-THE-URL@host/a", "--env", "DSN=IN-THE-VARIABLE", "--verbose")
+    assert user.events("end")[0]["url"] == "http://me:IN-THE-URL@host/a"
+    log = str(user.cluster.client.get_events(relay.TOPIC))
+    assert "http://***@host/a $DSN" in log
+    assert "IN-THE" not in log + done.stdout + done.stderr + user.output.read_text()
+
+
 def test_hosts_work_at_the_same_time(user):
     user.write("""
         @hr.benchmark

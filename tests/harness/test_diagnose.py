@@ -7,6 +7,7 @@ from collections import deque
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import headrace as hr
 from headrace._harness.diagnosis.advice import interpret
@@ -174,3 +175,21 @@ def test_a_real_dataloader_and_a_step_that_really_runs():
     assert seen[0].tolist() == [0, 1, 2, 3]
     assert f"really ran, {len(seen):,} times" in repr(found)
     assert str(found).startswith(f"Waiting for data {found.input_wait:.0%} of the time.")
+
+
+def test_a_loader_goes_on_from_where_it_was(tmp_path):
+    for number in range(8):
+        Image.new("RGB", (8, 8)).save(tmp_path / f"{number}.png")
+
+    def resumed():
+        loader = hr.Loader(tmp_path, fields=("key",), batch_size=2, shuffle=True)
+        loader.load_state_dict(state)
+        return loader
+
+    with hr.Loader(tmp_path, fields=("key",), batch_size=2, shuffle=True) as first:
+        batches = iter(first)
+        next(batches), next(batches)
+        state = first.state_dict()
+    with resumed() as diagnosed, resumed() as untouched:
+        hr.diagnose(diagnosed, lambda _: None, seconds=0.01)
+        assert [list(diagnosed), list(diagnosed)] == [list(untouched), list(untouched)]

@@ -17,16 +17,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal that lacks "×" should still get its table.
+    words = list(sys.argv[1:] if arguments is None else arguments)
     try:
         from headrace._cli.app import dispatch  # Here, so that Ctrl-C during the imports is handled too.
 
-        status = dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        status = dispatch(words)
         sys.stdout.flush()
         return status
     except InputError as error:
+        from headrace._cli.recording import redactor_for
         from headrace._report.text import printable
 
-        print(f"headrace: {printable(str(error))}", file=sys.stderr)
+        print(f"headrace: {printable(redactor_for(words).name(str(error)))}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,7 @@ from cyclopts import Parameter
 
 from headrace._cli.axis_flags import target_and_flags
 from headrace._cli.options import Axis, Cluster, Env, Preset, Printing, ResultFile, Timeout, Verbose, Words
-from headrace._cli.recording import command_line, result_file
+from headrace._cli.recording import command_line, result_file, without_values
 from headrace._harness.process import log
 from headrace._harness.resume import latest_unfinished
 from headrace._harness.site import open_site
@@ -21,8 +20,10 @@ from headrace._report.formats import print_as
 from headrace._report.progress import ProgressBar
 from headrace._report.text import counted, flag_of, printable
 from headrace._report.units import roughly
+from headrace._results.claim import claimed
 from headrace._results.errors import InputError
 from headrace._results.file import load
+from headrace._results.redaction import Redactor
 from headrace._results.run import Run
 from headrace._suites import SUITES
 
@@ -58,31 +59,40 @@ def run(
     label, flags = target_and_flags("run", words, axis)
     target = parse_target(label, SUITES)
     output = result_file(label, output or (latest_unfinished(target.absolute) if resume else None))
-    earlier = load(output) if resume and os.path.exists(output) else None  # noqa: PTH110 (never raises)
-    request = make_request(
-        target,
-        flags,
-        preset=preset,
-        rounds=rounds,
-        quick=quick,
-        timeout=timeout,
-        earlier=earlier,
-        one_at_a_time=one_at_a_time or (),
-    )
-    again = ["headrace", "run", label, "-o", str(output), "--resume"]
-    again += [word for entry in env or () for word in ("--env", entry)]
-    again += ["--cluster", cluster] if cluster else []
-    like = earlier.machine if earlier else None
-    with open_site(
-        cluster, target, request.timeout, env=env or (), verbose=verbose, like=like, say=log
-    ) as site:
-        sweep = Sweep(
-            target, request, site, command=command_line(), earlier=earlier, own_rounds=rounds is None
+    with claimed(output):
+        earlier = load(output) if resume and os.path.exists(output) else None  # noqa: PTH110 (never raises)
+        request = make_request(
+            target,
+            flags,
+            preset=preset,
+            rounds=rounds,
+            quick=quick,
+            timeout=timeout,
+            earlier=earlier,
+            one_at_a_time=one_at_a_time or (),
         )
-        _execute(sweep, output, shlex.join(again), verbose)
+        like = earlier.machine if earlier else None
+        with open_site(
+            cluster, target, request.timeout, env=env or (), verbose=verbose, like=like, say=log
+        ) as site:
+            sweep = Sweep(
+                target, request, site, command=command_line(), earlier=earlier, own_rounds=rounds is None
+            )
+            _execute(sweep, output, _to_finish(sweep.run, label, output, env or [], cluster), verbose)
     print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
     print_as(format, sweep.run)
     return exit_status(sweep.run)
+
+
+def _to_finish(run: Run, label: str, output: Path, env: list[str], cluster: str | None) -> str:
+    """How to resume the run, in words that hold no secret."""
+    if run.request and run.request.hidden:
+        return f"repeat the command with -o {output} --resume"
+    words = ["headrace", "run", label, "-o", str(output), "--resume"]
+    words += [word for entry in env for word in ("--env", entry)]
+    words += ["--cluster", Redactor().name(cluster)] if cluster else []
+    unsaid = [entry.partition("=")[0] for entry in env if "=" in entry]
+    return without_values(words) + (f"  # with {', '.join(unsaid)} exported as in this run" if unsaid else "")
 
 
 def _execute(sweep: Sweep, output: Path, again: str, verbose: bool) -> None:

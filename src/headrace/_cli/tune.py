@@ -19,6 +19,7 @@ from headrace._report.formats import Format
 from headrace._report.progress import ProgressBar
 from headrace._report.text import counted, printable
 from headrace._report.tuning import print_choices
+from headrace._results.claim import claimed
 from headrace._results.errors import InputError
 from headrace._suites import SUITES
 
@@ -60,7 +61,10 @@ def tune(
     request = make_request(
         target, flags, preset=preset, rounds=None, quick=quick, timeout=timeout, earlier=None
     )
-    with open_site(cluster, target, request.timeout, env=env or (), verbose=verbose, say=log) as site:
+    with (
+        claimed(output),
+        open_site(cluster, target, request.timeout, env=env or (), verbose=verbose, say=log) as site,
+    ):
         session = Session(target, request, site, limits, command_line())
         _execute(session, output, format, verbose)
     for note in session.notes:

@@ -82,10 +82,11 @@ def quote(order: Order, offer: Offer, options: Collection[str]) -> Quote:
             one_at_a_time=order.one_at_a_time,
         )
         site = LocalSite(WorkerOptions(request.timeout))
-        sweep = Sweep(offer.target, request, site, own_rounds=order.rounds is None)
+        command = _command(order, offer, options)
+        sweep = Sweep(offer.target, request, site, command=command, own_rounds=order.rounds is None)
     except InputError as error:
         raise _at_its_field(str(error), offer) from None
-    return Quote(offer, sweep, _command(order, offer, options))
+    return Quote(offer, sweep, command)
 
 
 def _at_its_field(message: str, offer: Offer) -> FieldError:

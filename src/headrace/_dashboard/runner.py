@@ -19,6 +19,7 @@ from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep
 from headrace._harness.target import Target
 from headrace._report.progress import CaseNames
+from headrace._results.claim import claimed
 from headrace._results.errors import InputError
 from headrace._results.file import load
 from headrace._results.run import Request
@@ -27,7 +28,9 @@ from headrace._results.run import Request
 def main() -> int:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A server in the background ignores it.
     try:
-        _run(json.loads(sys.stdin.readline()))
+        job = json.loads(sys.stdin.readline())
+        with claimed(Path(job["output"])):
+            _run(job)
     except InputError as error:
         _say(error=str(error))
         return 2

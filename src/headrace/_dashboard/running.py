@@ -12,6 +12,7 @@ from headrace._dashboard.messages import as_json, form_of
 from headrace._dashboard.orders import Order, Quote, quote
 from headrace._dashboard.shelf import Shelf, machine_text
 from headrace._harness.machine import this_machine
+from headrace._harness.resume import check_repeatable
 from headrace._results.errors import InputError
 
 _PATIENCE_SECONDS = 25.0
@@ -41,10 +42,10 @@ def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Coll
         jobs.check_room()
         quoted = await quote_for(request)
         target, run = quoted.offer.target, quoted.sweep.run
-        assert run.request is not None
         output = shelf.new_run(target.label)
-        status = Status(target.label, quoted.command, total=run.trials_left)
-        return as_json(asdict(jobs.add(Job(status, target, run.request, output, shelf.id_of(output)))), 201)
+        status = Status(target.label, run.command or "", total=run.trials_left)
+        job = Job(status, target, quoted.sweep.request, output, shelf.id_of(output))
+        return as_json(asdict(jobs.add(job)), 201)
 
     @router.post("/runs/{run_id}/resume")
     async def resume(run_id: str) -> Response:
@@ -55,6 +56,7 @@ def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Coll
             raise InputError("only runs of the benchmarks that the server was started with can be resumed")
         if not run.trials_left or jobs.writes(entry.path) or entry.is_being_written:
             raise InputError("this run has no trials left, or is still going on")
+        check_repeatable(run.request)
         status = Status(target.label, run.command or "", total=run.trials_left)
         job = Job(status, target, run.request, entry.path, entry.id, resumes=True)
         return as_json(asdict(jobs.add(job)), 201)

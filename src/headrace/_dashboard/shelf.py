@@ -22,6 +22,7 @@ from urllib.parse import quote, unquote
 
 from headrace._harness import linux
 from headrace._report.text import counted
+from headrace._results.claim import is_claimed
 from headrace._results.errors import InputError
 from headrace._results.file import load, new_file
 from headrace._results.run import Machine, Run
@@ -57,7 +58,9 @@ class Entry:
 
     @property
     def is_being_written(self) -> bool:
-        """By `headrace run`, which puts its process's id into the name."""
+        """By a run that has claimed it, or by the live process whose id ends its name."""
+        if is_claimed(self.path):
+            return True
         pid = self.path.stem.rpartition("-")[2]
         return pid.isdecimal() and any("headrace" in word for word in linux.command_of(int(pid)))
 
@@ -115,9 +118,9 @@ class Shelf:
         return {entry: known[entry] for entry in sorted(known, key=age, reverse=True)}
 
     def new_run(self, label: str) -> Path:
-        """Several jobs may be queued within a second."""
+        """Without the server's process id, which would make it look as if it were always being written."""
         path = new_file(label, self.folder)
-        return path.with_stem(f"{path.stem.rpartition('-')[0]}-job{secrets.token_hex(3)}")
+        return path.with_stem(f"{path.stem.rpartition('-')[0]}-job")
 
     def upload(self, name: str, content: bytes) -> Entry:
         """What is no result file is refused, and not kept."""

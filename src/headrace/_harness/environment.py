@@ -1,9 +1,11 @@
 """The environment that a worker gets: a few known variables, and nothing that tunes by accident."""
 
+import json
 import os
 from collections.abc import Iterable
 
 from headrace._results.errors import InputError
+from headrace._results.redaction import GIVEN
 
 # These say where things are. Those that change speed (OMP_NUM_THREADS, LD_PRELOAD, MALLOC_*) stay behind.
 _INHERITED = {
@@ -22,10 +24,13 @@ def worker_environment(extra: Iterable[str] = ()) -> dict[str, str]:
 
 
 def named_variables(entries: Iterable[str]) -> dict[str, str]:
+    """Those that `--env` gives, and the list of their names, by which their values are kept secret."""
     chosen = {}
     for entry in entries:
         name, given, value = entry.partition("=")
-        if not name or not (given or name in os.environ):
-            raise InputError(f"--env {entry}: no such variable is set; export it, or write NAME=VALUE")
+        if not name:
+            raise InputError("--env: the variable has no name; write NAME=VALUE")
+        if not given and name not in os.environ:
+            raise InputError(f"--env {name}: no such variable is set; export it, or write NAME=VALUE")
         chosen[name] = value if given else os.environ[name]
-    return chosen
+    return chosen | {GIVEN: json.dumps(sorted(chosen))} if chosen else {}

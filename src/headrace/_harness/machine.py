@@ -3,6 +3,10 @@
 import math
 import os
 import platform
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
 
 from headrace._harness import linux
 from headrace._machine import usable_cores
@@ -10,23 +14,27 @@ from headrace._results.run import Machine
 
 # The load average would still show the previous run for a minute, so we look for ourselves.
 _LOAD_SECONDS = 0.1
+_INSTALLERS = {"pip", "setuptools", "uv", "wheel"}
 _ALIKE_MEMORY = 0.1  # Machines of one model differ a little, by what their firmware and kernel reserve.
 
 
 def this_machine() -> Machine:
     cpu, instruction_sets = linux.processor()
+    cores = usable_cores()
+    # Under a CPU quota, other programs' work on the cores beyond it takes nothing from the run.
+    spare_cores = len(os.sched_getaffinity(0)) - cores
     return Machine(
         hostname=platform.node(),
         cpu=cpu or platform.machine(),
         architecture=platform.machine(),
-        cores=usable_cores(),
+        cores=cores,
         memory=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         system=f"{platform.system()} {platform.release()}",
         python=f"{platform.python_implementation()} {platform.python_version()}",
         instruction_sets=instruction_sets,
         gpus=linux.gpus(),
         governor=linux.governor(),
-        load=round(linux.busy_cores(_LOAD_SECONDS), 2),
+        load=round(max(0.0, linux.busy_cores(_LOAD_SECONDS) - spare_cores), 2),
     )
 
 
@@ -38,6 +46,22 @@ def difference(one: Machine, other: Machine) -> str | None:
             return f"{fact.replace('_', ' ')} {_text(own)}, not {_text(others)}"
     if not math.isclose(one.memory, other.memory, rel_tol=_ALIKE_MEMORY):
         return f"memory {one.memory / 1e9:.1f} GB, not {other.memory / 1e9:.1f} GB"
+    return None
+
+
+def installed_packages() -> dict[str, str]:
+    """Versions by normalised name, from the names of their records: parsing those would slow every run."""
+    # In reverse, so that of two installed versions the one that is imported counts.
+    records = (record for folder in reversed(sys.path) for record in Path(folder).glob("*-*.*-info"))
+    named = (record.stem.split("-")[:2] for record in records)
+    return {re.sub(r"[_.]+", "-", name).lower(): version for name, version in named}
+
+
+def package_difference(own: Mapping[str, str], others: Mapping[str, str]) -> str | None:
+    """Such as "numpy 2.3.0, not 2.2.6". A package that only one has is no difference."""
+    for name in sorted(own.keys() & others.keys() - _INSTALLERS):
+        if own[name] != others[name]:
+            return f"{name} {own[name]}, not {others[name]}"
     return None
 
 

@@ -60,6 +60,8 @@ class PlannedBenchmark(Record):
     if_none: dict[str, str]
     rounds: int | None = None
     prepares: bool
+    paths: list[str] = []  # noqa: RUF012 (pydantic copies it)
+    """The files and folders that its axes name."""
     concludes: bool = False
     cases: list[PlannedCase]
 

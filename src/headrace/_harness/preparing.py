@@ -19,7 +19,9 @@ _SECONDS_TO_CLEAN_UP = 20.0
 def prepared(
     jobs: Sequence[Job], record: BenchmarkRecord, options: WorkerOptions, listener: Listener
 ) -> Iterator[Any]:
-    """Give the hook's value, adding its notes and metrics to `record`. Raises WorkerError if it fails.
+    """Give the hook's value, and add its notes, metrics and inputs to `record`.
+
+    Raises WorkerError if it fails.
 
     The clean-up and the scratch folder are the keeper's concern, so they do not depend on this process
     living to see the end.
@@ -43,6 +45,7 @@ def prepared(
     with Worker(options, grace=_SECONDS_TO_CLEAN_UP, scratch=scratch) as worker:
         request = {"target": asdict(target), "cases": cases, "quick": quick, "scratch": scratch}
         answer = worker.ask("prepare", request, on_message=on_message)
+        record.inputs.update(answer["inputs"])
         if not answer["cleans_up"]:
             worker.dismiss()  # Alive, it would share its libraries with the trials and lower their PSS.
         yield answer["value"]

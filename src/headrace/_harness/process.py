@@ -17,14 +17,15 @@ from typing import Any, Literal, Self
 from headrace._harness import linux
 from headrace._harness.environment import worker_environment
 from headrace._harness.monitor import Monitor
+from headrace._harness.worker_text import KEPT_OUTPUT, Printout, redacted
 from headrace._machine import usable_cores
 from headrace._results.errors import InputError
+from headrace._results.redaction import Redactor
 from headrace._results.trial import Record
 
 Message = dict[str, Any]
 
 _BOOT = Path(__file__).parent / "worker/boot.py"
-_KEPT_OUTPUT = 4000
 _SECONDS_TO_EXIT = 1.0  # Enough for exit handlers to remove their files; leftover threads get no more.
 
 
@@ -60,7 +61,7 @@ class WorkerError(Exception):
         super().__init__(reason)
         self.status = status
         self.reason = reason
-        self.detail = detail[-_KEPT_OUTPUT:] or None
+        self.detail = detail[-KEPT_OUTPUT:] or None
 
 
 class Worker:
@@ -73,7 +74,8 @@ class Worker:
         self._options = options
         self._pid: int | None = None
         self._inbox = bytearray()
-        self._output = b""
+        self._redactor = Redactor(options.env)
+        self._printout = Printout(lambda text: self._redactor.text(text), options.verbose)
         self._ended = False
         (requests, to_worker), (self._replies, replies), (lifeline, held) = os.pipe(), os.pipe(), os.pipe()
         self._requests, self._lifeline = os.fdopen(to_worker, "wb"), os.fdopen(held, "wb")
@@ -112,6 +114,7 @@ class Worker:
         finally:
             self._close_pipes()
             self.keeper.wait()
+            self._printout.flush()
 
     def dismiss(self, patience: float = _SECONDS_TO_EXIT) -> None:
         """Say that no request will follow, and give the worker a moment to leave by itself."""
@@ -129,12 +132,17 @@ class Worker:
         monitor: Monitor | None = None,
         on_message: Callable[[Message], None] = lambda _: None,
     ) -> Message:
-        """Send a request and wait for its answer. Raises WorkerError, or InputError if it is refused."""
+        """Send a request and wait for its answer. Raises WorkerError, or InputError if it is refused.
+
+        All that a worker says or prints passes through here, and loses its secrets.
+        """
+        if fields:  # A clean-up has none, and may quote those of its preparation.
+            self._redactor = Redactor(self._options.env, fields)
         heartbeat = min(0.5, self._options.timeout / 10)
         patience = self._options.timeout + heartbeat  # Progress within a heartbeat goes unreported.
         self._send({"kind": kind, "heartbeat": heartbeat, **fields})
         while True:
-            message = self._receive(time.monotonic() + patience, monitor)
+            message = redacted(self._receive(time.monotonic() + patience, monitor), self._redactor)
             match message["kind"]:
                 case "done":
                     return message
@@ -189,14 +197,12 @@ class Worker:
             elif pipe == self._replies:
                 self._inbox += data
             else:
-                self._output = (self._output + data)[-_KEPT_OUTPUT:]
-                if self._options.verbose:
-                    sys.stderr.write(data.decode(errors="replace"))
+                self._printout.add(data)
         return self._replies in ready
 
     def _death(self, status: int | None) -> WorkerError:
         self._listen(0)
-        output = self._output.decode(errors="replace").strip()
+        output = self._printout.flush()
         if status is not None and status < 0:
             reason = f"crashed with {_signal_name(-status)}{_place(output)}"
             hint = "; it may have run out of memory" if status == -signal.SIGKILL else ""
@@ -213,7 +219,7 @@ class Worker:
             deadline = time.monotonic() + 0.1
             while time.monotonic() < deadline:
                 self._listen(deadline)
-        output = self._output.decode(errors="replace").strip()
+        output = self._printout.flush()
         reason = f"no progress for {self._options.timeout:g} s{_place(output)}"
         return WorkerError("timeout", f"{reason}; if it is only slow, raise --timeout", output)
 
@@ -227,7 +233,7 @@ class Worker:
 
 def log(text: str) -> None:
     """A line on stderr that stays."""
-    line = "".join(character if character.isprintable() else " " for character in text)
+    line = "".join(character if character.isprintable() else " " for character in Redactor().text(text))
     with suppress(OSError):
         print("\r\x1b[K" * sys.stderr.isatty() + line, file=sys.stderr)  # Over the progress bar.
 

@@ -1,14 +1,21 @@
 """Taking up an interrupted run, and refusing to mix in trials that do not belong with it."""
 
+import re
+import shlex
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from headrace._harness.machine import difference
+from headrace._harness.machine import difference, package_difference
+from headrace._harness.plan import PlannedBenchmark
+from headrace._harness.worker.inputs import PARTIAL, last_change
 from headrace._results.errors import InputError
 from headrace._results.file import load, runs_folder
-from headrace._results.run import Run
+from headrace._results.run import BenchmarkRecord, Request, Run
 
 _REMEDY = "leave out --resume to start afresh"
-_CHANGED = "The benchmark's file changed before the run was resumed, so its trials may be of different code."
+_OTHER_CODE = f"--resume: the benchmark's code has changed since the run began; undo that, or {_REMEDY}"
+_EDITED = "The benchmark's file changed before the run was resumed, but only in its comments or layout."
+_UPDATED = "Headrace's source of this suite changed before the run was resumed."
 
 
 def latest_unfinished(target: str) -> Path:
@@ -23,7 +30,16 @@ def latest_unfinished(target: str) -> Path:
     raise InputError(f"--resume: {runs_folder()} has no unfinished run of {target}; name its file with -o")
 
 
-def carry_over(earlier: Run, run: Run) -> Run:
+def check_repeatable(saved: Request) -> None:
+    """Refuse a saved request that is not enough to plan the run again."""
+    if saved.hidden:
+        flags = " and ".join(f"--{name.replace('_', '-')}" for name in saved.hidden)
+        raise InputError(
+            f"--resume: the secret in {flags} was not saved; give the run's axes again on the command line"
+        )
+
+
+def carry_over(earlier: Run, run: Run, *, is_suite: bool) -> Run:
     """The newly planned `run`, with the trials and notes of `earlier`."""
     if not (earlier.request and earlier.machine and run.request and run.machine):
         raise InputError(f"--resume: the file does not say how it was run; {_REMEDY}")
@@ -51,6 +67,65 @@ def carry_over(earlier: Run, run: Run) -> Run:
         if before := earlier.benchmarks.get(name):
             record.notes.extend(before.notes)
             record.metrics.update(before.metrics)
-            if before.source != record.source and run.trials_left and _CHANGED not in record.notes:
-                record.notes.append(_CHANGED)
+            record.inputs.update(before.inputs)
+            if before.source != record.source:
+                if not is_suite and not (earlier.conditions and earlier.conditions.code):
+                    raise InputError(_OTHER_CODE)  # Nothing tells whether it was only a comment.
+                if (note := _UPDATED if is_suite else _EDITED) not in record.notes:
+                    record.notes.append(note)
     return run
+
+
+def check_conditions(earlier: Run, run: Run, given: Collection[str]) -> None:
+    """Refuse other variables, code or packages. `given` are the names of this command's `--env`."""
+    before, now = earlier.conditions, run.conditions
+    assert now
+    if before is None:
+        if given or any(re.match("--env(=|$)", word) for word in (earlier.command or "").split()):
+            raise InputError(f"--resume: the file does not say which --env its trials had; {_REMEDY}")
+        if earlier.request and earlier.request.hidden:
+            raise InputError(f"--resume: the file has no digest of its axes' secrets; {_REMEDY}")
+        return
+    if missing := [name for name in before.variables if name not in now.variables]:
+        flags = " ".join(f"--env {shlex.quote(name)}=VALUE" for name in missing)
+        raise InputError(f"--resume: the saved trials had other variables; add {flags}, or {_REMEDY}")
+    if added := [name for name in now.variables if name not in before.variables]:
+        raise InputError(f"--resume: the saved trials ran without {', '.join(added)}; do so, or {_REMEDY}")
+    if before.digest != now.digest:
+        hidden = [f"--{name.replace('_', '-')}" for name in run.request.hidden] if run.request else []
+        names = " or ".join([*now.variables, *hidden]) or "an axis"
+        raise InputError(f"--resume: the saved trials had another value of {names}; give that, or {_REMEDY}")
+    if before.code != now.code:
+        raise InputError(_OTHER_CODE)
+    if found := package_difference(now.packages, before.packages):
+        raise InputError(f"--resume: the packages differ from the run's, with {found}; {_REMEDY}")
+
+
+def keep_inputs(earlier: Run, benchmark: PlannedBenchmark, record: BenchmarkRecord) -> None:
+    """Refuse data that is not that of the earlier trials. `record` has what was found just now."""
+    before = earlier.benchmarks.get(benchmark.name)
+    cases = [case for case in earlier.cases if case.benchmark == benchmark.name and case.trials]
+    if not before or not cases:
+        return
+    if source := changed_input(before.inputs, record.inputs):
+        hint = ". If it is no input, name those that are with `depends_on` in a `prepare` hook"
+        raise InputError(
+            f"--resume: {source} has changed since the run began; restore it, or {_REMEDY}"
+            + (hint if source in benchmark.paths else "")
+        )
+    # Where a digest is missing or covers only a part, the files' times have to vouch for them.
+    unvouched = [source for source, digest in before.inputs.items() if digest.endswith(PARTIAL)]
+    if record.inputs and not before.inputs:
+        if any("://" in str(case.params) for case in cases):
+            raise InputError(f"--resume: the data at its URL may have changed since the run began; {_REMEDY}")
+        unvouched = benchmark.paths
+    began = earlier.started.timestamp() if earlier.started else 0
+    for path in unvouched:
+        if last_change(Path(path)) > began:
+            raise InputError(f"--resume: {path} may have changed since the run began; {_REMEDY}")
+    record.inputs.update(before.inputs)  # A path that began empty is the trials' to write, now as then.
+
+
+def changed_input(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
+    """The first source of data that has another digest."""
+    return next((name for name, digest in before.items() if digest and now.get(name, digest) != digest), None)

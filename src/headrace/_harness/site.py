@@ -1,7 +1,7 @@
 """Where a run's processes start: on this machine, or on the hosts of a cluster."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from typing import Any, Protocol
@@ -10,7 +10,7 @@ from headrace._harness.concluding import conclusion
 from headrace._harness.environment import worker_environment
 from headrace._harness.executor import Job, Task
 from headrace._harness.local import LocalExecutor
-from headrace._harness.machine import this_machine
+from headrace._harness.machine import installed_packages, this_machine
 from headrace._harness.plan import Description, PlannedBenchmark, describe, plan
 from headrace._harness.preparing import prepared
 from headrace._harness.process import WorkerOptions
@@ -29,7 +29,16 @@ class Site(Protocol):
         """How many tasks can run at once."""
         ...
 
+    @property
+    def environment(self) -> Mapping[str, str]:
+        """The variables that trials get from here."""
+        ...
+
     def machine(self) -> Machine: ...
+
+    def packages(self) -> dict[str, str]:
+        """The version of each that is installed where the trials run."""
+        ...
 
     def describe(self, target: Target) -> list[Description]: ...
 
@@ -60,10 +69,14 @@ class LocalSite:
 
     def __init__(self, options: WorkerOptions) -> None:
         self._options = options
+        self.environment = options.env
         self.executor = LocalExecutor(options)
 
     def machine(self) -> Machine:
         return this_machine()
+
+    def packages(self) -> dict[str, str]:
+        return installed_packages()
 
     def describe(self, target: Target) -> list[Description]:
         return describe(target, self._options)

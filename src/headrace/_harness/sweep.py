@@ -8,16 +8,19 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+from headrace._harness.conditions import conditions_of, watch_code
 from headrace._harness.executor import Job
 from headrace._harness.plan import PlannedBenchmark, PlannedCase
 from headrace._harness.process import WorkerError
-from headrace._harness.resume import carry_over
+from headrace._harness.resume import carry_over, check_conditions, check_repeatable, keep_inputs
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
-from headrace._harness.site import Site
+from headrace._harness.site import LocalSite, Site
 from headrace._harness.target import Target
 from headrace._results.case import Case
 from headrace._results.errors import InputError
+from headrace._results.recorded_axes import RecordedAxes
+from headrace._results.redaction import Redactor, given_names
 from headrace._results.run import BenchmarkRecord, Request, Run
 from headrace._results.trial import Outcome
 
@@ -49,6 +52,7 @@ def make_request(
     apart = [name.strip().replace("-", "_") for names in one_at_a_time for name in names.split(",")]
     saved = earlier.request if earlier else None
     if saved and not flags and preset is None:
+        check_repeatable(saved)
         flags, preset, apart = saved.axes, saved.preset, apart or saved.one_at_a_time
     return Request(
         target=target.absolute,
@@ -83,14 +87,18 @@ class Sweep:
         if own_rounds and not request.quick and not earlier:
             rounds = max(benchmark.rounds or request.rounds for benchmark in self._benchmarks)
             request = request.model_copy(update={"rounds": rounds})
-        self._request = request
+        self.request = request
+        """With its secrets, which `run.request` lacks."""
+        self._earlier = earlier
+        given = [request.axes, [case.params for b in self._benchmarks for case in b.cases]]
+        self._axes = RecordedAxes(Redactor(site.environment, given))
         self._jobs: list[Job] = []
         self._expected: list[float | None] = []
         self.run = Run(
             headrace=metadata.version("headrace"),
             started=datetime.now(UTC),
-            command=command,
-            request=request,
+            command=command and self._axes.command(command),
+            request=self._axes.request(request),
             machine=site.machine(),
             benchmarks={
                 b.name: BenchmarkRecord(source=b.source, if_none=b.if_none) for b in self._benchmarks
@@ -101,12 +109,14 @@ class Sweep:
             for case in benchmark.cases:
                 self.add(benchmark.name, case)
         if earlier:
-            self.run = carry_over(earlier, self.run)
+            self.run = carry_over(earlier, self.run, is_suite=target.folder is None)
+            self._record_conditions()
+            check_conditions(earlier, self.run, given_names(site.environment))
 
     @property
     def expected_seconds(self) -> float | None:
         """For the trials that are left, if their benchmarks have said what each takes."""
-        left = (len(case.missing_rounds(self._request.rounds)) for case in self.run.cases)
+        left = (len(case.missing_rounds(self.request.rounds)) for case in self.run.cases)
         parts = [seconds and seconds * n for seconds, n in zip(self._expected, left, strict=True) if n]
         return None if None in parts or not parts else sum(filter(None, parts))
 
@@ -114,27 +124,40 @@ class Sweep:
         """Takes in one more case of a planned benchmark, and gives its index."""
         index, target = len(self.run.cases), replace(self._target, name=benchmark)
         blocked = Outcome(status="skipped", reason=case.skip) if case.skip else None
+        shown = self.as_recorded(case)
         self.run.cases.append(
-            Case(benchmark=benchmark, workload=case.workload, knobs=case.knobs, blocked=blocked)
+            Case(benchmark=benchmark, workload=shown.workload, knobs=shown.knobs, blocked=blocked)
         )
-        self._jobs.append(Job(index, target, case.workload, case.knobs, case.launch, self._request.quick))
+        self._jobs.append(Job(index, target, case.workload, case.knobs, case.launch, self.request.quick))
         self._expected.append(case.seconds)
         return index
+
+    def as_recorded(self, case: PlannedCase) -> PlannedCase:
+        """Without the secrets of its axes, which only its jobs get."""
+        shown = {"workload": self._axes.axes(case.workload), "knobs": self._axes.axes(case.knobs)}
+        return case.model_copy(update=shown)
 
     def execute(
         self, output: Path | None, listener: Listener = lambda _: None, schedule: Schedule | None = None
     ) -> None:
         """`schedule` takes the place of the rounds, and of the conclusions that are drawn from them."""
+        if output and any(output.resolve() == Path(p).resolve() for b in self._benchmarks for p in b.paths):
+            raise InputError(f"{output}: an axis names this file too; give -o another name")
+        if not self.run.conditions:
+            self._record_conditions()
         saver = Saver(self.run, output)
 
         def on_progress(progress: Progress) -> None:
             if progress.trial:
                 saver.save_if_due()
+            elif isinstance(self.site, LocalSite):  # A cluster's hosts have a copy of the code.
+                check_code()
             listener(progress)
 
         try:
             with ExitStack() as preparations:
                 jobs = self.prepare(preparations, listener)
+                check_code = watch_code(self._target)  # A hook may have generated some of it.
                 saver.save()  # Not before: input that a `prepare` hook refuses must not cost the old file.
                 self.began = True
                 (schedule or self._run_rounds)(jobs, on_progress)
@@ -148,8 +171,14 @@ class Sweep:
         """Run the `prepare` hooks, and give the jobs that can start until `preparations` is closed."""
         return [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
 
+    def _record_conditions(self) -> None:
+        """Not part of planning a new run, which the dashboard does at every edit of a form: it is slow."""
+        earlier = self._earlier and self._earlier.conditions
+        found = conditions_of(self._target, self.site, self._axes.secrets, earlier)
+        self.run = self.run.model_copy(update={"conditions": found})
+
     def _run_rounds(self, jobs: list[Job], listener: Listener) -> None:
-        self.site.run_rounds(self.run.cases, jobs, self._request.rounds, listener)
+        self.site.run_rounds(self.run.cases, jobs, self.request.rounds, listener)
 
     def _conclude(self) -> None:
         for benchmark in self._benchmarks:
@@ -160,11 +189,11 @@ class Sweep:
 
     def _prepare(self, benchmark: PlannedBenchmark, preparations: ExitStack, listener: Listener) -> list[Job]:
         """The benchmark's jobs that have rounds left, with what its `prepare` hook gave."""
-        cases, rounds = self.run.cases, self._request.rounds
+        cases, rounds = self.run.cases, self.request.rounds
         jobs = [
             j for j in self._jobs if j.target.name == benchmark.name and cases[j.case].missing_rounds(rounds)
         ]
-        if not jobs or not benchmark.prepares:
+        if not jobs or not (benchmark.prepares or benchmark.paths):
             return jobs
         record = self.run.benchmarks[benchmark.name]
         try:
@@ -174,4 +203,6 @@ class Sweep:
             for job in jobs:
                 cases[job.case] = cases[job.case].model_copy(update={"blocked": blocked})
             return []
+        if self._earlier:
+            keep_inputs(self._earlier, benchmark, record)
         return [replace(job, prepared=value) for job in jobs]

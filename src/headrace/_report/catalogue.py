@@ -8,12 +8,15 @@ from rich.text import Text
 from headrace._harness.plan import AxisDescription, Description
 from headrace._report.terminal import paragraph, print_lines
 from headrace._report.text import flag_of, printable, settings_text, value_text
+from headrace._results.redaction import Redactor
 
 _MOST_SOURCES = 3
 
 
 def print_benchmark(benchmark: Description, console: Console, options: Collection[str]) -> None:
     """`options` are the command's own flags: an axis with such a name has to be set through `--axis`."""
+    defaults = [{axis.name: axis.defaults for axis in benchmark.axes}, benchmark.presets]
+    benchmark = Description.model_validate(Redactor(given=defaults).value(benchmark.model_dump()))
     name = Text(printable(benchmark.name) + "  ", "bold cyan")
     lines = list(paragraph(Text(printable(benchmark.summary)), console, name))
     sections: dict[str, list[tuple[str, Text]]] = {

@@ -5,6 +5,7 @@ import gc
 import json
 import os
 import re
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -17,6 +18,7 @@ from headrace._results.case import Case
 from headrace._results.document import read_document
 from headrace._results.errors import InputError
 from headrace._results.readers import read_foreign
+from headrace._results.recorded_axes import without_secrets
 from headrace._results.run import VERSION, Run
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -48,7 +50,7 @@ def _read_ours(document: dict[str, Any]) -> Run:
             for place, case in enumerate(cases):
                 cases[place] = Case.model_validate(case)
     try:
-        return Run.model_validate(document)
+        return without_secrets(Run.model_validate(document))
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
@@ -77,7 +79,7 @@ def save(run: Run, path: Path) -> int:
     final = path.resolve()
     if final.exists() and not final.is_file():
         raise InputError(f"{path}: not a regular file; give -o the name of a file to write")
-    draft = final.with_name(f".headrace-{os.getpid()}-{id(run)}.tmp")
+    draft = final.with_name(f".headrace-{secrets.token_hex(8)}.tmp")
     try:
         if _is_binary(final):
             raise InputError(f"{path}: it holds data, and no results; give -o another name")
@@ -113,7 +115,11 @@ def runs_folder() -> Path:
 
 
 def new_file(target: str, folder: Path | None = None) -> Path:
-    """A file in the runs folder, named after a target as it was typed."""
+    """A file in the runs folder, named after a target as it was typed.
+
+    The name has a random part, since containers that share the folder may have the same process id.
+    """
     place, _, benchmark = target.partition("::")
     name = re.sub(r"\W+", "-", benchmark or Path(place).stem, flags=re.ASCII).strip("-")
-    return (folder or runs_folder()) / f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{os.getpid()}.json"
+    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{name[:60]}-{secrets.token_hex(3)}-{os.getpid()}"
+    return (folder or runs_folder()) / f"{stem}.json"

@@ -36,6 +36,8 @@ class Request(Record):
     target: str
     axes: dict[str, list[str | None]] = {}
     """The text of each axis flag; None for one that stood alone."""
+    hidden: list[str] = []
+    """The axes whose text held a secret, and so is not here in full."""
     preset: str | None = None
     one_at_a_time: list[str] = []
     """Axes that are each varied around their first value, and not crossed."""
@@ -51,11 +53,26 @@ class BenchmarkRecord(Record):
 
     source: str | None = None
     """A digest of the file that defines it."""
+    inputs: dict[str, str] = {}
+    """A digest of each source of its data. Empty for a path where there was nothing to read."""
     if_none: dict[str, str] = {}
     notes: list[str] = []
     metrics: dict[str, Metric] = {}
     conclusion: list[str] = []
     """Paragraphs on what the results mean, once the run has finished."""
+
+
+class Conditions(Record):
+    """What trials depend on beside the machine, the axes and the data, for `--resume` to compare."""
+
+    variables: list[str] = []
+    """The names of those that `--env` gave, and of inherited ones that choose code, devices or data."""
+    salt: str | None = None
+    digest: str | None = None
+    """Of their values and of the axes' secrets, by scrypt."""
+    code: str | None = None
+    """A digest of the benchmark's file and the neighbours that it imports, or for a suite of Headrace."""
+    packages: dict[str, str] = {}
 
 
 class Origin(Record):
@@ -76,6 +93,7 @@ class Run(Record):
     command: str | None = None
     request: Request | None = None
     machine: Machine | None = None
+    conditions: Conditions | None = None
     origin: Origin | None = None
     benchmarks: dict[str, BenchmarkRecord] = {}
     cases: list[Case]

@@ -1,5 +1,6 @@
 """`headrace run loader` as a whole, with the contenders that are always there."""
 
+import shutil
 import subprocess
 import sys
 
@@ -75,7 +76,7 @@ def test_a_sweep_of_workers_pins_each_trial_runs_a_plain_loop_once_and_records_t
         ("absent", "no such file or folder; give a folder of images, flat or by class, a tar or Parquet"),
         ("empty", "holds no images"),
         ("notes.txt", "neither a folder nor a whole tar"),
-        ("broken", "Pillow can read none of its files, such as a.jpg"),
+        ("broken", "none of its files can be raced, with 1 unreadable (a.jpg)"),
     ],
 )
 def test_bad_data_gets_one_message_and_runs_nothing(data, cause, tmp_path):
@@ -87,3 +88,24 @@ def test_bad_data_gets_one_message_and_runs_nothing(data, cause, tmp_path):
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in " ".join(done.stderr.split())
     assert "Traceback" not in done.stderr
+
+
+def test_resume_goes_on_with_the_same_images_and_refuses_others(photos, tmp_path):
+    data = shutil.copytree(photos, tmp_path / "copied")
+
+    def race(rounds):
+        axes = SMALL | {"data": data, "library": "pillow"}
+        return hr.run("loader", axes, quick=True, rounds=rounds, output=tmp_path / "run.json", resume=True)
+
+    race(1)
+    assert len(race(2).cases[0].trials) == 2
+    first, second, *_ = sorted(data.glob("*/*"))
+    first.write_bytes(second.read_bytes())
+    with pytest.raises(ValueError, match=r"copied \(64 samples\) has changed"):
+        race(3)
+
+
+def test_a_rank_of_torchrun_races_all_samples_in_the_batches_that_it_reports(photos):
+    axes = SMALL | {"data": photos, "library": "headrace", "batch_size": [64, 128]}
+    [case] = hr.run("loader", axes, quick=True, env=["RANK=1", "WORLD_SIZE=2"]).cases
+    assert (case.knobs["batch_size"], case.outcome.status) == (64, "ok")

@@ -1,5 +1,6 @@
 """From `--data` and `--samples` to the samples that all contenders read."""
 
+import errno
 import shutil
 import tarfile
 from collections import Counter
@@ -51,6 +52,24 @@ def test_more_samples_repeat_every_file_evenly_and_keep_its_class(stage, photos,
     }
     assert classes == {("cat", 0), ("dog", 1), ("eel", 2)}
     assert "repeated to make 30 samples" in said[0]
+
+
+def test_images_that_the_rivals_would_clip_to_white_are_not_raced(stage, tmp_path):
+    (data := tmp_path / "data").mkdir()
+    ramp = np.linspace(0, 65535, 4096).reshape(64, 64)
+    Image.fromarray(ramp.astype("uint16")).save(data / "a.png")
+    Image.fromarray(ramp.astype("float32")).save(data / "b.tiff")
+    with pytest.raises(ValueError, match=r"2 deep grey or float \(a\.png"):
+        stage(data, 2)
+
+
+def test_a_shortage_of_descriptors_leaves_no_good_image_out(stage, photos, monkeypatch):
+    def refuse(_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(Image, "open", refuse)
+    with pytest.raises(ValueError, match="Too many open files"):
+        stage(photos, 5)
 
 
 def test_strays_among_jpegs_are_left_out_and_named(stage, photos, photo_files, tmp_path, said):

@@ -1,6 +1,7 @@
 """What a benchmark's `prepare` hook is given."""
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ class Preparation:
         self.scratch = scratch
         self.quick = quick
         self._send = send
+        self._inputs: dict[str, str | None] = {}
 
     def progress(self, text: str) -> None:
         """Say what is being done. It shows beside the progress bar and holds off `--timeout`."""
@@ -34,6 +36,19 @@ class Preparation:
     def metric(self, name: str, value: float, unit: str = "") -> None:
         """Add a number that belongs to no one case, such as the time spent packing the data."""
         self._send("metric", name=str(name), value=finite(f"metric {name!r}", value), unit=str(unit))
+
+    def depends_on(self, source: str | os.PathLike[str], version: str | None = None) -> None:
+        """Name data that the trials read, so that `--resume` refuses to go on once it has changed.
+
+        Without this call, that data is every file and folder that the cases' axes name.
+
+        Args:
+            source: A file or a folder. With a `version`, any name, such as a URL.
+            version: Text that changes whenever the data does, such as an ETag or a checksum.
+        """
+        if version is None and not Path(source).exists():
+            raise ValueError(f"depends_on: {source} is no file or folder; for other data, give a version=")
+        self._inputs[os.fspath(source)] = None if version is None else str(version)
 
 
 def finite(what: str, value: float) -> float:

@@ -1,14 +1,12 @@
 """Which hosts are alike enough for their trials to be pooled."""
 
-import re
 import zlib
 from collections.abc import Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Self
 
 import headrace
-from headrace._harness.machine import difference, this_machine
+from headrace._harness.machine import difference, installed_packages, package_difference, this_machine
 from headrace._results.run import Machine
 from headrace._results.trial import Record
 
@@ -21,30 +19,15 @@ class Facts(Record):
 
     @classmethod
     def here(cls) -> Self:
-        # In reverse, so that of two installed versions the one that is imported counts.
-        installed = reversed([each.metadata for each in metadata.distributions()])
-        packages = {
-            re.sub(r"[-_.]+", "-", each["Name"]).lower(): each["Version"]
-            for each in installed
-            if "Name" in each and "Version" in each
-        }
-        return cls(machine=this_machine(), code=code_digest(), packages=packages)
+        return cls(machine=this_machine(), code=code_digest(), packages=installed_packages())
 
     def unlike(self, others: "Facts") -> str | None:
         """How this host differs from the others. A package that only one has is no difference."""
-        if found := difference(self.machine, others.machine):
-            return found
-        for name in sorted(self.packages.keys() & others.packages.keys() - _INSTALLERS):
-            if self.packages[name] != others.packages[name]:
-                return f"{name} {self.packages[name]}, not {others.packages[name]}"
-        return None
+        return difference(self.machine, others.machine) or package_difference(self.packages, others.packages)
 
     def joined_by(self, host: "Facts") -> Self:
         """With the host's other packages too: two hosts can differ in one that the first of a kind lacks."""
         return self.model_copy(update={"packages": host.packages | self.packages})
-
-
-_INSTALLERS = {"pip", "setuptools", "uv", "wheel"}
 
 
 def commonest(hosts: Sequence[Facts]) -> Facts:

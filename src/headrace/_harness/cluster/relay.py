@@ -19,7 +19,9 @@ Identity = tuple[str, str, int]
 
 _SECONDS_BETWEEN_CHECKS = 0.25
 _SECONDS_TO_LEAVE = 30.0  # More than a `prepare` hook gets for its clean-up.
+_ANSWER = b'{"kind": "done"'
 _orders: dict[str, IO[bytes]] = {}
+_answers: dict[str, str] = {}
 
 
 def identify() -> Identity:
@@ -49,8 +51,12 @@ def hold(key: str) -> int:
     try:
         with _without_profiler(worker):
             for line in _lines(station.stdout.fileno(), lambda: _is_wanted(worker, key)):
-                worker.log_event(TOPIC, [key, line.decode(errors="replace")])
+                text = line.decode(errors="replace")
+                if line.startswith(_ANSWER):
+                    _answers[key] = text
+                worker.log_event(TOPIC, [key, None if line.startswith(_ANSWER) else text])
     finally:
+        _answers.pop(key, None)
         del _orders[key]
         for pipe in (station.stdin, station.stdout):  # The station takes the end of its orders as a signal.
             with suppress(OSError):
@@ -71,6 +77,14 @@ def tell(key: str, line: str) -> bool:
     except (KeyError, OSError, ValueError):
         return False
     return True
+
+
+def collect(key: str) -> str | None:
+    """The answer that an event without a line has announced, or None if the station is gone.
+
+    A plan holds the axes with their secrets, and the scheduler keeps its events for any client to read.
+    """
+    return _answers.pop(key, None)
 
 
 def _lines(pipe: int, is_wanted: Callable[[], bool]) -> Iterator[bytes]:

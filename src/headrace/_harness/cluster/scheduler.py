@@ -26,7 +26,16 @@ class Link:
 
     def tell(self, line: str) -> None:
         """Returns at once, since a host that hangs must not hold up the others."""
-        in_background(lambda: self._deliver(line))
+        in_background(lambda: self._call(relay.tell, line))
+
+    def collect(self, hear: Callable[[str], None]) -> None:
+        """Fetch the station's answer, after which it says nothing until the next order. Returns at once."""
+
+        def fetch() -> None:
+            if line := self._call(relay.collect):
+                hear(line)
+
+        in_background(fetch)
 
     def failure(self) -> str | None:
         if self._task.status == "error":
@@ -36,19 +45,23 @@ class Link:
     def close(self) -> None:
         self._task.release()
 
-    def _deliver(self, line: str) -> None:
+    def _call(self, function: Callable[..., Any], *arguments: str) -> Any:
+        """One of the relay's functions, which give something false once the station is gone."""
         try:
-            if not self._client.run(relay.tell, self.key, line, workers=[self.worker])[self.worker]:
-                self._failure = "its station ended"
+            result = self._client.run(function, self.key, *arguments, workers=[self.worker])[self.worker]
         except BaseException:  # Cancellations too, when the client closes.
             self._failure = "it does not answer"
+            return None
+        if not result:
+            self._failure = "its station ended"
+        return result
 
 
 class Scheduler:
     def __init__(self, client: Any, address: str) -> None:
         self.address = address
         self._client = client
-        self._listeners: dict[str, Callable[[str], None]] = {}
+        self._listeners: dict[str, tuple[Link, Callable[[str], None]]] = {}
         client.subscribe_topic(relay.TOPIC, self._on_event)
 
     @contextmanager
@@ -82,12 +95,16 @@ class Scheduler:
         return Link(self._client, worker)
 
     def listen(self, link: Link, hear: Callable[[str], None]) -> None:
-        self._listeners[link.key] = hear
+        self._listeners[link.key] = link, hear
 
     def _on_event(self, event: tuple[float, Any]) -> None:
         key, line = event[1]
-        if hear := self._listeners.get(key):  # Other runs on the cluster share the topic.
-            hear(line)
+        if key in self._listeners:  # Other runs on the cluster share the topic.
+            link, hear = self._listeners[key]
+            if line is None:
+                link.collect(hear)
+            else:
+                hear(line)
 
 
 def _one_line(error: BaseException) -> str:

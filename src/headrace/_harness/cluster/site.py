@@ -16,8 +16,10 @@ from headrace._harness.cluster.scheduler import Scheduler
 from headrace._harness.executor import Job, Task
 from headrace._harness.plan import Description, PlannedBenchmark
 from headrace._harness.process import WorkerError
+from headrace._harness.resume import changed_input
 from headrace._harness.schedule import Listener
 from headrace._harness.target import Target
+from headrace._harness.worker.inputs import without_times
 from headrace._results.case import Case
 from headrace._results.errors import InputError
 from headrace._results.run import BenchmarkRecord, Machine, Request
@@ -30,8 +32,11 @@ class _DeadlyError(InputError):
 class ClusterSite:
     def __init__(self, roster: Roster, crew: Crew, briefing: Briefing) -> None:
         self._roster, self._crew, self._briefing = roster, crew, briefing
+        self.environment = briefing.env
         self._preparations: dict[str | None, Sequence[Job]] = {}
         """By benchmark: what a host has to prepare for before its first trial."""
+        self._inputs: dict[str | None, dict[str, str]] = {}
+        """By benchmark: the data that the first host found, which every other must have too."""
         self._losses: Counter[tuple[str, str | None]] = Counter()
         """By host and benchmark: how often the one was lost while it caught up with the other."""
 
@@ -42,6 +47,10 @@ class ClusterSite:
     def machine(self) -> Machine:
         assert self._roster.kind
         return self._roster.kind.machine
+
+    def packages(self) -> dict[str, str]:
+        assert self._roster.kind
+        return self._roster.kind.packages
 
     def describe(self, target: Target) -> list[Description]:
         return [Description(**each) for each in self._ask("describe", target=target)[1]]
@@ -68,6 +77,8 @@ class ClusterSite:
         found = BenchmarkRecord(**answer)
         add(found.notes)
         record.metrics.update(found.metrics)
+        record.inputs.update(found.inputs)
+        self._inputs[name] = without_times(found.inputs)
         self._preparations[name] = jobs
         yield
         del self._preparations[name]
@@ -127,13 +138,16 @@ class ClusterSite:
                 host.dismiss(f"it was lost {MOST_LOSSES} times while it prepared {name}")
                 raise HostLostError
             try:
-                host.ask("prepare", jobs=jobs)
+                found = BenchmarkRecord(**host.ask("prepare", jobs=jobs))
             except HostLostError:
                 self._losses[host.name, name] += 1
                 raise
             except (InputError, WorkerError) as error:  # Another host could, so this one lacks something.
                 host.dismiss(f"it could not prepare {name}: {error}")
                 raise HostLostError from None
+            if source := changed_input(self._inputs[name], without_times(found.inputs)):
+                host.dismiss(f"its {source} is not the first host's")
+                raise HostLostError
             host.prepared.add(name)
 
 

@@ -2,8 +2,9 @@
 
 import inspect
 import time
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from headrace._harness.diagnosis.advice import Diagnosis, interpret
 from headrace._harness.diagnosis.loops import time_loops
@@ -25,6 +26,7 @@ def diagnose(
 
     Args:
         batches: Any iterable. A loader is started again when it ends; an iterator is used up in part.
+            One with `state_dict` and `load_state_dict` is put back where it was.
         step: Takes one batch.
         sync: Waits for work that `step` only queued, such as `torch.cuda.synchronize`.
         seconds: How long to time each of the three, though none stops before 16 batches.
@@ -37,4 +39,18 @@ def diagnose(
         raise TypeError(f"batches is a function; pass what it returns, as in {batches.__name__}()")
     if not 0 < seconds < float("inf"):
         raise ValueError(f"seconds must be a positive number, not {seconds!r}")
-    return interpret(time_loops(batches, step, sync, seconds, time.perf_counter), synced=sync is not None)
+    with _keeping_position(batches):
+        timings = time_loops(batches, step, sync, seconds, time.perf_counter)
+    return interpret(timings, synced=sync is not None)
+
+
+@contextmanager
+def _keeping_position(loader: Any) -> Iterator[None]:
+    """Or the training that follows would begin some epochs on, and lose the point at which it was resumed."""
+    has_state = hasattr(loader, "state_dict") and hasattr(loader, "load_state_dict")
+    state = loader.state_dict() if has_state else None
+    try:
+        yield
+    finally:
+        if has_state:
+            loader.load_state_dict(state)

@@ -90,9 +90,10 @@ class Session:
         defaults: dict[str, int] = {}
         for benchmark in benchmarks:
             for planned in benchmark.cases:
-                key = _key(benchmark.name, planned.workload)
+                shown = self.sweep.as_recorded(planned)
+                key = _key(benchmark.name, shown.workload)
                 if key in self._workloads and key not in defaults and not planned.skip:
-                    same = [index for index in self._workloads[key] if cases[index].knobs == planned.knobs]
+                    same = [index for index in self._workloads[key] if cases[index].knobs == shown.knobs]
                     defaults[key] = same[0] if same else self.sweep.add(benchmark.name, planned)
         return defaults
 
@@ -129,7 +130,8 @@ class Session:
     def _for_pasting(self, choice: Choice, candidates: list[Job], key: str) -> Choice:
         """A flag that only repeats a default may still be refused, or change the other defaults."""
         default = self.sweep.run.cases[self._defaults[key]].knobs if key in self._defaults else {}
-        alike = {n for n, value in default.items() if all(job.knobs[n] == value for job in candidates)}
+        knobs = [self.sweep.run.cases[job.case].knobs for job in candidates]
+        alike = {n for n, value in default.items() if all(each[n] == value for each in knobs)}
         axes = self._described[choice.benchmark].axes
         tuples = frozenset(axis.name for axis in axes if "JSON list" not in axis.type)
         return replace(choice, tuples=tuples, untouched=frozenset(alike - self._flagged))

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_LONGEST_REASON = 400
-
 
 class RefusalError(Exception):
     """Bad input, with the whole message for the user."""
@@ -17,8 +15,6 @@ def explain(error: BaseException) -> str:
     import traceback  # A trial that goes well does not pay for it.
 
     text = " ".join((error.msg if isinstance(error, SyntaxError) else str(error)).split())
-    if len(text) > _LONGEST_REASON:
-        text = text[:_LONGEST_REASON] + "…"
     places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         places.append((error.filename or "<", error.lineno))

@@ -12,6 +12,7 @@ from headrace._harness.api.benchmark import Benchmark, Defaults, Function, Proce
 from headrace._harness.api.kinds import to_json
 from headrace._harness.worker.discovery import source_digest
 from headrace._harness.worker.failure import RefusalError, refusing_bad_values
+from headrace._harness.worker.inputs import paths_among
 
 MOST_CASES = 100_000
 
@@ -51,14 +52,16 @@ def _planned(
         given = {name: benchmark._axes[name].sweep(values) for name, values in defaults.axes.items()}
     settings = given | benchmark._presets.get(preset or defaults.preset or "", {})
     labels = {name: axis.declared.if_none for name, axis in benchmark._axes.items()}
+    grid = _grid(benchmark, flags, settings)
     return {
         "name": benchmark.name,
         "source": source_digest(benchmark),
         "if_none": {name: label for name, label in labels.items() if label is not None},
         "rounds": defaults.rounds,
         "prepares": bool(benchmark._hooks["prepare"]),
+        "paths": paths_among(benchmark, grid),
         "concludes": bool(benchmark._hooks["conclude"]),
-        "cases": list(_cases(benchmark, _grid(benchmark, flags, settings), progress, quick)),
+        "cases": list(_cases(benchmark, grid, progress, quick)),
     }
 
 

@@ -3,6 +3,8 @@
 Putting the side first on the path is not enough. An editable install names the user's tree in a `.pth` file
 or in an import hook, which may come before the path, and which supplies any module that the side lacks.
 Both sides would then time the same code, and nothing would look amiss.
+
+`child_startup` loads this file alone, so its top imports only the standard library.
 """
 
 import importlib.util
@@ -11,19 +13,26 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 
-from headrace._harness.worker.own_headrace import HARNESS, adopt_headrace
-
 VARIABLE = "_HEADRACE_TREE"
+
+# The modules of import hooks that come before the path, and lead to nobody's code.
+_HARMLESS_HOOKS = ("_frozen_importlib", "_distutils_hack", "_virtualenv")
 
 
 def confine_imports() -> None:
-    """Act on what the parent put in `VARIABLE`. Child interpreters inherit the path, but not the hook."""
+    """Act on what the parent put in `VARIABLE`, for this interpreter and for those that it starts."""
+    from headrace._harness.worker.own_headrace import HARNESS, adopt_headrace
+
     settings = json.loads(os.environ[VARIABLE])
-    finder = _OwnTree(settings["root"], settings["roots"], settings["first"])
-    sys.meta_path.insert(0, finder)
+    ahead = takewhile(lambda hook: hook is not PathFinder, sys.meta_path)
+    # Our hook slows a child's start, so it gets one only where inheriting the path is not enough.
+    is_path_enough = all(hook.__module__ in _HARMLESS_HOOKS for hook in ahead)
+    startup = [] if is_path_enough else [str(Path(__file__).with_name("child_startup"))]
+    finder = install_hook()
     moved = {entry: finder.counterpart(entry) for entry in sys.path}
     inherited = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     first = [
@@ -33,17 +42,25 @@ def confine_imports() -> None:
     ]
     rest = [entry for entry, counterpart in moved.items() if not counterpart]
     sys.path[:] = dict.fromkeys([*first, *rest, *settings["last"]])
-    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(first))
+    os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([*startup, *first]))
     # No __pycache__ appears in the user's tree, and neither side has bytecode that the other lacks.
     sys.pycache_prefix = os.environ["PYTHONPYCACHEPREFIX"] = settings["bytecode"]
-    finder.has_headrace = adopt_headrace()
+    finder.harness = HARNESS if adopt_headrace() else None
+
+
+def install_hook() -> "_OwnTree":
+    settings = json.loads(os.environ[VARIABLE])
+    finder = _OwnTree(settings["root"], settings["roots"], settings["first"])
+    sys.meta_path.insert(0, finder)
+    return finder
 
 
 class _OwnTree:
     """An import hook that asks the others, and turns an answer in another copy into ours."""
 
     def __init__(self, root: str, roots: list[str], folders: list[str]) -> None:
-        self.has_headrace = False
+        self.harness: str | None = None
+        """Where the side has a Headrace of its own, the part that is the running version's."""
         self._folders = folders
         self._root = Path(root)
         self._roots = sorted(map(Path, roots), key=lambda root: -len(root.parts))  # One may hold another.
@@ -74,10 +91,10 @@ class _OwnTree:
         return None
 
     def _part_of_headrace(self, name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-        if not self.has_headrace:
+        if not self.harness:
             return None
         spec = PathFinder.find_spec(name, path)  # No hook may fill a gap from another copy.
-        if spec is None and not name.startswith(HARNESS):
+        if spec is None and not name.startswith(self.harness):
             raise _missing(name)
         return spec
 

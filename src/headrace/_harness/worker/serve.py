@@ -7,6 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,17 +77,21 @@ def _plan(request: Message, channel: Channel) -> Message:
 def _prepare(request: Message, channel: Channel) -> Message:
     """For a generator this answers twice: with its value, and when told to finish, after its clean-up."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("interrupted"))  # Unwinds through `finally` blocks.
+    from headrace._harness.worker.inputs import input_digests  # Trials do not pay for its imports.
+
     [benchmark] = discover(request["target"])
-    [hook] = benchmark._hooks["prepare"]
+    [hook] = benchmark._hooks["prepare"] or [lambda _: None]
     cases = [_typed(benchmark, params) for params in request["cases"]]
+    run = Preparation(cases, Path(request["scratch"]), request["quick"], channel.send)
+    inputs = partial(input_digests, benchmark, run, channel.progress)
     with refusing_bad_values():
-        steps = hook(Preparation(cases, Path(request["scratch"]), request["quick"], channel.send))
+        steps = hook(run)
         if not inspect.isgenerator(steps):
-            return {"value": steps, "cleans_up": False}
+            return {"value": steps, "cleans_up": False, "inputs": inputs()}
         value = next(steps, None)
         signal.signal(signal.SIGTERM, lambda *_: None)  # From here on, the closed pipe says when to stop.
     try:
-        channel.send("done", value=value, cleans_up=True)
+        channel.send("done", value=value, cleans_up=True, inputs=inputs())
         channel.receive()
     finally:
         next(steps, None)

@@ -52,14 +52,16 @@ def loader(
         state.skip(f"cannot read some of this data: {', '.join(unread)}")
     if contender.needs_beton and dataset.no_beton:
         state.skip(dataset.no_beton)
-    batch_size = min(batch_size, samples)  # The same batches, without DALI decoding padding for the rest.
     race(state, contender.load(), Job(dataset, recipe, image_size, batch_size, workers), probes)
+
+
+@loader.amend
+def _batch_that_runs(batch_size: int, samples: int) -> dict[str, int]:
+    return {"batch_size": min(batch_size, samples)}
 
 
 @loader.validate
 def _data_exists(data: Path | str | None) -> None:
-    if isinstance(data, str) and ((data.startswith("http") and "?" in data) or "@" in data.split("/")[2]):
-        raise ValueError("--data: the URL holds a password or a signature, which the result file would keep")
     if isinstance(data, Path) and not (data.is_dir() or data.is_file()):
         raise ValueError(f"--data {data}: no such file or folder; {WHAT_TO_GIVE}")
 

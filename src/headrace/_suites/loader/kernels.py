@@ -8,7 +8,7 @@ from headrace._suites.loader.recipes import Recipe
 
 
 def note_kernels(run: hr.Preparation, dataset: Dataset, recipes: Collection[Recipe]) -> None:
-    with hr.Loader(dataset.folder, workers=1) as ours:
+    with hr.Loader(dataset.folder, workers=1, world_size=1) as ours:
         isa = ours.stats().isa
     run.note(f"Instruction set: {isa}")
     run.note(f"SIMD transforms: {'none' if isa == 'scalar' else ', '.join(_native_steps(recipes))}")

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import headrace as hr
 from headrace._suites.interpreter import lacks, own_python
 from headrace._suites.library_axis import library_axis
-from headrace._suites.storage import defaults, duration, spec
+from headrace._suites.storage import defaults, duration, spec, user_data
 from headrace._suites.storage.boxes import Shape, Strategy, rounded_up, shape_text
 from headrace._suites.storage.job import Job, Json, Total
 from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, Order, format_lacks
@@ -162,6 +162,20 @@ def _format_can(
     if store_format and shards and rounded_up(shards, stored_chunks) != shards:
         return f"--shards {shape_text(shards)} is not a whole number of its stored chunks"
     return True
+
+
+@storage.applies
+def _is_their_own(
+    data: Path | None,
+    store_format: Format | None,
+    stored_chunks: Shape,
+    shards: Shape | None,
+    codec: Codec | None,
+) -> bool | str:
+    present = user_data.layout_at(data) if data else None
+    own = present and (present.format, present.chunks, present.shards, present.codec)
+    fits = codec != "as-is" or own == (store_format, stored_chunks, shards, codec)
+    return fits or "--codec as-is races only as the present layout of --data"
 
 
 @storage.requires

@@ -1,6 +1,7 @@
 """From a run's rows to what to do about them: the costs past 2× with their remedies, then what to use."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -123,7 +124,7 @@ def _recommendation(race: list[Json], varying: list[str]) -> str:
             f"{task}, use {_described(best, race)}: {megabytes(best['rate'])} MB/s, "
             f"{best['rate'] / against['rate']:,.1f}× as fast as {name}"
         )
-        text += f", at {_size(best) / _size(present):,.2f}× its size" if present else ""
+        text += f", at {_ratio(_size(best) / _size(present))}× its size" if present else ""
         tied = sum(row["rank"] == 1 for row in race) - 1
         text += f" (tied with {tied} other{'s' * (tied > 1)})." if tied else "."
     if params["data"]:
@@ -152,6 +153,11 @@ def _described(row: Json, race: list[Json]) -> str:
 
 def _text(value: object) -> str:
     return shape_text(value) if isinstance(value, list) else str(value)
+
+
+def _ratio(ratio: float) -> str:
+    """With two significant digits at least: oversized chunks can take hundreds of times the room."""
+    return f"{ratio:,.{max(2, 1 - math.floor(math.log10(ratio)))}f}"
 
 
 def _size(row: Json) -> float:

@@ -107,7 +107,7 @@ class Boxes:
             starts = range(0, size - side + 1, side if self.strategy == "sequential" else 1)
             starts = starts[: max(_SAMPLED_BOXES // chunk, 1) * chunk]  # They repeat with that period.
             touched = sum((at + side - 1) // chunk - at // chunk + 1 for at in starts) / len(starts)
-            ratio *= touched * min(chunk, size) / side
+            ratio *= touched * chunk / side
         return ratio
 
     def share_no_chunk(self, chunks: Shape) -> bool:

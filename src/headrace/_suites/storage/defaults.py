@@ -110,7 +110,9 @@ def stored_chunks(
     array = geometry(None, None, data, shape, dtype, box, chunk_shape, chunk_bytes)
     present = user_data.layout_at(data).chunks if data else cube_of(_CHUNK_ELEMENTS, array["shape"])
     suited = candidates(Boxes(array["shape"], array["box"], strategy), ITEM_SIZES[array["dtype"]])
-    return [present] * bool(present) + suited * bool(data or box)
+    if data and not user_data.layout_at(data).codec:
+        return suited
+    return [present, *suited] if data or box else [present]
 
 
 def codec(tensorstore_spec: Json | None, data: Path | None, stored_chunks: Shape) -> list[Codec | None]:
@@ -119,7 +121,9 @@ def codec(tensorstore_spec: Json | None, data: Path | None, stored_chunks: Shape
         return ["raw" if tensorstore_spec is None else None]
     present = user_data.layout_at(data)
     racing: list[Codec | None] = ["raw", "zstd", "blosc"]
-    return [present.codec, *racing] if present.codec and stored_chunks == present.chunks else racing
+    if not present.codec or stored_chunks != present.chunks:
+        return racing
+    return [present.codec] if math.prod(stored_chunks) == 1 else [present.codec, *racing]
 
 
 def storage(
@@ -133,17 +137,18 @@ def storage(
     stored_chunks: Shape,
     shards: Shape | None,
 ) -> dict[str, Any]:
-    """Where the array lies, and its chunks and shards in full."""
+    """Where the array lies, and its chunks and shards in full. The user's own are never cut to the array."""
     if tensorstore_spec is not None:
         described = spec.describe(tensorstore_spec, context_spec)
         return {"store": "disk" if described.folder else "memory", "shards": described.layout.shards}
-    chunks = clipped(completed("--stored-chunks", stored_chunks, shape), shape)
+    present = user_data.layout_at(data) if data else None
+    chunks = completed("--stored-chunks", stored_chunks, shape)
+    if not present or chunks != present.chunks:
+        chunks = clipped(chunks, shape)
     if store_format != "zarr3-sharded":
         return {"stored_chunks": chunks, "shards": None}
-    if not shards and data and (present := user_data.layout_at(data)).chunks == chunks:
-        shards = present.shards and clipped(
-            present.shards, tuple(-(-n // c) * c for n, c in zip(shape, chunks, strict=True))
-        )
+    if not shards and present and present.chunks == chunks:
+        shards = present.shards
     shards = (
         completed("--shards", shards, shape) if shards else default_shards(shape, chunks, ITEM_SIZES[dtype])
     )

@@ -7,7 +7,8 @@ from typing import Literal
 from headrace._suites.storage.boxes import Shape, clipped, rounded_up
 
 Format = Literal["n5", "zarr2", "zarr3", "zarr3-sharded", "hdf5"]
-Codec = Literal["raw", "zstd", "blosc", "gzip"]
+Codec = Literal["raw", "zstd", "blosc", "gzip", "as-is"]
+"""`as-is` is that of the user's array, where it is none of the others or the array has no chunks."""
 Order = Literal["C", "F"]
 
 ITEM_SIZES = {

@@ -1,5 +1,6 @@
 """What a reader must know about a run before trusting its figures."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,11 +45,16 @@ def before(job: Job, kind: str, folder: str | None, is_empty: bool) -> Iterator[
 
 
 def on_data(job: Job, present: Layout, zeros: float) -> Iterator[str]:
-    chunks = f"chunks of {shape_text(present.chunks)}" if present.chunks else "no chunks"
+    stored = f"chunks of {shape_text(present.chunks)} and {present.codec}"
+    if present.codec is None:
+        stored = "the layouts of the datasets that it is made of, which do not race"
+    elif present.codec == "as-is" and math.prod(present.chunks) == 1:
+        stored = f"no chunks, which races as {stored}"
+    elif present.codec == "as-is":
+        stored = f"chunks of {shape_text(present.chunks)} and a codec of its own, which races as as-is"
     part = "all of it" if job.shape == present.shape else f"{shape_text(job.shape)} from its middle"
     yield (
-        f"Your array is {shape_text(present.shape)} {present.dtype} in {present.format}, with {chunks} and "
-        f"{present.codec or 'a codec that the race lacks'}. "
+        f"Your array is {shape_text(present.shape)} {present.dtype} in {present.format}, with {stored}. "
         f"It was only read: the layouts hold a copy of {part}."
     )
     if job.chunk_bytes:

@@ -1,5 +1,6 @@
 """Once a run: decide what may be written, check that it fits, and build the stores that trials share."""
 
+import hashlib
 import multiprocessing
 import shutil
 import tempfile
@@ -12,9 +13,10 @@ from typing import Any, Literal
 
 import headrace as hr
 from headrace._suites.storage import files, notes, ownership, room, spec, user_data
-from headrace._suites.storage.boxes import clipped, shape_text
+from headrace._suites.storage.boxes import shape_text
 from headrace._suites.storage.job import Job, Json
 from headrace._suites.storage.libraries import LIBRARIES
+from headrace._suites.storage.store import Mode
 
 _MOST_CASES_PROBED = 4
 _CEILING_BYTES = range(4 << 20, (128 << 20) + 1)  # The most is larger than a processor's caches.
@@ -35,6 +37,10 @@ class Site:
     ceiling: float = 0.0
     probes: bool = False
     """Whether a trial finds out for itself what misaligned boxes cost."""
+
+    @property
+    def creation(self) -> Mode:
+        return "clone" if self.is_present_layout else "create"
 
 
 def site_of(job: Job, prepared: Json) -> Site:
@@ -62,7 +68,28 @@ def prepare(run: hr.Preparation) -> Iterator[Json]:
             for note in notes.before(job, site.kind, site.folder, site.is_empty):
                 run.note(note)
         sites = _in_a_child(lambda: _build(run, jobs, sites))
+        _name_inputs(run, jobs, sites)
         yield {_key(job): asdict(site) for job, site in zip(jobs, sites, strict=True)}
+
+
+def _name_inputs(run: hr.Preparation, jobs: list[Job], sites: list[Site]) -> None:
+    """What the arrays hold. `--folder`, and an array that the race writes to, change and are no input."""
+    arrays = {(j.content_key, str(j.tensorstore_spec)): (j, s) for j, s in zip(jobs, sites, strict=True)}
+    for job, site in arrays.values():
+        if job.data and site.copied_part:
+            with Path(site.copied_part).open("rb") as part:
+                values = hashlib.file_digest(part, "sha256").hexdigest()
+            settings = _in_a_child(partial(user_data.settings_of, job.data))
+            run.depends_on(f"{job.data} ({shape_text(job.shape)} of it)", f"{values} {settings}")
+        elif site.kind == "theirs" and site.folder and not job.overwrite:
+            run.depends_on(site.folder)
+        else:
+            run.depends_on("the seeded data", "seeded")
+    for job, site in zip(jobs, sites, strict=True):
+        if site.kind == "scratch" and site.folder:
+            run.depends_on(
+                f"the file system of {job.folder or 'TMPDIR'}", files.file_system(Path(site.folder))
+            )
 
 
 def _key(job: Job) -> str:
@@ -73,9 +100,7 @@ def _site(job: Job, scratch: Path) -> Site:
     """The one place that decides whether an array may be written."""
     if job.tensorstore_spec is None:
         part = str(scratch / f"{job.content_key}.npy") if job.data else None
-        present = user_data.layout_at(job.data) if job.data else None
-        same = present is not None and (present.format, present.codec) == (job.store_format, job.codec)
-        same = same and present is not None and clipped(present.chunks, job.shape) == job.stored_chunks
+        same = user_data.is_present_layout(job)
         if job.store == "memory":
             return Site("memory", None, part, is_present_layout=same)
         return Site("scratch", str(scratch / job.store_key), part, is_present_layout=same)
@@ -143,7 +168,7 @@ def _build(run: hr.Preparation, jobs: list[Job], sites: list[Site]) -> list[Site
         ):
             text = f"filling {job.library}'s store in chunks of {shape_text(job.stored_chunks)}"
             folder.mkdir(exist_ok=True)
-            mode: Literal["write", "create"] = "write" if site.is_empty else "create"
+            mode: Mode = "write" if site.is_empty else site.creation
             with closing(LIBRARIES[job.library].load()(replace(job, sync=False), folder, mode)) as store:
                 fill(store, job.layout, content_of(job.layout, site.copied_part), partial(run.progress, text))
             files.flush(files.files_in(folder))  # Or the kernel would write it back during a trial.

@@ -64,7 +64,7 @@ class Session:
             shutil.rmtree(self.folder)
 
     def _created(self) -> Store:
-        store = self._kind(replace(self.job, sync=False), self.folder, "create")
+        store = self._kind(replace(self.job, sync=False), self.folder, self.site.creation)
         if "read" in self.job.phases:
             fill(store, self.job.layout, self._content, self._progress)
         return store

@@ -9,7 +9,8 @@ from headrace._suites.storage.boxes import Region
 from headrace._suites.storage.job import Job
 from headrace._suites.storage.layout import Order
 
-Mode = Literal["create", "read", "write"]
+Mode = Literal["create", "clone", "read", "write"]
+"""`clone` creates an array that is stored just as `job.data` is, with all its settings."""
 
 
 class Pending(Protocol):
@@ -28,7 +29,7 @@ class Done:
 
 
 class Store(ABC):
-    """One handle on an array. Only a handle in the mode "create" or "write" can change it."""
+    """One handle on an array. A handle in the mode "read" cannot change it."""
 
     stored_order: Order = "C"
     """The buffer order that needs no transposing."""

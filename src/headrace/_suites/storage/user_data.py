@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace._suites.storage.boxes import Region, Shape, clipped, rounded_up, slabs
+from headrace._suites.storage.job import Job, Json
 from headrace._suites.storage.layout import ITEM_SIZES, METADATA, Codec, Format, Layout
 from headrace._suites.storage.libraries import need
 from headrace._suites.storage.spec import in_plain_words, layout_of
@@ -26,14 +27,40 @@ Reader = Callable[[Region], Any]
 
 @functools.cache
 def layout_at(path: Path) -> Layout:
-    """How it is stored now. A codec that the race lacks is None, and the chunks of unchunked HDF5 are ()."""
+    """How it is stored now.
+
+    Unchunked HDF5 is read by the element, so it counts as having chunks of one. A virtual dataset, which is
+    stored in other files' layouts, has no codec.
+    """
     with _opened(path) as (layout, _):
         return layout
 
 
+def is_present_layout(job: Job) -> bool:
+    """Whether a case stands for the user's array as it is stored now."""
+    return job.data is not None and replace(layout_at(job.data), shape=job.shape) == job.layout
+
+
+def metadata_for(path: Path, shape: Shape) -> tuple[str, Json]:
+    """The name and content of a Zarr or N5 array's own metadata file, with another shape."""
+    folder, driver = _array_in(path)
+    [(name, key)] = [(name, key) for name, (own, key) in METADATA.items() if own == driver]
+    return name, json.loads((folder / name).read_bytes()) | {key: list(shape)}
+
+
+def settings_of(path: Path) -> str:
+    """A text that changes with any setting of how it is stored."""
+    if not _file_of(path):
+        return json.dumps(metadata_for(path, layout_at(path).shape), sort_keys=True)
+    with hdf5_dataset(path) as dataset:
+        properties = dataset.id.get_create_plist()
+        filters = [properties.get_filter(n) for n in range(properties.get_nfilters())]
+        return repr((dataset.shape, dataset.dtype, dataset.chunks, filters))
+
+
 def part_for(layout: Layout, box: Shape) -> Shape:
     """A part of about 128 MiB, in whole chunks, that leaves the box room to move in every dimension."""
-    unit = layout.chunks or (1,) * len(box)
+    unit = layout.chunks
     part = clipped(rounded_up(box, unit), layout.shape)
     while True:
         growing = [axis for axis, size in enumerate(layout.shape) if part[axis] < size]
@@ -50,7 +77,7 @@ def copy_part(path: Path, part: Shape, target: Path, progress: Callable[[], None
     import numpy as np
 
     with _opened(path) as (layout, read):
-        unit = layout.chunks or (1,) * len(part)
+        unit = layout.chunks
         corner = [(size - side) // 2 // u * u for size, side, u in zip(layout.shape, part, unit, strict=True)]
         copy = np.lib.format.open_memmap(target, "w+", layout.dtype, part)
         zeros = 0
@@ -67,23 +94,33 @@ def copy_part(path: Path, part: Shape, target: Path, progress: Callable[[], None
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Layout, Reader]]:
-    file = next((place for place in (path, *path.parents) if place.is_file()), None)
-    if file:
-        with _hdf5(path, file) as opened:
-            yield opened
+    if _file_of(path):
+        with hdf5_dataset(path) as dataset:
+            yield _hdf5_layout(dataset), dataset.__getitem__
     elif path.is_dir():
         yield _zarr_or_n5(path)
     else:
         raise ValueError(f"--data {path}: no such file or folder")
 
 
+def _file_of(path: Path) -> Path | None:
+    """The file itself, or the one that it leads into, as file.h5/group/dataset does."""
+    return next((place for place in (path, *path.parents) if place.is_file()), None)
+
+
+def _array_in(path: Path) -> tuple[Path, str]:
+    """The folder of the one Zarr or N5 array that is there, and its driver."""
+    found = dict(_arrays_in(path, depth=3))
+    folder = Path(_only(path, sorted(map(str, found))))
+    return folder, found[folder]
+
+
 def _zarr_or_n5(path: Path) -> tuple[Layout, Reader]:
     need("tensorstore", "--data")
     import tensorstore as ts
 
-    found = dict(_arrays_in(path, depth=3))
-    folder = Path(_only(path, sorted(map(str, found))))
-    spec = {"driver": found[folder], "kvstore": {"driver": "file", "path": f"{folder}/"}}
+    folder, driver = _array_in(path)
+    spec = {"driver": driver, "kvstore": {"driver": "file", "path": f"{folder}/"}}
     with in_plain_words(f"--data {path}"):
         array = ts.open(spec, open=True, read=True).result()
     layout = layout_of(array, f"--data {path}")
@@ -93,14 +130,14 @@ def _zarr_or_n5(path: Path) -> tuple[Layout, Reader]:
         "zarr3": "zarr3-sharded" if layout.shards else "zarr3",
     }
     encoding = json.dumps(array.codec.to_json() if array.codec else None)
-    plain: Codec | None = None if any(name in encoding for name in ("bz", '"xz"')) else "raw"
+    plain: Codec = "as-is" if any(name in encoding for name in ("bz", '"xz"')) else "raw"
     codec = next((ours for name, ours in _CODECS.items() if f'"{name}"' in encoding), plain)
 
     def read(region: Region) -> Any:
         with in_plain_words(f"--data {path}"):
             return array[region].read().result()
 
-    return replace(layout, format=formats[found[folder]], codec=codec), read
+    return replace(layout, format=formats[driver], codec=codec), read
 
 
 def _arrays_in(folder: Path, depth: int) -> Iterator[tuple[Path, str]]:
@@ -118,12 +155,14 @@ def _arrays_in(folder: Path, depth: int) -> Iterator[tuple[Path, str]]:
 
 
 @contextmanager
-def _hdf5(path: Path, file: Path) -> Iterator[tuple[Layout, Reader]]:
+def hdf5_dataset(path: Path) -> Iterator[Any]:
+    """Opened to read."""
     need("h5py", "--data")
     import h5py
 
     with suppress(ImportError):
         import hdf5plugin  # noqa: F401 (it registers the filters)
+    file = _file_of(path) or path
     if not h5py.is_hdf5(file):
         raise ValueError(f"--data {file}: not an HDF5 file; for Zarr or N5, name the array's folder")
     try:
@@ -138,15 +177,22 @@ def _hdf5(path: Path, file: Path) -> Iterator[tuple[Layout, Reader]]:
                 dataset = opened[_only(path, arrays).removeprefix(str(file))]
             if dataset.dtype.name not in ITEM_SIZES or not dataset.shape or not dataset.size:
                 raise ValueError(f"--data {path}: the race needs an array of numbers, not {dataset}")
-            properties = dataset.id.get_create_plist()
-            filters = {
-                properties.get_filter(n)[0] for n in range(properties.get_nfilters())
-            } - _HDF5_NOT_CODECS
-            codec = _HDF5_FILTERS.get(filters.pop()) if filters else "raw"
-            layout = Layout(dataset.shape, dataset.dtype.name, dataset.chunks or (), None, "hdf5", codec)
-            yield layout, dataset.__getitem__
+            yield dataset
     except OSError as error:
         raise ValueError(f"--data {path}: {error}") from None
+
+
+def _hdf5_layout(dataset: Any) -> Layout:
+    properties = dataset.id.get_create_plist()
+    filters = {properties.get_filter(n)[0] for n in range(properties.get_nfilters())} - _HDF5_NOT_CODECS
+    codec: Codec | None = "as-is"
+    if dataset.is_virtual:
+        codec = None
+    elif dataset.chunks and len(filters) <= 1:
+        codec = _HDF5_FILTERS.get(filters.pop(), "as-is") if filters else "raw"
+    return Layout(
+        dataset.shape, dataset.dtype.name, dataset.chunks or (1,) * dataset.ndim, None, "hdf5", codec
+    )
 
 
 def _only(path: Path, arrays: list[str]) -> str:

@@ -16,7 +16,7 @@ def wrong_elements(
     Every write put `written` in its region. Writes in flight together may land in any order, so an element
     is right if any write that covers it gave it that value; one that none covers must be as it was `before`.
     """
-    if found.shape != before.shape or found.dtype != before.dtype:
+    if found.shape != before.shape or found.dtype.name != before.dtype.name:
         return int(before.size)
     covered, right = np.zeros(found.shape, bool), np.zeros(found.shape, bool)
     seen = set()

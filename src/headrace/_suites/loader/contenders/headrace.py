@@ -28,6 +28,7 @@ class HeadraceFeed(Feed):
             shuffle=job.train,
             seed=job.seed,
             workers=job.workers,
+            world_size=1,
             device="cuda" if self.on_gpu else "cpu",
             decoder=self.decoder,
         )

@@ -1,6 +1,6 @@
 """Chooses the pictures to race on, and leaves out the files that would stop a contender."""
 
-import os
+import errno
 import random
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +8,15 @@ from dataclasses import dataclass
 
 from PIL import Image
 
+from headrace._machine import usable_cores
 from headrace._suites.loader.data.dataset import ALPHA_WEBP, CMYK_JPEG, JPEG
 from headrace._suites.loader.data.sources import File
 
 # ImageNet has a PNG and some CMYK files among its JPEGs. A few strays should not cost a contender its row.
 _MOSTLY_JPEG = 0.9
 _BROKEN = "unreadable"
+_DEEP = "deep grey or float"  # The rivals clip these to white, so no two contenders would do the same work.
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,12 @@ def choose(
     order = random.Random(0).sample(files, len(files))
     seen: list[Picture] = []
     usable: list[Picture] = []
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         while len(usable) < samples and len(seen) < len(order):
             for picture in pool.map(_inspect, order[len(seen) : len(seen) + samples - len(usable)]):
                 seen.append(picture)
                 progress("checking the images")
-            readable = [picture for picture in seen if picture.format != _BROKEN]
+            readable = [picture for picture in seen if picture.format not in (_BROKEN, _DEEP)]
             plain = [picture for picture in readable if picture.format == JPEG]
             usable = plain if len(plain) >= _MOSTLY_JPEG * len(readable) else readable
     formats = {picture.format for picture in usable}
@@ -56,7 +59,9 @@ def _inspect(file: File) -> Picture:
             picture = Picture(file, _format(image), image.mode, pixels, nbytes, min(image.size))
             image.draft(None, (1, 1))  # A JPEG is still walked to its end, but at an eighth of its size.
             image.load()
-    except Exception:  # Pillow's decoders raise errors of many kinds on a damaged file.
+    except Exception as error:  # Pillow's decoders raise errors of many kinds on a damaged file.
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno in _SHORTAGES):
+            raise
         return Picture(file, _BROKEN)
     return picture
 
@@ -64,6 +69,8 @@ def _inspect(file: File) -> Picture:
 def _format(image: Image.Image) -> str:
     if image.format in ("JPEG", "MPO"):  # Cameras write MPO: a JPEG with previews appended.
         return CMYK_JPEG if image.mode == "CMYK" else JPEG
+    if image.mode.startswith(("I", "F")):
+        return _DEEP
     if getattr(image, "is_animated", False):
         return f"animated {image.format}"
     if (image.format, image.mode) == ("WEBP", "RGBA"):

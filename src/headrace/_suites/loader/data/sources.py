@@ -15,6 +15,7 @@ import headrace as hr
 from headrace._suites.loader.data import WHAT_TO_GIVE, synthetic
 
 _SYNTHETIC_CLASSES = 100
+_FIELDS = ("key", "label", "encoded")
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 
@@ -57,7 +58,7 @@ def _generate(run: hr.Preparation, count: int, scratch: Path) -> list[File]:
 def _list_folder(folder: Path) -> list[File]:
     """Through the Loader, so that the race and it agree on what a sample is."""
     try:
-        with hr.Loader(folder, fields=("key", "label"), batch_size=4096) as listing:
+        with hr.Loader(folder, fields=("key", "label"), batch_size=4096, world_size=1) as listing:
             return [
                 File(key, folder / key, int(label))
                 for keys, labels in listing
@@ -71,7 +72,7 @@ def _stream(run: hr.Preparation, data: Path | str, wanted: int, scratch: Path) -
     """The start of a shuffled epoch, so that only a small part of a large data set is fetched."""
     files: list[File] = []
     try:
-        with hr.Loader(data, fields=("key", "label", "encoded"), batch_size=1, shuffle=True) as loader:
+        with hr.Loader(data, fields=_FIELDS, batch_size=1, shuffle=True, world_size=1) as loader:
             for [key], [label], [content] in islice(loader, wanted):
                 path = scratch / f"member-{len(files)}{_suffix_of(content)}"
                 path.write_bytes(content)
@@ -109,7 +110,7 @@ def _choose_members(
     try:
         with tarfile.open(archive) as tar:
             plain = isinstance(tar.fileobj, io.BufferedReader)
-        loader = hr.Loader(archive, fields=("key", "label", "encoded"), batch_size=1, shuffle=plain)
+        loader = hr.Loader(archive, fields=_FIELDS, batch_size=1, shuffle=plain, world_size=1)
     except (hr.SampleError, tarfile.TarError, EOFError, zlib.error):
         raise refusal from None
     except ValueError:

@@ -1,5 +1,6 @@
 """Lays out a workload's samples in the run's scratch folder, and says in the run's notes what they are."""
 
+import hashlib
 import itertools
 import os
 import tarfile
@@ -29,10 +30,11 @@ def stage(
         pictures, left_out = choose(files, samples, run.progress)
         if not pictures:
             raise ValueError(
-                f"--data {data}: Pillow can read none of its files, such as {files[0].name}; "
-                "check that they are whole images"
+                f"--data {data}: none of its files can be raced, with {_kinds(left_out)}; "
+                "check that they are whole images of 8 bits"
             )
         run.note(_describe(data, samples, pictures))
+        run.depends_on(f"{data or 'the synthetic data'} ({samples:,} samples)", _digest(run, pictures))
         if left_out:
             run.note(_describe_left_out(data, left_out))
 
@@ -57,6 +59,15 @@ def stage(
             f"cannot lay out the samples: {error}; check --data, lower --samples or set TMPDIR"
         ) from None
     return dataset, probes
+
+
+def _digest(run: hr.Preparation, pictures: list[Picture]) -> str:
+    """Of the very files and labels that are raced, wherever they came from."""
+    digest = hashlib.sha256()
+    for picture in pictures:
+        digest.update(f"{picture.file.label} {picture.nbytes} ".encode() + picture.file.path.read_bytes())
+        run.progress("checking the images")
+    return digest.hexdigest()
 
 
 def _link(folder: Path, samples: list[tuple[Picture, int]]) -> Dataset:
@@ -101,6 +112,12 @@ def _describe(data: Path | str | None, samples: int, pictures: list[Picture]) ->
 
 
 def _describe_left_out(data: Path | str | None, pictures: list[Picture]) -> str:
+    source = data.name if isinstance(data, Path) else data or "the synthetic data"
+    return f"Left out of {source} for all contenders, since not all can read them: {_kinds(pictures)}."
+
+
+def _kinds(pictures: list[Picture]) -> str:
+    """How many there are of each format, with an example."""
     names: dict[str, list[str]] = {}
     for picture in pictures:
         names.setdefault(picture.format, []).append(picture.file.name)
@@ -108,5 +125,4 @@ def _describe_left_out(data: Path | str | None, pictures: list[Picture]) -> str:
         f"{len(files):,} {kind} ({min(files)}{', …' if len(files) > 1 else ''})"
         for kind, files in sorted(names.items())
     ]
-    source = data.name if isinstance(data, Path) else data or "the synthetic data"
-    return f"Left out of {source} for all contenders, since not all can read them: {'; '.join(kinds)}."
+    return "; ".join(kinds)

@@ -20,6 +20,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
+from headrace._machine import usable_cores
+
 _Value = TypeVar("_Value")
 
 DISTINCT_PICTURES = 512
@@ -49,7 +51,7 @@ def generate(folder: Path, count: int, progress: Callable[[str], None]) -> list[
     folder.mkdir(parents=True, exist_ok=True)
     files = [folder / f"{number:04d}.jpg" for number in range(count)]
     missing = [number for number, file in enumerate(files) if not (file.exists() and file.stat().st_size)]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         for _ in pool.map(lambda number: _publish(files[number], photo(number)), missing):
             progress("generating synthetic photos")
     return files

@@ -1,15 +1,16 @@
 """h5py. A lock lets one call into HDF5 at a time, so one operation is in flight."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from headrace._suites.storage import files
+from headrace._suites.storage import files, user_data
 from headrace._suites.storage import layout as settings
-from headrace._suites.storage.boxes import Region
+from headrace._suites.storage.boxes import Region, Shape
 from headrace._suites.storage.job import Job
 from headrace._suites.storage.layout import Layout, Order
 from headrace._suites.storage.store import Done, Mode, Pending, Store
@@ -30,11 +31,18 @@ class H5py(Store):
                 "rdcc_nslots": min(held * _SLOTS_PER_CHUNK, _MOST_SLOTS) + 521,
             }
         self._path = (folder or Path(f"in-memory-{id(self)}")) / "array.h5"
-        self._file = h5py.File(self._path, {"create": "x", "read": "r", "write": "r+"}[mode], **options)
+        self._file = h5py.File(self._path, {"read": "r", "write": "r+"}.get(mode, "x"), **options)
         if mode == "create":
             self._array = self._file.create_dataset(
-                _NAME, layout.shape, layout.dtype, chunks=layout.chunks, **filters
+                _NAME,
+                layout.shape,
+                layout.dtype,
+                chunks=layout.chunks,
+                maxshape=_limits(layout.shape, layout.chunks),
+                **filters,
             )
+        elif mode == "clone" and job.data:
+            self._array = _clone(job.data, self._file, layout.shape)
         else:
             self._array = self._file[_NAME]
 
@@ -59,7 +67,29 @@ class H5py(Store):
         self._file.close()
 
 
+def _clone(path: Path, file: Any, shape: Shape) -> Any:
+    """An empty dataset with the type, chunks and filters of the user's."""
+    with user_data.hdf5_dataset(path) as theirs:
+        if not theirs.chunks:  # Its properties may name external files, which must not be written.
+            return file.create_dataset(_NAME, shape, theirs.dtype)
+        limits = _limits(shape, theirs.chunks) or shape
+        space = h5py.h5s.create_simple(shape, tuple(limit or h5py.h5s.UNLIMITED for limit in limits))
+        properties = theirs.id.get_create_plist()
+        h5py.h5d.create(file.id, _NAME.encode(), theirs.id.get_type().copy(), space, dcpl=properties).close()
+    return file[_NAME]
+
+
+def _limits(shape: Shape, chunks: Shape) -> tuple[int | None, ...] | None:
+    """HDF5 lets a chunk be longer than the array only where the array may grow."""
+    limits = tuple(None if chunk > size else size for size, chunk in zip(shape, chunks, strict=True))
+    return None if limits == shape else limits
+
+
 def _filters(layout: Layout) -> dict[str, Any]:
+    if layout.codec == "as-is":
+        with suppress(ImportError):
+            import hdf5plugin  # It registers the filters.
+        return {}
     if layout.codec == "raw":
         return {}
     if layout.codec == "gzip":

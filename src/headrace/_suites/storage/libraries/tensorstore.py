@@ -7,12 +7,14 @@ import numpy as np
 import tensorstore as ts
 
 from headrace._suites.storage import layout as settings
+from headrace._suites.storage import user_data
 from headrace._suites.storage.boxes import Region
 from headrace._suites.storage.job import Job, Json
-from headrace._suites.storage.layout import Layout, Order
+from headrace._suites.storage.layout import Format, Layout, Order
 from headrace._suites.storage.spec import defused
 from headrace._suites.storage.store import Mode, Pending, Store
 
+_DRIVERS: dict[Format | None, str] = {"n5": "n5", "zarr2": "zarr"}
 _FIGURES = ("value", "count", "mean", "max_value")
 
 
@@ -24,11 +26,12 @@ class TensorStore(Store):
         flagged: Json = {"file_io_sync": bool(job.sync)}
         if job.cache_size is not None:
             flagged["cache_pool"] = {"total_bytes_limit": job.cache_size}
-        spec = defused(job.tensorstore_spec, *flagged) if job.tensorstore_spec else _spec(job.layout, folder)
+        spec = defused(job.tensorstore_spec, *flagged) if job.tensorstore_spec else _spec(job, folder, mode)
+        creates = mode in ("create", "clone")
         array = ts.open(
             spec,
-            open=mode != "create",
-            create=mode == "create",
+            open=not creates,
+            create=creates,
             read=True,
             write=mode != "read",
             context=ts.Context((job.context_spec or {}) | flagged),
@@ -71,18 +74,25 @@ class TensorStore(Store):
         return totals
 
 
-def _spec(layout: Layout, folder: Path | None) -> Json:
+def _spec(job: Job, folder: Path | None, mode: Mode) -> Json:
     kvstore = {"driver": "file", "path": f"{folder}/"} if folder else {"driver": "memory"}
+    spec: Json = {"driver": _DRIVERS.get(job.store_format, "zarr3"), "kvstore": kvstore}
+    if mode == "clone" and job.data:
+        return spec | {"metadata": user_data.metadata_for(job.data, job.shape)[1]}
+    return spec | {"metadata": _metadata(job.layout)} if mode == "create" else spec
+
+
+def _metadata(layout: Layout) -> Json:
     options = _codec_options(layout)
     metadata: Json
     if layout.format == "n5":
         metadata = {"dimensions": layout.shape, "blockSize": layout.chunks, "dataType": layout.dtype}
         metadata["compression"] = {"type": layout.codec, **options}
-        return {"driver": "n5", "kvstore": kvstore, "metadata": metadata}
+        return metadata
     if layout.format == "zarr2":
         metadata = {"shape": layout.shape, "chunks": layout.chunks, "dtype": np.dtype(layout.dtype).str}
         metadata["compressor"] = {"id": layout.codec, **options} if options else None
-        return {"driver": "zarr", "kvstore": kvstore, "metadata": metadata}
+        return metadata
     if layout.codec == "blosc":
         options |= {"shuffle": settings.BLOSC_SHUFFLES[layout.blosc_shuffle], "typesize": layout.itemsize}
     codecs: list[Json] = [{"name": "bytes", "configuration": {"endian": "little"}}]
@@ -92,8 +102,7 @@ def _spec(layout: Layout, folder: Path | None) -> Json:
             {"name": "sharding_indexed", "configuration": {"chunk_shape": layout.chunks, "codecs": codecs}}
         ]
     grid = {"name": "regular", "configuration": {"chunk_shape": layout.write_unit}}
-    metadata = {"shape": layout.shape, "data_type": layout.dtype, "chunk_grid": grid, "codecs": codecs}
-    return {"driver": "zarr3", "kvstore": kvstore, "metadata": metadata}
+    return {"shape": layout.shape, "data_type": layout.dtype, "chunk_grid": grid, "codecs": codecs}
 
 
 def _codec_options(layout: Layout) -> Json:

@@ -1,6 +1,7 @@
 """zarr-python. Its calls block, so operations in flight are threads, as they are under Dask."""
 
 import itertools
+import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import Any, ClassVar
 import numcodecs
 import numpy as np
 import zarr
+from zarr.buffer import default_buffer_prototype
 from zarr.codecs import BloscCodec, GzipCodec, ZstdCodec
 from zarr.storage import LocalStore, MemoryStore
 
-from headrace._suites.storage import files
+from headrace._suites.storage import files, user_data
 from headrace._suites.storage import layout as settings
 from headrace._suites.storage.boxes import Region, chunks_under
 from headrace._suites.storage.job import Job
@@ -30,6 +32,13 @@ class Zarr(Store):
         self._threads = ThreadPoolExecutor(job.in_flight)
         self._memory: dict[str, Any] = {}
         store = LocalStore(folder, read_only=mode == "read") if folder else MemoryStore(self._memory)
+        if mode == "clone" and job.data:
+            name, metadata = user_data.metadata_for(job.data, job.shape)
+            content = json.dumps(metadata).encode()
+            if folder:
+                (folder / name).write_bytes(content)
+            else:
+                self._memory[name] = default_buffer_prototype().buffer.from_bytes(content)
         with zarr.config.set(self.CONFIG):
             if mode == "create":
                 self._array = zarr.create_array(

@@ -1,0 +1,75 @@
+"""What a worker says and prints, made fit to keep: first without its secrets, and then of bounded length.
+
+In the other order, a cut could leave half of a secret, which nothing would recognise.
+"""
+
+import codecs
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from headrace._results.redaction import Redactor
+
+KEPT_OUTPUT = 4000
+
+_LONGEST_FAILURE = 400
+_LONGEST_LINE = 1 << 16
+
+
+def redacted(message: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
+    """Its texts and names. What only travels on to other workers, such as a prepared value, stays whole."""
+    message = dict(message)
+    for key in message.keys() & {"reason", "detail", "text"}:
+        message[key] = redactor.text(message[key])
+    for key in message.keys() & {"notes", "caveats", "paragraphs"}:
+        message[key] = list(map(redactor.text, message[key]))
+    for key in message.keys() & {"metrics", "phases", "inputs"}:
+        message[key] = {redactor.name(name): redactor.value(each) for name, each in message[key].items()}
+    for key in message.keys() & {"name", "unit", "measurements"}:
+        message[key] = redactor.value(message[key])
+    for benchmark in message.get("benchmarks", ()):
+        for case in benchmark.get("cases", ()):
+            case["skip"] = case["skip"] and redactor.text(case["skip"])
+        for contender in benchmark.get("contenders", ()):
+            contender["missing"] = contender["missing"] and redactor.text(contender["missing"])
+    if "detail" in message:
+        message["reason"] = _shortened(message["reason"])
+    return message
+
+
+def _shortened(failure: str) -> str:
+    """The start of an exception's text, and the place that ends it."""
+    place = re.search(r" \([^()]+:\d+\)$", failure)
+    text = failure[: place.start()] if place else failure
+    return failure if len(text) <= _LONGEST_FAILURE else f"{text[:_LONGEST_FAILURE]}…{failure[len(text) :]}"
+
+
+class Printout:
+    """A worker's stderr and stdout. It takes whole lines, since a read may end in the middle of a secret."""
+
+    def __init__(self, redact: Callable[[str], str], show: bool) -> None:
+        self._redact, self._show = redact, show
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+        self._unfinished = self._kept = ""
+
+    def add(self, data: bytes) -> None:
+        text = self._unfinished + self._decoder.decode(data)
+        end = max(text.rfind("\n"), text.rfind("\r")) + 1
+        if len(text) - end > _LONGEST_LINE:
+            text = self._redact(text)
+            end = max(0, len(text) - KEPT_OUTPUT)
+        self._unfinished = text[end:]
+        self._pass_on(text[:end])
+
+    def flush(self) -> str:
+        """Take the last line as it is, and give the end of all that was printed."""
+        self._pass_on(self._unfinished)
+        self._unfinished = ""
+        return self._redact(self._kept)[-KEPT_OUTPUT:].strip()
+
+    def _pass_on(self, text: str) -> None:
+        # Redacted only when it is wanted, so that a trial that prints much costs its monitor little.
+        self._kept = (self._kept + text)[-_LONGEST_LINE:]
+        if self._show and text:
+            sys.stderr.write(self._redact(text))
