@@ -7,15 +7,21 @@ ended. A SimpleQueue and a bare lock are written in C, and no signal comes betwe
 import atexit
 import os
 import threading
+import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 _Result = TypeVar("_Result")
 
 _running: dict[threading.Thread, "_Crew"] = {}
+_on_network: set[threading.Thread] = set()
 _exiting = False
+
+_POLL_SECONDS = 0.1
+_NETWORK_GRACE_SECONDS = 1.0
 
 
 def interrupted() -> BaseException:
@@ -28,6 +34,25 @@ def is_ending() -> bool:
     """Whether this is one of these threads, and has been told to end."""
     crew = _running.get(threading.current_thread())
     return crew is not None and crew.closed
+
+
+@contextmanager
+def on_network() -> Iterator[None]:
+    """Marks work that a silent server can hold up, and that is safe to leave behind.
+
+    Closing and exit wait only briefly for a thread that is in it. The thread ends when its call returns.
+    """
+    thread, is_nested = threading.current_thread(), is_on_network()
+    try:
+        _on_network.add(thread)
+        yield
+    finally:
+        if not is_nested:
+            _on_network.discard(thread)
+
+
+def is_on_network() -> bool:
+    return threading.current_thread() in _on_network
 
 
 class Task(Generic[_Result]):
@@ -57,6 +82,7 @@ class _Crew:
         self.tasks: SimpleQueue[Task[Any] | None] = SimpleQueue()
         self.process = os.getpid()
         self.closed = False
+        self._grace_ends = 0.0
         self.threads = [
             threading.Thread(target=self._serve, name=f"{name}_{i}", daemon=True) for i in range(count)
         ]
@@ -64,11 +90,15 @@ class _Crew:
     def stop(self, wait: bool) -> None:
         if self.process != os.getpid():
             return
-        self.closed = True
+        if not self.closed:
+            self._grace_ends, self.closed = time.monotonic() + _NETWORK_GRACE_SECONDS, True
         self.tasks.put(None)
         if wait and threading.current_thread() not in self.threads:
-            for thread in filter(threading.Thread.is_alive, self.threads):
-                thread.join()
+            for thread in self.threads:
+                while thread.is_alive() and (
+                    thread not in _on_network or time.monotonic() < self._grace_ends
+                ):
+                    thread.join(_POLL_SECONDS)
 
     def _serve(self) -> None:
         _running[threading.current_thread()] = self
@@ -108,7 +138,9 @@ class Threads:
         """Once for each task."""
         if not self.is_open:
             raise interrupted()
-        task.done.acquire()
+        while not task.done.acquire(timeout=_POLL_SECONDS):
+            if self._crew.closed and not _on_network.isdisjoint(self._crew.threads):
+                raise interrupted()  # The task may be, or be queued behind, one that is left behind.
         try:
             if task.error:
                 raise task.error

@@ -17,6 +17,7 @@ from types import SimpleNamespace
 from urllib.parse import unquote
 
 import pytest
+from botocore.session import Session
 
 ROOT = Path(__file__).parents[3]
 
@@ -24,8 +25,9 @@ ROOT = Path(__file__).parents[3]
 @pytest.fixture(autouse=True)
 def no_credentials(monkeypatch, tmp_path):
     """Those of whoever runs the tests must not be found."""
-    for name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_"))]:
+    for name in [name for name in os.environ if re.match("(?i)AWS_|GOOGLE_|.*_proxy$", name)]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("HOME", str(tmp_path))
 
 
@@ -47,8 +49,14 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         server, path = self.server, self.server.root / unquote(self.path[1:].partition("?")[0])
-        server.requests.append(SimpleNamespace(command=self.command, path=self.path, headers=self.headers))
+        self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        server.requests.append(
+            SimpleNamespace(command=self.command, path=self.path, headers=self.headers, body=self.body)
+        )
         fault = server.fault(self)
+        if isinstance(fault, tuple):
+            self.reply(*fault)
+            return
         if isinstance(fault, int) or not path.is_file():
             self.send_error(fault or 404, explain=f"{self.path} {self.headers}")
             return
@@ -75,11 +83,19 @@ class Handler(BaseHTTPRequestHandler):
             time.sleep(1 if fault == "stall" else 0)
             self.close_connection = bool(fault)
 
-    do_GET = do_HEAD = answer  # noqa: N815
+    def reply(self, status, headers, body=""):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body.encode() if isinstance(body, str) else body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = answer  # noqa: N815
 
 
 class Web(ThreadingHTTPServer):
-    """`fault` gives each request None, a status, "drop" or "stall"."""
+    """`fault` gives each request None, a status, "drop", "stall", or a status, headers and a body."""
 
     request_queue_size = 128
 
@@ -101,12 +117,22 @@ class Web(ThreadingHTTPServer):
         return f"{self.url}/{path.name}/" + (f"{{{','.join(names)}}}" if names[1:] else names[0])
 
 
-@pytest.fixture
-def web(tmp_path_factory):
-    with Web(tmp_path_factory.mktemp("served")) as server:
+def serving(root):
+    with Web(root) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def web(tmp_path_factory):
+    yield from serving(tmp_path_factory.mktemp("served"))
+
+
+@pytest.fixture
+def other_web(web):
+    """Another party, with the same files."""
+    yield from serving(web.root)
 
 
 class Minio:
@@ -117,31 +143,16 @@ class Minio:
     def __init__(self, url):
         self.url = url
         self.options = {"endpoint": url, "access_key_id": self.KEY, "secret_access_key": self.SECRET}
-
-    def request(self, path, body=""):
-        signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{self.KEY}:{self.SECRET}"]
-        unsigned_body = ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "--data-binary", body]
-        command = [
-            "curl",
-            "-sSf",
-            "--retry",
-            "20",
-            "--retry-delay",
-            "1",
-            "-X",
-            "PUT",
-            *signing,
-            *unsigned_body,
-        ]
-        subprocess.run([*command, f"{self.url}/{path}"], check=True)
+        self.client = Session().create_client(
+            "s3", "us-east-1", endpoint_url=url, aws_access_key_id=self.KEY, aws_secret_access_key=self.SECRET
+        )
 
     def publish(self, path, bucket="private"):
         """The URL of a copy of the folder."""
-        from obstore.store import S3Store
-
-        store = S3Store(bucket, **self.options, client_options={"allow_http": True})
         for file in filter(Path.is_file, path.rglob("*")):
-            store.put(str(file.relative_to(path.parent)), file)
+            self.client.put_object(
+                Bucket=bucket, Key=str(file.relative_to(path.parent)), Body=file.read_bytes()
+            )
         return f"s3://{bucket}/{path.name}"
 
 
@@ -166,11 +177,11 @@ def minio(tmp_path_factory):
                 ):
                     break
                 time.sleep(0.05)
-            server.request("private")
-            server.request("public")
-            server.request(
-                "public?policy=",
-                '{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*", '
+            server.client.create_bucket(Bucket="private")
+            server.client.create_bucket(Bucket="public")
+            server.client.put_bucket_policy(
+                Bucket="public",
+                Policy='{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": "*", '
                 '"Action": ["s3:GetObject", "s3:ListBucket"], "Resource": "arn:aws:s3:::public*"}]}',
             )
             yield server

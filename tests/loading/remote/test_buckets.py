@@ -61,6 +61,12 @@ def test_credentials_come_from_the_environment_or_a_profile(minio, numbered, mon
     assert labels(Loader(url)) == list(range(5))
 
 
+def test_a_listing_goes_on_past_its_first_page(minio, numbered, monkeypatch):
+    url = minio.publish(numbered(7, per_shard=1))
+    monkeypatch.setattr("headrace._loading.remote.server._KEYS_PER_PAGE", 2)
+    assert labels(Loader(url, storage_options=minio.options)) == list(range(7))
+
+
 @pytest.mark.parametrize("scheme", ["s3", "gs"])
 def test_without_credentials_requests_are_unsigned(minio, numbered, scheme):
     public, private = (minio.publish(numbered(9), b).replace("s3", scheme, 1) for b in ("public", "private"))

@@ -111,8 +111,8 @@ def test_urls_that_cannot_work_are_refused_without_a_request(url, message):
 
 
 def test_a_missing_extra_gives_the_install_command(monkeypatch, web):
-    monkeypatch.setitem(sys.modules, "obstore", None)
-    with pytest.raises(ImportError, match="`pip install obstore`"):
+    monkeypatch.setitem(sys.modules, "urllib3", None)
+    with pytest.raises(ImportError, match="`pip install urllib3`"):
         Loader(f"{web.url}/a.tar")
 
 
@@ -140,19 +140,20 @@ def test_any_range_and_any_seek_gives_the_files_bytes(web, tmp_path, has_ranges,
             assert opened.read(size) == file.read(start, start + size) == content[start : start + size]
 
 
-def test_a_forked_child_gets_an_error_and_does_not_hang(web, numbered):
+def test_a_forked_child_reads_beside_its_parent(web, numbered):
     script = """if True:
         import os, sys, signal, headrace
         loader = headrace.Loader(sys.argv[1], fields=("txt",))
-        if not os.fork():
-            signal.alarm(20)
-            list(loader)
-        os.wait()
+        list(loader)
+        child = os.fork()
+        signal.alarm(20)
+        os.write(1, "".join(*next(iter(loader))).encode())
+        if child:
+            os.wait()
     """
-    done = subprocess.run(
-        [sys.executable, "-c", script, web.publish(numbered(8))], capture_output=True, check=True
+    assert (
+        subprocess.check_output([sys.executable, "-c", script, web.publish(numbered(8))]) == b"01234567" * 2
     )
-    assert b'start it with "spawn"' in done.stderr
 
 
 def cached_bytes(folder):

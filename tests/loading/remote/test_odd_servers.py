@@ -77,16 +77,8 @@ def test_an_answer_that_is_longer_than_its_range_is_an_error(web, numbered):
 
 
 def test_redirects_are_followed_and_compression_is_told_by_content(web, numbered):
-    def fault(request):
-        if request.path == "/a.tar":
-            request.send_response(302)
-            request.send_header("Location", "/b.tar")
-            request.send_header("Content-Length", "0")
-            request.send_header("Connection", "close")
-            request.end_headers()
-            raise ConnectionResetError
-
-    shard, web.fault = numbered(4) / "shard-000.tar", fault
+    shard = numbered(4) / "shard-000.tar"
+    web.fault = lambda request: (302, {"Location": "/b.tar"}) if request.path == "/a.tar" else None
     (web.root / "b.tar").write_bytes(gzip.compress(shard.read_bytes()))
     assert samples(f"{web.url}/a.tar") == samples(shard)
 

@@ -124,6 +124,23 @@ def test_a_wrong_manifest_is_an_error(web, numbered, manifest, message):
         list(Loader(web.publish(numbered(4)), manifest=manifest, on_error="skip"))
 
 
+@pytest.mark.parametrize("wrong", range(3))
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.parametrize("drop_last", [False, True])
+def test_a_count_that_is_too_low_is_found_in_any_shard(web, numbered, wrong, count, drop_last):
+    manifest = {f"shard-00{n}.tar": count if n == wrong else 4 for n in range(3)}
+    with pytest.raises(ValueError, match=f"shard-00{wrong}.tar: the manifest gives it {count} samples"):
+        list(Loader(web.publish(numbered(12)), manifest=manifest, batch_size=4, drop_last=drop_last))
+
+
+def test_an_empty_shard_may_have_a_count_of_0(web, numbered):
+    shards = numbered(4)
+    tarfile.open(shards / "shard-001.tar", "w").close()
+    (shards / "shard-002.tar").touch()
+    manifest = {"shard-000.tar": 4, "shard-001.tar": 0, "shard-002.tar": 0}
+    assert keys(Loader(web.publish(shards), fields=("key",), manifest=manifest)) == list("0123")
+
+
 @pytest.mark.parametrize("bad", [(), range(4, 12)])
 def test_ranks_get_equal_batches_and_all_samples(web, numbered, bad):
     url = web.publish(numbered(22, bad=bad))

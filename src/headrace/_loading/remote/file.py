@@ -4,21 +4,22 @@ import hashlib
 import io
 import os
 import posixpath
-import tempfile
-import threading
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import IO, BinaryIO
+from functools import partial
+from typing import BinaryIO
 
+from headrace._loading.remote.answers import OVERLONG, Version
 from headrace._loading.remote.cache import Cache
-from headrace._loading.remote.failures import RemoteError, fault_of
+from headrace._loading.remote.failures import RemoteError, RemoteNotFoundError, RequestError
 from headrace._loading.remote.read_ahead import BLOCK_BYTES, SeekableReader, Sequel
-from headrace._loading.remote.server import Server, Stop, Version
+from headrace._loading.remote.server import Server, Stop
+from headrace._loading.remote.spool import Spool
 from headrace._loading.remote.urls import Url
 from headrace._loading.runtime import Runtime
-from headrace._loading.threads import interrupted, is_ending
+from headrace._loading.threads import interrupted, is_ending, on_network
 
-_CHUNK_BYTES = 1 << 17
+_CHUNK_BYTES = 1 << 18
 
 
 @dataclass
@@ -27,13 +28,12 @@ class Resources:
 
     cache: Cache | None
     runtime: Runtime = field(default_factory=Runtime)
-    spool: IO[bytes] | None = None
-    """Copies of the files that are read at random from a server without range requests, end to end."""
-    spooling: threading.Lock = field(default_factory=threading.Lock)
+    spools: dict[int, Spool] = field(default_factory=dict)
+    """By process, since a forked child must not write to its parent's."""
 
 
 class RemoteFile:
-    __slots__ = ("_resources", "_server", "_spooled_at", "_url", "key", "version")
+    __slots__ = ("_resources", "_server", "_url", "key", "version")
 
     def __init__(
         self, url: Url, key: str, server: Server, resources: Resources, version: Version | None
@@ -43,7 +43,6 @@ class RemoteFile:
         self.version = version
         """As it was first seen."""
         self._url, self._server, self._resources = url, server, resources
-        self._spooled_at: int | None = None
 
     @property
     def name(self) -> str:
@@ -62,13 +61,21 @@ class RemoteFile:
     def look(self) -> Version:
         """Asks the server, unless the version is known."""
         if self.version is None:
-            server, url = self._server, self._url
-            self.version = server.persist(url, lambda: server.head(url) or server.get(url, 0, 1, 1).version)
+            self.version = self._server.persist(self._url, partial(self._server.look, self._url))
         return self.version
+
+    def exists(self) -> bool:
+        """Always asks the server."""
+        try:
+            self._server.persist(self._url, partial(self._server.look, self._url))
+        except RemoteNotFoundError:
+            return False
+        return True
 
     def open(self) -> BinaryIO:
         return io.BufferedReader(SeekableReader(self, self._resources.runtime))
 
+    @on_network()
     def read(self, start: int, stop: int) -> bytes:
         stop = min(stop, self.size)
         if start >= stop:
@@ -81,6 +88,7 @@ class RemoteFile:
             return blocks[start - first * BLOCK_BYTES : stop - first * BLOCK_BYTES]
         return b"".join(self._range(start, stop, self._is_closed))
 
+    @on_network()
     def block(self, number: int, stop: Stop, stream: Sequel | None = None) -> list[bytes]:
         """In chunks. A `stream` serves a reader that only goes forwards, where the server has no ranges."""
         cache, start = self._resources.cache, number * BLOCK_BYTES
@@ -99,33 +107,32 @@ class RemoteFile:
 
     def chunks(self, start: int, end: int | None, stop: Stop) -> Generator[bytes, None, None]:
         """From `start` to `end`, or to the file's. After a failure it goes on where it stopped."""
-        failures, chunk_bytes = 0, _CHUNK_BYTES
+        failures = 0
         while True:
-            if stop():
-                raise interrupted()
+            self._server.await_turn(stop)
             try:
-                answer = self._server.get(self._url, start, end, chunk_bytes)
-                size = self._check(answer.version)
-                at, end = answer.start, size if end is None else min(end, size)
-                for chunk in answer.chunks if start < end else ():
-                    if stop():
-                        raise interrupted()
-                    if (at := at + len(chunk)) > answer.stop:  # So these may be any bytes.
-                        raise RemoteError(f"{self.name}: the server sent more than the range that it named")
-                    if new := chunk[start - (at - len(chunk)) : max(end - (at - len(chunk)), 0)]:
-                        start, failures = start + len(new), 0
-                        yield new
-                    if start >= end and at < size and not self.has_ranges:
-                        return
-                if start >= end:
+                with self._server.get(self._url, start, end) as answer:
+                    size = self._check(answer.version)
+                    at, end = answer.start, size if end is None else min(end, size)
+                    while start < end and (chunk := answer.read(_CHUNK_BYTES)):
+                        if stop():
+                            raise interrupted()
+                        first, at = at, at + len(chunk)
+                        if at > answer.stop:  # So these may be any bytes.
+                            raise RequestError(OVERLONG)
+                        if new := chunk[start - first : end - first]:
+                            start, failures = start + len(new), 0
+                            yield new
+                    if start < end:
+                        raise RequestError("the answer ended early", passing=True)
+                    if at == answer.stop and answer.read(1):
+                        raise RequestError(OVERLONG)
                     return
-                raise EOFError
-            except RemoteError:
-                raise
-            except self._server.errors as error:
-                # What a broken answer has sent of a chunk is lost, so from now on none is collected.
-                fault, failures, chunk_bytes = fault_of(error), failures + 1, 1
-            self._server.recover(self.name, fault, failures, stop)
+            except RequestError as error:
+                failure, failures = error.with_traceback(None), failures + 1
+            if failure.passing and end is not None and start >= end:
+                return
+            self._server.recover(self.name, failure, failures, stop)
 
     def beside(self, extension: str) -> "RemoteFile":
         """The file that has this one's stem, if there is any."""
@@ -142,21 +149,16 @@ class RemoteFile:
         return known.size
 
     def _range(self, start: int, end: int, stop: Stop) -> list[bytes]:
-        if self.has_ranges or (start == 0 and end >= self.size and self._spooled_at is None):
+        if self.has_ranges:
             return list(self.chunks(start, end, stop))
-        shared = self._resources
-        with shared.spooling:
-            spool = shared.spool = shared.spool or tempfile.TemporaryFile()  # noqa: SIM115 (It ends with them.)
-            if self._spooled_at is None:
-                at = spool.seek(0, os.SEEK_END)
-                spool.writelines(self.chunks(0, None, stop))
-                spool.flush()
-                self._spooled_at = at
-        return [os.pread(spool.fileno(), min(end, self.size) - start, self._spooled_at + start)]
+        spool = self._resources.spools.setdefault(os.getpid(), Spool())
+        if start == 0 and end >= self.size and self._url not in spool:
+            return list(self.chunks(start, end, stop))
+        return [spool.read(self._url, partial(self.chunks, 0, None, stop), start, min(end, self.size))]
 
     def _cache_key(self, cache: Cache, block: int) -> str:
-        """A file without a tag cannot be recognised by another loader."""
-        size, tag = self.look()
+        """Without a tag that can be trusted, another loader cannot tell that the file is the same."""
+        size, _, tag = self.look()
         parts = (
             self._server.endpoint,
             self.name,

@@ -4,7 +4,7 @@ import fnmatch
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -17,7 +17,7 @@ from headrace._loading.remote.file import RemoteFile, Resources
 from headrace._loading.remote.options import Options
 from headrace._loading.remote.read_ahead import fetchers
 from headrace._loading.remote.server import Server
-from headrace._loading.remote.urls import Url
+from headrace._loading.remote.urls import Url, is_url
 from headrace._loading.runtime import Runtime
 from headrace._loading.sources.names import is_hidden
 from headrace._loading.sources.patterns import expand_braces, is_literal
@@ -49,12 +49,21 @@ class Remote:
         self._resources = Resources(cache, self.runtime)
         self._servers: dict[Url, Server] = {}
 
+    def admit(self, sources: Iterable[str]) -> None:
+        """Raises ValueError if the options would send a secret to several of the sources' hosts."""
+        self._options.admit(Url.parse(name) for name in sources if is_url(name))
+
     def find(self, url: str, wanted: Callable[[str], bool], what: str) -> list[RemoteFile]:
         """Prefixes and wildcards give only `wanted` names, which an error calls `what`."""
         return self.find_all([url], wanted, what)
 
+    def find_manifest(self, url: str) -> RemoteFile:
+        """It is no source, so on a host other than theirs it gets only the headers that name that host."""
+        return next(self._matches(Url.parse(url), lambda path: path.endswith(".json"), "manifest"))
+
     def find_all(self, urls: Sequence[str], wanted: Callable[[str], bool], what: str) -> list[RemoteFile]:
         """A missing file is an error at once, unless there are too many to ask after each."""
+        self.admit(urls)
         files = [file for url in urls for file in self._matches(Url.parse(url), wanted, what)]
         unseen = [file for file in files if file.version is None]
         if unseen:
@@ -84,9 +93,9 @@ class Remote:
                 )
             # Spark writes folders whose names end in .parquet.
             if url.is_http or (not is_folder and wanted(path) and not path.endswith(".parquet")):
-                yield RemoteFile(named, path[start:], server, self._resources, None)
+                yield RemoteFile(named, _key(path, start), server, self._resources, None)
             elif not is_folder and (version := server.persist(named, partial(server.head, named))):
-                yield RemoteFile(named, path[start:], server, self._resources, version)
+                yield RemoteFile(named, _key(path, start), server, self._resources, version)
             else:
                 yield from self._listed(named, server, start if pattern else None, wanted, what)
 
@@ -96,17 +105,26 @@ class Remote:
         parts = url.path.rstrip("/").split("/")
         prefix = "/".join(takewhile(is_literal, parts))
         start = len(prefix) + bool(prefix) if start is None else start
-        listing = server.persist(url, lambda: server.list(url.at(prefix)))
+        listing = server.list(url.at(prefix))
+        keys = {path: _key(path, start) for path in listing if wanted(path)}
         files = [
-            RemoteFile(url.at(path), path[start:], server, self._resources, listing[path])
-            for path in sorted(listing, key=lambda path: _place(path[start:]))
-            if wanted(path)
-            and not any(map(is_hidden, path[start:].split("/")))
-            and (is_literal(url.path) or _fits(path.split("/"), parts))
+            RemoteFile(url.at(path), keys[path], server, self._resources, listing[path])
+            for path in sorted(keys, key=lambda path: _place(keys[path]))
+            if not any(map(is_hidden, keys[path].split("/")))
+            and (is_literal(url.path) or _fits(_segments(path), _segments(url.path)))
         ]
         if not files:
             raise RemoteNotFoundError(f"{url}: no such file, and no {what} under it or matching it")
         return files
+
+
+def _segments(path: str) -> list[str]:
+    return [part for part in path.split("/") if part]
+
+
+def _key(path: str, start: int) -> str:
+    """As in a local copy, where `a//b` is `a/b`. An empty name would otherwise become a class."""
+    return "/".join(_segments(path[start:]))
 
 
 def _place(key: str) -> tuple[str, str, str]:

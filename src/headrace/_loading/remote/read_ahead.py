@@ -86,10 +86,12 @@ class ReadAhead:
         runtime: Runtime,
         first_block: int = 0,
         forwards_only: bool = True,
+        stop: Stop = lambda: False,
     ) -> None:
+        """Once `stop` is true, downloads that are under way end at their next chunk."""
         threads = self._threads = fetchers(runtime)
         self._unstarted = (
-            _Download(f, first_block, lambda: not threads.is_open, forwards_only) for f in files
+            _Download(f, first_block, lambda: stop() or not threads.is_open, forwards_only) for f in files
         )
         self._started: deque[_Download] = deque()
         self._has_ranges = False

@@ -1,152 +1,200 @@
-"""One host or bucket. This is the only module that calls obstore."""
+"""One host or bucket: its requests, redirects and retries."""
 
-import os
 import random
-import re
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from contextlib import contextmanager, suppress
+from functools import partial
+from http import HTTPStatus
+from typing import NamedTuple, TypeVar
+from urllib.parse import quote, urlencode, urljoin
 
-from headrace._loading.extras import require
-from headrace._loading.remote.failures import Fault, RemoteError, fault_of
+from headrace._loading.remote import answers
+from headrace._loading.remote.answers import Version
+from headrace._loading.remote.connections import Response
+from headrace._loading.remote.failures import LONGEST_WAIT_SECONDS, RequestError
+from headrace._loading.remote.gcs import GcsBucket
 from headrace._loading.remote.options import Options
+from headrace._loading.remote.s3 import S3Bucket
+from headrace._loading.remote.service import Service, WebServer
 from headrace._loading.remote.urls import Url
-from headrace._loading.threads import interrupted, is_ending
+from headrace._loading.threads import interrupted, is_ending, on_network
 
 _Result = TypeVar("_Result")
 Stop = Callable[[], bool]
 
+_SERVICES: dict[str, Callable[[Url, Options], Service]] = {
+    "http": WebServer,
+    "https": WebServer,
+    "s3": S3Bucket,
+    "gs": GcsBucket,
+}
 _FIRST_PAUSE, _LONGEST_PAUSE, _NAP = 0.05, 8.0, 0.05
 _RETRIES_OF_A_STRANGER = 3  # A host that has never answered is more likely a typing error than an outage.
-_UNKNOWN_KEY = re.compile(r"key: '(\w{1,60})' is not valid")
-_PLAIN_PATH = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)*", re.ASCII)
-_RANGE_NOT_SATISFIABLE = 416
-_OTHER_RANGE = re.compile(r"Requested [0-9]+\.\.[0-9]+, got ")
-
-_users: set[int] = set()
-"""The process that has made requests. In its forked child, obstore would wait for threads that are gone."""
-
-
-class Version(NamedTuple):
-    """What tells one content of a file from another."""
-
-    size: int
-    tag: str
-    """Its ETag, else its time of modification, else empty."""
+_REDIRECTS, _MOST_REDIRECTS = (301, 302, 303, 307, 308), 10
+_TEXT_BYTES = 1 << 16
+_KEYS_PER_PAGE = 1000
 
 
 class Answer(NamedTuple):
     version: Version
     start: int
-    """Where in the file `chunks` begin."""
+    """Where in the file the bytes begin."""
     stop: int
-    chunks: Iterator[bytes]
+    read: Callable[[int], bytes]
+    """At most that many bytes, and none at the end."""
 
 
 class Server:
-    def __init__(self, url: Url, options: Options) -> None:
-        self._obstore = require("obstore", "remote", f"{url.scheme}://")
-        self._retries = options.retries
-        self._arguments, self._credentials = options.for_store(url)
-        self._root = self._make_store(url)
-        self._has_answered = False
-        self.has_ranges = True
-        self.errors: tuple[type[Exception], ...] = (
-            self._obstore.exceptions.BaseError,
-            FileNotFoundError,
-            EOFError,
-        )
-        """What a request or its answer may raise, for `recover`."""
-        self.endpoint = "" if url.is_http else self._endpoint(self._root.config)
+    """Its requests raise `RequestError`, so make them through `persist` or follow them with `recover`."""
 
-    def get(self, url: Url, start: int, stop: int | None, chunk_bytes: int) -> Answer:
+    def __init__(self, url: Url, options: Options) -> None:
+        self._options, self._service = options, _SERVICES[url.scheme](url, options)
+        self._has_answered = False
+        self._busy_until = 0.0
+        self.has_ranges = True
+        self.endpoint = str(self._service.locate(url))
+
+    @contextmanager
+    def get(self, url: Url, start: int, stop: int | None) -> Iterator[Answer]:
         """That range, or from the file's start if the server cannot do that. None stands for no range."""
-        store, path = self._store(url)
-        result = None
-        if self.has_ranges and stop is not None:
-            try:
-                result = self._obstore.get(store, path, options={"range": (start, stop)})
-            except self._obstore.exceptions.NotSupportedError:
-                self.has_ranges = False
-            except self.errors as error:
-                if _OTHER_RANGE.search(str(error)):
-                    self.has_ranges = False
-                # Else the file may be empty, or have changed its size, which the plain answer will show.
-                elif fault_of(error).status != _RANGE_NOT_SATISFIABLE:
-                    raise
-        result = result or self._obstore.get(store, path)
-        self._has_answered = True
-        return Answer(_version(result.meta), result.range[0], result.range[1], result.stream(chunk_bytes))
+        if self.has_ranges and stop is not None and (partial_answer := self._ranged(url, start, stop)):
+            with partial_answer as response:
+                if span := answers.span_of(response.status, response.headers, start, stop):
+                    yield _answer(url, response, *span)
+                    return
+            self.has_ranges = False
+        with self._ask("GET", url) as response:
+            if response.status != HTTPStatus.OK or (size := answers.length_of(response.headers)) is None:
+                raise RequestError("the server does not say how long the file is")
+            yield _answer(url, response, 0, size, size)
+
+    def look(self, url: Url) -> Version:
+        if version := self.head(url):
+            return version
+        with self.get(url, 0, 1) as answer:
+            if answer.stop == 1:
+                answer.read(1)  # So that the connection can be used again.
+            return answer.version
 
     def head(self, url: Url) -> Version | None:
-        """None where only a GET can tell, as with a signed URL. Call it through `persist`."""
+        """None where only a GET can tell, as with a signed URL."""
         try:
-            version = _version(self._obstore.head(*self._store(url)))
-        except self.errors as error:
-            if not url.is_http and fault_of(error).passing:  # Or a busy bucket would seem to lack the file.
+            with self._ask("HEAD", url) as response:
+                size = answers.length_of(response.headers)
+                if not size or (url.is_http and answers.is_called_html(response.headers)):
+                    return None
+                return answers.version_of(response.headers, size)
+        except RequestError as failure:
+            # Or a busy bucket would seem to lack the file.
+            if failure.wait or (not url.is_http and (failure.passing or failure.status is None)):
                 raise
             return None
-        self._has_answered = True
-        return version if version.size else None
 
     def list(self, prefix: Url) -> dict[str, Version]:
-        """By path."""
-        store, path = self._store(prefix)
-        pages = self._obstore.list(store, path.rstrip("/") or None, chunk_size=1000)
-        return {meta["path"]: _version(meta) for page in pages for meta in page}
+        """The objects in that folder at any depth, by key. It retries each page by itself."""
+        query = {"list-type": "2", "encoding-type": "url", "max-keys": str(_KEYS_PER_PAGE)}
+        query["prefix"] = prefix.path and f"{prefix.path}/"
+        objects: dict[str, Version] = {}
+        while True:
+            page, token = self.persist(prefix, partial(self._list_page, prefix, query))
+            objects |= page
+            if token is None:
+                return objects
+            query["continuation-token"] = token
 
+    @on_network()
     def persist(self, name: object, request: Callable[[], _Result]) -> _Result:
         failures = 0
         while True:
+            self.await_turn(lambda: False)
             try:
                 return request()
-            except self.errors as error:
-                fault, failures = fault_of(error), failures + 1
-            self.recover(name, fault, failures, lambda: False)
+            except RequestError as error:
+                failure, failures = error.with_traceback(None), failures + 1
+            self.recover(name, failure, failures, lambda: False)
 
-    def recover(self, name: object, fault: Fault, failures: int, stop: Stop) -> None:
+    def recover(self, name: object, failure: RequestError, failures: int, stop: Stop) -> None:
         """Pauses after that many failures in a row, or gives up.
 
-        Call it outside `except`, or the traceback would show obstore's message.
+        Call it outside `except`, or the error would keep the HTTP library's, which quotes the URL.
         """
-        self._has_answered |= fault.status is not None
-        retries = self._retries if self._has_answered else min(self._retries, _RETRIES_OF_A_STRANGER)
-        if not fault.passing or failures > retries:
-            raise fault.error(name, failures, self._credentials)
+        retries = self._options.retries
+        if not self._has_answered:
+            retries = min(retries, _RETRIES_OF_A_STRANGER)
+        if not failure.passing or failures > retries or failure.wait > LONGEST_WAIT_SECONDS:
+            raise failure.final(name, failures, self._service.advice)
+        self._busy_until = max(self._busy_until, time.monotonic() + failure.wait)
         pause = min(_FIRST_PAUSE * 2 ** min(failures - 1, 20), _LONGEST_PAUSE)
         until = time.monotonic() + pause * random.SystemRandom().uniform(0.5, 1)
-        while (left := until - time.monotonic()) > 0 and not (stop() or is_ending()):
-            time.sleep(min(left, _NAP))
-        if is_ending():
-            raise interrupted()
+        _sleep(lambda: until, stop)
 
-    def _store(self, url: Url) -> tuple[Any, str]:
-        if _users and os.getpid() not in _users:
-            raise RemoteError(
-                f'{url}: a process cannot read URLs if it forked from one that has; start it with "spawn"'
-            )
-        _users.add(os.getpid())
-        if url.is_http and (url.query or not _PLAIN_PATH.fullmatch(url.path)):
-            return self._make_store(url), ""  # obstore would encode the path again.
-        return self._root, url.path
+    def await_turn(self, stop: Stop) -> None:
+        """Call it before each try: one answer's Retry-After holds back all requests to this server."""
+        _sleep(lambda: self._busy_until, stop)
 
-    def _make_store(self, url: Url) -> Any:
-        stores = self._obstore.store
+    def _ranged(self, url: Url, start: int, stop: int) -> Response | None:
+        """None if the file is empty or has become shorter, which a plain answer will show."""
         try:
-            if url.is_http:
-                return stores.HTTPStore(f"{url}{url.query}", **self._arguments)
-            return (stores.S3Store if url.scheme == "s3" else stores.GCSStore)(url.host, **self._arguments)
-        except Exception as error:  # Of many types, and none may be shown.
-            unknown = _UNKNOWN_KEY.search(str(error))
-        if unknown:
-            raise ValueError(f"storage_options has no option {unknown[1]!r} for {url.scheme}://")
-        raise ValueError(f"{url}: the URL, the options or the credentials are incomplete or malformed")
+            return self._ask("GET", url, {"range": f"bytes={start}-{stop - 1}"})
+        except RequestError as failure:
+            if failure.status != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                raise
+            return None
 
-    @staticmethod
-    def _endpoint(config: dict[str, Any]) -> str:
-        return " ".join(str(v) for name, v in sorted(config.items()) if "endpoint" in name or "url" in name)
+    def _list_page(self, prefix: Url, query: dict[str, str]) -> tuple[dict[str, Version], str | None]:
+        bucket = Url(prefix.scheme, prefix.host, "", query=f"?{urlencode(query, quote_via=quote)}")
+        with self._ask("GET", bucket) as response:
+            page, token = answers.listing_page(b"".join(iter(partial(response.read, _TEXT_BYTES), b"")))
+        if token and token == query.get("continuation-token"):
+            raise RequestError("the bucket's listing repeats itself")
+        return page, token
+
+    def _ask(self, method: str, url: Url, range_header: dict[str, str] | None = None) -> Response:
+        """A successful answer. Once a redirect has left the first host, no credentials go along."""
+        location, is_home = self._service.locate(url), True
+        for _ in range(_MOST_REDIRECTS + 1):
+            headers = self._options.headers_for(url if is_home else location)
+            if is_home:
+                headers = self._service.authorize(method, location, headers)
+            response = self._service.connections.request(method, location, headers | (range_header or {}))
+            self._has_answered = True
+            if response.status in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT):
+                return response
+            with response:
+                body = b""
+                with suppress(RequestError):
+                    body = response.read(_TEXT_BYTES)
+            if response.status not in _REDIRECTS or "location" not in response.headers:
+                raise answers.refusal(response.status, response.headers, body)
+            previous, location = location, _redirected(location, response.headers["location"])
+            is_home &= _is_same_party(previous, location)
+        raise RequestError(f"more than {_MOST_REDIRECTS} redirects")
 
 
-def _version(meta: dict[str, Any]) -> Version:
-    modified = int(meta["last_modified"].timestamp())
-    return Version(meta["size"], (meta["e_tag"] or "").removeprefix("W/").strip('"') or str(modified or ""))
+def _answer(url: Url, response: Response, start: int, stop: int, size: int) -> Answer:
+    """A login or maintenance page in a file's place is refused, or it would be skipped as a damaged file."""
+    is_suspect = url.is_http and start == 0 < size and answers.is_called_html(response.headers)
+    if is_suspect and not url.path.endswith((".html", ".htm")) and response.peek().strip() in (b"<", b""):
+        raise RequestError("a web page came in its place, such as a login or a notice of an outage")
+    return Answer(answers.version_of(response.headers, size), start, stop, response.read)
+
+
+def _redirected(location: Url, target: str) -> Url:
+    with suppress(ValueError):
+        if (url := Url.parse(urljoin(str(location), target))).is_http:
+            return url
+    raise RequestError("redirected to something other than an http:// or https:// URL")
+
+
+def _is_same_party(old: Url, new: Url) -> bool:
+    """Moving to HTTPS on the same host counts as staying."""
+    return new.origin in (old.origin, old.origin.replace("http://", "https://", 1))
+
+
+def _sleep(until: Callable[[], float], stop: Stop) -> None:
+    while not (stop() or is_ending()):
+        if (left := until() - time.monotonic()) <= 0:
+            return
+        time.sleep(min(left, _NAP))
+    raise interrupted()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _KINDS = {"http": "http", "https": "https", "s3": "s3", "s3a": "s3", "gs": "gs", "gcs": "gs"}
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
 def is_url(name: str) -> bool:
@@ -48,6 +49,11 @@ class Url:
     @property
     def is_http(self) -> bool:
         return self.scheme.startswith("http")
+
+    @property
+    def origin(self) -> str:
+        """Its scheme, host and port, spelt one way. A secret for one origin is kept from all others."""
+        return f"{self.scheme}://{self.host.lower().removesuffix(_DEFAULT_PORTS.get(self.scheme, ''))}"
 
     def at(self, path: str) -> "Url":
         return replace(self, path=path)

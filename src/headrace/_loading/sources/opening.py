@@ -42,6 +42,7 @@ def open_files(
     """`report` hears of damage, and may raise."""
     names = source_names(source)
     if any(map(is_url, names)):
+        remote.admit(names)
         what = f"{medium.noun}, tar or Parquet file"
         files = find_files(
             names, lambda n: medium.matches(n) or is_archive(n) or is_parquet(n), what, remote, is_parquet

@@ -10,6 +10,7 @@ from headrace._loading.fields import ENCODED, member_fields
 from headrace._loading.order import Passage, Share
 from headrace._loading.reading import Item, Records, records_of
 from headrace._loading.remote import RemoteFile
+from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.runtime import Runtime
 from headrace._loading.sources.catalog import NO_LABEL
 from headrace._loading.sources.members import MAX_BYTES, Content, Failure, unreadable
@@ -17,6 +18,8 @@ from headrace._loading.sources.names import Medium
 from headrace._loading.sources.whole_files import fingerprint
 
 _REQUESTS_AT_ONCE = 32
+# A proxy whose server is down, or a bucket that is gone, answers 404 for every file.
+_FILES_TO_ASK_AFTER = 8
 
 
 class RemoteFolder:
@@ -51,15 +54,18 @@ class RemoteFolder:
 
     def _fetch(self, sample: int, wanted: bool) -> Item:
         file = self._files[sample]
-        content = _content(file) if wanted or ENCODED in self._fields else b""
-        members = [content if field == ENCODED else _content(file.beside(field)) for field in self._fields]
+        content = self._content(file) if wanted or ENCODED in self._fields else b""
+        members = [
+            content if field == ENCODED else self._content(file.beside(field)) for field in self._fields
+        ]
         label = self._labels.get(file.key[: file.key.find("/") + 1], NO_LABEL)
         return Item(sample, content, members, label, file.key, file.name, None)
 
-
-def _content(file: RemoteFile) -> Content:
-    """A file that is gone is a bad sample, as in a folder."""
-    try:
-        return file.read(0, file.size) if file.size <= MAX_BYTES else unreadable("", file.size)
-    except FileNotFoundError:
-        return Failure(f"{file.name.rpartition('/')[2]}: no such file")
+    def _content(self, file: RemoteFile) -> Content:
+        """A file that is gone is a bad sample, as in a folder, unless the others are gone with it."""
+        try:
+            return file.read(0, file.size) if file.size <= MAX_BYTES else unreadable("", file.size)
+        except RemoteNotFoundError:
+            if any(other.exists() for other in self._files[:: -(-self.count // _FILES_TO_ASK_AFTER)]):
+                return Failure(f"{file.name.rpartition('/')[2]}: no such file")
+        raise RemoteNotFoundError(f"{file.name}: no such file, and others are gone too; check the server")

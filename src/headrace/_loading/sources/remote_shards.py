@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from headrace._loading.fields import member_fields
 from headrace._loading.order import Numbers, Passage, Share, Stretch
 from headrace._loading.reading import Item, Records, read_stream, records_of
@@ -67,7 +69,7 @@ class RemoteShards:
         if not isinstance(source, str | os.PathLike) or not (name := os.fspath(source)):
             raise TypeError(f"manifest must be a path, a URL or a dictionary, not {source!r}")
         if is_url(name):
-            file = remote.find(name, lambda path: path.endswith(".json"), "manifest")[0]
+            file = remote.find_manifest(name)
             return self._adopt(Manifest.parse(file.read(0, MAX_MANIFEST_BYTES), file.name))
         if (path := Path(name).expanduser()).exists():
             with path.open("rb") as opened:
@@ -89,7 +91,15 @@ class RemoteShards:
         sizes = manifest.sizes(shard.name for shard in self._shards)
         if not sizes.any():
             raise self._medium.none_in(self._shards[0].name)
+        self._check_empty(np.flatnonzero(sizes == 0).tolist())
         self._manifest, self._sizes = manifest, sizes
+
+    def _check_empty(self, numbers: list[int]) -> None:
+        """No epoch opens a shard whose count is 0, so none would find that count wrong."""
+        numbers = [number for number in numbers if self._shards[number].size]
+        with closing(self._streams(numbers)) as streams:
+            for number, stream in zip(numbers, streams, strict=False):
+                _check_ended(iter(stream), self._shards[number].name, 0)
 
     def _items(self, stretches: list[Stretch], files: bool) -> Generator[Item, None, None]:
         with closing(self._streams([stretch.shard for stretch in stretches])) as streams:
@@ -119,10 +129,10 @@ class RemoteShards:
             last = last if last and last.name is None else next(arrivals, None)
             if last is None:
                 raise _miscounted(name, expected, f"{place:,}")
+            if place + 1 == expected:  # Before the last sample goes, since nobody may ask for another.
+                _check_ended(arrivals, name, expected)
             if place >= stretch.start:
                 yield last
-        if stretch.stop == expected and (more := next(arrivals, None)):
-            raise _miscounted(name, expected, "more" if more.name else "damage after them")
 
     def _label_of_folder(self, folder: str) -> int:
         if not folder or "label" not in self._fields:
@@ -188,6 +198,11 @@ def _chunks(shard: WholeFile) -> Generator[bytes, None, None]:
     with shard.open() as file:
         while chunk := file.read(BLOCK_BYTES):
             yield chunk
+
+
+def _check_ended(arrivals: Iterator[Arrival], name: str, expected: int) -> None:
+    if more := next(arrivals, None):
+        raise _miscounted(name, expected, "more" if more.name else "damage after them")
 
 
 def _miscounted(name: str, expected: int, found: str) -> ValueError:
