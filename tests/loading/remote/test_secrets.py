@@ -63,6 +63,12 @@ def test_a_redirect_that_leads_nowhere_is_an_error(web, target, message):
         Loader(f"{web.url}/a.tar")
 
 
+def test_plain_http_can_be_forbidden(web, shard):
+    with pytest.raises(OSError, match="plain HTTP is not allowed"):
+        Loader(web.url + shard, storage_options={"allow_http": False, "headers": HEADERS})
+    assert web.requests == []
+
+
 def test_each_source_keeps_its_query_and_password_to_itself(web, other_web, shard):
     private = web.url.replace("//", f"//me:{SECRET}@") + f"{shard}?signature={SECRET}"
     assert count([private, other_web.url + shard]) == 8
