@@ -179,6 +179,7 @@ def test_a_stored_file_that_holds_secrets_is_shown_without_them(headrace):
     [
         ("see hTTp://me:pw@host/a.", "see hTTp://***@host/a."),
         ("'http://me:p/w?x#y@z@host:80/a'", "'http://***@host:80/a'"),
+        ("http://me:pw@host/a?to=a@b&sig=SIGNED", "http://***@b&sig=***"),
         ("http://me:12/34@host/a", "http://***@host/a"),
         ("https://ghp_token@host/a", "https://***@host/a"),
         ("(postgresql+psycopg://me:pw@db/a)", "(postgresql+psycopg://***@db/a)"),

@@ -8,7 +8,7 @@ import pytest
 
 import headrace as hr
 from headrace._results.case import Case
-from headrace._results.file import save
+from headrace._results.file import save, to_json
 from headrace._results.run import Run
 
 # A real run, as version 1 wrote it. Never regenerate it: it stands for the files that users have kept.
@@ -26,6 +26,13 @@ def test_version_1_still_reads_and_its_figures_follow_from_its_samples():
             assert (row["per"], row["unit"], row["headline"]) == ("image", "images/s", index == 1)
             assert row["metrics"]["peak_memory"] == np.median([t["peak_memory"] for t in case["trials"]])
     assert not rows
+
+
+def test_version_1_with_conditions_reads_whole():
+    sample = SAMPLE.with_name("version-1-conditions.json")
+    run = hr.load(sample)
+    assert (run.request.hidden, run.conditions.variables) == (["url"], ["TOKEN"])
+    assert json.loads(to_json(run)) == json.loads(sample.read_text())
 
 
 def test_the_manual_names_every_key_of_the_file_and_of_its_rows():

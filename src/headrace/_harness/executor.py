@@ -1,7 +1,7 @@
 """The seam between deciding what to run and running it."""
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from headrace._harness.process import Launch
@@ -22,6 +22,8 @@ class Job:
     quick: bool = False
     prepared: Any = None
     round: int = 0
+    shown: dict[str, Any] = field(default_factory=dict)
+    """The axes without their secrets. `workload` and `knobs` are for the trial alone."""
 
 
 class Executor(Protocol):

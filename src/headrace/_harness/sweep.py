@@ -128,7 +128,10 @@ class Sweep:
         self.run.cases.append(
             Case(benchmark=benchmark, workload=shown.workload, knobs=shown.knobs, blocked=blocked)
         )
-        self._jobs.append(Job(index, target, case.workload, case.knobs, case.launch, self.request.quick))
+        job = Job(
+            index, target, case.workload, case.knobs, case.launch, self.request.quick, shown=shown.params
+        )
+        self._jobs.append(job)
         self._expected.append(case.seconds)
         return index
 
@@ -173,7 +176,7 @@ class Sweep:
 
     def _record_conditions(self) -> None:
         """Not part of planning a new run, which the dashboard does at every edit of a form: it is slow."""
-        earlier = self._earlier and self._earlier.conditions
+        earlier = self._earlier.conditions if self._earlier else None
         found = conditions_of(self._target, self.site, self._axes.secrets, earlier)
         self.run = self.run.model_copy(update={"conditions": found})
 

@@ -31,7 +31,7 @@ class CaseNames:
 
     def __call__(self, job: Job) -> str:
         benchmark = job.target.name or ""
-        varying = {n: v for n, v in (job.workload | job.knobs).items() if (benchmark, n) in self._varying}
+        varying = {n: v for n, v in job.shown.items() if (benchmark, n) in self._varying}
         return f"{benchmark if self._several or not varying else ''} {settings_text(varying)}".strip()
 
 

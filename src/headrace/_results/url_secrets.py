@@ -38,9 +38,7 @@ def url_secrets(text: str) -> Iterator[str]:
             before, colon, password = user.partition(":")
             yield password or before
             yield from re.split(r"[/?#@,]", password)
-            yield from (found[2] for found in _secret_values(address))
-            if user and "@" in address:  # The password may as well reach to the last one.
-                yield from re.split(r"[/?#@,]", address.rpartition("@")[0])
+            yield from (found[2] for found in _secret_values(user, address))
             if colon and len(before) >= _TOKEN_LENGTH:  # A token may stand in the user's place.
                 yield before
 
@@ -50,14 +48,13 @@ def _split_user(rest: str) -> tuple[str, str]:
     authority = re.split(r"[/?#]", rest, maxsplit=1)[0]
     if "@" not in authority and _HOST_AND_PORT.fullmatch(authority):
         return "", rest
-    before_query = rest.partition("?")[0]
-    end = (before_query if "@" in before_query else rest).rfind("@")
-    return rest[: max(end, 0)], rest[end + 1 :]
+    user, _, address = rest.rpartition("@")
+    return user, address
 
 
-def _secret_values(address: str) -> Iterator[re.Match[str]]:
+def _secret_values(user: str, address: str) -> Iterator[re.Match[str]]:
     """The secret parameters of a query or a fragment, with their values as group 2."""
-    query = re.search(r"[?#]", address)
+    query = re.search(r"[?#&]" if "?" in user else r"[?#]", address)  # The last @ may have been in the query.
     parameters = re.compile(r"[?#&](?:([^=&#]*)=)?([^&#]*)")
     for found in parameters.finditer(address, query.start()) if query else ():
         is_plain = _PLAIN_PARAMETER.fullmatch(found[2]) and not _SECRET_PARAMETER.search(found[1] or "")
@@ -68,7 +65,7 @@ def _secret_values(address: str) -> Iterator[re.Match[str]]:
 def _masked(rest: str) -> str:
     user, address = _split_user(rest)
     pieces, start = [f"{MASK}@" if user else ""], 0
-    for found in _secret_values(address):
+    for found in _secret_values(user, address):
         pieces += [address[start : found.start(2)], MASK]
         start = found.end(2)
     return "".join(pieces) + address[start:]
