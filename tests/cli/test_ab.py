@@ -23,6 +23,7 @@ def work(state, n: int = hr.workload(1)):
     state.one_pass([1])
     state.metric("cost", shop.COST * n)
 """
+CHILD = "int(subprocess.check_output([sys.executable, '-Pc', 'import shop; print(shop.COST)']))"
 COST = ("--max-pairs", "8", "--metric", "cost", "--format", "json")
 # As scikit-build-core and meson-python install one: ahead of the path.
 EDITABLE_HOOK = """
@@ -131,11 +132,77 @@ def test_a_module_beside_a_shared_file_does_not_hide_the_sides_own(headrace):
 
 
 def test_a_child_interpreter_imports_its_sides_code(repo):
-    child = "int(subprocess.check_output([sys.executable, '-Pc', 'import shop; print(shop.COST)']))"
-    repo.commit({"bench.py": BENCH.replace("shop.COST", child), "src/shop.py": "COST = 1"})
+    repo.commit({"bench.py": BENCH.replace("shop.COST", CHILD), "src/shop.py": "COST = 1"})
     write(repo.path, {"src/shop.py": "COST = 2"})
     repo.shell.env["PYTHONPATH"] = f"{repo.path / 'src'}:{repo.shell.env.get('PYTHONPATH', '')}"
     assert costs(repo.ab("bench.py", "--old", "main", *COST)) == [(1, 2, "slower")]
+
+
+def test_an_editable_installs_hook_does_not_lead_a_child_interpreter_to_the_users_tree(repo):
+    shop = "import sitecustomize\nCOST = sitecustomize.UNIT * {}"
+    repo.commit({"bench.py": BENCH.replace("shop.COST", CHILD), "lib/shop.py": shop.format(1)})
+    write(repo.path, {"lib/shop.py": shop.format(2)})
+    write(repo.base, {"custom/sitecustomize.py": "UNIT = 10"})
+    repo.shell.env["PYTHONPATH"] = str(repo.base / "custom")
+    files = {"shop.pth": "import shop_hook", "shop_hook.py": EDITABLE_HOOK.format(folder=f"{repo.path}/lib")}
+    python = environment(repo.base / "env", **files)
+    found = repo.ab("bench.py", "--old", "main", "--old-python", python, "--new-python", python, *COST)
+    assert costs(found) == [(10, 20, "slower")]
+
+
+def test_a_change_to_compiled_code_that_nothing_built_does_not_pass(repo):
+    repo.commit({"bench.py": BENCH, "shop.py": "COST = 1", "kernel.cpp": "int n = 1;"})
+    write(repo.path, {"kernel.cpp": "int n = 2;"})
+    words = ("bench.py", "--old", "main", "--fail-if-slower", *COST)
+    assert "nothing built: kernel.cpp" in repo.ab(*words, status=3)["undecided"][0]
+    assert repo.ab(*words, "--setup", "true")["undecided"] == []
+
+
+@pytest.mark.parametrize("flag", ["--setup", "--old-setup", "--new-setup"])
+def test_a_set_up_may_not_replace_the_other_sides_packages(repo, flag):
+    repo.commit({"bench.py": BENCH, "shop.py": "COST = 1"})
+    python = environment(repo.base / "env", **{"shop-1.0.dist-info/RECORD": ""})
+    [record] = (repo.base / "env").glob("lib/*/site-packages/shop-*")
+    install = f"rm -r '{record}'; sleep 0.05; mkdir '{record}'"
+    pythons = ("--old-python", python, "--new-python", python)
+    done = repo.shell("ab", "bench.py", "--old", "main", *pythons, flag, install)
+    assert (done.returncode, "replaced shop-1.0 in the" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("verbose", [[], ["--verbose"]])
+@pytest.mark.parametrize("ending", ["true", "false"])
+def test_no_secret_is_saved_or_shown(repo, verbose, ending):
+    source = "@hr.benchmark\ndef work(state):\n    print(key := os.environ['GIVEN'])\n    raise OSError(key)"
+    repo.commit({"bench.py": source})
+    repo.shell.env["INHERITED"] = "hush-inherited"
+    setup = f"echo said $INHERITED HTTPS://me:hush-password@example.org/simple; {ending}"
+    given = ("--env", "GIVEN=hush-given", "--env", "INHERITED", "--setup", setup, *verbose)
+    done = repo.shell("ab", "bench.py", "--old", "main", *given)
+    saved = [path.read_text() for path in repo.base.glob("runs/*")]
+    assert (done.returncode, len(saved)) == ((1, 2) if ending == "true" else (2, 0))
+    assert ("said $INHERITED" in done.stderr) == (bool(verbose) or ending == "false")
+    assert "hush" not in "".join([done.stdout, done.stderr, *saved])
+
+
+def test_a_run_keeps_its_files_to_itself_and_they_pass_no_gate_until_it_has_finished(repo):
+    stalled, kept = repo.base / "stalled", repo.base / "kept"
+    stall = f"""
+    with open({str(repo.base / "count")!r}, "a") as count:
+        if count.write("x") and count.tell() == 7:
+            Path({str(stalled)!r}).touch()
+            time.sleep(99)
+"""
+    repo.commit({"bench.py": BENCH + stall, "shop.py": "COST = 1"})
+    process = repo.shell.start("ab", "bench.py", "--old", "main", "-o", kept, *COST)
+    while not stalled.exists():
+        assert process.poll() is None
+        time.sleep(0.02)
+    second = repo.shell("ab", "bench.py", "--old", "main", "-o", kept)
+    assert (second.returncode, "another run is writing it" in second.stderr) == (2, True)
+    process.send_signal(signal.SIGINT)
+    process.wait(60)
+    found = hr.compare(kept / "old.json", kept / "new.json", metric="cost")
+    assert (found.counts["same"], found.passed, "did not finish" in found.undecided[0]) == (1, False, True)
 
 
 def test_folders_have_their_own_interpreter_and_set_up_and_may_share_a_file(headrace):
@@ -192,7 +259,8 @@ def test_both_sides_are_saved_as_finished_runs_that_show_and_compare_open(repo):
     assert [(len(run.cases[0].trials), run.trials_left) for run in map(hr.load, (old, new))] == [(8, 0)] * 2
     assert "secret" not in old.read_text()
     assert "old side of an ab run: main at" in repo.shell("show", old).stdout
-    assert [(row.old, row.new) for row in hr.compare(old, new, metric="cost").rows] == [(3, 3)]
+    again = hr.compare(old, new, metric="cost")
+    assert ([(row.old, row.new) for row in again.rows], again.passed) == ([(3, 3)], True)
 
 
 def test_help_lists_the_new_sides_axes(repo):

@@ -105,7 +105,10 @@ def test_csv_has_every_case_and_no_formula(compare):
         ("--benchmark sort --axis n=10", 0),
         ("--benchmark sort --threshold sort=150%", 0),
         ("--benchmark breaks", 1),
-        ("--benchmark noisy --benchmark g* --benchmark fresh", 0),
+        ("--benchmark noisy --benchmark gpu --benchmark fresh", 0),
+        ("--benchmark noisy --benchmark gone", 3),
+        ("--benchmark noisy --benchmark gone --allow-undecided", 0),
+        ("--benchmark gone --allow-undecided", 1),
         ("--benchmark sort --axis n=10 --verdict slower", 0),
     ],
 )

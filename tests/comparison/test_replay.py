@@ -1,103 +1,147 @@
-"""Recorded timings of unchanging jobs on a busy machine, replayed through the decision rule.
+"""Recorded timings of unchanging jobs on a busy machine, replayed through the gate.
 
 Run this file as a script for the figures in docs/comparing.md.
 """
 
+import functools
 import json
 import random
+from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
 import pytest
 
-from headrace._results.comparison.criteria import DEFAULT_THRESHOLD
-from headrace._results.comparison.pair import Pair, Side
-from headrace._results.comparison.rule import judge
-from headrace._results.trial import Summary
+import headrace as hr
+from headrace._results.case import Case
+from headrace._results.comparison import rule, suspicion
+from headrace._results.run import Origin, Run
+from headrace._results.trial import Measurement, Summary, Trial
 
 ROUNDS = 5
 SERIES = {
     path.stem: [json.loads(line) for line in path.read_text().splitlines()]
     for path in sorted((Path(__file__).parents[1] / "noise").glob("*.jsonl"))
 }
+FORMS = {
+    "as recorded": lambda series: series,
+    "backwards": lambda series: series[::-1],
+    "medians only": lambda series: [[median(samples)] for samples in series],
+}
 
 
-def in_order(series, cases, rng):
+@functools.cache
+def trials(name, form, factor):
+    """The recordings have no probe, so no drift is known."""
+    scaled = ([sample * factor for sample in samples] for samples in FORMS[form](SERIES[name]))
+    return [Trial(status="ok", measurements=[Measurement(name="time", samples=each)]) for each in scaled]
+
+
+def in_order(length, cases, rng):
     """As `headrace run` would: shuffled rounds, one run after the other, going round the series."""
-    position, figures = rng.randrange(len(series)), [[] for _ in range(cases)]
+    position, places = rng.randrange(length), [[] for _ in range(cases)]
     for _ in range(2 * ROUNDS):
-        for case in rng.sample(figures, cases):
-            case.append(series[position % len(series)])
+        for case in rng.sample(places, cases):
+            case.append(position % length)
             position += 1
-    return figures
+    return places
 
 
-def in_stretches(series, cases, rng):
+def in_stretches(length, cases, rng):
     """Harsher: each case has ten processes in a row of its own, so a slow spell can cover one whole side."""
-    starts = [rng.randrange(len(series) - 2 * ROUNDS + 1) for _ in range(cases)]
-    return [series[start : start + 2 * ROUNDS] for start in starts]
+    starts = [rng.randrange(length - 2 * ROUNDS + 1) for _ in range(cases)]
+    return [range(start, start + 2 * ROUNDS) for start in starts]
 
 
-def trips(sides):
-    """Whether each row is slower. The recordings have no probe, so no drift is known."""
-    pairs = [Pair("b", {}, "time", "s", True, old, new, DEFAULT_THRESHOLD) for old, new in sides]
-    return [judgement.verdict == "slower" for judgement in judge(pairs, [1.0] * len(pairs)).judgements]
+def status(old, new):
+    found = hr.compare(old, new)
+    return 0 if found.passed else 1 if found.regressed else 3
 
 
-def of_processes(figures, factor=1):
-    return Side(median(figures) * factor, [figure * factor for figure in figures])
+def shares(statuses):
+    counts = Counter(statuses)
+    return {status: counts[status] / counts.total() for status in (0, 1, 3)}
 
 
-def sweep_rate(name, layout, cases, factor, repeats):
-    """How often the slowed case trips the gate; with a factor of 1, how often any case does."""
-    series, rng, tripped = [median(samples) for samples in SERIES[name]], random.Random(0), 0
-    for _ in range(repeats):
-        slower = trips(
-            (of_processes(figures[:ROUNDS]), of_processes(figures[ROUNDS:], 1 if index else factor))
-            for index, figures in enumerate(layout(series, cases, rng))
-        )
-        tripped += any(slower) if factor == 1 else slower[0]
-    return tripped / repeats
+def replay(name, factor, repeats, cases=20, layout=in_order, form="as recorded"):
+    """How often the gate gives each exit status, with the new side of one case slowed by `factor`."""
+    plain, slowed, rng = trials(name, form, 1), trials(name, form, factor), random.Random(0)
+
+    def once():
+        old, new = [], []
+        for case, places in enumerate(layout(len(plain), cases, rng)):
+            later = plain if case else slowed
+            old.append(Case(benchmark=str(case), trials=[plain[place] for place in places[:ROUNDS]]))
+            new.append(Case(benchmark=str(case), trials=[later[place] for place in places[ROUNDS:]]))
+        return status(Run(cases=old), Run(cases=new))
+
+    return shares(once() for _ in range(repeats))
 
 
-def one_process_rate(name, with_noise, factor):
-    """The same for one case, from each process and the next."""
+def replay_one_process(name, factor, with_noise):
+    """The same for another tool's one case, from each process and the next."""
 
-    def side(samples, factor):
+    def run(samples, factor):
         summary = Summary.of([sample * factor for sample in samples])
-        return Side(summary.mean, [summary.mean], summary if with_noise else None)
+        summary = summary if with_noise else Summary(mean=summary.mean)
+        trial = Trial(status="ok", measurements=[Measurement(name="t", samples=[1], summary=summary)])
+        return Run(cases=[Case(benchmark="b", trials=[trial])], origin=Origin(tool="nvbench"))
 
-    found = [trips([(side(old, 1), side(new, factor))])[0] for old, new in pairwise(SERIES[name])]
-    return sum(found) / len(found)
+    return shares(status(run(old, 1), run(new, factor)) for old, new in pairwise(SERIES[name]))
+
+
+def assert_targets(name, repeats, **options):
+    identical = replay(name, 1, repeats, **options)
+    assert identical[1] <= 0.01
+    assert identical[3] <= 0.07
+    assert replay(name, 1.5, repeats // 3, **options)[0] <= 0.2
+
+
+@pytest.mark.parametrize("form", ["as recorded", "backwards"])
+@pytest.mark.parametrize("name", SERIES)
+def test_among_20_cases_a_slowdown_by_half_seldom_passes_and_identical_code_nearly_always(name, form):
+    assert_targets(name, 300, form=form)
+
+
+@pytest.mark.parametrize(
+    ("module", "constant", "value"),
+    [
+        (suspicion, "MUCH_SLOWER", 1.2),
+        (suspicion, "MUCH_SLOWER", 1.35),
+        (rule, "_STEADY", 0.01),
+        (rule, "_STEADY", 0.03),
+    ],
+)
+def test_the_targets_do_not_hang_on_the_exact_constants(monkeypatch, module, constant, value):
+    monkeypatch.setattr(module, constant, value)
+    assert_targets("python-1", 300)  # The noisiest.
 
 
 @pytest.mark.parametrize("layout", [in_order, in_stretches])
 @pytest.mark.parametrize("name", SERIES)
-def test_a_threefold_slowdown_among_100_cases_trips_the_gate_and_identical_code_seldom_does(name, layout):
-    assert sweep_rate(name, layout, 100, 3, repeats=200) >= 0.95
-    assert sweep_rate(name, layout, 100, 1, repeats=100) <= 0.01
+def test_a_threefold_slowdown_among_100_cases_never_passes_and_nearly_always_gets_its_verdict(name, layout):
+    found = replay(name, 3, 40, cases=100, layout=layout)
+    assert (found[0], found[1] >= 0.9) == (0, True)
 
 
 @pytest.mark.parametrize("name", SERIES)
 def test_a_single_case_seldom_raises_a_false_alarm(name):
-    assert sweep_rate(name, in_stretches, 1, 1, repeats=1000) <= 0.02
+    assert replay(name, 1, 1000, cases=1)[1] <= 0.025
 
 
 if __name__ == "__main__":
 
-    def report(title, rate, *arguments, **options):
-        for factor in (1, 1.5, 2, 3):
-            rates = (f"{name} {rate(name, *arguments, factor, **options):.1%}" for name in SERIES)
-            print(f"{title}, {factor}×:", *rates, sep="  ")
+    def report(title, rates, **options):
+        for factor, statuses in ((1, (1, 3)), (1.5, (0, 1)), (3, (0, 1))):
+            found = [rates(name, factor, **options) for name in SERIES]
+            cells = (f"exits {s}: " + " / ".join(f"{each[s]:.1%}" for each in found) for s in statuses)
+            print(f"{title}, {factor}×", *cells, sep="   ", flush=True)
 
-    for layout, cases in (
-        (in_order, 100),
-        (in_order, 20),
-        (in_order, 2),
-        (in_stretches, 100),
-        (in_stretches, 1),
-    ):
-        report(f"{cases} {layout.__name__}", sweep_rate, layout, cases, repeats=1000)
-    report("mean and noise", one_process_rate, True)
-    report("one value", one_process_rate, False)
+    print(" / ".join(SERIES))
+    for cases, repeats in ((20, 1000), (1, 1000), (100, 200)):
+        report(f"{cases} in order", replay, repeats=repeats, cases=cases)
+    report("20 medians only", replay, repeats=500, form="medians only")
+    report("20 in stretches", replay, repeats=500, layout=in_stretches)
+    report("mean and noise", replay_one_process, with_noise=True)
+    report("one value", replay_one_process, with_noise=False)

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import headrace as hr
-from headrace._results.comparison import evidence
+from headrace._results.comparison import evidence, rule
 from headrace._results.comparison.student import critical_value
 from headrace._results.trial import Metric
 
@@ -21,15 +21,18 @@ def test_critical_values_agree_with_scipy(tail, freedom):
     assert critical_value(tail, freedom) == pytest.approx(stats.t.isf(tail, freedom), rel=1e-6)
 
 
-def test_without_the_allowance_for_drift_the_interval_is_welchs(make, monkeypatch):
+@pytest.mark.parametrize(("threshold", "tail"), [("5%", 0.01), ("50%", 0.025)])
+def test_without_the_allowances_the_interval_is_welchs(make, monkeypatch, threshold, tail):
     old, new = [1.0, 1.1, 0.9, 1.3, 1.05], [1.2, 1.9, 1.4, 1.1, 1.6, 1.5, 1.3]
     runs = make.run(make.case(seconds=old)), make.run(make.case(seconds=new))
-    allowed = only_row(*runs)
+    allowed = only_row(*runs, threshold=threshold)
     monkeypatch.setattr(evidence, "_DRIFT_VARIANCE", 0.0)
-    row, welch = only_row(*runs), stats.ttest_ind(np.log(new), np.log(old), equal_var=False)
+    monkeypatch.setattr(rule, "_STEADY", math.inf)
+    row = only_row(*runs, threshold=threshold)
+    welch = stats.ttest_ind(np.log(new), np.log(old), equal_var=False)
     error = (np.log(new).mean() - np.log(old).mean()) / welch.statistic
     assert row.ratio == pytest.approx(np.median(new) / np.median(old))
-    assert math.log(row.high / row.ratio) == pytest.approx(stats.t.isf(0.025, int(welch.df)) * error)
+    assert math.log(row.high / row.ratio) == pytest.approx(stats.t.isf(tail, int(welch.df)) * error)
     assert row.old_noise == pytest.approx(stats.variation(old, ddof=1))
     assert allowed.low < row.low < row.high < allowed.high
 
@@ -68,10 +71,13 @@ def test_the_probe_does_not_excuse_a_slower_interpreter(make):
     assert only_row(make.run(make.case(probe_seconds=1e-3)), new).verdict == "slower"
 
 
-def test_a_large_change_is_claimed_through_noise_that_swamps_its_interval(make):
-    old, new = make.case(seconds=[1, 1, 1, 1.1, 9]), make.case(seconds=[3, 3, 3, 3.3, 27])
-    row = only_row(make.run(old), make.run(new))
-    assert (row.verdict, row.rule, row.low < 1) == ("slower", "large change", True)
+def test_a_large_change_is_claimed_where_the_processes_do_not_overlap(make):
+    def row(slowest):
+        old, new = make.case(seconds=[1, 1, slowest]), make.case(seconds=[3, 3, 6])
+        return only_row(make.run(old), make.run(new))
+
+    assert (row(2).verdict, row(2).rule, row(2).low) == ("slower", "large change", pytest.approx(3 / 2))
+    assert (row(9).verdict, row(9).suspect) == ("inconclusive", True)
 
 
 def test_taking_the_advice_settles_the_row(make):

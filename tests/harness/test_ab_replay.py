@@ -62,6 +62,8 @@ def rates(series, runs, cases=1, slowdown=1.0):
     outcomes = [replay(SERIES[series], chance, cases, slowdown) for _ in range(runs)]
     found = Counter(comparison.rows[0].verdict for comparison, _ in outcomes)
     found["alarm"] = sum(bool(c.counts["slower"] or c.counts["faster"]) for c, _ in outcomes)
+    found["undecided"] = sum(bool(c.undecided) and not c.regressed for c, _ in outcomes)
+    found["passed"] = sum(c.passed for c, _ in outcomes)
     pairs = fmean(len(log) / 2 / cases for _, log in outcomes)
     shares = ", ".join(f"{name} {count / runs:.1%}" for name, count in sorted(found.items()))
     print(f"\n{series}, {runs} runs of {cases} at {slowdown}×: {shares}; {pairs:.0f} pairs a case")
@@ -70,12 +72,16 @@ def rates(series, runs, cases=1, slowdown=1.0):
 
 @each_series
 def test_identical_code_raises_a_false_alarm_in_at_most_one_run_of_twenty(series):
-    assert rates(series, 60)["alarm"] <= 0.05
+    found = rates(series, 60)
+    assert found["alarm"] <= 0.05
+    assert found["undecided"] <= 0.07
 
 
 @pytest.mark.parametrize("series", SERIES if REPEATS > 1 else ["python-1"])  # The noisiest; sweeps are slow.
 def test_so_does_a_sweep_of_twenty_cases(series):
-    assert rates(series, 20, cases=20)["alarm"] <= 0.05
+    found = rates(series, 20, cases=20)
+    assert found["alarm"] <= 0.05
+    assert found["undecided"] <= 0.07
 
 
 @each_series

@@ -31,6 +31,19 @@ def test_encodings_and_gzip_change_nothing(read, encoding, pack):
     assert read(pack(TEXT.encode(encoding))) == VALUE
 
 
+@given(st.text(st.characters(codec="utf-8"), max_size=12), st.sampled_from([None, 2]))
+def test_valid_utf_8_is_never_taken_for_another_encoding(read, name, indent):
+    value = {"results": [{"command": name}]}
+    assert read(json.dumps(value, ensure_ascii=False, indent=indent).encode()) == value
+
+
+@pytest.mark.parametrize("name", ["é", "µs", "größe"])
+@pytest.mark.parametrize("padding", ["", " "])
+def test_windows_1252_is_not_taken_for_utf_16(read, name, padding):
+    text = f'{{\r\n  "context": {{"host_name": "{name}"}}}}{padding}'
+    assert read(text.encode("cp1252")) == {"context": {"host_name": name}}
+
+
 @pytest.mark.parametrize("content", [TEXT.encode(), TEXT.encode("utf-16"), gzip.compress(TEXT.encode())])
 def test_a_file_cut_anywhere_is_called_cut_off(read, content):
     for length in range(4, len(content) - 1):

@@ -1,6 +1,7 @@
 """The rule of `ab`, against SciPy and against counting every sequence of coin tosses."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -89,6 +90,27 @@ def test_a_metric_that_is_zero_gets_a_verdict_without_a_ratio():
 def test_figures_that_are_out_of_step_are_not_paired():
     found = judge([1] * 10, [2] * 9)
     assert (found.verdict, found.ratio) == ("inconclusive", None)
+
+
+@pytest.mark.parametrize(
+    ("ratios", "suspect"),
+    [
+        ([0.9, 1.3, 1.5] * 10, True),
+        ([0.9, 1.0, 1.1] * 10, False),
+        ([1.0, 1.0, 3.0] * 10, True),
+        ([1.0, 1 / 3, 3.0] * 10, False),
+        ([1.0] * 28 + [3.0] * 2, False),
+    ],
+)
+def test_an_unclear_slowdown_and_one_of_some_trials_are_suspect(ratios, suspect):
+    found = judge([1] * len(ratios), ratios)
+    assert (found.verdict != "slower", found.suspect) == (True, suspect)
+
+
+def test_a_rate_is_slower_when_it_falls():
+    halved = replace(pair([2] * 10, [1] * 10), unit="B/s", timed=False)
+    [found] = SequentialJudge(40)([halved]).judgements
+    assert (found.verdict, found.ratio) == ("slower", pytest.approx(0.5))
 
 
 def test_advice_asks_for_more_pairs_only_where_they_can_help():

@@ -19,7 +19,8 @@ from headrace._cli.recording import command_line
 from headrace._cli.run import exit_status
 from headrace._harness.ab.contest import check_limit, hold_contest
 from headrace._harness.ab.planning import plan_sides
-from headrace._harness.ab.record import side_savers
+from headrace._harness.ab.record import Record
+from headrace._harness.ab.sameness import unbuilt_changes
 from headrace._harness.ab.side import Side, own_options, own_target
 from headrace._harness.ab.trees import Trees, checked_out
 from headrace._harness.environment import worker_environment
@@ -31,6 +32,7 @@ from headrace._report.catalogue import print_benchmark
 from headrace._report.progress import ProgressBar
 from headrace._report.terminal import stdout_console
 from headrace._report.text import flag_of, printable
+from headrace._results.claim import claimed
 from headrace._results.errors import InputError
 from headrace._results.file import new_file
 from headrace._results.sequential import DEFAULT_PAIRS
@@ -99,22 +101,26 @@ def ab(
         Side("old", old, old_python, setup if old_setup is None else old_setup),
         Side("new", new, new_python, setup if new_setup is None else new_setup),
     ]
-    with _unwinding_on_signals(), checked_out({side.name: side.source for side in sides}, workers) as trees:
+    with (
+        _unwinding_on_signals(),
+        claimed(paths["old"]),
+        claimed(paths["new"]),
+        checked_out({side.name: side.source for side in sides}, workers) as trees,
+    ):
         with _progress(ProgressBar([], sys.stderr, verbose=verbose)) as bar:
             sweeps, shared = plan_sides(sides, trees, request, SUITES, workers, bar, command_line())
+        gaps = list(unbuilt_changes(sides, trees))
         runs = {side.name: sweep.run for side, sweep in zip(sides, sweeps, strict=True)}
         labels = {side: tree.label for side, tree in trees.sides.items()}
         cases = [case for sweep in sweeps for case in sweep.run.cases]
         with _progress(ProgressBar(cases, sys.stderr, verbose=verbose)) as bar:
-            comparison = hold_contest(
-                sides, sweeps, side_savers(runs, paths, labels), criteria, max_pairs, bar
-            )
+            record = Record(runs, paths, labels)
+            comparison = hold_contest(sides, sweeps, record, criteria, max_pairs, bar, gaps)
     print(printable(f"Saved in {paths['old']} and {paths['new']}"), end="\n\n", file=sys.stderr)
     notes = [f"Old is {labels['old']}, and new is {labels['new']}.", *shared, *_empty_submodules(trees)]
-    if not comparison.regressed and any(case.new_status == "ok" for case in comparison.failed):
-        options = replace(options, fail_if_slower=False)  # Mending the only case leaves nothing to compare.
-    tripped = options.report(replace(comparison, notes=notes + comparison.notes))
-    return tripped or exit_status(runs["new"])  # What fails only on the old side has been mended.
+    mended = any(case.new_status == "ok" for case in comparison.failed)  # It may have been the only case.
+    gate = options.report(replace(comparison, notes=notes + comparison.notes), needs_a_row=not mended)
+    return exit_status(runs["new"]) or gate  # What fails only on the old side has been mended.
 
 
 def print_axes(

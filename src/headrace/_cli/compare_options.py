@@ -9,9 +9,12 @@ from cyclopts import Parameter
 
 from headrace._report.comparison.formats import print_comparison
 from headrace._report.formats import Format
-from headrace._report.text import flag_of
+from headrace._report.text import flag_of, printable
 from headrace._results.comparison.criteria import Criteria, parse_criteria
 from headrace._results.comparison.result import Comparison
+
+TRIPPED = 1
+UNDECIDED = 3
 
 
 @Parameter(name="*")
@@ -22,6 +25,8 @@ class CompareOptions:
     Args:
         threshold: The smallest change that matters, for all benchmarks or one. May be repeated. Default: 5%.
         fail_if_slower: Exit with 1 if a case is slower or newly fails, or if nothing could be compared.
+            Exit with 3 if a case looks much slower or is missing, or if a run is unfinished.
+        allow_undecided: With --fail-if-slower, exit with 0 in place of 3.
         metric: Compare this measurement or metric, such as memory, instead of the times.
         benchmark: Only benchmarks with this name or pattern. May be repeated.
         verdict: Show only rows that are faster, slower, same or inconclusive. The gate still sees all.
@@ -31,6 +36,7 @@ class CompareOptions:
 
     threshold: Annotated[list[str] | None, Parameter(metavar="[NAME=]P%")] = None
     fail_if_slower: bool = False
+    allow_undecided: bool = False
     metric: Annotated[str | None, Parameter(metavar="NAME")] = None
     benchmark: Annotated[list[str] | None, Parameter(metavar="NAME")] = None
     verdict: Annotated[list[str] | None, Parameter(metavar="V,V…")] = None
@@ -46,18 +52,27 @@ class CompareOptions:
             verdicts=self.verdict or (),
             metric=self.metric,
             ignore_devices=self.ignore_devices,
+            allow_undecided=self.allow_undecided,
         )
 
-    def report(self, comparison: Comparison) -> int:
+    def report(self, comparison: Comparison, *, needs_a_row: bool = True) -> int:
         """Print the comparison, and return the exit status."""
         print_comparison(self.format, comparison)
         if not self.fail_if_slower or comparison.passed:
             return 0
-        if not comparison.regressed:
-            print(
-                "headrace: --fail-if-slower: no case has a figure on both sides to compare", file=sys.stderr
-            )
-        return 1
+        if comparison.regressed:
+            return TRIPPED
+        if needs_a_row and not any(comparison.counts.values()):
+            _complain("no case has a figure on both sides to compare")
+            return TRIPPED
+        if self.allow_undecided or not comparison.undecided:
+            return 0
+        _complain(f"cannot decide. {' '.join(comparison.undecided)} --allow-undecided lets this pass.")
+        return UNDECIDED
+
+
+def _complain(message: str) -> None:
+    print(f"headrace: --fail-if-slower: {printable(message)}", file=sys.stderr)
 
 
 COMPARE_FLAGS = {flag_of(field.name) for field in fields(CompareOptions)}

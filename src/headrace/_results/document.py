@@ -1,5 +1,6 @@
-"""From a file's bytes to its JSON, however it was saved, within stated limits."""
+"""From a file's bytes to its JSON, within stated limits."""
 
+import gc
 import gzip
 import json
 import re
@@ -7,7 +8,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json
+from charset_normalizer import from_bytes
 
 from headrace._results.errors import InputError
 
@@ -15,14 +16,17 @@ MAX_BYTES = 512 << 20
 MAX_DEPTH = 100
 
 _GZIP = b"\x1f\x8b"
-_BRACKETS = bytes.maketrans(b"{}", b"[]")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_JUDGED_BYTES = 16
+_ENCODINGS = [
+    *("ascii", "utf_8", "cp1252"),
+    *("utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"),
+]
 
 
 def read_document(path: Path) -> Any:
     """Raises InputError with the file's name and the cause."""
     try:
-        return _parse(_decode(_content(path)))
+        return _parse(_text(_content(path)))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -46,57 +50,46 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def _decode(content: bytes) -> str:
-    """UTF-8, -16 or -32, with or without a byte-order mark."""
-    encoding = json.detect_encoding(content)
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        # Either the file stops within a character, or a tool on Windows wrote its own code page.
-        legacy = encoding == "utf-8" and error.end < len(content)
-        text = content.decode("cp1252" if legacy else encoding, errors="replace")
-    return text.lstrip("\ufeff")
+def _text(content: bytes) -> str:
+    # Only the start is judged by its looks: it is plain in any JSON, and an odd name can look like mojibake.
+    found = from_bytes(
+        content, steps=1, chunk_size=_JUDGED_BYTES, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise InputError("not a result file, or cut off: it is not UTF-8, UTF-16, UTF-32 or Windows-1252")
+    return str(found)
 
 
 def _parse(text: str) -> Any:
-    if not text or text.isspace():
-        raise InputError("the file is empty")
-    if not re.match(r"\s*[{\[]", text):
-        raise InputError("not a result file: it is not JSON")
     too_deep = InputError(f"nested too deeply: the limit is {MAX_DEPTH} levels")
     try:
-        document = _loads(text)
+        document = json.loads(text)
     except RecursionError:
         raise too_deep from None
     except json.JSONDecodeError as error:
-        # The parser stops at the start of the last token, so only an unfinished word or number may follow.
-        unfinished = error.msg.startswith("Unterminated") or not re.search(
-            r"[,\]} ]", text[error.pos :].strip()
-        )
-        if unfinished and error.msg != "Extra data":
-            raise InputError(f"the file is cut off after {len(text):,} characters; copy it again") from None
-        raise InputError(f"damaged JSON: {error}") from None
+        raise InputError(_fault(error)) from None
     except ValueError:
         raise InputError("damaged JSON: a number has thousands of digits") from None
-    if _is_too_deep(text):
+    if _is_too_deep(document):
         raise too_deep
     return document
 
 
-def _loads(text: str) -> Any:
-    try:
-        return from_json(text)  # Twice as fast.
-    except ValueError:
-        return json.loads(text)  # It takes names that are not valid Unicode, and its errors say more.
+def _fault(error: json.JSONDecodeError) -> str:
+    text = error.doc
+    if not text or text.isspace():
+        return "the file is empty"
+    if not re.match(r"\s*[{\[]", text):
+        return "not a result file: it is not JSON"
+    # The parser stops at the start of the last token, so only an unfinished word or number may follow.
+    unfinished = error.msg.startswith("Unterminated") or not re.search(r"[,\]} ]", text[error.pos :].strip())
+    if unfinished and error.msg != "Extra data":
+        return f"the file is cut off after {len(text):,} characters; copy it again"
+    return f"damaged JSON: {error}"
 
 
-def _is_too_deep(text: str) -> bool:
-    """On the brackets of valid JSON alone, which is many times faster than walking its objects."""
-    plain = text.encode()
-    if b"\\" in plain:
-        plain = plain.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = plain.translate(_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
-    brackets = re.sub(rb'"[^"]*"', b"", marks)
+def _is_too_deep(document: Any) -> bool:
+    level = [document]
     for _ in range(MAX_DEPTH):
-        brackets = brackets.replace(b"[]", b"")
-    return bool(brackets)
+        level = gc.get_referents(*level)  # What the lists and dictionaries hold, far faster than by a loop.
+    return any(isinstance(value, list | dict) for value in level)

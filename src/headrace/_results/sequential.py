@@ -14,7 +14,8 @@ import math
 from collections.abc import Sequence
 from statistics import median
 
-from headrace._results.comparison.pair import Judgement, Pair, Ruling, Verdict
+from headrace._results.comparison.pair import Judgement, Pair, Ruling, read_interval
+from headrace._results.comparison.suspicion import MUCH_SLOWER
 
 DEFAULT_PAIRS = 60
 MOST_PAIRS = 1000
@@ -22,6 +23,7 @@ RISK = 0.01
 """The chance that any interval of a run, after any pair, misses its true ratio."""
 
 _RULE = "pairs"
+_SUSPECT = 0.1  # A row that is still unclear at this much slower does not pass a gate.
 
 
 class SequentialJudge:
@@ -38,21 +40,41 @@ class SequentialJudge:
     def _judge(self, pair: Pair) -> Judgement:
         old, new = pair.old.figures, pair.new.figures
         if len(old) != len(new) or len(old) > self._most_pairs:
-            return Judgement(None, None, None, "inconclusive", _RULE, "measure it once in every trial")
+            advice: str | None = "Its figures cannot be paired; measure it once in every trial."
+            return Judgement(None, None, None, "inconclusive", _RULE, advice, suspect=True)
         if has_ratio := min(*old, *new) > 0:
             changes = sorted(math.log(b) - math.log(a) for a, b in zip(old, new, strict=True))
-            margin = math.log1p(pair.threshold)
+            margin, suspect_from = math.log1p(pair.threshold), math.log1p(_SUSPECT)
         else:  # A metric, such as a count of errors.
             changes = sorted(b - a for a, b in zip(old, new, strict=True))
-            margin = pair.threshold * abs(pair.old.value)
+            margin, suspect_from = pair.threshold * abs(pair.old.value), _SUSPECT * abs(pair.old.value)
         middle, rank = median(changes), ranks(self._most_pairs, self._rows)[len(changes)]
         low, high = (changes[rank - 1], changes[-rank]) if rank else (-math.inf, math.inf)
-        verdict = _verdict(middle, low, high, margin)
+        cost = (-middle, -high, -low) if pair.is_rate else (middle, low, high)
+        verdict = read_interval(*cost, margin)
+        suspect = verdict == "inconclusive" and (not rank or cost[0] > max(margin, suspect_from))
         advice = self._advice(len(changes), middle, low, high, margin) if verdict == "inconclusive" else None
+        if suspect and rank:
+            advice = f"It looks slower. {advice}"
+        elif verdict != "slower" and has_ratio and (uneven := self._slow_minority(pair, changes)):
+            suspect, advice = True, uneven
         if not has_ratio:
-            return Judgement(None, None, None, verdict, _RULE, advice)
+            return Judgement(None, None, None, verdict, _RULE, advice, suspect)
         lowest, highest = (_ratio(low), _ratio(high)) if rank else (None, None)
-        return Judgement(_ratio(middle), lowest, highest, verdict, _RULE, advice)
+        return Judgement(_ratio(middle), lowest, highest, verdict, _RULE, advice, suspect)
+
+    def _slow_minority(self, pair: Pair, changes: list[float]) -> str | None:
+        """A slowdown of some trials leaves the median alone. Bursts of load hit both sides equally often."""
+        far = math.log(max(MUCH_SLOWER, 1 + pair.threshold))
+        rises, falls = sum(c > far for c in changes), sum(c < -far for c in changes)
+        worse, better = (falls, rises) if pair.is_rate else (rises, falls)
+        tosses = worse + better
+        if sum(math.comb(tosses, k) for k in range(better + 1)) / 2**tosses > RISK / self._rows:
+            return None
+        return (
+            f"The new side was much slower in {worse} of {len(changes)} pairs, and the old in {better}; "
+            "look for what slows only some processes."
+        )
 
     def _advice(self, pairs: int, middle: float, low: float, high: float, margin: float) -> str:
         if math.isinf(low):
@@ -92,14 +114,6 @@ def ranks(most_pairs: int, rows: int) -> list[int]:
             rank += 1
         found.append(rank)
     return found
-
-
-def _verdict(middle: float, low: float, high: float, margin: float) -> Verdict:
-    if low > 0 and middle > margin:
-        return "slower"
-    if high < 0 and middle < -margin:
-        return "faster"
-    return "same" if -margin <= low and high <= margin else "inconclusive"
 
 
 def _ratio(change: float) -> float:

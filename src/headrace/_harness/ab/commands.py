@@ -3,9 +3,9 @@
 import os
 import signal
 import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from pathlib import Path
 from headrace._results.errors import InputError
 
 _SECONDS_TO_STOP = 5.0
+_SECONDS_BETWEEN_READS = 0.05
 # Git sets these for its hooks. Passed on, they would aim a checkout at the user's own index and files.
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
 
@@ -37,8 +38,10 @@ def git(*arguments: str | Path) -> Finished:
         raise InputError("git is not installed; install it, or give --old and --new two folders") from None
 
 
-def execute(command: Sequence[str | Path], folder: Path | None = None, *, show: bool = False) -> Finished:
-    """Run a command to its end, and then end what it left running. `show` passes its output to stderr."""
+def execute(
+    command: Sequence[str | Path], folder: Path | None = None, show: Callable[[bytes], None] | None = None
+) -> Finished:
+    """Run a command to its end, and then end what it left running. `show` gets its output as it comes."""
     # Files and not pipes, which a child in the background would hold open.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(
@@ -46,18 +49,30 @@ def execute(command: Sequence[str | Path], folder: Path | None = None, *, show: 
             cwd=folder,
             env=_environment(),
             stdin=subprocess.DEVNULL,
-            stdout=sys.stderr if show else output,
-            stderr=sys.stderr if show else errors,
+            stdout=output,
+            stderr=output if show else errors,
             start_new_session=True,
         )
         try:
             with if_killed('kill -s KILL -- "-$1"', str(process.pid)):
-                status = process.wait()
+                status = _follow(process, output.fileno(), show) if show else process.wait()
         finally:
             _stop(process)
         output.seek(0)
         errors.seek(0)
         return Finished(status, os.fsdecode(output.read()).removesuffix("\n"), os.fsdecode(errors.read()))
+
+
+def _follow(process: subprocess.Popen[bytes], output: int, show: Callable[[bytes], None]) -> int:
+    shown = 0
+    while True:
+        status = process.poll()
+        news = os.pread(output, os.fstat(output).st_size - shown, shown)
+        show(news)
+        shown += len(news)
+        if status is not None:
+            return status
+        time.sleep(_SECONDS_BETWEEN_READS)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from headrace._harness.ab.pairs import Entrant, run_pairs
 from headrace._harness.ab.planning import blaming
+from headrace._harness.ab.record import Record
 from headrace._harness.ab.side import Side
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
@@ -28,12 +29,13 @@ _LEFT_OUT = Outcome(status="skipped", reason="left out by --benchmark")
 def hold_contest(
     sides: Sequence[Side],
     sweeps: Sequence[Sweep],
-    savers: Sequence[Saver],
+    record: Record,
     criteria: Criteria,
     most_pairs: int,
     listener: Listener,
+    gaps: Sequence[str] = (),
 ) -> Comparison:
-    """`sides`, `sweeps` and `savers` hold the old and then the new."""
+    """`sides` and `sweeps` hold the old and then the new. `gaps` say what the trials cannot show."""
     old, new = (sweep.run for sweep in sweeps)
     criteria.check(old.cases + new.cases)
     for run in (old, new):
@@ -53,9 +55,10 @@ def hold_contest(
                 case = sweep.run.cases[job.case]
                 matches[case.key].append(Entrant(case, job, sweep.site.executor))
         referee = Referee(old, new, criteria, most_pairs)
-        with _saving(savers, listener) as on_progress:
+        with _saving(record.savers, listener) as on_progress:
             run_pairs(matches, most_pairs, referee.unclear, on_progress, random.SystemRandom())
-    return referee.comparison()
+            record.finish()
+    return referee.comparison(gaps)
 
 
 @contextmanager
@@ -105,7 +108,7 @@ class Referee:
             if found.verdict == "inconclusive"
         }
 
-    def comparison(self) -> Comparison:
+    def comparison(self, gaps: Sequence[str] = ()) -> Comparison:
         [matching] = line_up({None: self._runs}, self._criteria)
         old, new = ([note for b in run.benchmarks.values() for note in b.notes] for run in self._runs)
         notes = [note if note in new else f"Old: {note}" for note in old]
@@ -116,4 +119,5 @@ class Referee:
                 f"Each ratio is the median of {pairs} interleaved pairs. "
                 f"The intervals hold together with {1 - RISK:.0%} confidence."
             )
-        return conclude([matching], Ruling(self._judge(matching.pairs).judgements, notes), self._criteria)
+        ruling = Ruling(self._judge(matching.pairs).judgements, notes)
+        return conclude([matching], ruling, self._criteria, gaps)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace._harness.ab.sameness import check_built, shared_file, shared_source, shared_suite
-from headrace._harness.ab.side import Side, own_options, own_target, set_up
+from headrace._harness.ab.side import Side, guarding_shared_packages, own_options, own_target, set_up
 from headrace._harness.ab.trees import Trees
 from headrace._harness.plan import Description, describe, headrace_package
 from headrace._harness.process import WorkerOptions
@@ -37,7 +37,8 @@ def plan_sides(
         with blaming(side):
             if side.setup:
                 listener(Progress(f"setting up {side.name}"))
-            set_up(side, trees, options.verbose)
+            with guarding_shared_packages(side, sides, trees):
+                set_up(side, trees, options)
             target, own = own_target(request.target, side, trees, suites), own_options(side, trees, options)
             if place in suites:
                 packages.add(package := headrace_package(target, own))

@@ -5,28 +5,42 @@ from functools import partial
 from pathlib import Path
 
 from headrace._harness.saving import Saver
+from headrace._results.comparison.gate import INTERRUPTED_AB, NOT_REACHED
 from headrace._results.run import Run
 from headrace._results.trial import Outcome
 
-_NOT_REACHED = Outcome(status="skipped", reason="ab ended before it came to this case")
+_NOT_REACHED = Outcome(status="skipped", reason=NOT_REACHED)
 
 
-def side_savers(runs: Mapping[str, Run], paths: Mapping[str, Path], labels: Mapping[str, str]) -> list[Saver]:
-    """A saver for each side, which is the key of all three."""
-    return [
-        Saver(partial(_as_saved, run, f"This is the {side} side of an ab run: {labels[side]}."), paths[side])
-        for side, run in runs.items()
-    ]
+class Record:
+    """The two sides' files. Until `finish` they say that the run is unfinished, so no gate passes on them."""
+
+    def __init__(self, runs: Mapping[str, Run], paths: Mapping[str, Path], labels: Mapping[str, str]) -> None:
+        """The side's name is the key of all three."""
+        self._state = [INTERRUPTED_AB]
+        self.savers = [
+            Saver(
+                partial(self._side, run, f"This is the {side} side of an ab run: {labels[side]}."),
+                paths[side],
+            )
+            for side, run in runs.items()
+        ]
+
+    def finish(self) -> None:
+        self._state = []
+
+    def _side(self, run: Run, note: str) -> Run:
+        return _as_saved(run, [note, *self._state])
 
 
-def _as_saved(run: Run, note: str) -> Run:
+def _as_saved(run: Run, notes: list[str]) -> Run:
     """It never has trials left, or `run --resume` would take it up and add trials of other code."""
     cases = [
         case if case.trials or case.blocked else case.model_copy(update={"blocked": _NOT_REACHED})
         for case in run.cases
     ]
     benchmarks = {
-        name: record.model_copy(update={"notes": [note, *record.notes]})
+        name: record.model_copy(update={"notes": [*notes, *record.notes]})
         for name, record in run.benchmarks.items()
     }
     rounds = min((len(case.trials) for case in cases if case.outcome.status == "ok"), default=1)

@@ -1,14 +1,18 @@
 """Saying what the two sides have in common, where the user may take it to differ."""
 
+import filecmp
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from headrace._harness.ab.side import copies
+from headrace._harness.ab.commands import git
+from headrace._harness.ab.side import Side, copies
 from headrace._harness.ab.trees import Trees
+from headrace._results.comparison.criteria import some
 from headrace._results.errors import InputError
 
 _RUNNING = Path(__file__).resolve().parents[2]
+_COMPILED = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "cu", "cuh", "pyx", "pxd", "rs", "f90", "go", "zig")
 
 
 def check_built(package: Path) -> None:
@@ -36,6 +40,23 @@ def shared_suite(suite: str, trees: Trees, packages: set[Path], pythons: set[str
 def shared_file(place: str, trees: Trees) -> Iterator[str]:
     if not any(map(os.path.isfile, copies(place, trees).values())):
         yield f"Neither side has {place}, so both ran the same file."
+
+
+def unbuilt_changes(sides: Sequence[Side], trees: Trees) -> Iterator[str]:
+    """A revision holds no build, so without a set-up command both sides use the one that is installed."""
+    old, new = (trees.sides[side.name].root for side in sides)
+    checked_out = [side for side in sides if trees.sides[side.name].root.is_relative_to(trees.scratch)]
+    if all(side.setup for side in checked_out) or sides[0].python != sides[1].python:
+        return
+    patterns = [f"*.{suffix}" for suffix in _COMPILED]
+    listed = (git("-C", root, "ls-files", "-z", "--", *patterns).output for root in (old, new))
+    names = sorted({name for text in listed for name in text.split("\0") if name})
+    _, differing, one_sided = filecmp.cmpfiles(old, new, names, shallow=False)
+    if changed := differing + [name for name in one_sided if (old / name).exists() or (new / name).exists()]:
+        yield (
+            f"The sides differ in compiled code that nothing built: {some(changed, 5)}. "
+            "Build it with --setup, or give --setup true if the benchmark does not need that."
+        )
 
 
 def shared_source(trees: Trees) -> Iterator[str]:

@@ -3,16 +3,20 @@
 import json
 import os
 import shutil
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from headrace._harness.ab.commands import execute
+from headrace._harness.ab.commands import Finished, execute
 from headrace._harness.ab.trees import Trees
 from headrace._harness.process import WorkerOptions
 from headrace._harness.target import Target, parse_target
 from headrace._harness.worker import own_tree
+from headrace._harness.worker_text import Printout
 from headrace._results.errors import InputError
+from headrace._results.redaction import Redactor
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,45 @@ class Side:
     setup: str | None = None
 
 
-def set_up(side: Side, trees: Trees, verbose: bool) -> None:
-    if side.setup:
-        done = execute(["/bin/sh", "-c", side.setup], trees.sides[side.name].folder, show=verbose)
-        if done.status:
-            detail = "" if verbose else f": {done.last_words}; --verbose shows all that it prints"
-            raise InputError(f"the set-up command exited with status {done.status}{detail}")
+def set_up(side: Side, trees: Trees, options: WorkerOptions) -> None:
+    """What the command prints is shown without secrets, as a trial's output is."""
+    if not side.setup:
+        return
+    redact = Redactor(options.env, side.setup).text
+    printout = Printout(redact, options.verbose)
+    folder = trees.sides[side.name].folder
+    done = execute(["/bin/sh", "-c", side.setup], folder, printout.add if options.verbose else None)
+    printout.flush()
+    if done.status:
+        said = Finished(done.status, redact(done.output), redact(done.errors)).last_words
+        detail = "" if options.verbose else f": {said}; --verbose shows all that it prints"
+        raise InputError(f"the set-up command exited with status {done.status}{detail}")
+
+
+@contextmanager
+def guarding_shared_packages(side: Side, sides: Sequence[Side], trees: Trees) -> Iterator[None]:
+    """Refuse a set-up that replaces what the other side is going to import."""
+    other = sides[1] if side is sides[0] else sides[0]
+    is_yet_to_be_set_up = other is sides[1] and other.setup
+    if not side.setup or is_yet_to_be_set_up:
+        yield
+        return
+    python = _interpreter(other, trees) or Path(sys.executable)
+    before = _installed(python)
+    yield
+    if replaced := sorted(before.items() - _installed(python).items()):
+        raise InputError(
+            f"the set-up command replaced {replaced[0][0]} in the {other.name} side's environment, so both "
+            "would run the same build; give each its own, with "
+            "--setup 'python -m venv .env && .env/bin/pip install .' "
+            "--old-python .env/bin/python --new-python .env/bin/python"
+        )
+
+
+def _installed(python: Path) -> dict[str, int]:
+    """When each distribution in an interpreter's environment was installed."""
+    records = python.parent.parent.glob("lib/python*/site-packages/*.dist-info")
+    return {record.stem: record.stat().st_mtime_ns for record in records}
 
 
 def own_target(text: str, side: Side, trees: Trees, suites: Mapping[str, str]) -> Target:

@@ -22,15 +22,15 @@ from headrace._results.comparison.result import Comparison, Row, without_rows
 
 _STYLES = {"slower": "bold red", "faster": "green"}
 _CSV_FIELDS = [
-    *(field.name for field in fields(Row) if field.name not in ("benchmark", "params")),
-    *("old_status", "new_status", "reason"),
+    *(field.name for field in fields(Row) if field.name not in ("benchmark", "params", "suspect")),
+    *("old_status", "new_status", "reason", "suspect"),
 ]
 
 
 def print_comparison(format: Format, comparison: Comparison) -> None:
     _PRINTERS[format](comparison)
     if format == "csv":  # It has no place for them, and they say how far the rows can be trusted.
-        for note in comparison.notes:
+        for note in comparison.undecided + comparison.notes:
             print(printable(note), file=sys.stderr)
 
 
@@ -40,7 +40,7 @@ def print_tables(comparison: Comparison, console: Console) -> None:
     for table in tables(comparison.rows, marks):
         if table.heading:
             lines += [*paragraph(Text(printable("  ".join(table.heading)), "bold cyan"), console), Text()]
-        styles = [_STYLES.get(row.verdict, "") for row in table.rows]
+        styles = ["yellow" if row.suspect else _STYLES.get(row.verdict, "") for row in table.rows]
         for columns in _fitted(table, console.width):
             lines += [*draw(columns, styles, console.width), Text()]
     lines += remark_lines(list(remarks(comparison, marks)), console)

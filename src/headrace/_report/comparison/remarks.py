@@ -14,6 +14,7 @@ _MOST_APART = 3
 
 def remarks(comparison: Comparison, marks: dict[str, str]) -> Iterator[Remark]:
     yield from (Remark(mark, advice) for advice, mark in marks.items())
+    yield from (Remark("undecided", reason) for reason in comparison.undecided)
     for kind, cases in without_rows(comparison).items():
         lines = _alike_together(cases) if kind == "skipped" else map(_describe, cases)
         yield from (Remark(kind, line) for line in lines)
@@ -38,6 +39,8 @@ def summary(comparison: Comparison) -> str:
             f"{'Not compared' if total else 'Cases'}: {', '.join(others)}"
             + f" ({failing:,} newly failing)" * bool(failing)
         )
+    if comparison.undecided and not comparison.regressed:
+        sentences.append("Undecided: a slowdown cannot be ruled out")
     return ". ".join(sentences) + "."
 
 

@@ -19,6 +19,7 @@ _COLORS = {
     "same": "var(--series-8)",
     "inconclusive": "var(--series-3)",
 }
+_MOST_DOUBTS = 3  # Beside the summary. The notes have them all.
 _URGENCY = {"slower": 0, "faster": 0, "inconclusive": 1, "same": 2}
 _MEANINGS = {
     "faster": "Clearly better",
@@ -47,7 +48,7 @@ def comparison_view(comparison: Comparison, query: Mapping[str, str]) -> Json:
     # What went amiss and how far to trust the rows must not be lost among hundreds of added cases.
     found = sorted(remarks(comparison, marks), key=lambda r: r.tag in ("added", "removed", "skipped"))
     sections = [
-        parts.statement("verdict", [summary(comparison)]),
+        parts.statement("verdict", [summary(comparison), *comparison.undecided[:_MOST_DOUBTS]]),
         parts.cards("headlines", _cards(comparison) if comparison.rows else []),
         parts.charts([_ratios(chosen)]),
         table_section("table", "All ratios", shown, place) if comparison.rows else None,
@@ -84,7 +85,7 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
     rated = [(row.ratio, row) for row in rows if row.ratio]
     if not rated:
         return None
-    clearest = sorted(rated, key=lambda pair: (_URGENCY[pair[1].verdict], -abs(math.log(pair[0]))))
+    clearest = sorted(rated, key=lambda pair: (_urgency(pair[1]), -abs(math.log(pair[0]))))
     shown = sorted(clearest[: figures.MOST_BARS], key=lambda pair: -pair[0])
     ratios, rows = [ratio for ratio, _ in shown], [row for _, row in shown]
     names = _names(rows)
@@ -127,6 +128,10 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
     return figures.chart(
         "New over old", about, {"data": traces, "layout": layout}, legend=legend, width="whole"
     )
+
+
+def _urgency(row: Row) -> int:
+    return 0 if row.suspect else _URGENCY[row.verdict]
 
 
 def _ratio_axis(ratios: list[float], ends: list[float], threshold: float) -> Json:

@@ -4,17 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from headrace._results.comparison import gate, outliers
 from headrace._results.comparison.criteria import Criteria
 from headrace._results.comparison.hardware import differences
 from headrace._results.comparison.matching import Matching, match
-from headrace._results.comparison.pair import Judgement, Pair, Ruling, Side, Verdict
+from headrace._results.comparison.pair import Judgement, Pair, Ruling, Side
 from headrace._results.comparison.quantities import resolve_metric
 from headrace._results.comparison.result import Comparison, Row, summarise
 from headrace._results.errors import InputError
 from headrace._results.run import Run
 from headrace._results.statistics import standard_deviation
-
-_FOR_A_RATE: dict[Verdict, Verdict] = {"slower": "faster", "faster": "slower"}
 
 
 def line_up(runs: Mapping[str | None, tuple[Run, Run]], criteria: Criteria) -> list[Matching]:
@@ -32,8 +31,10 @@ def line_up(runs: Mapping[str | None, tuple[Run, Run]], criteria: Criteria) -> l
     return [match(old, new, criteria, file) for file, (old, new) in runs.items()]
 
 
-def conclude(matchings: Sequence[Matching], ruling: Ruling, criteria: Criteria) -> Comparison:
-    """`ruling` covers the pairs of all the matchings, in order."""
+def conclude(
+    matchings: Sequence[Matching], ruling: Ruling, criteria: Criteria, gaps: Sequence[str] = ()
+) -> Comparison:
+    """`ruling` covers the pairs of all the matchings, in order. `gaps` say what evidence the runs lack."""
     pairs = [(pair, matching.file) for matching in matchings for pair in matching.pairs]
     rows = [_row(pair, found, file) for (pair, file), found in zip(pairs, ruling.judgements, strict=True)]
     notes = [
@@ -42,11 +43,13 @@ def conclude(matchings: Sequence[Matching], ruling: Ruling, criteria: Criteria) 
         if (differing := differences(matching.old, matching.new))
     ]
     uncompared = [case for matching in matchings for case in matching.uncompared]
-    return summarise(rows, uncompared, [*notes, *ruling.notes], criteria.verdicts)
+    if any(pair.old.spoilt for pair, _ in pairs):
+        notes.append(outliers.NOTE)
+    undecided = [*gate.suspects(rows), *gaps, *gate.lost(uncompared)]
+    return summarise(rows, uncompared, [*notes, *ruling.notes], undecided, criteria)
 
 
 def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:
-    verdict = judgement.verdict
     return Row(
         benchmark=pair.benchmark,
         params=pair.params,
@@ -56,7 +59,7 @@ def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:
         ratio=judgement.ratio,
         low=judgement.low,
         high=judgement.high,
-        verdict=_FOR_A_RATE.get(verdict, verdict) if pair.is_rate else verdict,
+        verdict=judgement.verdict,
         unit=pair.unit,
         old_noise=_noise(pair.old),
         new_noise=_noise(pair.new),
@@ -65,6 +68,7 @@ def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:
         advice=judgement.advice,
         file=file,
         per=pair.per,
+        suspect=judgement.suspect,
     )
 
 

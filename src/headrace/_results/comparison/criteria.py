@@ -26,6 +26,8 @@ class Criteria:
     verdicts: frozenset[str] = frozenset()
     metric: str | None = None
     ignore_devices: bool = False
+    allow_undecided: bool = False
+    """Whether a gate that cannot decide passes."""
 
     def threshold_for(self, benchmark: str) -> float:
         for pattern, threshold in reversed(self.thresholds.items()):
@@ -63,6 +65,7 @@ def parse_criteria(
     verdicts: Iterable[str] = (),
     metric: str | None = None,
     ignore_devices: bool = False,
+    allow_undecided: bool = False,
 ) -> Criteria:
     """From the text of the flags, such as "5%" and "sort=10%" for thresholds and "n=10,20" for axes."""
     general, by_name = DEFAULT_THRESHOLD, {}
@@ -81,7 +84,9 @@ def parse_criteria(
     shown = frozenset(verdict for text in verdicts for verdict in text.split(","))
     if unknown := shown - set(get_args(Verdict)):
         raise InputError(f"--verdict: got {min(unknown)!r}, expected {', '.join(get_args(Verdict))}")
-    return Criteria(general, by_name, tuple(benchmarks), values, shown, metric, ignore_devices)
+    return Criteria(
+        general, by_name, tuple(benchmarks), values, shown, metric, ignore_devices, allow_undecided
+    )
 
 
 def some(names: Iterable[str], most: int = 12) -> str:

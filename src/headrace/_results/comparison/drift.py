@@ -10,22 +10,30 @@ UNPROTECTED = (
     "`headrace ab` runs both sides interleaved."
 )
 _NOTABLE = 1.03
+_MOST = 1e6  # Only a damaged file has more, which would overflow an interval.
+_FASTER_ONE_IN = 5
 
 
 def probe_ratio(old: Run, new: Run) -> float | None:
-    """New over old for the trials' fixed probe. It is Python code, so the versions must agree."""
-    if _python(old) != _python(new):
+    """New over old for the trials' fixed probe, or None if that shows no drift worth allowing for.
+
+    The probe is Python code, so the versions must agree. Slow spells can tip a median either way, so a drift
+    counts only as far as the faster probes show it too.
+    """
+    before, after = sorted(_probes(old)), sorted(_probes(new))
+    if _python(old) != _python(new) or not before or not after:
         return None
-    before, after = _probes(old), _probes(new)
-    return median(after) / median(before) if before and after else None
+    faster = after[len(after) // _FASTER_ONE_IN] / before[len(before) // _FASTER_ONE_IN]
+    drift = median([median(after) / median(before), faster, 1.0])
+    return None if 1 / _NOTABLE < drift < _NOTABLE else min(max(drift, 1 / _MOST), _MOST)
 
 
 def circumstances(old: Run, new: Run, drift: float | None) -> Iterator[str]:
     """A sentence for each thing that could pass for a change in the code. `drift` is the probe's ratio."""
-    if drift and not 1 / _NOTABLE < drift < _NOTABLE:
+    if drift:
         yield (
             f"The machine drifted: a fixed probe took {drift:.2f}× as long in the new run. "
-            "A change in that direction counts only beyond this."
+            "The intervals allow for that in the CPU's share of each time."
         )
     if old.machine and new.machine and _python(old) != _python(new):
         yield f"The interpreter changed from {_python(old)} to {_python(new)}."
@@ -33,9 +41,6 @@ def circumstances(old: Run, new: Run, drift: float | None) -> Iterator[str]:
         yield "Only one of the runs used --quick, which times shorter windows."
     if old.cases and new.cases and _tool(old) != _tool(new):
         yield f"The old run is from {_tool(old)} and the new from {_tool(new)}, which measure differently."
-    for name, run in (("old", old), ("new", new)):
-        if run.trials_left:
-            yield f"The {name} run is unfinished; complete it with --resume."
 
 
 def _probes(run: Run) -> list[float]:

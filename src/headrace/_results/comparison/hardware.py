@@ -21,7 +21,12 @@ def differences(old: Run, new: Run) -> list[str]:
 
 def _hardware(run: Run) -> dict[str, str]:
     if machine := run.machine:
-        return {"cpu": machine.cpu, "architecture": machine.architecture, "cores": str(machine.cores)}
+        facts = {"cpu": machine.cpu, "architecture": machine.architecture, "cores": str(machine.cores)}
+        if machine.instruction_sets:  # Virtual machines give CPUs of several generations one name.
+            facts["instruction sets"] = " ".join(sorted(machine.instruction_sets))
+        if machine.gpus is not None:
+            facts["gpus"] = " + ".join(sorted(machine.gpus)) or "none"
+        return facts
     return run.origin.hardware if run.origin else {}
 
 

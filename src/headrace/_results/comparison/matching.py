@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from headrace._results.case import Case
 from headrace._results.comparison.criteria import Criteria
+from headrace._results.comparison.outliers import without_outliers
 from headrace._results.comparison.pair import Pair
-from headrace._results.comparison.quantities import quantities
+from headrace._results.comparison.quantities import cpu_share, quantities
 from headrace._results.comparison.result import Uncompared
 from headrace._results.run import Run
 
@@ -42,10 +43,12 @@ def match(old: Run, new: Run, criteria: Criteria, file: str | None = None) -> Ma
 def _counterparts(old: Run, new: Run, criteria: Criteria) -> Iterator[tuple[Case | None, Case | None]]:
     """Cases that share a name within a run, such as a command timed twice, are matched in order."""
     waiting: dict[str, list[Case]] = defaultdict(list)
+    # Its full name already tells a test's cases apart, and its parameters may hold a path or random data.
+    by_name = all(run.origin and run.origin.tool == "pytest-benchmark" for run in (old, new))
     for case in filter(criteria.admits, old.cases):
-        waiting[case.key].append(case)
+        waiting[case.benchmark if by_name else case.key].append(case)
     for case in filter(criteria.admits, new.cases):
-        alike = waiting.get(case.key)
+        alike = waiting.get(case.benchmark if by_name else case.key)
         yield alike.pop(0) if alike else None, case
     yield from ((case, None) for alike in waiting.values() for case in alike)
 
@@ -61,7 +64,12 @@ def _pair_up(old: Case, new: Case, criteria: Criteria, headline_only: bool, into
         name, unit, per = quantity
         was, now = before.get(quantity), after.get(quantity)
         if was and now:
-            into.pairs.append(Pair(benchmark, params, name, unit, per is not None, was, now, threshold, per))
+            if was.summary and now.summary:
+                was, now = without_outliers(name, (old, was), (new, now))
+            share = cpu_share(old, name)
+            into.pairs.append(
+                Pair(benchmark, params, name, unit, per is not None, was, now, threshold, per, share)
+            )
             continue
         reason = f"only the {'old' if was else 'new'} run has this" + (f", per {per}" if per else "")
         into.uncompared.append(

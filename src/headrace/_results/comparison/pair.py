@@ -19,6 +19,10 @@ class Side:
     """One for each process, in the order of the case's trials."""
     summary: Summary | None = None
     """Another tool's mean and noise, over all its samples."""
+    fastest: float | None = None
+    """The fastest sample of any process, for a time of ours."""
+    spoilt: Summary | None = None
+    """The tool's own figures, where outliers have spoilt them and `summary` holds the median instead."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,8 @@ class Pair:
     """The smallest change that matters, as a fraction."""
     per: str | None = None
     """What a time is for, such as a call or an image."""
+    cpu_share: float = 1.0
+    """How much of the old time the CPU was at work, and so how much of it follows the CPU's speed."""
 
     @property
     def is_rate(self) -> bool:
@@ -50,7 +56,7 @@ class Pair:
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """New over old. A rule calls a rise `slower`; the verdict on a rate is turned round afterwards."""
+    """New over old. `slower` is the worse direction: a rise, or the fall of a rate."""
 
     ratio: float | None
     low: float | None
@@ -60,6 +66,8 @@ class Judgement:
     """A word for how this was decided."""
     advice: str | None = None
     """What would settle an inconclusive row."""
+    suspect: bool = False
+    """Whether it looks too slow for a gate to pass, although it cannot be called `slower`."""
 
 
 @dataclass(frozen=True)
@@ -71,3 +79,12 @@ class Ruling:
 
     judgements: Sequence[Judgement]
     notes: Sequence[str] = ()
+
+
+def read_interval(change: float, low: float, high: float, margin: float) -> Verdict:
+    """The verdict on a change in a cost, such as a log ratio. Within ±`margin` it does not matter."""
+    if low > 0 and change > margin:
+        return "slower"
+    if high < 0 and change < -margin:
+        return "faster"
+    return "same" if -margin <= low and high <= margin else "inconclusive"

@@ -60,10 +60,26 @@ def resolve_metric(asked: str, cases: Iterable[Case]) -> str:
     raise InputError(f"--metric: nothing is named {asked!r}; these runs have {some(names) or 'no figures'}")
 
 
+def cpu_share(case: Case, name: str) -> float:
+    """The share of a measurement's time in which a CPU worked. A metric has that of the headline.
+
+    It is 1 where no trial says, and where several cores were busy.
+    """
+    taken = by_measurement(case.trials)
+    shares = [
+        m.cpu_seconds / m.window_seconds
+        for m in taken.get(name) or next(iter(taken.values()), [])
+        if m.cpu_seconds is not None and m.window_seconds
+    ]
+    return min(max(median(shares), 0.0), 1.0) if shares else 1.0
+
+
 def _time(taken: list[Measurement]) -> Side:
     """The seconds of `Case.timings`, without the interval, rate and CPU time that are not compared."""
     figures, summary = [measurement.figure for measurement in taken], pooled(taken)
-    return Side(summary.mean if summary else median(figures), figures, summary)
+    if summary:
+        return Side(summary.mean, figures, summary)
+    return Side(median(figures), figures, fastest=min(min(measurement.samples) for measurement in taken))
 
 
 def _metrics(case: Case) -> Iterator[tuple[str, float, str]]:

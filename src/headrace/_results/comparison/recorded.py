@@ -6,6 +6,7 @@ from pathlib import Path
 from headrace._results.comparison.comparing import about, conclude, line_up
 from headrace._results.comparison.criteria import Criteria, some
 from headrace._results.comparison.drift import UNPROTECTED, circumstances, probe_ratio
+from headrace._results.comparison.gate import unfinished
 from headrace._results.comparison.pair import Ruling
 from headrace._results.comparison.result import Comparison
 from headrace._results.comparison.rule import judge
@@ -22,17 +23,18 @@ _SUFFIXES = (".json", ".json.gz")
 def compare_recorded(old: Source, new: Source, criteria: Criteria) -> Comparison:
     runs, notes = _read(old, new)
     matchings = line_up(runs, criteria)
-    pairs, drifts = [], []
+    pairs, drifts, gaps = [], [], []
     for matching in matchings:
         pairs += matching.pairs
         affected = any(pair.follows_machine for pair in matching.pairs)
         drift = probe_ratio(matching.old, matching.new) if affected else None
         drifts += [drift or 1.0] * len(matching.pairs)
         notes += [about(matching.file) + note for note in circumstances(matching.old, matching.new, drift)]
+        gaps += [about(matching.file) + gap for gap in unfinished(matching.old, matching.new, criteria)]
     if any(pair.follows_machine for pair in pairs):
         notes.append(UNPROTECTED)
     ruling = judge(pairs, drifts)
-    return conclude(matchings, Ruling(ruling.judgements, [*ruling.notes, *notes]), criteria)
+    return conclude(matchings, Ruling(ruling.judgements, [*ruling.notes, *notes]), criteria, gaps)
 
 
 def _read(old: Source, new: Source) -> tuple[dict[str | None, tuple[Run, Run]], list[str]]:

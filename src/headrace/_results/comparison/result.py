@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from statistics import fmean
 from typing import Any, get_args
 
+from headrace._results.comparison.criteria import Criteria
 from headrace._results.comparison.pair import Verdict
 from headrace._results.trial import Status
 
@@ -38,6 +39,8 @@ class Row:
     """Its name, where two folders are compared."""
     per: str | None
     """What `old` and `new` are the time of, such as a call or an image. None for a metric."""
+    suspect: bool
+    """Whether it looks too slow for the gate to pass, although it cannot be called `slower`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,10 +71,15 @@ class Comparison:
     """How many rows have each verdict."""
     geometric_mean: float | None
     """Of the ratios."""
+    undecided: list[str]
+    """Each reason why the gate cannot tell that nothing got slower, with what would settle it."""
+    _allow_undecided: bool = False
 
     def __repr__(self) -> str:
         counts = self.counts | {name: len(cases) for name, cases in without_rows(self).items()}
-        return f"<Comparison: {', '.join(f'{n} {name}' for name, n in counts.items() if n) or 'empty'}>"
+        found = ", ".join(f"{n} {name}" for name, n in counts.items() if n) or "empty"
+        doubts = f"; undecided: {' '.join(self.undecided)}" if self.undecided else ""
+        return f"<Comparison: {found}{doubts}>"
 
     @property
     def newly_failing(self) -> list[Uncompared]:
@@ -85,8 +93,9 @@ class Comparison:
 
     @property
     def passed(self) -> bool:
-        """The gate: something was compared, and nothing regressed."""
-        return any(self.counts.values()) and not self.regressed
+        """The gate: something was compared, nothing regressed, and nothing is left undecided."""
+        is_decided = self._allow_undecided or not self.undecided
+        return any(self.counts.values()) and not self.regressed and is_decided
 
     def to_dict(self) -> dict[str, Any]:
         """As `--format json` prints it."""
@@ -100,6 +109,7 @@ class Comparison:
             "rows": _dicts(self.rows),
             **{name: _dicts(cases) for name, cases in without_rows(self).items()},
             "summary": summary,
+            "undecided": self.undecided,
             "notes": self.notes,
         }
 
@@ -110,9 +120,10 @@ def without_rows(comparison: Comparison) -> dict[str, list[Uncompared]]:
 
 
 def summarise(
-    rows: list[Row], uncompared: list[Uncompared], notes: list[str], shown: frozenset[str]
+    rows: list[Row], uncompared: list[Uncompared], notes: list[str], undecided: list[str], criteria: Criteria
 ) -> Comparison:
-    """`shown` are the verdicts whose rows to keep: all of them, if it is empty."""
+    """Keeps the rows with the verdicts that `criteria` asks for, and counts them all."""
+    shown = criteria.verdicts
     kinds: dict[str, list[Uncompared]] = {kind: [] for kind in _KINDS}
     for case in uncompared:
         kinds[_kind(case)].append(case)
@@ -124,6 +135,8 @@ def summarise(
         notes=list(dict.fromkeys(notes)),
         counts={verdict: counts[verdict] for verdict in get_args(Verdict)},
         geometric_mean=math.exp(fmean(logs)) if logs else None,
+        undecided=undecided,
+        _allow_undecided=criteria.allow_undecided,
     )
 
 

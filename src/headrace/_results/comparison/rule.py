@@ -1,151 +1,146 @@
 """The decision rule for runs that were recorded one after the other.
 
-A claim must clear a bound that allows for the number of rows, for the noise of the other rows, and for the
-machine's own drift. That alone would miss a large change on a restless machine, so size has its own rule.
+Every allowance, for the number of rows, a restless machine or its drift, widens a row's interval. The verdict
+is then read from that interval, so the two cannot disagree.
 """
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from headrace._results.comparison.evidence import Noise, noise_of, reach
-from headrace._results.comparison.pair import Judgement, Pair, Ruling, Side, Verdict
+from headrace._results.comparison.evidence import noise_of
+from headrace._results.comparison.interval import (
+    BY_SIZE,
+    LARGE,
+    LEAST_FOR_A_MEAN,
+    MEAN,
+    ONE_VALUE,
+    PROCESSES,
+    Allowances,
+    Noises,
+    basis,
+    estimate,
+)
+from headrace._results.comparison.pair import Judgement, Pair, Ruling, Side
+from headrace._results.comparison.suspicion import MUCH_SLOWER, has_slow_tail, suspicion, typical_swing
 
-_INTERVAL_TAIL = 0.025
 _CLAIM_TAIL = 0.01  # Shared among all the rows.
-_LARGE = 1.5
-_LARGE_AT_BEST = 2.0
-_LEAST_FOR_A_MEAN = 1.1
+# A slow spell that covers all of one case's trials leaves no trace in that case, but it shows in those that
+# it cuts across. So a row counts as no quieter than this quantile of the rows...
+_NOISE_QUANTILE = {PROCESSES: 0.9, MEAN: 0.5}
+# ...unless its noise is below this, which is steadier than a restless machine keeps even within one spell.
+_STEADY = 0.02
 _LONGER_RECORDINGS = (5, 10, 20, 40)
 _WIDER_THRESHOLDS = (0.05, 0.1, 0.2, 0.5)
-
-_PROCESSES, _MEAN, _ONE_VALUE, _BY_SIZE = "processes", "mean and noise", "one value", "large change"
-# No row counts as quieter than this quantile of the rows. A slow spell that covers all of one case's trials
-# leaves no trace in that case, but it shows in the few that it cuts across.
-_NOISE_QUANTILE = {_PROCESSES: 0.9, _MEAN: 0.5}
 _NOTES = {
-    _BY_SIZE: "A large change that stands clear of the noise is claimed even where its interval includes 1.",
-    _MEAN: "A mean and its noise say nothing of how processes differ, so from those no change under "
-    f"{_LEAST_FOR_A_MEAN - 1:.0%} is claimed.",
-    _ONE_VALUE: f"One value gives no interval, so from that only a change of {_LARGE}× or more is claimed.",
+    BY_SIZE: "Where a large change stands clear of the noise, its interval is the whole scatter of the runs.",
+    MEAN: "A mean and its noise say nothing of how processes differ, so from those no change under "
+    f"{LEAST_FOR_A_MEAN - 1:.0%} is claimed.",
+    ONE_VALUE: f"One value gives no interval, so from that only a change of {LARGE}× or more is claimed.",
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Doubts:
-    """What a claim about one pair must overcome, besides the pair's own noise."""
-
-    tail: float
-    least_variance: float
-    drift: float
-
-
 def judge(pairs: Sequence[Pair], drifts: Sequence[float]) -> Ruling:
-    """`drifts` has, for each pair, how many times slower the machine itself was in the new run."""
-    noises = [_noises(pair) for pair in pairs]
-    variances: dict[tuple[str, bool], list[float]] = defaultdict(list)
-    for pair, both in zip(pairs, noises, strict=True):
-        if both:
-            variances[_rule(pair, both), pair.timed].append((both[0].variance + both[1].variance) / 2)
-    floors = {
-        (rule, timed): sorted(values)[int(_NOISE_QUANTILE[rule] * (len(values) - 1))]
-        for (rule, timed), values in variances.items()
-    }
+    """`drifts` has, for each pair, how many times slower the machine's CPU was in the new run."""
+    costs = [_as_cost(pair) for pair in pairs]
+    noises = [_noises(pair) for pair in costs]
+    floors = _noise_floors(costs, noises)
+    swing = typical_swing([pair for pair in costs if _has_ratio(pair)])
     judgements = []
-    for pair, both, drift in zip(pairs, noises, drifts, strict=True):
-        variance = floors.get((_rule(pair, both), pair.timed), 0.0)
-        doubts = _Doubts(_CLAIM_TAIL / len(pairs), variance, _moved_by(drift, pair))
-        judgements.append(_judgement(pair, both, doubts) if _has_ratio(pair) else _by_range(pair))
+    for pair, cost, both, drift, floor in zip(pairs, costs, noises, drifts, floors, strict=True):
+        if not _has_ratio(pair):
+            judgements.append(_by_range(pair))
+            continue
+        excused = 1 + pair.cpu_share * (drift - 1) if pair.follows_machine else 1.0
+        found = _judgement(cost, both, Allowances(_CLAIM_TAIL / len(pairs), floor, excused), swing)
+        judgements.append(_for_a_rate(found, pair) if pair.is_rate else found)
     used = {judgement.rule for judgement in judgements}
     return Ruling(judgements, [note for rule, note in _NOTES.items() if rule in used])
-
-
-def _moved_by(drift: float, pair: Pair) -> float:
-    """The ratio that the machine's drift alone would give."""
-    if not pair.follows_machine:
-        return 1.0
-    return 1 / drift if pair.is_rate else drift
 
 
 def _has_ratio(pair: Pair) -> bool:
     return pair.timed or all(1e-30 <= figure <= 1e30 for figure in pair.old.figures + pair.new.figures)
 
 
-def _noises(pair: Pair) -> tuple[Noise, Noise] | None:
+def _as_cost(pair: Pair) -> Pair:
+    """A rate turned over, so that more is worse in everything that is judged."""
+    if not pair.is_rate or not _has_ratio(pair):
+        return pair
+    old, new = (Side(1 / side.value, [1 / f for f in side.figures]) for side in (pair.old, pair.new))
+    return replace(pair, old=old, new=new)
+
+
+def _for_a_rate(found: Judgement, pair: Pair) -> Judgement:
+    low, high = found.high and 1 / found.high, found.low and 1 / found.low
+    return replace(found, ratio=pair.new.value / pair.old.value, low=low, high=high)
+
+
+def _noises(pair: Pair) -> Noises | None:
     if _has_ratio(pair) and (old := noise_of(pair.old)) and (new := noise_of(pair.new)):
         return old, new
     return None
 
 
-def _rule(pair: Pair, noises: tuple[Noise, Noise] | None) -> str:
-    if not noises:
-        return _ONE_VALUE
-    return _PROCESSES if len(pair.old.figures) > 1 and len(pair.new.figures) > 1 else _MEAN
+def _noise_floors(pairs: Sequence[Pair], noises: Sequence[Noises | None]) -> list[float]:
+    """The least variance that each pair is taken to have, going by the pairs of its kind."""
+    kinds = [(basis(pair, both), pair.timed) for pair, both in zip(pairs, noises, strict=True)]
+    own = [(both[0].variance + both[1].variance) / 2 if both else 0.0 for both in noises]
+    variances: dict[tuple[str, bool], list[float]] = defaultdict(list)
+    for kind, variance in zip(kinds, own, strict=True):
+        variances[kind].append(variance)
+    floors = {
+        kind: sorted(values)[int(_NOISE_QUANTILE.get(kind[0], 0) * (len(values) - 1))]
+        for kind, values in variances.items()
+    }
+    return [floors[kind] if v > _STEADY**2 else 0.0 for kind, v in zip(kinds, own, strict=True)]
 
 
-def _judgement(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> Judgement:
-    ratio, verdict = pair.new.value / pair.old.value, _verdict(pair, noises, doubts)
-    spread = math.exp(reach(*noises, _INTERVAL_TAIL)) if noises else None
-    advice = _advice(pair, noises, doubts) if verdict == "inconclusive" else None
-    low, high = spread and ratio / spread, spread and ratio * spread
-    by_size = verdict in ("slower", "faster") and low and high and low <= 1 <= high
-    return Judgement(ratio, low, high, verdict, _BY_SIZE if by_size else _rule(pair, noises), advice)
+def _judgement(pair: Pair, noises: Noises | None, allowances: Allowances, swing: float) -> Judgement:
+    found = estimate(pair, noises, allowances)
+    if found.verdict == "slower":
+        return found
+    if has_slow_tail(pair):
+        advice = (
+            "The median is no slower, but so many samples are slow that the mean is; "
+            "look for a slow path, or record both runs again on a quieter machine."
+        )
+        return replace(found, advice=advice, suspect=True)
+    if found.verdict != "inconclusive":
+        return found
+    cause = suspicion(pair, allowances.drift, swing)
+    if not cause and allowances.least_variance and pair.new.value > pair.old.value * (1 + pair.threshold):
+        alone = estimate(pair, noises, replace(allowances, least_variance=0.0))
+        if alone.verdict == "slower":
+            cause = "By its own noise it is slower, but other rows show a restless machine."
+    advice = _advice(pair, noises, allowances, found)
+    return replace(found, advice=f"{cause} {advice}" if cause else advice, suspect=bool(cause))
 
 
-def _verdict(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> Verdict:
-    rose = pair.new.value > pair.old.value
-    lower, higher = (pair.old, pair.new) if rose else (pair.new, pair.old)
-    change, limit = higher.value / lower.value, 1 + pair.threshold
-    if change <= limit:
-        within = noises and change * math.exp(reach(*noises, _INTERVAL_TAIL)) <= limit
-        return "same" if within else "inconclusive"
-    # Drift may explain a change, but is too roughly known to make one out of nothing.
-    unexplained = change / max(1.0, doubts.drift if rose else 1 / doubts.drift)
-    claim: Verdict = "slower" if rose else "faster"
-    if unexplained > limit:
-        rule = _rule(pair, noises)
-        if unexplained >= _LARGE and _stands_clear(lower, higher, rule):
-            return claim
-        if noises and (rule == _PROCESSES or change >= _LEAST_FOR_A_MEAN):
-            chance = reach(*noises, doubts.tail, doubts.least_variance)
-            if math.log(unexplained) > chance:
-                return claim
-    return "inconclusive"
-
-
-def _stands_clear(lower: Side, higher: Side, rule: str) -> bool:
-    """For a large change. Interference only ever adds time, so it disturbs the best process least."""
-    if rule == _PROCESSES:
-        return min(higher.figures) >= _LARGE_AT_BEST * min(lower.figures)
-    return higher.value - _scatter(higher) > lower.value + _scatter(lower)
-
-
-def _scatter(side: Side) -> float:
-    if side.summary:
-        return side.summary.stddev or 0.0
-    return (max(side.figures) - min(side.figures)) / 2
-
-
-def _advice(pair: Pair, noises: tuple[Noise, Noise] | None, doubts: _Doubts) -> str:
+def _advice(pair: Pair, noises: Noises | None, allowances: Allowances, found: Judgement) -> str:
     """Each remedy that is named has been tried on the rule, with the noise and the ratio as they are."""
-    if doubts.drift != 1 and _verdict(pair, noises, replace(doubts, drift=1.0)) != "inconclusive":
-        return "The machine's drift could explain this; record both runs again, or use `headrace ab`."
+
+    def settles(noises: Noises | None, allowances: Allowances) -> bool:
+        return estimate(pair, noises, allowances).verdict != "inconclusive"
+
+    if allowances.drift != 1 and settles(noises, replace(allowances, drift=1.0)):
+        return "The machine's drift leaves this open; record both runs again, or use `headrace ab`."
     if not noises and not pair.timed:
         return "One value shows no noise; record at least 5 rounds a side, or compare another tool's times."
     if not noises:
         return "One value shows no noise; record at least 5 rounds or repetitions a side."
     old, new = noises
     for count in _LONGER_RECORDINGS:
-        if count <= old.count and count <= new.count:
-            continue
-        if _verdict(pair, (old.with_count(count), new.with_count(count)), doubts) != "inconclusive":
-            noun = "rounds" if _rule(pair, noises) == _PROCESSES and not pair.old.summary else "repetitions"
+        is_longer = count > min(old.count, new.count)
+        if is_longer and settles((old.with_count(count), new.with_count(count)), allowances):
+            noun = "rounds" if found.rule == PROCESSES and not pair.old.summary else "repetitions"
             return f"About {count} {noun} a side should settle this."
-    farthest = abs(math.log(pair.new.value / pair.old.value)) + reach(old, new, _INTERVAL_TAIL)
-    wider = next((t for t in _WIDER_THRESHOLDS if farthest <= math.log1p(t)), None)
     remedy = "Longer recordings are unlikely to settle this; use a quieter machine or `headrace ab`"
-    return remedy + (f", or accept --threshold {wider:.0%}." if wider else ".")
+    for wider in _WIDER_THRESHOLDS:
+        could_fit = wider > pair.threshold and abs(math.log(found.ratio or 1)) <= math.log1p(wider)
+        if could_fit and estimate(replace(pair, threshold=wider), noises, allowances).verdict == "same":
+            return f"{remedy}, or accept --threshold {wider:.0%}."
+    return f"{remedy}."
 
 
 def _by_range(pair: Pair) -> Judgement:
@@ -153,7 +148,9 @@ def _by_range(pair: Pair) -> Judgement:
     old, new = pair.old.figures, pair.new.figures
     if len({*old, *new}) == 1:
         return Judgement(1.0, None, None, "same", "range")
+    worsening = (pair.new.value - pair.old.value) * (-1 if pair.is_rate else 1)
     if max(old) < min(new) or max(new) < min(old):
-        return Judgement(None, None, None, "slower" if max(old) < min(new) else "faster", "range")
+        return Judgement(None, None, None, "slower" if worsening > 0 else "faster", "range")
     advice = "A metric that reaches zero has no ratio; it is settled only when the runs' ranges part."
-    return Judgement(None, None, None, "inconclusive", "range", advice)
+    suspect = worsening > max(MUCH_SLOWER - 1, pair.threshold) * abs(pair.old.value)
+    return Judgement(None, None, None, "inconclusive", "range", advice, suspect)

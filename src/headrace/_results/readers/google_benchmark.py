@@ -15,6 +15,7 @@ _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 _OLD_AGGREGATES = ("mean", "median", "stddev", "cv")
 _KEPT_AGGREGATES = ("median", "min", "max")
 _COUNTER_UNITS = {"bytes_per_second": "B/s", "items_per_second": "items/s"}
+_RATE_ENDINGS = ("per_second", "per_sec", "/s", "/sec", "flops")
 _NOT_COUNTERS = {
     "cpu_time",
     "family_index",
@@ -73,6 +74,11 @@ def _seconds(row: Document, clock: str = "real_time") -> float:
     return math.nan if time is None else float(time) * _SECONDS[unit]
 
 
+def _counter_unit(name: str) -> str:
+    """The file does not say which counters are rates, of which less is worse, but their names often do."""
+    return _COUNTER_UNITS.get(name, "/s" if name.lower().endswith(_RATE_ENDINGS) else "")
+
+
 def _trial(rows: dict[str | None, list[Document]]) -> Trial:
     repetitions = rows.get(None, [])
     for row in repetitions:
@@ -96,5 +102,5 @@ def _trial(rows: dict[str | None, list[Document]]) -> Trial:
     for name, value in basis[0].items():
         if name not in _NOT_COUNTERS and type(value) in (int, float):
             counts: list[float] = [row[name] for row in basis if name in row]
-            figures[name] = sum(counts) / len(counts), _COUNTER_UNITS.get(name, "")
+            figures[name] = sum(counts) / len(counts), _counter_unit(name)
     return timed_trial(fmean(times), stddev, count, samples=times, metrics=metrics(figures))

@@ -39,5 +39,5 @@ def _trial(result: Document) -> Trial:
         len(times),
         samples=times,
         peak_memory=max(result.get("memory_usage_byte") or [0]) or None,
-        metrics=metrics({f"{kind}_time": (result.get(kind), "s") for kind in ("user", "system")}),
+        metrics=metrics({f"{kind}_time": (result.get(kind), "s") for kind in ("user", "system", "median")}),
     )

@@ -88,6 +88,8 @@ def _trial(state: Document, in_percent: bool) -> Trial:
         if (mean := finite(values.get(f"{time}/mean"))) is not None:
             noise = finite(values.get(f"{time}/stdev/relative"))
             stddev = None if noise is None else mean * noise / (100 if in_percent else 1)
-            others = metrics({metric: (values.get(tag), unit) for metric, (tag, unit) in _METRICS.items()})
-            return timed_trial(mean, stddev, values.get(count), name=name, metrics=others)
+            others = {metric: (values.get(tag), unit) for metric, (tag, unit) in _METRICS.items()}
+            others["median_time"] = values.get(f"{time}/median"), "s"
+            others["iqr_time"] = values.get(f"{time}/iqr/absolute", values.get(f"{time}/ir/absolute")), "s"
+            return timed_trial(mean, stddev, values.get(count), name=name, metrics=metrics(others))
     return timed_trial(None)

@@ -1,0 +1,54 @@
+"""What keeps a gate from passing although nothing is known to be slower. Each is a sentence with a remedy."""
+
+from collections.abc import Iterator, Sequence
+
+from headrace._results.comparison.criteria import Criteria, some
+from headrace._results.comparison.result import Row, Uncompared
+from headrace._results.run import Run
+
+INTERRUPTED_AB = "The ab run had not finished when this file was saved."
+"""A note on each benchmark of such a file, which has no rounds left to show it."""
+NOT_REACHED = "ab ended before it came to this case"
+
+_MOST_NAMED = 5
+
+
+def unfinished(old: Run, new: Run, criteria: Criteria) -> Iterator[str]:
+    """Only the cases that `criteria` admits count."""
+    for name, run in (("old", old), ("new", new)):
+        cases = [case for case in run.cases if criteria.admits(case)]
+        if run.request and run.trials_left and any(case.rounds_left(run.request.rounds) for case in cases):
+            yield f"The {name} run is unfinished; complete it with --resume."
+        elif any(INTERRUPTED_AB in record.notes for record in run.benchmarks.values()) or any(
+            case.blocked and case.blocked.reason == NOT_REACHED for case in cases
+        ):
+            yield f"The {name} run is from an `ab` that did not finish; run that again."
+
+
+def lost(uncompared: Sequence[Uncompared]) -> Iterator[str]:
+    """Cases that worked in the old run and have no figure in the new one could be any amount slower."""
+    for status, what, remedy in (
+        (None, "Missing from the new run", "Record the same cases on both sides"),
+        ("skipped", "Skipped in the new run only", "Remove the cause of the skip"),
+    ):
+        if cases := [c for c in uncompared if c.old_status == "ok" and c.new_status == status]:
+            yield f"{what}: {_names(cases)}. {remedy}, or choose the others with --benchmark."
+
+
+def suspects(rows: Sequence[Row]) -> Iterator[str]:
+    """A sentence for each piece of advice that suspect rows have."""
+    by_advice: dict[str | None, list[Row]] = {}
+    for row in rows:
+        if row.suspect:
+            by_advice.setdefault(row.advice, []).append(row)
+    for advice, alike in by_advice.items():
+        yield f"{_names(alike)}: {advice}"
+
+
+def _names(cases: Sequence[Row] | Sequence[Uncompared]) -> str:
+    def name(case: Row | Uncompared) -> str:
+        settings = (f"{axis}={value}" for axis, value in case.params.items() if value is not None)
+        measurement = f"({case.measurement})" if case.measurement not in (None, "time") else None
+        return " ".join(filter(None, [case.file, case.benchmark, *settings, measurement]))
+
+    return some(map(name, cases), _MOST_NAMED)

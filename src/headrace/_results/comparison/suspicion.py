@@ -1,0 +1,55 @@
+"""Whether a row that got no verdict of `slower` still looks too slow for a gate to pass."""
+
+import math
+from collections.abc import Sequence
+from statistics import median
+
+from headrace._results.comparison.pair import Pair, Side
+
+MUCH_SLOWER = 1.25
+_WIDEST_SWING = 2.0  # Rows that are noisier than this by their nature say nothing about the machine.
+_STANDARD_ERRORS = 3.0  # A mean moves by about √k of them for k outliers, so a few never reach this.
+
+
+def typical_swing(pairs: Sequence[Pair]) -> float:
+    """How far the machine's speed jumps within a run: the median row's worst process over its best."""
+    old = [_swing(pair.old) for pair in pairs]
+    # Among fewer rows, the median new one could be the very row that has become erratic.
+    new = [_swing(pair.new) for pair in pairs] if len(pairs) > 2 else []
+    return min(max(median(old or [1.0]), median(new or [1.0])), _WIDEST_SWING)
+
+
+def suspicion(pair: Pair, drift: float, swing: float) -> str | None:
+    """A sentence on why an inconclusive pair of costs looks much slower, or None if it does not."""
+    limit = _limit(pair) * drift
+    if pair.new.value > pair.old.value * max(limit, MUCH_SLOWER * drift * swing):
+        return "It looks much slower."
+    # A slow spell moves a median easily, but the best process only if it covers them all. Even then it
+    # seldom covers all their samples, as slower code does.
+    if min(pair.new.figures) > min(pair.old.figures) * limit and _at_best(pair) > limit:
+        return "It looks much slower, even at its best."
+    return None
+
+
+def has_slow_tail(pair: Pair) -> bool:
+    """For a pair compared by medians: whether its mean is much slower, by more than a few outliers."""
+    old, new = pair.old.spoilt, pair.new.spoilt
+    if not old or not new or new.mean <= old.mean * _limit(pair):
+        return False
+    error = math.hypot(*((side.stddev or 0.0) / math.sqrt(side.count or 1) for side in (old, new)))
+    return new.mean - old.mean * max(1.0, pair.new.value / pair.old.value) > _STANDARD_ERRORS * error
+
+
+def _limit(pair: Pair) -> float:
+    return max(MUCH_SLOWER, 1 + pair.threshold)
+
+
+def _swing(side: Side) -> float:
+    return max(side.figures) / min(side.figures)
+
+
+def _at_best(pair: Pair) -> float:
+    """New over old for the fastest samples, or the best processes where the samples are not at hand."""
+    if pair.old.fastest and pair.new.fastest:
+        return pair.new.fastest / pair.old.fastest
+    return min(pair.new.figures) / min(pair.old.figures)
