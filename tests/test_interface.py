@@ -1,4 +1,8 @@
-"""What docs/interface.md promises. Add to these lists and to signatures.txt, and never take from them."""
+"""What docs/interface.md promises.
+
+These lists and signatures.txt are the interface of the last release, with what has been added since. To take
+from them or change a default, name the change in CHANGED, and give its upgrade step in CHANGELOG.md.
+"""
 
 import inspect
 import re
@@ -17,6 +21,9 @@ from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import DEFAULT_TIMEOUT
 from headrace._harness.target import parse_target
+from headrace._loading.sources.manifest import _VERSION as MANIFEST_VERSION
+from headrace._loading.state import VERSION as STATE_VERSION
+from headrace._results.run import VERSION as RESULT_VERSION
 from headrace._results.tuning import Tuning
 from headrace._suites import SUITES
 
@@ -74,7 +81,10 @@ ROUTES = [
     *("POST /runs/{run_id}/resume", "GET /runs/{run_id}/download", "POST /uploads", "POST /samples"),
     "GET /compare",
 ]
-LOADER = "errors set_epoch state_dict load_state_dict stats close"
+# What differs from signatures.txt: an argument's default today, or REMOVED.
+REMOVED = object()
+CHANGED = {f"{loader}:repeat_samples": None for loader in ("Loader", "TableLoader", "VideoLoader")}
+LOADER = "errors sampler batch_sampler set_epoch state_dict load_state_dict stats close"
 HOOKS = "defaults amend validate applies requires estimate process prepare conclude"
 
 
@@ -96,13 +106,36 @@ def test_a_call_that_worked_means_the_same(name):
     exec(f"def promised{SIGNATURES[name]}: pass", namespace := {})
     promised = inspect.signature(namespace["promised"]).parameters
     actual = {n: p for n, p in inspect.signature(attrgetter(name)(hr)).parameters.items() if n != "self"}
-    assert actual.keys() >= promised.keys()
     for place, was in enumerate(promised.values()):
+        default = CHANGED.get(f"{name}:{was.name}", was.default)
+        if default is REMOVED:
+            assert was.name not in actual
+            continue
         now = actual[was.name]
-        assert was.default is ... or now.default == was.default, was.name
+        assert default is ... or now.default == default, was.name
         if was.kind is not was.KEYWORD_ONLY:
             assert (list(actual).index(was.name), now.kind) == (place, was.kind)
     assert [n for n, p in actual.items() if n not in promised and p.default is p.empty] == []
+
+
+@pytest.mark.parametrize("change", CHANGED)
+def test_the_changelog_has_an_upgrade_step_for_each_change(change):
+    entries = re.split(r"\n- ", (HERE.parent / "CHANGELOG.md").read_text())
+    argument = change.partition(":")[2]
+    assert [entry for entry in entries if f"`{argument}" in entry and "Upgrade:" in entry]
+
+
+@pytest.mark.parametrize(
+    ("samples", "newest"),
+    [
+        ("results/version-{}.json", RESULT_VERSION),
+        ("loading/state-version-{}.json", STATE_VERSION),
+        ("loading/remote/manifest-version-{}.json", MANIFEST_VERSION),
+    ],
+)
+def test_every_version_of_a_stored_format_has_a_sample(samples, newest):
+    for version in range(1, newest + 1):
+        assert re.search(rf'"version": ?{version}\b', (HERE / samples.format(version)).read_text())
 
 
 def test_objects_have_the_promised_members_and_no_others(tmp_path):

@@ -3,8 +3,10 @@
 #include <nanobind/stl/vector.h>
 
 #include <string>
+#include <system_error>
 
 #include "bindings/loading.h"
+#include "bindings/system_error.h"
 #include "bindings/without_gil.h"
 #include "system/files.h"
 #include "tar/header.h"
@@ -21,6 +23,7 @@ struct Read {
   system::Member member;
   std::span<uint8_t> into;
   std::string error;
+  int system_error = 0;
 };
 
 nb::tuple read_members(const std::vector<Archive>& archives, const std::vector<uint64_t>& offsets,
@@ -41,6 +44,8 @@ nb::tuple read_members(const std::vector<Archive>& archives, const std::vector<u
     for (Read& read : reads) {
       try {
         reader.read(read.path, read.member, read.into);
+      } catch (const std::system_error& error) {
+        read.system_error = error.code().value();
       } catch (const std::runtime_error& error) {
         read.error = error.what();
       }
@@ -48,6 +53,7 @@ nb::tuple read_members(const std::vector<Archive>& archives, const std::vector<u
   }
   nb::dict causes;
   for (size_t i = 0; i < reads.size(); ++i) {
+    if (reads[i].system_error) raise_system_error(reads[i].system_error, std::string(reads[i].path));
     if (!reads[i].error.empty()) causes[nb::int_(i)] = nb::str(reads[i].error.c_str());
   }
   return nb::make_tuple(contents, causes);

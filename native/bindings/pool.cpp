@@ -9,8 +9,11 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <system_error>
+
 #include "bindings/loading.h"
 #include "bindings/loan.h"
+#include "bindings/system_error.h"
 #include "bindings/without_gil.h"
 
 namespace nb = nanobind;
@@ -79,7 +82,8 @@ nb::object collect(const Pool& pool, Batch& batch) {
   if (!wait(pool, batch)) return nb::none();
   nb::dict errors, other_sizes;
   for (size_t slot = 0; slot < batch.outcomes().size(); ++slot) {
-    const auto& [size, error] = batch.outcomes()[slot];
+    const auto& [size, error, system_error] = batch.outcomes()[slot];
+    if (system_error) raise_system_error(system_error, batch.sample(slot).path);
     if (!error.empty()) {
       errors[nb::int_(slot)] = error;
     } else if (size != batch.image_size()) {
@@ -89,11 +93,24 @@ nb::object collect(const Pool& pool, Batch& batch) {
   return nb::make_tuple(images_of(batch, pool.context().recipe), errors, other_sizes);
 }
 
+// A decoder returns what is wrong with a file, so what it raises is never the file's fault.
+nb::object call_decoder(const nb::callable& decode, std::span<const uint8_t> file, bool upright) try {
+  const auto content =
+      nb::steal(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(file.data()), file.size()));
+  if (!content) throw nb::python_error();
+  return decode(content, upright);
+} catch (const nb::python_error& error) {
+  if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
+  int number = ECANCELED;
+  nb::try_cast(nb::getattr(error.value(), "errno", nb::none()), number);
+  throw std::system_error(number, std::generic_category());
+}
+
 void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode) {
   const WithoutGil release;
   pool.serve_fallback(worker, [&](std::span<const uint8_t> file, bool upright) {
     const nb::gil_scoped_acquire acquire;
-    const nb::object result = decode(nb::bytes(file.data(), file.size()), upright);
+    const nb::object result = call_decoder(decode, file, upright);
     if (nb::isinstance<nb::str>(result)) throw std::runtime_error(nb::cast<std::string>(result));
     const auto packed = nb::cast<Packed>(result);
 

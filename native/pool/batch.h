@@ -32,8 +32,9 @@ struct Sample {
 };
 
 struct Outcome {
-  image::Size size;   // After the transform.
-  std::string error;  // Empty if it loaded.
+  image::Size size;      // After the transform.
+  std::string error;     // Empty if it loaded.
+  int system_error = 0;  // The errno, if the machine failed and the sample may be good.
 };
 
 class Batch {

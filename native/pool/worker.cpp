@@ -1,12 +1,17 @@
 #include "pool/worker.h"
 
+#include <cerrno>
+#include <system_error>
+
 #include "system/process.h"
 
 namespace headrace::pool {
 namespace {
 
-std::string cause_of(const std::exception& error) {
-  return dynamic_cast<const std::bad_alloc*>(&error) ? "out of memory" : error.what();
+Outcome failure_of(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error)) return {{}, "out of memory", ENOMEM};
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  return {{}, error.what(), system ? system->code().value() : 0};
 }
 
 }  // namespace
@@ -52,19 +57,19 @@ void Worker::load(const std::shared_ptr<Batch>& batch, size_t slot) {
     ++detours_;
     fallback_bell_.ring();
   } catch (const std::exception& error) {
-    batch->finish(slot, {{}, cause_of(error)});
+    batch->finish(slot, failure_of(error));
   }
 }
 
 void Worker::finish(Detour& detour) {
   --detours_;
-  Outcome outcome{{}, std::move(detour.error)};
+  Outcome outcome = std::move(detour.failure);
   if (outcome.error.empty()) {
     try {
       outcome.size = loader_.load_pixels(*detour.batch, detour.slot, detour.image.planes, detour.image.size);
       ++counters_[kFallbacks];
     } catch (const std::exception& error) {
-      outcome.error = cause_of(error);
+      outcome = failure_of(error);
     }
   }
   detour.batch->finish(detour.slot, std::move(outcome));
@@ -79,7 +84,7 @@ void Worker::serve_fallback(const FallbackDecoder& decode) {
     try {
       detour->image = decode(detour->file, detour->batch->sample(detour->slot).upright);
     } catch (const std::exception& error) {
-      detour->error = cause_of(error);
+      detour->failure = failure_of(error);
     }
     watch.lap(kDecodeNs);
     decoded_.push(std::move(detour));

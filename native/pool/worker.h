@@ -23,7 +23,7 @@ struct DecodedImage {
   system::Scratch memory;
 };
 
-// Throws a std::exception that says why the bytes are no image.
+// Throws a std::exception that says why the bytes are no image, or std::bad_alloc or std::system_error.
 using FallbackDecoder = std::function<DecodedImage(std::span<const uint8_t> file, bool upright)>;
 
 class Worker {
@@ -55,7 +55,7 @@ class Worker {
     size_t slot;
     std::vector<uint8_t> file;
     DecodedImage image;
-    std::string error;
+    Outcome failure;
   };
 
   void run();

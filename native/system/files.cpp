@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <stdexcept>
 #include <system_error>
@@ -11,7 +13,15 @@
 namespace headrace::system {
 namespace {
 
-[[noreturn]] void throw_errno() { throw std::runtime_error(std::generic_category().message(errno)); }
+// These are about one file. Any other, such as a lack of descriptors or a lost mount, would hit good files
+// too.
+constexpr std::array kFaultsOfTheFile{EACCES, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, ENXIO, EPERM};
+
+[[noreturn]] void throw_errno() {
+  const std::error_code code(errno, std::generic_category());
+  if (std::ranges::count(kFaultsOfTheFile, code.value()) == 0) throw std::system_error(code);
+  throw std::runtime_error(code.message());
+}
 
 void check_unchanged(const Member& member, int64_t modified_ns) {
   if (member.modified_ns != modified_ns) throw std::runtime_error("the archive changed after it was listed");

@@ -21,7 +21,8 @@ struct Member {
   int64_t modified_ns = 0;
 };
 
-// A whole regular file, or one member of it. Throws std::runtime_error with the cause.
+// A whole regular file, or one member of it. Throws std::runtime_error with the cause,
+// which is a std::system_error if the file is not to blame.
 std::span<const uint8_t> read_file(const std::string& path, const std::optional<Member>& member,
                                    Scratch& memory);
 

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from functools import reduce
 from itertools import islice
+from operator import or_
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from headrace import Loader
@@ -28,18 +30,27 @@ def endless(loader):
         yield from loader
 
 
-@settings(max_examples=40)
+@settings(max_examples=120)
 @given(
     compressed=st.booleans(),
-    bad=st.sets(st.integers(1, 16)),
+    bad=st.sets(st.integers(0, 16), max_size=16),
     ranks=st.sampled_from([{}, {"rank": 2, "world_size": 3}]),
+    options=st.fixed_dictionaries({"shuffle": st.booleans(), "drop_last": st.booleans()}),
     steps=st.lists(st.integers(0, 7), min_size=1, max_size=3),
 )
 def test_a_run_that_is_stopped_again_and_again_gives_the_batches_of_one_that_is_not(
-    numbered, compressed, bad, ranks, steps
+    numbered, compressed, bad, ranks, options, steps
 ):
     shards = numbered(17, compressed=compressed, bad=bad)
-    expected = list(islice(endless(training(shards, **ranks)), sum(steps) + 4))
+    ranks = ranks | options
+    unbroken = training(shards, **ranks)
+    try:
+        assume(list(unbroken))
+    except ValueError as error:
+        assume("leaves no batch" not in str(error))
+        raise
+    unbroken.set_epoch(0)
+    expected = list(islice(endless(unbroken), sum(steps) + 4))
     batches, saved = [], json.dumps(training(shards, **ranks).state_dict())
     for workers, count in enumerate([*steps, 4], 1):
         with training(shards, workers=workers, **ranks) as loader:
@@ -105,12 +116,26 @@ def test_a_state_of_other_data_or_settings_is_refused(numbered):
     for damaged, message in [
         ({}, "not a loader's state"),
         (json.dumps(state), "not a loader's state"),
-        (state | {"version": 2}, "has version 2"),
+        (state | {"version": 3}, "has version 3"),
         ({"version": 1}, "lacks epoch, batch"),
         (state | {"batch": 99}, "batch must be between"),
     ]:
         with pytest.raises(ValueError, match=message):
             training(shards).load_state_dict(damaged)
+
+
+def test_one_ranks_state_serves_another_that_splits_its_last_batch(numbered):
+    first, second, resumed = (training(numbered(13), shuffle=False, rank=r, world_size=2) for r in (0, 1, 1))
+    list(islice(first, 2))
+    resumed.load_state_dict(first.state_dict())
+    assert captions(resumed) == captions(list(second)[2:]) == [9, 11]
+
+
+def test_a_padded_state_of_version_1_resumes_without_the_padding(numbered):
+    loader = training(numbered(13), shuffle=False, batch_size=4, rank=1, world_size=2)
+    released = {name: value for name, value in loader.state_dict().items() if name != "skipped"}
+    loader.load_state_dict(released | {"version": 1, "batch": 1, "repeat_samples": True})
+    assert captions(loader) == [9, 11]
 
 
 @pytest.mark.parametrize("mode", ["w", "w:gz"])
@@ -120,3 +145,14 @@ def test_a_state_of_version_1_keeps_its_meaning(tar, mode):
     loader = Loader(shards, fields=("key",), batch_size=3, shuffle=True, shuffle_buffer=5, seed=7)
     loader.load_state_dict(sample["state"])
     assert [key for (keys,) in loader for key in keys] == sample["rest"]
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_a_state_of_version_2_keeps_its_meaning(tar, mode):
+    sample = json.loads(Path(__file__).with_name("state-version-2.json").read_text())[mode]
+    members = [{f"{i}.jpg": b"x", f"{i}.json": b"1" if i % 5 else b"{"} for i in range(16)]
+    shards = [tar(reduce(or_, members[first : first + 4]), mode=mode) for first in range(0, 16, 4)]
+    options = {"shuffle": True, "shuffle_buffer": 5, "seed": 7, "drop_last": True, "on_error": "skip"}
+    loader = Loader(shards, fields=("key", "json"), batch_size=3, **options)
+    loader.load_state_dict(sample["state"])
+    assert [key for keys, _ in loader for key in keys] == sample["rest"]

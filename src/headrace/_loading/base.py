@@ -1,23 +1,28 @@
 """What all loaders share: epochs, orders, ranks, resuming, `on_error`, `output` and `device`."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, Protocol, Self
 
 from headrace import _machine
 from headrace._arguments import whole_number
 from headrace._loading import _native
-from headrace._loading.epoch import Batch, Epoch, Loaded, no_full_batch
+from headrace._loading.epoch import Batch, Epoch, Loaded, Step
 from headrace._loading.errors import BadSamples, SampleError
 from headrace._loading.gpu.device import open_device
-from headrace._loading.gpu.transfer import on_device
+from headrace._loading.gpu.transfer import steps_on_device
+from headrace._loading.lightning import EpochSampler
 from headrace._loading.order import BufferedShards, Numbers, Order, Permutation, Share
 from headrace._loading.outputs import Output, converted, converter
-from headrace._loading.progress import Position, Progress
-from headrace._loading.ranks import RankFinder, Ranks
+from headrace._loading.passes import Pass
+from headrace._loading.progress import Progress
+from headrace._loading.ranks import RankFinder, Ranks, refuse_dataloader_worker
 from headrace._loading.runtime import Runtime
+from headrace._loading.state import MAX_EPOCH, Position, read_state, save_state
 from headrace._loading.stats import LoaderStats, Tally
 
 MAX_KEY = 2**64 - 1
@@ -49,6 +54,9 @@ class BaseLoader(ABC, Generic[Batch]):
 
     _data: Data
 
+    batch_sampler = None
+    """Trainers expect it of whatever has a `sampler`."""
+
     def __init__(
         self,
         *,
@@ -61,7 +69,7 @@ class BaseLoader(ABC, Generic[Batch]):
         on_error: str,
         rank: int | None,
         world_size: int | None,
-        repeat_samples: bool,
+        repeat_samples: bool | None,
         output: Output,
         device: object = "cpu",
     ) -> None:
@@ -73,7 +81,10 @@ class BaseLoader(ABC, Generic[Batch]):
         self._workers = whole_number("workers", workers, 1, _MAX_WORKERS)
         self._shuffle_buffer = whole_number("shuffle_buffer", shuffle_buffer, 1)
         self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._find_ranks = RankFinder(rank, world_size, repeat_samples)
+        self._find_ranks = RankFinder(
+            rank, world_size, bool(shuffle if repeat_samples is None else repeat_samples)
+        )
+        self._process = os.getpid()
         self._gpu = open_device(device, output)
         self._convert = converter(output)
         self._runtime = Runtime()
@@ -93,6 +104,11 @@ class BaseLoader(ABC, Generic[Batch]):
         """What `on_error="skip"` has left out so far, each file or member once."""
         return self._bad_samples.listed()
 
+    @property
+    def sampler(self) -> EpochSampler:
+        """Has `set_epoch`, for trainers such as Lightning's that tell the epoch to a loader's sampler."""
+        return EpochSampler(self.set_epoch, self._progress)
+
     def __len__(self) -> int:
         """This rank's batches per epoch. An upper bound if samples are skipped and not made up for."""
         if (batches := self._count_batches()) is None:
@@ -104,15 +120,19 @@ class BaseLoader(ABC, Generic[Batch]):
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next pass that epoch. Without it, passes count from 0."""
-        self._progress.set_epoch(epoch)
+        self._progress.set_epoch(whole_number("epoch", epoch, 0, MAX_EPOCH))
 
     def state_dict(self) -> dict[str, Any]:
         """The point after the last batch that was handed out, as a few values that JSON can hold."""
-        return self._progress.save(self._settings())
+        return save_state(self._progress.position, self._settings())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from there. Raises ValueError for a state of other data or settings."""
-        self._progress.restore(state, self._settings(), self._count_batches())
+        settings, count = self._settings(), self._data.count
+        first_rank = replace(self._ranks(), rank=0)  # No rank has more batches.
+        batches = None if count is None else first_rank.batches(count, self._batch_size, self._drop_last)
+        position = read_state(state, settings, batches)
+        self._progress.restore(position, is_epochs_end=batches is not None and position.batch >= batches)
 
     def stats(self) -> LoaderStats:
         """Where the time went. `help` on the result explains each figure."""
@@ -130,36 +150,33 @@ class BaseLoader(ABC, Generic[Batch]):
 
     def __iter__(self) -> Iterator[Batch]:
         self._runtime.check_open()
-        ranks, position = self._ranks(), self._progress.begin_pass()
+        refuse_dataloader_worker(self._process)
+        ranks = self._ranks()
+        return Pass(self._progress, partial(self._steps, ranks), alone=ranks.world_size == 1)
+
+    def _steps(self, ranks: Ranks, start: Position) -> Generator[Step[Batch], None, None]:
         epoch = Epoch(
-            number=position.epoch,
+            number=start.epoch,
             order=self._order(),
             count=self._data.count,
             batch_size=self._batch_size,
             drop_last=self._drop_last,
+            shuffle=self._shuffle,
             seed=self._seed,
             ranks=ranks,
-            load=partial(self._load, epoch=position.epoch),
+            load=partial(self._load, epoch=start.epoch),
             bad_samples=self._bad_samples,
             tally=self._tally,
         )
-        batches = epoch.batches(position.batch)
+        steps = epoch.steps(start)
         if self._gpu:
-            batches = on_device(batches, self._gpu, self._runtime.threads("upload", 1))
-        return self._hand_out(batches, position)
-
-    def _hand_out(self, batches: Generator[Batch | None, None, None], position: Position) -> Iterator[Batch]:
-        first = position.batch
-        with closing(batches):
-            for batch in batches:
-                position.batch += 1
-                if batch is not None:
-                    yield converted(batch, self._convert) if self._convert else batch
-                del batch  # Or its buffer could not be used again while the next batch loads.
-        position.ended = True
-        # Only now can an uncounted stream tell that its state was from an epoch's last batch.
-        if self._data.count is None and position.batch == first > 0 and not position.named:
-            yield from self
+            steps = steps_on_device(steps, self._gpu, self._runtime.threads("upload", 1))
+        with closing(steps):
+            for step in steps:
+                if self._convert and step.batch is not None:
+                    step = replace(step, batch=converted(step.batch, self._convert))
+                yield step
+                del step  # Or its buffer could not be used again while the next batch loads.
 
     def _counters(self) -> Mapping[str, int]:
         """The workers' side of `stats`."""
@@ -175,11 +192,14 @@ class BaseLoader(ABC, Generic[Batch]):
         ranks = self._ranks()
         if (count := self._data.count) is None:
             return None
-        full, rest = divmod(ranks.share(count), self._batch_size)
         # An error on some ranks alone would leave the others waiting for them.
         if self._drop_last and -(-count // ranks.world_size) < self._batch_size:
-            raise no_full_batch(self._batch_size, ranks.share(count), ranks)
-        return full + (rest > 0 and not self._drop_last)
+            holder = "the source" if ranks.world_size == 1 else "this rank"
+            raise ValueError(
+                f"drop_last=True leaves no batch: batch_size is {self._batch_size}, "
+                f"and {holder} has only {ranks.share(count)} samples"
+            )
+        return ranks.batches(count, self._batch_size, self._drop_last)
 
     def _order(self) -> Order:
         seed, shards = self._seed if self._shuffle else None, self._data.shards

@@ -3,6 +3,11 @@
 import errno
 
 _SHORTAGES = (errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
+# Other errors of the system, such as those of a mount that has gone, would hit good files too.
+_FAULTS_OF_A_FILE = (
+    *(errno.EACCES, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG),
+    *(errno.ENOENT, errno.ENOTDIR, errno.ENXIO, errno.EPERM),
+)
 
 
 class SampleError(Exception):
@@ -30,11 +35,20 @@ def is_shortage(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno in _SHORTAGES)
 
 
-def unreadable(path: object, error: OSError) -> SampleError:
-    """The bad sample that `error` shows. Raises `error` itself if the data is not to blame."""
-    if is_shortage(error):
+def raise_unless_bad_data(error: Exception) -> None:
+    """Raises an error in reading again if the machine is to blame, since `on_error` must not hide that."""
+    if is_shortage(error) or (isinstance(error, OSError) and error.errno not in (None, *_FAULTS_OF_A_FILE)):
         raise error
-    return SampleError(str(path), None, error.strerror or str(error))
+
+
+def cause_of(error: Exception) -> str:
+    """What an error in reading says of the data."""
+    raise_unless_bad_data(error)
+    return getattr(error, "strerror", None) or str(error)
+
+
+def unreadable(path: object, error: OSError) -> SampleError:
+    return SampleError(str(path), None, cause_of(error))
 
 
 class DamageError(Exception):
@@ -47,11 +61,11 @@ class BadSamples:
     def __init__(self, on_error: str) -> None:
         if on_error not in ("raise", "skip"):
             raise ValueError(f'on_error must be "raise" or "skip", not {on_error!r}')
-        self._skip = on_error == "skip"
+        self.skip = on_error == "skip"
         self._errors: dict[tuple[str, str | None], SampleError] = {}
 
     def report(self, error: SampleError) -> None:
-        if not self._skip:
+        if not self.skip:
             raise error
         self._errors[error.path, error.member] = error
 

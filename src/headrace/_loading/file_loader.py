@@ -46,12 +46,13 @@ class FileLoader(BaseLoader[Batch]):
     def _load(self, share: Share, epoch: int) -> Generator[Loaded[Batch], None, None]:
         decodes = self._medium.field in self._fields
         decoder, depth = (self._decoder(epoch), self._depth) if decodes else (NoDecoder(), 0)
+        drops_short_batch = self._drop_last and not self._bad_samples.skip  # Else it may fill another.
         in_flight: deque[tuple[Records, Pending]] = deque()
 
         def top_up(count: int) -> None:
             for records in islice(unread, count):
                 self._tally.member_bytes += records.member_bytes
-                if self._drop_last and len(records.samples) < self._batch_size:
+                if drops_short_batch and len(records.samples) < self._batch_size:
                     in_flight.append((records, NoDecoder().start(records)))
                 else:
                     in_flight.append((records, decoder.start(records)))
@@ -82,10 +83,6 @@ class _LoadedFiles:
 
     def __len__(self) -> int:
         return len(self.records.samples)
-
-    @property
-    def number(self) -> int:
-        return self.records.samples[0]
 
     def errors(self) -> dict[int, SampleError]:
         causes = self.decoded.causes | self.records.causes

@@ -43,10 +43,10 @@ class Loader(FileLoader):
             extensions of members, such as "txt". Without "image" nothing is decoded.
         on_error: "raise" a `SampleError` for a bad sample, or "skip" it and list it in `errors`.
         exif_orientation: Whether to turn each image as its metadata says, before the transform.
-        rank: Which share of the samples to load. By default, from torch.distributed if it is running.
+        rank: Which share of the samples to load. By default from PyTorch, JAX or torchrun.
         world_size: How many shares there are, with the same default.
         repeat_samples: Whether, with several ranks, samples are repeated so that each rank gets `len()`
-            batches of the same sizes. Turn it off for evaluation, to see each sample once.
+            batches of the same sizes. By default only under `shuffle`, so an evaluation sees each once.
         shuffle_buffer: How many samples are held to shuffle remote or compressed tars, and Parquet.
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
@@ -80,7 +80,7 @@ class Loader(FileLoader):
         exif_orientation: bool = False,
         rank: int | None = None,
         world_size: int | None = None,
-        repeat_samples: bool = True,
+        repeat_samples: bool | None = None,
         shuffle_buffer: int = 2000,
         index_memory: float | None = None,
         index_cache: str | os.PathLike[str] | None = None,

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._loading.keys import SAMPLES, SPARES, keys, permutation
+from headrace._loading.keys import SAMPLES, keys, permutation
 from headrace._loading.ranks import Ranks
 from headrace._loading.shuffle_buffer import ShuffleBuffer
 
@@ -103,8 +103,3 @@ class BufferedShards:
 def sample_keys(samples: list[int], seed: int, epoch: int) -> list[int]:
     """What decides the random choices of the steps that follow a Python function."""
     return list(keys(np.array(samples, np.intp) + SAMPLES, seed, epoch).tolist())
-
-
-def first_spare(lost: int, count: int, seed: int, epoch: int) -> int:
-    """Where to start looking for samples that can stand in for a lost one."""
-    return int(keys(np.array([lost + SPARES]), seed, epoch)[0]) % count

@@ -1,10 +1,13 @@
 """Sends each batch to the GPU one step early, so that its copy overlaps the step on the batch before."""
 
-from collections.abc import Generator
+from collections import deque
+from collections.abc import Generator, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from headrace._loading.epoch import Step
 from headrace._loading.gpu.device import Cuda, Event
 from headrace._loading.outputs import converted
 from headrace._loading.threads import Task, Threads
@@ -13,17 +16,34 @@ _Sending = Task[tuple[Any, Event]] | None
 """None for a batch that was skipped whole."""
 
 
-def on_device(batches: Generator[Any, None, None], gpu: Cuda, sender: Threads) -> Generator[Any, None, None]:
+def steps_on_device(
+    steps: Generator[Step[Any], None, None], gpu: Cuda, sender: Threads
+) -> Generator[Step[Any], None, None]:
+    """The same steps, with their batches sent through `on_device`."""
+    waiting: deque[Step[Any]] = deque()
+
+    def without_batch(step: Step[Any]) -> Any:
+        waiting.append(replace(step, batch=None))
+        return step.batch
+
+    def with_batch(batch: Any) -> Step[Any]:
+        return replace(waiting.popleft(), batch=batch)
+
+    with closing(steps), closing(on_device(map(without_batch, steps), gpu, sender)) as batches:
+        yield from map(with_batch, batches)
+
+
+def on_device(batches: Iterator[Any], gpu: Cuda, sender: Threads) -> Generator[Any, None, None]:
     """The same batches, Nones and errors in the same order, with the arrays of numbers on the GPU.
 
     The `sender` fills the pinned buffers, which would otherwise cost the training loop a copy of each batch.
     """
-    with closing(batches), closing(_one_ahead(_sent(batches, gpu, sender))) as due:
+    with closing(_one_ahead(_sent(batches, gpu, sender))) as due:
         for task in due:
             yield None if task is None else _received(task, gpu, sender)
 
 
-def _sent(batches: Generator[Any, None, None], gpu: Cuda, sender: Threads) -> Generator[_Sending, None, None]:
+def _sent(batches: Iterator[Any], gpu: Cuda, sender: Threads) -> Generator[_Sending, None, None]:
     while True:
         try:
             # Closing the gaps that bad samples leave is GPU work too, if the images were decoded there.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from headrace._loading.errors import SampleError, unreadable
+from headrace._loading.errors import SampleError, raise_unless_bad_data, unreadable
 from headrace._loading.sources.builder import CatalogBuilder
 from headrace._loading.sources.names import Medium, is_hidden
 
@@ -47,7 +47,8 @@ def entries(path: Path, medium: Medium) -> tuple[list[str], list[str]]:
 def _is_folder(entry: os.DirEntry[str]) -> bool:
     try:
         return entry.is_dir()
-    except OSError:  # A link to itself, say. Reading it will name the cause.
+    except OSError as error:  # A link to itself, say. Reading it will name the cause.
+        raise_unless_bad_data(error)
         return False
 
 

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any, BinaryIO, NamedTuple
 
 from headrace._loading import _native
+from headrace._loading.errors import cause_of
 from headrace._loading.sources.catalog import MISSING, Catalog, Location
 
 MAX_BYTES = 1 << 30  # As for the native workers.
@@ -54,7 +55,7 @@ def unreadable(field: str, size: int) -> Failure:
 
 
 def failure_of(error: Exception) -> Failure:
-    return Failure(getattr(error, "strerror", None) or str(error))
+    return Failure(cause_of(error))
 
 
 def open_without_blocking(path: bytes) -> BinaryIO:

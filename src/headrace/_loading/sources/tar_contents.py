@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
+from headrace._loading.errors import cause_of, raise_unless_bad_data
 from headrace._loading.sources import tar_headers
 from headrace._loading.sources.catalog import Extent
 from headrace._loading.sources.compression import damage_errors, decompressed
@@ -81,12 +82,13 @@ def read_contents(file: BinaryIO, compression: str | None) -> Contents:
         _walk(trail, members, contents)
         if trail.read(MAX_PADDING).strip(b"\0"):
             contents.damage = DATA_AFTER_END
-    except _HEADER_ERRORS + damage_errors(compression):
+    except _HEADER_ERRORS + damage_errors(compression) as error:
+        raise_unless_bad_data(error)
         contents.damage = cut_off(members[-1][0] if members else None)
 
     length = trail.reached if compression else os.fstat(file.fileno()).st_size
     if compression and members and (error := trail.damage()):
-        return Contents(damage=f"the compressed data is damaged at an unknown place ({error})")
+        return Contents(damage=f"the compressed data is damaged at an unknown place ({cause_of(error)})")
     if members and isinstance(last := members[-1][1], Extent) and last.offset + last.size > length:
         members.pop()
     by_name = dict(members)

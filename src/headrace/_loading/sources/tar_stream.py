@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
+from headrace._loading.errors import raise_unless_bad_data
 from headrace._loading.fields import ENCODED, member_fields
 from headrace._loading.remote import RemoteError
 from headrace._loading.remote.read_ahead import ChunkReader
@@ -92,7 +93,8 @@ class TarStream:
                     break
         except RemoteError:
             raise
-        except errors:
+        except errors as error:
+            raise_unless_bad_data(error)
             damage = cut_off(last)
         yield from self._samples(key, names, contents, is_cut=damage is not None)
         if damage:
