@@ -9,6 +9,12 @@
 
 namespace headrace::table {
 
+struct Dialect {
+  char delimiter;
+  bool quotes = true;       // Whether they enclose cells, or are characters like any other.
+  bool one_column = false;  // Then `""` is a row with an empty cell, and not a blank line.
+};
+
 struct Row {
   int32_t byte, line;  // Where it starts in the text.
   int32_t first;       // Of its cells.
@@ -22,10 +28,11 @@ struct Cells {
   std::vector<Row> rows;            // Without those that are blank.
   size_t used = 0;                  // Bytes of the text that are whole rows.
   int32_t lines = 0;                // In those.
+  bool regular = true;              // Whether no space was dropped and no quote was out of place.
 };
 
 // Unless the text is the `last` of its file, a row that may go on after it is left unused.
 // Throws std::invalid_argument for more than 1 GiB.
-Cells split_cells(std::string_view text, char delimiter, bool last);
+Cells split_cells(std::string_view text, Dialect dialect, bool last);
 
 }  // namespace headrace::table

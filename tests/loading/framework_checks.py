@@ -9,7 +9,7 @@ from unittest import mock
 
 import numpy as np
 
-from headrace import Loader
+from headrace import Loader, TableLoader
 from headrace import transforms as T
 from headrace._loading import outputs
 
@@ -71,12 +71,29 @@ def released_buffers_are_used_again():
     assert sizes[-1] - sizes[1] < 60e6, sizes  # Ten epochs are 190 MB.
 
 
+def jax_keeps_a_tables_values_or_refuses():
+    def column(*cells):
+        (PHOTOS / "t.csv").write_text("k,v\n" + "".join(f"a,{cell}\n" for cell in cells))
+        return np.asarray(next(iter(TableLoader(PHOTOS / "t.csv", output="jax")))["v"])
+
+    np.testing.assert_array_equal(column(-(2**31), 2**31 - 1), [-(2**31), 2**31 - 1])
+    np.testing.assert_array_equal(column(0.1, "", 2**40, "inf"), np.float32([0.1, np.nan, 2**40, np.inf]))
+    for cells in [(2**31,), (2**24 + 1, ""), (1700000000.5,), (1e300,), (1e-60,)]:
+        with np.testing.assert_raises_regex(ValueError, "column 'v' has .*jax_enable_x64"):
+            column(*cells)
+    FRAMEWORK.config.update("jax_enable_x64", True)
+    assert column(2**53 + 1).tolist() == [2**53 + 1]
+    FRAMEWORK.config.update("jax_enable_x64", False)
+
+
 (PHOTOS / "a" / "empty.jpg").touch()  # One batch is short from skipping, and the last from the count.
 for each in RECIPES:
     held_batches_equal_numpys_after_the_loader_has_gone(each)
     images_are_not_copied(each)
 held_batches_equal_numpys_after_the_loader_has_gone([T.CenterCrop(1)], batch_size=1)
 released_buffers_are_used_again()
+if OUTPUT == "jax":
+    jax_keeps_a_tables_values_or_refuses()
 BATCHES = iter(load(RECIPES[1]))
 HELD_AT_EXIT = next(BATCHES)
 RESULT_AT_EXIT = next(BATCHES)[0] * 2

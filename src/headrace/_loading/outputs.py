@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from types import ModuleType
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -12,6 +13,7 @@ Output = Literal["numpy", "torch", "tensorflow", "jax"]
 Converter = Callable[[NDArray[Any]], Any]
 
 _ALIGNMENT = 64  # TensorFlow aborts on less, and JAX copies.
+_WHOLE_IN_FLOAT32 = 2**24  # Past this, neighbouring whole numbers become one.
 
 
 def converter(output: str) -> Converter | None:
@@ -30,10 +32,16 @@ def converter(output: str) -> Converter | None:
 def converted(batch: Any, convert: Converter) -> Any:
     """The tuple or dictionary with its arrays of numbers converted. Text, dates and lists stay."""
 
-    def one(value: Any) -> Any:
-        return convert(value) if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" else value
+    def one(name: object, value: Any) -> Any:
+        try:
+            return convert(value) if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" else value
+        except OverflowError as error:
+            place = f"column {name!r}" if isinstance(batch, dict) else f"field {name} of the batch"
+            raise ValueError(f"{place} {error}") from None
 
-    return {name: one(v) for name, v in batch.items()} if isinstance(batch, dict) else tuple(map(one, batch))
+    if isinstance(batch, dict):
+        return {name: one(name, value) for name, value in batch.items()}
+    return tuple(one(place, value) for place, value in enumerate(batch))
 
 
 def share(output: str, array: NDArray[Any]) -> Any:
@@ -44,8 +52,25 @@ def share(output: str, array: NDArray[Any]) -> Any:
     if output == "torch":
         return framework.from_dlpack(array)
     if output == "jax":
-        return framework.dlpack.from_dlpack(_aligned(array))
+        return framework.dlpack.from_dlpack(_aligned(_narrowed(array, framework)))
     return framework.experimental.dlpack.from_dlpack(_aligned(array).__dlpack__())
+
+
+def _narrowed(array: NDArray[Any], jax: ModuleType) -> NDArray[Any]:
+    """JAX has 32 bits unless it is told otherwise. That may round a fraction, and must do no more."""
+    if (dtype := jax.dtypes.canonicalize_dtype(array.dtype)) == array.dtype:
+        return array
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = array.astype(dtype)
+    spoilt = narrow != array
+    if array.dtype.kind == "f":
+        spoilt &= (np.abs(array) > _WHOLE_IN_FLOAT32) | (narrow == 0)
+    if spoilt.any():
+        raise OverflowError(
+            f"has {array[spoilt][0]}, which JAX's {dtype} would turn into {narrow[spoilt][0].item()}; "
+            'call jax.config.update("jax_enable_x64", True) first, or use output="numpy"'
+        )
+    return narrow
 
 
 def _aligned(array: NDArray[Any]) -> NDArray[Any]:

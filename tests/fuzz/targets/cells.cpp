@@ -17,10 +17,10 @@ struct Record {
 };
 
 // Appends the rows of a piece of text that starts at that byte and line.
-table::Cells read_records(std::string_view piece, char delimiter, bool last, int32_t byte, int32_t line,
-                          std::vector<Record>& records) {
+table::Cells read_records(std::string_view piece, table::Dialect dialect, bool last, int32_t byte,
+                          int32_t line, std::vector<Record>& records) {
   const std::vector<char> exact(piece.begin(), piece.end());
-  table::Cells split = table::split_cells({exact.data(), exact.size()}, delimiter, last);
+  table::Cells split = table::split_cells({exact.data(), exact.size()}, dialect, last);
   require(std::ranges::is_sorted(split.offsets) &&
               static_cast<size_t>(split.offsets.back()) <= split.content.size(),
           "the offsets, which Arrow takes on trust, lie in order within the content");
@@ -35,7 +35,8 @@ table::Cells read_records(std::string_view piece, char delimiter, bool last, int
       record.cells->push_back(split.content.substr(start, stop - start));
       if (stop > start) filled = cell - row.first + 1;
     }
-    require(filled > 0 && filled == row.filled, "a row knows its last cell that is not empty");
+    require(filled == row.filled, "a row knows its last cell that is not empty");
+    require(filled > 0 || dialect.one_column, "a blank line is no row");
   }
   return split;
 }
@@ -54,21 +55,23 @@ std::string quoted_anew(const std::vector<Record>& records, char delimiter) {
 }
 
 void fuzz_cells(Input& input) {
-  const char delimiter = input.PickValueInArray({',', '\t', ';', ' '});
+  const size_t kind = input.ConsumeIntegral<uint8_t>();
+  table::Dialect dialect{",\t; "[kind % 4], (kind& 4) == 0, (kind & 8) != 0};
   const size_t share = input.ConsumeIntegral<uint8_t>();
   const std::string content = input.ConsumeRemainingBytesAsString();
   const std::string_view text = content;
 
   std::vector<Record> whole, pieced, again;
-  const table::Cells all = read_records(text, delimiter, true, 0, 0, whole);
+  const table::Cells all = read_records(text, dialect, true, 0, 0, whole);
   const table::Cells head =
-      read_records(text.substr(0, text.size() * share / 255), delimiter, false, 0, 0, pieced);
+      read_records(text.substr(0, text.size() * share / 255), dialect, false, 0, 0, pieced);
   const table::Cells tail =
-      read_records(text.substr(head.used), delimiter, true, head.used, head.lines, pieced);
+      read_records(text.substr(head.used), dialect, true, head.used, head.lines, pieced);
   require(pieced == whole && head.lines + tail.lines == all.lines, "two pieces give the rows of the whole");
 
   std::erase_if(whole, [](const Record& record) { return !record.cells; });
-  read_records(quoted_anew(whole, delimiter), delimiter, true, 0, 0, again);
+  dialect.quotes = true;
+  read_records(quoted_anew(whole, dialect.delimiter), dialect, true, 0, 0, again);
   require(std::ranges::equal(whole, again, {}, &Record::cells, &Record::cells), "quoting changes no cell");
 }
 

@@ -40,3 +40,31 @@ def test_a_table_that_vanishes_is_never_skipped(served, web, name):
         (web.root / name).unlink()
         with pytest.raises(RemoteError, match="no such file"):
             rows(loader)
+
+
+@pytest.fixture
+def partitioned(tmp_path):
+    for n, name in enumerate(["data/k=1/000000_0", "data/k=2/a.parquet"]):
+        (path := tmp_path / "table" / name).parent.mkdir(parents=True)
+        pq.write_table(pa.table({"n": [n]}), path)
+    (tmp_path / "table/data/README").write_text("no table")
+    return tmp_path / "table"
+
+
+@pytest.mark.parametrize("ending", ["", "/data", "/data/", "/data/k=*"])
+def test_a_prefix_has_partitions_and_parquet_of_any_name(minio, partitioned, ending):
+    [batch] = hr.TableLoader(minio.publish(partitioned) + ending, storage_options=minio.options)
+    assert {name: values.tolist() for name, values in batch.items()} == {"n": [0, 1], "k": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("form", "log"),
+    [("Delta", "_delta_log/0.json"), ("Iceberg", "metadata/v1.metadata.json"), ("Hudi", ".hoodie/1.commit")],
+)
+def test_a_table_with_a_log_is_refused_in_a_bucket(minio, partitioned, form, log):
+    (partitioned / log).parent.mkdir()
+    (partitioned / log).write_text("{}")
+    url = minio.publish(partitioned)
+    for ending in ("", "/**/*.parquet", "/data/k=1"):
+        with pytest.raises(ValueError, match=f"in the {form}"):
+            hr.TableLoader(url + ending, storage_options=minio.options)

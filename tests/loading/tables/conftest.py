@@ -23,5 +23,14 @@ def whole():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a few kilobytes of CSV span many blocks."""
-    for module in ("cells", "delimited", "text"):
+    for module in ("cells", "survey"):
         monkeypatch.setattr(f"headrace._loading.tables.{module}.BLOCK_BYTES", 512)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write

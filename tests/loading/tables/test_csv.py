@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 import headrace as hr
-from headrace._loading.tables.cells import Cells
+from headrace._loading.tables.cells import Cells, Dialect
 
 PLAIN = "name,count,price\nZoë,1,1234.5\nBob,2,-0.25\nAl,3,7.0\n"
 GERMAN = "name;count;price\nZoë;1;1234,5\nBob;2;-0,25\nAl;3;7,0\n"
@@ -27,6 +27,8 @@ SAVED = {
     "typographic minus": PLAIN.replace("-", "−"),
     "byte-order mark": PLAIN.encode("utf-8-sig"),
     "UTF-16": PLAIN.replace(",", "\t").encode("utf-16"),
+    "UTF-16, big end first": ("\ufeff" + PLAIN).encode("utf-16-be"),
+    "UTF-32": PLAIN.encode("utf-32"),
     "Windows-1252": GERMAN.encode("cp1252"),
     "gzip": gzip.compress(GERMAN.encode("cp1252")),
     "CRLF": PLAIN.replace("\n", "\r\n"),
@@ -42,15 +44,6 @@ SAVED = {
     "spaces": PLAIN.replace("Bob", ' "Bob" ').replace(",", " , "),
     "trailing delimiter": PLAIN.replace("\n", ",\n"),
 }
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
 
 
 def lists(table):
@@ -112,7 +105,25 @@ def test_a_column_takes_the_type_that_keeps_all_its_values(save, whole, cells, e
         ("word\na\nword\n", {}, {"word": ["a", "word"]}),
         ("0,1\n2,3\n0,1\n", {}, {"0": [2, 0], "1": [3, 1]}),
         ('a,b\n5" disk,"Heroes" (live)\n', {}, {"a": ['5" disk'], "b": ['"Heroes" (live)']}),
-        ("a;b\n1.234;2,5\n", {}, {"a": [1234], "b": [2.5]}),
+        ("a;b\n1.234;2,05\n", {}, {"a": [1234], "b": [2.05]}),
+        ("a;b\n1,234;2,5\n", {}, {"a": [1.234], "b": [2.5]}),
+        ('a,b\n"1,234",2.5\n', {}, {"a": [1234], "b": [2.5]}),
+        ("a\tb\n1.234\t2.5\n", {}, {"a": [1.234], "b": [2.5]}),
+        ('a,b\n"3,10",71.125\n', {"dtypes": {"a": str}}, {"a": ["3,10"], "b": [71.125]}),
+        ('a,b\n"3,10",71.125\n', {"decimal": "."}, {"a": ["3,10"], "b": [71.125]}),
+        ('a,b\n"3,10",1\n"-0,5",2\n', {}, {"a": [3.1, -0.5], "b": [1, 2]}),
+        ("a\n12 345\n", {"decimal": ","}, {"a": [12345]}),
+        ("name;price, EUR\nAnn;1,5\n", {}, {"name": ["Ann"], "price, EUR": [1.5]}),
+        ("id,a;b\n1,c;d\n", {"delimiter": ","}, {"id": [1], "a;b": ["c;d"]}),
+        ("tags\nx;y\nz;w\n", {"header": 1}, {"tags": ["x;y", "z;w"]}),
+        ("x;y\nz;w\n", {"header": ["tags"]}, {"tags": ["x;y", "z;w"]}),
+        ('a\n""\nx\n\n""\n', {}, {"a": [None, "x", None]}),
+        ('a\tb\n1\t"x\n2\ty"\n', {"quotes": False}, {"a": [1, 2], "b": ['"x', 'y"']}),
+        ('a\tb\n1\t"x\n2\ty"\n', {"quotes": True}, {"a": [1], "b": ["x\n2\ty"]}),
+        ('a\tb\n1\t"x\ny"\n', {}, {"a": [1], "b": ["x\ny"]}),
+        ("a\n−0.25\n", {}, {"a": [-0.25]}),
+        ("a\né\n".encode("utf-16"), {"encoding": "cp1251"}, {"a": ["é"]}),
+        ("a\nb\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, {"a": ["b"]}),
         ("a,b\n1.234,2\n", {}, {"a": [1.234], "b": [2]}),
         ("a;b\n1.234;2\n", {"decimal": ","}, {"a": [1234], "b": [2]}),
         ("a;b\n1.234;2\n", {"dtypes": {"a": str}}, {"a": ["1.234"], "b": [2]}),
@@ -141,6 +152,20 @@ def test_context_and_options_settle_the_rest(save, whole, text, options, expecte
         ("Ann,true\nBob,false\n", "line 1 holds values and not names"),
         ("name,,n\nAnn,x,NA\nBob,y,3\n", "line 1 or line 2 may name the columns"),
         ("Report,Sales\nBy,Al\n\nname,n\nAnn,1\nBob,2\n", "line 1 or line 4 may name the columns"),
+        ('a,b\n"1,2",1.250\n"3,10",71.125\n', "line 2: '1,2' in column 'a' may be a number or a list"),
+        ("a;b\n1,2;1.250\n3,10;71.125\n", "line 2: '1.250' in column 'b'.*decimal="),
+        ("a\tb\n3,10\tx\n", "'3,10' in column 'a' may be a number or a list"),
+        ("a;b\n3,10;0.5\n", "'3,10' in column 'a' may be a number or a list"),
+        ("a,b\n7,0.5\n12 345,1\n", "line 3: '12 345' in column 'a'.*dtypes="),
+        ("a;b\n1;192.168.100.200\n", "'192.168.100.200' in column 'b'.*dtypes="),
+        ("id,a;b\n1,c;d\n", "';' or ',' may separate its cells.*delimiter="),
+        ("tags\nx;y\nz;w\n", "line 1 or line 2 may name the columns"),
+        (",,k\nx,y,unknown\nz,w,3\n", "line 1 or line 2 may name the columns"),
+        ("a.jpg,cat\nb.jpg,dog\n", "line 1 holds values and not names"),
+        ("Ann,cat\nBob,dog\nAl,cat\n", "line 1 holds values and not names"),
+        ('a\tb\n1\t"x\n2\ty"\n', "line 2 opens a quote.*quotes=False"),
+        (b"a\nx\xa0y\n" + "é\n".encode(), 'some lines in UTF-8.*encoding="utf-8"'),
+        ("a\nb\n".encode("utf-16-le"), "encoding="),
         (b"PK\x03\x04", "a workbook or an archive"),
         ("a,a\n1,2\n", "several columns 'a'"),
         ("a,b\n", "no rows"),
@@ -176,7 +201,7 @@ def test_files_agree_on_a_columns_dtype(save, whole, tmp_path):
         (b"3,x,y", "the header has 2 cells, and this row has 3"),
         (b'3,"open', "a quote is opened and not closed"),
         (b"3,\xff", "it is not UTF-8"),
-        (b"300,x", "column 'n' has '300', which does not fit int8"),
+        (b"300,x", "column 'n' has 300, which does not fit int8"),
         (b",x", "which does not fit int8"),
     ],
 )
@@ -208,7 +233,7 @@ def test_the_headers_of_joined_files_are_no_data(save, whole, encoding):
 )
 def test_a_dtype_for_a_column_with_words_guesses_nothing(save, whole, cell, dtype, option, expected):
     path = save(f"k;v\na;{cell}\nb;unknown\n")
-    with pytest.raises(hr.SampleError, match=f"line 2: .* without {next(iter(option))}="):
+    with pytest.raises((hr.SampleError, ValueError), match=f"line 2: .* {next(iter(option))}="):
         whole(path, dtypes={"v": dtype})
     assert whole(path, dtypes={"v": dtype}, on_error="skip", **option)["v"].tolist() == [expected]
 
@@ -241,9 +266,9 @@ def test_cells_are_those_that_pythons_csv_wrote_wherever_the_text_is_cut(rows, l
     file = io.StringIO()
     csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator=line_end).writerows(rows)
     text = file.getvalue().encode()
-    first = Cells(text[:cut], ",", last=False)
-    parts = [first, Cells(text[len(first.text) :], ",")]
-    assert [part.row(row) for part in parts for row in range(len(part.rows))] == rows
+    first = Cells(text[:cut], Dialect(","), last=False)
+    parts = [first, Cells(text[len(first.text) :], Dialect(","))]
+    assert [row for part in parts for row in part.strings(0, 9)] == rows
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -100,7 +100,8 @@ def test_a_damaged_row_group_follows_on_error(damaged, whole):
 
 def test_ranks_keep_equal_batches_past_damage(damaged):
     for rank in range(3):
-        batches = list(hr.TableLoader(damaged, batch_size=30, rank=rank, world_size=3, on_error="skip"))
+        options = {"rank": rank, "world_size": 3, "repeat_samples": True, "on_error": "skip"}
+        batches = list(hr.TableLoader(damaged, batch_size=30, **options))
         assert [len(batch["n"]) for batch in batches] == [30, 30, 30, 10]
         assert not any(100 <= n < 200 for batch in batches for n in batch["n"])
 
@@ -120,3 +121,42 @@ def test_a_time_of_day_does_not_fit_a_date(tmp_path, zone):
     with hr.TableLoader(tmp_path / "t.parquet", dtypes={"d": "datetime64[D]"}, on_error="skip") as loader:
         assert_equal(list(loader), [{"d": np.array(["1970-01-02", "NaT", "1969-12-31"], "datetime64[D]")}])
         assert len(loader.errors) == 2
+
+
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+@pytest.mark.parametrize("texts", [[f"shelf {n // 300}" for n in range(900)], [None] * 900 + ["z"]])
+def test_delta_encoded_text_is_read(tmp_path, whole, encoding, texts):
+    table = pa.table({"s": texts})
+    pq.write_table(table, tmp_path / "t.parquet", use_dictionary=False, column_encoding={"s": encoding})
+    assert whole(tmp_path)["s"].tolist() == texts
+
+
+def write_int96(path, times, unit, metadata=None):
+    table = pa.table({"t": np.array(times, f"M8[{unit}]")})
+    with pq.ParquetWriter(
+        path, table.schema, use_deprecated_int96_timestamps=True, store_schema=False
+    ) as file:
+        file.write_table(table)
+        file.add_key_value_metadata(metadata or {})
+
+
+@pytest.mark.parametrize("metadata", [None, {"org.apache.spark.version": "3.5.1"}])
+def test_far_int96_dates_do_not_wrap(tmp_path, whole, metadata):
+    far, near = ["9999-12-31T23:59:59.999999", "0001-01-01", "NaT"], ["2024-01-31T10:00"]
+    write_int96(tmp_path / "1.parquet", far, "us", metadata)
+    write_int96(tmp_path / "2.parquet", near, "ns")
+    assert_equal(whole(tmp_path)["t"], np.array(far + near, "M8[us]"))
+    with pytest.raises(hr.SampleError, match=r"row 0: .* does not fit datetime64.ns"):
+        whole(tmp_path, dtypes={"t": "M8[ns]"})
+
+
+def test_near_int96_dates_keep_their_nanoseconds(tmp_path, whole):
+    write_int96(tmp_path / "t.parquet", ["2024-01-31T10:00:00.123456789"], "ns")
+    assert whole(tmp_path)["t"].astype(str).tolist() == ["2024-01-31T10:00:00.123456789"]
+
+
+def test_a_float_that_is_too_large_does_not_become_infinite(tmp_path, whole):
+    pq.write_table(pa.table({"v": [0.5, 1e300, np.inf, None]}), tmp_path / "t.parquet")
+    loader = hr.TableLoader(tmp_path, dtypes={"v": "float32"}, on_error="skip")
+    assert_equal(whole(loader)["v"], [0.5, np.inf, NAN])
+    assert [error.member for error in loader.errors] == ["row 1"]

@@ -22,8 +22,8 @@ def folder(tmp_path_factory):
     folder, n = tmp_path_factory.mktemp("tables"), np.arange(ROWS)
     triples = pa.FixedSizeListArray.from_arrays(n.repeat(3).astype("f4"), 3)
     table = pa.table({"n": n, "short": n.astype("i2"), "odd": n % 2 > 0, "text": n.astype(str), "v": triples})
-    (folder / "_delta_log").mkdir()
-    for name, part in {"0": table[:700], "1": table[700:], ".0": table, "_delta_log/0": table}.items():
+    (folder / "_temporary").mkdir()
+    for name, part in {"0": table[:700], "1": table[700:], ".0": table, "_temporary/0": table}.items():
         pq.write_table(part, folder / f"{name}.parquet", 90)
     return folder
 
@@ -32,7 +32,7 @@ def numbers(batches):
     return [batch["n"].tolist() for batch in batches]
 
 
-@pytest.mark.parametrize("pattern", ["", "*.parquet", "{0..1}.parquet"])
+@pytest.mark.parametrize("pattern", ["", "**", "**/*.parquet", "*.parquet", "{0..1}.parquet"])
 def test_without_shuffling_rows_come_in_order(folder, pattern):
     loader = hr.TableLoader(folder / pattern, ["text", "n"], batch_size=300)
     assert numbers(loader) == [list(range(at, min(at + 300, ROWS))) for at in range(0, ROWS, 300)]

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 _ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_DELIMITED_ENDINGS = tuple(
+    f".{kind}{packing}" for kind in ("csv", "tsv") for packing in ("", ".gz", ".bz2", ".xz", ".zst")
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ def is_archive(name: str) -> bool:
 
 def is_parquet(name: str) -> bool:
     return name.lower().endswith((".parquet", ".pq"))
+
+
+def is_delimited(name: str) -> bool:
+    return name.lower().endswith(_DELIMITED_ENDINGS)
 
 
 def is_hidden(part: str) -> bool:

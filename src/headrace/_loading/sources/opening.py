@@ -11,10 +11,11 @@ from headrace._loading.remote import Remote, RemoteFile, is_url
 from headrace._loading.sources.listing import list_samples
 from headrace._loading.sources.local import LocalFiles
 from headrace._loading.sources.manifest import ManifestSource
-from headrace._loading.sources.names import Medium, is_archive, is_hidden, is_parquet
+from headrace._loading.sources.names import Medium, is_archive, is_hidden
+from headrace._loading.sources.parquet_search import find_with_parquet, path_holds_parquet
 from headrace._loading.sources.remote_folder import RemoteFolder
 from headrace._loading.sources.remote_shards import RemoteShards
-from headrace._loading.sources.whole_files import LocalFile, WholeFile, find_files
+from headrace._loading.sources.whole_files import LocalFile, WholeFile
 
 Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -41,17 +42,17 @@ def open_files(
 ) -> Files:
     """`report` hears of damage, and may raise."""
     names = source_names(source)
+    files: list[WholeFile] = []
+    parquet: set[str] = set()
     if any(map(is_url, names)):
         remote.admit(names)
         what = f"{medium.noun}, tar or Parquet file"
-        files = find_files(
-            names, lambda n: medium.matches(n) or is_archive(n) or is_parquet(n), what, remote, is_parquet
+        files, parquet = find_with_parquet(
+            names, lambda n: medium.matches(n) or is_archive(n), what, remote, mixed=False
         )
     elif names and all(_is_local_parquet(name, medium) for name in names):
-        files = find_files(names, is_parquet, "Parquet file", remote)
-    else:
-        files = []
-    if files and _all_or_none(files, is_parquet, "Parquet files"):
+        files, parquet = find_with_parquet(names, lambda _: False, "Parquet file", remote)
+    if files and _all_or_none(files, parquet.__contains__, "Parquet files"):
         require("pyarrow", "tables", "Parquet")
         from headrace._loading.sources.parquet import ParquetFiles
 
@@ -72,7 +73,7 @@ def open_files(
 
 def _is_local_parquet(name: str, medium: Medium) -> bool:
     """A folder is, if it has Parquet files and nothing else that could be loaded."""
-    if is_parquet(name):
+    if path_holds_parquet(Path(name).expanduser()):
         return True
     found = False
     for root, folders, files in os.walk(Path(name).expanduser()):
@@ -82,7 +83,7 @@ def _is_local_parquet(name: str, medium: Medium) -> bool:
             Path(root, f).is_symlink() for f in folders
         ):
             return False
-        found = found or any(map(is_parquet, files))
+        found = found or any(path_holds_parquet(Path(root, file)) for file in files)
     return found
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from headrace._loading.errors import DamageError, SampleError
+from headrace._loading.errors import DamageError, SampleError, cause_of
 from headrace._loading.fields import ENCODED, member_fields
 from headrace._loading.order import Passage, Share, Stretch
 from headrace._loading.reading import Item, Records, read_stream, records_of
@@ -47,8 +47,10 @@ class ParquetFiles:
         for file in files:
             try:
                 table = _Table(ParquetFile(file), fields, medium, columns)
-            except DamageError as error:
-                report(SampleError(file.name, None, str(error)))
+            except RemoteError:
+                raise
+            except (DamageError, OSError) as error:
+                report(SampleError(file.name, None, cause_of(error)))
                 continue
             if self._groups and table.classes != (first := self._groups[0][0]).classes:
                 raise ValueError(f"{file.name} has other classes than {first.name}, so their labels differ")
@@ -59,6 +61,7 @@ class ParquetFiles:
             raise ValueError(f"the source holds no {medium.noun}s that can be read")
         self.classes = self._groups[0][0].classes
         self.identity = {"samples": self.count, "data": fingerprint(files, self.shards.tolist())}
+        self.identity["files"] = fingerprint([], [table.parquet.checksum for table, _ in self._groups])
         self._firsts = np.cumsum(self.shards) - self.shards
 
     def settle_count(self) -> None:

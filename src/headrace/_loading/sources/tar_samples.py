@@ -1,5 +1,6 @@
 """Which members of a tar make a sample. The rules are the same for a whole tar and a part of a stream."""
 
+import json
 import posixpath
 import re
 from collections import Counter, defaultdict
@@ -63,9 +64,7 @@ def label_of(contents: list[tuple[bytes, int]]) -> int:
 def _parse_label(raw: bytes, size: int) -> int:
     if size < 19 and raw.isdigit():
         return int(raw)
-    text = raw.decode(
-        "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace"
-    )
+    text = raw.decode(json.detect_encoding(raw), errors="replace")
     if size > MAX_LABEL_BYTES or not _LABEL.fullmatch(text):
         raise ValueError(f"its .cls member holds {text!r}, not a class number")
     return int(text)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from headrace._loading.remote import Remote, RemoteFile, is_url
-from headrace._loading.sources.names import is_hidden
+from headrace._loading.sources.names import is_archive, is_delimited, is_hidden, is_parquet
 from headrace._loading.sources.patterns import find_matches
 
 
@@ -61,6 +61,10 @@ def find_files(
         for path in (Path(name).expanduser().absolute() for name in run):
             matches = find_matches(path, wanted, what)
             found = [f for each in (matches.paths if matches else [path]) for f in _local(each, wanted)]
+            if matches:  # `**` enters logs, and matches a folder as well as its files.
+                found = [
+                    f for f in dict.fromkeys(found) if not _is_in_log(f, matches.root, str(path), is_table)
+                ]
             if not found:
                 raise ValueError(f"{path} holds no {what}")
             files += found
@@ -76,25 +80,42 @@ def fingerprint(files: Sequence[WholeFile], *more: object) -> str:
     return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 
-def _local(path: Path, wanted: Callable[[str], bool]) -> Iterator[LocalFile]:
+def _local(start: Path, wanted: Callable[[str], bool]) -> Iterator[LocalFile]:
+    pending = [start]
+    while pending:
+        if (path := pending.pop()).is_dir():
+            pending += (each for each in sorted(path.iterdir(), reverse=True) if _is_entered(each, wanted))
+        elif not path.exists():
+            raise FileNotFoundError(f"{path}: no such file or folder")
+        elif not path.is_file():
+            raise ValueError(f"{path}: not a folder or a regular file")
+        else:
+            status = path.stat()
+            yield LocalFile(str(path), status.st_size, status.st_mtime_ns)
+
+
+def _is_entered(path: Path, wanted: Callable[[str], bool]) -> bool:
+    """A broken link or a pipe is an error only if its name has the ending of a table or a tar."""
+    if is_hidden(path.name):
+        return False
     if path.is_dir():
-        for each in sorted(path.iterdir()):
-            if not is_hidden(each.name) and (
-                wanted(each.name) or (each.is_dir() and not _is_log(each.name) and not _loops(each))
-            ):
-                yield from _local(each, wanted)
-    elif not path.exists():
-        raise FileNotFoundError(f"{path}: no such file or folder")
-    elif not path.is_file():
-        raise ValueError(f"{path}: not a folder or a regular file")
-    else:
-        status = path.stat()
-        yield LocalFile(str(path), status.st_size, status.st_mtime_ns)
+        return not _is_log(path.name) and not _loops(path)
+    return wanted(path.name) and (
+        path.is_file() or is_parquet(path.name) or is_delimited(path.name) or is_archive(path.name)
+    )
+
+
+def _is_in_log(file: LocalFile, root: Path, pattern: str, is_table: Callable[[str], bool]) -> bool:
+    folders = Path(file.name).relative_to(root).parts[:-1]
+    return is_table(file.name) and any(_is_log(folder) and folder not in pattern for folder in folders)
 
 
 def _is_log(folder: str) -> bool:
-    """Spark and Delta Lake keep files of their own in folders whose names start with an underscore."""
-    return folder.startswith("_")
+    """Spark and Delta Lake keep files of their own in folders whose names start with an underscore.
+
+    So does the folder of a partition whose column's name does.
+    """
+    return folder.startswith("_") and "=" not in folder
 
 
 def _loops(folder: Path) -> bool:

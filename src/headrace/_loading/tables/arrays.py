@@ -67,7 +67,11 @@ def _cast(array: pa.Array, target: pa.DataType) -> pa.Array:
     if pa.types.is_floating(target):
         if pa.types.is_decimal(array.type):
             array = array.cast(pa.string())  # Arrow's own cast misses the nearest float.
-        return (array if pa.types.is_floating(array.type) else array.cast("f8", safe=False)).cast(target)
+        array = array if pa.types.is_floating(array.type) else array.cast("f8", safe=False)
+        rounded = array.cast(target)
+        if target.bit_width < array.type.bit_width and _infinities(rounded) > _infinities(array):
+            raise OverflowError("too large")
+        return rounded
     if pa.types.is_time(array.type):
         array = array.view(f"int{array.type.bit_width}").cast("i8").view(pa.duration(array.type.unit))
     if pa.types.is_date(target) and pa.types.is_timestamp(array.type):
@@ -76,6 +80,10 @@ def _cast(array: pa.Array, target: pa.DataType) -> pa.Array:
             raise ValueError("a date has no time of day")  # Arrow's own cast drops it.
         return days
     return array.cast(target)
+
+
+def _infinities(floats: pa.Array) -> int:
+    return int(np.count_nonzero(np.isinf(floats.to_numpy(zero_copy_only=False))))
 
 
 def _is_list(kind: pa.DataType) -> bool:

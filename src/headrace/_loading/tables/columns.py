@@ -1,7 +1,9 @@
 """The one dtype that a column has in every batch, from what each file holds."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -23,11 +25,11 @@ class Content:
     """As it would be without nulls. None if there is no value to tell it."""
     nulls: bool = False
     wide: bool = False
-    """Whether there are integers that float64 would round."""
+    """Whether there are integers that float64 would round, or times that nanoseconds cannot reach."""
     spelled: bool = False
     """Whether the values are written out, and so can be had as text."""
-    doubt: str | None = None
-    """Why they can be had only as text."""
+    doubt: Callable[[], str] | None = None
+    """Says why they can be had only as text."""
 
 
 def dtype_of(kind: pa.DataType) -> np.dtype[Any] | None:
@@ -85,6 +87,8 @@ def common_dtype(name: str, contents: Mapping[str, Content]) -> np.dtype[Any]:
         base = np.dtype(np.float64)
     if base.kind == "f" and any(each.wide for each in contents.values()):
         return OBJECT
+    if base == "datetime64[ns]" and any(each.wide for each in contents.values()):
+        base = np.dtype("datetime64[us]")
     return np.dtype((base, first.shape)) if first.shape else base
 
 
@@ -106,3 +110,16 @@ def chosen_dtypes(dtypes: Mapping[str, Any] | None) -> dict[str, np.dtype[Any]]:
                 f'such as "float32", ("float32", 768) or "datetime64[s]", not {given!r}'
             )
     return chosen
+
+
+def check_names(file: str, held: list[str], names: list[str], named: bool) -> None:
+    """Raises ValueError unless the file holds each of the names once. The user may have `named` them."""
+    counts = Counter(held)
+    for name in names:
+        if counts[name] > 1:
+            raise ValueError(f"{file} has several columns {name!r}; leave them out of columns=")
+        if not counts[name]:
+            alike = {each.lower(): each for each in held}
+            close = [f"; did you mean {alike[each]!r}?" for each in get_close_matches(name.lower(), alike, 1)]
+            remedy = "".join(close) if named else "; name those that all files have in columns="
+            raise ValueError(f"{file} has no column {name!r}, only {held}{remedy}")

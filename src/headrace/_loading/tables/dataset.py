@@ -1,60 +1,95 @@
 """Several files as one table."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import closing
-from difflib import get_close_matches
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
 
-from headrace._loading.errors import DamageError, SampleError
+from headrace._loading.errors import DamageError, SampleError, cause_of
 from headrace._loading.order import Stretch
 from headrace._loading.remote import RemoteError
-from headrace._loading.sources.whole_files import WholeFile
-from headrace._loading.tables.columns import TEXT, common_dtype
+from headrace._loading.sources.parquet_search import holds_parquet
+from headrace._loading.sources.whole_files import WholeFile, fingerprint
+from headrace._loading.tables.arrays import MISFITS, to_numpy
+from headrace._loading.tables.columns import TEXT, check_names, common_dtype
 from headrace._loading.tables.delimited import CsvTable
 from headrace._loading.tables.layout import CsvOptions
 from headrace._loading.tables.parquet import ParquetTable
+from headrace._loading.tables.partitions import content_of, partition_columns
 from headrace._loading.tables.pieces import Dtypes, Piece, Table
+from headrace._loading.tables.survey import Survey
 from headrace._loading.threads import Threads
 
 _LOST_AT_ONCE = 1 << 16
 
 
 class Dataset:
-    def __init__(self, tables: list[Table], columns: Sequence[str] | None, chosen: Dtypes) -> None:
-        names = list(columns or dict.fromkeys(name for table in tables for name in table.names))
+    def __init__(
+        self, tables: list[Table], sources: list[str], columns: Sequence[str] | None, chosen: Dtypes
+    ) -> None:
+        texts = [name for name, dtype in chosen.items() if dtype == TEXT]
+        partitions = partition_columns(sources, [table.file.name for table in tables], texts)
+        stored = [name for table in tables for name in table.names]
+        names = list(columns or dict.fromkeys([*stored, *partitions]))
         for table in tables:
-            _check_names(table, names, named=columns is not None)
+            held = [*table.names, *(name for name in partitions if name not in table.names)]
+            check_names(table.file.name, held, names, named=columns is not None)
         if unknown := [name for name in chosen if name not in names]:
             raise ValueError(f"dtypes names {unknown[0]!r}, which is not among the columns {names}")
-        self.dtypes = {name: _dtype(name, tables, chosen) for name in names}
-        self._shards = [(table, at) for table in tables for at, size in enumerate(table.sizes) if size]
-        self.shards = np.array([table.sizes[at] for table, at in self._shards], np.intp)
+        self.dtypes = {name: _dtype(name, tables, partitions, chosen) for name in names}
+        self._tables = tables
+        self._constants = [
+            {
+                n: _constant(n, partitions[n][at : at + 1], self.dtypes[n])
+                for n in partitions
+                if n in self.dtypes and n not in table.contents
+            }
+            for at, table in enumerate(tables)
+        ]
+        self._shards = [
+            (file, at) for file, table in enumerate(tables) for at, size in enumerate(table.sizes) if size
+        ]
+        self.shards = np.array([tables[file].sizes[at] for file, at in self._shards], np.intp)
         self.count = int(self.shards.sum())
-        described = repr([(table.file.size, table.sizes) for table in tables]).encode()
-        self.identity = {"samples": self.count, "data": hashlib.sha256(described).hexdigest()[:16]}
+        sizes = repr([(table.file.size, table.sizes) for table in tables]).encode()
+        folders = [values.to_pylist() for values in partitions.values()]
+        self.identity = {
+            "samples": self.count,
+            "data": hashlib.sha256(sizes).hexdigest()[:16],
+            "files": fingerprint(
+                [table.file for table in tables], [table.checksum for table in tables], folders
+            ),
+        }
 
     def settle_count(self) -> None:
         """It is known."""
 
     def pieces(self, stretch: Stretch) -> Generator[Piece, None, None]:
         """Exactly its rows. From where it turns out to be damaged, they are bad ones."""
-        (table, shard), start, stop = self._shards[stretch.shard], stretch.start, stretch.stop
+        (file, shard), start, stop = self._shards[stretch.shard], stretch.start, stretch.stop
         assert stop is not None
+        table, constants = self._tables[file], self._constants[file]
+        stored = {name: dtype for name, dtype in self.dtypes.items() if name not in constants}
         cause = "it has fewer rows than the file says"
         try:
-            with closing(table.read(shard, start, stop, self.dtypes)) as pieces:
+            with closing(table.read(shard, start, stop, stored)) as pieces:
                 for piece in pieces:
                     start += piece.count
-                    yield piece
+                    good, read = piece.count - len(piece.errors), iter(piece.columns)
+                    columns = [
+                        constants[n].repeat(good) if n in constants else next(read) for n in self.dtypes
+                    ]
+                    yield replace(piece, columns=columns)
         except RemoteError:
             raise
         except (DamageError, OSError) as error:
-            cause = str(error)
+            cause = cause_of(error)
         for first in range(start, stop, _LOST_AT_ONCE):
             lost = SampleError(table.file.name, table.part(shard), cause)
             yield Piece.lost(min(stop - first, _LOST_AT_ONCE), self.dtypes, lost)
@@ -63,6 +98,7 @@ class Dataset:
 def open_tables(
     files: list[WholeFile],
     columns: Sequence[str] | None,
+    chosen: Dtypes,
     options: CsvOptions,
     threads: Threads,
     report: Callable[[SampleError], None],
@@ -70,7 +106,8 @@ def open_tables(
     """Those that have rows. `report` hears of the damaged ones, and may raise."""
     tables, damage = [], ""
     for task in [
-        threads.start(partial(_open, file, columns, options, lambda: not threads.is_open)) for file in files
+        threads.start(partial(_open, file, columns, chosen, options, lambda: not threads.is_open))
+        for file in files
     ]:
         if isinstance(table := threads.result(task), SampleError):
             report(table)
@@ -84,39 +121,41 @@ def open_tables(
 
 
 def _open(
-    file: WholeFile, columns: Sequence[str] | None, options: CsvOptions, stop: Callable[[], bool]
+    file: WholeFile,
+    columns: Collection[str] | None,
+    chosen: Dtypes,
+    options: CsvOptions,
+    stop: Callable[[], bool],
 ) -> Table | SampleError:
     try:
-        if file.name.lower().endswith((".parquet", ".pq")):
+        if holds_parquet(file):
             return ParquetTable(file, columns)
-        head = file.read(0, min(file.size, 16)) if file.size else b""
-        if head.startswith(b"PAR1\x15"):
-            return ParquetTable(file, columns)
-        if head.startswith((b"PK\x03\x04", b"\x28\xb5\x2f\xfd")):
-            raise ValueError(f"{file.name} is a workbook or an archive; save or unpack it as CSV or Parquet")
-        return CsvTable(file, head, columns, options, stop)
+        return CsvTable(Survey(file, columns, chosen, options, stop))
     except RemoteError:
         raise
     except (DamageError, OSError) as error:
-        return SampleError(file.name, None, str(error))
+        return SampleError(file.name, None, cause_of(error))
 
 
-def _check_names(table: Table, names: list[str], named: bool) -> None:
-    counts = Counter(table.names)
-    for name in names:
-        if counts[name] > 1:
-            raise ValueError(f"{table.file.name} has several columns {name!r}; leave them out of columns=")
-        if not counts[name]:
-            alike = {each.lower(): each for each in table.names}
-            close = [f"; did you mean {alike[each]!r}?" for each in get_close_matches(name.lower(), alike, 1)]
-            remedy = "".join(close) if named else "; name those that all files have in columns="
-            raise ValueError(f"{table.file.name} has no column {name!r}, only {table.names}{remedy}")
-
-
-def _dtype(name: str, tables: list[Table], chosen: Dtypes) -> np.dtype[Any]:
-    contents = {table.file.name: table.contents[name] for table in tables}
+def _dtype(
+    name: str, tables: list[Table], partitions: Mapping[str, pa.Array], chosen: Dtypes
+) -> np.dtype[Any]:
+    contents = {
+        table.file.name: table.contents.get(name) or content_of(partitions[name][at : at + 1])
+        for at, table in enumerate(tables)
+    }
     dtype = chosen[name] if name in chosen else common_dtype(name, contents)
     for file, content in contents.items():
         if content.doubt and dtype != TEXT:
-            raise ValueError(f"{file}: {content.doubt}")
+            raise ValueError(f"{file}: {content.doubt()}")
     return dtype
+
+
+def _constant(name: str, value: pa.Array, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The one value that a partition folder gives all rows below it."""
+    try:
+        return to_numpy(value, dtype)
+    except MISFITS:
+        raise ValueError(
+            f"the folder {name}={value[0].as_py()} does not fit {dtype}; change dtypes="
+        ) from None

@@ -10,11 +10,13 @@ Rows = list[list[str]]
 
 _REMEDY = "give header= the number of the line with the names, or a list of names if there is none"
 # These are values in some files and names in others.
-_KINDS = {
-    "year": re.compile(r"(19|20)\d\d"),
-    "date": re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ]\d\d?:\d\d.*)?"),
-    "boolean": re.compile("true|false", re.IGNORECASE),
-}
+_KINDS = re.compile(
+    r"(?P<year>(19|20)\d\d)"
+    r"|(?P<date>(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})([T ]\d\d?:\d\d.*)?)"
+    r"|(?P<boolean>true|false)"
+    r"|(?P<file>https?://.+|.+\.(jpe?g|png|webp|tiff?|bmp|gif|mp[34]|avi|wav|flac|npy|txt))",
+    re.IGNORECASE,
+)
 
 
 def find_header(name: str, rows: Rows, lines: list[int]) -> int:
@@ -27,10 +29,10 @@ def find_header(name: str, rows: Rows, lines: list[int]) -> int:
     if not candidates:
         raise ValueError(f"{name}: no row names the columns; {_REMEDY}")
     header = next((at for at in candidates if needed <= named[at]), candidates[0])
-    above = [at for at in candidates if at < header and len(named[at]) > 1]
+    above = [at for at in candidates if at < header and named[at] != {0}]
     if _is_data(rows[header:]):
-        if above and len(rows[above[-1]]) == len(rows[header]) and not _is_data(rows[above[-1] :]):
-            return above[-1]
+        if len(above) == 1 and len(rows[above[0]]) == len(rows[header]) and not _is_data(rows[above[0] :]):
+            return above[0]
         raise ValueError(f"{name}: line {lines[header]} holds values and not names; {_REMEDY}")
 
     def either(first: int, second: int) -> ValueError:
@@ -38,9 +40,12 @@ def find_header(name: str, rows: Rows, lines: list[int]) -> int:
             f"{name}: line {lines[first]} or line {lines[second]} may name the columns; {_REMEDY}"
         )
 
-    close = above and lines[above[-1]] + 1 == lines[header] and 2 * len(named[above[-1]]) > len(named[header])
-    if close and not _heads_values(rows[header:]):
-        raise either(above[-1], header)
+    # The row just above may be a header with gaps, unless this one names values that it leaves unnamed.
+    before = max((at for at in candidates if at < header), default=None)
+    if before is not None and lines[before] + 1 == lines[header]:
+        also_named = named[before] if before in above else set()
+        if _headed_values(rows[header:]) <= also_named:
+            raise either(before, header)
     # Notes such as `Author,Ann` are as wide as a table of two columns, but a blank line ends them.
     for at in range(header + 1, len(rows) - 2):
         after_gap = lines[at] - lines[at - 1] > lines[at + 1] - lines[at] == 1
@@ -68,13 +73,15 @@ def _is_comment(rows: Rows, width: int) -> bool:
 
 
 def _is_header(rows: Rows) -> bool:
-    return bool(rows) and _heads_values(rows) and not _is_data(rows)
+    return bool(rows and _headed_values(rows)) and not _is_data(rows)
 
 
-def _heads_values(rows: Rows) -> bool:
-    """Whether it has a name over a column of values."""
-    columns = (_below(rows, column) for column, cell in enumerate(rows[0]) if cell not in NULLS)
-    return any(cells and all(is_value(cell) or _kind(cell) for cell in cells) for cells in columns)
+def _headed_values(rows: Rows) -> set[int]:
+    """The columns in which it has a word over nothing but values."""
+    below = {column: _below(rows, column) for column, cell in enumerate(rows[0]) if cell not in NULLS}
+    return {
+        column for column, cells in below.items() if cells and all(is_value(c) or _kind(c) for c in cells)
+    }
 
 
 def _is_data(rows: Rows) -> bool:
@@ -84,13 +91,18 @@ def _is_data(rows: Rows) -> bool:
         below = _below(rows, column) if (kind := _kind(cell)) else []
         if 2 * sum(_kind(each) == kind for each in below) > len(below):
             return True
-    values = [cell for cell in row if is_value(cell) and not _kind(cell)]
-    counted = values == [str(number) for number in range(len(values))]
-    return bool(values) and not (counted and len(values) == sum(map(bool, row)) > 1)
+    if values := [cell for cell in row if is_value(cell) and not _kind(cell)]:
+        counted = values == [str(number) for number in range(len(values))]
+        return not (counted and len(values) == sum(map(bool, row)) > 1)
+    # Among words alone, a name does not come again in its column, and a category does.
+    others = [other for other in rows[1:] if other and [other[0].lstrip("\ufeff"), *other[1:]] != row]
+    recurs = any(cell and cell == same for other in others for cell, same in zip(row, other, strict=False))
+    return recurs and not _headed_values(rows)
 
 
 def _kind(cell: str) -> str | None:
-    return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(cell)), None)
+    found = _KINDS.fullmatch(cell)
+    return found.lastgroup if found else None
 
 
 def _below(rows: Rows, column: int) -> list[str]:

@@ -1,80 +1,95 @@
-"""Which spelling each column of a CSV file has: the first that fits all its cells, so that none is lost."""
+"""How each column of a CSV file is read: in the first spelling that fits all its cells, so that none is lost.
 
-from dataclasses import dataclass, field
-from typing import Any
+A column's own cells, the delimiter and the options give it one reading. Where its cells would allow a
+second, the other columns decide only whether that one reading is accepted or the file is refused.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from headrace._loading.tables.columns import EXACT_IN_FLOAT, TEXT, Content, dtype_of
-from headrace._loading.tables.spelling import INTEGER, SPELLINGS, Spelling, with_nulls
+from headrace._loading.tables import evidence as shown
+from headrace._loading.tables.columns import TEXT, Content, dtype_of
+from headrace._loading.tables.spelling import INTEGER, SPELLINGS, Reading
 
-_EXACT_DIGITS = 15
-
-
-@dataclass
-class Evidence:
-    """What the cells of one column have shown so far."""
-
-    spellings: list[Spelling] = field(default_factory=lambda: list(SPELLINGS))
-    any_value: bool = False
-    nulls: bool = False
-    wide: bool = False
-    examples: dict[str, tuple[int, str]] = field(default_factory=dict)
-    """By a mark that can be read in two ways, the line and text of a cell that has it."""
-
-    def add(self, cells: pa.Array, lines: NDArray[Any]) -> None:
-        cells = with_nulls(cells)
-        self.nulls |= cells.null_count > 0
-        if cells.null_count == len(cells):
-            return
-        self.any_value = True
-        if INTEGER in self.spellings and (values := INTEGER.parsed(cells)) is not None:
-            largest = max(map(abs, pc.min_max(values).as_py().values()))
-            self.wide |= largest > EXACT_IN_FLOAT
-            exact = largest < 10**_EXACT_DIGITS
-            self.spellings = [each for each in self.spellings if each is INTEGER or (each.decimal and exact)]
-            return
-        fitting: list[Spelling] = []
-        for each in self.spellings:
-            # A spelling of numbers takes all that those before it with the same mark do.
-            implied = each.decimal and fitting and fitting[-1].decimal == each.decimal
-            if implied or (each is not INTEGER and each.parsed(cells) is not None):
-                fitting.append(each)
-        self.spellings = fitting
-        if len(self.decimals()) > 1 or len({each.day_first for each in fitting} - {None}) > 1:
-            for mark in {",", ".", "/", "-"} - self.examples.keys():
-                if (row := pc.index(pc.match_substring(cells, mark), True).as_py()) >= 0:
-                    self.examples[mark] = int(lines[row]), cells[row].as_py()
-
-    def decimals(self) -> set[str]:
-        return {each.decimal for each in self.spellings if each.decimal}
-
-    def settle(
-        self, name: str, delimiter: str, decimal: str | None, day_first: bool | None
-    ) -> tuple[Spelling | None, Content]:
-        """None stands for text. The content's doubt goes after the file's name."""
-        left = [
-            each
-            for each in self.spellings
-            if (decimal is None or each.decimal in (None, decimal))
-            and (day_first is None or each.day_first in (None, day_first))
-        ]
-        example, doubt = None, ""
-        if len({each.decimal for each in left} - {None}) > 1:
-            # Nobody who separates cells by commas groups thousands by bare points.
-            example = self.examples.get(",") or (None if delimiter == "," else self.examples.get("."))
-            doubt = 'may have a decimal mark or a mark between thousands; pass decimal="." or decimal=","'
-        elif len({each.day_first for each in left} - {None}) > 1:
-            example = self.examples.get("/") or self.examples.get("-")
-            doubt = "may start with the day or with the month; pass day_first=True or day_first=False"
-        where = example and f"line {example[0]}: {example[1]!r} in column {name!r} {doubt}"
-        dtype = TEXT if not left else dtype_of(left[0].type) if self.any_value else None
-        return next(iter(left), None), Content(dtype, self.nulls, self.wide, spelled=True, doubt=where)
+_DECIMAL = 'may have a decimal mark or a mark between thousands; pass decimal="." or decimal=","'
+_LIST = 'may be a number or a list; pass decimal="," for numbers, or dtypes= with str for this column'
+_ORDER = "may start with the day or with the month; pass day_first=True or day_first=False"
 
 
-def shown_decimal(columns: dict[str, Evidence]) -> str | None:
-    """The decimal mark, if the columns that can be read in only one way agree on it."""
-    marks = {mark for each in columns.values() if len(each.decimals()) == 1 for mark in each.decimals()}
-    return marks.pop() if len(marks) == 1 else None
+class _Mark(NamedTuple):
+    """A column's decimal mark. With a doubt, the column has a second reading."""
+
+    decimal: str
+    votes: bool = False
+    """Whether the column speaks for that mark, by itself or together with the delimiter."""
+    doubt: str | None = None
+    example: int = shown.VALUE
+    """Cells with one of these bits can be the example that the doubt follows."""
+    settled_by: Literal["votes", "proof", "option"] = "votes"
+    """A mark is dropped from a number only on the proof of a column that has no doubt itself."""
+
+
+class Verdict(NamedTuple):
+    reading: Reading
+    content: Content
+    mark: _Mark
+
+
+def doubtful(verdicts: Mapping[str, Verdict]) -> list[str]:
+    """The columns whose reading the others do not confirm."""
+    marks = {name: verdict.mark for name, verdict in verdicts.items()}
+    votes = {mark.decimal for mark in marks.values() if mark.votes}
+    proven = any(mark.votes and not mark.doubt for mark in marks.values())
+    enough = {"votes": True, "proof": proven, "option": False}
+    return [
+        name
+        for name, mark in marks.items()
+        if mark.doubt and not (votes == {mark.decimal} and enough[mark.settled_by])
+    ]
+
+
+@lru_cache(1024)
+def verdict_on(
+    bits: int, must_be_numbers: bool, delimiter: str, decimal: str | None, day_first: bool | None
+) -> Verdict:
+    """From a column's `Evidence`."""
+    mark = _Mark(decimal) if decimal else _decimal_mark(bits, delimiter)
+    fitting = [
+        each
+        for each in SPELLINGS
+        if not bits & shown.MISFIT[each]
+        and each.decimal in (None, mark.decimal)
+        and (day_first is None or each.day_first in (None, day_first))
+    ]
+    spelling = next(iter(fitting), None)
+    dtype = TEXT if spelling is None else dtype_of(spelling.type) if bits & shown.VALUE else None
+    content = Content(dtype, bool(bits & shown.NULL), bool(bits & shown.WIDE), spelled=True)
+    numbers = spelling is INTEGER or (spelling is not None and spelling.decimal is not None)
+    plain = numbers and mark.decimal == "." and not bits & shown.NOT_PLAIN
+    plain |= spelling is not None and pa.types.is_temporal(spelling.type) and not spelling.rewrites
+    reading = Reading(spelling, mark.decimal, day_first, plain)
+    if dtype is not None and len({each.day_first for each in fitting} - {None}) > 1:
+        return Verdict(reading, content, _Mark(".", doubt=_ORDER, settled_by="option"))
+    return Verdict(reading, content, mark if numbers or must_be_numbers else _Mark("."))
+
+
+def _decimal_mark(bits: int, delimiter: str) -> _Mark:
+    # Spreadsheets put semicolons between cells where the decimal mark is a comma.
+    usual = "," if delimiter == ";" else "."
+    if bits & shown.ONLY_POINT and bits & shown.ONLY_COMMA:
+        return _Mark(".", False, _DECIMAL, shown.ONLY_COMMA, "option")
+    if bits & shown.ONLY_POINT:
+        return _Mark(".", True)
+    if bits & shown.ONLY_COMMA and bits & shown.NO_LIST:  # 7,05 or -1,5 or 1.234,5
+        return _Mark(",", True)
+    if bits & shown.CODE and not bits & (shown.NO_LIST | shown.COMMA):  # 12 345 or 192.168.100.200
+        return _Mark(",", False, _LIST, shown.CODE, "proof")
+    if bits & shown.ONLY_COMMA:  # 3,10
+        return _Mark(",", usual == ",", _LIST, shown.ONLY_COMMA)
+    if held := bits & (shown.POINT | shown.COMMA):  # 1.250 or 1,250
+        grouped = held != (shown.COMMA if usual == "," else shown.POINT)
+        return _Mark(usual, delimiter == "," and not grouped, _DECIMAL, held, "proof" if grouped else "votes")
+    return _Mark(".")

@@ -5,13 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
 
 from headrace._arguments import whole_number
-from headrace._loading.tables.cells import Cells
+from headrace._loading.tables.cells import Cells, Dialect
 from headrace._loading.tables.header import find_header, starts_with_units
 from headrace._loading.tables.spelling import is_value
 
-_DELIMITERS = "\t;,|"  # On a tie the earlier wins, since cells hold commas more often than tabs.
+_DELIMITERS = ";\t,|"  # A single column with bare commas in it is taken for a spreadsheet's, with the first.
 _HINT = re.compile(rb'"?sep=([\t -~])"?[\t;,]*(\r\n?|\n)', re.IGNORECASE)
 _ROWS_TO_SEE = 100
 
@@ -20,11 +24,12 @@ _ROWS_TO_SEE = 100
 class CsvOptions:
     """None stands for what the file shows."""
 
-    delimiter: str | None
-    decimal: str | None
-    day_first: bool | None
-    encoding: str | None
-    header: int | Sequence[str] | None
+    delimiter: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+    header: int | Sequence[str] | None = None
+    quotes: bool | None = None
 
     def __post_init__(self) -> None:
         mark, header = self.delimiter, self.header
@@ -32,8 +37,9 @@ class CsvOptions:
             raise ValueError(f"delimiter must be one ASCII character, and no quote or line end, not {mark!r}")
         if self.decimal not in (None, ".", ","):
             raise ValueError(f'decimal must be "." or ",", not {self.decimal!r}')
-        if self.day_first not in (None, True, False):
-            raise TypeError(f"day_first must be True or False, not {self.day_first!r}")
+        for name, flag in {"day_first": self.day_first, "quotes": self.quotes}.items():
+            if flag not in (None, True, False):
+                raise TypeError(f"{name} must be True or False, not {flag!r}")
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
@@ -47,9 +53,8 @@ class CsvOptions:
 
 @dataclass(frozen=True)
 class Layout:
-    delimiter: str
+    dialect: Dialect
     names: list[str]
-    """One for each cell of a row. A column that the header leaves unnamed has an empty one."""
     byte: int
     """This and `line`, which counts from 1, are where the rows start."""
     line: int
@@ -65,43 +70,82 @@ def find_layout(name: str, head: bytes, whole: bool, options: CsvOptions) -> Lay
     if hint := _HINT.match(head, start):
         delimiter, start, line = delimiter or hint[1].decode(), hint.end(), 2
     head = head[start:]
-    delimiter = delimiter or _delimiter(head, "\t" if ".tsv" in name.lower() else ",")
-    cells = Cells(head, delimiter, whole)
+    dialect = Dialect(delimiter or _delimiter(name, head, whole, line, options), options.quotes is not False)
+    cells = Cells(head, dialect, whole)
     if isinstance(options.header, Sequence):
-        return Layout(delimiter, list(options.header), start, line)
-    lines = [*(cells.rows["line"] + line).tolist(), cells.lines + line]
+        names = _named(options.header, cells.rows["filled"])
+        return Layout(dialect._replace(one_column=len(names) == 1), names, start, line)
     if not len(cells.rows):
-        return Layout(delimiter, [], start, line)
-    units = None
+        if not whole:
+            raise ValueError(f"{name}: no row ends within its first MiB, where the names have to be")
+        return Layout(dialect, [], start, line)
+    lines, units = _lines(cells, line), None
     if options.header is None:
-        rows = [cells.row(row) for row in range(min(len(cells.rows), _ROWS_TO_SEE))]
+        rows = cells.strings(0, _ROWS_TO_SEE)
         header = find_header(name, rows, lines)
         units = lines[header + 1] if starts_with_units(rows[header + 1 :]) else None
     elif options.header in lines[:-1]:
         header = lines.index(options.header)
     else:
         raise ValueError(f"{name}: header={options.header}, but no row starts on that line")
-    begin, byte = [*cells.rows["byte"].tolist(), len(cells.text)][header : header + 2]
-    names = [cell.strip() for cell in cells.row(header)]
+    if cells.rows["width"][header] == 1:
+        dialect = dialect._replace(one_column=True)
+        cells = Cells(head, dialect, whole)
+        header, lines = _lines(cells, line).index(lines[header]), _lines(cells, line)
+    begin, end = [*cells.rows["byte"][header : header + 2].tolist(), len(cells.text)][:2]
+    names = [cell.strip() for cell in cells.strings(header, header + 1)[0]]
     distinct = sum(bool(each) and not is_value(each) for each in names) > 1
-    text = head[begin:byte].splitlines()[0] if distinct else b""
-    return Layout(delimiter, names, start + byte, lines[header + 1], units, text)
+    text = head[begin:end].splitlines()[0] if distinct else b""
+    names = _named(names, cells.rows["filled"][header + 1 :])
+    return Layout(dialect, names, start + end, lines[header + 1], units, text)
 
 
-def _delimiter(head: bytes, usual: str) -> str:
+def _lines(cells: Cells, first: int) -> list[int]:
+    """The line on which each row starts, and then the line after the last."""
+    return [*(cells.rows["line"] + first).tolist(), cells.lines + first]
+
+
+def _named(names: Sequence[str], filled: NDArray[np.int32]) -> list[str]:
+    """Unnamed columns at the end count only if they hold something: rows may end in a delimiter."""
+    in_use = int(filled[filled <= len(names)].max(initial=0))
+    width = max([in_use, *(place + 1 for place, name in enumerate(names) if name)])
+    return [name or f"column_{place + 1}" for place, name in enumerate(names[:width])]
+
+
+def _delimiter(name: str, head: bytes, whole: bool, line: int, options: CsvOptions) -> str:
     """The one that gives most rows the same number of cells, a row of names among them."""
+    usual = "\t" if ".tsv" in name.lower() else ","
 
-    def score(delimiter: str) -> tuple[float, int, int]:
-        cells = Cells(head[: 1 << 18], delimiter)
-        widths = cells.rows["width"][:_ROWS_TO_SEE].tolist()
+    def score(mark: str) -> tuple[float, bool, bool]:
+        nothing = 0, False, mark == usual
+        if mark.encode() not in head:
+            return nothing
+        cells = Cells(head, Dialect(mark, options.quotes is not False), whole)
+        top = (
+            int(np.searchsorted(cells.rows["line"], options.header - line))
+            if isinstance(options.header, int)
+            else 0
+        )
+        widths = cells.rows["width"][top : top + _ROWS_TO_SEE].tolist()
         width, rows = max(Counter(w for w in widths if w > 1).items(), key=lambda n: n[::-1], default=(1, 0))
         if 2 * rows < len(widths) - 3 or not rows:
-            return 0, 0, delimiter == usual
+            return nothing
         first = widths.index(width)
-        names = cells.row(first)
-        if first and 1 in widths[:first] and (all(map(is_value, names)) or 2 * rows <= len(widths) - first):
-            return -1, 0, 0  # One column, with this mark in its cells.
-        foreign = sum(mark in cell for cell in names for mark in '\t;"')
-        return rows / len(widths), -foreign, width
+        [names] = cells.strings(top + first, top + first + 1)
+        if isinstance(options.header, Sequence):
+            one_column = len(options.header) == 1
+        else:
+            sparse = 2 * rows <= len(widths) - first
+            one_column = 1 in widths[:first] and bool(options.header or sparse or all(map(is_value, names)))
+        if one_column:  # With this mark in its cells.
+            return -1, False, False
+        # Names seldom hold tabs or quotes, and a comma that a space follows is punctuation.
+        clean = not any("\t" in cell or '"' in cell for cell in names)
+        row = next(islice(cells.row_texts(), top + first, None))
+        return rows / len(widths), clean, mark != "," or row.count(b", ") < width - 1
 
-    return max(_DELIMITERS, key=score)
+    scores = {mark: score(mark) for mark in _DELIMITERS}
+    best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
+    if scores[best] == scores[second] and scores[best][0] > 0:
+        raise ValueError(f"{name}: {best!r} or {second!r} may separate its cells; pass one as delimiter=")
+    return best

@@ -15,8 +15,9 @@ from headrace._loading.extras import require
 from headrace._loading.order import Passage, Share
 from headrace._loading.outputs import Output
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
+from headrace._loading.sources.names import is_delimited
 from headrace._loading.sources.opening import Source, source_names
-from headrace._loading.tables.files import find_tables
+from headrace._loading.sources.parquet_search import find_with_parquet
 from headrace._loading.threads import Threads
 
 _USUAL_WORKERS = 8  # Each holds a row group, and one thread shuffles for all.
@@ -40,15 +41,16 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         workers: Threads that decode. By default, one for each core that this process may use, up to 8.
         drop_last: Whether to leave out a last batch that is not full.
         on_error: "raise" a `SampleError` for a bad row or row group, or "skip" it and list it in `errors`.
-        rank: Which share of the rows to load. By default, from torch.distributed if it is running.
+        rank: Which share of the rows to load. By default from torch.distributed, jax.distributed or torchrun.
         world_size: How many shares there are, with the same default.
         repeat_samples: Whether, with several ranks, rows are repeated so that each rank gets `len()`
-            batches of the same sizes. Turn it off for evaluation, to see each row once.
-        delimiter: What separates a CSV file's cells. This and the next four are found in each file.
+            batches of the same sizes. By default only under `shuffle`, so an evaluation sees each once.
+        delimiter: What separates a CSV file's cells. This and the next five are found in each file.
         decimal: Its decimal mark, "." or ",".
         day_first: Whether its 01/02/2024 is in February.
         encoding: Its encoding, if it has no byte-order mark and is neither UTF-8 nor Windows-1252.
         header: The number of its line with the names, from 1, or the names if it has no such line.
+        quotes: Whether a quote at the start of a cell encloses it, or is a character like any other.
         storage_options: Credentials and settings for URLs, as for `Loader`.
         cache_dir: A folder in which to keep what is read from URLs.
         cache_size: Most bytes in that folder.
@@ -71,12 +73,13 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         on_error: Literal["raise", "skip"] = "raise",
         rank: int | None = None,
         world_size: int | None = None,
-        repeat_samples: bool = True,
+        repeat_samples: bool | None = None,
         delimiter: str | None = None,
         decimal: Literal[".", ","] | None = None,
         day_first: bool | None = None,
         encoding: str | None = None,
         header: int | Sequence[str] | None = None,
+        quotes: bool | None = None,
         storage_options: Mapping[str, Any] | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
         cache_size: float = DEFAULT_CACHE_SIZE,
@@ -84,6 +87,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         device: object = "cpu",
     ) -> None:
         require("pyarrow", "tables", "TableLoader")
+        require("charset_normalizer", "tables", "TableLoader")
         from headrace._loading.tables.columns import chosen_dtypes
         from headrace._loading.tables.dataset import Dataset, open_tables
         from headrace._loading.tables.layout import CsvOptions
@@ -104,16 +108,18 @@ class TableLoader(BaseLoader[dict[str, Any]]):
             device=device,
         )
         names, chosen = _checked_columns(columns), chosen_dtypes(dtypes)
-        options = CsvOptions(delimiter, decimal, day_first, encoding, header)
+        options = CsvOptions(delimiter, decimal, day_first, encoding, header, quotes)
         remote = Remote(storage_options, cache_dir, cache_size, self._runtime)
-        files = find_tables(source_names(source), remote)
+        if not (sources := source_names(source)):
+            raise ValueError("source is an empty list")
+        files, _ = find_with_parquet(sources, is_delimited, "table (Parquet, .csv or .tsv)", remote)
         with closing(Threads(min(self._workers, len(files)), "survey")) as threads:
             try:
-                tables = open_tables(files, names, options, threads, self._bad_samples.report)
+                tables = open_tables(files, names, chosen, options, threads, self._bad_samples.report)
             except BaseException:
                 self.close()  # Ends any download that a thread waits for.
                 raise
-        self._table = Dataset(tables, names, chosen)
+        self._table = Dataset(tables, sources, names, chosen)
         self._parquet = any(isinstance(table, ParquetTable) for table in tables)
         self._attach(self._table)
 

@@ -41,6 +41,8 @@ class Table(Protocol):
     """Of the columns that are wanted."""
     sizes: list[int]
     """The rows in each of its shards."""
+    checksum: int
+    """Tells it from another file of the same name and size."""
 
     def part(self, shard: int) -> str | None:
         """What an error calls the shard."""

@@ -15,7 +15,7 @@ from headrace._loading.tables.columns import OBJECT, TEXT
 NULLS = ["", "-", "?", "\\N", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"]
 NULLS += ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "NAN", "-nan"]
 
-_NULLS, _NO_TEXT = pa.array(NULLS), pa.scalar(None, pa.string())
+_NULLS, _NO_TEXT, _EMPTY = pa.array(NULLS), pa.scalar(None, pa.string()), pa.scalar("")
 _MINUS = "\N{MINUS SIGN}"
 _SIGN = f"[-+{_MINUS}]?"
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -39,19 +39,36 @@ class Spelling:
         return np.asarray(found.to_numpy(zero_copy_only=False))
 
     def parse(self, cells: pa.Array) -> pa.Array:
-        """Of cells that fit."""
-        held = bytes(cells.buffers()[2] or b"") if self.rewrites else b""
+        """Parses cells that fit this spelling."""
+        held = bytes(own_bytes(cells)[1]) if self.rewrites else b""
         for marks, pattern, replacement in self.rewrites:
             if any(mark.encode() in held for mark in marks):
                 cells = pc.replace_substring_regex(cells, pattern, replacement)
         return cells.cast(self.type)
 
-    def parsed(self, cells: pa.Array) -> pa.Array | None:
-        """None unless all fit."""
+    def parses(self, cells: pa.Array) -> bool:
+        """Whether cells that fit also have values, which February 30 does not."""
         try:
-            return self.parse(cells) if self.fits(cells[:8]).all() and self.fits(cells).all() else None
+            self.parse(cells)
         except pa.ArrowInvalid:
-            return None
+            return False
+        return True
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a column is read. Without a spelling it is text, or each cell is checked against a given dtype."""
+
+    spelling: Spelling | None = None
+    decimal: str = "."
+    day_first: bool | None = None
+    plain: bool = False
+    """Whether Arrow's CSV reader gives the same values."""
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        """What that reader is asked for."""
+        return self.spelling.type if self.spelling and self.plain else pa.string()
 
 
 def _numbers(decimal: str, grouping: str) -> tuple[Spelling, Spelling, Spelling]:
@@ -78,11 +95,9 @@ def _dates(pattern: str, order: str, day_first: bool | None) -> tuple[Spelling, 
 
 
 INTEGER = Spelling(rf"{_SIGN}(0|[1-9]\d{{0,18}})", pa.int64(), (("+", r"^\+", ""), (_MINUS, _MINUS, "-")))
-SPELLINGS = (
-    INTEGER,
-    *_numbers(".", ","),
-    *_numbers(",", "."),
-    Spelling("(?i:true|false)", pa.bool_()),
+NUMBERS = {".": _numbers(".", ","), ",": _numbers(",", ".")}
+"""By their decimal mark: whole ones, real ones, and those with an accountant's negatives."""
+DATES = (
     Spelling(_DATE, pa.date32()),
     *(Spelling(f"{_DATE}({_TIME})?", pa.timestamp(unit)) for unit in ("us", "ns")),
     *(Spelling(_DATE + _TIME + _ZONE, pa.timestamp(unit, "UTC")) for unit in ("us", "ns")),
@@ -91,30 +106,8 @@ SPELLINGS = (
     *_dates(r"\d\d?[/-]\d\d?[/-]\d{4}", r"\3-\2-\1", True),
     *_dates(r"\d\d?[/-]\d\d?[/-]\d{4}", r"\3-\1-\2", False),
 )
+SPELLINGS = (INTEGER, *NUMBERS["."], *NUMBERS[","], Spelling("(?i:true|false)", pa.bool_()), *DATES)
 """The narrowest first."""
-
-
-@dataclass(frozen=True)
-class Habits:
-    """What is known of how a file writes numbers and dates, for columns that do not show it themselves."""
-
-    decimal: str | None
-    day_first: bool | None = None
-    delimiter: str = ","
-
-    def doubts(self, cells: pa.Array) -> bool:
-        """Whether any of these numbers has a mark that may be decimal or between thousands."""
-        marks = "," if self.delimiter == "," else ".,"
-        pattern = rf"^\D?[1-9]\d{{0,2}}[{marks}]\d{{3}}\D?$"
-        return self.decimal is None and bool(pc.match_substring_regex(cells, pattern).true_count)
-
-    def remedy(self, cause: str) -> str:
-        """What to add to the cause of a bad row, if an option would have its cell read."""
-        if self.decimal is None and re.search(r" has '\D?[\d.,]+[.,]\d+\D?', .*(float|int)", cause):
-            return ' without decimal="." or decimal=","'
-        if self.day_first is None and re.search(r" has '\d\d?[/-]\d\d?[/-]\d{4}.* datetime64", cause):
-            return " without day_first=True or day_first=False"
-        return ""
 
 
 def is_value(cell: str) -> bool:
@@ -122,29 +115,42 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell))
 
 
+def own_bytes(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each string starts and the last ends, and their bytes. A slice's buffers hold others' too."""
+    _, offsets, content = cells.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return ends - ends[0], np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]]
+
+
 def with_nulls(cells: pa.Array) -> pa.Array:
     missing = pc.is_in(cells, _NULLS)
     return pc.if_else(missing, _NO_TEXT, cells) if missing.true_count else cells
 
 
-def read_cells(
-    cells: pa.Array, dtype: np.dtype[Any], spelling: Spelling | None, habits: Habits
-) -> NDArray[Any]:
-    """Without a `spelling`, the dtype was asked for, and each cell has to be checked."""
+def typed_cells(cells: pa.Array, spelling: Spelling | None) -> pa.Array:
+    """Values of the spelling's type, or text in which only an empty cell is null."""
+    if spelling is None:
+        return pc.if_else(pc.equal(cells, _EMPTY), _NO_TEXT, cells)
+    return cells if cells.type == spelling.type else spelling.parse(with_nulls(cells))
+
+
+def read_cells(cells: pa.Array, dtype: np.dtype[Any], reading: Reading) -> NDArray[Any]:
+    """Converts a column's cells, unless Arrow has. Raises ValueError if one does not fit the dtype."""
+    spelling = reading.spelling
     if dtype == TEXT or (dtype == OBJECT and spelling is None):
-        return to_numpy(pc.if_else(pc.equal(cells, ""), _NO_TEXT, cells), TEXT)
-    cells = with_nulls(cells)
+        return to_numpy(typed_cells(cells, None), TEXT)
+    cells = typed_cells(cells, spelling) if spelling else with_nulls(cells)
     if cells.null_count == len(cells):
         return to_numpy(pa.nulls(len(cells)), dtype)
-    if spelling is None and dtype.kind in "iuf":
+    if spelling:
+        return to_numpy(cells, dtype)
+    if dtype.kind in "iuf":
         digits = pc.ascii_is_decimal(cells).fill_null(True).to_numpy(zero_copy_only=False)
-        decimal = habits.decimal or "."
-        spelling = _numbers(decimal, "," if decimal == "." else ".")[2 if dtype.kind == "f" else 0]
-        if not (spelling.fits(cells) | digits).all() or habits.doubts(cells):
+        spelling = NUMBERS[reading.decimal][-1 if dtype.kind == "f" else 0]
+        if not (spelling.fits(cells) | digits).all():
             raise ValueError("not a number")
         spelling = None if digits.all() else spelling
-    elif spelling is None and dtype.kind == "M":
-        orders = None, habits.day_first
-        dates = (each for each in SPELLINGS if pa.types.is_temporal(each.type) and each.day_first in orders)
-        spelling = next((each for each in dates if each.parsed(cells) is not None), None)
+    elif dtype.kind == "M":
+        dates = (each for each in DATES if each.day_first in (None, reading.day_first))
+        spelling = next((each for each in dates if each.fits(cells).all() and each.parses(cells)), None)
     return to_numpy(spelling.parse(cells) if spelling else cells, dtype)

@@ -23,12 +23,10 @@ _STEPS_AHEAD = 2
 
 
 class LoadedRows:
-    __slots__ = ("_columns", "_errors", "_size", "number")
+    __slots__ = ("_columns", "_errors", "_size")
 
-    def __init__(
-        self, number: int, size: int, columns: dict[str, Any], errors: dict[int, SampleError]
-    ) -> None:
-        self.number, self._size, self._columns, self._errors = number, size, columns, errors
+    def __init__(self, size: int, columns: dict[str, Any], errors: dict[int, SampleError]) -> None:
+        self._size, self._columns, self._errors = size, columns, errors
 
     def __len__(self) -> int:
         return self._size
@@ -60,7 +58,6 @@ def load(
     steps = (rows for rows in shuffled(pieces, passage.buffer, dtypes, batch_size, texts) if rows.count)
     next_rows: Callable[[], Rows | None] = partial(next, steps, None)
     ahead = deque(shuffler.start(next_rows) for _ in range(_STEPS_AHEAD))
-    number = 0
     try:
         while rows := shuffler.result(ahead.popleft()):
             ahead.append(shuffler.start(next_rows))
@@ -73,8 +70,7 @@ def load(
                 batch = dict(zip(names, arrays, strict=True))
                 for name in ticketed:
                     batch[name] = texts.redeem(batch[name])
-                yield LoadedRows(number + first, size, batch, errors.get(first, {}))
-            number += rows.count
+                yield LoadedRows(size, batch, errors.get(first, {}))
     finally:
         abandoned.set()
         for task in ahead:

@@ -1,44 +1,50 @@
 """A CSV file's bytes as UTF-8, whatever its compression and encoding."""
 
 import codecs
-import io
+import math
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO
 
-from headrace._loading.errors import DamageError
+import charset_normalizer
+import pyarrow as pa
+
+from headrace._loading.errors import DamageError, cause_of
 from headrace._loading.remote import RemoteError
 from headrace._loading.sources.compression import damage_errors, decompressed
 from headrace._loading.sources.whole_files import WholeFile
-from headrace._loading.tables.cells import BLOCK_BYTES
+from headrace._loading.tables.cells import is_utf8
 
 UTF8, WINDOWS = "utf-8", "cp1252"
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: UTF8,
-}
-# Western words have accented letters here and there. Other scripts have them in runs.
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]")
+# The strictest first. Ranked by how odd the text looks, UTF-8 with a typographic minus would be Windows-1252.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", WINDOWS]
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}")
 
 
-def marked_encoding(head: bytes) -> str | None:
-    return next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None)
-
-
-def likely_encoding(name: str, text: bytes) -> str:
-    """From the first of a file's text that is not ASCII. A few damaged bytes leave it UTF-8."""
-    decoded = text.decode(errors="ignore")
-    invalid = len(text) - len(decoded.encode())
-    if len(decoded) - len(decoded.encode("ascii", "ignore")) >= invalid:
-        return UTF8
-    if _OTHER_SCRIPT.search(text):
+def encoding_of(name: str, line: bytes, named: str | None) -> str:
+    """From the file's first line that is not ASCII. Only a byte-order mark overrules the `named` encoding."""
+    line += b" " * (-len(line) % 4)  # The end of a line may lie within a character of UTF-16 or UTF-32.
+    matches = charset_normalizer.from_bytes(line, cp_isolation=_ENCODINGS, threshold=math.inf)
+    fitting = {each.encoding for each in matches if each.bom or not named}
+    if not (encoding := next((each for each in _ENCODINGS if each in fitting), named)):
         raise unknown_encoding(name)
-    return WINDOWS
+    return codecs.lookup(encoding).name
+
+
+def check_western(name: str, recoded: bytes) -> None:
+    """Almost any bytes pass for Windows-1252, so what was taken for it must not look like anything else."""
+    if recoded.isascii():
+        return
+    text = recoded.decode().encode(WINDOWS)
+    if any(is_utf8(line) for line in text.splitlines() if not line.isascii()):
+        raise ValueError(
+            f'{name} has some lines in UTF-8 and some that are not; encoding="utf-8" makes those bad rows, '
+            'and encoding="cp1252" reads all as Windows-1252'
+        )
+    if _NOT_WESTERN.search(text):
+        raise unknown_encoding(name)
 
 
 def unknown_encoding(name: str) -> ValueError:
@@ -55,27 +61,12 @@ def opened(file: WholeFile, compression: str | None, encoding: str) -> Iterator[
             stream: Any = stack.enter_context(file.open())
             if compression:
                 stream = stack.enter_context(decompressed(stream, compression))
-            yield (
-                stream if encoding == UTF8 else cast(BinaryIO, io.BufferedReader(_Recoded(stream, encoding)))
-            )
+            if encoding != UTF8:
+                stream = pa.transcoding_input_stream(pa.PythonFile(stream, "r"), encoding, UTF8)
+            yield stream
     except RemoteError:
         raise
     except UnicodeError as error:
-        raise DamageError(f"it is not {encoding} throughout, so pass its encoding= ({error})") from error
+        raise ValueError(f"{file.name} is not {encoding} throughout; pass its encoding= ({error})") from error
     except damage_errors(compression) as error:
-        raise DamageError(f"it cannot be read ({error})") from error
-
-
-class _Recoded(io.RawIOBase):
-    def __init__(self, stream: BinaryIO, encoding: str) -> None:
-        self._parts = codecs.iterdecode(iter(lambda: stream.read(BLOCK_BYTES), b""), encoding)
-        self._ready = io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if count := self._ready.readinto(buffer):
-            return count
-        self._ready = io.BytesIO(next(self._parts, "").encode())
-        return self._ready.readinto(buffer)
+        raise DamageError(f"it cannot be read ({cause_of(error)})") from error

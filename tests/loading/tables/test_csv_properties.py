@@ -1,0 +1,95 @@
+"""Random CSV files, against what was written and against each other."""
+
+import csv
+import io
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_equal
+
+import headrace as hr
+from headrace._loading.sources.whole_files import LocalFile
+from headrace._loading.tables.cells import Cells, Dialect, arrow_columns
+from headrace._loading.tables.delimited import read_csv
+from headrace._loading.tables.evidence import MISFIT, bits_of
+from headrace._loading.tables.spelling import NULLS, SPELLINGS
+
+NUMBERS = ["7", "1.250", "1,250", "3,10", "2.5", "-0,5", "1.234,5", "1,234.5", "12 345", "1.234.567"]
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_no_column_changes_how_another_is_read(save, whole, delimiter):
+    for cell in NUMBERS:
+        readings = set()
+        for other in NUMBERS:
+            text = io.StringIO()
+            csv.writer(text, delimiter=delimiter).writerows([("a", "b"), (cell, other)])
+            with suppress(ValueError):
+                readings.update(whole(save(text.getvalue()), workers=1)["a"].tolist())
+        assert len(readings) == 1, (cell, readings)
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("seed", range(6))
+def test_what_pandas_wrote_comes_back(tmp_path, whole, seed):
+    rng, rows = np.random.default_rng(seed), 200
+    gaps = rng.random(rows) < 0.1
+    columns = {
+        "float": np.where(gaps, np.nan, rng.standard_normal(rows) * 10.0 ** rng.integers(-20, 20, rows)),
+        "int": rng.integers(-(2**62), 2**62, rows) >> rng.integers(0, 62, rows),
+        "bool": gaps,
+        "time": rng.integers(0, 2 * 10**15, rows).astype("M8[us]"),
+        "text": np.array(["x" + "".join(rng.choice([*'a,;" é\n'], 4)) + "x" for _ in gaps], object),
+    }
+    pd.DataFrame(columns).to_csv(tmp_path / "t.csv", index=False, sep=",;"[seed % 2], decimal=".,"[seed % 2])
+    assert_equal(whole(tmp_path), columns)
+
+
+def test_a_header_with_gaps_loses_no_row(tmp_path, whole):
+    index = pd.MultiIndex.from_product([["north", "south"], ["oak", "ash"]])
+    pd.DataFrame({"grade": ["a", "b", "c", "d"]}, index).to_csv(tmp_path / "t.csv")
+    assert whole(tmp_path)["grade"].tolist() == ["a", "b", "c", "d"]
+
+
+def test_a_title_above_one_column_is_no_header(save):
+    with pytest.raises(ValueError, match="line 1 or line 3"):
+        hr.TableLoader(save('Report\n""\nvalue\n1.5\n2.5\n'))
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.text("00179.,-+e/: ()T", max_size=10).filter(lambda cell: cell not in NULLS), max_size=9))
+def test_a_cells_shape_fits_the_spellings_that_the_cell_fits(texts):
+    cells = pa.array(["2024-01-31", "31/01/2024 9:05", *texts])
+    bits = bits_of(cells)
+    for spelling in SPELLINGS:
+        assert_equal(bits & MISFIT[spelling] == 0, spelling.fits(cells))
+
+
+@settings(max_examples=600, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(*[st.text('a"", \r\n', max_size=4)] * 2), min_size=1, max_size=3), st.booleans())
+def test_arrow_splits_regular_text_as_the_survey_did(rows, quotes):
+    text, dialect = "\n".join(map(",".join, rows)).encode(), Dialect(",", quotes)
+    cells = Cells(text, dialect)
+    if cells.regular and not cells.faults(2):
+        with suppress(pa.ArrowInvalid):
+            columns = arrow_columns(text, dialect, ["a", "b"], dict.fromkeys("ab", pa.string()))
+            split = [list(row) for row in zip(*(column.to_pylist() for column in columns), strict=True)]
+            assert len(split) != len(cells.rows) or split == cells.strings(0, len(split))
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_whole_file_becomes_an_arrow_table(save):
+    path = save("path;n;id;none\n" + "a.jpg;0,5;1;\n" * 90 + "short\n" + " b.jpg ;;2;NA\n")
+    file, errors = LocalFile(str(path), path.stat().st_size, path.stat().st_mtime_ns), []
+    assert read_csv(file, errors.append, texts=["id"]).to_pydict() == {
+        "path": ["a.jpg"] * 90 + ["b.jpg"],
+        "n": [0.5] * 90 + [None],
+        "id": ["1"] * 90 + ["2"],
+        "none": [None] * 90 + ["NA"],
+    }
+    assert [error.member for error in errors] == ["line 92"]
