@@ -13,7 +13,6 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from datetime import timedelta
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -77,8 +76,9 @@ def rival(urls):
 
 @remote.prepare
 def serve(run: hr.Preparation):
-    import obstore
     import webdataset
+    from botocore.config import Config
+    from botocore.session import Session
 
     if not MINIO.exists() or "HEADRACE_PHOTOS" not in os.environ:
         raise ValueError("run `make minio`, and set HEADRACE_PHOTOS to a folder of JPEGs")
@@ -94,18 +94,21 @@ def serve(run: hr.Preparation):
     endpoint = f"http://127.0.0.1:{port}"
     with subprocess.Popen(command, env=settings) as minio:
         try:
-            store = obstore.store.S3Store(
-                "data", **KEYS, endpoint=endpoint, client_options={"allow_http": True}
-            )
+            keys = {f"aws_{name}": value for name, value in KEYS.items()}
+            config = Config(signature_version="s3v4", retries={"max_attempts": 10})  # While MinIO starts.
+            store = Session().create_client("s3", "us-east-1", endpoint_url=endpoint, config=config, **keys)
             names = [f"{shard:03}.tar" for shard in range(max(case["shards"] for case in run.cases))]
             for name in names:
                 run.progress(f"writing {name}")
                 with webdataset.TarWriter(str(run.scratch / name)) as shard:
                     for number, photo in enumerate(islice(photos, PER_SHARD)):
                         shard.write({"__key__": f"{name[:3]}{number:04}", "jpg": photo, "cls": number})
-                store.put(name, run.scratch / name, use_multipart=False)
+                store.put_object(Bucket="data", Key=name, Body=(run.scratch / name).read_bytes())
             os.sync()
-            signed = obstore.sign(store, "GET", names, timedelta(days=1))
+            signed = [
+                store.generate_presigned_url("get_object", {"Bucket": "data", "Key": name}, 24 * 3600)
+                for name in names
+            ]
             yield {
                 "folder": str(run.scratch),
                 "s3": endpoint,
