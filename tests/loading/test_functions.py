@@ -1,5 +1,6 @@
 """A Python function as a step of the loader's transform."""
 
+import functools
 import gc
 import subprocess
 import sys
@@ -100,3 +101,24 @@ def test_a_fork_and_an_exit_in_mid_epoch(tar, jpeg):
     command = [sys.executable, "-W", "ignore", "-c", script, shard]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (result.returncode, result.stdout, result.stderr) == (0, "20 19\n", "")
+
+
+def test_pytorch_objects_are_refused_wherever_they_stand(photos):
+    torch, v2 = pytest.importorskip("torch"), pytest.importorskip("torchvision.transforms.v2")
+
+    class Invert(v2.RandomInvert):
+        pass
+
+    module = torch.nn.Sequential(v2.RandomInvert(1))
+    for step in (module, module.forward, module.__call__, functools.partial(module), Invert(1)):
+        changed = T.Compose([])
+        changed.transforms.append(step)
+        for steps in (step, [T.Resize((8, 8)), step], [thumbnail, (T.ToTensor(), [step])], changed):
+            with pytest.raises(TypeError, match=r"PyTorch module|steps from headrace\.transforms"):
+                Loader(photos, steps)
+        with pytest.raises(TypeError):
+            changed(np.zeros((4, 4, 3), np.uint8))
+
+    steps = [T.Resize((8, 8)), T.ToTensor()]
+    as_advised = Loader(photos, [steps, lambda image: module(torch.from_numpy(image))])
+    np.testing.assert_allclose(images_of(as_advised), 1 - images_of(Loader(photos, steps)), atol=1e-6)

@@ -205,3 +205,27 @@ def test_bad_steps_are_refused_with_the_reason(tmp_path, make, error, message):
 def test_antialiasing_cannot_be_turned_off_silently():
     with pytest.warns(UserWarning, match="antialias=False has no effect"):
         T.Resize(8, antialias=False)
+
+
+@pytest.mark.parametrize(
+    "steps", [[T.Pad(1, fill=255)], [T.ImageNetNormalize(), T.RandomRotation(9, fill=-5)]]
+)
+def test_a_fill_that_no_level_stands_for_is_refused(steps):
+    with pytest.raises(ValueError, match="darker than black or brighter than white"):
+        T.Compose([T.ToTensor(), steps])(np.zeros((4, 4, 3), np.uint8))
+
+
+@pytest.mark.filterwarnings("ignore:antialias")
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: T.Resize(2, antialias=False), "always antialiases"),
+        (lambda: T.RandomResizedCrop(2, antialias=False), "always antialiases"),
+        (lambda: T.RandomSolarize(128), "above all that ToTensor gives"),
+    ],
+)
+def test_an_argument_that_would_be_lost_on_floats_is_refused_only_there(make, message):
+    image = np.zeros((4, 4, 3), np.uint8)
+    assert not T.Compose([make(), T.ToTensor()])(image).any()
+    with pytest.raises(ValueError, match=message):
+        T.Compose([T.ToTensor(), make()])(image)

@@ -27,8 +27,13 @@ def encode(path, codec="libx264", params="", *, count=50, size=(72, 48), first=0
     times = first * 24 + 24 * np.cumsum([0, *(rng.integers(1, 6, count) if vary else [1] * count)])
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", options=more.get("muxer", {})) as container:
-        stream = container.add_stream(codec, 25, options=options)
-        stream.width, stream.height, stream.pix_fmt = width, height, more.get("pixels", "yuv420p")
+        stream = container.add_stream(codec, 25, options=options, width=width, height=height)
+        stream.codec_context.pix_fmt = more.get("pixels", "yuv420p")
+        if "display" in more:
+            stream.set_display_rotation(*more["display"])
+        if "matrix" in more:
+            stream.set_display_matrix(more["matrix"])
+        container.metadata.update(more.get("metadata", {}))
         if vary:
             stream.codec_context.time_base = TICK
         sound = container.add_stream("aac", 8000, layout="mono") if more.get("sound") else None

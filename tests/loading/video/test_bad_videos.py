@@ -76,13 +76,22 @@ def test_damage_spoils_only_the_clips_that_need_it(videos, tmp_path, name):
     assert np.array_equal(clips[0], videos.decoded(videos[name])[-4:])
 
 
-@pytest.mark.parametrize("name", ["h264.mkv", "h264.ts"])
-def test_a_cut_off_stream_is_a_shorter_video(videos, tmp_path, name):
-    with av.open(videos[name]) as container:
-        cut = list(container.demux(video=0))[24].pos
-    (tmp_path / name).write_bytes(videos[name].read_bytes()[:cut])
-    ((clips, _),) = VideoLoader(tmp_path / name, placement=1)
-    assert np.array_equal(clips[0], videos.decoded(videos[name])[8:24])
+def test_a_title_that_is_no_utf8_does_no_harm(videos, tmp_path):
+    path = videos.encode(tmp_path / "a.mp4", metadata={"title": "Kase am Morgen"})
+    expected = videos.decoded(path)
+    assert b"Kase am" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Kase am", b"K\xe4se am"))
+    ((clips, _),) = VideoLoader(path, placement=0)
+    assert np.array_equal(clips[0], expected[:16])
+
+
+def test_a_table_of_absurd_size_is_damage_and_no_shortage_of_memory(videos, tmp_path):
+    data = bytearray(videos["h264.mp4"].read_bytes())
+    count = data.rindex(b"stsz") + 12
+    data[count : count + 4] = (2**29 + 5).to_bytes(4)
+    (tmp_path / "a.mp4").write_bytes(data)
+    with pytest.raises(SampleError):
+        list(VideoLoader(tmp_path))
 
 
 def test_streams_that_begin_in_the_middle_of_a_file_are_passed_over(videos, tmp_path):

@@ -110,8 +110,9 @@ def test_indexes_stop_at_their_limit(actions, monkeypatch):
 
 
 def test_an_exception_in_a_function_names_the_video(actions):
-    with pytest.raises(ZeroDivisionError) as caught:
-        list(VideoLoader(actions, lambda frame: 1 // 0, on_error="skip"))
+    loader = VideoLoader(actions, lambda frame: 1 // 0, on_error="skip")
+    with loader, pytest.raises(ZeroDivisionError) as caught:
+        list(loader)
     assert caught.value.__notes__ == ["while transforming jump/0.mp4"]
 
 

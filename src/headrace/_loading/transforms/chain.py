@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from headrace._arguments import whole_number
 from headrace._loading import _native
+from headrace._loading.depth import with_8_bits
+from headrace._loading.transforms.pytorch import refuse_pytorch_step
 from headrace._loading.transforms.recipe import Kind, RecipeBuilder
 
 Step = Callable[[Any], Any]
@@ -110,14 +112,11 @@ def _fuse(steps: Iterable[Step]) -> "list[_Run | Step]":
 def flatten(steps: Steps) -> Iterator[Step]:
     """Every step in order, checked."""
     kind = f"{type(steps).__module__}.{type(steps).__qualname__}"
+    refuse_pytorch_step(steps)
     if isinstance(steps, Compose) and _is_native(steps):
         yield from flatten(steps.transforms)
     elif isinstance(steps, type) and issubclass(steps, Transform):
         raise TypeError(f"transform holds the class {steps.__name__}; write {steps.__name__}(...)")
-    elif kind.startswith("torchvision."):  # It would pass an array through untouched.
-        raise TypeError(
-            f"transform takes steps from headrace.transforms, not a {kind}; they have the same names"
-        )
     elif callable(steps):
         yield steps
     elif isinstance(steps, Iterable) and not isinstance(steps, str | bytes):
@@ -174,7 +173,7 @@ class _Run:
         if type(image) is np.ndarray and image.dtype is _LEVELS and image.shape[2:] == (3,) and image.size:
             return _native.apply_to_levels(self.recipe((False, 3)), image, key)  # Microseconds count here.
         if not isinstance(image, np.ndarray) and hasattr(image, "convert") and image.mode not in ("L", "RGB"):
-            image = image.convert("RGB")
+            image = with_8_bits(image).convert("L" if image.mode.startswith("I") else "RGB")
         array = np.ascontiguousarray(image)
         if array.dtype == np.uint8 and array.ndim == 2 and array.size:
             result = self.apply(array[..., None], key)

@@ -107,5 +107,10 @@ class RandomSolarize(NativeStep):
         self.p = share("p", p)
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
+        if recipe.is_floats and self.threshold > 1:
+            raise ValueError(
+                f"RandomSolarize's threshold of {self.threshold:g} is above all that ToTensor gives; "
+                "put the step before ToTensor, or divide the threshold by 255"
+            )
         level = min(max(recipe.levels((self.threshold,) * 3)[0], 0), 256)
         recipe.add(self, _adjustment(Adjustment.solarize, level, self.p), colours=True)

@@ -30,7 +30,7 @@ class Resize(NativeStep):
         interpolation: "nearest", "box", "bilinear", "hamming", "bicubic" or "lanczos". torchvision's
             `InterpolationMode` and Pillow's constants work too.
         max_size: With a single `size`, shrinks further until the longer side is no more than this.
-        antialias: Always on, as for PIL images in torchvision.
+        antialias: Always on, as for PIL images in torchvision. After `ToTensor`, False is refused.
     """
 
     def __init__(
@@ -45,6 +45,7 @@ class Resize(NativeStep):
         given = (0,) if size is None else sides(size)
         self.size = (given[0], given[1]) if len(given) == 2 else given[0] or None
         self.interpolation = filter_name(interpolation, antialias)
+        self.antialias = antialias
         if max_size is not None and len(given) == 2:
             raise ValueError("max_size needs a single size, the shorter side's")
         self.max_size = (
@@ -52,7 +53,7 @@ class Resize(NativeStep):
         )
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        filter = _native.Filter[self.interpolation]
+        filter = _filter(self, recipe)
         if self.size is None or isinstance(self.size, int):
             recipe.add(self, _native.ResizeShorterSide(self.size, self.max_size, filter))
         else:
@@ -92,10 +93,21 @@ class RandomResizedCrop(NativeStep):
         self.scale = bounds("scale", scale, zero=True)
         self.ratio = bounds("ratio", ratio)
         self.interpolation = filter_name(interpolation, antialias)
+        self.antialias = antialias
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        size, filter = native_size(self.size), _native.Filter[self.interpolation]
+        size, filter = native_size(self.size), _filter(self, recipe)
         recipe.add(self, _native.RandomResizedCrop(size, self.scale, self.ratio, filter))
+
+
+def _filter(step: Resize | RandomResizedCrop, recipe: RecipeBuilder) -> _native.Filter:
+    """torchvision ignores `antialias` for images, as the engine does, but follows it for tensors."""
+    if step.antialias is False and step.interpolation != "nearest" and recipe.is_floats:
+        raise ValueError(
+            f"{type(step).__name__} always antialiases, so after ToTensor it cannot give what "
+            "antialias=False does in torchvision; leave that argument out"
+        )
+    return _native.Filter[step.interpolation]
 
 
 class RandomHorizontalFlip(NativeStep):

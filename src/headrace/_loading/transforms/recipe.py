@@ -43,6 +43,11 @@ class RecipeBuilder:
         self._scale: Triple | None = _ONES if kind.floats else None
         self._bias: Triple = _ZEROS
 
+    @property
+    def is_floats(self) -> bool:
+        """Whether the image, as the user sees it, has been through `ToTensor`."""
+        return self._scale is not None
+
     def add(self, owner: object, *steps: object, colours: bool = False, symmetric: bool = False) -> None:
         """`colours` steps need the levels' meaning. `symmetric` ones make no difference to an erased box."""
         name = type(owner).__name__
@@ -67,8 +72,15 @@ class RecipeBuilder:
     def colour(self, fill: Triple) -> list[int]:
         """A fraction of a level is dropped, as by torchvision. A float takes the nearest level."""
         self._check_channels(fill)
-        whole = int if self._scale is None else round
-        return [whole(min(max(level, 0), 255)) for level in self.levels(fill)]
+        if self._scale is None:
+            return [int(min(max(level, 0), 255)) for level in fill]
+        levels = [round(level) for level in self.levels(fill)]
+        if not all(0 <= level <= 255 for level in levels):
+            raise ValueError(
+                f"the fill {fill} is darker than black or brighter than white among the floats that it would "
+                "join; put its step before ToTensor, with a fill from 0 to 255"
+            )
+        return levels
 
     def _check_channels(self, colour: Triple) -> None:
         if self.channels == 1 and len(set(colour)) > 1:

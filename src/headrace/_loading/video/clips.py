@@ -1,21 +1,25 @@
 """From one video to the RGB frames of its clip."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 
 import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
+from headrace._loading.errors import cause_of, is_shortage
+from headrace._loading.shortage import MemoryWatch
 from headrace._loading.sources.catalog import Location
-from headrace._loading.sources.members import failure_of
+from headrace._loading.video.colour import RgbConverter
 from headrace._loading.video.file import VideoFile, opened
 from headrace._loading.video.index import Indexes, build_index, count_by_decoding
+from headrace._loading.video.orientation import Orientation
 from headrace._loading.video.placement import BadVideoError, ClipShape
 from headrace._loading.video.seeking import LostError, Numbered, by_seeking, from_start
 from headrace._loading.video.track import open_track
+
+_LARGEST_ALLOCATION = 2**31  # FFmpeg refuses a larger one without asking the system.
+_WORKING_BYTES = 64 << 20
 
 Placed = tuple[list[int], NDArray[np.uint8]]
 """A frame's places in its clip, and its pixels."""
@@ -27,32 +31,41 @@ class ClipReader:
     def __init__(self, shape: ClipShape) -> None:
         self.shape = shape
         self.indexes = Indexes()
-        self._own = threading.local()
+        self._to_rgb = RgbConverter()
 
     def read(
         self, location: Location, key: int, abandoned: Callable[[], bool], counters: Counter[str]
     ) -> Generator[Placed, None, None]:
         """Frame by frame, so that large ones never pile up. A place that comes again replaces the first.
 
-        Raises BadVideoError.
+        Raises BadVideoError only if the video is to blame, and not for a shortage of memory or descriptors.
         """
+        memory = MemoryWatch()
         try:
             with opened(location, abandoned) as file:
                 try:
-                    yield from self._read(file, key, counters)
+                    yield from self._read(file, key, counters, memory)
                 finally:
                     counters.update(bytes_read=file.bytes_read, read_ns=file.read_ns)
+        except BadVideoError as error:
+            _raise_any_shortage(error.__cause__, memory)
+            raise
         except av.FFmpegError as error:
+            _raise_any_shortage(error, memory)
             raise BadVideoError(f"it cannot be decoded: {error.strerror}") from error
         except OSError as error:
-            raise BadVideoError(failure_of(error).cause) from error
+            raise BadVideoError(cause_of(error)) from error
+        memory.check()  # FFmpeg may have dropped what it had no room for, without a word.
 
-    def _read(self, file: VideoFile, key: int, counters: Counter[str]) -> Iterator[Placed]:
+    def _read(
+        self, file: VideoFile, key: int, counters: Counter[str], memory: MemoryWatch
+    ) -> Iterator[Placed]:
         index = self.indexes.get(file)
         counters["indexed"] += index is not None
         if index is None or index.keyframes is not None:
             with open_track(file) as track:
                 if index := index or build_index(track, file):
+                    memory.check()  # An index that lacks frames would outlast the shortage.
                     self.indexes.add(file, index)
                     numbers = self.shape.frame_numbers(index.count, key)
                     try:
@@ -62,18 +75,28 @@ class ClipReader:
                         pass
         counters["fallbacks"] += 1
         if index is None:
-            self.indexes.add(file, index := count_by_decoding(file))
+            index = count_by_decoding(file)
+            memory.check()
+            self.indexes.add(file, index)
         numbers = self.shape.frame_numbers(index.count, key)
         with open_track(file) as track:
             yield from self._placed(from_start(track, numbers), numbers)
 
     def _placed(self, frames: Numbered, numbers: list[int]) -> Iterator[Placed]:
-        # Setting one up costs more than converting a frame, so each thread keeps its own.
-        if not hasattr(self._own, "reformatter"):
-            self._own.reformatter = VideoReformatter()
         places: dict[int, list[int]] = {}
         for place, number in enumerate(numbers):
             places.setdefault(number, []).append(place)
+        orientation = None
         for number, frame in frames:
-            rgb = self._own.reformatter.reformat(frame, format="rgb24", threads=1)
-            yield places[number], np.ascontiguousarray(rgb.to_ndarray())
+            orientation = orientation or Orientation.of(frame)
+            yield places[number], orientation.apply(self._to_rgb(frame))
+
+
+def _raise_any_shortage(error: BaseException | None, memory: MemoryWatch) -> None:
+    """FFmpeg reports some shortages as damage, and some damaged sizes as a shortage of memory."""
+    if isinstance(error, MemoryError):
+        memory.check(_LARGEST_ALLOCATION)
+    elif error is not None and is_shortage(error):
+        raise error
+    else:
+        memory.check(_WORKING_BYTES)

@@ -49,6 +49,13 @@ class VideoFile:
         self._position += len(data)
         return data
 
+    def read_at(self, start: int, count: int) -> bytes:
+        """Leaves the position where FFmpeg has it."""
+        position, self._position = self._position, start
+        data = self.read(count)
+        self._position = position
+        return data
+
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         position = offset + {os.SEEK_CUR: self._position, os.SEEK_END: self.size}.get(whence, 0)
         if not 0 <= position < 2**63:

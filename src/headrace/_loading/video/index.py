@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from headrace._loading.video.file import VideoFile
 from headrace._loading.video.placement import BadVideoError
 from headrace._loading.video.track import Track, open_track
+from headrace._loading.video.truncation import is_cut_off
 
 MAX_REORDERING = 16
 """In H.264 and HEVC, at most so many frames are stored before a frame and shown after it."""
@@ -40,6 +41,8 @@ class Index:
 def build_index(track: Track, file: VideoFile) -> Index | None:
     """From a track that was just opened, without decoding. None if only a full decode can tell."""
     codec, container = track.codec, track.container.format.name
+    if is_cut_off(file, container):
+        raise BadVideoError("it is cut off")
     # Two fields may come in a packet each. AVI and MPEG-PS lack the times at which frames are shown.
     if codec.name not in _ONE_FRAME_A_PACKET or codec.field_order not in _PROGRESSIVE_OR_UNKNOWN:
         return None

@@ -28,7 +28,8 @@ class VideoLoader(FileLoader):
     """Batches of clips and labels, with one clip from each video in each epoch.
 
     Clips are uint8 NTHWC RGB, and float32 NTCHW after `ToTensor`. Their frames are exactly those of a full
-    decode, but only what they need is decoded. The arguments that are not listed here are `Loader`'s.
+    decode, turned as the video's rotation tag says, but only what they need is decoded. The arguments that
+    are not listed here are `Loader`'s.
 
     Args:
         source: A folder (flat, or with a folder per class), a tar, a video, a pattern, or a list of them.
@@ -65,7 +66,7 @@ class VideoLoader(FileLoader):
         on_error: Literal["raise", "skip"] = "raise",
         rank: int | None = None,
         world_size: int | None = None,
-        repeat_samples: bool = True,
+        repeat_samples: bool | None = None,
         shuffle_buffer: int = 200,
         columns: Mapping[str, str] | None = None,
         storage_options: Mapping[str, Any] | None = None,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -14,6 +15,8 @@ from headrace._loading.video.placement import BadVideoError
 
 # Playlists and `concat` scripts name other files and URLs. No such format is allowed, and no protocol at all.
 _CONTAINER_OPTIONS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv", "protocol_whitelist": "none"}
+# PyAV 18 would refuse a title that is no UTF-8. Later ones take it, and lack the argument.
+_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 # The start of HEVC's video parameter set, whose second byte counts the temporal layers.
 _PARAMETER_SET = re.compile(rb"\x40\x01.(.)\xff\xff", re.DOTALL)
@@ -77,7 +80,7 @@ def open_track(file: VideoFile) -> Iterator[Track]:
     """One at a time for each file."""
     file.seek(0)
     try:
-        container = av.open(file, "r", container_options=_CONTAINER_OPTIONS, metadata_errors="replace")
+        container = av.open(file, "r", container_options=_CONTAINER_OPTIONS, **_ANY_METADATA)
     except av.FFmpegError as error:
         raise BadVideoError(
             "it is cut off, or no MP4, MOV, Matroska, WebM, AVI, MPEG or FLV video"
