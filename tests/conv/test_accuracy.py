@@ -109,3 +109,17 @@ def test_a_nan_stays_in_its_image_and_its_call(normal, error, algorithm):
         error(hr.conv2d(x[:, :3], weight[:, :3], algorithm=algorithm), x[:, :3], weight[:, :3])
         < BOUNDS[algorithm]
     )
+
+
+@pytest.mark.parametrize("fill", [np.nan, -np.inf, 1e20])
+@pytest.mark.parametrize("side", [3, 5, 9])
+def test_by_default_a_missing_value_reaches_only_the_outputs_that_it_is_part_of(normal, side, fill):
+    x, layer = normal(2, 32, 30, 30), hr.Conv2d(normal(32, 32, side, side))
+    clean = layer(x)
+    assert layer.algorithm != "direct"
+    x[1, 7, 15, 15] = fill
+    reached = np.zeros(clean.shape, bool)
+    reached[1, :, 16 - side : 16, 16 - side : 16] = True
+    y = layer(x)
+    np.testing.assert_allclose(y[~reached], clean[~reached], atol=0.01)
+    assert not (np.abs(y[reached]) < 1e10).any()

@@ -10,6 +10,7 @@ import numpy.typing as npt
 Floats = npt.NDArray[np.float32]
 
 _LINE = 64  # Bytes. An output that starts a cache line can be written past the caches.
+_HUGE = 1e12  # Above any activation, and far below the fill values of masked data, such as 1e20.
 
 
 def is_tensor(value: object) -> bool:
@@ -25,6 +26,7 @@ def as_floats(name: str, value: Any) -> Floats:
         return value if value.flags.aligned else value.copy()
     if not is_tensor(value):
         raise TypeError(f"{name} must be a NumPy array or a torch tensor, not {type(value).__name__}")
+    _refuse_recording(name, value)
     if value.device.type != "cpu":
         raise TypeError(f"{name} must be on the CPU, not on {value.device}; move it with .cpu()")
     if value.dtype != sys.modules["torch"].float32:
@@ -40,6 +42,32 @@ def refuse_gradients(name: str, value: Any) -> None:
             f"{name} requires a gradient, and this convolution computes none; "
             "call it under torch.no_grad(), or pass .detach()"
         )
+
+
+def _refuse_recording(name: str, tensor: Any) -> None:
+    """PyTorch cannot see into the engine. A trace would hold its result as a constant, with no derivative."""
+    torch, proxies = sys.modules["torch"], sys.modules.get("torch.fx.experimental.proxy_tensor")
+    if torch.jit.is_tracing() or (proxies and proxies.get_proxy_mode()):
+        raise RuntimeError(
+            "this convolution cannot be traced or exported, since the graph would hold its result as a "
+            "constant; use torch.nn.functional.conv2d in that model"
+        )
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise ValueError(f"{name} has a tangent, and this convolution computes none; pass .detach()")
+
+
+def mark_written(out: Any) -> None:
+    """So that a backward pass which needs a tensor's earlier values fails, and does not use the new ones."""
+    if is_tensor(out):
+        sys.modules["torch"].autograd.graph.increment_version(out)
+
+
+def is_moderate(images: Floats) -> bool:
+    """Whether an output shows no sign of NaN, infinity or a huge fill value in its input.
+
+    Such a value reaches every filter, so the first stands for them all.
+    """
+    return bool(np.abs(images[:, :1]).max(initial=0) < _HUGE)
 
 
 def new_output(shape: tuple[int, int, int, int], like: Floats) -> Floats:

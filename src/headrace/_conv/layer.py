@@ -1,13 +1,15 @@
 """`conv2d` and `Conv2d`."""
 
+import time
 from typing import Any, TypeVar
 
 from headrace import _machine
 from headrace._arguments import whole_number
 from headrace._conv import _engine, arrays
-from headrace._conv.algorithms import Algorithm, Name, candidates
+from headrace._conv.algorithms import DIRECT, Algorithm, Name, candidates
+from headrace._conv.arrays import Floats
 from headrace._conv.blocking import Machine
-from headrace._conv.geometry import Padding, Stride, geometry_of, window_of
+from headrace._conv.geometry import Geometry, Padding, Stride, geometry_of, window_of
 from headrace._conv.planning import plan
 
 Images = TypeVar("Images")
@@ -95,29 +97,48 @@ class Conv2d:
             result = arrays.given_output(out, shape[-images.ndim :], **operands)
 
         if geometry.batch > 0:
-            threads = self._threads or _machine.usable_cores()
-            machine = Machine(threads, *_engine.vector_sizes())
-            algorithm, blocking = plan(geometry, self._candidates, machine, self._keep_kernel)
-            kept, transform_seconds = self._kept_weights(algorithm, threads)
-            seconds, _ = _engine.convolve(
-                batch,
-                self._weight,
-                self._bias,
-                result if result.ndim == 4 else result[None],
-                self._window.stride,
-                self._window.before,
-                algorithm.native,
-                _engine.Blocking(*blocking),
-                kept,
-            )
-            seconds[_PHASES.index("kernel_transform")] += transform_seconds
-            self._last = (algorithm.name, seconds)
+            self._last = self._fill(result if result.ndim == 4 else result[None], batch, geometry)
+            arrays.mark_written(out)
         returned: Images = arrays.like(input, result) if out is None else out
         return returned
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy transforms its kernel anew, for the CPU that it finds itself on."""
         return self.__dict__ | {"_kept": {}}
+
+    def _fill(self, result: Floats, images: Floats, geometry: Geometry) -> tuple[Name, list[float]]:
+        """Winograd and FFT spread a NaN or a huge value over its tile, so "auto" then starts again."""
+        algorithm, seconds = self._convolve(result, images, geometry, self._candidates)
+        if algorithm is not DIRECT and len(self._candidates) > 1:
+            started = time.perf_counter()
+            is_moderate = arrays.is_moderate(result)
+            seconds[_PHASES.index("output_transform")] += time.perf_counter() - started
+            if not is_moderate:
+                algorithm, again = self._convolve(result, images, geometry, (DIRECT,))
+                seconds = [first + second for first, second in zip(seconds, again, strict=True)]
+        return algorithm.name, seconds
+
+    def _convolve(
+        self, result: Floats, images: Floats, geometry: Geometry, choices: tuple[Algorithm, ...]
+    ) -> tuple[Algorithm, list[float]]:
+        """With the cheapest of the choices. Gives that, and the seconds of each phase."""
+        threads = self._threads or _machine.usable_cores()
+        machine = Machine(threads, *_engine.vector_sizes())
+        algorithm, blocking = plan(geometry, choices, machine, self._keep_kernel)
+        kept, transform_seconds = self._kept_weights(algorithm, threads)
+        seconds, _ = _engine.convolve(
+            images,
+            self._weight,
+            self._bias,
+            result,
+            self._window.stride,
+            self._window.before,
+            algorithm.native,
+            _engine.Blocking(*blocking),
+            kept,
+        )
+        seconds[_PHASES.index("kernel_transform")] += transform_seconds
+        return algorithm, seconds
 
     def _kept_weights(self, algorithm: Algorithm, threads: int) -> tuple[_engine.KeptWeights | None, float]:
         """The transformed kernel, and the time that it took if this call had to make it."""
