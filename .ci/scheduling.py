@@ -1,0 +1,60 @@
+"""A pytest plugin for CI's two runs of the tests: one in a fresh checkout, and one with every extra.
+
+It starts the longest files first, so that no core is left with one at the end, and spares the second run the
+slow tests that could only repeat the first.
+"""
+
+from pathlib import Path
+
+# Each entry is a file's path, or its start. The other files follow in their usual order.
+LONGEST = (
+    "tests/conv/test_other_builds.py",
+    "tests/suites/loader/test_contenders.py",
+    "tests/loading/test_other_builds.py",
+    "tests/fuzz/",
+    "tests/cli/test_ab.py",
+    "tests/cluster/",
+    "tests/dashboard/test_browser",
+    "tests/suites/conv/test_conv_race.py",
+    "tests/cli/test_manual.py",
+    "tests/cli/test_tune.py",
+    "tests/loading/remote/test_buckets.py",
+    "tests/suites/loader/test_race.py",
+)
+# Slow, and they do the same whichever rivals are installed.
+ONCE_IS_ENOUGH = (
+    "tests/cli/test_ab.py",
+    "tests/cli/test_tune.py",
+    "tests/cluster/",
+    "tests/comparison/",
+    "tests/conv/test_other_builds.py",
+    "tests/dashboard/test_browser.py",
+    "tests/fuzz/",
+    "tests/loading/remote/",
+    "tests/loading/test_decoder_shortages.py",
+    "tests/loading/test_other_builds.py",
+    "tests/loading/test_soak.py",
+    "tests/loading/video/",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--save-passed", type=Path, help="list the tests that passed in this file")
+    parser.addoption("--passed-before", type=Path, help="leave out the slow tests that this file lists")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if path := config.getoption("--save-passed"):
+        path.write_text("".join(f"{report.nodeid}\n" for report in terminalreporter.stats.get("passed", [])))
+
+
+def pytest_collection_modifyitems(config, items):
+    if path := config.getoption("--passed-before"):
+        done = {test for test in path.read_text().splitlines() if test.startswith(ONCE_IS_ENOUGH)}
+        config.hook.pytest_deselected(items=[item for item in items if item.nodeid in done])
+        items[:] = [item for item in items if item.nodeid not in done]
+
+    def place(item):
+        return next((n for n, start in enumerate(LONGEST) if item.nodeid.startswith(start)), len(LONGEST))
+
+    items.sort(key=place)
