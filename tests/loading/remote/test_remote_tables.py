@@ -64,7 +64,7 @@ def test_a_prefix_has_partitions_and_parquet_of_any_name(minio, partitioned, end
 def test_a_table_with_a_log_is_refused_in_a_bucket(minio, partitioned, form, log):
     (partitioned / log).parent.mkdir()
     (partitioned / log).write_text("{}")
-    url = minio.publish(partitioned)
+    url = minio.publish(partitioned.rename(partitioned.with_name(form.lower())))
     for ending in ("", "/**/*.parquet", "/data/k=1"):
         with pytest.raises(ValueError, match=f"in the {form}"):
             hr.TableLoader(url + ending, storage_options=minio.options)

@@ -93,3 +93,29 @@ def test_a_whole_file_becomes_an_arrow_table(save):
         "none": [None] * 90 + ["NA"],
     }
     assert [error.member for error in errors] == ["line 92"]
+
+
+PARTS = [*'aab1,,;\t" \n\n\r#é', "2.5", "1,250", "Total", "01/02/2024", "2024-01-31", "NA", '""', "\ufeff"]
+OPTIONS = [
+    {},
+    {"header": 1},
+    {"header": 2},
+    {"header": ["a", "b"]},
+    {"header": ["a"], "dtypes": {"a": float}},
+]
+
+
+def test_any_text_gives_its_rows_or_a_message_that_names_the_file(save):
+    rng, loaded = np.random.default_rng(0), 0
+    for turn in range(500):
+        text = "".join(rng.choice(PARTS, rng.integers(30)))
+        path = save(text.encode(rng.choice(["utf-8", "utf-8", "cp1252", "utf-16"]), "ignore"))
+        try:
+            with hr.TableLoader(
+                path, batch_size=1, workers=1, on_error="skip", **OPTIONS[turn % 5]
+            ) as loader:
+                assert len(list(loader)) + len(loader.errors) == len(loader), text
+                loaded += 1
+        except ValueError as error:
+            assert str(path) in str(error), text  # noqa: PT017
+    assert loaded > 100

@@ -40,7 +40,7 @@ class Dataset:
         for table in tables:
             held = [*table.names, *(name for name in partitions if name not in table.names)]
             check_names(table.file.name, held, names, named=columns is not None)
-        if unknown := [name for name in chosen if name not in names]:
+        if unknown := sorted(chosen.keys() - set(names)):
             raise ValueError(f"dtypes names {unknown[0]!r}, which is not among the columns {names}")
         self.dtypes = {name: _dtype(name, tables, partitions, chosen) for name in names}
         self._tables = tables
@@ -104,9 +104,9 @@ def open_tables(
     report: Callable[[SampleError], None],
 ) -> list[Table]:
     """Those that have rows. `report` hears of the damaged ones, and may raise."""
-    tables, damage = [], ""
+    tables, damage, wanted = [], "", set(columns) if columns else None
     for task in [
-        threads.start(partial(_open, file, columns, chosen, options, lambda: not threads.is_open))
+        threads.start(partial(_open, file, wanted, chosen, options, lambda: not threads.is_open))
         for file in files
     ]:
         if isinstance(table := threads.result(task), SampleError):

@@ -71,9 +71,9 @@ class Evidence:
         for spelling in DATES:
             columns = np.flatnonzero(self.bits & (VALUE | MISFIT[spelling]) == VALUE)
             if len(columns) and not spelling.parses(cells_of(columns)):
-                for column in columns.reshape(-1, 1):
-                    if len(columns) == 1 or not spelling.parses(cells_of(column)):
-                        self.bits[column] |= MISFIT[spelling]
+                for alone in columns.reshape(-1, 1):
+                    if len(columns) == 1 or not spelling.parses(cells_of(alone)):
+                        self.bits[alone] |= MISFIT[spelling]
 
 
 def bits_of(cells: pa.Array) -> NDArray[np.int64]:

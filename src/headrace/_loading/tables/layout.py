@@ -96,7 +96,8 @@ def find_layout(name: str, head: bytes, whole: bool, options: CsvOptions) -> Lay
     names = [cell.strip() for cell in cells.strings(header, header + 1)[0]]
     distinct = sum(bool(each) and not is_value(each) for each in names) > 1
     text = head[begin:end].splitlines()[0] if distinct else b""
-    names = _named(names, cells.rows["filled"][header + 1 :])
+    if not (names := _named(names, cells.rows["filled"][header + 1 :])):
+        raise ValueError(f"{name}: line {lines[header]} names no column; give header= the line that does")
     return Layout(dialect, names, start + end, lines[header + 1], units, text)
 
 
