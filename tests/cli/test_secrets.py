@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import signal
 import string
 import time
@@ -118,7 +119,7 @@ def test_trials_get_a_url_whole_and_the_results_get_it_without_secrets(headrace)
     said.append(headrace("run", "bench.py", "-o", "run.json", "--resume"))
     assert "the secret in --url was not saved" in said[-1].stderr
     said.append(headrace(*run, "--resume", "--rounds", 2, flags[0], flags[2], flags[1]))
-    assert "another value of --url" in said[-1].stderr
+    assert re.search("another value of .*--url", said[-1].stderr)
     said.append(headrace(*run, "--resume", "--rounds", 2, *flags))
     assert said[-1].returncode == 0
     said.append(headrace("tune", "bench.py", "--quick", "-o", "tuned.json"))

@@ -46,30 +46,30 @@ def _shortened(failure: str) -> str:
 
 
 class Printout:
-    """A worker's stderr and stdout. It takes whole lines, since a read may end in the middle of a secret."""
+    """A worker's stderr and stdout. Unless it is shown, it costs only a copy until it is wanted."""
 
     def __init__(self, redact: Callable[[str], str], show: bool) -> None:
         self._redact, self._show = redact, show
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
-        self._unfinished = self._kept = ""
+        self._unshown, self._kept = "", b""
 
     def add(self, data: bytes) -> None:
-        text = self._unfinished + self._decoder.decode(data)
+        self._kept = (self._kept + data)[-_LONGEST_LINE:]
+        if self._show:
+            self._show_lines(self._unshown + self._decoder.decode(data))
+
+    def flush(self) -> str:
+        """Show the last line as it is, and give the end of all that was printed."""
+        if self._unshown:
+            sys.stderr.write(self._redact(self._unshown))
+            self._unshown = ""
+        return self._redact(self._kept.decode(errors="replace"))[-KEPT_OUTPUT:].strip()
+
+    def _show_lines(self, text: str) -> None:
+        """Whole lines only, since a read may end in the middle of a secret."""
         end = max(text.rfind("\n"), text.rfind("\r")) + 1
         if len(text) - end > _LONGEST_LINE:
             text = self._redact(text)
             end = max(0, len(text) - KEPT_OUTPUT)
-        self._unfinished = text[end:]
-        self._pass_on(text[:end])
-
-    def flush(self) -> str:
-        """Take the last line as it is, and give the end of all that was printed."""
-        self._pass_on(self._unfinished)
-        self._unfinished = ""
-        return self._redact(self._kept)[-KEPT_OUTPUT:].strip()
-
-    def _pass_on(self, text: str) -> None:
-        # Redacted only when it is wanted, so that a trial that prints much costs its monitor little.
-        self._kept = (self._kept + text)[-_LONGEST_LINE:]
-        if self._show and text:
-            sys.stderr.write(self._redact(text))
+        self._unshown = text[end:]
+        sys.stderr.write(self._redact(text[:end]))
