@@ -12,6 +12,7 @@ from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import Target, locate, parse_target
 from headrace._harness.tuning.limits import parse_limits
 from headrace._harness.worker import discovery
+from headrace._results.claim import claimed
 from headrace._results.comparison.criteria import parse_criteria
 from headrace._results.comparison.recorded import Source, compare_recorded
 from headrace._results.comparison.result import Comparison
@@ -53,21 +54,22 @@ def run(
     if resume and output is None:
         raise InputError("resume=True needs output=, the file of the run to finish")
     path = None if output is None else Path(output)
-    earlier = load(path) if resume and path and path.exists() else None
-    request = make_request(
-        target,
-        _axis_flags(target, axes),
-        preset=preset,
-        rounds=rounds,
-        quick=quick,
-        timeout=timeout,
-        earlier=earlier,
-        one_at_a_time=_several(one_at_a_time),
-    )
-    like = earlier.machine if earlier else None
-    with open_site(cluster, target, request.timeout, env=env, like=like) as site:
-        sweep = Sweep(target, request, site, earlier=earlier, own_rounds=rounds is None)
-        sweep.execute(path)
+    with claimed(path):
+        earlier = load(path) if resume and path and path.exists() else None
+        request = make_request(
+            target,
+            _axis_flags(target, axes),
+            preset=preset,
+            rounds=rounds,
+            quick=quick,
+            timeout=timeout,
+            earlier=earlier,
+            one_at_a_time=_several(one_at_a_time),
+        )
+        like = earlier.machine if earlier else None
+        with open_site(cluster, target, request.timeout, env=_several(env), like=like) as site:
+            sweep = Sweep(target, request, site, earlier=earlier, own_rounds=rounds is None)
+            sweep.execute(path)
     return sweep.run
 
 
@@ -105,9 +107,10 @@ def tune(
         timeout=timeout,
         earlier=None,
     )
-    with open_site(cluster, target, request.timeout, env=env) as site:
+    path = None if output is None else Path(output)
+    with claimed(path), open_site(cluster, target, request.timeout, env=_several(env)) as site:
         session = Session(target, request, site, limits)
-        session.execute(None if output is None else Path(output))
+        session.execute(path)
     return Tuning(session.sweep.run, session.choices)
 
 
@@ -121,6 +124,7 @@ def compare(
     axes: Mapping[str, Any] | None = None,
     verdict: str | Iterable[str] = (),
     ignore_devices: bool = False,
+    allow_undecided: bool = False,
 ) -> Comparison:
     """Compare two runs, files or folders as `headrace compare` does. Bad input raises ValueError.
 
@@ -131,6 +135,7 @@ def compare(
         axes: Only cases with, for each of these axes, the value or one of the list of values.
         verdict: Keep only the rows with this verdict, or one of several. `passed` still counts all.
         ignore_devices: Compare runs from different CPUs or GPUs.
+        allow_undecided: Let `passed` be true although `undecided` has reasons to doubt it.
     """
     criteria = parse_criteria(
         thresholds=_thresholds(threshold),
@@ -143,6 +148,7 @@ def compare(
         verdicts=_several(verdict),
         metric=metric,
         ignore_devices=ignore_devices,
+        allow_undecided=allow_undecided,
     )
     return compare_recorded(old, new, criteria)
 
