@@ -37,8 +37,7 @@ def write_video(path: Path, codec: str, gop: int, seed: int) -> None:
         "hevc": ("libx265", {"x265-params": f"keyint={gop}:log-level=none"}),
     }[codec]
     with av.open(path, "w") as container:
-        stream = container.add_stream(encoder, RATE, options=options)
-        stream.width, stream.height = WIDTH, HEIGHT
+        stream = container.add_stream(encoder, RATE, options=options, width=WIDTH, height=HEIGHT)
         for time in range(LENGTH):
             picture = scene[:, time : time + WIDTH].copy()
             for number, thing in enumerate(things, 1):

@@ -28,4 +28,4 @@ class RgbConverter(threading.local):
         rgb = self._reformatters[conversion].reformat(
             frame, format="rgb24", dst_color_trc=transfer, dst_color_primaries=primaries, threads=1
         )
-        return rgb.to_ndarray()
+        return np.asarray(rgb.to_ndarray(), np.uint8)

@@ -26,7 +26,7 @@ class Orientation(NamedTuple):
     def of(cls, frame: VideoFrame) -> "Orientation":
         """The matrix shows the pixel (x, y) at (ax + cy, bx + dy). Its scale and shift are ignored."""
         # `frame.side_data` would tie the frame into a cycle, and keep its memory until a collection.
-        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+        matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
         if matrix is None:
             return cls()
         a, b, c, d = struct.unpack_from("=2i4x2i", bytes(matrix))
