@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 COMPILED_FILES := pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES))
-PACKAGED_FILES := $(COMPILED_FILES) LICENSE README.md Makefile constraints.txt \
+PACKAGED_FILES := $(COMPILED_FILES) CHANGELOG.md LICENSE README.md Makefile constraints.txt \
   $(shell find docs examples src tests -type f -not -path '*/__pycache__/*')
 EXTRAS := core+cluster+gpu+lint+remote+rivals+storage+tables+test+test-frameworks+video
 

@@ -37,6 +37,7 @@ ENUMS = {
 }
 TRIALS = "--preset --axis --quick --timeout --output -o --env --format --verbose"
 COMPARING = "--threshold --fail-if-slower --metric --benchmark --verdict --ignore-devices --axis --format"
+COMPARING += " --allow-undecided"
 OPTIONS = {
     "run": f"{TRIALS} --rounds --one-at-a-time --resume --cluster",
     "list": "",
@@ -158,12 +159,12 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
         (
             comparison,
             "rows added removed skipped failed notes counts geometric_mean newly_failing regressed passed "
-            "to_dict",
+            "undecided to_dict",
         ),
         (
             comparison.rows[0],
             "benchmark params measurement old new ratio low high verdict unit old_noise new_noise threshold "
-            "rule advice file per",
+            "rule advice file per suspect",
         ),
         (
             hr.diagnose(range(100), abs, seconds=0.01),
@@ -179,7 +180,7 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
 def test_a_state_and_a_preparation_have_the_promised_attributes():
     methods = {name.partition(".")[2] for name in SIGNATURES if name.startswith("State.")}
     assert public(hr.State(None, None, 0.0, False, None)) == methods | {"quick", "prepared"}
-    given = {"cases", "scratch", "quick", "progress", "note", "metric"}
+    given = {"cases", "scratch", "quick", "progress", "note", "metric", "depends_on"}
     assert public(hr.Preparation([], Path(), False, print)) == given
 
 

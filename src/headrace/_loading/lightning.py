@@ -52,7 +52,7 @@ def _resuming_fit_loop() -> Any:
     frame = inspect.currentframe()
     while frame:
         if frame.f_code.co_name == "on_advance_start":
-            loop = frame.f_locals.get("self")
+            loop: Any = frame.f_locals.get("self")
             is_fit_loop = hasattr(loop, "_load_combined_loader_states")
             return loop if is_fit_loop and getattr(loop, "is_resuming", loop.restarting) else None
         frame = frame.f_back

@@ -45,7 +45,6 @@ def open_files(
     files: list[WholeFile] = []
     parquet: set[str] = set()
     if any(map(is_url, names)):
-        remote.admit(names)
         what = f"{medium.noun}, tar or Parquet file"
         files, parquet = find_with_parquet(
             names, lambda n: medium.matches(n) or is_archive(n), what, remote, mixed=False

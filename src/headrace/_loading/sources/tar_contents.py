@@ -87,8 +87,8 @@ def read_contents(file: BinaryIO, compression: str | None) -> Contents:
         contents.damage = cut_off(members[-1][0] if members else None)
 
     length = trail.reached if compression else os.fstat(file.fileno()).st_size
-    if compression and members and (error := trail.damage()):
-        return Contents(damage=f"the compressed data is damaged at an unknown place ({cause_of(error)})")
+    if compression and members and (failure := trail.damage()):
+        return Contents(damage=f"the compressed data is damaged at an unknown place ({cause_of(failure)})")
     if members and isinstance(last := members[-1][1], Extent) and last.offset + last.size > length:
         members.pop()
     by_name = dict(members)

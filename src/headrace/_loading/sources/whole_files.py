@@ -50,6 +50,7 @@ def find_files(
     Of remote files, only tables are left out for lying among logs: `_other` may be a class of images.
     """
     files: list[WholeFile] = []
+    remote.admit(names := list(names))
     for are_urls, run in groupby(names, is_url):
         if are_urls:
             files += (

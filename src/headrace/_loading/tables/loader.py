@@ -87,7 +87,6 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         device: object = "cpu",
     ) -> None:
         require("pyarrow", "tables", "TableLoader")
-        require("charset_normalizer", "tables", "TableLoader")
         from headrace._loading.tables.columns import chosen_dtypes
         from headrace._loading.tables.dataset import Dataset, open_tables
         from headrace._loading.tables.layout import CsvOptions
