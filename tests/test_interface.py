@@ -21,8 +21,8 @@ from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import DEFAULT_TIMEOUT
 from headrace._harness.target import parse_target
-from headrace._loading.sources.manifest import _VERSION as MANIFEST_VERSION
-from headrace._loading.state import VERSION as STATE_VERSION
+from headrace._loading.order.state import VERSION as STATE_VERSION
+from headrace._loading.samples.manifest import _VERSION as MANIFEST_VERSION
 from headrace._results.run import VERSION as RESULT_VERSION
 from headrace._results.tuning import Tuning
 from headrace._suites import SUITES

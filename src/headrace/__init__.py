@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from headrace._harness.api.state import State
     from headrace._harness.diagnosis import diagnose
     from headrace._library import compare, run, tune
-    from headrace._loading import Loader, SampleError
+    from headrace._loading.errors import SampleError
+    from headrace._loading.loader import Loader
     from headrace._loading.tables import TableLoader
     from headrace._loading.video import VideoLoader
     from headrace._results.file import load
@@ -45,10 +46,10 @@ __all__ = [
 _HOMES = {
     "Conv2d": "_conv",
     "Defaults": "_harness.api.benchmark",
-    "Loader": "_loading",
+    "Loader": "_loading.loader",
     "Preparation": "_harness.api.preparation",
     "Process": "_harness.api.benchmark",
-    "SampleError": "_loading",
+    "SampleError": "_loading.errors",
     "State": "_harness.api.state",
     "VideoLoader": "_loading.video",
     "TableLoader": "_loading.tables",

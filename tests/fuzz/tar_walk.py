@@ -11,11 +11,12 @@ import tempfile
 from contextlib import suppress
 from itertools import pairwise
 
-from headrace._loading.sources import tar_contents, tar_headers, tar_samples, tar_stream
-from headrace._loading.sources.names import IMAGES
-from headrace._loading.sources.tar_contents import read_contents
-from headrace._loading.sources.tar_headers import BadHeaderError, Kind, is_plain_tar, members
-from headrace._loading.sources.tar_stream import TarStream
+from headrace._loading.fetch import tar_stream
+from headrace._loading.fetch.tar_stream import TarStream
+from headrace._loading.paths.names import IMAGES
+from headrace._loading.samples import tar_contents, tar_headers, tar_samples
+from headrace._loading.samples.tar_contents import read_contents
+from headrace._loading.samples.tar_headers import BadHeaderError, Kind, is_plain_tar, members
 
 BLOCK = tarfile.BLOCKSIZE
 CHECKSUM = slice(148, 156)

@@ -11,7 +11,7 @@ import numpy as np
 
 from headrace import Loader, TableLoader
 from headrace import transforms as T
-from headrace._loading import outputs
+from headrace._loading.batches import outputs
 
 OUTPUT, PHOTOS = sys.argv[1], Path(sys.argv[2])
 os.environ["JAX_PLATFORMS"] = "cpu"  # Or JAX looks for accelerators, and may ask a cloud's metadata host.

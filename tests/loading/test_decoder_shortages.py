@@ -34,7 +34,7 @@ SWEEP = """if True:
     print(json.dumps([outcome(None), sorted({{outcome(megabytes << 20) for megabytes in {spare}}})]))
 """
 IMAGE = """from PIL import Image, ImageFile
-    from headrace._loading.codecs import decode
+    from headrace._loading.pixels.codecs import decode
     from headrace._loading.errors import is_shortage
     ImageFile.LOAD_TRUNCATED_IMAGES = sys.argv[2] == "lenient"
     file = Path(sys.argv[1]).read_bytes()
@@ -90,7 +90,7 @@ def test_without_descriptors_for_its_plug_ins_pillow_blames_no_file(tmp_path):
         import resource, sys
         from pathlib import Path
         from PIL import Image, ImageFile
-        from headrace._loading.codecs import decode
+        from headrace._loading.pixels.codecs import decode
         files = [Path(name).read_bytes() for name in sys.argv[1:]]
         limits = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))

@@ -10,7 +10,7 @@ from PIL import Image
 import headrace as hr
 from headrace import transforms as T
 from headrace._loading import _native
-from headrace._loading.gpu import device
+from headrace._loading.pixels.gpu import device
 
 torch = pytest.importorskip("torch")
 decoders = pytest.importorskip("torchcodec.decoders")

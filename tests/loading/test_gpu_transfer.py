@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from headrace._loading.gpu import device
-from headrace._loading.gpu.transfer import on_device
-from headrace._loading.threads import Threads
+from headrace._loading.batches.transfer import on_device
+from headrace._loading.pixels.gpu import device
+from headrace._loading.runtime.threads import Threads
 
 
 class Stream:

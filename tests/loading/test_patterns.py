@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from headrace import Loader
-from headrace._loading.sources.patterns import expand_braces
+from headrace._loading.paths.patterns import expand_braces
 
 NAMES = ["ant/1.png", "cat/1.jpg", "cat/2.jpg", "cat/deep/0.jpg", "dog/1.jpg", "eel/1.jpg"]
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from headrace import Loader
-from headrace._loading.codecs import decode
-from headrace._loading.png import decode_png
-from headrace._loading.webp import decode_webp
+from headrace._loading.pixels.codecs import decode
+from headrace._loading.pixels.png import decode_png
+from headrace._loading.pixels.webp import decode_webp
 
 LIMIT = 10**6
 

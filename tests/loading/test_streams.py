@@ -15,7 +15,7 @@ from scipy import stats
 from headrace import Loader, SampleError
 from headrace import transforms as T
 from headrace._loading.order import BufferedShards
-from headrace._loading.ranks import Ranks
+from headrace._loading.order.ranks import Ranks
 
 
 def by_key(loader):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from headrace._loading.sources.tar_headers import BadHeaderError, Kind, members
+from headrace._loading.samples.tar_headers import BadHeaderError, Kind, members
 
 KINDS = {
     tarfile.REGTYPE: Kind.FILE,

@@ -1,6 +1,1 @@
-"""The image loader: source → order → native workers → batches."""
-
-from headrace._loading.errors import SampleError
-from headrace._loading.loader import Loader
-
-__all__ = ["Loader", "SampleError"]
+"""The loaders, in five stages: samples → order → fetch → pixels → batches."""

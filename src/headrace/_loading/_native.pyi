@@ -146,7 +146,7 @@ class Pool:
     def submit(
         self,
         ids: Sequence[int],
-        locations: Sequence[bytes | tuple[bytes, tuple[int, int, int] | None]],
+        locations: Sequence[bytes | tuple[bytes, tuple[int, ...] | None]],
         seed: int,
         epoch: int,
         upright: bool,
@@ -239,7 +239,7 @@ def jpeg_crop(file: bytes, box: Sequence[int], index: bytes | None = None) -> by
     """Planar RGB of a Pillow-style box, or None if the decoder declines the file."""
 
 def sound_jpeg(
-    location: bytes | tuple[bytes, tuple[int, int, int] | None], upright: bool, known: int, /
+    location: bytes | tuple[bytes, tuple[int, ...] | None], upright: bool, known: int, /
 ) -> tuple[NDArray[np.uint8], int, int, int] | None:
     """The file with its EXIF hidden, its width, its height and its fingerprint.
 

@@ -1,6 +1,7 @@
 """The error for a sample that cannot be loaded, and what `on_error` does with it."""
 
 import errno
+from typing import NamedTuple
 
 _SHORTAGES = (errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
 # Other errors of the system, such as those of a mount that has gone, would hit good files too.
@@ -28,6 +29,15 @@ class SampleError(Exception):
     def __str__(self) -> str:
         place = self.path if self.member is None else f"{self.path}: {self.member}"
         return f'{place}: {self.cause}; on_error="skip" leaves it out'
+
+
+class Failure(NamedTuple):
+    """Stands in place of a file's content, and says what is wrong with the file."""
+
+    cause: str
+
+
+Content = bytes | Failure
 
 
 def is_shortage(error: BaseException) -> bool:

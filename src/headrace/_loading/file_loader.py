@@ -10,13 +10,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from headrace._loading.base import BaseLoader
-from headrace._loading.decoding import Decoded, Decoder, NoDecoder, Pending
-from headrace._loading.epoch import Loaded
+from headrace._loading.base_loader import BaseLoader
+from headrace._loading.batches.epoch import Loaded
 from headrace._loading.errors import SampleError
+from headrace._loading.fetch.fetched import Fetched
+from headrace._loading.fetch.reading import Files
 from headrace._loading.order import Share
-from headrace._loading.reading import Files, Records
-from headrace._loading.sources.names import Medium
+from headrace._loading.paths.names import Medium
+from headrace._loading.pixels.decoding import Decoded, Decoder, NoDecoder, Pending
 
 Batch = tuple[Any, ...]
 
@@ -47,21 +48,21 @@ class FileLoader(BaseLoader[Batch]):
         decodes = self._medium.field in self._fields
         decoder, depth = (self._decoder(epoch), self._depth) if decodes else (NoDecoder(), 0)
         drops_short_batch = self._drop_last and not self._bad_samples.skip  # Else it may fill another.
-        in_flight: deque[tuple[Records, Pending]] = deque()
+        in_flight: deque[tuple[Fetched, Pending]] = deque()
 
         def top_up(count: int) -> None:
-            for records in islice(unread, count):
-                self._tally.member_bytes += records.member_bytes
-                if drops_short_batch and len(records.samples) < self._batch_size:
-                    in_flight.append((records, NoDecoder().start(records)))
+            for fetched in islice(unread, count):
+                self._tally.member_bytes += fetched.member_bytes
+                if drops_short_batch and len(fetched.draws) < self._batch_size:
+                    in_flight.append((fetched, NoDecoder().start(fetched)))
                 else:
-                    in_flight.append((records, decoder.start(records)))
+                    in_flight.append((fetched, decoder.start(fetched)))
 
         def take_oldest() -> Loaded[Batch]:
-            records, decoded = in_flight[0][0], in_flight[0][1].wait()
+            fetched, decoded = in_flight[0][0], in_flight[0][1].wait()
             in_flight.popleft()
             top_up(depth - len(in_flight))
-            return _LoadedFiles(records, decoded, self._fields, self._medium)
+            return _LoadedFiles(fetched, decoded, self._fields, self._medium)
 
         with closing(self._data.read(share, self._batch_size, decodes, self._runtime)) as unread:
             try:
@@ -76,36 +77,36 @@ class FileLoader(BaseLoader[Batch]):
 
 @dataclass(frozen=True)
 class _LoadedFiles:
-    records: Records
+    fetched: Fetched
     decoded: Decoded
     fields: tuple[str, ...]
     medium: Medium
 
     def __len__(self) -> int:
-        return len(self.records.samples)
+        return len(self.fetched.draws)
 
     def errors(self) -> dict[int, SampleError]:
-        causes = self.decoded.causes | self.records.causes
-        return {slot: self.records.error(slot, cause) for slot, cause in causes.items()}
+        causes = self.decoded.causes | self.fetched.causes
+        return {slot: self.fetched.error(slot, cause) for slot, cause in causes.items()}
 
     def batch(self, slots: list[int] | None) -> Batch:
         if self.decoded.forms:
             raise self._mismatch(self.decoded.forms)
-        records, images = self.records, self.decoded.images
-        values: dict[str, Any] = {**records.members, "label": records.labels}
+        fetched, images = self.fetched, self.decoded.images
+        values: dict[str, Any] = {**fetched.members, "label": fetched.labels}
         if slots is not None:
-            values = {field: [column[slot] for slot in slots] for field, column in records.members.items()}
-            values["label"] = records.labels[slots]
+            values = {field: [column[slot] for slot in slots] for field, column in fetched.members.items()}
+            values["label"] = fetched.labels[slots]
             images = None if images is None else _rearranged(images, slots)
         values[self.medium.field] = images
         if "key" in self.fields:
-            values["key"] = [records.key(slot) for slot in slots or range(len(self))]
+            values["key"] = [fetched.key(slot) for slot in slots or range(len(self))]
         return tuple(values[field] for field in self.fields)
 
     def _mismatch(self, forms: dict[int, str]) -> ValueError:
         first = next(iter(forms))
         other = next(slot for slot in forms if forms[slot] != forms[first])
-        one, two = (f"{self.records.key(slot)} is {forms[slot]}" for slot in (first, other))
+        one, two = (f"{self.fetched.key(slot)} is {forms[slot]}" for slot in (first, other))
         return ValueError(
             f"the {self.medium.field}s of a batch must have one size, but {one} and {two}; "
             "add a transform such as Resize((224, 224)) or CenterCrop(224), or use batch_size=1"

@@ -7,17 +7,17 @@ from typing import Any, Literal
 
 from headrace import _machine
 from headrace._arguments import real_numbers, whole_number
-from headrace._loading.base import MAX_KEY
-from headrace._loading.decoding import Decoder, FunctionDecoder, NativeDecoder
-from headrace._loading.engine import Engine, usable_index_cache
-from headrace._loading.fields import checked_fields
+from headrace._loading.base_loader import MAX_KEY
+from headrace._loading.batches.outputs import Output
+from headrace._loading.fetch.opening import Source, open_files
 from headrace._loading.file_loader import FileLoader
-from headrace._loading.gpu.choice import open_decoder
-from headrace._loading.outputs import Output
+from headrace._loading.paths.names import IMAGES
+from headrace._loading.pixels.decoding import Decoder, FunctionDecoder, NativeDecoder
+from headrace._loading.pixels.engine import Engine, usable_index_cache
+from headrace._loading.pixels.gpu.choice import open_decoder
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
-from headrace._loading.sources.manifest import ManifestSource
-from headrace._loading.sources.names import IMAGES
-from headrace._loading.sources.opening import Source, open_files
+from headrace._loading.samples.fields import checked_fields
+from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.transforms.chain import Steps, build_program, flatten
 
 _INDEX_SHARE_OF_MEMORY = 0.05

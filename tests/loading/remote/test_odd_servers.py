@@ -148,7 +148,7 @@ def test_retries_end_with_the_loader_or_the_process(web, ending, field):
 def test_exit_does_not_wait_for_a_block_that_was_never_started():
     script = """if True:
         import threading, time
-        from headrace._loading.threads import Threads, is_ending
+        from headrace._loading.runtime.threads import Threads, is_ending
         fetchers, reader, waiting = Threads(1, "fetch"), Threads(1, "stream"), threading.Event()
 
         def retry():

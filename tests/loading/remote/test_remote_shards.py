@@ -150,7 +150,7 @@ def test_ranks_get_equal_batches_and_all_samples(web, numbered, bad):
 
 
 def test_ranks_do_not_count_a_large_data_set_unasked(web, numbered, monkeypatch):
-    monkeypatch.setattr("headrace._loading.sources.remote_shards._MOST_BYTES_TO_COUNT_UNASKED", 30_000)
+    monkeypatch.setattr("headrace._loading.fetch.remote_shards._MOST_BYTES_TO_COUNT_UNASKED", 30_000)
     with pytest.raises(ValueError, match=r"several ranks need .* pass manifest="):
         Loader(web.publish(numbered(12)), rank=0, world_size=2)
     assert web.sent == 0

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 import headrace as hr
-from headrace._loading.tables.cells import Cells, Dialect
+from headrace._loading.samples.tables.cells import Cells, Dialect
 
 PLAIN = "name,count,price\nZoë,1,1234.5\nBob,2,-0.25\nAl,3,7.0\n"
 GERMAN = "name;count;price\nZoë;1;1234,5\nBob;2;-0,25\nAl;3;7,0\n"

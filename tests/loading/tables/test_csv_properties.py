@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 import headrace as hr
-from headrace._loading.sources.whole_files import LocalFile
-from headrace._loading.tables.cells import Cells, Dialect, arrow_columns
-from headrace._loading.tables.delimited import read_csv
-from headrace._loading.tables.evidence import MISFIT, bits_of
-from headrace._loading.tables.spelling import NULLS, SPELLINGS
+from headrace._loading.samples.tables.cells import Cells, Dialect, arrow_columns
+from headrace._loading.samples.tables.delimited import read_csv
+from headrace._loading.samples.tables.evidence import MISFIT, bits_of
+from headrace._loading.samples.tables.spelling import NULLS, SPELLINGS
+from headrace._loading.samples.whole_files import LocalFile
 
 NUMBERS = ["7", "1.250", "1,250", "3,10", "2.5", "-0,5", "1.234,5", "1,234.5", "12 345", "1.234.567"]
 

@@ -10,8 +10,8 @@ from numpy.testing import assert_equal
 
 import headrace as hr
 from headrace._loading import _native
-from headrace._loading.keys import keys, state_before
-from headrace._loading.shuffle_buffer import ShuffleBuffer
+from headrace._loading.order.shuffle_buffer import ShuffleBuffer
+from headrace._loading.random_keys import keys, state_before
 
 ROWS = 7001
 

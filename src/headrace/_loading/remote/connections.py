@@ -16,7 +16,7 @@ from headrace._loading.extras import require
 from headrace._loading.remote.failures import RequestError, connection_failure
 from headrace._loading.remote.options import Options, is_true, one_line
 from headrace._loading.remote.urls import Url
-from headrace._loading.threads import is_on_network
+from headrace._loading.runtime.threads import is_on_network
 
 if TYPE_CHECKING:
     from urllib3 import BaseHTTPResponse, HTTPConnectionPool

@@ -17,7 +17,7 @@ from headrace._loading.remote.server import Server, Stop
 from headrace._loading.remote.spool import Spool
 from headrace._loading.remote.urls import Url
 from headrace._loading.runtime import Runtime
-from headrace._loading.threads import interrupted, is_ending, on_network
+from headrace._loading.runtime.threads import interrupted, is_ending, on_network
 
 _CHUNK_BYTES = 1 << 18
 
@@ -30,6 +30,21 @@ class Resources:
     runtime: Runtime = field(default_factory=Runtime)
     spools: dict[int, Spool] = field(default_factory=dict)
     """By process, since a forked child must not write to its parent's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """A remote file without its connections and credentials, so that it can be pickled."""
+
+    url: Url
+    version: Version | None = None
+
+    @classmethod
+    def of(cls, url: str) -> "Address":
+        return cls(Url.parse(url))
+
+    def __str__(self) -> str:
+        return str(self.url)
 
 
 class RemoteFile:
@@ -48,6 +63,10 @@ class RemoteFile:
     def name(self) -> str:
         """Its URL, without secrets."""
         return str(self._url)
+
+    @property
+    def address(self) -> Address:
+        return Address(self._url, self.version)
 
     @property
     def size(self) -> int:

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from headrace._arguments import real_numbers, whole_number
+from headrace._loading.paths.names import is_hidden
+from headrace._loading.paths.patterns import expand_braces, is_literal
 from headrace._loading.remote.cache import Cache
 from headrace._loading.remote.failures import RemoteNotFoundError
-from headrace._loading.remote.file import RemoteFile, Resources
+from headrace._loading.remote.file import Address, RemoteFile, Resources
 from headrace._loading.remote.options import Options
 from headrace._loading.remote.read_ahead import fetchers
 from headrace._loading.remote.server import Server
 from headrace._loading.remote.urls import Url, is_url
 from headrace._loading.runtime import Runtime
-from headrace._loading.sources.names import is_hidden
-from headrace._loading.sources.patterns import expand_braces, is_literal
 
 DEFAULT_CACHE_SIZE = 10e9
 
@@ -79,9 +79,16 @@ class Remote:
                     threads.cancel(task)
         return files
 
-    def _matches(self, url: Url, wanted: Callable[[str], bool], what: str) -> Iterator[RemoteFile]:
+    def file(self, address: Address) -> RemoteFile:
+        """Makes no request."""
+        return RemoteFile(address.url, "", self._server(address.url), self._resources, address.version)
+
+    def _server(self, url: Url) -> Server:
         root = Url(url.scheme, url.host, "", url.user)
-        server = self._servers[root] = self._servers.get(root) or Server(root, self._options)
+        return self._servers.get(root) or self._servers.setdefault(root, Server(root, self._options))
+
+    def _matches(self, url: Url, wanted: Callable[[str], bool], what: str) -> Iterator[RemoteFile]:
+        server = self._server(url)
         pattern = _PATTERN.search(url.path)
         start = url.path.rfind("/", 0, pattern.start() if pattern else None) + 1
         for path in expand_braces(url.path):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from headrace._loading.remote.server import Stop
 from headrace._loading.runtime import Runtime
-from headrace._loading.threads import Task, Threads
+from headrace._loading.runtime.threads import Task, Threads
 
 if TYPE_CHECKING:
     from headrace._loading.remote.file import RemoteFile

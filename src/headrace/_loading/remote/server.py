@@ -18,7 +18,7 @@ from headrace._loading.remote.options import Options
 from headrace._loading.remote.s3 import S3Bucket
 from headrace._loading.remote.service import Service, WebServer
 from headrace._loading.remote.urls import Url
-from headrace._loading.threads import interrupted, is_ending, on_network
+from headrace._loading.runtime.threads import interrupted, is_ending, on_network
 
 _Result = TypeVar("_Result")
 Stop = Callable[[], bool]

@@ -12,19 +12,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from headrace._loading.errors import DamageError, SampleError, cause_of
-from headrace._loading.order import Stretch
+from headrace._loading.order import ShardRange, Shards
 from headrace._loading.remote import RemoteError
-from headrace._loading.sources.parquet_search import holds_parquet
-from headrace._loading.sources.whole_files import WholeFile, fingerprint
-from headrace._loading.tables.arrays import MISFITS, to_numpy
-from headrace._loading.tables.columns import TEXT, check_names, common_dtype
-from headrace._loading.tables.delimited import CsvTable
-from headrace._loading.tables.layout import CsvOptions
-from headrace._loading.tables.parquet import ParquetTable
-from headrace._loading.tables.partitions import content_of, partition_columns
-from headrace._loading.tables.pieces import Dtypes, Piece, Table
-from headrace._loading.tables.survey import Survey
-from headrace._loading.threads import Threads
+from headrace._loading.runtime.threads import Threads
+from headrace._loading.samples.parquet_search import holds_parquet
+from headrace._loading.samples.tables.arrays import MISFITS, to_numpy
+from headrace._loading.samples.tables.columns import TEXT, check_names, common_dtype
+from headrace._loading.samples.tables.delimited import CsvTable
+from headrace._loading.samples.tables.layout import CsvOptions
+from headrace._loading.samples.tables.parquet import ParquetTable
+from headrace._loading.samples.tables.partitions import content_of, partition_columns
+from headrace._loading.samples.tables.pieces import Dtypes, Piece, Table
+from headrace._loading.samples.tables.survey import Survey
+from headrace._loading.samples.whole_files import WholeFile, fingerprint
 
 _LOST_AT_ONCE = 1 << 16
 
@@ -55,8 +55,8 @@ class Dataset:
         self._shards = [
             (file, at) for file, table in enumerate(tables) for at, size in enumerate(table.sizes) if size
         ]
-        self.shards = np.array([tables[file].sizes[at] for file, at in self._shards], np.intp)
-        self.count = int(self.shards.sum())
+        rows = np.array([tables[file].sizes[at] for file, at in self._shards], np.intp)
+        self.shards, self.count = Shards(rows, lambda: 1), int(rows.sum())
         sizes = repr([(table.file.size, table.sizes) for table in tables]).encode()
         folders = [values.to_pylist() for values in partitions.values()]
         self.identity = {
@@ -70,7 +70,7 @@ class Dataset:
     def settle_count(self) -> None:
         """It is known."""
 
-    def pieces(self, stretch: Stretch) -> Generator[Piece, None, None]:
+    def pieces(self, stretch: ShardRange) -> Generator[Piece, None, None]:
         """Exactly its rows. From where it turns out to be damaged, they are bad ones."""
         (file, shard), start, stop = self._shards[stretch.shard], stretch.start, stretch.stop
         assert stop is not None

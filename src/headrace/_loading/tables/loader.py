@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from headrace import _machine
-from headrace._loading.base import BaseLoader
-from headrace._loading.epoch import Loaded
+from headrace._loading.base_loader import BaseLoader
+from headrace._loading.batches.epoch import Loaded
+from headrace._loading.batches.outputs import Output
 from headrace._loading.extras import require
-from headrace._loading.order import Passage, Share
-from headrace._loading.outputs import Output
+from headrace._loading.fetch.opening import Source, source_names
+from headrace._loading.order import Share, StreamShare
+from headrace._loading.paths.names import is_delimited
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
-from headrace._loading.sources.names import is_delimited
-from headrace._loading.sources.opening import Source, source_names
-from headrace._loading.sources.parquet_search import find_with_parquet
-from headrace._loading.threads import Threads
+from headrace._loading.runtime.threads import Threads
+from headrace._loading.samples.parquet_search import find_with_parquet
 
 _USUAL_WORKERS = 8  # Each holds a row group, and one thread shuffles for all.
 
@@ -87,10 +87,10 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         device: object = "cpu",
     ) -> None:
         require("pyarrow", "tables", "TableLoader")
-        from headrace._loading.tables.columns import chosen_dtypes
+        from headrace._loading.samples.tables.columns import chosen_dtypes
+        from headrace._loading.samples.tables.layout import CsvOptions
+        from headrace._loading.samples.tables.parquet import ParquetTable
         from headrace._loading.tables.dataset import Dataset, open_tables
-        from headrace._loading.tables.layout import CsvOptions
-        from headrace._loading.tables.parquet import ParquetTable
 
         super().__init__(
             batch_size=batch_size,
@@ -125,14 +125,14 @@ class TableLoader(BaseLoader[dict[str, Any]]):
     @property
     def dtypes(self) -> dict[str, np.dtype[Any]]:
         """Each column's dtype as NumPy has it. That of lists of a fixed size has a `shape`."""
-        from headrace._loading.tables.arrays import stored
+        from headrace._loading.samples.tables.arrays import stored
 
         return {name: stored(dtype) for name, dtype in self._table.dtypes.items()}
 
     def _load(self, share: Share, epoch: int) -> Generator[Loaded[dict[str, Any]], None, None]:
         from headrace._loading.tables.streaming import load
 
-        assert isinstance(share, Passage)
+        assert isinstance(share, StreamShare)
         return load(self._table, share, self._batch_size, self._runtime, self._workers, parquet=self._parquet)
 
 

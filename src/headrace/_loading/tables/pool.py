@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading.errors import SampleError
-from headrace._loading.shuffle_buffer import Move, ShuffleBuffer
-from headrace._loading.tables.arrays import TICKET, empty_column
-from headrace._loading.tables.pieces import Piece
+from headrace._loading.order.shuffle_buffer import Move, ShuffleBuffer
+from headrace._loading.samples.tables.arrays import TICKET, empty_column
+from headrace._loading.samples.tables.pieces import Piece
+from headrace._loading.samples.tables.texts import Texts
 from headrace._loading.tables.slots import Slots
-from headrace._loading.tables.texts import Texts
 
 _STEP_BYTES = 16 << 20
 _STEP_ROWS = 1 << 17

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading import _native
-from headrace._loading.tables.arrays import TICKET, empty_column
+from headrace._loading.samples.tables.arrays import TICKET, empty_column
 
 _BAND_BYTES = 64
 

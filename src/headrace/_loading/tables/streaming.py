@@ -9,15 +9,15 @@ from itertools import count, islice, starmap
 from typing import Any
 
 from headrace._loading.errors import SampleError
-from headrace._loading.order import Passage
+from headrace._loading.order import StreamShare
 from headrace._loading.runtime import Runtime
-from headrace._loading.tables.arrays import TICKET, stored
-from headrace._loading.tables.columns import TEXT
+from headrace._loading.runtime.threads import Task, Threads, interrupted
+from headrace._loading.samples.tables.arrays import TICKET, stored
+from headrace._loading.samples.tables.columns import TEXT
+from headrace._loading.samples.tables.pieces import Piece
+from headrace._loading.samples.tables.texts import Texts
 from headrace._loading.tables.dataset import Dataset
-from headrace._loading.tables.pieces import Piece
 from headrace._loading.tables.pool import Rows, shuffled
-from headrace._loading.tables.texts import Texts
-from headrace._loading.threads import Task, Threads, interrupted
 
 _STEPS_AHEAD = 2
 
@@ -39,7 +39,7 @@ class LoadedRows:
 
 
 def load(
-    data: Dataset, passage: Passage, batch_size: int, runtime: Runtime, workers: int, *, parquet: bool
+    data: Dataset, passage: StreamShare, batch_size: int, runtime: Runtime, workers: int, *, parquet: bool
 ) -> Generator[LoadedRows, None, None]:
     readers, shuffler = runtime.threads("table", workers), runtime.threads("shuffle", 1)
     abandoned = threading.Event()

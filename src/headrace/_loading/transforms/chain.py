@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from headrace._arguments import whole_number
 from headrace._loading import _native
-from headrace._loading.depth import with_8_bits
+from headrace._loading.transforms.depth import with_8_bits
 from headrace._loading.transforms.pytorch import refuse_pytorch_step
 from headrace._loading.transforms.recipe import Kind, RecipeBuilder
 

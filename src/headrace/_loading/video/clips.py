@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading.errors import cause_of, is_shortage
-from headrace._loading.shortage import MemoryWatch
-from headrace._loading.sources.catalog import Location
+from headrace._loading.fetch.locations import Location
+from headrace._loading.pixels.shortage import MemoryWatch
 from headrace._loading.video.colour import RgbConverter
 from headrace._loading.video.file import VideoFile, opened
 from headrace._loading.video.index import Indexes, build_index, count_by_decoding

@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading import _native
-from headrace._loading.decoding import Decoded, Pending
-from headrace._loading.fork_gate import FORK_GATE
-from headrace._loading.keys import keys
-from headrace._loading.order import sample_keys
-from headrace._loading.reading import Records
-from headrace._loading.threads import Task, Threads, interrupted
+from headrace._loading.fetch.fetched import Fetched
+from headrace._loading.pixels.decoding import Decoded, Pending
+from headrace._loading.random_keys import keys, step_keys
+from headrace._loading.runtime.fork_gate import FORK_GATE
+from headrace._loading.runtime.threads import Task, Threads, interrupted
 from headrace._loading.transforms.chain import Program
 from headrace._loading.video.batches import Buffers, ClipBatch
 from headrace._loading.video.placement import BadVideoError
@@ -60,21 +59,21 @@ class ClipDecoder:
     seed: int
     epoch: int
 
-    def start(self, records: Records) -> Pending:
-        job = _Job(self, records)
+    def start(self, fetched: Fetched) -> Pending:
+        job = _Job(self, fetched)
         return Pending(job.wait, job.cancel)
 
 
 class _Job:
     """One batch."""
 
-    def __init__(self, decoder: ClipDecoder, records: Records) -> None:
-        self._workshop, self._threads, self._records = decoder.workshop, decoder.threads, records
-        self._keys = sample_keys(records.samples, decoder.seed, decoder.epoch)
+    def __init__(self, decoder: ClipDecoder, fetched: Fetched) -> None:
+        self._workshop, self._threads, self._fetched = decoder.workshop, decoder.threads, fetched
+        self._keys = step_keys(fetched.draws.key, decoder.seed, decoder.epoch)
         self._batch = ClipBatch(len(self._keys), self._workshop.reader.shape.frames, self._workshop.buffers)
         self._cancelled = False
         self._tasks: dict[int, Task[_Form | str]] = {}
-        self._start(slot for slot in range(len(self._keys)) if slot not in records.causes)
+        self._start(slot for slot in range(len(self._keys)) if slot not in fetched.causes)
 
     def wait(self) -> Decoded:
         results = {slot: self._threads.result(task) for slot, task in self._tasks.items()}
@@ -106,7 +105,7 @@ class _Job:
         counters: Counter[str] = Counter()
         forms: dict[_Form, None] = {}
         started = time.perf_counter_ns()
-        frames = self._workshop.reader.read(self._records.files[slot], place_key, self._abandoned, counters)
+        frames = self._workshop.reader.read(self._fetched.files[slot], place_key, self._abandoned, counters)
         try:
             with closing(frames):
                 for places, pixels in frames:
@@ -136,5 +135,5 @@ class _Job:
         try:
             return frame if rest is None else rest(frame, later_key)
         except Exception as error:
-            error.add_note(f"while transforming {self._records.key(slot)}")
+            error.add_note(f"while transforming {self._fetched.key(slot)}")
             raise

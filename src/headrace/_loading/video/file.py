@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from headrace._loading.sources.catalog import Location
-from headrace._loading.sources.members import open_without_blocking
+from headrace._loading.fetch.locations import Location
+from headrace._loading.fetch.members import open_without_blocking
 
 
 class VideoFile:

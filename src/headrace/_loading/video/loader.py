@@ -4,15 +4,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from headrace._loading.decoding import Decoder
+from headrace._loading.batches.outputs import Output
 from headrace._loading.extras import require
-from headrace._loading.fields import checked_fields
+from headrace._loading.fetch.opening import Source, open_files
 from headrace._loading.file_loader import FileLoader
-from headrace._loading.outputs import Output
+from headrace._loading.paths.names import Medium
+from headrace._loading.pixels.decoding import Decoder
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
-from headrace._loading.sources.manifest import ManifestSource
-from headrace._loading.sources.names import Medium
-from headrace._loading.sources.opening import Source, open_files
+from headrace._loading.samples.fields import checked_fields
+from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.transforms.chain import Steps, build_program
 from headrace._loading.video.decoder import ClipDecoder, Workshop
 from headrace._loading.video.placement import ClipShape, Placement

@@ -1,0 +1,1 @@
+"""Stage 3: each drawn sample's bytes, ahead of time."""

@@ -1,0 +1,54 @@
+"""Which names in a folder or an archive are samples. How to decode one is told from its content."""
+
+from dataclasses import dataclass
+
+_ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_DELIMITED_ENDINGS = tuple(
+    f".{kind}{packing}" for kind in ("csv", "tsv") for packing in ("", ".gz", ".bz2", ".xz", ".zst")
+)
+
+
+@dataclass(frozen=True)
+class Medium:
+    """The kind of file that a loader decodes."""
+
+    noun: str
+    field: str
+    """The field that holds what was decoded."""
+    extensions: frozenset[str]
+    undecodable: frozenset[str] = frozenset()
+    """Extensions of files that are of this kind too, but that nothing here can decode."""
+
+    def matches(self, name: str) -> bool:
+        _, dot, extension = name.rpartition(".")
+        return bool(dot) and extension.lower() in self.extensions
+
+    def none_in(self, place: object) -> ValueError:
+        return ValueError(
+            f"{place} holds no {self.noun}s: no file ends in {', '.join(sorted(self.extensions))}"
+        )
+
+
+IMAGES = Medium(
+    "image",
+    "image",
+    frozenset({"jfif", "jpe", "jpeg", "jpg", "png", "webp", "avif", "bmp", "gif", "tif", "tiff"})
+    | {"pbm", "pgm", "pnm", "ppm"},
+)
+
+
+def is_archive(name: str) -> bool:
+    return name.lower().endswith(_ARCHIVE_ENDINGS)
+
+
+def is_parquet(name: str) -> bool:
+    return name.lower().endswith((".parquet", ".pq"))
+
+
+def is_delimited(name: str) -> bool:
+    return name.lower().endswith(_DELIMITED_ENDINGS)
+
+
+def is_hidden(part: str) -> bool:
+    """Whether one part of a path is what a system or tool leaves behind, such as `._cat.jpg`."""
+    return part.startswith(".") or part == "__MACOSX"

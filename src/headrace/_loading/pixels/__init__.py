@@ -1,0 +1,1 @@
+"""Stage 4: decoding and transforming, in native workers wherever they can."""

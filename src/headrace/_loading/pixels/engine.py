@@ -1,0 +1,110 @@
+"""A native pool with its Pillow threads, from start to a clean end."""
+
+import atexit
+import os
+import threading
+import warnings
+import weakref
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from headrace._loading import _native
+from headrace._loading.pixels.codecs import decode
+from headrace._loading.runtime.fork_gate import FORK_GATE
+
+# Each pool stays here until its threads have ended, so that exit can wait for one that is being closed.
+_running: dict[_native.Pool, list[threading.Thread]] = {}
+_exiting = False
+
+
+def usable_index_cache(folder: str | os.PathLike[str] | None) -> str | None:
+    """The folder's absolute path. One that cannot be made costs only speed, and so is no error."""
+    if folder is None:
+        return None
+    if not isinstance(folder, str | os.PathLike) or folder == "":
+        raise ValueError(f"index_cache must be a folder, not {folder!r}")
+    path = Path(folder).expanduser().absolute()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except FileExistsError:
+        raise ValueError(f"index_cache must be a folder, and {path} is not one") from None
+    except OSError as error:
+        warnings.warn(
+            f"index_cache {path} cannot be made ({error.strerror}); nothing is shared", stacklevel=3
+        )
+    return str(path)
+
+
+class Engine:
+    """Runs until it is closed or collected, or the interpreter exits."""
+
+    def __init__(
+        self,
+        recipe: _native.Recipe,
+        workers: int,
+        spare_buffers: int,
+        index_bytes: int,
+        index_cache: str | None,
+    ) -> None:
+        self.pool: _native.Pool = _Pool(recipe, workers, spare_buffers, index_bytes)
+        if index_cache is not None:
+            self.pool.share_indexes(os.fsencode(index_cache))
+        self._process = os.getpid()
+        # The threads are daemons, or Python would wait for them before it calls `_stop_all`.
+        threads = _running[self.pool] = []
+        weakref.finalize(self, _stop, self.pool).atexit = False
+        for worker in range(workers):
+            thread = threading.Thread(
+                target=self.pool.serve_fallback,
+                args=(worker, partial(FORK_GATE.call, decode)),
+                name="headrace-pillow",
+                daemon=True,
+            )
+            thread.start()
+            threads.append(thread)
+        _end_daemon_at_exit()
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this is a forked child's copy, which has no threads."""
+        return self._process != os.getpid()
+
+    def counters(self) -> dict[str, int]:
+        return self.pool.counters()
+
+    def close(self) -> None:
+        _stop(self.pool)
+
+
+class _Pool(_native.Pool):
+    def collect(self, batch: _native.Batch, /) -> Any:
+        result = super().collect(batch)
+        if result is None:
+            _end_daemon_at_exit()
+        return result
+
+
+def _stop(pool: _native.Pool) -> None:
+    pool.close()
+    threads = _running.get(pool, [])
+    # The garbage collector may call this on one of those threads, holding a lock that the others want.
+    if threading.current_thread() not in threads:
+        for thread in threads:
+            thread.join()
+    _running.pop(pool, None)
+
+
+@atexit.register
+def _stop_all() -> None:
+    """Python would otherwise end a Pillow thread in the middle of native code."""
+    global _exiting
+    _exiting = True
+    for pool in _running.copy():
+        _stop(pool)
+
+
+def _end_daemon_at_exit() -> None:
+    """Quietly, since a traceback that exit cuts short leaves stderr locked, and that aborts the process."""
+    if _exiting and threading.current_thread().daemon:
+        raise SystemExit

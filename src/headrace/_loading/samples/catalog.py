@@ -1,0 +1,58 @@
+"""All that is known of a source's samples, as columns. `Samples` is a choice of its rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from headrace._loading.errors import SampleError
+from headrace._loading.paths.names import Medium
+from headrace._loading.samples.columns import Column, Rows
+from headrace._loading.samples.labels import Labels
+
+
+class Images(Protocol):
+    """The column that says where each image or video is. `fetch` has a reader for each kind."""
+
+    def __len__(self) -> int: ...
+
+    @property
+    def members(self) -> Sequence[str]:
+        """The fields that are read along with an image: files beside it, or columns that stream."""
+
+    def keys(self, rows: Rows) -> list[str]: ...
+
+    def place(self, row: int) -> tuple[str, str | None]:
+        """The path and member that an error names."""
+
+    def fingerprint(self, rows: Rows, labels: NDArray[Any] | None) -> str:
+        """Tells these samples from others in a loader's state. It stays the same when the data is moved.
+
+        `labels` are those of `rows`, if they are in memory.
+        """
+
+
+class PassedOver(NamedTuple):
+    """Files of one kind that are no samples."""
+
+    what: str
+    """Follows the count, as in "3 images beside the class folders"."""
+    number: int
+    example: str
+    are_pictures: bool
+    """Whether the user is warned, since they might have been meant as samples."""
+
+
+@dataclass(frozen=True)
+class Catalog:
+    images: Images
+    medium: Medium
+    place: str
+    """What a message calls the source."""
+    labels: Labels = field(default_factory=Labels)
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    """A table's columns that are in memory, by their own names."""
+    problems: Sequence[SampleError] = ()
+    """Bad samples and damage that were found while scanning. They have no rows."""
+    passed_over: Sequence[PassedOver] = ()

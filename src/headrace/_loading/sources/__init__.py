@@ -1,1 +1,0 @@
-"""Where samples come from. `opening.py` picks the kind of source."""
