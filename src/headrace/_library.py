@@ -131,6 +131,7 @@ def compare(
     Args:
         threshold: The smallest change that matters, such as "5%", ["5%", "sort=10%"] or {"sort": "10%"}.
         metric: A measurement or metric to compare instead of the times, such as "memory".
+            "NAME:higher" or "NAME:lower" also says which is better.
         benchmark: Only benchmarks with this name or pattern, or with one of several.
         axes: Only cases with, for each of these axes, the value or one of the list of values.
         verdict: Keep only the rows with this verdict, or one of several. `passed` still counts all.

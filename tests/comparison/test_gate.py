@@ -167,6 +167,25 @@ def test_pytest_benchmarks_tests_are_known_by_their_names(gate):
     assert [gate(old, document(seconds, moved))[0] for seconds in (1, 10)] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    ("metric", "statuses"),
+    [("hits", [3, 3, 0, 1]), ("hits:higher", [1, 3, 0, 0]), ("hit:lower", [0, 0, 0, 1])],
+)
+def test_a_counter_that_may_be_better_high_or_low_passes_only_once_that_is_said(gate, metric, statuses):
+    def document(hits):
+        return {"context": {}, "benchmarks": [{"name": "cache", "real_time": 1, "hits": hits}]}
+
+    found = [gate(document(100), document(hits), "--metric", metric) for hits in (10, 75, 100, 1000)]
+    assert [status for status, _ in found] == statuses
+    assert ("--metric hits:higher" in found[0][1]) == (metric == "hits")
+
+
+@pytest.mark.parametrize(("unit", "status"), [("ms", 0), ("MiB", 0), ("B", 0), ("fps", 3), ("%", 3)])
+def test_less_time_or_memory_is_known_to_be_better(make, gate, unit, status):
+    old, new = (make.run(make.case(metrics={"m": Metric(value=value, unit=unit)})) for value in (8, 4))
+    assert gate(old, new, "--metric", "m")[0] == status
+
+
 def test_a_counter_that_is_named_as_a_rate_is_worse_when_it_falls(gate):
     def document(flops):
         return {"context": {}, "benchmarks": [{"name": "gemm", "real_time": 1, "GFLOPS": flops}]}

@@ -28,6 +28,7 @@ class CompareOptions:
             Exit with 3 if a case looks much slower or is missing, or if a run is unfinished.
         allow_undecided: With --fail-if-slower, exit with 0 in place of 3.
         metric: Compare this measurement or metric, such as memory, instead of the times.
+            NAME:higher or NAME:lower also says which is better.
         benchmark: Only benchmarks with this name or pattern. May be repeated.
         verdict: Show only rows that are faster, slower, same or inconclusive. The gate still sees all.
         ignore_devices: Compare runs from different CPUs or GPUs.

@@ -50,7 +50,7 @@ class SequentialJudge:
             margin, suspect_from = pair.threshold * abs(pair.old.value), _SUSPECT * abs(pair.old.value)
         middle, rank = median(changes), ranks(self._most_pairs, self._rows)[len(changes)]
         low, high = (changes[rank - 1], changes[-rank]) if rank else (-math.inf, math.inf)
-        cost = (-middle, -high, -low) if pair.is_rate else (middle, low, high)
+        cost = (-middle, -high, -low) if pair.higher_is_better else (middle, low, high)
         verdict = read_interval(*cost, margin)
         suspect = verdict == "inconclusive" and (not rank or cost[0] > max(margin, suspect_from))
         advice = self._advice(len(changes), middle, low, high, margin) if verdict == "inconclusive" else None
@@ -67,7 +67,7 @@ class SequentialJudge:
         """A slowdown of some trials leaves the median alone. Bursts of load hit both sides equally often."""
         far = math.log(max(MUCH_SLOWER, 1 + pair.threshold))
         rises, falls = sum(c > far for c in changes), sum(c < -far for c in changes)
-        worse, better = (falls, rises) if pair.is_rate else (rises, falls)
+        worse, better = (falls, rises) if pair.higher_is_better else (rises, falls)
         tosses = worse + better
         if sum(math.comb(tosses, k) for k in range(better + 1)) / 2**tosses > RISK / self._rows:
             return None

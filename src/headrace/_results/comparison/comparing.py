@@ -11,6 +11,7 @@ from headrace._results.comparison.matching import Matching, match
 from headrace._results.comparison.pair import Judgement, Pair, Ruling, Side
 from headrace._results.comparison.quantities import resolve_metric
 from headrace._results.comparison.result import Comparison, Row, summarise
+from headrace._results.comparison.suspicion import doubting_direction
 from headrace._results.errors import InputError
 from headrace._results.run import Run
 from headrace._results.statistics import standard_deviation
@@ -36,7 +37,10 @@ def conclude(
 ) -> Comparison:
     """`ruling` covers the pairs of all the matchings, in order. `gaps` say what evidence the runs lack."""
     pairs = [(pair, matching.file) for matching in matchings for pair in matching.pairs]
-    rows = [_row(pair, found, file) for (pair, file), found in zip(pairs, ruling.judgements, strict=True)]
+    rows = [
+        _row(pair, doubting_direction(pair, found), file)
+        for (pair, file), found in zip(pairs, ruling.judgements, strict=True)
+    ]
     notes = [
         f"{about(matching.file)}The devices differ: {'; '.join(differing)}."
         for matching in matchings

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any, get_args
 
 from headrace._results.case import Case
-from headrace._results.comparison.pair import Verdict
+from headrace._results.comparison.pair import Better, Verdict
 from headrace._results.errors import InputError
 
 DEFAULT_THRESHOLD = 0.05
@@ -28,6 +28,8 @@ class Criteria:
     ignore_devices: bool = False
     allow_undecided: bool = False
     """Whether a gate that cannot decide passes."""
+    better: Better | None = None
+    """Which way `metric` improves, where the user has said."""
 
     def threshold_for(self, benchmark: str) -> float:
         for pattern, threshold in reversed(self.thresholds.items()):
@@ -84,8 +86,9 @@ def parse_criteria(
     shown = frozenset(verdict for text in verdicts for verdict in text.split(","))
     if unknown := shown - set(get_args(Verdict)):
         raise InputError(f"--verdict: got {min(unknown)!r}, expected {', '.join(get_args(Verdict))}")
+    metric, better = _with_direction(metric)
     return Criteria(
-        general, by_name, tuple(benchmarks), values, shown, metric, ignore_devices, allow_undecided
+        general, by_name, tuple(benchmarks), values, shown, metric, ignore_devices, allow_undecided, better
     )
 
 
@@ -93,6 +96,14 @@ def some(names: Iterable[str], most: int = 12) -> str:
     """The first few of `names`, for a message."""
     distinct = list(dict.fromkeys(names))
     return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" * (len(distinct) > most))
+
+
+def _with_direction(metric: str | None) -> tuple[str | None, Better | None]:
+    """From text such as "hit_rate:higher"."""
+    for better in get_args(Better):
+        if metric and metric.endswith(f":{better}"):
+            return metric.removesuffix(f":{better}"), better
+    return metric, None
 
 
 def _fraction(percentage: str, given: str) -> float:

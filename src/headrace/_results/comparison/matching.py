@@ -67,8 +67,10 @@ def _pair_up(old: Case, new: Case, criteria: Criteria, headline_only: bool, into
             if was.summary and now.summary:
                 was, now = without_outliers(name, (old, was), (new, now))
             share = cpu_share(old, name)
+            timed = per is not None
+            better = None if timed else criteria.better
             into.pairs.append(
-                Pair(benchmark, params, name, unit, per is not None, was, now, threshold, per, share)
+                Pair(benchmark, params, name, unit, timed, was, now, threshold, per, share, better)
             )
             continue
         reason = f"only the {'old' if was else 'new'} run has this" + (f", per {per}" if per else "")

@@ -1,5 +1,6 @@
 """What a decision rule is given, and what it answers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -7,6 +8,9 @@ from typing import Any, Literal
 from headrace._results.trial import Summary
 
 Verdict = Literal["faster", "slower", "same", "inconclusive"]
+Better = Literal["higher", "lower"]
+
+_COST_UNIT = re.compile(r"[nuµm]?s|([kKMGT]i?)?B")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +47,17 @@ class Pair:
     """What a time is for, such as a call or an image."""
     cpu_share: float = 1.0
     """How much of the old time the CPU was at work, and so how much of it follows the CPU's speed."""
+    better: Better | None = None
+    """Which way the user has said that a metric improves."""
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.better == "higher" if self.better else self.is_rate
+
+    @property
+    def has_known_direction(self) -> bool:
+        """Time and memory are costs and a rate is a gain, but a plain number may count hits or misses."""
+        return bool(self.better or self.is_rate or _COST_UNIT.fullmatch(self.unit))
 
     @property
     def is_rate(self) -> bool:
@@ -56,7 +71,7 @@ class Pair:
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    """New over old. `slower` is the worse direction: a rise, or the fall of a rate."""
+    """New over old. `slower` is the worse direction: a rise, unless higher is better."""
 
     ratio: float | None
     low: float | None

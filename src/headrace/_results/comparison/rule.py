@@ -54,7 +54,7 @@ def judge(pairs: Sequence[Pair], drifts: Sequence[float]) -> Ruling:
             continue
         excused = 1 + pair.cpu_share * (drift - 1) if pair.follows_machine else 1.0
         found = _judgement(cost, both, Allowances(_CLAIM_TAIL / len(pairs), floor, excused), swing)
-        judgements.append(_for_a_rate(found, pair) if pair.is_rate else found)
+        judgements.append(_for_a_gain(found, pair) if pair.higher_is_better else found)
     used = {judgement.rule for judgement in judgements}
     return Ruling(judgements, [note for rule, note in _NOTES.items() if rule in used])
 
@@ -64,14 +64,14 @@ def _has_ratio(pair: Pair) -> bool:
 
 
 def _as_cost(pair: Pair) -> Pair:
-    """A rate turned over, so that more is worse in everything that is judged."""
-    if not pair.is_rate or not _has_ratio(pair):
+    """A gain, such as a rate, turned over, so that more is worse in everything that is judged."""
+    if not pair.higher_is_better or not _has_ratio(pair):
         return pair
     old, new = (Side(1 / side.value, [1 / f for f in side.figures]) for side in (pair.old, pair.new))
     return replace(pair, old=old, new=new)
 
 
-def _for_a_rate(found: Judgement, pair: Pair) -> Judgement:
+def _for_a_gain(found: Judgement, pair: Pair) -> Judgement:
     low, high = found.high and 1 / found.high, found.low and 1 / found.low
     return replace(found, ratio=pair.new.value / pair.old.value, low=low, high=high)
 
@@ -148,7 +148,7 @@ def _by_range(pair: Pair) -> Judgement:
     old, new = pair.old.figures, pair.new.figures
     if len({*old, *new}) == 1:
         return Judgement(1.0, None, None, "same", "range")
-    worsening = (pair.new.value - pair.old.value) * (-1 if pair.is_rate else 1)
+    worsening = (pair.new.value - pair.old.value) * (-1 if pair.higher_is_better else 1)
     if max(old) < min(new) or max(new) < min(old):
         return Judgement(None, None, None, "slower" if worsening > 0 else "faster", "range")
     advice = "A metric that reaches zero has no ratio; it is settled only when the runs' ranges part."

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import median
 
-from headrace._results.comparison.pair import Pair, Side
+from headrace._results.comparison.pair import Judgement, Pair, Side
 
 MUCH_SLOWER = 1.25
 _WIDEST_SWING = 2.0  # Rows that are noisier than this by their nature say nothing about the machine.
@@ -38,6 +39,21 @@ def has_slow_tail(pair: Pair) -> bool:
         return False
     error = math.hypot(*((side.stddev or 0.0) / math.sqrt(side.count or 1) for side in (old, new)))
     return new.mean - old.mean * max(1.0, pair.new.value / pair.old.value) > _STANDARD_ERRORS * error
+
+
+def doubting_direction(pair: Pair, found: Judgement) -> Judgement:
+    """A metric's fall is no reason to pass while nobody has said that less of it is better."""
+    if pair.has_known_direction:
+        return found
+    is_far_lower = pair.old.value - pair.new.value > abs(pair.old.value) * (1 - 1 / _limit(pair))
+    if found.verdict == "faster" or (found.verdict == "inconclusive" and is_far_lower):
+        name = pair.measurement
+        advice = (
+            "It fell, and its unit does not say whether that is good; "
+            f"say which is better with --metric {name}:higher or --metric {name}:lower."
+        )
+        return replace(found, advice=advice, suspect=True)
+    return found
 
 
 def _limit(pair: Pair) -> float:
