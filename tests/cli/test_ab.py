@@ -24,7 +24,7 @@ def work(state, n: int = hr.workload(1)):
     state.metric("cost", shop.COST * n)
 """
 CHILD = "int(subprocess.check_output([sys.executable, '-Pc', 'import shop; print(shop.COST)']))"
-COST = ("--max-pairs", "8", "--metric", "cost", "--format", "json")
+COST = ("--max-pairs", "8", "--metric", "cost:lower", "--format", "json")
 # As scikit-build-core and meson-python install one: ahead of the path.
 EDITABLE_HOOK = """
 import importlib.machinery, sys
@@ -122,6 +122,34 @@ def test_an_editable_install_of_the_users_tree_reaches_only_its_own_side(repo, i
     python = environment(repo.path / ".venv", **files)
     found = repo.ab("bench.py", "--old", "main", "--old-python", python, "--new-python", python, *COST)
     assert costs(found) == [(1, 5, "slower")]
+
+
+def test_a_change_that_an_installed_copy_hides_does_not_pass_and_the_remedy_finds_it(repo):
+    source = {"shop/__init__.py": "from shop.core import COST", "shop/core.py": "COST = 1"}
+    repo.commit({"bench.py": BENCH} | {f"python/{name}": text for name, text in source.items()})
+    write(repo.path, {"python/shop/core.py": "COST = 2"})
+    python = environment(repo.base / "env", **source)
+    words = ("bench.py", "--old", "main", "--old-python", python, "--new-python", python, "--fail-if-slower")
+    [doubt] = repo.ab(*words, *COST, status=3)["undecided"]
+    assert "copy of python/shop/core.py" in doubt
+    assert "the folder python on PYTHONPATH" in doubt
+    found = repo.ab(*words, *COST, "--env", "PYTHONPATH=python", status=1)
+    assert (costs(found), found["undecided"]) == ([(1, 2, "slower")], [])
+
+
+def test_the_fall_of_a_metric_that_is_better_high_trips_the_gate(repo):
+    repo.commit({"bench.py": BENCH, "shop.py": "COST = 2"})
+    write(repo.path, {"shop.py": "COST = 1"})
+    words = ("--max-pairs", "8", "--metric", "cost:higher", "--format", "json", "--fail-if-slower")
+    assert costs(repo.ab("bench.py", "--old", "main", *words, status=1)) == [(2, 1, "slower")]
+
+
+def test_an_installed_copy_of_a_src_layout_hides_nothing(repo):
+    repo.commit({"bench.py": BENCH, "src/shop.py": "COST = 1"})
+    write(repo.path, {"src/shop.py": "COST = 2"})
+    python = environment(repo.base / "env", **{"shop.py": "COST = 99"})
+    found = repo.ab("bench.py", "--old", "main", "--old-python", python, "--new-python", python, *COST)
+    assert (costs(found), found["undecided"]) == ([(1, 2, "slower")], [])
 
 
 def test_a_module_beside_a_shared_file_does_not_hide_the_sides_own(headrace):

@@ -18,6 +18,7 @@ from headrace._cli.options import Axis, Env, Preset, Timeout, Words
 from headrace._cli.recording import command_line
 from headrace._cli.run import exit_status
 from headrace._harness.ab.contest import check_limit, hold_contest
+from headrace._harness.ab.installed import changes_behind_an_install
 from headrace._harness.ab.planning import plan_sides
 from headrace._harness.ab.record import Record
 from headrace._harness.ab.sameness import unbuilt_changes
@@ -109,7 +110,7 @@ def ab(
     ):
         with _progress(ProgressBar([], sys.stderr, verbose=verbose)) as bar:
             sweeps, shared = plan_sides(sides, trees, request, SUITES, workers, bar, command_line())
-        gaps = list(unbuilt_changes(sides, trees))
+        gaps = [*unbuilt_changes(sides, trees), *changes_behind_an_install(sides, trees, label, workers.env)]
         runs = {side.name: sweep.run for side, sweep in zip(sides, sweeps, strict=True)}
         labels = {side: tree.label for side, tree in trees.sides.items()}
         cases = [case for sweep in sweeps for case in sweep.run.cases]

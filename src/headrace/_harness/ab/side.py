@@ -54,7 +54,7 @@ def guarding_shared_packages(side: Side, sides: Sequence[Side], trees: Trees) ->
     if not side.setup or is_yet_to_be_set_up:
         yield
         return
-    python = _interpreter(other, trees) or Path(sys.executable)
+    python = interpreter(other, trees) or Path(sys.executable)
     before = _installed(python)
     yield
     if replaced := sorted(before.items() - _installed(python).items()):
@@ -96,13 +96,8 @@ def copies(place: str, trees: Trees) -> dict[str, Path]:
 
 def own_options(side: Side, trees: Trees, options: WorkerOptions) -> WorkerOptions:
     """Workers that start in the side's folder, with its interpreter, and import its code."""
-    tree, python, env = trees.sides[side.name], _interpreter(side, trees), dict(options.env)
-    folders = [
-        str(folder)
-        for base in dict.fromkeys([tree.folder, tree.root])
-        for folder in (base / "src", base)
-        if folder.is_dir() and not (folder.name == "src" and (folder / "__init__.py").exists())
-    ]
+    tree, python, env = trees.sides[side.name], interpreter(side, trees), dict(options.env)
+    folders = list(map(str, import_folders(side, trees)))
     # What a set-up command installed in the side's environment has compiled parts that the source lacks.
     installed = bool(side.setup and python and python.is_relative_to(tree.root))
     env[own_tree.VARIABLE] = json.dumps(
@@ -119,7 +114,18 @@ def own_options(side: Side, trees: Trees, options: WorkerOptions) -> WorkerOptio
     return replace(options, env=env, python=str(python) if python else None, folder=str(tree.folder))
 
 
-def _interpreter(side: Side, trees: Trees) -> Path | None:
+def import_folders(side: Side, trees: Trees) -> list[Path]:
+    """The folders of its tree from which a side imports, with no help from an install or `PYTHONPATH`."""
+    tree = trees.sides[side.name]
+    return [
+        folder
+        for base in dict.fromkeys([tree.folder, tree.root])
+        for folder in (base / "src", base)
+        if folder.is_dir() and not (folder.name == "src" and (folder / "__init__.py").exists())
+    ]
+
+
+def interpreter(side: Side, trees: Trees) -> Path | None:
     """Links are not followed, since a virtual environment's interpreter is one."""
     if side.python is None:
         return None
