@@ -21,6 +21,9 @@ class Images(Protocol):
     def members(self) -> Sequence[str]:
         """The fields that are read along with an image: files beside it, or columns that stream."""
 
+    def member_named(self, name: str) -> str | None:
+        """The member that a field of that name means, whatever its letter case."""
+
     def keys(self, rows: Rows) -> list[str]: ...
 
     def place(self, row: int) -> tuple[str, str | None]:
@@ -29,7 +32,7 @@ class Images(Protocol):
     def fingerprint(self, rows: Rows, labels: NDArray[Any] | None) -> str:
         """Tells these samples from others in a loader's state. It stays the same when the data is moved.
 
-        `labels` are those of `rows`, if they are in memory.
+        `labels` are those of `rows` that the source itself states.
         """
 
 
@@ -53,6 +56,8 @@ class Catalog:
     labels: Labels = field(default_factory=Labels)
     columns: Mapping[str, Column] = field(default_factory=dict)
     """A table's columns that are in memory, by their own names."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The argument `columns`: by field, the column or member that has another name."""
     problems: Sequence[SampleError] = ()
     """Bad samples and damage that were found while scanning. They have no rows."""
     passed_over: Sequence[PassedOver] = ()

@@ -78,6 +78,10 @@ class FileList:
     def __len__(self) -> int:
         return len(self.container_of)
 
+    def take(self, rows: Rows) -> "FileList":
+        names = Names.of(self.names.take(rows))
+        return FileList(self.containers, self.container_of[rows], names, self.extents[rows])
+
     def sizes(self, rows: Rows) -> NDArray[np.int64]:
         """0 where the listing does not tell, as in a folder."""
         return self.extents[rows, 1] if self.extents.shape[1] else np.zeros(len(rows), np.int64)

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._loading.samples.columns import Column
-
 NO_LABEL = -1
 """What a batch holds when no sample has a label. It never stands among real ones."""
 
 
 @dataclass(frozen=True)
 class Labels:
-    values: Column | None = None
+    values: NDArray[Any] | None = None
     """None if the source has no labels."""
     origin: str = ""
     """Where they come from, such as "the class folders"."""
@@ -55,10 +53,7 @@ class Labels:
         pinned = () if isinstance(classes, str | set | frozenset) else tuple(map(str, classes))
         if not pinned or len(set(pinned)) < len(pinned):
             raise ValueError(f"classes must be a list of distinct names, not {classes!r}")
-        if self.values is None:
-            return replace(self, classes=pinned)
-        values = self.all_values()
-        if values.ndim > 1:
+        if (values := self.values) is None or values.ndim > 1:
             return replace(self, classes=pinned)
         if values.dtype.kind not in "iub":
             raise ValueError(f"classes is for labels that are classes, and these are {values.dtype}")
@@ -74,12 +69,6 @@ class Labels:
             raise ValueError(f"samples have the class {unknown[0]!r}, which is not in classes; add it")
         numbers = np.array([*(number_of.get(name, NO_LABEL) for name in self.classes), NO_LABEL], np.int64)
         return replace(self, values=numbers[np.where(is_present, values, NO_LABEL)], classes=pinned)
-
-    def all_values(self) -> NDArray[Any]:
-        assert self.values is not None
-        if isinstance(self.values, np.ndarray):
-            return self.values
-        return np.asarray(self.values.take(np.arange(len(self.values))))
 
 
 def _as_array(labels: Any) -> NDArray[Any]:
