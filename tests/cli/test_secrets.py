@@ -142,7 +142,7 @@ def test_a_setting_that_is_named_as_a_secret_is_hidden(headrace):
         "--spec",
         '{"db": {"api_key": "KEYED"}}',
         "--dsn",
-        "host=a password=INLINE",
+        "host=a password=INLINE;Pwd=ODBCPW;SharedAccessSignature=sv=1&sig=SIGNED",
         "--pad-token",
         "PAD",
     ]
@@ -151,9 +151,12 @@ def test_a_setting_that_is_named_as_a_secret_is_hidden(headrace):
         headrace("list", "bench.py"),
     ]
     [case] = hr.load(headrace.folder / "run.json").cases
-    assert case.notes == ["7 *** {'db': {'api_key': '***'}} host=a password=*** PAD"]
+    dsn = "host=a password=***;Pwd=***;SharedAccessSignature=sv=1&sig=***"
+    assert case.notes == [f"7 *** {{'db': {{'api_key': '***'}}}} {dsn} PAD"]
     texts = "".join(done.stdout + done.stderr for done in said) + (headrace.folder / "run.json").read_text()
-    assert not [word for word in ("DEFAULTPW", "FLAGGED", "KEYED", "INLINE") if word in texts]
+    assert not [
+        word for word in ("DEFAULTPW", "FLAGGED", "KEYED", "INLINE", "ODBCPW", "SIGNED") if word in texts
+    ]
 
 
 def test_a_stored_file_that_holds_secrets_is_shown_without_them(headrace):

@@ -28,7 +28,10 @@ _SETTING = (
     r"|(?:api|access|account|secret)[_-]?key|(?:api|access|auth|session)[_-]?token)"
 )
 _SECRET_SETTING = re.compile(rf"{_SETTING}$", re.I)
-_SECRET_ASSIGNMENT = re.compile(rf"""{_SETTING}(?:=|": *)(?:"([^"]+)"|'([^']+)'|([^\s;&"']+))""", re.I)
+_IN_CONNECTION_STRINGS = r"\bpwd|\bsig"  # ODBC's password, and Azure's signature.
+_SECRET_ASSIGNMENT = re.compile(
+    rf"""(?:{_SETTING}|{_IN_CONNECTION_STRINGS})(?:=|": *)(?:"([^"]+)"|'([^']+)'|([^\s;&"']+))""", re.I
+)
 _SWITCH = re.compile(r".{0,2}|true|false|yes|off|none|null|auto", re.I)
 _SHORT_OR_SMALL = re.compile(r".{3}|[-+]?\d{1,5}(\.\d+)?")
 
