@@ -12,10 +12,12 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(
   _native NOMINSIZE
   native/bindings/apply.cpp
+  native/bindings/files.cpp
   native/bindings/geometry.cpp
   native/bindings/cells.cpp
   native/bindings/jpeg.cpp
   native/bindings/loading.cpp
+  native/bindings/location.cpp
   native/bindings/members.cpp
   native/bindings/order.cpp
   native/bindings/png.cpp

@@ -38,11 +38,13 @@ endfunction()
 # All that reads untrusted bytes. It stands apart so that the fuzzers need nothing else.
 add_library(
   parsers STATIC
+  deflate/crc32.cpp
+  deflate/inflate.cpp
+  fetch/reader.cpp
   jpeg/decoder.cpp
   jpeg/frame.cpp
   jpeg/huffman.cpp
   jpeg/orientation.cpp
-  png/inflate.cpp
   png/pixels.cpp
   pool/fingerprint.cpp
   pool/index_cache.cpp

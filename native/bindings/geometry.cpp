@@ -12,37 +12,22 @@
 #include <stdexcept>
 
 #include "bindings/loading.h"
+#include "bindings/location.h"
 #include "bindings/without_gil.h"
+#include "fetch/reader.h"
 #include "image/plan.h"
 #include "jpeg/decoder.h"
 #include "jpeg/orientation.h"
 #include "pool/fingerprint.h"
-#include "system/files.h"
 
 namespace nb = nanobind;
 
 namespace headrace::bindings {
 namespace {
 
-using Place = std::pair<nb::bytes, std::optional<std::tuple<uint64_t, uint64_t, int64_t>>>;
 using Bytes = std::vector<uint8_t>;
 using AxisValues = std::tuple<int, int, int, int, int, bool>;
 using PassValues = std::tuple<AxisValues, AxisValues, image::Filter>;
-
-// Content is copied too, since kernels may read a little past the end.
-std::span<const uint8_t> read(nb::handle location, system::Scratch& memory) {
-  if (nb::bytes content; nb::try_cast(location, content)) {
-    const std::span<uint8_t> bytes = memory.take(content.size());
-    std::copy_n(static_cast<const uint8_t*>(content.data()), content.size(), bytes.data());
-    return bytes;
-  }
-  const auto [name, extent] = nb::cast<Place>(location);
-  const std::string path(name.c_str(), name.size());
-  std::optional<system::Member> member;
-  if (extent) member = system::Member{std::get<0>(*extent), std::get<1>(*extent), std::get<2>(*extent)};
-  const WithoutGil release;
-  return system::read_file(path, member, memory);
-}
 
 // Turns each EXIF segment into a comment, for decoders that cannot be told to ignore the orientation.
 void hide_exif(Bytes& file) {
@@ -59,8 +44,9 @@ nb::object sound_jpeg(nb::handle location, bool upright, uint64_t known) {
   auto copy = std::make_unique<Bytes>();
   uint64_t content = 0;
   try {
-    const std::span<const uint8_t> file = read(location, memory);
+    const fetch::Location place = location_of(location);
     const WithoutGil release;
+    const std::span<const uint8_t> file = fetch::Reader().read(place, memory);
     if (!(upright && jpeg::may_be_turned(file)) && decoder.open(file)) {
       content = pool::fingerprint(file);
       if ((known && content == known) || !decoder.build_index().empty())

@@ -7,6 +7,7 @@ namespace headrace::bindings {
 
 void bind_recipe(nanobind::module_& module);
 void bind_apply(nanobind::module_& module);
+void bind_files(nanobind::module_& module);
 void bind_pool(nanobind::module_& module);
 void bind_members(nanobind::module_& module);
 void bind_order(nanobind::module_& module);

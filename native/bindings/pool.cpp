@@ -13,6 +13,7 @@
 
 #include "bindings/loading.h"
 #include "bindings/loan.h"
+#include "bindings/location.h"
 #include "bindings/system_error.h"
 #include "bindings/without_gil.h"
 
@@ -24,30 +25,25 @@ namespace {
 using pool::Batch;
 using pool::Pool;
 
-using Place = std::pair<nb::bytes, std::optional<std::tuple<uint64_t, uint64_t, int64_t>>>;
+template <class T>
+using Numbers = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
 using Packed = nb::ndarray<const uint8_t, nb::shape<-1, -1, image::kChannels>, nb::c_contig, nb::device::cpu>;
 
 constexpr std::chrono::milliseconds kSignalCheckInterval{50};
 
-std::shared_ptr<Batch> submit(Pool& pool, const std::vector<uint64_t>& ids,
-                              const std::vector<nb::handle>& locations, uint64_t seed, uint64_t epoch,
-                              bool upright) {
+std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const Numbers<uint64_t>& keys,
+                              nb::handle sequence, uint64_t seed, uint64_t epoch, bool upright) {
   Loan::collect_returned();
+  const nb::tuple locations(sequence);  // Nobody can change this copy while the workers read from it.
+  if (indexes.size() != locations.size() || keys.size() != locations.size())
+    throw nb::value_error("each location needs an index and a key");
   std::vector<pool::Sample> samples;
-  for (size_t i = 0; i < ids.size(); ++i) {
-    pool::Sample& sample = samples.emplace_back(pool::Sample{ids[i], {}, {}, {}, {}, upright});
-    if (nb::bytes content; nb::try_cast(locations.at(i), content)) {
-      sample.content.emplace(content.c_str(), content.size());
-      sample.owner = Loan::of(content);
-      continue;
-    }
-    const auto [path, extent] = nb::cast<Place>(locations[i]);
-    sample.path.assign(path.c_str(), path.size());
-    if (!extent) continue;
-    sample.member = system::Member{std::get<0>(*extent), std::get<1>(*extent), std::get<2>(*extent)};
-  }
+  samples.reserve(locations.size());
+  for (size_t i = 0; i < locations.size(); ++i)
+    samples.push_back({static_cast<uint64_t>(indexes(i)), keys(i), location_of(locations[i]), upright});
+  auto owner = Loan::of(locations);
   const WithoutGil release;
-  return pool.submit(std::move(samples), seed, epoch);
+  return pool.submit(std::move(samples), std::move(owner), seed, epoch);
 }
 
 // False if the pool was closed first.
@@ -83,7 +79,7 @@ nb::object collect(const Pool& pool, Batch& batch) {
   nb::dict errors, other_sizes;
   for (size_t slot = 0; slot < batch.outcomes().size(); ++slot) {
     const auto& [size, error, system_error] = batch.outcomes()[slot];
-    if (system_error) raise_system_error(system_error, batch.sample(slot).path);
+    if (system_error) raise_system_error(system_error, std::string(batch.sample(slot).location.path));
     if (!error.empty()) {
       errors[nb::int_(slot)] = error;
     } else if (size != batch.image_size()) {

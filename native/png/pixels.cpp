@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "png/inflate.h"
+#include "deflate/inflate.h"
 #include "simd/sizes.h"
 #include "system/scratch.h"
 
@@ -87,11 +87,11 @@ void to_rgb(const uint8_t* row, size_t width, int channels, uint8_t* rgb) {
 }  // namespace
 
 bool decode(std::span<const uint8_t> stream, image::Size size, int channels, uint8_t* rgb) {
-  static_assert(simd::kSlack >= kInflateSlack);
+  static_assert(simd::kSlack >= deflate::kSlack);
   thread_local system::Scratch filtered_memory, row_memory;
   const size_t width = size.width, row_bytes = width * channels, stride = row_bytes + simd::kSlack;
   const std::span<uint8_t> filtered = filtered_memory.take((1 + row_bytes) * size.height);
-  if (!inflate(stream, filtered)) return false;
+  if (!deflate::inflate_zlib(stream, filtered)) return false;
 
   uint8_t *above = row_memory.take(2 * stride).data(), *row = above + stride;
   std::memset(above, 0, stride);

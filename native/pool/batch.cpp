@@ -2,8 +2,9 @@
 
 namespace headrace::pool {
 
-Batch::Batch(std::vector<Sample> samples, image::Random random)
+Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, image::Random random)
     : samples_(std::move(samples)),
+      owner_(std::move(owner)),
       random_(random),
       outcomes_(samples_.size()),
       unfinished_(samples_.size()) {}

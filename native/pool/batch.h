@@ -11,24 +11,20 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "fetch/location.h"
 #include "image/random.h"
 #include "image/recipe.h"
 #include "pool/buffers.h"
-#include "system/files.h"
 
 namespace headrace::pool {
 
 struct Sample {
-  uint64_t id;  // Its place in the data set, which keys its randomness and its seek index.
-  std::string path;
-  std::optional<system::Member> member;
-  // Set instead of those two, if the caller has read it. `owner` keeps it alive, and may end on any thread.
-  std::optional<std::string_view> content;
-  std::shared_ptr<const void> owner;
-  bool upright = false;  // Whether to turn it as its metadata says.
+  uint64_t index;  // Its place in the source, which keys its seek index.
+  uint64_t key;    // Keys its randomness.
+  fetch::Location location;
+  bool upright = false;
 };
 
 struct Outcome {
@@ -39,14 +35,15 @@ struct Outcome {
 
 class Batch {
  public:
-  Batch(std::vector<Sample> samples, image::Random random);
+  // `owner` keeps alive what the locations point to, and may end on any thread.
+  Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, image::Random random);
 
   // For workers.
 
   // The next slot that nobody has. Whoever gets it must `finish` it.
   std::optional<size_t> claim();
   const Sample& sample(size_t slot) const { return samples_[slot]; }
-  image::Random random(size_t slot) const { return random_.fork(samples_[slot].id); }
+  image::Random random(size_t slot) const { return random_.fork(samples_[slot].key); }
   // Where a slot's image goes. The first to ask sets the batch's image size; another size gets no memory.
   std::span<uint8_t> memory_for(size_t slot, image::Size size, const image::Recipe& recipe, Buffers& buffers);
   void finish(size_t slot, Outcome outcome);
@@ -65,6 +62,7 @@ class Batch {
 
  private:
   const std::vector<Sample> samples_;
+  const std::shared_ptr<const void> owner_;
   const image::Random random_;
   std::vector<Outcome> outcomes_;
   std::atomic<size_t> claimed_{0}, unfinished_;

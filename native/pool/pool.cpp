@@ -17,8 +17,10 @@ Pool::~Pool() {
   std::ignore = context_.release();
 }
 
-std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, uint64_t seed, uint64_t epoch) {
-  const auto batch = std::make_shared<Batch>(std::move(samples), image::Random(seed).fork(epoch));
+std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, std::shared_ptr<const void> owner,
+                                    uint64_t seed, uint64_t epoch) {
+  const auto batch =
+      std::make_shared<Batch>(std::move(samples), std::move(owner), image::Random(seed).fork(epoch));
   if (is_closed()) return batch;
   context_->indexes.note_epoch(epoch);
   const std::lock_guard lock(callers_);

@@ -19,8 +19,9 @@ class Pool {
   // Shares seek indexes with other pools through a folder. Call it before any `submit`.
   void share_indexes(const std::string& folder) { context_->indexes.share_through(folder); }
 
-  // Starts loading. `seed`, `epoch` and a sample's id decide its augmentation. Any thread may call it.
-  std::shared_ptr<Batch> submit(std::vector<Sample> samples, uint64_t seed, uint64_t epoch);
+  // Starts loading. `seed`, `epoch` and a sample's key decide its augmentation. Any thread may call it.
+  std::shared_ptr<Batch> submit(std::vector<Sample> samples, std::shared_ptr<const void> owner, uint64_t seed,
+                                uint64_t epoch);
 
   // Each worker needs one thread to call this. It returns on `close`.
   void serve_fallback(size_t worker, const FallbackDecoder& decode) {

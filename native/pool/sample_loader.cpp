@@ -9,7 +9,7 @@ namespace headrace::pool {
 std::optional<image::Size> SampleLoader::load(Batch& batch, size_t slot) {
   Stopwatch watch(counters_);
   const Sample& sample = batch.sample(slot);
-  file_ = read(sample);
+  file_ = reader_.read(sample.location, file_memory_);
   counters_[kBytesRead] += file_.size();
   watch.lap(kReadNs);
 
@@ -20,7 +20,7 @@ std::optional<image::Size> SampleLoader::load(Batch& batch, size_t slot) {
   const image::Box box = transformer_.plan(decoder_.size(), batch.random(slot));
   watch.lap(kTransformNs);
 
-  const IndexStore::Index index = index_for(sample.id);
+  const IndexStore::Index index = index_for(sample.index);
   const image::Planes pixels = index->empty() ? image::Planes{} : decoder_.decode(box, *index);
   watch.lap(kDecodeNs);
   if (index->empty()) return std::nullopt;
@@ -37,14 +37,6 @@ image::Size SampleLoader::load_pixels(Batch& batch, size_t slot, const image::Pl
   const image::Size written = write(batch, slot, pixels.from(box.x, box.y));
   watch.lap(kTransformNs);
   return written;
-}
-
-// Content is copied too, since kernels may read a little past the end.
-std::span<const uint8_t> SampleLoader::read(const Sample& sample) {
-  if (!sample.content) return system::read_file(sample.path, sample.member, file_memory_);
-  const std::span<uint8_t> bytes = file_memory_.take(sample.content->size());
-  std::copy(sample.content->begin(), sample.content->end(), reinterpret_cast<char*>(bytes.data()));
-  return bytes;
 }
 
 // Empty if the decoder declines the scan.

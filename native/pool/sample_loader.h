@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "fetch/reader.h"
 #include "image/transformer.h"
 #include "jpeg/decoder.h"
 #include "pool/batch.h"
@@ -36,13 +37,15 @@ class SampleLoader {
   // The same for an image that is already decoded.
   image::Size load_pixels(Batch& batch, size_t slot, const image::Planes& pixels, image::Size size);
 
+  void close_archive() { reader_.close(); }
+
  private:
-  std::span<const uint8_t> read(const Sample& sample);
   IndexStore::Index index_for(uint64_t sample);
   image::Size write(Batch& batch, size_t slot, const image::Planes& pixels);
 
   Context& context_;
   Counters& counters_;
+  fetch::Reader reader_;
   system::Scratch file_memory_;
   std::span<const uint8_t> file_;
   jpeg::Decoder decoder_;

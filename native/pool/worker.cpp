@@ -45,6 +45,7 @@ void Worker::run() {
       load(batch, *slot);
     } else {
       batch.reset();
+      loader_.close_archive();
     }
   }
 }

@@ -23,71 +23,42 @@ constexpr std::array kFaultsOfTheFile{EACCES, EISDIR, ELOOP, ENAMETOOLONG, ENOEN
   throw std::runtime_error(code.message());
 }
 
-void check_unchanged(const Member& member, int64_t modified_ns) {
-  if (member.modified_ns != modified_ns) throw std::runtime_error("the archive changed after it was listed");
+// One step of a hash. It is one to one in either argument.
+uint64_t mixed(uint64_t hash, uint64_t value) {
+  hash = (hash ^ value) * 0x9E3779B97F4A7C15;
+  return hash ^ hash >> 32;
 }
 
 }  // namespace
 
-class File {
- public:
-  // O_NONBLOCK, or a pipe that took a file's place would block for ever.
-  explicit File(const std::string& path)
-      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) throw_errno();
-  }
-  ~File() { close(descriptor_); }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-
-  // The whole file as a member of itself.
-  Member extent() const {
-    struct stat status;
-    if (fstat(descriptor_, &status) != 0) throw_errno();
-    if (!S_ISREG(status.st_mode)) throw std::runtime_error("not a regular file");
-    return {0, static_cast<uint64_t>(status.st_size),
-            status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
-  }
-
-  void read(uint64_t offset, std::span<uint8_t> into) const {
-    while (!into.empty()) {
-      const ssize_t count = pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset));
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) throw_errno();
-      if (count == 0) throw std::runtime_error("the file ends early");
-      into = into.subspan(count);
-      offset += count;
-    }
-  }
-
- private:
-  int descriptor_;
-};
-
-std::span<const uint8_t> read_file(const std::string& path, const std::optional<Member>& member,
-                                   Scratch& memory) {
-  const File file(path);
-  const Member whole = file.extent(), wanted = member.value_or(whole);
-  check_unchanged(wanted, whole.modified_ns);
-  if (wanted.size > kMaxSampleBytes) throw std::runtime_error("larger than the limit of 1 GiB");
-  const std::span<uint8_t> bytes = memory.take(wanted.size);
-  file.read(wanted.offset, bytes);
-  return bytes;
+FileStatus status_of(int descriptor) {
+  struct stat status;
+  if (fstat(descriptor, &status) != 0) throw_errno();
+  if (!S_ISREG(status.st_mode)) throw std::runtime_error("not a regular file");
+  uint64_t stamp = mixed(mixed(0, status.st_size), status.st_ino);
+  for (const timespec& time : {status.st_mtim, status.st_ctim})
+    stamp = mixed(mixed(stamp, time.tv_sec), time.tv_nsec);
+  return {static_cast<uint64_t>(status.st_size), stamp >> 1};
 }
 
-MemberReader::MemberReader() = default;
-MemberReader::~MemberReader() = default;
+File::File(const std::string& path) {
+  if (path.find('\0') != path.npos) throw std::runtime_error("its path holds a null byte");
+  // O_NONBLOCK, or a pipe that took a file's place would block for ever.
+  descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor_ < 0) throw_errno();
+}
 
-void MemberReader::read(std::string_view path, const Member& member, std::span<uint8_t> into) {
-  if (!file_ || path != path_) {
-    file_.reset();
-    path_ = path;
-    auto file = std::make_unique<File>(path_);
-    modified_ns_ = file->extent().modified_ns;
-    file_ = std::move(file);
+File::~File() { close(descriptor_); }
+
+void File::read(uint64_t offset, std::span<uint8_t> into) const {
+  while (!into.empty()) {
+    const ssize_t count = pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) throw_errno();
+    if (count == 0) throw std::runtime_error("the file ends early");
+    into = into.subspan(count);
+    offset += count;
   }
-  check_unchanged(member, modified_ns_);
-  file_->read(member.offset, into);
 }
 
 }  // namespace headrace::system

@@ -1,46 +1,34 @@
-// Reading a sample from a file.
+// An open file. Its functions throw std::runtime_error with the cause, which is a std::system_error if the
+// file is not to blame.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <span>
 #include <string>
-#include <string_view>
-
-#include "system/scratch.h"
 
 namespace headrace::system {
 
-inline constexpr uint64_t kMaxSampleBytes = uint64_t{1} << 30;
-
-// Where a member lies in an archive, as long as the archive was last modified at that time.
-struct Member {
-  uint64_t offset = 0, size = 0;
-  int64_t modified_ns = 0;
+struct FileStatus {
+  uint64_t size;
+  // 63 bits that change when the file is written or replaced, even if its modification time is kept.
+  uint64_t stamp;
 };
 
-// A whole regular file, or one member of it. Throws std::runtime_error with the cause,
-// which is a std::system_error if the file is not to blame.
-std::span<const uint8_t> read_file(const std::string& path, const std::optional<Member>& member,
-                                   Scratch& memory);
+// Throws unless it is a regular file.
+FileStatus status_of(int descriptor);
 
-class File;
-
-// Reads members into the caller's memory. It keeps the last archive open, and checks it only on opening.
-class MemberReader {
+class File {
  public:
-  MemberReader();
-  ~MemberReader();
+  explicit File(const std::string& path);
+  ~File();
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
 
-  // Throws as `read_file` does.
-  void read(std::string_view path, const Member& member, std::span<uint8_t> into);
+  FileStatus status() const { return status_of(descriptor_); }
+  void read(uint64_t offset, std::span<uint8_t> into) const;
 
  private:
-  std::string path_;
-  std::unique_ptr<File> file_;
-  int64_t modified_ns_ = 0;
+  int descriptor_;
 };
 
 }  // namespace headrace::system

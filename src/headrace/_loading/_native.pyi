@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 MAX_PIXELS: int
 
+_Location: TypeAlias = bytes | tuple[bytes, tuple[int, ...] | None]  # See `fetch/locations.py`.
+
 def isa() -> str:
     """The instruction set that a new pool uses. Raises ValueError for a bad HEADRACE_ISA."""
 
@@ -145,8 +147,9 @@ class Pool:
     def share_indexes(self, folder: bytes, /) -> None: ...
     def submit(
         self,
-        ids: Sequence[int],
-        locations: Sequence[bytes | tuple[bytes, tuple[int, ...] | None]],
+        indexes: NDArray[np.intp],
+        keys: NDArray[np.uint64],
+        locations: Sequence[_Location],
         seed: int,
         epoch: int,
         upright: bool,
@@ -174,10 +177,14 @@ class Pool:
     def counters(self) -> dict[str, int]: ...
     def close(self) -> None: ...
 
-def read_members(
-    archives: Sequence[tuple[bytes, int]], offsets: Sequence[int], sizes: Sequence[int], /
-) -> tuple[list[bytes], dict[int, str]]:
-    """Each archive is a path and its `st_mtime_ns`. A content that has a cause means nothing."""
+def file_stamp(descriptor: int, /) -> int:
+    """63 bits from a regular file's size, inode, mtime and ctime. Raises OSError for any other file."""
+
+def read_files(locations: Sequence[_Location], /) -> tuple[list[bytes], dict[int, str]]:
+    """Each content, and the cause for each place where that is b"" because it could not be read.
+
+    A failure of the machine, such as a shortage of memory or descriptors, is raised.
+    """
 
 def swap_at_random(held: NDArray[np.intp], items: NDArray[np.intp], key: int, /) -> None:
     """Swaps each item in turn with one that is held. SplitMix64 from the state `key` says which."""

@@ -1,5 +1,5 @@
 // A deflate stream, against zlib. The target adds the checksum, which a fuzzer would never guess.
-#include "png/inflate.h"
+#include "deflate/inflate.h"
 
 #include <zlib.h>
 
@@ -47,8 +47,8 @@ void fuzz_inflate(Input& input) {
   const Inflated reference = by_zlib(stream, 0, MAX_WBITS);
   if (reference.bytes.size() == kMostInflated) return;
   const size_t size = std::max(static_cast<int>(reference.bytes.size()) + surplus, 0);
-  Bytes out(size + png::kInflateSlack);
-  const bool accepted = png::inflate(stream, std::span(out).first(size));
+  Bytes out(size + deflate::kSlack);
+  const bool accepted = deflate::inflate_zlib(stream, std::span(out).first(size));
   out.resize(size);
   require(accepted == (reference.is_sound && size == reference.bytes.size()),
           "we accept just what zlib accepts");

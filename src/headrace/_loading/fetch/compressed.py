@@ -1,11 +1,11 @@
 """Reading samples from compressed shards, forwards and with one file open."""
 
-import os
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 
+from headrace._loading import _native
 from headrace._loading.errors import Content, Failure
 from headrace._loading.fetch.members import (
     MAX_BYTES,
@@ -86,7 +86,7 @@ def _read_extents(shard: Container, extents: list[_Extent]) -> Iterator[tuple[_E
     done = 0
     try:
         with open_without_blocking(shard.path) as file, decompressed(file, shard.compression) as stream:
-            if os.fstat(file.fileno()).st_mtime_ns != shard.modified_ns:
+            if _native.file_stamp(file.fileno()) != shard.modified_ns:
                 raise OSError("the archive changed after it was listed")
             for offset, size in extents:
                 stream.seek(offset)

@@ -22,7 +22,9 @@ def read_members(catalog: Catalog, field: str, samples: list[int]) -> tuple[list
     archives = [(each.path, each.modified_ns) for each in containers if each.modified_ns is not None]
     offsets, sizes = catalog.extents(field, samples)
     if len(archives) == len(samples) and min(sizes) >= 0 and max(sizes) <= MAX_BYTES:
-        return _native.read_members(archives, offsets, sizes)
+        return _native.read_files(
+            [(p, (o, n, s)) for (p, s), o, n in zip(archives, offsets, sizes, strict=True)]
+        )
     return separated([read_member(catalog, field, sample) for sample in samples])
 
 
@@ -33,7 +35,7 @@ def read_member(catalog: Catalog, field: str, sample: int) -> Content:
     offsets, sizes = catalog.extents(field, [sample])
     if not 0 <= sizes[0] <= MAX_BYTES:
         return unreadable(field, sizes[0])
-    contents, causes = _native.read_members([(container.path, container.modified_ns)], offsets, sizes)
+    contents, causes = _native.read_files([(container.path, (offsets[0], sizes[0], container.modified_ns))])
     return Failure(causes[0]) if causes else contents[0]
 
 

@@ -57,7 +57,7 @@ class NativeDecoder:
         return self.submit(fetched.draws, fetched.files)
 
     def submit(self, draws: Draws, files: list[Location]) -> Pending:
-        batch = self.engine.pool.submit(draws.key.tolist(), files, self.seed, self.epoch, self.upright)
+        batch = self.engine.pool.submit(draws.index, draws.key, files, self.seed, self.epoch, self.upright)
         return Pending(partial(self._collect, batch), batch.cancel)
 
     def _collect(self, batch: _native.Batch) -> Decoded:

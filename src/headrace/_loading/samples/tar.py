@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from headrace._loading import _native
 from headrace._loading.errors import SampleError
 from headrace._loading.paths.names import Medium, is_archive
 from headrace._loading.samples.builder import CatalogBuilder
@@ -26,7 +27,7 @@ def is_tar(path: Path, medium: Medium) -> bool:
 
 def add_tar(path: Path, builder: CatalogBuilder, report: Callable[[SampleError], None]) -> None:
     with path.open("rb") as file:
-        modified_ns = os.fstat(file.fileno()).st_mtime_ns
+        modified_ns = _native.file_stamp(file.fileno())
         head = file.peek(BLOCK)
         compression = compression_of(head, path)
         contents = read_contents(file, compression)

@@ -1,14 +1,15 @@
-"""A video's bytes as a file for FFmpeg, wherever they lie: alone, inside a tar or in memory."""
+"""A video's bytes as a file for FFmpeg, wherever they lie: alone, inside an archive or in memory."""
 
 import hashlib
 import os
-import stat
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from headrace._loading import _native
 from headrace._loading.fetch.locations import Location
-from headrace._loading.fetch.members import open_without_blocking
+
+_TAR_NUMBERS = 3  # Those that place a member. In a zip it takes more.
 
 
 class VideoFile:
@@ -74,19 +75,28 @@ class VideoFile:
 @contextmanager
 def opened(location: Location, abandoned: Callable[[], bool]) -> Iterator[VideoFile]:
     """A failed read is raised on leaving, in place of whatever FFmpeg made of it."""
+    if not isinstance(location, bytes) and len(location[1] or ()) > _TAR_NUMBERS:
+        [location], causes = _native.read_files([location])  # A zip's member has to be unpacked and checked.
+        if causes:
+            raise OSError(causes[0])
     with ExitStack() as stack:
         if isinstance(location, bytes):
-            digest = hashlib.sha256(location).digest()
-            file = VideoFile(lambda count, at: location[at : at + count], len(location), digest, abandoned)
+            content = location
+            file = VideoFile(
+                lambda count, at: content[at : at + count],
+                len(content),
+                hashlib.sha256(content).digest(),
+                abandoned,
+            )
         else:
-            descriptor = stack.enter_context(open_without_blocking(location[0])).fileno()
-            status = os.fstat(descriptor)
-            if not stat.S_ISREG(status.st_mode):
-                raise OSError("not a regular file")
-            start, size, modified_ns = location[1] or (0, status.st_size, status.st_mtime_ns)
-            if modified_ns != status.st_mtime_ns:
+            # Without blocking, which a pipe in the file's place would do for ever.
+            descriptor = os.open(location[0], os.O_RDONLY | os.O_NONBLOCK)
+            stack.callback(os.close, descriptor)
+            status, stamp = os.fstat(descriptor), _native.file_stamp(descriptor)
+            start, size, listed_stamp = location[1] or (0, status.st_size, stamp)
+            if listed_stamp != stamp:
                 raise OSError("the archive changed after it was listed")
-            identity = status.st_dev, status.st_ino, status.st_ctime_ns, start, size
+            identity = status.st_dev, stamp, start, size
             file = VideoFile(
                 lambda count, at: os.pread(descriptor, count, start + at), size, identity, abandoned
             )

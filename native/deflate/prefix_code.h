@@ -8,7 +8,7 @@
 #include <cstring>
 #include <span>
 
-namespace headrace::png {
+namespace headrace::deflate {
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -126,4 +126,4 @@ class PrefixCode {
   std::array<uint16_t, kMaxSymbols> sorted_;
 };
 
-}  // namespace headrace::png
+}  // namespace headrace::deflate

@@ -1,8 +1,8 @@
-#include "png/inflate.h"
+#include "deflate/inflate.h"
 
-#include "png/prefix_code.h"
+#include "deflate/prefix_code.h"
 
-namespace headrace::png {
+namespace headrace::deflate {
 namespace {
 
 constexpr unsigned kEndOfBlock = 256, kFirstLength = 257, kLiteralSymbols = 288, kDistanceSymbols = 32;
@@ -159,11 +159,7 @@ bool has_zlib_header(Bits& bits) {
          (header[0] << 8 | header[1]) % 31 == 0;
 }
 
-}  // namespace
-
-bool inflate(std::span<const uint8_t> stream, std::span<uint8_t> out) {
-  Bits bits(stream);
-  if (!has_zlib_header(bits)) return false;
+bool inflate_blocks(Bits& bits, std::span<uint8_t> out) {
   Codes codes;
   uint8_t* next = out.data();
   for (bool is_last = false; !is_last;) {
@@ -178,9 +174,22 @@ bool inflate(std::span<const uint8_t> stream, std::span<uint8_t> out) {
     }
     if (!next || bits.is_past_end()) return false;
   }
-  uint32_t checksum = 0;
-  for (const uint8_t byte : bits.take_bytes(4)) checksum = checksum << 8 | byte;
-  return !bits.is_past_end() && next == out.data() + out.size() && checksum == adler32(out);
+  return next == out.data() + out.size();
 }
 
-}  // namespace headrace::png
+}  // namespace
+
+bool inflate_raw(std::span<const uint8_t> stream, std::span<uint8_t> out) {
+  Bits bits(stream);
+  return inflate_blocks(bits, out);
+}
+
+bool inflate_zlib(std::span<const uint8_t> stream, std::span<uint8_t> out) {
+  Bits bits(stream);
+  if (!has_zlib_header(bits) || !inflate_blocks(bits, out)) return false;
+  uint32_t checksum = 0;
+  for (const uint8_t byte : bits.take_bytes(4)) checksum = checksum << 8 | byte;
+  return !bits.is_past_end() && checksum == adler32(out);
+}
+
+}  // namespace headrace::deflate

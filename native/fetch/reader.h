@@ -1,0 +1,38 @@
+// Reads whatever a Location names: bytes in memory, a whole file, or a member of a tar or a zip.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "fetch/location.h"
+#include "system/files.h"
+#include "system/scratch.h"
+
+namespace headrace::fetch {
+
+inline constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30;
+
+// One Reader serves one thread, and keeps the last archive open. It throws as a system::File does.
+class Reader {
+ public:
+  // The content, in `memory` and so with slack after it.
+  std::span<const uint8_t> read(const Location& location, system::Scratch& memory);
+
+  // The same in two steps, for a caller with memory of its own. `into` has the size that was given, and
+  // after it deflate::kSlack more bytes if the location is deflated.
+  size_t size_of(const Location& location);
+  void read_into(const Location& location, std::span<uint8_t> into);
+
+  void close() { archive_.reset(); }
+
+ private:
+  uint64_t open_archive(const Location& location);
+  void read_zip_member(const Member& member, std::span<uint8_t> into);
+
+  std::string archive_path_;
+  std::optional<system::File> archive_;
+  system::Scratch packed_memory_;
+};
+
+}  // namespace headrace::fetch
