@@ -73,7 +73,7 @@ def test_patterns_of_shards(numbered, compressed, monkeypatch):
 )
 def test_braces_expand_as_in_bash(pattern):
     assert (
-        expand_braces(pattern)
+        list(expand_braces(pattern))
         == subprocess.check_output(["bash", "-c", f"echo {pattern}"], text=True).split()
     )
 

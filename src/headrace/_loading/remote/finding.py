@@ -13,6 +13,7 @@ from typing import Any
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading.paths.names import is_hidden
 from headrace._loading.paths.patterns import expand_braces, is_literal
+from headrace._loading.remote.answers import Version
 from headrace._loading.remote.cache import Cache
 from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.remote.file import Address, RemoteFile, Resources
@@ -62,9 +63,17 @@ class Remote:
         return next(self._matches(Url.parse(url), lambda path: path.endswith(".json"), "manifest"))
 
     def find_all(self, urls: Sequence[str], wanted: Callable[[str], bool], what: str) -> list[RemoteFile]:
-        """A missing file is an error at once, unless there are too many to ask after each."""
         self.admit(urls)
-        files = [file for url in urls for file in self._matches(Url.parse(url), wanted, what)]
+        files: list[RemoteFile] = []
+        for file in (file for url in urls for file in self._matches(Url.parse(url), wanted, what)):
+            if not files and file.version is None:
+                file.look()  # Before braces spell out a million more.
+            files.append(file)
+        self.look_at(files)
+        return files
+
+    def look_at(self, files: Iterable[RemoteFile]) -> None:
+        """A missing file is an error at once, unless there are too many to ask after each."""
         unseen = [file for file in files if file.version is None]
         if unseen:
             unseen[0].look()
@@ -77,7 +86,15 @@ class Remote:
             finally:
                 for task in tasks:
                     threads.cancel(task)
-        return files
+
+    def objects_under(self, prefix: Url) -> dict[str, Version]:
+        """A bucket's objects in that folder, at any depth, by key."""
+        return self._server(prefix).list(prefix)
+
+    def version_of(self, url: Url) -> Version | None:
+        """None unless the bucket has an object of that key, with some content."""
+        server = self._server(url)
+        return server.persist(url, partial(server.head, url))
 
     def file(self, address: Address) -> RemoteFile:
         """Makes no request."""

@@ -5,19 +5,26 @@ from importlib import import_module
 from io import BufferedIOBase
 from typing import BinaryIO, cast
 
-from headrace._loading.samples.tar_headers import is_plain_tar
+ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
+HEAD_BYTES = 512
 
 # By their first bytes. A module is imported when it is needed, since a Python may be built without it.
 _MODULES = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
-_ZSTD_OR_ZIP = (b"\x28\xb5\x2f\xfd", b"PK\x03\x04")
+_ZSTD_START = b"\x28\xb5\x2f\xfd"
+
+
+def is_plain_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
 
 
 def compression_of(head: bytes, name: object) -> str | None:
     """Raises ValueError for another kind of archive."""
     if is_plain_tar(head):
         return None
-    if head.startswith(_ZSTD_OR_ZIP):
-        raise ValueError(f"{name}: a zip or Zstandard archive; unpack it to a folder or a tar")
+    if head.startswith(_ZSTD_START):
+        raise ValueError(f"{name}: a Zstandard archive; unpack it to a folder or a tar")
+    if head.startswith(ZIP_STARTS):
+        raise ValueError(f"{name}: a zip, and no tar; give it a name that ends in .zip")
     return next((module for magic, module in _MODULES.items() if head.startswith(magic)), None)
 
 

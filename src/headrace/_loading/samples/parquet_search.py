@@ -20,7 +20,9 @@ from headrace._loading.remote.read_ahead import fetchers
 from headrace._loading.remote.urls import Url
 from headrace._loading.samples.whole_files import LocalFile, WholeFile, find_files
 
-_START = b"PAR1\x15"  # With the first byte of a page or footer, since a CSV file may have a column PAR1.
+PARQUET_START = (
+    b"PAR1\x15"  # With the first byte of a page or footer, since a CSV file may have a column PAR1.
+)
 # The folder that marks each format, and what it holds.
 _FORMATS = {
     "Delta Lake": ("_delta_log", ""),
@@ -37,7 +39,7 @@ def holds_parquet(file: WholeFile) -> bool:
     if is_parquet(file.name):
         return True
     try:
-        return file.read(0, len(_START)) == _START
+        return file.read(0, len(PARQUET_START)) == PARQUET_START
     except RemoteError:
         raise
     except OSError as error:

@@ -20,6 +20,11 @@ class LocalFile:
     size: int
     modified_ns: int
 
+    @classmethod
+    def at(cls, path: str) -> "LocalFile":
+        status = Path(path).stat()
+        return cls(path, status.st_size, status.st_mtime_ns)
+
     def checked_path(self) -> Path:
         status = (path := Path(self.name)).stat()
         if (status.st_size, status.st_mtime_ns) != (self.size, self.modified_ns):
@@ -56,7 +61,7 @@ def find_files(
             files += (
                 f
                 for f in remote.find_all(list(run), wanted, what)
-                if not (is_table(f.key) and any(map(_is_log, f.key.split("/")[:-1])))
+                if not (is_table(f.key) and any(map(is_log, f.key.split("/")[:-1])))
             )
             continue
         for path in (Path(name).expanduser().absolute() for name in run):
@@ -100,7 +105,7 @@ def _is_entered(path: Path, wanted: Callable[[str], bool]) -> bool:
     if is_hidden(path.name):
         return False
     if path.is_dir():
-        return not _is_log(path.name) and not _loops(path)
+        return not is_log(path.name) and not _loops(path)
     return wanted(path.name) and (
         path.is_file() or is_parquet(path.name) or is_delimited(path.name) or is_archive(path.name)
     )
@@ -108,10 +113,10 @@ def _is_entered(path: Path, wanted: Callable[[str], bool]) -> bool:
 
 def _is_in_log(file: LocalFile, root: Path, pattern: str, is_table: Callable[[str], bool]) -> bool:
     folders = Path(file.name).relative_to(root).parts[:-1]
-    return is_table(file.name) and any(_is_log(folder) and folder not in pattern for folder in folders)
+    return is_table(file.name) and any(is_log(folder) and folder not in pattern for folder in folders)
 
 
-def _is_log(folder: str) -> bool:
+def is_log(folder: str) -> bool:
     """Spark and Delta Lake keep files of their own in folders whose names start with an underscore.
 
     So does the folder of a partition whose column's name does.

@@ -1,0 +1,141 @@
+"""A folder on disk and a prefix behind a URL, with one interface."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from headrace._loading.errors import SampleError
+from headrace._loading.paths.names import is_hidden
+from headrace._loading.paths.patterns import is_literal
+from headrace._loading.paths.walking import Entries, Found, LocalTree
+from headrace._loading.remote import Address, RemoteFile
+from headrace._loading.remote.failures import RemoteNotFoundError
+from headrace._loading.remote.urls import Url
+from headrace._loading.samples.files import Bucket, Folder
+from headrace._loading.samples.kinds import has_known_ending
+from headrace._loading.samples.listing import Listing
+from headrace._loading.samples.request import Request
+from headrace._loading.samples.whole_files import LocalFile
+
+
+class FolderTree(LocalTree):
+    def file(self, name: str) -> LocalFile:
+        self.is_folder(name)  # A broken link or a pipe gets its message.
+        return LocalFile.at(self.place(name))
+
+    def listing(self, start: str, found: Found, is_selection: bool = False) -> Listing:
+        """Of what was found from the folder `start`."""
+        return Listing(
+            Folder(self.root + start),
+            self.place(start),
+            found.files,
+            np.empty((len(found.files), 0), np.int64),
+            found.folders,
+            damage=found.damage,
+            is_selection=is_selection,
+        )
+
+
+class BucketTree:
+    """Lists a folder, with all below it, when it is first entered. Over HTTP, every name is a file."""
+
+    def __init__(self, root: Url, request: Request) -> None:
+        self._root, self._remote, self._medium = root, request.remote, request.medium
+        self._listed: set[str] = set()
+        self._files_in: defaultdict[str, list[str]] = defaultdict(list)
+        self._folders_in: defaultdict[str, set[str]] = defaultdict(set)
+        self._addresses: dict[str, Address] = {}
+        self._doubles: dict[str, SampleError] = {}
+        self.unlisted: dict[str, RemoteFile] = {}
+        """Files that were spelt out, and are taken to exist. Only the first has been asked after."""
+
+    @classmethod
+    def around(cls, url: Url, request: Request) -> tuple["BucketTree", str]:
+        """The folder in which a name or a pattern starts, and the rest of it."""
+        special = re.search(r"[*?\[{]", url.path)
+        start = url.path.rfind("/", 0, special.start() if special else None) + 1
+        if url.is_http and (url.path.endswith("/") or not url.path or not is_literal(url.path)):
+            raise ValueError(f"{url}: HTTP cannot list files; spell them out, as in shard-{{000..127}}.tar")
+        return cls(url.at(url.path[:start]), request), url.path[start:]
+
+    def entries(self, folder: str) -> Entries:
+        if not any(folder[:end] in self._listed for end in range(len(folder) + 1)):
+            self._list(folder)
+        return Entries(sorted(self._files_in.get(folder, ())), sorted(self._folders_in.get(folder, ())))
+
+    def is_folder(self, name: str) -> bool:
+        url, may_be_file = self._url(name), bool(name) and not name.endswith("/")
+        if url.is_http or (may_be_file and has_known_ending(name, self._medium)):
+            file = self.unlisted.setdefault(name, self._remote.file(Address(url)))
+            if len(self.unlisted) == 1:
+                file.look()
+            return False
+        if may_be_file and (version := self._remote.version_of(url)):
+            self.unlisted[name] = self._remote.file(Address(url, version))
+            return False
+        folder = f"{name}/" if may_be_file else name
+        if not any(self.entries(folder)) and folder not in self._folders_in:
+            raise RemoteNotFoundError(f"{url}: no such file, and no {self._medium.noun} or archive under it")
+        return True
+
+    def place(self, name: str) -> str:
+        return str(self._url(name)).rstrip("/")
+
+    def file(self, name: str) -> RemoteFile:
+        return self.unlisted.get(name) or self._remote.file(self._addresses[name])
+
+    def listing(self, start: str, found: Found, is_selection: bool = False) -> Listing:
+        """Of what was found from the folder `start`."""
+        names = [start + name for name in found.files]
+        addresses = [self._addresses.get(name) or self.unlisted[name].address for name in names]
+        if self._doubles:
+            found.damage += [self._doubles[name] for name in names if name in self._doubles]
+        return bucket_listing(self.place(start), addresses, found, is_selection)
+
+    def _url(self, name: str) -> Url:
+        return self._root.at(self._root.path + name)
+
+    def _list(self, start: str) -> None:
+        prefix = self._root.path + start
+        for key, version in self._remote.objects_under(self._root.at(prefix.removesuffix("/"))).items():
+            # As in a local copy, `a//b` is `a/b`. A key that ends in a slash marks a folder.
+            *folders, base = key[len(prefix) :].split("/")
+            folder = start
+            self._folders_in.setdefault(folder, set())
+            for part in filter(None, folders):
+                if is_hidden(part):
+                    break
+                self._folders_in[folder].add(part)
+                folder += f"{part}/"
+                self._folders_in.setdefault(folder, set())
+            else:
+                if base and not is_hidden(base):
+                    self._add(folder, base, Address(self._root.at(key), version))
+        self._listed.add(start)
+
+    def _add(self, folder: str, base: str, address: Address) -> None:
+        first = self._addresses.setdefault(folder + base, address)
+        if first is address:
+            self._files_in[folder].append(base)
+        elif first.url != address.url:
+            cause = f"it differs from {first} only by a doubled slash; remove one of them"
+            self._doubles[folder + base] = SampleError(str(address), None, cause)
+
+
+SourceTree = FolderTree | BucketTree
+
+
+def bucket_listing(place: str, addresses: Sequence[Address], found: Found, is_selection: bool) -> Listing:
+    sizes = np.array([address.version.size if address.version else 0 for address in addresses], np.int64)
+    extents = np.column_stack([np.arange(len(sizes)), sizes])
+    return Listing(
+        Bucket(addresses),
+        place,
+        found.files,
+        extents,
+        found.folders,
+        damage=found.damage,
+        is_selection=is_selection,
+    )
