@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 # Each use of randomness takes its keys from a stretch of its own. The permutation's starts at 0.
 SLOTS, LEFTOVERS, SAMPLES, SPARES = (stretch << 56 for stretch in range(1, 5))
 
+SPLITS = 15 << 56
+
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 

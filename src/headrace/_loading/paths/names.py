@@ -1,5 +1,6 @@
 """Which names in a folder or an archive are samples. How to decode one is told from its content."""
 
+import re
 from dataclasses import dataclass
 
 _ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -23,18 +24,30 @@ class Medium:
         _, dot, extension = name.rpartition(".")
         return bool(dot) and extension.lower() in self.extensions
 
-    def none_in(self, place: object) -> ValueError:
-        return ValueError(
-            f"{place} holds no {self.noun}s: no file ends in {', '.join(sorted(self.extensions))}"
-        )
+    def none_in(self, place: object, ending: str | None = None) -> ValueError:
+        endings = ending if ending and ending != "*" else ", ".join(sorted(self.extensions))
+        return ValueError(f"{place} holds no {self.noun}s: no file ends in {endings}")
 
 
 IMAGES = Medium(
     "image",
     "image",
-    frozenset({"jfif", "jpe", "jpeg", "jpg", "png", "webp", "avif", "bmp", "gif", "tif", "tiff"})
+    frozenset({"jfif", "jif", "jpe", "jpeg", "jpg", "mpo", "png", "apng", "webp", "avif", "heic", "heif", "hif"})
+    | {"bmp", "dib", "gif", "tif", "tiff", "jp2", "j2k", "j2c", "jpf", "jpx", "pcx", "qoi", "tga"}
     | {"pbm", "pgm", "pnm", "ppm"},
 )
+
+
+VIDEOS = Medium(
+    "video",
+    "clip",
+    frozenset({"mp4", "m4v", "mov", "3gp", "mkv", "webm", "avi", "ts", "mts", "m2ts", "mpg", "mpeg", "flv"}),
+)
+
+
+def archive_stem(path: str) -> str:
+    """`cats` for `/data/cats.tar.gz`."""
+    return re.sub(r"(?i)\.(tar(\.\w+)?|tgz|zip)$", "", path.rpartition("/")[2])
 
 
 def is_archive(name: str) -> bool:

@@ -32,7 +32,7 @@ class Images(Protocol):
     def fingerprint(self, rows: Rows, labels: NDArray[Any] | None) -> str:
         """Tells these samples from others in a loader's state. It stays the same when the data is moved.
 
-        `labels` are those of `rows` that the source itself states.
+        `labels` are those of `rows`.
         """
 
 
@@ -40,7 +40,7 @@ class PassedOver(NamedTuple):
     """Files of one kind that are no samples."""
 
     what: str
-    """Follows the count, as in "3 images beside the class folders"."""
+    """Such as "images beside the class folders"."""
     number: int
     example: str
     are_pictures: bool

@@ -25,6 +25,19 @@ class Members:
     """The samples that have one, in ascending order."""
     files: FileList
 
+    @classmethod
+    def joined(cls, parts: Sequence["Members"]) -> "Members":
+        rows, files = np.concatenate([part.rows for part in parts]), FileList.joined([p.files for p in parts])
+        if (np.diff(rows) > 0).all():
+            return cls(rows, files)
+        order = np.argsort(rows)
+        return cls(rows[order], files.take(order))
+
+    def take(self, rows: Rows) -> "Members | None":
+        """Those of some samples, which are numbered afresh. None if they have none."""
+        kept = np.flatnonzero((places := self.find(rows)) >= 0)
+        return Members(kept, self.files.take(places[kept])) if len(kept) else None
+
     def find(self, rows: Rows) -> Rows:
         """For each of those samples, the place in `files`, or -1."""
         places = self.rows.searchsorted(rows).clip(max=len(self.rows) - 1)
@@ -82,7 +95,9 @@ class FileImages:
         )
         for rival in self.rivals - {ending}:
             places = np.flatnonzero([name.lower().endswith(f".{rival}") for name in old_names])
-            beside[rival] = _merged(beside.get(rival), Members(chosen.rows[places], old.take(places)))
+            if len(places):
+                displaced = Members(chosen.rows[places], old.take(places))
+                beside[rival] = Members.joined([displaced, *filter(None, [beside.get(rival)])])
         sources, cuts = np.arange(len(self)), self.key_cuts
         sources[chosen.rows] = len(self) + np.arange(len(old))
         if cuts is not None:
@@ -139,10 +154,3 @@ class FileImages:
 def name_beside(name: str, ending: str) -> str:
     """`cat/7.txt` for `cat/7.jpg`. An image's own ending gives the image."""
     return name if name.lower().endswith(f".{ending}") else f"{posixpath.splitext(name)[0]}.{ending}"
-
-
-def _merged(first: Members | None, second: Members) -> Members:
-    if first is None:
-        return second
-    order = np.argsort(rows := np.concatenate([first.rows, second.rows]))
-    return Members(rows[order], FileList.joined([first.files, second.files]).take(order))

@@ -7,7 +7,7 @@ each kind of group.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -51,6 +51,19 @@ def group_key(name: str) -> str:
     """The path up to the first dot of the file's name."""
     dot = name.find(".", name.rfind("/") + 1)
     return name if dot < 0 else name[:dot]
+
+
+def which_image(rivals: Iterable[str], medium: Medium) -> ValueError:
+    endings = sorted(rivals)
+    return ValueError(
+        f"a sample's {medium.noun} could be its .{' or its .'.join(endings)} file; choose with "
+        f'columns={{"{medium.field}": "{endings[0]}"}}, or make each a sample with "{EVERY_PICTURE}"'
+    )
+
+
+def which_label(rivals: Iterable[str]) -> str:
+    endings = sorted(rivals)
+    return f'the label could be {" or ".join(endings)}; choose with columns={{"label": "{endings[0]}"}}'
 
 
 class Rules:

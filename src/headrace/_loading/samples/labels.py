@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 NO_LABEL = -1
 """What a batch holds when no sample has a label. It never stands among real ones."""
 
+NO_STATED_LABEL = "it has no label, though other samples have a .cls member with one"
+NO_CLASS = "it has no label, since it lies in no class folder as other samples do"
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -33,12 +36,18 @@ class Labels:
         return cls(values, origin, tuple(classes), missing)
 
     @classmethod
-    def given(cls, labels: Any, count: int) -> "Labels":
-        """From the argument `labels`."""
+    def given(cls, labels: Any, rows: NDArray[np.intp], count: int) -> "Labels":
+        """From the argument `labels`, which is for those of a catalog's `count` rows."""
         values = _as_array(labels)
-        if values.ndim == 0 or len(values) != count:
+        if values.ndim == 0 or len(values) != len(rows):
             found = f"{len(values):,}" if values.ndim else repr(labels)
-            raise ValueError(f"labels must have one entry for each of the {count:,} samples, not {found}")
+            raise ValueError(f"labels must have one entry for each of the {len(rows):,} samples, not {found}")
+        if not np.array_equal(rows, np.arange(count)):
+            if len(np.unique(rows)) < len(rows):
+                raise ValueError("some of these samples come twice; give the labels before repeating them")
+            places = np.zeros(count, np.intp)  # Rows that nobody has chosen take any label.
+            places[rows] = np.arange(len(rows))
+            values = values[places]
         if values.dtype.kind not in "OUST":
             return cls(values, "the argument labels")
         if values.ndim > 1:
@@ -48,16 +57,23 @@ class Labels:
         codes = [code_of.setdefault(t, len(code_of)) if isinstance(t, str) else -1 for t in texts]
         return cls.of_classes(list(code_of), np.array(codes), "the argument labels", "its label is missing")
 
-    def pinned(self, classes: Iterable[Any]) -> "Labels":
-        """With the numbering of the argument `classes`. Plain numbers take them as their names."""
-        pinned = () if isinstance(classes, str | set | frozenset) else tuple(map(str, classes))
-        if not pinned or len(set(pinned)) < len(pinned):
-            raise ValueError(f"classes must be a list of distinct names, not {classes!r}")
+    def class_numbers(self, rows: NDArray[np.intp]) -> NDArray[np.intp] | None:
+        """Numbers from 0 that are equal where those samples' classes are. None unless labels are classes."""
+        if self.values is None or self.values.ndim > 1 or self.values.dtype.kind not in "iub":
+            return None
+        return np.unique(self.values[rows], return_inverse=True)[1]
+
+    def pinned(self, pinned: tuple[str, ...], rows: NDArray[np.intp]) -> "Labels":
+        """With the numbering of the argument `classes`, which must cover those rows.
+
+        Plain numbers take the classes as their names.
+        """
         if (values := self.values) is None or values.ndim > 1:
             return replace(self, classes=pinned)
         if values.dtype.kind not in "iub":
             raise ValueError(f"classes is for labels that are classes, and these are {values.dtype}")
-        is_present = np.ones(len(values), bool)
+        is_present = np.zeros(len(values), bool)
+        is_present[rows] = True
         is_present[list(self.missing)] = False
         used = np.unique(values[is_present]).tolist()
         if not self.classes:
@@ -69,6 +85,14 @@ class Labels:
             raise ValueError(f"samples have the class {unknown[0]!r}, which is not in classes; add it")
         numbers = np.array([*(number_of.get(name, NO_LABEL) for name in self.classes), NO_LABEL], np.int64)
         return replace(self, values=numbers[np.where(is_present, values, NO_LABEL)], classes=pinned)
+
+
+def checked_classes(classes: Iterable[Any]) -> tuple[str, ...]:
+    is_listed = isinstance(classes, Iterable) and not isinstance(classes, str | set | frozenset | Mapping)
+    names = tuple(map(str, classes)) if is_listed else ()
+    if not names or len(set(names)) < len(names):
+        raise ValueError("classes must be a list of distinct names, in the order of their numbers")
+    return names
 
 
 def _as_array(labels: Any) -> NDArray[Any]:
