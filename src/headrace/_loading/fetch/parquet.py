@@ -1,9 +1,9 @@
-"""Images or videos in a Parquet column, as Hugging Face data sets store them. A row group is a shard."""
+"""Streams the rows of Parquet files that hold the images. Many row groups may be open at once."""
 
-import json
+import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -11,196 +11,204 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from headrace._loading.errors import Content, DamageError, Failure, SampleError, cause_of
-from headrace._loading.fetch.fetched import Fetched
-from headrace._loading.fetch.members import failure_of
-from headrace._loading.fetch.reading import Item, records_of
-from headrace._loading.fetch.streams import read_stream
-from headrace._loading.order import ShardRange, Shards, Share, StreamShare
-from headrace._loading.paths.names import Medium
-from headrace._loading.remote import RemoteError
-from headrace._loading.runtime import Runtime
-from headrace._loading.samples.fields import ENCODED, member_fields
-from headrace._loading.samples.old_catalog import NO_LABEL
+from headrace._loading import _native
+from headrace._loading.errors import Content, DamageError, Failure, cause_of
+from headrace._loading.fetch.members import separated
+from headrace._loading.fetch.readers import Contents, Part, Streaming, Wanted
+from headrace._loading.remote import Address, Remote, RemoteError, is_url
+from headrace._loading.remote.failures import RemoteNotFoundError
+from headrace._loading.remote.urls import Url
+from headrace._loading.samples.columns import Rows, Values, take
+from headrace._loading.samples.fields import ENCODED
 from headrace._loading.samples.parquet_file import ParquetFile
-from headrace._loading.samples.whole_files import WholeFile, fingerprint
+from headrace._loading.samples.parquet_images import ImageFile, ParquetImages
+from headrace._loading.samples.table_arrow import ArrowColumn
+from headrace._loading.samples.table_catalog import as_field
+from headrace._loading.samples.table_columns import find_column
+from headrace._loading.samples.table_paths import url_below
+from headrace._loading.samples.whole_files import LocalFile
 
-_ROWS_AT_ONCE = 128
+_BATCH_BYTES = 1 << 18
+_BUFFER_BYTES = 1 << 20
+_PAGE_ROWS = 1024  # Writers look at the size of a page only this often, so a page of images can be huge.
+_PAGES_HELD = 3  # Arrow keeps one as it is stored, one unpacked, and the first as a dictionary.
+_REMOTE_WHOLE_BYTES = 128 << 20
 _GROUPS_AHEAD = 3
 
 
-class ParquetFiles:
-    def __init__(
-        self,
-        files: Sequence[WholeFile],
-        fields: tuple[str, ...],
-        medium: Medium,
-        columns: Mapping[str, str],
-        report: Callable[[SampleError], None],
-    ) -> None:
-        if not isinstance(columns, Mapping) or not all(
-            isinstance(n, str) for n in (*columns, *columns.values())
-        ):
-            raise TypeError(
-                f'columns must give fields their columns, as in {{"label": "digit"}}, not {columns!r}'
-            )
-        self._medium, self._fields = medium, member_fields(fields, medium)
-        self._groups: list[tuple[_Table, int]] = []
-        for file in files:
-            try:
-                table = _Table(ParquetFile(file), fields, medium, columns)
-            except RemoteError:
-                raise
-            except (DamageError, OSError) as error:
-                report(SampleError(file.name, None, cause_of(error)))
-                continue
-            if self._groups and table.classes != (first := self._groups[0][0]).classes:
-                raise ValueError(f"{file.name} has other classes than {first.name}, so their labels differ")
-            self._groups += ((table, group) for group in range(len(table.parquet.sizes)))
-        self._sizes = np.array([table.parquet.sizes[group] for table, group in self._groups], np.intp)
-        self.shards = Shards(self._sizes, lambda: 1)
-        self.count = int(self._sizes.sum())
-        if not self.count:
-            raise ValueError(f"the source holds no {medium.noun}s that can be read")
-        self.classes = self._groups[0][0].classes
-        self.identity = {"samples": self.count, "data": fingerprint(files, self._sizes.tolist())}
-        self.identity["files"] = fingerprint([], [table.parquet.checksum for table, _ in self._groups])
-        self._firsts = np.cumsum(self._sizes) - self._sizes
+class ParquetReader:
+    def __init__(self, images: ParquetImages, wanted: Wanted, remote: Remote) -> None:
+        self._images, self._wanted, self._remote = images, wanted, remote
+        self._reads_files = wanted.files or ENCODED in wanted.members
+        self._opened: dict[int, ParquetFile] = {}
+        remote.admit({name for file in images.files for name in (file.name, file.root)})
 
-    def settle_count(self) -> None:
-        """It is known."""
+    def streaming(self, rows: Rows) -> Streaming:
+        groups = self._images.groups.holding(rows)
+        used = np.unique(groups).tolist()
+        sizes = [self._stored_bytes(group) for group in used]
+        return Streaming(
+            np.diff(groups, prepend=-1) != 0,
+            max(sum(sizes) // int(self._images.groups.size[used].sum()), 1),
+            max(map(self._open_bytes, used, sizes)),
+            all(isinstance(file.place, LocalFile) for file in self._images.files),
+        )
 
-    def read(self, share: Share, size: int, files: bool, runtime: Runtime) -> Generator[Fetched, None, None]:
-        assert isinstance(share, StreamShare)
-        read = partial(self._items, files=files or ENCODED in self._fields, runtime=runtime)
-        return read_stream(share, read, size, partial(records_of, fields=self._fields, parse=False), runtime)
-
-    def _items(
-        self, stretches: Iterable[ShardRange], files: bool, runtime: Runtime
-    ) -> Generator[Item, None, None]:
-        """Other threads open the next row groups, which is when a remote one is fetched."""
-        threads = runtime.threads("parquet", _GROUPS_AHEAD)
-        groups = (self._rows(stretch, files) for stretch in stretches)
-        unopened = ((threads.start(partial(next, rows)), rows) for rows in groups)
+    def stream(self, runs: Iterable[Rows]) -> Generator[Part, None, None]:
+        groups = (self._parts(run) for run in runs if len(run))
+        if all(isinstance(file.place, LocalFile) for file in self._images.files):
+            for parts in groups:
+                yield from parts
+            return
+        # Other threads fetch the next row groups, by asking for their first rows.
+        threads = self._remote.runtime.threads("parquet", _GROUPS_AHEAD)
+        unopened = ((threads.start(partial(next, parts)), parts) for parts in groups)
         opened = deque(islice(unopened, _GROUPS_AHEAD))
         try:
             while opened:
                 first, rest = opened.popleft()
                 yield threads.result(first)
                 opened.extend(islice(unopened, 1))
-                with closing(rest):
-                    yield from rest
+                yield from rest
         finally:
             for task, _ in opened:
                 threads.cancel(task)
 
-    def _rows(self, stretch: ShardRange, files: bool) -> Generator[Item, None, None]:
-        (table, group), row, stop = self._groups[stretch.shard], stretch.start, stretch.stop
-        first, above = int(self._firsts[stretch.shard]), sum(table.parquet.sizes[:group])
-        assert stop is not None
+    def gather(self, parts: list[Part]) -> Contents:
+        files, causes = separated([part.file for part in parts])
+        members = {
+            name: self._stacked(name, [part.members[place] for part in parts], causes)
+            for place, name in enumerate(self._wanted.members)
+        }
+        size = sum(len(v) for values in members.values() for v in values if isinstance(v, bytes))
+        return Contents(files if self._wanted.files else [], members, causes, size)
 
-        def item(file: Content, label: int | None, key: str | None, values: dict[str, Any]) -> Item:
-            members = [file if field == ENCODED else values.get(field) for field in self._fields]
-            key = key or f"{table.name.rpartition('/')[2]}/{above + row}"
-            label = NO_LABEL if label is None else label
-            return Item(first + row, file, members, label, key, table.name, f"row {above + row}")
+    def _stacked(self, name: str, values: list[Any], causes: dict[int, str]) -> Values:
+        if name == ENCODED:
+            return [value or b"" for value in values]
+        if (dtype := self._images.dtypes[name]) is None:
+            return values
+        example = next((value for value in values if value is not None), 0)
+        stacked = np.zeros((len(values), *np.shape(example)), dtype)
+        for slot, value in enumerate(values):
+            if value is None or np.shape(value) != stacked.shape[1:]:
+                causes.setdefault(slot, f"its value in the column {name} is null, or of another shape")
+            else:
+                stacked[slot] = value
+        return stacked
 
+    def _parts(self, run: Rows) -> Generator[Part, None, None]:
+        group, given = int(self._images.groups.holding(run[:1])[0]), 0
         failure = Failure("its row group has fewer rows than it says")
         try:
-            with closing(table.rows(group, files)) as rows:
-                for values in islice(rows, row, stop):
-                    cell = values.get(self._medium.field)
-                    file, path = (cell["bytes"], cell.get("path")) if isinstance(cell, dict) else (cell, None)
-                    file = b"" if not files else _absent(self._medium, path) if file is None else file
-                    yield item(file, values.get("label"), str(values.get("key", path or "")), values)
-                    row += 1
+            with closing(self._read(group, run - self._images.groups.first[group])) as pieces:
+                for piece in pieces:
+                    while piece:  # What has been given is let go.
+                        given += 1
+                        yield piece.popleft()
         except RemoteError:
             raise
         except (DamageError, OSError) as error:
-            failure = failure_of(error)
-        while row < stop:
-            yield item(failure, None, None, {})
-            row += 1
+            failure = Failure(cause_of(error))
+        yield from [Part(failure, [None] * len(self._wanted.members))] * (len(run) - given)
 
-
-class _Table:
-    """One file, and the column of each field."""
-
-    def __init__(
-        self, parquet: ParquetFile, fields: tuple[str, ...], medium: Medium, given: Mapping[str, str]
-    ) -> None:
-        self.parquet, self.name = parquet, parquet.file.name
-        self._medium, self._given = medium, {field.lower(): column for field, column in given.items()}
-        schema, class_names = parquet.schema, _class_names(parquet.schema)
-        self._columns = {f: self._named(f) for f in member_fields(fields, medium) if f != ENCODED}
-        self._wants_keys = "key" in fields
-        if self._wants_keys and "key" in self._given:
-            self._columns["key"] = self._named("key")
-        media = self._choose(medium.field, [column.name for column in schema if _holds_files(column.type)])
-        if media is None or not _holds_files(schema.field(media).type):
-            raise ValueError(f"{self.name} has no column of {medium.noun} files among {schema.names}")
-        self._columns[medium.field] = media
-        labelled = list(class_names) or [name for name in schema.names if name.lower() == "labels"]
-        label = self._choose("label", labelled) if "label" in fields else None
-        if label is not None:
-            if not (pa.types.is_integer(kind := schema.field(label).type) or pa.types.is_null(kind)):
-                raise ValueError(
-                    f"{self.name}: the column {label} holds {kind}, not class numbers; take it as it is with "
-                    f'fields=("{medium.field}", "target") and columns={{"target": "{label}"}}'
-                )
-            self._columns["label"] = label
-        self.classes = class_names.get(label or "label", [])
-
-    def rows(self, group: int, files: bool) -> Generator[dict[str, Any], None, None]:
-        """By field."""
-        columns = {
-            f: c for f, c in self._columns.items() if f != self._medium.field or files or self._wants_keys
-        }
-        if not columns:
-            yield from ({} for _ in range(self.parquet.sizes[group]))
+    def _read(self, group: int, rows: Rows) -> Generator[deque[Part], None, None]:
+        """`rows` count from the start of the row group."""
+        groups = self._images.groups
+        file, number = self._images.files[groups.file[group]], int(groups.number[group])
+        if not self._reads_files and not self._wanted.members:
+            yield deque([Part(b"", ())] * len(rows))
             return
-        names = list(dict.fromkeys(columns.values()))
-        with self.parquet.open(
-            [chunk for name in names for chunk in self.parquet.chunks(group, name)]
-        ) as reader:
-            for batch in reader.iter_batches(_ROWS_AT_ONCE, [group], names, use_threads=False):
-                for row in batch.to_pylist():
-                    yield {field: row[column] for field, column in columns.items()}
+        parquet, size = self._parquet(int(groups.file[group])), self._stored_bytes(group)
+        columns = {name: find_column(parquet.schema.names, name) for name in self._wanted.members}
+        if lacking := [name for name, column in columns.items() if column is None and name != ENCODED]:
+            raise DamageError(f"its file has no column {lacking[0]!r}")
+        names = [str(column) for name, column in columns.items() if name != ENCODED]
+        names = list(dict.fromkeys([file.image_column] * self._reads_files + names))
+        is_whole = self._is_read_whole(group, size)
+        held: deque[Part] = deque()
+        chunks = [chunk for name in names for chunk in parquet.chunks(number, name)]
+        with parquet.open(chunks, by_page=not is_whole) as reader:
+            step, start = max(_BATCH_BYTES * int(groups.size[group]) // max(size, 1), 1), 0
+            for batch in reader.iter_batches(min(step, _PAGE_ROWS), [number], names, use_threads=False):
+                low, high = rows.searchsorted([start, start + len(batch)])
+                if low < high:
+                    held.extend(self._parts_of(batch, rows[low:high] - start, file, columns))
+                if not is_whole:
+                    yield held
+                if high == len(rows):
+                    break
+                start += len(batch)
+        del reader, batch
+        yield held
 
-    def _named(self, field: str) -> str:
-        wanted, names = self._given.get(field, field), self.parquet.schema.names
-        if found := [name for name in names if name == wanted] or [n for n in names if n.lower() == wanted]:
-            return str(found[0])
-        raise ValueError(f"{self.name} has no column {wanted!r}, only {', '.join(names)}")
+    def _parts_of(
+        self, batch: pa.RecordBatch, rows: Rows, file: ImageFile, columns: dict[str, str | None]
+    ) -> Iterator[Part]:
+        files: list[Content] = [b""] * len(rows)
+        if self._reads_files:
+            cells = batch.column(file.image_column).to_pylist()
+            files = [self._content(cells[row], file) for row in rows.tolist()]
+        members: list[Any] = []
+        for name, column in columns.items():
+            if name == ENCODED:
+                members.append([each if isinstance(each, bytes) else None for each in files])
+            elif self._images.dtypes[name] is None:
+                members.append(ArrowColumn.of(batch.column(column)).take(rows))
+            else:
+                members.append(take(as_field(ArrowColumn.of(batch.column(column))), rows))
+        return map(Part, files, zip(*members, strict=True) if members else [()] * len(rows))
 
-    def _choose(self, field: str, candidates: list[str]) -> str | None:
-        if field in self._given or field in map(str.lower, self.parquet.schema.names):
-            return self._named(field)
-        if len(candidates) > 1:
-            raise ValueError(
-                f"{self.name}: the {field} could be {' or '.join(candidates)}; "
-                f'choose with columns={{"{field}": "{candidates[0]}"}}'
+    def _content(self, cell: Any, file: ImageFile) -> Content:
+        content, path = (cell["bytes"], cell.get("path")) if isinstance(cell, dict) else (cell, None)
+        if content is not None:
+            return content  # type: ignore[no-any-return]
+        return (
+            read_named(path, file.root, self._remote) if path else Failure(f"its {self._images.noun} is null")
+        )
+
+    def _parquet(self, number: int) -> ParquetFile:
+        if number not in self._opened:
+            place, metadata = self._images.files[number].place, self._images.files[number].metadata
+            file = place if isinstance(place, LocalFile) else self._remote.file(place)
+            self._opened[number] = ParquetFile(file, metadata)
+        return self._opened[number]
+
+    def _stored_bytes(self, group: int) -> int:
+        """Of all its columns, unpacked."""
+        groups = self._images.groups
+        return int(
+            self._images.files[groups.file[group]].metadata.row_group(groups.number[group]).total_byte_size
+        )
+
+    def _paged_bytes(self, group: int, size: int) -> int:
+        page = max(size * _PAGE_ROWS // max(int(self._images.groups.size[group]), 1), _BUFFER_BYTES)
+        return _PAGES_HELD * page + _BUFFER_BYTES
+
+    def _is_read_whole(self, group: int, size: int) -> bool:
+        """Where its rows take less memory than reading it by the page would, or one request can fetch it."""
+        is_local = isinstance(self._images.files[self._images.groups.file[group]].place, LocalFile)
+        return size <= max(self._paged_bytes(group, size), 0 if is_local else _REMOTE_WHOLE_BYTES)
+
+    def _open_bytes(self, group: int, size: int) -> int:
+        return size if self._is_read_whole(group, size) else self._paged_bytes(group, size)
+
+
+def read_named(path: str, root: str, remote: Remote) -> Content:
+    """The file of a row that holds only its path or URL."""
+    try:
+        if not is_url(path) and not is_url(root):
+            place = os.fsencode(path if path.startswith("/") else root + path)
+            [content], causes = _native.read_files([(place, None)])
+            return (
+                Failure(f"it holds only the path {path}, which cannot be read: {causes[0]}")
+                if causes
+                else content
             )
-        return next(iter(candidates), None)
-
-
-def _holds_files(kind: pa.DataType) -> bool:
-    if pa.types.is_struct(kind) and kind.get_field_index("bytes") >= 0:
-        kind = kind.field("bytes").type
-    return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_binary_view(kind))
-
-
-def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
-    """Of each column that Hugging Face's metadata calls a ClassLabel."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        return {
-            column: list(feature["names"])
-            for column, feature in features.items()
-            if column in schema.names and isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
-        }
-    return {}
-
-
-def _absent(medium: Medium, path: str | None) -> Failure:
-    return Failure(f"it holds only the path {path}, not the file" if path else f"its {medium.noun} is null")
+        file = remote.file(Address.of(path if is_url(path) else url_below(Url.parse(root), path)))
+        path = file.name
+        return file.read(0, file.size)
+    except RemoteNotFoundError:
+        return Failure(f"it holds only the URL {path}, and there is no such file")
+    except ValueError as error:
+        return Failure(f"it holds only a path, which cannot be used: {error}")

@@ -19,11 +19,12 @@ _GAP_BYTES = 1 << 20  # Reading past less than this is cheaper than another requ
 class ParquetFile:
     """Making one, and reading from it, raise `DamageError`."""
 
-    def __init__(self, file: WholeFile) -> None:
+    def __init__(self, file: WholeFile, metadata: pq.FileMetaData | None = None) -> None:
+        """With the `metadata` of an earlier one it reads nothing, and has no `checksum`."""
         self.file = file
-        self.metadata: pq.FileMetaData = None
-        self._leaves: dict[str, list[int]] = {}
-        self._tail = file.read(max(file.size - _TAIL_BYTES, 0), file.size)
+        self.metadata: pq.FileMetaData = metadata
+        self._leaves: dict[tuple[str, ...], list[int]] = {}
+        self._tail = file.read(max(file.size - _TAIL_BYTES, 0), file.size) if metadata is None else b""
         self.checksum = zlib.crc32(self._tail)
         """Of the end of the file, which has the statistics of its row groups."""
         self.int96_columns: list[str] = []
@@ -32,7 +33,8 @@ class ParquetFile:
         with self.open([]) as reader:
             self.metadata, self.schema = reader.metadata, reader.schema_arrow
             for leaf, path in enumerate(reader.reader.column_paths):
-                self._leaves.setdefault(path[0], []).append(leaf)
+                for names in {tuple(path[:1]), tuple(path[:2])}:
+                    self._leaves.setdefault(names, []).append(leaf)
                 if reader.schema.column(leaf).physical_type == "INT96":
                     self.int96_columns.append(path[0])
         self._tail = b""
@@ -45,15 +47,27 @@ class ParquetFile:
         with self.open([]) as reader:
             self.schema = reader.schema_arrow
 
-    def chunks(self, group: int, column: str) -> list[pq.ColumnChunkMetaData]:
-        return [self.metadata.row_group(group).column(leaf) for leaf in self._leaves[column]]
+    def chunks(self, group: int, *path: str) -> list[pq.ColumnChunkMetaData]:
+        """Of a column, or of one field of a struct."""
+        return [self.metadata.row_group(group).column(leaf) for leaf in self._leaves[path]]
+
+    def read(self) -> pa.Table:
+        """All of it."""
+        groups = range(len(self.sizes))
+        with self.open(
+            [c for group in groups for name in self.schema.names for c in self.chunks(group, name)]
+        ) as reader:
+            return reader.read(use_threads=False)
 
     @contextmanager
     def open(
-        self, chunks: list[pq.ColumnChunkMetaData], coded: list[str] | None = None
+        self, chunks: list[pq.ColumnChunkMetaData], coded: list[str] | None = None, by_page: bool = False
     ) -> Iterator[pq.ParquetFile]:
-        """A reader of those chunks. It gives the columns in `coded` as dictionaries."""
-        whole = sum(chunk.total_compressed_size for chunk in chunks) <= _WHOLE_BYTES
+        """A reader of those chunks. It gives the columns in `coded` as dictionaries.
+
+        `by_page` saves memory: however small the chunks are, they are read bit by bit.
+        """
+        whole = not by_page and sum(chunk.total_compressed_size for chunk in chunks) <= _WHOLE_BYTES
         if isinstance(self.file, LocalFile):
             source, buffer = pa.OSFile(bytes(self.file.checked_path())), 1 << 20
         else:

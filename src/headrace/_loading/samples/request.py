@@ -21,6 +21,8 @@ class Request:
     needs_images: bool = True
     needs_labels: bool = True
     """False if the source's own labels will not be used, so that nothing need be read or asked for them."""
+    needs_keys: bool = True
+    """False if no key will be asked for, so that none need be fetched from remote Parquet."""
     label_by_archive: bool = False
     classes: tuple[str, ...] = ()
     """Those that the user has pinned, which also tell at which depth the class folders are."""

@@ -1,0 +1,67 @@
+"""Reading a whole CSV, TSV, JSON Lines or Parquet file as a table."""
+
+import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+from headrace._loading.errors import DamageError, SampleError, cause_of
+from headrace._loading.extras import require
+from headrace._loading.remote import RemoteError
+from headrace._loading.samples.compression import compression_of, damage_errors, decompressed
+from headrace._loading.samples.request import Request
+from headrace._loading.samples.table_columns import PythonColumn, Table
+from headrace._loading.samples.whole_files import WholeFile
+
+Report = Callable[[SampleError], None]
+
+
+def read_table(file: WholeFile, is_parquet: bool, request: Request, report: Report) -> Table:
+    """`report` hears of bad rows, which are left out. A bad file raises DamageError or OSError."""
+    if not is_parquet and {"jsonl", "ndjson"} & set(file.name.lower().rsplit(".", 2)[1:]):
+        return _read_json_lines(file, report)
+    require("pyarrow", "tables", file.name)
+    from headrace._loading.samples.parquet_file import ParquetFile
+    from headrace._loading.samples.table_arrow import table_of_arrow
+    from headrace._loading.samples.tables.delimited import read_csv
+
+    if is_parquet:
+        return table_of_arrow(file.name, ParquetFile(file).read())
+    field = request.medium.field
+    texts = [request.columns.get(field, field), *filter(None, [request.columns.get("key")])]
+    return table_of_arrow(file.name, read_csv(file, report, texts=texts))
+
+
+def _read_json_lines(file: WholeFile, report: Report) -> Table:
+    compression = compression_of(file.read(0, 16), file.name)
+    try:
+        with ExitStack() as stack:
+            stream: Any = stack.enter_context(file.open())
+            content = (
+                stack.enter_context(decompressed(stream, compression)) if compression else stream
+            ).read()
+    except RemoteError:
+        raise
+    except damage_errors(compression) as error:
+        raise DamageError(f"it cannot be read ({cause_of(error)})") from error
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeError as error:
+        raise ValueError(f"{file.name} is not UTF-8, as JSON has to be ({error})") from None
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            if line.strip():
+                rows.append(_object_in(line))
+        except (ValueError, RecursionError) as error:
+            report(SampleError(file.name, f"line {number}", f"it is no JSON object ({error})"))
+    if not rows:
+        raise ValueError(f"{file.name} has no rows: each line must be one JSON object")
+    names = dict.fromkeys(name for row in rows for name in row)
+    return Table(file.name, {name: PythonColumn.of([row.get(name) for row in rows]) for name in names})
+
+
+def _object_in(line: str) -> dict[str, Any]:
+    if not isinstance(row := json.loads(line), dict):
+        raise ValueError(f"it is of type {type(row).__name__}")
+    return row
