@@ -18,11 +18,9 @@ constexpr size_t kFlag = 156;
 constexpr uint8_t kBinary = 0x80;  // Starts a big-endian number, for 8 GiB and more.
 constexpr uint64_t kLargestNumber = uint64_t{1} << 55;
 
-std::string_view text(std::string_view field) { return field.substr(0, field.find('\0')); }
-
 std::optional<uint64_t> number(std::string_view field) {
   const bool binary = static_cast<uint8_t>(field.front()) == kBinary;
-  std::string_view digits = binary ? field.substr(1) : text(field);
+  std::string_view digits = binary ? field.substr(1) : until_zero(field);
   if (!binary) {
     digits.remove_prefix(std::min(digits.find_first_not_of(' '), digits.size()));
     digits = digits.substr(0, digits.find_last_not_of(' ') + 1);
@@ -51,10 +49,10 @@ std::optional<Header> parse_header(std::string_view block) {
   const std::optional<uint64_t> size = number(kSize.of(block)), stated = number(kChecksum.of(block));
   // Some old programs added up signed bytes.
   if (!size || (stated != checksum<uint8_t>(block) && stated != checksum<int8_t>(block))) return std::nullopt;
-  std::string name(kMagic.of(block) == "ustar\0"sv ? text(kPrefix.of(block)) : "");
+  std::string name(kMagic.of(block) == "ustar\0"sv ? until_zero(kPrefix.of(block)) : "");
   if (!name.empty()) name += '/';
-  name += text(kName.of(block));
-  return Header{static_cast<uint8_t>(block[kFlag]), *size, std::move(name), text(kTarget.of(block))};
+  name += until_zero(kName.of(block));
+  return Header{static_cast<uint8_t>(block[kFlag]), *size, std::move(name), until_zero(kTarget.of(block))};
 }
 
 }  // namespace headrace::tar

@@ -17,6 +17,8 @@ struct Header {
   std::string_view target;  // Of a link. It points into the block.
 };
 
+inline std::string_view until_zero(std::string_view field) { return field.substr(0, field.find('\0')); }
+
 // Nothing if the block is short, fails its checksum or has a malformed number.
 std::optional<Header> parse_header(std::string_view block);
 

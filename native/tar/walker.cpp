@@ -19,8 +19,6 @@ uint64_t padding(uint64_t size) { return -size % kBlock; }
 
 bool is_zeros(std::string_view bytes) { return bytes.find_first_not_of('\0') == std::string_view::npos; }
 
-std::string_view text(std::string_view field) { return field.substr(0, field.find('\0')); }
-
 std::optional<uint64_t> decimal(std::string_view digits) {
   uint64_t value = 0;
   const char* const last = digits.data() + digits.size();
@@ -191,7 +189,7 @@ bool Walker::read_extension(std::string_view content) {
   extended_.is_pending = true;
   if (content.starts_with('\0')) return false;
   if (extension_flag_ == kPax || extension_flag_ == kOldPax) return read_pax_records(content);
-  (extension_flag_ == kLongName ? extended_.name : extended_.target) = text(content);
+  (extension_flag_ == kLongName ? extended_.name : extended_.target) = until_zero(content);
   return true;
 }
 
@@ -207,9 +205,9 @@ bool Walker::read_pax_records(std::string_view records) {
     if (equals == std::string_view::npos || !record.ends_with('\n')) return false;
     record.remove_suffix(1);
     const std::string_view key = record.substr(0, equals), value = record.substr(equals + 1);
-    if (key == "path") extended_.name = text(value);
-    if (key == "linkpath") extended_.target = text(value);
-    if (key == "GNU.sparse.name") extended_.sparse_name = text(value);
+    if (key == "path") extended_.name = until_zero(value);
+    if (key == "linkpath") extended_.target = until_zero(value);
+    if (key == "GNU.sparse.name") extended_.sparse_name = until_zero(value);
     if (key.starts_with("GNU.sparse.")) extended_.is_sparse = true;
     if (key == "size" && !(extended_.size = decimal(value))) return false;
   }

@@ -1,22 +1,22 @@
-"""The fuzz target for the tar walkers that are written in Python. Run as a program, it needs atheris.
+"""The fuzz target for listing and streaming a tar, against `tarfile`. Run as a program, it needs atheris.
 
 An input is a tar, and then a byte that says in what chunks it is streamed.
 """
 
 import inspect
 import io
+import posixpath
 import sys
 import tarfile
 import tempfile
 from contextlib import suppress
-from itertools import pairwise
 
-from headrace._loading.fetch import tar_stream
-from headrace._loading.fetch.tar_stream import TarStream
-from headrace._loading.paths.names import IMAGES
-from headrace._loading.samples import tar_contents, tar_headers, tar_samples
-from headrace._loading.samples.tar_contents import read_contents
-from headrace._loading.samples.tar_headers import BadHeaderError, Kind, is_plain_tar, members
+from headrace._loading.samples import archives, tar_files, tar_members
+from headrace._loading.samples.archives import list_archive
+from headrace._loading.samples.compression import is_plain_tar
+from headrace._loading.samples.kinds import ArchiveFile
+from headrace._loading.samples.tar_files import TarFiles
+from headrace._loading.samples.whole_files import LocalFile
 
 BLOCK = tarfile.BLOCKSIZE
 CHECKSUM = slice(148, 156)
@@ -44,39 +44,27 @@ def is_unambiguous(content, member):
     headers = [content[at : at + BLOCK] for at in range(member.offset, member.offset_data, BLOCK)]
     stray_prefix = headers[-1][345] and headers[-1][257:263] != b"ustar\0"
     named_twice = sum(header[156] in b"xXL" for header in headers) > 1
-    return not (stray_prefix or named_twice or not member.name)
+    return not (stray_prefix or named_twice or not member.name or "\0" in member.name)
 
 
 def check(data):
     content, chunk = mended(data[:-1]), 100 + 5 * sum(data[-1:])
-    found = []
-    with suppress(BadHeaderError):
-        found.extend(members(io.BytesIO(content)))
-    for before, after in pairwise(found):
-        assert before.offset + before.size + BLOCK <= after.offset, "members overlap"
-
-    reference = by_tarfile(content)
-    for member in found:
-        other = reference.get(member.offset)
-        if other and member.kind is Kind.FILE and is_unambiguous(content, other):
-            assert (member.name.rstrip("/"), member.size) == (other.name.rstrip("/"), other.size)
-
-    with tempfile.TemporaryFile() as file:
+    if not is_plain_tar(content):  # Anything else may be taken for a compressed one.
+        return
+    with tempfile.NamedTemporaryFile() as file:
         file.write(content)
-        file.seek(0)
-        listed = read_contents(file, None)
-    assert all(extent.offset + extent.size <= len(content) for _, extent in listed.files)
-
-    def streamed(size):
-        chunks = (content[at : at + size] for at in range(0, len(content), size))
-        return list(TarStream(chunks, "shard.tar", ("image", "label", "txt"), IMAGES))
-
-    if is_plain_tar(content):  # Anything else may be taken for a compressed one.
-        arrivals = streamed(len(content))
-        assert streamed(chunk) == arrivals, "the chunks change the samples"
-        assert any(arrival.name is None for arrival in arrivals) == bool(listed.damage)
-        files = {(name, content[extent.offset :][: extent.size]) for name, extent in listed.files}
-        assert {(a.name, a.file) for a in arrivals if isinstance(a.file, bytes)} <= files
+        file.flush()
+        listing = list_archive(ArchiveFile(LocalFile.at(file.name), is_zip=False))
+    stream = TarFiles((content[at : at + chunk] for at in range(0, len(content), chunk)), "shard.tar")
+    streamed, reference = list(stream), by_tarfile(content)
+    assert [name for name, _ in streamed] == listing.names
+    assert stream.folders == listing.folders
+    assert [error.cause for error in listing.damage] == ([stream.damage] if stream.damage else [])
+    for (name, file), (offset, size) in zip(streamed, listing.extents.tolist(), strict=True):
+        if isinstance(file, bytes):
+            assert file == content[offset : offset + size]
+            if (other := reference.get(offset)) and is_unambiguous(content, other):
+                assert (name, size) == (posixpath.normpath("/" + other.name).lstrip("/"), other.size)
 
 
 def functions_of(module):
@@ -88,7 +76,7 @@ def functions_of(module):
 if __name__ == "__main__":
     import atheris
 
-    for module in (tar_contents, tar_headers, tar_samples, tar_stream):
+    for module in (archives, tar_files, tar_members):
         for function in functions_of(module):
             atheris.instrument_func(function)
     atheris.Setup(sys.argv, check)

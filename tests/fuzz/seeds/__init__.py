@@ -9,6 +9,7 @@ SEEDS = {
     "inflate": png.streams,
     "png": png.filtered_rows,
     "tar_header": tar.headers,
+    "tar_walker": tar.archives,
     "tar_walk": tar.archives,
     "cells": tables.texts,
     "columns": tables.columns,

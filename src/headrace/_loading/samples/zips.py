@@ -25,6 +25,7 @@ _ENCRYPTED, _UTF8 = 0x1, 0x800
 _MAX_PATH_BYTES = 4096
 _HEADER = struct.Struct("<4s22xHH")  # Its signature, and the lengths of the name and the extras that follow.
 _USUAL_HEADER_BYTES = 1024
+_END_BYTES = 56 + 20 + 22  # The end record of zip64, its locator, and the plain end record.
 _DAMAGED = Failure("its data in the zip is damaged")
 
 _Members = tuple[list[str], NDArray[np.int64], dict[int, tuple[TarKind, str]], None, dict[int, str]]
@@ -38,9 +39,11 @@ def zip_members(file: WholeFile, opened: BinaryIO) -> _Members:
     """Their names, their extents, the folders and links by place, no heads, and why some cannot be read."""
     try:
         with zipfile.ZipFile(_Ranges(file) if isinstance(file, RemoteFile) else opened) as archive:
-            infos = archive.infolist()
+            infos, end = archive.infolist(), file.size - len(archive.comment)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, struct.error, OverflowError) as error:
         raise ZipDamageError(f"not a zip, or cut off or damaged ({error})") from error
+    if not _is_stated_count(len(infos), file.read(max(end - _END_BYTES, 0), end)):
+        raise ZipDamageError("the zip's list of members is damaged")
     names, extents, others, unreadable = [], [], {}, {}
     for place, info in enumerate(infos):
         extent = info.header_offset, info.file_size, info.compress_size, info.CRC, info.compress_type
@@ -78,6 +81,15 @@ def read_member(read: Callable[[int, int], bytes], extent: Sequence[int]) -> Con
         except zlib.error:
             return _DAMAGED
     return content if len(content) == size and zlib.crc32(content) == checksum else _DAMAGED
+
+
+def _is_stated_count(count: int, end: bytes) -> bool:
+    """`zipfile` does not check this, and so loses members where one's length is damaged."""
+    if len(end) == _END_BYTES and end.startswith(b"PK\x06\x06"):
+        return count == int.from_bytes(end[32:40], "little")
+    if end[-22:-18] != b"PK\x05\x06":  # Something was appended to the zip.
+        return True
+    return int.from_bytes(end[-12:-10], "little") in (count & 0xFFFF, 0xFFFF)  # Old tools let it overflow.
 
 
 def _name_of(info: zipfile.ZipInfo) -> str:
