@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from headrace._library import compare, run, tune
     from headrace._loading.errors import SampleError
     from headrace._loading.loader import Loader
+    from headrace._loading.samples.samples import Samples
+    from headrace._loading.samples.scanning import scan
     from headrace._loading.tables import TableLoader
     from headrace._loading.video import VideoLoader
     from headrace._results.file import load
@@ -28,6 +30,7 @@ __all__ = [
     "Preparation",
     "Process",
     "SampleError",
+    "Samples",
     "State",
     "TableLoader",
     "VideoLoader",
@@ -38,6 +41,7 @@ __all__ = [
     "knob",
     "load",
     "run",
+    "scan",
     "transforms",
     "tune",
     "workload",
@@ -50,6 +54,7 @@ _HOMES = {
     "Preparation": "_harness.api.preparation",
     "Process": "_harness.api.benchmark",
     "SampleError": "_loading.errors",
+    "Samples": "_loading.samples.samples",
     "State": "_harness.api.state",
     "VideoLoader": "_loading.video",
     "TableLoader": "_loading.tables",
@@ -60,6 +65,7 @@ _HOMES = {
     "knob": "_harness.api.axes",
     "load": "_results.file",
     "run": "_library",
+    "scan": "_loading.samples.scanning",
     "tune": "_library",
     "workload": "_harness.api.axes",
 }

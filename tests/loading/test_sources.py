@@ -1,7 +1,6 @@
 """Which samples a folder or a tar holds, and their labels and keys."""
 
 import os
-import shutil
 import subprocess
 import tarfile
 
@@ -113,7 +112,10 @@ def test_joined_shards_keep_each_samples_own_label(tar):
 
 def test_a_record_is_one_sample_and_gets_no_label_from_its_folder(tar):
     members = {"x/1.jpg": b"", "x/1.png": b"", "x/1.cls": b"7", "x/2.jpg": b"", "y/3.jpg": b""}
-    assert listing(tar(members)) == [("x/1", 7), ("x/2", -1), ("y/3", -1)]
+    with pytest.raises(SampleError, match=r"x/2\.jpg: it has no label"):
+        Loader(tar(members))
+    assert listing(tar(members), on_error="skip") == [("x/1", 7)]
+    assert list(Loader(tar(members), fields=("key",))) == [(["x/1", "x/2", "y/3"],)]
 
 
 @pytest.mark.parametrize("kept_blocks", [4, 4.5, 5.5, 6])
@@ -151,8 +153,8 @@ def test_sources_without_samples_are_errors(folder, tar, tmp_path):
             Loader(empty)
     with pytest.raises(ValueError, match=r"no images that can be read; .*a\.tar: not a tar"):
         Loader(folder({"a.tar": b"<html>"}), on_error="skip")
-    with pytest.raises(ValueError, match="zip or Zstandard archive; unpack it"):
-        Loader(shutil.make_archive(str(tmp_path / "data"), "zip", folder({"a.jpg": b""})))
+    with pytest.raises(ValueError, match="Zstandard archive; unpack it"):
+        Loader(folder({"a.tar.zst": b"\x28\xb5\x2f\xfd" + bytes(600)}) / "a.tar.zst")
     with pytest.raises(TypeError, match="source must be a path"):
         Loader(7)
 

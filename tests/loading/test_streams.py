@@ -33,7 +33,6 @@ def test_a_compressed_tar_gives_what_the_plain_one_gives(photos, tmp_path, compr
     plain, packed = (Loader(tmp_path / n, T.RandomResizedCrop(9), **options) for n in ("plain", "packed"))
     for _ in range(2):
         np.testing.assert_equal(by_key(packed), by_key(plain))
-    assert packed.stats().fallbacks == 2
     assert packed.stats().indexed == 25
 
 

@@ -1,23 +1,25 @@
 """The Loader: epochs of batches from a catalog of samples."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Literal
+
+from numpy.typing import ArrayLike
 
 from headrace import _machine
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output
-from headrace._loading.fetch.opening import Source, open_files
 from headrace._loading.file_loader import FileLoader
 from headrace._loading.paths.names import IMAGES
 from headrace._loading.pixels.decoding import Decoder, FunctionDecoder, NativeDecoder
 from headrace._loading.pixels.engine import Engine, usable_index_cache
 from headrace._loading.pixels.gpu.choice import open_decoder
-from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
-from headrace._loading.samples.fields import checked_fields
+from headrace._loading.remote import DEFAULT_CACHE_SIZE
+from headrace._loading.samples.fields import FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
+from headrace._loading.samples.scanning import Source
 from headrace._loading.transforms.chain import Steps, build_program, flatten
 
 _INDEX_SHARE_OF_MEMORY = 0.05
@@ -36,6 +38,9 @@ class Loader(FileLoader):
             NHWC RGB, and float32 NCHW after `ToTensor`. A batch's images must come out the same size.
         batch_size: Samples per batch.
         shuffle: Whether each epoch has a random order of its own.
+        weights: One for each sample, or "balanced" to make all classes equally likely. An epoch then has as
+            many random draws as there are samples, with replacement.
+        sampler: Any iterable of indices, such as a PyTorch sampler, as this rank's share of each epoch.
         seed: Decides order and augmentation.
         workers: Native threads. By default, one for each core that this process may use.
         drop_last: Whether to leave out a last batch that is not full.
@@ -47,7 +52,8 @@ class Loader(FileLoader):
         world_size: How many shares there are, with the same default.
         repeat_samples: Whether, with several ranks, samples are repeated so that each rank gets `len()`
             batches of the same sizes. By default only under `shuffle`, so an evaluation sees each once.
-        shuffle_buffer: How many samples are held to shuffle remote or compressed tars, and Parquet.
+        shuffle_buffer: How many samples are held to shuffle remote or compressed tars, and Parquet. By
+            default, as many as fit 512 MiB.
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
         index_cache: A folder in which ranks and runs share the seek index. It may be deleted at any time.
@@ -63,8 +69,6 @@ class Loader(FileLoader):
         decoder: "native", or "nvjpeg" to decode, crop, resize and normalise JPEGs on the `device`.
     """
 
-    _medium = IMAGES
-
     def __init__(
         self,
         source: Source,
@@ -72,16 +76,18 @@ class Loader(FileLoader):
         *,
         batch_size: int = 32,
         shuffle: bool = False,
+        weights: ArrayLike | Literal["balanced"] | None = None,
+        sampler: Iterable[int] | None = None,
         seed: int = 0,
         workers: int | None = None,
         drop_last: bool = False,
-        fields: Sequence[str] = ("image", "label"),
+        fields: FieldNames = ("image", "label"),
         on_error: Literal["raise", "skip"] = "raise",
         exif_orientation: bool = False,
         rank: int | None = None,
         world_size: int | None = None,
         repeat_samples: bool | None = None,
-        shuffle_buffer: int = 2000,
+        shuffle_buffer: int | None = None,
         index_memory: float | None = None,
         index_cache: str | os.PathLike[str] | None = None,
         columns: Mapping[str, str] | None = None,
@@ -96,6 +102,8 @@ class Loader(FileLoader):
         super().__init__(
             batch_size=batch_size,
             shuffle=shuffle,
+            weights=weights,
+            sampler=sampler,
             shuffle_buffer=shuffle_buffer,
             seed=seed,
             workers=workers,
@@ -111,23 +119,21 @@ class Loader(FileLoader):
             index_memory = _machine.usable_memory() * _INDEX_SHARE_OF_MEMORY
         if isinstance(index_memory, float):
             index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
-        self._fields = checked_fields(fields, IMAGES)
-        self._upright = bool(exif_orientation)
+        self._fields = Fields.checked(fields, IMAGES)
         steps = list(flatten(transform))
         recipe, self._rest = build_program(steps)
-        self._nvjpeg = open_decoder(decoder, self._gpu, steps, recipe, self._seed, self._upright)
+        self._nvjpeg = open_decoder(decoder, self._gpu, steps, recipe)
         # Besides those in flight, a `for` loop holds one batch while it is handed the next.
         buffers = self._depth + 2 if self._rest is None else self._workers
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
         index_folder = usable_index_cache(index_cache)
-        self._start_engine = partial(Engine, recipe, self._workers, buffers, index_bytes, index_folder)
-        remote = Remote(storage_options, cache_dir, cache_size, self._runtime)
-        self._attach(
-            open_files(source, self._fields, IMAGES, self._bad_samples.report, remote, manifest, columns)
+        self._start_engine = partial(
+            Engine, [recipe], bool(exif_orientation), self._workers, buffers, index_bytes, index_folder
         )
+        self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
 
     def _decoder(self, epoch: int) -> Decoder:
-        native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch, self._upright)
+        native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch)
         if self._nvjpeg:
             return self._nvjpeg.decoder(native, self._runtime, self._workers, self._tally)
         if self._rest is None:

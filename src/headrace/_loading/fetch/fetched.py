@@ -1,28 +1,37 @@
-"""A batch whose bytes are at hand, or are a read away."""
+"""What this stage hands on: a batch whose bytes are at hand, or are a read away."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Protocol
 
 from headrace._loading.errors import SampleError
 from headrace._loading.fetch.locations import Location
-from headrace._loading.order import Draws
+from headrace._loading.order import Draws, Share
+from headrace._loading.order.data import Data
+from headrace._loading.samples.columns import Values
 
 
 @dataclass(frozen=True)
 class Fetched:
-    """A batch before decoding. Everything goes by slot, which is a sample's place in the batch."""
+    """Everything goes by slot, which is a sample's place in the batch."""
 
     draws: Draws
     files: list[Location]
-    """The images or videos, if they are wanted."""
-    labels: NDArray[np.int64]
+    """The images or videos, if they are to be decoded."""
+    values: dict[str, Values]
+    """Those of every other field."""
     key: Callable[[int], str]
     error: Callable[[int, str], SampleError]
-    members: dict[str, list[Any]]
     causes: dict[int, str]
     """What is wrong with each slot that is already known to be bad."""
     member_bytes: int
+
+
+class Fetcher(Data, Protocol):
+    """The samples of one loader, with the fields that it asks for."""
+
+    @property
+    def classes(self) -> Sequence[str]: ...
+
+    def read(self, share: Share, size: int) -> Generator[Fetched, None, None]:
+        """In batches of `size`."""

@@ -1,72 +1,51 @@
-"""Reading members as they are, from plain tars and from files beside an image."""
+"""From the members that were read for a batch to the values of its fields."""
 
-import os
-import stat
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, BinaryIO
+from typing import Any
 
-from headrace._loading import _native
-from headrace._loading.errors import Content, Failure, cause_of
-from headrace._loading.samples.old_catalog import MISSING, Catalog, Location
-
-MAX_BYTES = 1 << 30  # As for the native workers.
+from headrace._loading.errors import Failure
+from headrace._loading.fetch.locations import Location
+from headrace._loading.fetch.readers import Contents, Part, Wanted
+from headrace._loading.samples.fields import parser_of
 
 _LARGE_BLOCK = 31 << 20  # glibc adapts to blocks of up to 32 MiB.
 
-
-def read_members(catalog: Catalog, field: str, samples: list[int]) -> tuple[list[bytes], dict[int, str]]:
-    """One field of each sample, and the cause for each place in that list where it could not be read."""
-    keep_freed_memory()
-    containers = [catalog.containers[number] for number in catalog.container_of.take(samples).tolist()]
-    archives = [(each.path, each.modified_ns) for each in containers if each.modified_ns is not None]
-    offsets, sizes = catalog.extents(field, samples)
-    if len(archives) == len(samples) and min(sizes) >= 0 and max(sizes) <= MAX_BYTES:
-        return _native.read_files(
-            [(p, (o, n, s)) for (p, s), o, n in zip(archives, offsets, sizes, strict=True)]
-        )
-    return separated([read_member(catalog, field, sample) for sample in samples])
+Read = tuple[list[Any], dict[int, str]]
+"""Contents by slot, with empty bytes for each failure, and the failures' causes."""
 
 
-def read_member(catalog: Catalog, field: str, sample: int) -> Content:
-    container = catalog.containers[catalog.container_of[sample]]
-    if container.modified_ns is None:
-        return _read_file(catalog.file_of(sample, field), field)
-    offsets, sizes = catalog.extents(field, [sample])
-    if not 0 <= sizes[0] <= MAX_BYTES:
-        return unreadable(field, sizes[0])
-    contents, causes = _native.read_files([(container.path, (offsets[0], sizes[0], container.modified_ns))])
-    return Failure(causes[0]) if causes else contents[0]
+def no_member(ending: str) -> Failure:
+    return Failure(f"it has no .{ending} member")
 
 
-def separated(contents: Sequence[Location | Failure]) -> tuple[list[Any], dict[int, str]]:
-    """The contents with empty bytes for each failure, and the failures' causes by place."""
+def separated(contents: Sequence[Location | Failure]) -> Read:
     causes = {slot: each.cause for slot, each in enumerate(contents) if isinstance(each, Failure)}
     return [b"" if isinstance(each, Failure) else each for each in contents], causes
 
 
-def unreadable(field: str, size: int) -> Failure:
-    return Failure(f"it has no .{field} member" if size == MISSING else "larger than the limit of 1 GiB")
+def contents_of(parts: Sequence[Part], wanted: Wanted) -> Contents:
+    """Of samples that were read one by one."""
+    files, causes = separated([part.file for part in parts])
+    members = {
+        name: separated([part.members[at] for part in parts]) for at, name in enumerate(wanted.members)
+    }
+    return parsed(files if wanted.files else [], members, causes)
 
 
-def failure_of(error: Exception) -> Failure:
-    return Failure(cause_of(error))
-
-
-def open_without_blocking(path: bytes) -> BinaryIO:
-    """A pipe that took a file's place would block for ever."""
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
-
-
-def _read_file(path: bytes, field: str) -> Content:
-    try:
-        with open_without_blocking(path) as file:
-            status = os.fstat(file.fileno())
-            if not stat.S_ISREG(status.st_mode):
-                raise OSError("not a regular file")
-            return file.read() if status.st_size <= MAX_BYTES else unreadable(field, status.st_size)
-    except OSError as error:
-        return Failure(f"{os.fsdecode(path).rpartition('/')[2]}: {failure_of(error).cause}")
+def parsed(files: list[Location], members: Mapping[str, Read], causes: dict[int, str]) -> Contents:
+    """Text and JSON are parsed in place. A slot keeps the first cause that is found for it."""
+    total = 0
+    for ending, (contents, failures) in members.items():
+        causes = failures | causes
+        total += sum(map(len, contents))
+        if parse := parser_of(ending):
+            for slot, content in enumerate(contents):
+                try:
+                    contents[slot] = None if slot in causes else parse(content)
+                except (ValueError, RecursionError) as error:
+                    causes[slot] = f"its .{ending} member cannot be read: {error}"
+    return Contents(files, {ending: contents for ending, (contents, _) in members.items()}, causes, total)
 
 
 @cache

@@ -1,96 +1,76 @@
-"""From what the user names to a data set."""
+"""From a loader's source to its fetcher."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
 
 from headrace._loading.errors import SampleError
-from headrace._loading.extras import require
-from headrace._loading.fetch.local import LocalFiles
-from headrace._loading.fetch.reading import Files
-from headrace._loading.fetch.remote_folder import RemoteFolder
+from headrace._loading.fetch.fetched import Fetcher
+from headrace._loading.fetch.listed import ListedFetcher
 from headrace._loading.fetch.remote_shards import RemoteShards
-from headrace._loading.paths.names import Medium, is_archive, is_hidden
-from headrace._loading.remote import Remote, RemoteFile, is_url
+from headrace._loading.remote import Remote, RemoteFile
+from headrace._loading.samples.fields import KEY, LABEL, Fields, checked_columns
+from headrace._loading.samples.file_images import FileImages
+from headrace._loading.samples.finding import ArchiveFile, find_parts, source_names
 from headrace._loading.samples.manifest import ManifestSource
-from headrace._loading.samples.old_listing import list_samples
-from headrace._loading.samples.parquet_search import find_with_parquet, path_holds_parquet
-from headrace._loading.samples.whole_files import LocalFile, WholeFile
-
-Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-
-def source_names(source: Source) -> list[str]:
-    """Its paths, patterns and URLs."""
-    names = list(source) if isinstance(source, Iterable) and not isinstance(source, str | bytes) else [source]
-    for name in names:
-        if not isinstance(name, str | os.PathLike):
-            raise TypeError(f"source must be a path or a list of paths, not {name!r}")
-        if not os.fspath(name):
-            raise ValueError('source is an empty string; "." is the current folder')
-    return [os.fspath(name) for name in names]
+from headrace._loading.samples.request import Request
+from headrace._loading.samples.samples import Samples
+from headrace._loading.samples.scanning import Source, catalog_of, labelled, warn_of_pictures
+from headrace._loading.samples.table_sources import is_table
 
 
-def open_files(
+def open_source(
     source: Source,
-    fields: tuple[str, ...],
-    medium: Medium,
-    report: Callable[[SampleError], None],
-    remote: Remote,
-    manifest: ManifestSource | None,
+    fields: Fields,
     columns: Mapping[str, str] | None,
-) -> Files:
-    """`report` hears of damage, and may raise."""
-    names = source_names(source)
-    files: list[WholeFile] = []
-    parquet: set[str] = set()
-    if any(map(is_url, names)):
-        what = f"{medium.noun}, tar or Parquet file"
-        files, parquet = find_with_parquet(
-            names, lambda n: medium.matches(n) or is_archive(n), what, remote, mixed=False
+    manifest: ManifestSource | None,
+    remote: Remote,
+    report: Callable[[SampleError], None],
+) -> Fetcher:
+    """As `scan`, except that remote tars stay unlisted. `report` hears of bad samples, and may raise."""
+    aliases = checked_columns(columns)
+    if isinstance(source, Samples):
+        samples = _with_aliases(source, aliases, fields)
+    else:
+        others = tuple(aliases.get(name.lower(), name) for name in fields.others)
+        request = Request(
+            fields.medium,
+            remote,
+            aliases,
+            None,
+            others,
+            fields.needs_images,
+            LABEL in fields.names,
+            KEY in fields.names,
         )
-    elif names and all(_is_local_parquet(name, medium) for name in names):
-        files, parquet = find_with_parquet(names, lambda _: False, "Parquet file", remote)
-    if files and _all_or_none(files, parquet.__contains__, "Parquet files"):
-        require("pyarrow", "tables", "Parquet")
-        from headrace._loading.fetch.parquet import ParquetFiles
-
-        return ParquetFiles(files, fields, medium, columns or {}, report)
-    if columns is not None:
-        raise ValueError("columns is for Parquet files, and the source is not made of them")
-    if not files:
-        return LocalFiles(list_samples(names, fields, medium, report))
-    if _all_or_none(files, medium.matches, f"{medium.noun}s"):
-        if local := next((file for file in files if isinstance(file, LocalFile)), None):
-            raise ValueError(f"{local.name}: local {medium.noun}s cannot be mixed with remote ones; tars can")
-        return RemoteFolder([file for file in files if isinstance(file, RemoteFile)], fields, medium)
-    shards = RemoteShards(files, fields, medium, remote.runtime)
-    if manifest is not None:
-        shards.use_manifest(manifest, remote)
-    return shards
-
-
-def _is_local_parquet(name: str, medium: Medium) -> bool:
-    """A folder is, if it has Parquet files and nothing else that could be loaded."""
-    if path_holds_parquet(Path(name).expanduser()):
-        return True
-    found = False
-    for root, folders, files in os.walk(Path(name).expanduser()):
-        folders[:] = [folder for folder in folders if not is_hidden(folder)]
-        files = [file for file in files if not is_hidden(file)]
-        if any(medium.matches(file) or is_archive(file) for file in files) or any(
-            Path(root, f).is_symlink() for f in folders
-        ):
-            return False
-        found = found or any(path_holds_parquet(Path(root, file)) for file in files)
-    return found
+        parts = None
+        if not is_table(source):
+            parts = find_parts(source := source_names(source), request)
+            tars = [part.file for part in parts if isinstance(part, ArchiveFile) and not part.is_zip]
+            if len(tars) == len(parts) and any(isinstance(tar, RemoteFile) for tar in tars):
+                shards = RemoteShards(tars, fields, request)
+                shards.use_manifest(manifest)
+                return shards
+        catalog = catalog_of(source, request, parts)
+        warn_of_pictures(catalog)
+        samples = Samples(catalog, np.arange(len(catalog.images)), None)
+        samples = labelled(samples, keep_some=False) if request.needs_labels else samples
+    catalog = samples._catalog
+    for problem in catalog.problems:
+        report(problem)
+    if not len(samples):
+        example = "".join(f"; {problem.path}: {problem.cause}" for problem in catalog.problems[:1])
+        raise ValueError(f"the source holds no {fields.medium.noun}s that can be read{example}")
+    return ListedFetcher(catalog, samples._rows, fields, remote)
 
 
-def _all_or_none(files: list[WholeFile], is_kind: Callable[[str], bool], kind: str) -> bool:
-    examples = {is_kind(file.name): file.name for file in reversed(files)}
-    if len(examples) > 1:
+def _with_aliases(samples: Samples, aliases: dict[str, str], fields: Fields) -> Samples:
+    catalog = samples._catalog
+    if isinstance(catalog.images, FileImages) and catalog.medium != fields.medium:
         raise ValueError(
-            f"the source has both {kind}, such as {examples[True]}, and others, such as {examples[False]}; "
-            "name one kind with a pattern"
+            f'the samples are {catalog.medium.noun}s; pass medium="{fields.medium.noun}" to hr.scan'
         )
-    return True in examples
+    if settled := aliases.keys() & {fields.medium.field, LABEL, KEY}:
+        raise ValueError(f"the samples' {min(settled)} was settled by hr.scan; pass that of columns to it")
+    return Samples(replace(catalog, aliases={**catalog.aliases, **aliases}), samples._rows, None)

@@ -32,9 +32,12 @@ class Medium:
 IMAGES = Medium(
     "image",
     "image",
-    frozenset({"jfif", "jif", "jpe", "jpeg", "jpg", "mpo", "png", "apng", "webp", "avif", "heic", "heif", "hif"})
+    frozenset(
+        {"jfif", "jif", "jpe", "jpeg", "jpg", "mpo", "png", "apng", "webp", "avif", "heic", "heif", "hif"}
+    )
     | {"bmp", "dib", "gif", "tif", "tiff", "jp2", "j2k", "j2c", "jpf", "jpx", "pcx", "qoi", "tga"}
     | {"pbm", "pgm", "pnm", "ppm"},
+    frozenset({"arw", "cr2", "cr3", "dcm", "dng", "exr", "jxl", "nef", "orf", "raf", "rw2"}),
 )
 
 
@@ -42,6 +45,7 @@ VIDEOS = Medium(
     "video",
     "clip",
     frozenset({"mp4", "m4v", "mov", "3gp", "mkv", "webm", "avi", "ts", "mts", "m2ts", "mpg", "mpeg", "flv"}),
+    frozenset({"asf", "mxf", "ogv", "rm", "rmvb", "vob", "wmv"}),
 )
 
 

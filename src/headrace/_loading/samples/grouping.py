@@ -161,7 +161,7 @@ class Rules:
             return (whole._replace(image=(pictures or places)[0]),)
         for place, ending in enumerate(endings):
             if (suffix := ending.rpartition(".")[2]) in medium.undecodable:
-                return (Record(place, "", problem=f".{suffix} files cannot be decoded; convert them"),)
+                return (Record(place, "", problem=f".{suffix} files are not supported; convert them"),)
         if pictures:
             problem = f"other samples have such a file beside their {medium.noun}, and this one stands alone"
             return (Record(pictures[0], "", problem=problem),)

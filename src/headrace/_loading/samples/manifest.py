@@ -5,7 +5,6 @@ A change to the file needs a new version, and a sample beside `tests/loading/rem
 
 import json
 import os
-import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,9 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._loading.paths.names import IMAGES
-from headrace._loading.samples.builder import CatalogBuilder
-from headrace._loading.samples.old_catalog import Container
+from headrace._loading.samples.classes import Classes, Tree, UnclearClassesError, find_classes
+from headrace._loading.samples.labels import NO_LABEL
 
 ManifestSource = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -35,22 +33,25 @@ class Manifest:
     """Of the samples that have no .cls member, by their folder. None if that was not looked into."""
 
     @classmethod
-    def of(
-        cls, counts: Mapping[str, int], sample_folders: Iterable[str], all_folders: Iterable[str]
-    ) -> "Manifest":
-        """The classes are those of a local tar with one sample in each of `sample_folders`."""
-        folders, builder = sorted(sample_folders), CatalogBuilder(("label",), IMAGES)
-        builder.begin_archive(Container(b"", 0))
-        builder.add_archive_folders(all_folders)
-        for folder in folders:
-            builder.add_member(posixpath.join(folder, "sample"), {}, None)
-        catalog = builder.build()
+    def of(cls, counts: Mapping[str, int], trees: Sequence[Tree], has_labels: bool) -> "Manifest":
+        """From each shard's folders. Where any sample has a .cls member, folders are no classes."""
         shared = min(counts).rpartition("/")[0]
         while shared and not all(name.startswith(f"{shared}/") for name in counts):
             shared = shared.rpartition("/")[0]
         start = len(shared) + bool(shared)
-        labels = dict(zip(folders, catalog.labels.tolist(), strict=True))
-        return cls({name[start:]: count for name, count in counts.items()}, catalog.classes, labels)
+        counts = {name[start:]: count for name, count in counts.items()}
+        try:
+            found = [Classes()] * len(trees) if has_labels else find_classes(trees)
+        except UnclearClassesError:
+            return cls(counts)
+        classes = sorted({name for each in found for name in each.names})
+        number_of = {name: number for number, name in enumerate(classes)}
+        labels = {
+            folder.removesuffix("/"): number_of.get(each.of_folder.get(folder, ""), NO_LABEL)
+            for tree, each in zip(trees, found, strict=True)
+            for folder in tree.pictures
+        }
+        return cls(counts, classes, dict(sorted(labels.items())))
 
     @classmethod
     def parse(cls, content: bytes | Mapping[str, Any], name: object) -> "Manifest":

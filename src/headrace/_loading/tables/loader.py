@@ -13,11 +13,13 @@ from headrace._loading.base_loader import BaseLoader
 from headrace._loading.batches.epoch import Loaded
 from headrace._loading.batches.outputs import Output
 from headrace._loading.extras import require
-from headrace._loading.fetch.opening import Source, source_names
-from headrace._loading.order import Share, StreamShare
+from headrace._loading.order import Share
+from headrace._loading.order.mixing import ROWS
+from headrace._loading.order.shares import BufferedShare
 from headrace._loading.paths.names import is_delimited
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
 from headrace._loading.runtime.threads import Threads
+from headrace._loading.samples.finding import Source, source_names
 from headrace._loading.samples.parquet_search import find_with_parquet
 
 _USUAL_WORKERS = 8  # Each holds a row group, and one thread shuffles for all.
@@ -36,7 +38,8 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         dtypes: By column, a dtype in place of the one that the data suggests: "float32", `str`, or
             `("float32", 768)` for lists of that length. A row whose value does not fit is a bad one.
         shuffle: Whether each epoch has a random order of its own.
-        shuffle_buffer: How many rows are held to shuffle. A table with no more is permuted in full.
+        shuffle_buffer: How many rows are held to shuffle, by default as many as fit 128 MiB. A table with no
+            more is permuted in full.
         seed: Decides the order.
         workers: Threads that decode. By default, one for each core that this process may use, up to 8.
         drop_last: Whether to leave out a last batch that is not full.
@@ -58,6 +61,8 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         device: "cpu", or "cuda", "cuda:1" or a `torch.device` for those as PyTorch tensors on that GPU.
     """
 
+    _budget = ROWS
+
     def __init__(
         self,
         source: Source,
@@ -66,7 +71,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         batch_size: int = 32,
         dtypes: Mapping[str, DTypeLike] | None = None,
         shuffle: bool = False,
-        shuffle_buffer: int = 100_000,
+        shuffle_buffer: int | None = None,
         seed: int = 0,
         workers: int | None = None,
         drop_last: bool = False,
@@ -132,7 +137,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
     def _load(self, share: Share, epoch: int) -> Generator[Loaded[dict[str, Any]], None, None]:
         from headrace._loading.tables.streaming import load
 
-        assert isinstance(share, StreamShare)
+        assert isinstance(share, BufferedShare)
         return load(self._table, share, self._batch_size, self._runtime, self._workers, parquet=self._parquet)
 
 

@@ -1,27 +1,23 @@
 """The VideoLoader: epochs of batches of clips."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
+
+from numpy.typing import ArrayLike
 
 from headrace._loading.batches.outputs import Output
 from headrace._loading.extras import require
-from headrace._loading.fetch.opening import Source, open_files
 from headrace._loading.file_loader import FileLoader
-from headrace._loading.paths.names import Medium
+from headrace._loading.paths.names import VIDEOS
 from headrace._loading.pixels.decoding import Decoder
-from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
-from headrace._loading.samples.fields import checked_fields
+from headrace._loading.remote import DEFAULT_CACHE_SIZE
+from headrace._loading.samples.fields import FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
+from headrace._loading.samples.scanning import Source
 from headrace._loading.transforms.chain import Steps, build_program
 from headrace._loading.video.decoder import ClipDecoder, Workshop
 from headrace._loading.video.placement import ClipShape, Placement
-
-VIDEOS = Medium(
-    "video",
-    "clip",
-    frozenset({"mp4", "m4v", "mov", "3gp", "mkv", "webm", "avi", "ts", "mts", "m2ts", "mpg", "mpeg", "flv"}),
-)
 
 
 class VideoLoader(FileLoader):
@@ -46,8 +42,6 @@ class VideoLoader(FileLoader):
         shuffle_buffer: How many videos' files are held to shuffle shards that can only be streamed.
     """
 
-    _medium = VIDEOS
-
     def __init__(
         self,
         source: Source,
@@ -59,15 +53,17 @@ class VideoLoader(FileLoader):
         on_short: Literal["repeat", "error"] = "repeat",
         batch_size: int = 8,
         shuffle: bool = False,
+        weights: ArrayLike | Literal["balanced"] | None = None,
+        sampler: Iterable[int] | None = None,
         seed: int = 0,
         workers: int | None = None,
         drop_last: bool = False,
-        fields: Sequence[str] = ("clip", "label"),
+        fields: FieldNames = ("clip", "label"),
         on_error: Literal["raise", "skip"] = "raise",
         rank: int | None = None,
         world_size: int | None = None,
         repeat_samples: bool | None = None,
-        shuffle_buffer: int = 200,
+        shuffle_buffer: int | None = None,
         columns: Mapping[str, str] | None = None,
         storage_options: Mapping[str, Any] | None = None,
         manifest: ManifestSource | None = None,
@@ -82,6 +78,8 @@ class VideoLoader(FileLoader):
         super().__init__(
             batch_size=batch_size,
             shuffle=shuffle,
+            weights=weights,
+            sampler=sampler,
             shuffle_buffer=shuffle_buffer,
             seed=seed,
             workers=workers,
@@ -93,13 +91,10 @@ class VideoLoader(FileLoader):
             output=output,
             device=device,
         )
-        self._fields = checked_fields(fields, VIDEOS)
+        self._fields = Fields.checked(fields, VIDEOS)
         reader = ClipReader(ClipShape.checked(frames, stride, placement, on_short))
         self._workshop = Workshop(reader, build_program(transform))
-        remote = Remote(storage_options, cache_dir, cache_size, self._runtime)
-        self._attach(
-            open_files(source, self._fields, VIDEOS, self._bad_samples.report, remote, manifest, columns)
-        )
+        self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
 
     @property
     def _depth(self) -> int:

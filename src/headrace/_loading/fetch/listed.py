@@ -1,0 +1,158 @@
+"""Fetches `Samples`: their columns come from memory, and their images and members from a reader."""
+
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from headrace._loading.errors import SampleError
+from headrace._loading.fetch.fetched import Fetched
+from headrace._loading.fetch.files import FileReader
+from headrace._loading.fetch.readers import Contents, Part, StreamReader, Wanted
+from headrace._loading.fetch.streams import read_stream
+from headrace._loading.order import Draws, Numbers, ShardRange, Shards, Share, StreamShare
+from headrace._loading.remote import Remote
+from headrace._loading.samples.catalog import Catalog, Images
+from headrace._loading.samples.columns import Rows, Values, take
+from headrace._loading.samples.fields import ENCODED, INDEX, KEY, LABEL, Fields
+from headrace._loading.samples.file_images import FileImages
+from headrace._loading.samples.grouping import which_image
+from headrace._loading.samples.labels import NO_LABEL
+from headrace._loading.samples.parquet_images import ParquetImages
+
+
+class _Item(NamedTuple):
+    number: int
+    part: Part
+
+
+class ListedFetcher:
+    def __init__(self, catalog: Catalog, rows: Rows, fields: Fields, remote: Remote) -> None:
+        self._catalog, self._rows, self._fields, self._runtime = catalog, rows, fields, remote.runtime
+        self.count, self.classes = len(rows), catalog.labels.classes
+        self._from_memory: dict[str, Callable[[Rows], Values]] = {}
+        self._member_of = {ENCODED: ENCODED} if ENCODED in fields.names else {}
+        self._images = images = _with_one_image(catalog, fields)
+        for field in fields.others:
+            self._find(field)
+        if KEY in fields.names:
+            self._from_memory[KEY] = images.keys
+        if LABEL in fields.names:
+            if catalog.labels.question:
+                raise ValueError(catalog.labels.question)
+            labels = catalog.labels.values
+            self._from_memory[LABEL] = _no_labels if labels is None else partial(take, labels)
+        wanted = Wanted(fields.decodes, tuple(dict.fromkeys(self._member_of.values())))
+        self._reader = _reader(images, wanted, remote)
+        self._streaming = self._reader.streaming(rows) if isinstance(self._reader, StreamReader) else None
+
+    @cached_property
+    def sample_classes(self) -> Numbers | None:
+        return self._catalog.labels.class_numbers(self._rows)
+
+    @cached_property
+    def shards(self) -> Shards | None:
+        if (streaming := self._streaming) is None:
+            return None
+        sizes = np.diff(self._shard_firsts, append=self.count)
+        classes, is_local = self.sample_classes, streaming.is_local
+        return Shards(sizes, lambda: streaming.sample_bytes, streaming.open_bytes, classes, is_local)
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        labels = self._catalog.labels.values
+        data = self._images.fingerprint(self._rows, None if labels is None else take(labels, self._rows))
+        footers = (
+            {"files": self._images.footers_fingerprint} if isinstance(self._images, ParquetImages) else {}
+        )
+        return {"samples": self.count, "data": data, **footers}
+
+    def settle_count(self) -> None:
+        """It is known."""
+
+    def read(self, share: Share, size: int) -> Generator[Fetched, None, None]:
+        if isinstance(share, StreamShare):
+            return read_stream(share, self._items, size, self._gather, self._runtime)
+        return self._at_random(share, size)
+
+    def _find(self, field: str) -> None:
+        """Notes where a field's values come from."""
+        name, columns = self._catalog.aliases.get(field.lower(), field), self._catalog.columns
+        alike = [name] if name in columns else [each for each in columns if each.lower() == name.lower()]
+        if alike:
+            self._from_memory[field] = partial(take, columns[alike[0]])
+        elif member := self._images.member_named(name):
+            self._member_of[field] = member
+        elif name.lower() != INDEX:
+            known = ", ".join([*columns, *self._images.members])
+            raise ValueError(
+                f"fields names {name!r}, but no sample has a .{name} member or such a column"
+                + (f"; there are {known}" if known else "")
+            )
+
+    def _at_random(self, draws: Draws, size: int) -> Generator[Fetched, None, None]:
+        starts = range(0, len(draws), size)
+        batches = (self._rows.take(draws.index[start : start + size]) for start in starts)
+        with closing(self._reader.read(batches)) as unread:
+            for start, contents in zip(starts, unread, strict=True):
+                yield self._fetched(draws[start : start + size], contents)
+
+    @cached_property
+    def _shard_firsts(self) -> Numbers:
+        """Where each shard starts. So does one wherever the samples go back within a file."""
+        assert self._streaming is not None
+        return np.flatnonzero(self._streaming.starts | (np.diff(self._rows, prepend=self._rows[0]) <= 0))
+
+    def _items(self, ranges: Iterable[ShardRange]) -> Generator[_Item, None, None]:
+        firsts = self._shard_firsts
+        spans = [range(firsts[shard] + start, firsts[shard] + (stop or 0)) for shard, start, stop in ranges]
+        with closing(
+            self._reader.stream(self._rows[span.start : span.stop] for span in spans if span)
+        ) as parts:
+            for span in spans:
+                yield from map(_Item, span, parts)
+
+    def _gather(self, draws: Draws, items: list[_Item]) -> Fetched:
+        return self._fetched(draws, self._reader.gather([item.part for item in items]))
+
+    def _fetched(self, draws: Draws, contents: Contents) -> Fetched:
+        rows, images = self._rows.take(draws.index), self._images
+        values = {field: get(rows) for field, get in self._from_memory.items()}
+        values |= {field: contents.members[member] for field, member in self._member_of.items()}
+        for field in self._fields.others:
+            if field not in values:
+                values[field] = draws.index.astype(np.int64)
+        return Fetched(
+            draws,
+            contents.files,
+            values,
+            lambda slot: images.keys(rows[[slot]])[0],
+            lambda slot, cause: SampleError(*images.place(rows[slot]), cause),
+            contents.causes,
+            contents.member_bytes,
+        )
+
+
+def _no_labels(rows: Rows) -> Values:
+    return np.full(len(rows), NO_LABEL, np.int64)
+
+
+def _with_one_image(catalog: Catalog, fields: Fields) -> Images:
+    """Where several files could be a sample's image, the fields may have left only one."""
+    images = catalog.images
+    if not (isinstance(images, FileImages) and images.rivals and (fields.decodes or ENCODED in fields.names)):
+        return images
+    left = images.rivals - {catalog.aliases.get(name.lower(), name).lower() for name in fields.others}
+    if len(left) != 1:
+        raise which_image(images.rivals, fields.medium)
+    return images.with_image(*left)
+
+
+def _reader(images: Images, wanted: Wanted, remote: Remote) -> Any:
+    if isinstance(images, FileImages):
+        return FileReader(images, wanted, remote)
+    from headrace._loading.fetch.table_readers import READERS  # It may import pyarrow.
+
+    return READERS[type(images)](images, wanted, remote)

@@ -1,0 +1,109 @@
+"""Sorts the files of one listing into samples, their members, and the rest."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from headrace._loading.errors import Content, Failure, SampleError
+from headrace._loading.samples.files import place_of
+from headrace._loading.samples.grouping import Choices, Endings, Rules, group_key
+from headrace._loading.samples.listing import MAX_LABEL_BYTES, Listing
+
+_LABEL = re.compile(r"\s*[-+]?[0-9]{1,18}\s*")
+
+
+@dataclass
+class Pairs:
+    """Files that belong to samples. Both are places in the listing, and a sample is known by its image."""
+
+    images: list[int] = field(default_factory=list)
+    files: list[int] = field(default_factory=list)
+
+    def add(self, images: list[int], files: list[int]) -> None:
+        self.images += images
+        self.files += files
+
+
+@dataclass
+class Sorted:
+    """Its numbers are places in the listing, in no particular order."""
+
+    images: list[int] = field(default_factory=list)
+    ending_lengths: list[int] = field(default_factory=list)
+    """For each image, how much of its name follows its key."""
+    endings: set[str] = field(default_factory=set)
+    """Those of the images."""
+    members: defaultdict[str, Pairs] = field(default_factory=lambda: defaultdict(Pairs))
+    labels: Pairs = field(default_factory=Pairs)
+    bad: dict[int, str] = field(default_factory=dict)
+    """Files that should have been samples, with the cause."""
+    rival_images: set[str] = field(default_factory=set)
+    rival_labels: set[str] = field(default_factory=set)
+
+
+def sort_files(listing: Listing, choices: Choices) -> Sorted:
+    if listing.is_selection:
+        return _selected(listing.names, choices)
+    kinds, rules = _groups(listing.names), Rules(choices)
+    rules.learn({endings: len(groups) for endings, groups in kinds.items()})
+    found, lone_labels = Sorted(rival_images=rules.rival_images, rival_labels=rules.rival_labels), []
+    for endings, groups in kinds.items():
+        if not (records := rules.records(endings)) and "cls" in endings:
+            lone_labels += [group[endings.index("cls")] for group in groups]
+        for record in records:
+            images = [group[record.image] for group in groups]
+            if record.problem:
+                found.bad |= dict.fromkeys(images, record.problem)
+                continue
+            ending = endings[record.image][len(record.stem) :]
+            found.images += images
+            found.ending_lengths += [len(ending) + 1] * len(images)
+            found.endings.add(ending.lower())
+            for ending, place in record.members:
+                found.members[ending].add(images, [group[place] for group in groups])
+            for place in record.labels:
+                found.labels.add(images, [group[place] for group in groups])
+    if found.labels.images and not listing.damage:
+        cause = f"it is a label, and its sample has no {choices.medium.noun}"
+        found.bad |= dict.fromkeys(lone_labels, cause)
+    return found
+
+
+def problem_at(listing: Listing, place: int, cause: str) -> SampleError:
+    return SampleError(*place_of(listing.container, listing.names[place], listing.extents[place]), cause)
+
+
+def parse_label(content: Content | None) -> int | Failure:
+    """From a .cls member. None stands for one that is too long to have been read."""
+    if isinstance(content, Failure):
+        return Failure(f"its .cls member cannot be read: {content.cause}")
+    if content is None or len(content) > MAX_LABEL_BYTES:
+        return Failure("its .cls member is too long for a class number")
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    return (
+        int(text)
+        if _LABEL.fullmatch(text)
+        else Failure(f"its .cls member holds {text!r}, not a class number")
+    )
+
+
+def _groups(names: Sequence[str]) -> dict[Endings, list[list[int]]]:
+    """The places of each group's files, for each kind of group."""
+    groups, kinds = defaultdict(list), defaultdict(list)
+    for place, key in enumerate(map(group_key, names)):
+        groups[key].append(place)
+    for key, places in groups.items():
+        start = len(key) + 1
+        kinds[tuple([names[place][start:] for place in places])].append(places)
+    return kinds
+
+
+def _selected(names: Sequence[str], choices: Choices) -> Sorted:
+    """Each file that the user has chosen is a sample, unless it is asked for as a member."""
+    asked = tuple(f".{ending}" for ending in choices.members)
+    images = [place for place, name in enumerate(names) if not name.lower().endswith(asked)]
+    images = images or list(range(len(names)))
+    endings = {names[place].rpartition(".")[2].lower() for place in images}
+    return Sorted(images, [0] * len(images), endings)
