@@ -9,9 +9,9 @@ CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 COMPILED_FILES := pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES))
 PACKAGED_FILES := $(COMPILED_FILES) CHANGELOG.md LICENSE README.md Makefile constraints.txt \
   $(shell find docs examples src tests -type f -not -path '*/__pycache__/*')
-EXTRAS := core+cluster+gpu+lint+remote+rivals+storage+tables+test+test-frameworks+video
+EXTRAS := core+cluster+gpu+heic+lint+remote+rivals+storage+tables+test+test-frameworks+video
 
-.PHONY: run serve cluster remote video tables gpu minio test test-gpu test-frameworks rivals ffcv storage
+.PHONY: run serve cluster remote video tables heic gpu minio test test-gpu test-frameworks rivals ffcv storage
 .PHONY: extras dist wheels test-install lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
@@ -20,7 +20,7 @@ run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --work
 serve: $(VENV)/.built  ## The dashboard
 	$(BIN)/headrace serve $(ARGS)
 
-test: $(VENV)/.built $(VENV)/.extra-test cluster remote video tables
+test: $(VENV)/.built $(VENV)/.extra-test cluster remote video tables heic
 	$(BIN)/python -m pytest $(ARGS)
 
 test-gpu: $(VENV)/.built $(VENV)/.extra-test $(VENV)/.extra-gpu  ## The tests that need an NVIDIA GPU
@@ -39,7 +39,7 @@ ffcv:  ## The loader race's FFCV, in build/ffcv; needs Debian's libopencv-dev, l
 
 storage: $(VENV)/.built $(VENV)/.extra-storage  ## The libraries of the storage race
 
-cluster remote video tables gpu: %: $(VENV)/.built $(VENV)/.extra-%  ## The other extras
+cluster remote video tables heic gpu: %: $(VENV)/.built $(VENV)/.extra-%  ## The other extras
 
 minio: build/minio/bin/minio  ## The S3 server of the tests, from conda-forge
 

@@ -41,18 +41,22 @@ add_library(
   deflate/crc32.cpp
   deflate/inflate.cpp
   fetch/reader.cpp
+  image/metadata.cpp
   jpeg/decoder.cpp
   jpeg/frame.cpp
   jpeg/huffman.cpp
-  jpeg/orientation.cpp
-  png/pixels.cpp
+  png/chunks.cpp
+  png/codec.cpp
+  png/filters.cpp
   pool/fingerprint.cpp
   pool/index_cache.cpp
   pool/index_log.cpp
   table/cells.cpp
   table/nulls.cpp
   table/text_store.cpp
-  tar/header.cpp)
+  tar/file_reader.cpp
+  tar/header.cpp
+  tar/walker.cpp)
 target_link_libraries(parsers PUBLIC platform)
 add_kernels(parsers SOURCES jpeg/kernels.simd.cpp ISAS avx2 neon OPTIONS -fopenmp-simd)
 
@@ -63,12 +67,15 @@ add_library(
   image/draw.cpp
   image/effect_runner.cpp
   image/erase.cpp
+  image/matrix.cpp
   image/plan.cpp
   image/taps.cpp
   image/transformer.cpp
+  image/turn.cpp
   image/warps.cpp
   pool/batch.cpp
   pool/buffers.cpp
+  pool/codecs.cpp
   pool/index_store.cpp
   pool/pool.cpp
   pool/sample_loader.cpp

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "bindings/images.h"
 #include "bindings/loading.h"
 #include "bindings/without_gil.h"
 #include "image/erase.h"
@@ -28,20 +29,18 @@ Size checked_size(size_t width, size_t height, size_t channels) {
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 
-// Float32 CHW or uint8 HWC, filled by `fill(bytes)` without the GIL.
+// It is filled by `fill(bytes)` without the GIL.
 template <class Fill>
 nb::object new_image(const Recipe& recipe, Size size, Fill fill) {
   constexpr std::align_val_t kAlignment{simd::kCacheLine};
-  const size_t bytes = recipe.output_bytes(size), width = size.width, height = size.height,
-               channels = recipe.channels;
+  const size_t bytes = recipe.output_bytes(size);
   auto* data = static_cast<uint8_t*>(operator new(bytes, kAlignment));
   const nb::capsule owner(data, [](void* unused) noexcept { operator delete(unused, kAlignment); });
   {
     const WithoutGil unlocked;
     fill(std::span(data, bytes));
   }
-  if (recipe.to_float) return nb::ndarray<nb::numpy, float>(data, {channels, height, width}, owner).cast();
-  return nb::ndarray<nb::numpy, uint8_t>(data, {height, width, channels}, owner).cast();
+  return images_at(data, owner, recipe, size);
 }
 
 // Each thread keeps its buffers from call to call.
@@ -67,7 +66,8 @@ nb::object apply_to_levels(const Recipe& recipe, const Image<uint8_t>& image, ui
 
 nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint64_t key) {
   const Size size = checked_size(image.shape(2), image.shape(1), image.shape(0));
-  if (!recipe.steps.empty() || !recipe.to_float || image.shape(0) != static_cast<size_t>(recipe.channels)) {
+  const bool is_planar_floats = recipe.format.has_floats() && recipe.format.layout == Layout::chw;
+  if (!recipe.steps.empty() || !is_planar_floats || image.shape(0) != static_cast<size_t>(recipe.channels)) {
     throw std::invalid_argument("this recipe is not for floats");
   }
   const EffectKernels& kernels = simd::kernels_for<EffectKernels>(simd::choose_isa());
@@ -76,7 +76,7 @@ nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint
     auto* floats = reinterpret_cast<float*>(output.data());
     const Box hole = plan.float_erasings.empty() ? Box{} : plan.float_erasings.front().box;
     for (int c = 0; c < recipe.channels; ++c) {
-      const float scale = recipe.to_float->scale[c], bias = recipe.to_float->bias[c];
+      const float scale = recipe.format.to_float.scale[c], bias = recipe.format.to_float.bias[c];
       int64_t done = c * size.pixels();
       const auto scale_until = [&](int64_t end) {
         if (scale == 1 && bias == 0)

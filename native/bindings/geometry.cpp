@@ -1,9 +1,7 @@
 // What a decoder outside the pool, such as nvJPEG, needs in order to give the pool's pictures: files that
 // are known to be sound, and the crops and flips that the pool would draw for them.
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -17,7 +15,6 @@
 #include "fetch/reader.h"
 #include "image/plan.h"
 #include "jpeg/decoder.h"
-#include "jpeg/orientation.h"
 #include "pool/fingerprint.h"
 
 namespace nb = nanobind;
@@ -38,6 +35,11 @@ void hide_exif(Bytes& file) {
   }
 }
 
+bool is_stored_upright(const jpeg::Decoder& decoder) {
+  const std::optional<image::Orientation> orientation = decoder.orientation();
+  return orientation && !orientation->turns();
+}
+
 nb::object sound_jpeg(nb::handle location, bool upright, uint64_t known) {
   thread_local system::Scratch memory;
   thread_local jpeg::Decoder decoder(simd::choose_isa());
@@ -47,7 +49,7 @@ nb::object sound_jpeg(nb::handle location, bool upright, uint64_t known) {
     const fetch::Location place = location_of(location);
     const WithoutGil release;
     const std::span<const uint8_t> file = fetch::Reader().read(place, memory);
-    if (!(upright && jpeg::may_be_turned(file)) && decoder.open(file)) {
+    if (decoder.open(file) && (!upright || is_stored_upright(decoder))) {
       content = pool::fingerprint(file);
       if ((known && content == known) || !decoder.build_index().empty())
         copy->assign(file.begin(), file.end());
@@ -65,10 +67,10 @@ nb::object sound_jpeg(nb::handle location, bool upright, uint64_t known) {
 }
 
 std::optional<std::vector<PassValues>> geometry(const image::Recipe& recipe, int width, int height,
-                                                uint64_t seed, uint64_t epoch, uint64_t sample) {
+                                                uint64_t seed, uint64_t epoch, uint64_t key) {
   image::Plan plan;
   try {
-    plan = image::make_plan(recipe, {width, height}, image::Random(seed).fork(epoch).fork(sample));
+    plan = image::make_plan(recipe, {width, height}, image::Random(seed).fork(epoch).fork(key));
   } catch (const std::invalid_argument&) {
     return std::nullopt;
   }
@@ -85,17 +87,11 @@ std::optional<std::vector<PassValues>> geometry(const image::Recipe& recipe, int
   return passes;
 }
 
-nb::object float_conversion(const image::Recipe& recipe) {
-  if (!recipe.to_float) return nb::none();
-  return nb::make_tuple(recipe.to_float->scale, recipe.to_float->bias);
-}
-
 }  // namespace
 
 void bind_geometry(nb::module_& module) {
   module.def("sound_jpeg", sound_jpeg);
   module.def("geometry", geometry);
-  module.def("float_conversion", float_conversion);
 }
 
 }  // namespace headrace::bindings

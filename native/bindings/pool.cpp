@@ -1,16 +1,15 @@
 #include "pool/pool.h"
 
 #include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <system_error>
 
+#include "bindings/images.h"
 #include "bindings/loading.h"
 #include "bindings/loan.h"
 #include "bindings/location.h"
@@ -32,7 +31,7 @@ using Packed = nb::ndarray<const uint8_t, nb::shape<-1, -1, image::kChannels>, n
 constexpr std::chrono::milliseconds kSignalCheckInterval{50};
 
 std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const Numbers<uint64_t>& keys,
-                              nb::handle sequence, uint64_t seed, uint64_t epoch, bool upright) {
+                              nb::handle sequence, uint64_t seed, uint64_t epoch) {
   Loan::collect_returned();
   const nb::tuple locations(sequence);  // Nobody can change this copy while the workers read from it.
   if (indexes.size() != locations.size() || keys.size() != locations.size())
@@ -40,7 +39,7 @@ std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const
   std::vector<pool::Sample> samples;
   samples.reserve(locations.size());
   for (size_t i = 0; i < locations.size(); ++i)
-    samples.push_back({static_cast<uint64_t>(indexes(i)), keys(i), location_of(locations[i]), upright});
+    samples.push_back({static_cast<uint64_t>(indexes(i)), keys(i), location_of(locations[i])});
   auto owner = Loan::of(locations);
   const WithoutGil release;
   return pool.submit(std::move(samples), std::move(owner), seed, epoch);
@@ -59,42 +58,66 @@ bool wait(const Pool& pool, Batch& batch) {
 }
 
 // The array owns the buffer, which goes back to the pool when its last view does.
-nb::object images_of(Batch& batch, const image::Recipe& recipe) {
+nb::object images_of(Batch& batch, size_t output, const image::Recipe& recipe) {
   using Owner = std::shared_ptr<pool::Buffer>;
-  auto buffer = std::make_unique<Owner>(batch.take_images());
+  auto buffer = std::make_unique<Owner>(batch.take_images(output));
   if (!*buffer) return nb::none();
   void* data = (*buffer)->bytes().data();
   const nb::capsule owner(buffer.release(),
                           [](void* released) noexcept { delete static_cast<Owner*>(released); });
+  return images_at(data, owner, recipe, batch.image_size(output), batch.outcomes().size());
+}
 
-  const size_t count = batch.outcomes().size(), height = batch.image_size().height,
-               width = batch.image_size().width, channels = recipe.channels;
-  if (recipe.to_float)
-    return nb::ndarray<nb::numpy, float>(data, {count, channels, height, width}, owner).cast();
-  return nb::ndarray<nb::numpy, uint8_t>(data, {count, height, width, channels}, owner).cast();
+// The size of each good slot's image, but only if they differ.
+nb::dict unequal_sizes(const Batch& batch, size_t output) {
+  const auto& geometries = batch.geometries(output);
+  const auto loaded = [&](size_t slot) { return batch.outcomes()[slot].error.empty(); };
+  bool differ = false;
+  for (size_t slot = 0; slot < geometries.size(); ++slot)
+    differ |= loaded(slot) && geometries[slot].size != batch.image_size(output);
+  nb::dict sizes;
+  for (size_t slot = 0; differ && slot < geometries.size(); ++slot) {
+    if (loaded(slot)) sizes[nb::int_(slot)] = image::describe(geometries[slot].size);
+  }
+  return sizes;
 }
 
 nb::object collect(const Pool& pool, Batch& batch) {
   if (!wait(pool, batch)) return nb::none();
-  nb::dict errors, other_sizes;
+  nb::dict causes;
   for (size_t slot = 0; slot < batch.outcomes().size(); ++slot) {
-    const auto& [size, error, system_error] = batch.outcomes()[slot];
+    const auto& [error, system_error] = batch.outcomes()[slot];
     if (system_error) raise_system_error(system_error, std::string(batch.sample(slot).location.path));
-    if (!error.empty()) {
-      errors[nb::int_(slot)] = error;
-    } else if (size != batch.image_size()) {
-      other_sizes[nb::int_(slot)] = nb::make_tuple(size.height, size.width);
-    }
+    if (!error.empty()) causes[nb::int_(slot)] = error;
   }
-  return nb::make_tuple(images_of(batch, pool.context().recipe), errors, other_sizes);
+  nb::list outputs;
+  for (const image::Recipe& recipe : pool.context().outputs.recipes) {
+    const size_t output = outputs.size();
+    outputs.append(nb::make_tuple(images_of(batch, output, recipe), unequal_sizes(batch, output)));
+  }
+  return nb::make_tuple(outputs, causes);
+}
+
+nb::tuple geometry_of(const Batch& batch, size_t output) {
+  if (!batch.is_done()) throw nb::value_error("the batch is not done");
+  std::vector<int64_t> sizes;
+  std::vector<double> matrices;
+  for (const auto& [source, size, matrix] : batch.geometries(output)) {
+    sizes.insert(sizes.end(), {source.height, source.width});
+    matrices.insert(matrices.end(), matrix.begin(), matrix.end());
+  }
+  const size_t count = batch.outcomes().size();
+  return nb::make_tuple(  // Arrays without an owner are copied.
+      nb::ndarray<nb::numpy, int64_t>(sizes.data(), {count, 2}).cast(),
+      nb::ndarray<nb::numpy, double>(matrices.data(), {count, 3, 3}).cast());
 }
 
 // A decoder returns what is wrong with a file, so what it raises is never the file's fault.
-nb::object call_decoder(const nb::callable& decode, std::span<const uint8_t> file, bool upright) try {
+nb::object call_decoder(const nb::callable& decode, std::span<const uint8_t> file) try {
   const auto content =
       nb::steal(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(file.data()), file.size()));
   if (!content) throw nb::python_error();
-  return decode(content, upright);
+  return decode(content);
 } catch (const nb::python_error& error) {
   if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
   int number = ECANCELED;
@@ -104,14 +127,17 @@ nb::object call_decoder(const nb::callable& decode, std::span<const uint8_t> fil
 
 void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode) {
   const WithoutGil release;
-  pool.serve_fallback(worker, [&](std::span<const uint8_t> file, bool upright) {
+  pool.serve_fallback(worker, [&](std::span<const uint8_t> file) {
     const nb::gil_scoped_acquire acquire;
-    const nb::object result = call_decoder(decode, file, upright);
+    const nb::object result = call_decoder(decode, file);
     if (nb::isinstance<nb::str>(result)) throw std::runtime_error(nb::cast<std::string>(result));
-    const auto packed = nb::cast<Packed>(result);
+    const auto [packed, tag] = nb::cast<std::pair<Packed, uint32_t>>(result);
 
     const WithoutGil splitting;
-    pool::DecodedImage image{{static_cast<int>(packed.shape(1)), static_cast<int>(packed.shape(0))}, {}, {}};
+    pool::DecodedImage image{{static_cast<int>(packed.shape(1)), static_cast<int>(packed.shape(0))},
+                             image::Orientation::of_tag(tag),
+                             {},
+                             {}};
     image.planes = image::allocate_planes(image.memory, image.size);
     // Neither side has gaps between its rows, so the whole image goes as one.
     simd::kernels_for<image::Kernels>(pool.context().isa)
@@ -140,13 +166,15 @@ nb::dict counters(const Pool& pool) {
 }  // namespace
 
 void bind_pool(nb::module_& module) {
-  nb::class_<Batch>(module, "Batch").def("cancel", &Batch::cancel);
+  nb::class_<Batch>(module, "Batch").def("cancel", &Batch::cancel).def("geometry", geometry_of);
 
   nb::class_<Pool>(module, "Pool")
       .def("__init__",
-           [](Pool* self, const image::Recipe& recipe, size_t workers, size_t spare_buffers,
-              size_t index_bytes) {
-             new (self) Pool(recipe, simd::choose_isa(), workers, spare_buffers, index_bytes);
+           [](Pool* self, std::vector<image::Recipe> recipes, bool upright, size_t workers,
+              size_t spare_buffers, size_t index_bytes) {
+             if (recipes.empty()) throw nb::value_error("a pool needs an output");
+             new (self)
+                 Pool({std::move(recipes), upright}, simd::choose_isa(), workers, spare_buffers, index_bytes);
            })
       .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
       .def("submit", submit)

@@ -22,8 +22,8 @@ auto optional_argument() {
 
 // A class whose constructor takes the struct's members in order.
 template <class T, class... Members>
-void bind_struct(nb::module_& module, const char* name) {
-  nb::class_<T>(module, name)
+nb::class_<T> bind_struct(nb::module_& module, const char* name) {
+  return nb::class_<T>(module, name)
       .def(
           "__init__", [](T* self, Members... members) { new (self) T{std::move(members)...}; },
           optional_argument<Members>()...);
@@ -37,6 +37,8 @@ void bind_enums(nb::module_& module) {
       .value("hamming", Filter::hamming)
       .value("bicubic", Filter::bicubic)
       .value("lanczos", Filter::lanczos);
+  nb::enum_<Dtype>(module, "Dtype").value("uint8", Dtype::uint8).value("float32", Dtype::float32);
+  nb::enum_<Layout>(module, "Layout").value("hwc", Layout::hwc).value("chw", Layout::chw);
   nb::enum_<PadMode>(module, "PadMode")
       .value("constant", PadMode::constant)
       .value("edge", PadMode::edge)
@@ -67,7 +69,9 @@ void bind_steps(nb::module_& module) {
   bind_struct<Border, PadMode, Colour>(module, "Border");
   bind_struct<Sampling, Filter, Colour>(module, "Sampling");
   bind_struct<Paint, PerChannel, PerChannel>(module, "Paint");
-  bind_struct<ToFloat, PerChannel, PerChannel>(module, "ToFloat");
+  bind_struct<ToFloat, PerChannel, PerChannel>(module, "ToFloat")
+      .def_ro("scale", &ToFloat::scale)
+      .def_ro("bias", &ToFloat::bias);
   bind_struct<Operation, std::variant<Adjustment, Move>, double, std::array<double, 2>>(module, "Operation");
 
   bind_struct<Resize, Size, Filter>(module, "Resize");
@@ -93,8 +97,12 @@ void bind_recipe(nb::module_& module) {
   module.attr("MAX_PIXELS") = kMaxPixels;
   bind_enums(module);
   bind_steps(module);
-  bind_struct<Recipe, std::vector<Step>, std::optional<ToFloat>, std::vector<RandomErasing>, int>(module,
-                                                                                                  "Recipe");
+  bind_struct<Format, Dtype, Layout, ToFloat>(module, "Format")
+      .def_ro("dtype", &Format::dtype)
+      .def_ro("layout", &Format::layout)
+      .def_ro("to_float", &Format::to_float);
+  bind_struct<Recipe, std::vector<Step>, Format, std::vector<RandomErasing>, int>(module, "Recipe")
+      .def_ro("format", &Recipe::format);
 }
 
 }  // namespace headrace::bindings

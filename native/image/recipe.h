@@ -116,15 +116,27 @@ struct ToFloat {
   PerChannel scale, bias;
 };
 
-// The output is float32 CHW with `to_float`, and uint8 HWC without.
+enum class Dtype { uint8, float32 };
+enum class Layout { hwc, chw };
+
+// How an output lies in memory.
+struct Format {
+  Dtype dtype = Dtype::uint8;
+  Layout layout = Layout::hwc;
+  ToFloat to_float = {};  // Only for floats.
+
+  bool has_floats() const { return dtype != Dtype::uint8; }
+};
+
+// One output.
 struct Recipe {
   std::vector<Step> steps;
-  std::optional<ToFloat> to_float;
+  Format format;
   std::vector<RandomErasing> float_erasings = {};
   int channels = kChannels;  // With 1, the steps have left three equal planes, and the first is the output.
 
   size_t output_bytes(Size size) const {
-    return static_cast<size_t>(size.pixels()) * channels * (to_float ? sizeof(float) : 1);
+    return static_cast<size_t>(size.pixels()) * channels * (format.has_floats() ? sizeof(float) : 1);
   }
 };
 

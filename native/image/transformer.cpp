@@ -36,14 +36,15 @@ Box Transformer::prepare(const Pass& pass) {
   return {x_taps_.needed().start, y_taps_.needed().start, x_taps_.needed().length, y_taps_.needed().length};
 }
 
-void Transformer::run(Planes source, std::span<uint8_t> output) {
+void Transformer::run(Planes source, std::span<uint8_t> output, Source use) {
   for (size_t i = 0; i + 1 < plan_.passes.size(); ++i) {
-    Picture picture = run_to_picture(plan_.passes[i], source);
+    Picture picture = run_to_picture(plan_.passes[i], source, i == 0 ? use : Source::spare);
     for (const Effect& effect : plan_.passes[i].effects) picture = effects_.run(effect, picture, canvas_);
     const Box needed = prepare(plan_.passes[i + 1]);
     source = picture.planes.from(needed.x, needed.y);
   }
-  write(source, output);
+  if (recipe_->format.has_floats()) return write_floats(source, reinterpret_cast<float*>(output.data()));
+  write_levels(source, output.data());
 }
 
 void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channels,
@@ -65,7 +66,8 @@ void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channe
 // Takes a crop with flips, or a crop with one effect.
 bool Transformer::stays_packed(const Packed& from, uint8_t* to) {
   const Pass &first = plan_.passes.front(), &last = plan_.passes.back();
-  if (recipe_->to_float || recipe_->channels != kChannels || !first.selects()) return false;
+  const bool packs_levels = !recipe_->format.has_floats() && recipe_->format.layout == Layout::hwc;
+  if (!packs_levels || recipe_->channels != kChannels || !first.selects()) return false;
   if (plan_.passes.size() == 1) {
     effects_.copy_packed(from, first.x.flipped, first.y.flipped, to);
     return true;
@@ -74,39 +76,48 @@ bool Transformer::stays_packed(const Packed& from, uint8_t* to) {
   return one_effect && last.does_nothing() && effects_.try_packed(first.effects.front(), from, to);
 }
 
-Picture Transformer::run_to_picture(const Pass& pass, const Planes& source) {
+Picture Transformer::run_to_picture(const Pass& pass, const Planes& source, Source use) {
   const Size size = pass.output_size();
   // Effects work in place, so the channels of a grey JPEG, which are one plane, must be set apart.
   const bool shares_a_plane = source.origin[0] == source.origin[1];
-  if (pass.selects() && !pass.flips() && !shares_a_plane) return {source, size};
+  if (pass.selects() && !pass.flips() && !shares_a_plane && use == Source::spare) return {source, size};
   const Picture result = canvas_.next(size);
   run_pass(pass, source, [&](int y, const Rows& row) { copy_rows(row, size.width, result.planes.row(y)); });
   return result;
 }
 
-void Transformer::write(const Planes& source, std::span<uint8_t> output) {
-  const Pass& pass = plan_.passes.back();
-  const Size size = pass.output_size();
+void Transformer::write_levels(const Planes& source, uint8_t* output) {
+  const Size size = output_size();
   const size_t width = size.width;
   const int channels = recipe_->channels;
-  if (!recipe_->to_float) {
-    run_pass(pass, source, [&](int y, const Rows& row) {
-      uint8_t* to = output.data() + y * width * channels;
-      channels == 1 ? void(std::copy_n(row[0], width, to)) : kernels_.write_packed(row, size.width, to);
-    });
-    return;
-  }
-  auto* floats = reinterpret_cast<float*>(output.data());
-  const auto write_floats =
-      destination_ == Destination::batch ? kernels_.stream_floats : kernels_.store_floats;
-  run_pass(pass, source, [&](int y, const Rows& row) {
-    for (int c = 0; c < channels; ++c) {
-      write_floats(row[c], size.width, recipe_->to_float->scale[c], recipe_->to_float->bias[c],
-                   floats + c * size.pixels() + y * width);
-    }
+  const bool packs = recipe_->format.layout == Layout::hwc && channels == kChannels;
+  run_pass(plan_.passes.back(), source, [&](int y, const Rows& row) {
+    if (packs) return kernels_.write_packed(row, size.width, output + y * width * channels);
+    for (int c = 0; c < channels; ++c) std::copy_n(row[c], width, output + c * size.pixels() + y * width);
+  });
+}
+
+// Floats are made and erased as planes. With the channels last, those are then interleaved.
+void Transformer::write_floats(const Planes& source, float* output) {
+  const Size size = output_size();
+  const size_t width = size.width, pixels = size.pixels();
+  const int channels = recipe_->channels;
+  const ToFloat& to_float = recipe_->format.to_float;
+  const bool packs = recipe_->format.layout == Layout::hwc;
+  float* planes =
+      packs ? reinterpret_cast<float*>(float_planes_.take(recipe_->output_bytes(size)).data()) : output;
+  const auto write_row =
+      destination_ == Destination::batch && !packs ? kernels_.stream_floats : kernels_.store_floats;
+  run_pass(plan_.passes.back(), source, [&](int y, const Rows& row) {
+    for (int c = 0; c < channels; ++c)
+      write_row(row[c], size.width, to_float.scale[c], to_float.bias[c], planes + c * pixels + y * width);
   });
   kernels_.finish_writes();
-  for (const Erase& erase : plan_.float_erasings) erase_floats(erase, floats, size, channels);
+  for (const Erase& erase : plan_.float_erasings) erase_floats(erase, planes, size, channels);
+  if (!packs) return;
+  for (size_t i = 0; i < pixels; ++i) {
+    for (int c = 0; c < channels; ++c) *output++ = planes[c * pixels + i];
+  }
 }
 
 template <class Sink>

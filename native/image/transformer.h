@@ -7,6 +7,7 @@
 #include "image/column_blender.h"
 #include "image/effect_runner.h"
 #include "image/kernels.h"
+#include "image/matrix.h"
 #include "image/plan.h"
 #include "image/taps.h"
 #include "system/scratch.h"
@@ -15,6 +16,9 @@ namespace headrace::image {
 
 // A batch is far larger than the caches and is read much later, but a single image is read at once.
 enum class Destination { batch, caller };
+
+// Effects may work in the pixels of a spare source. A shared one is needed again.
+enum class Source { spare, shared };
 
 // One Transformer serves one thread. The recipe must outlive its use.
 class Transformer {
@@ -31,11 +35,14 @@ class Transformer {
   // Decides what to do with an image of this size, and returns the part of it that is worth decoding.
   Box plan(Size image, Random random);
 
+  // Of the last plan.
+  Box needed() const { return needed_; }
   Size output_size() const { return plan_.passes.back().output_size(); }
+  Matrix matrix() const { return matrix_of(plan_); }
 
-  // `source` starts at the corner of the planned box, and may be changed. Its channels may all be one plane.
+  // `source` starts at the corner of the planned box. Its channels may all be one plane.
   // `output` has the recipe's `output_bytes`.
-  void run(Planes source, std::span<uint8_t> output);
+  void run(Planes source, std::span<uint8_t> output, Source use = Source::spare);
 
   // The same from packed pixels of one or three channels, which start at the corner of the whole image.
   void run_packed(const uint8_t* pixels, ptrdiff_t stride, int channels, std::span<uint8_t> output);
@@ -43,8 +50,9 @@ class Transformer {
  private:
   Box prepare(const Pass& pass);
   bool stays_packed(const Packed& from, uint8_t* to);
-  Picture run_to_picture(const Pass& pass, const Planes& source);
-  void write(const Planes& source, std::span<uint8_t> output);
+  Picture run_to_picture(const Pass& pass, const Planes& source, Source use);
+  void write_levels(const Planes& source, uint8_t* output);
+  void write_floats(const Planes& source, float* output);
   template <class Sink>
   void run_pass(const Pass& pass, const Planes& source, Sink write_row);
   template <class Sink>
@@ -59,7 +67,7 @@ class Transformer {
   ColumnBlender columns_;
   EffectRunner effects_;
   Canvas canvas_;
-  system::Scratch tall_row_, finished_row_;
+  system::Scratch tall_row_, finished_row_, float_planes_;
 };
 
 }  // namespace headrace::image

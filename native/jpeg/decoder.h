@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "image/metadata.h"
 #include "image/planes.h"
 #include "jpeg/kernels.h"
 #include "system/scratch.h"
@@ -22,6 +23,11 @@ class Decoder {
   bool open(std::span<const uint8_t> file);
 
   image::Size size() const { return frame_.size; }
+
+  // Nothing if the metadata is too unusual to tell.
+  std::optional<image::Orientation> orientation() const {
+    return frame_.has_more_exif ? std::nullopt : image::orientation_in(frame_.exif, frame_.xmp);
+  }
 
   // Checks the scan and finds its seek points. None if the file turns out not to be for this decoder.
   std::vector<SeekPoint> build_index();

@@ -102,6 +102,9 @@ class Parser {
       case kJfif:
         jfif_ |= segment.rest().size() >= 14 && starts_with(segment.rest(), {"JFIF\0", 5});
         return true;
+      case kMetadata:
+        note_metadata(segment.rest());
+        return true;
       case kAdobe:
         if (segment.rest().size() >= 12 && starts_with(segment.rest(), "Adobe")) {
           adobe_says_rgb_ = segment.rest()[11] == 0;
@@ -110,6 +113,16 @@ class Parser {
       default:
         return marker == kComment || (marker > kJfif && marker <= kLastApplication);
     }
+  }
+
+  void note_metadata(Bytes segment) {
+    using namespace std::string_view_literals;
+    constexpr std::string_view kExif = "Exif\0\0"sv, kXmp = "http://ns.adobe.com/xap/1.0/\0"sv;
+    const std::string_view text(reinterpret_cast<const char*>(segment.data()), segment.size());
+    if (text.starts_with(kXmp)) frame_.xmp = text;
+    if (!text.starts_with(kExif)) return;
+    frame_.has_more_exif |= !frame_.exif.empty();
+    frame_.exif = text.substr(kExif.size());
   }
 
   bool read_frame(Cursor& segment) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "image/planes.h"
 
@@ -36,7 +37,9 @@ struct Frame {
   image::Size size;
   int component_count = 0;  // Grey, or Y, Cb and Cr.
   std::array<Component, kMaxComponents> components;
-  int restart_interval = 0;       // In MCUs; 0 for none.
+  int restart_interval = 0;  // In MCUs; 0 for none.
+  std::string_view exif, xmp;
+  bool has_more_exif = false;     // In further segments.
   std::span<const uint8_t> scan;  // From the first coded byte to the end of the file.
 
   // Only luma has more than one block in an MCU.

@@ -16,6 +16,7 @@ enum Marker : uint8_t {
   kQuantizers = 0xDB,
   kRestartInterval = 0xDD,
   kJfif = 0xE0,
+  kMetadata = 0xE1,  // EXIF or XMP.
   kAdobe = 0xEE,
   kLastApplication = 0xEF,
   kComment = 0xFE,

@@ -2,30 +2,42 @@
 
 namespace headrace::pool {
 
-Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, image::Random random)
+Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs,
+             image::Random random)
     : samples_(std::move(samples)),
       owner_(std::move(owner)),
       random_(random),
       outcomes_(samples_.size()),
-      unfinished_(samples_.size()) {}
+      outputs_(outputs),
+      unfinished_(samples_.size()) {
+  for (Output& output : outputs_) output.geometries.resize(samples_.size());
+}
 
 std::optional<size_t> Batch::claim() {
   const size_t slot = claimed_.fetch_add(1, std::memory_order_relaxed);
   return slot < samples_.size() ? std::optional(slot) : std::nullopt;
 }
 
-std::span<uint8_t> Batch::memory_for(size_t slot, image::Size size, const image::Recipe& recipe,
-                                     Buffers& buffers) {
-  const size_t bytes = recipe.output_bytes(size);
-  if (!allocated_.load(std::memory_order_acquire)) {
+// The first output's choices do not depend on whether there are others.
+image::Random Batch::random(size_t slot, size_t output) const {
+  const image::Random first = random_.fork(samples_[slot].key);
+  return output == 0 ? first : first.fork(output);
+}
+
+std::span<uint8_t> Batch::place(size_t slot, size_t output, const Geometry& geometry, size_t bytes,
+                                Buffers& buffers) {
+  Output& out = outputs_[output];
+  out.geometries[slot] = geometry;
+  if (!out.allocated.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);
-    if (!images_) {
-      images_ = buffers.take(bytes * samples_.size());
-      image_size_ = size;
-      allocated_.store(true, std::memory_order_release);
+    if (!out.images) {
+      out.images = buffers.take(bytes * samples_.size());
+      out.image_size = geometry.size;
+      out.allocated.store(true, std::memory_order_release);
     }
   }
-  return size == image_size_ ? images_->bytes().subspan(slot * bytes, bytes) : std::span<uint8_t>();
+  if (geometry.size != out.image_size) return {};
+  return out.images->bytes().subspan(slot * bytes, bytes);
 }
 
 void Batch::finish(size_t slot, Outcome outcome) {

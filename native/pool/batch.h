@@ -14,8 +14,8 @@
 #include <vector>
 
 #include "fetch/location.h"
+#include "image/matrix.h"
 #include "image/random.h"
-#include "image/recipe.h"
 #include "pool/buffers.h"
 
 namespace headrace::pool {
@@ -24,28 +24,34 @@ struct Sample {
   uint64_t index;  // Its place in the source, which keys its seek index.
   uint64_t key;    // Keys its randomness.
   fetch::Location location;
-  bool upright = false;
 };
 
 struct Outcome {
-  image::Size size;      // After the transform.
   std::string error;     // Empty if it loaded.
   int system_error = 0;  // The errno, if the machine failed and the sample may be good.
+};
+
+// How one output of one sample was cut from its image.
+struct Geometry {
+  image::Size source, size;
+  image::Matrix matrix{};  // From the source to the output.
 };
 
 class Batch {
  public:
   // `owner` keeps alive what the locations point to, and may end on any thread.
-  Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, image::Random random);
+  Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, image::Random random);
 
   // For workers.
 
   // The next slot that nobody has. Whoever gets it must `finish` it.
   std::optional<size_t> claim();
   const Sample& sample(size_t slot) const { return samples_[slot]; }
-  image::Random random(size_t slot) const { return random_.fork(samples_[slot].key); }
-  // Where a slot's image goes. The first to ask sets the batch's image size; another size gets no memory.
-  std::span<uint8_t> memory_for(size_t slot, image::Size size, const image::Recipe& recipe, Buffers& buffers);
+  image::Random random(size_t slot, size_t output) const;
+  // Notes an image's geometry, and returns the `bytes` where it goes. The first to ask sets the size of that
+  // output's images, and another size gets no memory.
+  std::span<uint8_t> place(size_t slot, size_t output, const Geometry& geometry, size_t bytes,
+                           Buffers& buffers);
   void finish(size_t slot, Outcome outcome);
 
   // For the consumer.
@@ -56,23 +62,30 @@ class Batch {
   // Whether every slot has finished. Only then may the functions below be called.
   bool is_done() const { return unfinished_.load(std::memory_order_acquire) == 0; }
   const std::vector<Outcome>& outcomes() const { return outcomes_; }
-  // The images in slot order, or null if none loaded. A failed slot holds nothing of meaning.
-  std::shared_ptr<Buffer> take_images() { return std::move(images_); }
-  image::Size image_size() const { return image_size_; }
+  // An output's images in slot order, or null if none loaded. A failed slot holds nothing of meaning.
+  std::shared_ptr<Buffer> take_images(size_t output) { return std::move(outputs_.at(output).images); }
+  image::Size image_size(size_t output) const { return outputs_.at(output).image_size; }
+  // By slot, and all zeros for one that failed.
+  const std::vector<Geometry>& geometries(size_t output) const { return outputs_.at(output).geometries; }
 
  private:
+  struct Output {
+    std::atomic<bool> allocated{false};
+    std::shared_ptr<Buffer> images;
+    image::Size image_size;
+    std::vector<Geometry> geometries;
+  };
+
   const std::vector<Sample> samples_;
   const std::shared_ptr<const void> owner_;
   const image::Random random_;
   std::vector<Outcome> outcomes_;
+  std::vector<Output> outputs_;
   std::atomic<size_t> claimed_{0}, unfinished_;
 
   // Taken for the first image and the last, not for each.
   std::mutex mutex_;
   std::condition_variable done_;
-  std::atomic<bool> allocated_{false};
-  std::shared_ptr<Buffer> images_;
-  image::Size image_size_;
 };
 
 }  // namespace headrace::pool

@@ -4,9 +4,9 @@
 
 namespace headrace::pool {
 
-Pool::Pool(image::Recipe recipe, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes)
-    : context_(new Context{std::move(recipe), isa, IndexStore(index_bytes),
-                           std::make_shared<Buffers>(spare_buffers)}) {
+Pool::Pool(const Outputs& outputs, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes)
+    : context_(new Context{outputs, isa, IndexStore(index_bytes),
+                           std::make_shared<Buffers>(spare_buffers * outputs.recipes.size())}) {
   for (size_t i = 0; i < workers; ++i) workers_.push_back(std::make_unique<Worker>(*context_));
 }
 
@@ -20,7 +20,8 @@ Pool::~Pool() {
 std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, std::shared_ptr<const void> owner,
                                     uint64_t seed, uint64_t epoch) {
   const auto batch =
-      std::make_shared<Batch>(std::move(samples), std::move(owner), image::Random(seed).fork(epoch));
+      std::make_shared<Batch>(std::move(samples), std::move(owner), context_->outputs.recipes.size(),
+                              image::Random(seed).fork(epoch));
   if (is_closed()) return batch;
   context_->indexes.note_epoch(epoch);
   const std::lock_guard lock(callers_);

@@ -13,7 +13,7 @@ namespace headrace::pool {
 class Pool {
  public:
   // Keeps up to `spare_buffers` released batches for reuse, and up to `index_bytes` of seek indexes.
-  Pool(image::Recipe recipe, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes);
+  Pool(const Outputs& outputs, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes);
   ~Pool();
 
   // Shares seek indexes with other pools through a folder. Call it before any `submit`.

@@ -2,61 +2,88 @@
 
 #include <algorithm>
 
-#include "jpeg/orientation.h"
+#include "image/turn.h"
 
 namespace headrace::pool {
+namespace {
 
-std::optional<image::Size> SampleLoader::load(Batch& batch, size_t slot) {
+using image::Box;
+using image::Orientation;
+
+Box enclosing(Box a, Box b) {
+  const int x = std::min(a.x, b.x), y = std::min(a.y, b.y);
+  return {x, y, std::max(a.x + a.width, b.x + b.width) - x, std::max(a.y + a.height, b.y + b.height) - y};
+}
+
+}  // namespace
+
+SampleLoader::SampleLoader(Context& context, Counters& counters)
+    : context_(context), counters_(counters), codecs_(make_codecs(context.isa, context.indexes, counters)) {
+  for (const image::Recipe& recipe : context.outputs.recipes) transformers_.emplace_back(recipe, context.isa);
+}
+
+bool SampleLoader::load(Batch& batch, size_t slot) {
   Stopwatch watch(counters_);
-  const Sample& sample = batch.sample(slot);
-  file_ = reader_.read(sample.location, file_memory_);
+  file_ = reader_.read(batch.sample(slot).location, file_memory_);
   counters_[kBytesRead] += file_.size();
   watch.lap(kReadNs);
 
-  const bool opened = !(sample.upright && jpeg::may_be_turned(file_)) && decoder_.open(file_);
+  const auto codec = std::ranges::find_if(codecs_, [&](const auto& each) { return each->open(file_); });
   watch.lap(kDecodeNs);
-  if (!opened) return std::nullopt;
-
-  const image::Box box = transformer_.plan(decoder_.size(), batch.random(slot));
-  watch.lap(kTransformNs);
-
-  const IndexStore::Index index = index_for(sample.index);
-  const image::Planes pixels = index->empty() ? image::Planes{} : decoder_.decode(box, *index);
-  watch.lap(kDecodeNs);
-  if (index->empty()) return std::nullopt;
-
-  const image::Size size = write(batch, slot, pixels);
-  watch.lap(kTransformNs);
-  return size;
+  return codec != codecs_.end() && load_with(**codec, batch, slot, watch);
 }
 
-image::Size SampleLoader::load_pixels(Batch& batch, size_t slot, const image::Planes& pixels,
-                                      image::Size size) {
+bool SampleLoader::load_with(image::Codec& codec, Batch& batch, size_t slot, Stopwatch& watch) {
+  const std::optional<Orientation> orientation =
+      context_.outputs.upright ? codec.orientation() : Orientation{};
+  if (!orientation) return false;
+  const Box box = plan(batch, slot, codec.size(), *orientation);
+  watch.lap(kTransformNs);
+
+  const std::optional<image::Planes> pixels = codec.decode(box, batch.sample(slot).index);
+  watch.lap(kDecodeNs);
+  if (!pixels) return false;
+
+  write(batch, slot, *pixels);
+  watch.lap(kTransformNs);
+  return true;
+}
+
+void SampleLoader::load_decoded(Batch& batch, size_t slot, const DecodedImage& image) {
   Stopwatch watch(counters_);
-  const image::Box box = transformer_.plan(size, batch.random(slot));
-  const image::Size written = write(batch, slot, pixels.from(box.x, box.y));
+  const Box box = plan(batch, slot, image.size, image.orientation);
+  write(batch, slot, image.planes.from(box.x, box.y));
   watch.lap(kTransformNs);
-  return written;
 }
 
-// Empty if the decoder declines the scan.
-IndexStore::Index SampleLoader::index_for(uint64_t sample) {
-  const uint64_t content = fingerprint(file_);
-  if (IndexStore::Index known = context_.indexes.find(sample, content)) {
-    ++counters_[kIndexed];
-    return known;
+// Returns the part of the stored image that is worth decoding.
+Box SampleLoader::plan(const Batch& batch, size_t slot, image::Size stored, Orientation orientation) {
+  orientation_ = orientation;
+  upright_size_ = orientation.upright_size(stored);
+  for (size_t output = 0; output < transformers_.size(); ++output) {
+    const Box box = transformers_[output].plan(upright_size_, batch.random(slot, output));
+    needed_ = output == 0 ? box : enclosing(needed_, box);
   }
-  const auto index = std::make_shared<const std::vector<jpeg::SeekPoint>>(decoder_.build_index());
-  if (!index->empty()) context_.indexes.keep(sample, content, index);
-  return index;
+  return orientation.stored_box(needed_, stored);
 }
 
-// An image of another size than its batch is not written. The consumer sees that from the outcomes.
-image::Size SampleLoader::write(Batch& batch, size_t slot, const image::Planes& pixels) {
-  const image::Size size = transformer_.output_size();
-  const std::span<uint8_t> memory = batch.memory_for(slot, size, context_.recipe, *context_.buffers);
-  if (!memory.empty()) transformer_.run(pixels, memory);
-  return size;
+// An image of another size than its batch is not written. The consumer sees that from the geometry.
+void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored) {
+  // Turning swaps the sides or not, so it also gives the stored size from the upright one.
+  const image::Size stored_size = orientation_.upright_size({needed_.width, needed_.height});
+  const image::Planes pixels = image::turn(stored, stored_size, orientation_,
+                                           simd::kernels_for<image::Kernels>(context_.isa), upright_memory_);
+  for (size_t output = 0; output < transformers_.size(); ++output) {
+    image::Transformer& transformer = transformers_[output];
+    const Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix()};
+    const size_t bytes = context_.outputs.recipes[output].output_bytes(geometry.size);
+    const std::span<uint8_t> memory = batch.place(slot, output, geometry, bytes, *context_.buffers);
+    if (memory.empty()) continue;
+    const Box box = transformer.needed();
+    const bool is_last = output + 1 == transformers_.size();
+    transformer.run(pixels.from(box.x - needed_.x, box.y - needed_.y), memory,
+                    is_last ? image::Source::spare : image::Source::shared);
+  }
 }
 
 }  // namespace headrace::pool

@@ -1,55 +1,68 @@
-// One sample's way from its file into its slot: read, decode what the transform needs, transform.
+// One sample's way from its file into its slot: read, plan each output, decode what they need, transform.
 #pragma once
 
-#include <optional>
+#include <deque>
 #include <span>
 
 #include "fetch/reader.h"
 #include "image/transformer.h"
-#include "jpeg/decoder.h"
 #include "pool/batch.h"
-#include "pool/counters.h"
-#include "pool/index_store.h"
+#include "pool/codecs.h"
 
 namespace headrace::pool {
 
+// What is made of each sample.
+struct Outputs {
+  std::vector<image::Recipe> recipes;  // One for each output, and at least one.
+  bool upright = false;                // Whether an image is first turned as its metadata says.
+};
+
 // What all workers of a pool share.
 struct Context {
-  const image::Recipe recipe;
+  const Outputs outputs;
   const simd::Isa isa;
   IndexStore indexes;
   const std::shared_ptr<Buffers> buffers;
 };
 
-// One per worker. Both calls throw what goes wrong with the sample.
+// A whole image from a decoder outside the workers.
+struct DecodedImage {
+  image::Size size;
+  image::Orientation orientation;
+  image::Planes planes;
+  system::Scratch memory;
+};
+
+// One per worker. Loading throws what goes wrong with the sample.
 class SampleLoader {
  public:
-  SampleLoader(Context& context, Counters& counters)
-      : context_(context),
-        counters_(counters),
-        decoder_(context.isa),
-        transformer_(context.recipe, context.isa) {}
+  SampleLoader(Context& context, Counters& counters);
 
-  // The size that was written, or nothing if the content needs another decoder. `file` then has its bytes.
-  std::optional<image::Size> load(Batch& batch, size_t slot);
+  // False if every codec declines the content. `file` then has its bytes.
+  bool load(Batch& batch, size_t slot);
   std::span<const uint8_t> file() const { return file_; }
 
-  // The same for an image that is already decoded.
-  image::Size load_pixels(Batch& batch, size_t slot, const image::Planes& pixels, image::Size size);
+  void load_decoded(Batch& batch, size_t slot, const DecodedImage& image);
 
   void close_archive() { reader_.close(); }
 
  private:
-  IndexStore::Index index_for(uint64_t sample);
-  image::Size write(Batch& batch, size_t slot, const image::Planes& pixels);
+  bool load_with(image::Codec& codec, Batch& batch, size_t slot, Stopwatch& watch);
+  image::Box plan(const Batch& batch, size_t slot, image::Size stored, image::Orientation orientation);
+  void write(Batch& batch, size_t slot, const image::Planes& stored);
 
   Context& context_;
   Counters& counters_;
   fetch::Reader reader_;
-  system::Scratch file_memory_;
+  const Codecs codecs_;
+  std::deque<image::Transformer> transformers_;  // By output.
+  system::Scratch file_memory_, upright_memory_;
+
+  // Of the sample at hand.
   std::span<const uint8_t> file_;
-  jpeg::Decoder decoder_;
-  image::Transformer transformer_;
+  image::Orientation orientation_;
+  image::Size upright_size_;
+  image::Box needed_;  // The part of the upright image that holds what every output needs.
 };
 
 }  // namespace headrace::pool

@@ -9,9 +9,9 @@ namespace headrace::pool {
 namespace {
 
 Outcome failure_of(const std::exception& error) {
-  if (dynamic_cast<const std::bad_alloc*>(&error)) return {{}, "out of memory", ENOMEM};
+  if (dynamic_cast<const std::bad_alloc*>(&error)) return {"out of memory", ENOMEM};
   const auto* system = dynamic_cast<const std::system_error*>(&error);
-  return {{}, error.what(), system ? system->code().value() : 0};
+  return {error.what(), system ? system->code().value() : 0};
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ void Worker::run() {
 
 void Worker::load(const std::shared_ptr<Batch>& batch, size_t slot) {
   try {
-    if (const auto size = loader_.load(*batch, slot)) return batch->finish(slot, {*size, {}});
+    if (loader_.load(*batch, slot)) return batch->finish(slot, {});
     const std::span<const uint8_t> file = loader_.file();
     undecoded_.push(std::make_unique<Detour>(Detour{batch, slot, {file.begin(), file.end()}, {}, {}}));
     ++detours_;
@@ -67,7 +67,7 @@ void Worker::finish(Detour& detour) {
   Outcome outcome = std::move(detour.failure);
   if (outcome.error.empty()) {
     try {
-      outcome.size = loader_.load_pixels(*detour.batch, detour.slot, detour.image.planes, detour.image.size);
+      loader_.load_decoded(*detour.batch, detour.slot, detour.image);
       ++counters_[kFallbacks];
     } catch (const std::exception& error) {
       outcome = failure_of(error);
@@ -83,7 +83,7 @@ void Worker::serve_fallback(const FallbackDecoder& decode) {
     std::unique_ptr<Detour> detour = *undecoded_.pop();
     Stopwatch watch(counters_);
     try {
-      detour->image = decode(detour->file, detour->batch->sample(detour->slot).upright);
+      detour->image = decode(detour->file);
     } catch (const std::exception& error) {
       detour->failure = failure_of(error);
     }

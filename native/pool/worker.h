@@ -2,7 +2,7 @@
 //
 //   consumer --batches--> worker --undecoded--> fallback thread --decoded--> worker
 //
-// The fallback thread is the caller's. It decodes what the JPEG decoder declines, and may hold Python's
+// The fallback thread is the caller's. It decodes what the codecs decline, and may hold Python's
 // GIL to do so; the worker never does, and goes on with other samples meanwhile.
 #pragma once
 
@@ -17,14 +17,8 @@
 
 namespace headrace::pool {
 
-struct DecodedImage {
-  image::Size size;
-  image::Planes planes;
-  system::Scratch memory;
-};
-
 // Throws a std::exception that says why the bytes are no image, or std::bad_alloc or std::system_error.
-using FallbackDecoder = std::function<DecodedImage(std::span<const uint8_t> file, bool upright)>;
+using FallbackDecoder = std::function<DecodedImage(std::span<const uint8_t> file)>;
 
 class Worker {
  public:

@@ -16,6 +16,9 @@ class Scratch {
   // Ends the life of the last span.
   std::span<uint8_t> take(size_t size);
 
+  // Frees what only a large need took. That, too, ends the life of the last span.
+  void shrink() { large_.reset(); }
+
  private:
   struct Free {
     void operator()(uint8_t* bytes) const;

@@ -24,7 +24,7 @@ SANITIZERS = "-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_
 # The scalar kernels are only the reference, and have the same source as the vector ones that are checked.
 PLAIN_SCALAR = "-DFLAGS_scalar=-fno-sanitize=all"
 COVERAGE = "-O0 -fprofile-instr-generate -fcoverage-mapping"
-PARSERS = ["jpeg", "png", "tar", "table", "pool"]
+PARSERS = ["deflate", "fetch", "image", "jpeg", "png", "tar", "table", "pool"]
 # Leak checking needs ptrace, which containers often forbid.
 ENVIRONMENT = {"ASAN_OPTIONS": "detect_leaks=0", "UBSAN_OPTIONS": "print_stacktrace=1"} | os.environ
 

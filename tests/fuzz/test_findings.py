@@ -30,15 +30,17 @@ def test_the_seeds_that_are_meant_to_reach_the_scan_are_all_accepted():
 
 
 @pytest.mark.parametrize("oddity", png.odd_blocks())
-def test_a_block_with_odd_codes_is_accepted_only_if_zlib_accepts_it(oddity):
+def test_a_block_with_odd_codes_is_accepted_only_if_zlib_accepts_it(tmp_path, oddity):
     stream = png.odd_blocks()[oddity]
     try:
         is_sound = zlib.decompress(stream) == b"\0"
     except zlib.error:
         is_sound = False
     assert is_sound == (oddity in ("no distances", "one distance"))
-    # One row of no pixels is just its filter's byte.
-    assert _native.png_pixels(stream, 1, np.empty((1, 0, 3), np.uint8)) == is_sound
+    (path := tmp_path / "a.zip").write_bytes(b"PK\3\4".ljust(30, b"\0") + (bare := stream[2:-4]))
+    with path.open("rb") as file:
+        member = 0, 1, _native.file_stamp(file.fileno()), len(bare), zlib.crc32(b"\0"), 8
+    assert _native.read_files([(bytes(path), member)])[0] == [b"\0" if is_sound else b""]
 
 
 def test_a_column_whose_end_wraps_around_does_not_fit_its_bitmap():

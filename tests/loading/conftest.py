@@ -1,11 +1,15 @@
 import io
 import tarfile
+from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from headrace._loading import _native
+from headrace._loading.pixels.engine import Engine
+from headrace._loading.transforms.chain import build_program
 
 
 def make_picture(width, height, seed=0):
@@ -60,6 +64,27 @@ def jpeg():
 def pillow():
     """The reference: a file's pixels as ImageFolder decodes them."""
     return lambda file: np.asarray(Image.open(io.BytesIO(file)).convert("RGB"))
+
+
+@pytest.fixture(scope="session")
+def run_pool():
+    """Loads files as one batch on one worker. Each output is a list of steps or a native recipe."""
+
+    def run(files, *outputs, upright=False, indexes=None, keys=None):
+        recipes = [build_program(each).recipe if isinstance(each, list) else each for each in outputs or [[]]]
+        indexes = np.array(indexes or range(len(files)))
+        with closing(Engine(recipes, upright, 1, 1, 2**20, None)) as engine:
+            batch = engine.pool.submit(indexes, np.array(keys or indexes, np.uint64), files, 0, 0)
+            made, causes = engine.pool.collect(batch)
+            return SimpleNamespace(
+                images=[images for images, _ in made],
+                sizes=[sizes for _, sizes in made],
+                geometries=[batch.geometry(output) for output in range(len(made))],
+                causes=causes,
+                counters=engine.counters(),
+            )
+
+    return run
 
 
 @pytest.fixture(params=sorted({"scalar", _native.isa()}))

@@ -34,11 +34,11 @@ SWEEP = """if True:
     print(json.dumps([outcome(None), sorted({{outcome(megabytes << 20) for megabytes in {spare}}})]))
 """
 IMAGE = """from PIL import Image, ImageFile
-    from headrace._loading.pixels.codecs import decode
+    from headrace._loading.pixels.fallback import decode
     from headrace._loading.errors import is_shortage
     ImageFile.LOAD_TRUNCATED_IMAGES = sys.argv[2] == "lenient"
     file = Path(sys.argv[1]).read_bytes()
-    load = lambda: decode(file, False)
+    load = lambda: found if isinstance(found := decode(file, False), str) else found[0]
 """
 VIDEO = """import av.subtitles.stream  # Which PyAV would import on opening a file.
     from headrace._loading.errors import is_shortage
@@ -90,7 +90,7 @@ def test_without_descriptors_for_its_plug_ins_pillow_blames_no_file(tmp_path):
         import resource, sys
         from pathlib import Path
         from PIL import Image, ImageFile
-        from headrace._loading.pixels.codecs import decode
+        from headrace._loading.pixels.fallback import decode
         files = [Path(name).read_bytes() for name in sys.argv[1:]]
         limits = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
@@ -100,7 +100,7 @@ def test_without_descriptors_for_its_plug_ins_pillow_blames_no_file(tmp_path):
             except OSError as error:
                 print(error.strerror)
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-        print(*(decode(file, False).shape for file in files))
+        print(*(decode(file, False)[0].shape for file in files))
     """
     paths = [tmp_path / name for name in ("a.webp", "a.avif", "a.tif")]
     for path in paths:

@@ -33,7 +33,10 @@ def run(tmp_path_factory, jpeg, native):
         rows[:, 0] = np.arange(height) % 5  # Each of the filters.
         packer = zlib.compressobj(level=i and 6, strategy=strategy)
         stream = packer.compress(rows.tobytes()) + packer.flush()
-        (folder / f"{i}.z").write_bytes(bytes([width - 1, height - 1, channels - 1]) + stream)
+        header = width.to_bytes(4) + height.to_bytes(4) + bytes([8, [0, 4, 2, 6][channels - 1], 0, 0, 0])
+        chunks = [b"IHDR" + header, b"IDAT" + stream, b"IEND"]
+        framed = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+        (folder / f"{i}.png").write_bytes(b"\x89PNG\r\n\x1a\n" + framed)
 
     def run(*command, isa=""):
         name, *lines = native.output(*command, str(MUTATIONS), *sorted(folder.iterdir()), isa=isa)

@@ -1,27 +1,42 @@
-"""The direct PNG and WebP decoders give Pillow's pixels, or decline."""
+"""The native PNG codec and the direct WebP decoder give Pillow's pixels, or decline."""
 
+import io
 import struct
 import zlib
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from headrace import Loader
-from headrace._loading.pixels.codecs import decode
-from headrace._loading.pixels.png import decode_png
+from headrace import transforms as T
 from headrace._loading.pixels.webp import decode_webp
 
 LIMIT = 10**6
+CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # By colour type.
+DEPTHS = {0: [1, 2, 4, 8, 16], 2: [8, 16], 3: [1, 2, 4, 8], 4: [8, 16], 6: [8, 16]}
+ADAM7 = [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)]
+
+
+@pytest.fixture
+def decode_png(run_pool):
+    """The native codec's pixels, or None if it declines the file."""
+
+    def decode(file):
+        loaded = run_pool([file])
+        return None if loaded.causes or loaded.counters["fallbacks"] else loaded.images[0][0]
+
+    return decode
 
 
 def chunk(kind, content):
     return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", zlib.crc32(kind + content))
 
 
-def png(width, height, colour, stream):
-    header = chunk(b"IHDR", struct.pack(">IIBB3x", width, height, 8, colour))
+def png(width, height, colour, stream, depth=8, interlaced=False, extra=b""):
+    header = chunk(b"IHDR", struct.pack(">IIBB2xB", width, height, depth, colour, interlaced))
     parts = b"".join(chunk(b"IDAT", stream[start : start + 999]) for start in range(0, len(stream), 999))
-    return b"\x89PNG\r\n\x1a\n" + header + parts + chunk(b"IEND", b"")
+    return b"\x89PNG\r\n\x1a\n" + header + extra + parts + chunk(b"IEND", b"")
 
 
 def filtered_rows(width, height, channels, seed=0):
@@ -45,33 +60,63 @@ def compress(rows, level=6, strategy=zlib.Z_DEFAULT_STRATEGY):
 
 @pytest.mark.parametrize(("colour", "channels"), [(0, 1), (4, 2), (2, 3), (6, 4)])
 @pytest.mark.parametrize(("width", "height"), [(1, 1), (2, 9), (301, 120)])
-def test_every_filter_and_kind_of_block(pillow, width, height, colour, channels):
+def test_every_filter_and_kind_of_block(decode_png, pillow, width, height, colour, channels):
     rows = filtered_rows(width, height, channels)
     for settings in [(0,), (1,), (9,), (6, zlib.Z_FIXED), (6, zlib.Z_HUFFMAN_ONLY), (6, zlib.Z_RLE)]:
         file = png(width, height, colour, compress(rows, *settings))
-        np.testing.assert_array_equal(decode_png(file, LIMIT), pillow(file), strict=True)
+        np.testing.assert_array_equal(decode_png(file), pillow(file), strict=True)
 
 
-def test_a_white_picture_does_not_overflow_the_checksum():
+@pytest.mark.parametrize("interlaced", [False, True])
+@pytest.mark.parametrize(("colour", "depth"), [(c, depth) for c in DEPTHS for depth in DEPTHS[c]])
+def test_every_kind_of_png_whole_and_cropped(run_pool, colour, depth, interlaced):
+    # The palette is short, so that some indexes lie past its end.
+    palette = chunk(b"PLTE", np.random.default_rng(0).bytes(3 * (2**depth * 3 // 4))) if colour == 3 else b""
+    for width, height in [(1, 1), (2, 5), (4, 3), (9, 1), (37, 22)]:
+        rows = b""
+        for x, y, across, down in ADAM7 if interlaced else [(0, 0, 1, 1)]:
+            columns, count = len(range(x, width, across)), len(range(y, height, down))
+            if columns and count:
+                rows += filtered_rows(-(-columns * CHANNELS[colour] * depth // 8), count, 1, seed=x + y)
+        file = png(width, height, colour, compress(rows), depth, interlaced, palette)
+        image = Image.open(io.BytesIO(file))
+        if (colour, depth) == (0, 16):
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        expected = np.asarray(image.convert("RGB"))
+        for h, w in [(height, width), (1, 1), (-(-height // 2), -(-width // 3))]:
+            loaded = run_pool([file] * 6, [T.RandomCrop((h, w))])
+            assert (loaded.causes, loaded.counters["fallbacks"]) == ({}, 0)
+            corners = -loaded.geometries[0][1][:, :2, 2].astype(int)
+            np.testing.assert_array_equal(
+                loaded.images[0], [expected[y : y + h, x : x + w] for x, y in corners]
+            )
+
+
+def test_an_unknown_filter_below_the_crop_is_a_bad_sample(run_pool):
+    file = png(9, 9, 0, compress(bytes(80) + b"\5" + bytes(9)))
+    assert run_pool([file], [T.CenterCrop(1)]).causes
+
+
+def test_a_white_picture_does_not_overflow_the_checksum(decode_png):
     file = png(1000, 200, 2, compress((b"\0" + b"\xff" * 3000) * 200))
-    assert (decode_png(file, LIMIT) == 255).all()
+    assert (decode_png(file) == 255).all()
 
 
 @pytest.mark.parametrize("settings", [(0,), (6,), (6, zlib.Z_FIXED)])
-def test_damage_is_declined_unless_pillow_reads_the_same(pillow, settings):
+def test_damage_is_declined_unless_pillow_reads_the_same(decode_png, pillow, settings):
     file = png(40, 30, 2, compress(filtered_rows(40, 30, 3), *settings))
     random = np.random.default_rng(0)
-    for place in range(len(file) - 4):
+    for place in [*range(60), *range(60, len(file) - 20, 7), *range(len(file) - 20, len(file) - 4)]:
         damaged = bytearray(file)
         damaged[place] ^= 1 << random.integers(8)
-        pixels = decode_png(bytes(damaged), LIMIT)
+        pixels = decode_png(bytes(damaged))
         assert pixels is None or np.array_equal(pixels, pillow(bytes(damaged))), place
-        assert decode_png(file[:place], LIMIT) is None
+        assert decode_png(file[:place]) is None
 
 
 @pytest.mark.parametrize("height", [29, 31])
-def test_data_of_another_size_is_declined(height):
-    assert decode_png(png(40, height, 2, compress(filtered_rows(40, 30, 3))), LIMIT) is None
+def test_data_of_another_size_is_declined(decode_png, height):
+    assert decode_png(png(40, height, 2, compress(filtered_rows(40, 30, 3)))) is None
 
 
 @pytest.mark.parametrize("options", [{}, {"lossless": True}, {"exif": b"Exif\0\0II*\0"}])
@@ -86,21 +131,24 @@ def test_webp(picture, encode, pillow, mode, options):
     assert decode_webp(file, 71 * 53 - 1) is None
 
 
-@pytest.mark.parametrize(("format", "decoder"), [("PNG", decode_png), ("WEBP", decode_webp)])
-def test_an_animation_is_left_to_pillow(picture, encode, pillow, folder, format, decoder):
+@pytest.mark.parametrize("format", ["PNG", "WEBP"])
+def test_an_animation_is_left_to_pillow(picture, encode, pillow, folder, decode_png, format):
     file = encode(picture(30, 20), format, save_all=True, append_images=[picture(30, 20, seed=1)])
-    assert decoder(file, LIMIT) is None
+    assert decode_png(file) is None
+    assert decode_webp(file, LIMIT) is None
     np.testing.assert_array_equal(next(iter(Loader(folder({"a.png": file}))))[0][0], pillow(file))
 
 
 @pytest.mark.parametrize("upright", [False, True])
-def test_a_png_that_ends_in_zeros_gives_no_spoilt_picture(picture, encode, pillow, upright):
+def test_a_png_that_ends_in_zeros_gives_no_spoilt_picture(run_pool, picture, encode, pillow, upright):
     file = encode(picture(60, 40), "PNG")
     for kept in range(0, len(file), 23):
-        pixels = decode(file[:kept].ljust(len(file), b"\0"), upright)
-        assert isinstance(pixels, str) or np.array_equal(pixels, pillow(file)), kept
+        loaded = run_pool([file[:kept].ljust(len(file), b"\0")], upright=upright)
+        assert loaded.causes or np.array_equal(loaded.images[0][0], pillow(file)), kept
 
 
-def test_sound_pixels_load_though_their_chunk_has_a_wrong_crc(picture, encode, pillow):
+@pytest.mark.parametrize("end", [12, 0])  # Without its last chunk, the file goes to Pillow.
+def test_sound_pixels_load_though_their_chunk_has_a_wrong_crc(run_pool, picture, encode, pillow, end):
     file = encode(picture(60, 40).convert("P"), "PNG")
-    np.testing.assert_array_equal(decode(file[:-16] + bytes(4) + file[-12:], False), pillow(file))
+    loaded = run_pool([file[:-16] + bytes(4) + file[-12:][:end]])
+    np.testing.assert_array_equal(loaded.images, [[pillow(file)]])

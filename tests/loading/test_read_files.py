@@ -14,7 +14,7 @@ NUMBERS = ("offset", "size", "stamp", "packed", "crc", "method")
 
 
 def stamp(path):
-    with open(path, "rb") as file:
+    with path.open("rb") as file:
         return _native.file_stamp(file.fileno())
 
 
@@ -108,5 +108,5 @@ def test_a_replacement_of_the_same_size_and_time_has_another_stamp(tmp_path):
         os.utime(tmp_path / name, (0, 0))
     before = stamp(tmp_path / "a")
     assert 0 <= before == stamp(tmp_path / "a") < 2**63
-    os.replace(tmp_path / "b", tmp_path / "a")
+    (tmp_path / "b").replace(tmp_path / "a")
     assert stamp(tmp_path / "a") != before

@@ -19,7 +19,7 @@ def two_epochs(photos, **options):
 
 def test_later_epochs_use_the_index_and_the_figures_add_up(photos):
     stats = two_epochs(photos)
-    assert (stats.samples, stats.indexed, stats.fallbacks, stats.skipped) == (48, 23, 2, 0)
+    assert (stats.samples, stats.indexed, stats.fallbacks, stats.skipped) == (48, 23, 0, 0)
     assert stats.bytes_read == 2 * sum(path.stat().st_size for path in photos.glob("*/*"))
     assert min(stats.read_seconds, stats.decode_seconds, stats.transform_seconds) > 0
 

@@ -22,6 +22,14 @@ class Filter(enum.Enum):
     bicubic = 4
     lanczos = 5
 
+class Dtype(enum.Enum):
+    uint8 = 0
+    float32 = 1
+
+class Layout(enum.Enum):
+    hwc = 0
+    chw = 1
+
 class PadMode(enum.Enum):
     constant = 0
     edge = 1
@@ -65,6 +73,8 @@ class Paint:
     def __init__(self, mean: _Numbers, deviation: _Numbers, /) -> None: ...
 
 class ToFloat:
+    scale: list[float]
+    bias: list[float]
     def __init__(self, scale: _Numbers, bias: _Numbers, /) -> None: ...
 
 class Operation:
@@ -123,11 +133,18 @@ class RandomErasing:
 class Policy:
     def __init__(self, options: Sequence[Sequence[Operation]], sampling: Sampling, /) -> None: ...
 
+class Format:
+    dtype: Dtype
+    layout: Layout
+    to_float: ToFloat
+    def __init__(self, dtype: Dtype, layout: Layout, to_float: ToFloat, /) -> None: ...
+
 class Recipe:
+    format: Format
     def __init__(
         self,
         steps: Sequence[object],
-        to_float: ToFloat | None,
+        format: Format,
         float_erasings: Sequence[RandomErasing],
         channels: int,
         /,
@@ -141,9 +158,18 @@ def apply_to_floats(recipe: Recipe, image: NDArray[np.float32], key: int, /) -> 
 
 class Batch:
     def cancel(self) -> None: ...
+    def geometry(self, output: int, /) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Once it is collected: each source's height and width, and the 3x3 matrix from it to that output.
+
+        A matrix takes (x, y, 1), with pixel centres at halves. A slot that failed has zeros.
+        """
 
 class Pool:
-    def __init__(self, recipe: Recipe, workers: int, spare_buffers: int, index_bytes: int, /) -> None: ...
+    def __init__(
+        self, outputs: Sequence[Recipe], upright: bool, workers: int, spare_buffers: int, index_bytes: int, /
+    ) -> None:
+        """All outputs of a sample are cut from one decode, which is first turned if it is to be `upright`."""
+
     def share_indexes(self, folder: bytes, /) -> None: ...
     def submit(
         self,
@@ -152,27 +178,25 @@ class Pool:
         locations: Sequence[_Location],
         seed: int,
         epoch: int,
-        upright: bool,
         /,
     ) -> Batch:
-        """A location is a file's content, or its path with, in an archive, offset, size and `st_mtime_ns`.
-
-        An image that is to be `upright`, and whose metadata turns it, goes to the fallback.
-        """
+        """A sample's index finds its seek index. Its key, the seed and the epoch decide its randomness."""
 
     def collect(
         self, batch: Batch, /
-    ) -> tuple[NDArray[Any] | None, dict[int, str], dict[int, tuple[int, int]]] | None:
-        """Waits for a batch, and returns None if the pool closes first.
+    ) -> tuple[list[tuple[NDArray[Any] | None, dict[int, str]]], dict[int, str]] | None:
+        """Waits for a batch, and gives its outputs and each bad slot's cause, or None if the pool closes.
 
-        Gives the images (None if none loaded), the cause for each slot that failed, and the height and
-        width for each slot whose image has another size than the array's.
+        An output is its images (None if none loaded) and, only if their sizes differ, each good slot's size.
         """
 
     def serve_fallback(
-        self, worker: int, decode: Callable[[bytes, bool], NDArray[np.uint8] | str], /
+        self, worker: int, decode: Callable[[bytes], tuple[NDArray[np.uint8], int] | str], /
     ) -> None:
-        """Decodes for one worker until the pool closes. `decode` gives packed RGB, or why it cannot."""
+        """Decodes what one worker's codecs decline, until the pool closes.
+
+        `decode` gives packed RGB and the EXIF orientation by which to turn it, or why it cannot.
+        """
 
     def counters(self) -> dict[str, int]: ...
     def close(self) -> None: ...
@@ -233,11 +257,46 @@ def split_cells(
     Unless the text is the `last`, a row that may go on after it is left. `tables/cells.py` describes a row.
     """
 
+class TarKind(enum.Enum):
+    """What a member is, if it is no plain file."""
+
+    FOLDER = ...
+    HARD_LINK = ...
+    SYMBOLIC_LINK = ...
+    SPARSE = ...
+    OTHER = ...
+
+class TarDamage(enum.Enum):
+    NONE = ...
+    BROKEN = ...
+    DATA_AFTER_END = ...
+    TOO_MANY_ZEROS = ...
+
+_TarMembers: TypeAlias = tuple[list[str], bytes, list[bytes | None], dict[int, tuple[TarKind, str]]]
+
+class TarWalker:
+    """Walks one tar, by `feed` or by `read`. Both give the next whole members, or None if there are none.
+
+    Members come as their names, their offsets and sizes as pairs of int64, the content of each file of up to
+    `most_kept` bytes, and by place the kind and link target of all that are no plain files.
+    """
+
+    def __init__(self, most_kept: int, /) -> None: ...
+    def feed(self, chunk: bytes, /) -> _TarMembers | None: ...
+    def read(self, descriptor: int, file_size: int, most: int, /) -> _TarMembers | None:
+        """Up to `most` members of a plain tar, without the GIL. It skips the content that it does not keep."""
+
+    @property
+    def has_failed(self) -> bool: ...
+    @property
+    def damage(self) -> TarDamage:
+        """What is wrong with the tar, if its bytes end here."""
+
 def tar_header(block: bytes, /) -> tuple[int, int, bytes, bytes] | None:
     """Its type flag, size, name and link target. None if it is damaged or short."""
 
-def png_pixels(stream: bytes, channels: int, rgb: NDArray[np.uint8], /) -> bool:
-    """Fills contiguous HWC from the joined IDAT chunks. False if they are damaged or of another size."""
+def is_damaged_png(file: bytes, /) -> bool:
+    """Whether it is a PNG whose pixels fail both their checksums, of which Pillow reads neither."""
 
 def jpeg_index(file: bytes, /) -> bytes | None:
     """The seek points, or None if the decoder declines the file. A damaged scan raises RuntimeError."""
@@ -246,7 +305,7 @@ def jpeg_crop(file: bytes, box: Sequence[int], index: bytes | None = None) -> by
     """Planar RGB of a Pillow-style box, or None if the decoder declines the file."""
 
 def sound_jpeg(
-    location: bytes | tuple[bytes, tuple[int, ...] | None], upright: bool, known: int, /
+    location: _Location, upright: bool, known: int, /
 ) -> tuple[NDArray[np.uint8], int, int, int] | None:
     """The file with its EXIF hidden, its width, its height and its fingerprint.
 
@@ -257,12 +316,9 @@ def sound_jpeg(
 _Axis: TypeAlias = tuple[int, int, int, int, int, bool]
 
 def geometry(
-    recipe: Recipe, width: int, height: int, seed: int, epoch: int, sample: int, /
+    recipe: Recipe, width: int, height: int, seed: int, epoch: int, key: int, /
 ) -> list[tuple[_Axis, _Axis, Filter]] | None:
-    """The passes of `native/image/plan.h` that a pool draws for that sample, each as x, y and filter.
+    """The passes of `native/image/plan.h` that a pool draws for that key, each as x, y and filter.
 
     None if a step does not fit the image, or the plan has more to it than crops, resizes and flips.
     """
-
-def float_conversion(recipe: Recipe, /) -> tuple[list[float], list[float]] | None:
-    """The scale and bias of each channel, if the recipe ends in floats."""

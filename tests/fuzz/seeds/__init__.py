@@ -8,6 +8,8 @@ SEEDS = {
     "index_cache": jpeg.damaged_logs,
     "inflate": png.streams,
     "png": png.filtered_rows,
+    "png_file": png.files,
+    "zip_member": png.zip_members,
     "tar_header": tar.headers,
     "tar_walker": tar.archives,
     "tar_walk": tar.archives,

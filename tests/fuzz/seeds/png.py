@@ -1,9 +1,15 @@
-"""Deflate streams with every kind of block, and rows with every filter."""
+"""Deflate streams with every kind of block, and the PNGs and zip members that hold such streams."""
 
+import io
 import itertools
 import random
+import struct
+import zipfile
 import zlib
 
+from PIL import Image, PngImagePlugin
+
+CROP = bytes([99] * 4)
 STRATEGIES = [zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_RLE, zlib.Z_HUFFMAN_ONLY]
 
 
@@ -63,6 +69,28 @@ def streams():
 
 def filtered_rows():
     choose = random.Random(0)
-    for channels, width in itertools.product([1, 2, 3, 4], [1, 7, 33]):
-        rows = b"".join(bytes([kind]) + choose.randbytes(width * channels) for kind in [4, 0, 1, 2, 3, 4])
-        yield rows + bytes([1, width - 1, channels - 1])
+    for kind, interlaced in itertools.product(range(15), [0, 1]):
+        yield choose.randbytes(300) + bytes([interlaced, 8, 10, kind])
+
+
+def files():
+    choose, exif, text = random.Random(0), Image.Exif(), PngImagePlugin.PngInfo()
+    exif[0x010F], exif[0x0112] = "a maker", 6
+    text.add_itxt("XML:com.adobe.xmp", '<x tiff:Orientation="3"/>')
+    for mode, options in itertools.product(["1", "P", "I;16", "RGBA"], [{"exif": exif}, {"pnginfo": text}]):
+        image = Image.frombytes("L", (9, 5), choose.randbytes(45)).quantize(7)
+        (image if mode == "P" else image.convert("L").convert(mode)).save(
+            file := io.BytesIO(), "PNG", **options
+        )
+        yield file.getvalue() + CROP + b"\1"  # With mended CRCs.
+
+
+def zip_members():
+    methods = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
+    for content, method in itertools.product(list(contents())[:3], methods):
+        with zipfile.ZipFile(file := io.BytesIO(), "w", method) as archive:
+            archive.writestr(zipfile.ZipInfo("a"), content, method)
+        [member] = archive.infolist()
+        # A signed choice counts from its lowest value.
+        sizes = 2**15 + member.compress_size, 2**15 + member.file_size
+        yield file.getvalue() + struct.pack("<BIHHB", method, member.CRC, *sizes, 2**7)

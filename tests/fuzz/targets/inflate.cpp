@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <string>
 
+#include "deflate/crc32.h"
 #include "target.h"
 
 namespace headrace::fuzz {
@@ -43,6 +44,8 @@ void fuzz_inflate(Input& input) {
     for (const int shift : {24, 16, 8, 0}) mended.push_back(static_cast<uint8_t>(sum >> shift));
   }
   const Bytes stream = mended;  // With no spare capacity to hide a stray read.
+
+  require(deflate::crc32(stream) == crc32(0, stream.data(), stream.size()), "zlib gives the same CRC");
 
   const Inflated reference = by_zlib(stream, 0, MAX_WBITS);
   if (reference.bytes.size() == kMostInflated) return;

@@ -2,7 +2,6 @@
 // whole.
 #include <cstring>
 
-#include "jpeg/orientation.h"
 #include "libjpeg.h"
 #include "visit.h"
 
@@ -23,12 +22,12 @@ Bytes cut(const Bytes& whole, int width, image::Box box) {
 void fuzz_jpeg(Input& input) {
   const Crop crop(input);
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
-  jpeg::may_be_turned(file);
 
   const Visit vector(file, simd::choose_isa()), scalar(file, simd::Isa::scalar);
   require(vector.error == scalar.error && vector.index.size() == scalar.index.size(),
           "both instruction sets accept the same files");
   if (vector.index.empty()) return;
+  vector.decoder->orientation();
   require(!std::memcmp(vector.index.data(), scalar.index.data(), std::span(vector.index).size_bytes()),
           "both instruction sets build the same index");
 

@@ -10,8 +10,9 @@
 #include <memory>
 
 #include "image/transformer.h"
+#include "image/turn.h"
 #include "jpeg/decoder.h"
-#include "png/pixels.h"
+#include "png/codec.h"
 #include "pool/index_store.h"
 
 namespace {
@@ -20,7 +21,7 @@ using namespace headrace;
 using namespace headrace::image;
 using Bytes = std::vector<uint8_t>;
 
-const ToFloat kNormalise{{0.017f, 0.018f, 0.019f}, {-2.1f, -2.0f, -1.8f}};
+const Format kNormalise{Dtype::float32, Layout::chw, {{0.017f, 0.018f, 0.019f}, {-2.1f, -2.0f, -1.8f}}};
 const Colour kFill{9, 99, 199};
 const Paint kNoise{{}, {1, 1, 0}};
 const std::vector<std::vector<Operation>> kOperations{
@@ -77,7 +78,7 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
     transformer.run(decoder->decode(box, index), output);
     outputs.insert(outputs.end(), output.begin(), output.end());
 
-    if (!recipe.to_float) {  // Once more from that output, as a call on one array does.
+    if (!recipe.format.has_floats()) {  // Once more from that output, as a call on one array does.
       const Size size = transformer.output_size();
       transformer.plan(size, random);
       Bytes again(recipe.output_bytes(transformer.output_size()));
@@ -97,12 +98,24 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
   return "declined";
 }
 
-// A PNG's pixel stream, after a byte each for its width, height and channels.
+// A PNG in each of the eight orientations.
 std::string digest_png(const Bytes& file) {
-  const Size size{file[0] % 128 + 1, file[1] % 128 + 1};
-  Bytes rgb(size.pixels() * kChannels);
-  const bool sound = png::decode(std::span(file).subspan(3), size, file[2] % 4 + 1, rgb.data());
-  return sound ? std::to_string(pool::fingerprint(rgb)) : "declined";
+  const Kernels& kernels = simd::kernels_for<Kernels>(simd::choose_isa());
+  png::Codec codec(kernels.split_packed);
+  if (!codec.open(file)) return "declined";
+  const Size size = codec.size();
+  const std::optional<Planes> stored = codec.decode({0, 0, size.width, size.height}, 0);
+  if (!stored) return "declined";
+  Bytes pixels;
+  for (uint32_t tag = 1; tag <= 8; ++tag) {
+    system::Scratch memory;
+    const Planes upright = turn(*stored, size, Orientation::of_tag(tag), kernels, memory);
+    const auto [width, height] = Orientation::of_tag(tag).upright_size(size);
+    for (int y = 0; y < height; ++y) {
+      for (const uint8_t* row : upright.row(y)) pixels.insert(pixels.end(), row, row + width);
+    }
+  }
+  return std::to_string(pool::fingerprint(pixels));
 }
 
 Bytes damaged(Bytes file, Random& random) {
@@ -123,7 +136,7 @@ int main(int count, char** arguments) {
     std::ifstream stream(arguments[i], std::ios::binary);
     const Bytes file(std::istreambuf_iterator<char>(stream), {});
     Random random(i);
-    const bool is_png = std::string_view(arguments[i]).ends_with(".z");
+    const bool is_png = std::string_view(arguments[i]).ends_with(".png");
     std::cout << (is_png ? digest_png(file) : digest(file, random, false)) << '\n';
     for (int left = std::stoi(arguments[1]); left > 0; --left) {
       const Bytes copy = damaged(file, random);

@@ -16,20 +16,20 @@ constexpr image::Size kOutput{8, 8};
 constexpr size_t kImageBytes = kOutput.width * kOutput.height * image::kChannels, kBatchSize = 6;
 
 // In Pillow's place. A file is one grey level, and an empty one is no image.
-pool::DecodedImage decode_grey(std::span<const uint8_t> file, bool) {
+pool::DecodedImage decode_grey(std::span<const uint8_t> file) {
   if (file.empty()) throw std::runtime_error("empty");
-  pool::DecodedImage grey{kOutput, {}, {}};
+  pool::DecodedImage grey{kOutput, {}, {}, {}};
   grey.planes = image::allocate_planes(grey.memory, grey.size);
   std::fill_n(grey.planes.origin[0], kImageBytes, file[0]);
   return grey;
 }
 
-// A pool with the threads that Python would give it.
+// A pool with the threads that Python would give it, and a second output of whole images.
 class Served {
  public:
   Served(size_t workers, size_t index_bytes, const std::string& cache)
-      : pool({{image::Resize{kOutput, image::Filter::bilinear}}, {}}, simd::choose_isa(), workers, 2,
-             index_bytes) {
+      : pool({{image::Recipe{{image::Resize{kOutput, image::Filter::bilinear}}, {}}, image::Recipe{}}},
+             simd::choose_isa(), workers, 2, index_bytes) {
     if (!cache.empty()) pool.share_indexes(cache);
     for (size_t i = 0; i < workers; ++i)
       fallbacks_.emplace_back([this, i] { pool.serve_fallback(i, decode_grey); });
@@ -45,8 +45,8 @@ class Served {
 std::shared_ptr<Batch> submit(Pool& pool, const Paths& paths, size_t first, size_t count, uint64_t epoch) {
   std::vector<pool::Sample> samples;
   for (size_t i = first; i < first + count; ++i)
-    samples.push_back({i % paths.size(), paths[i % paths.size()], {}, {}, {}});
-  return pool.submit(std::move(samples), 0, epoch);
+    samples.push_back({i % paths.size(), i % paths.size(), {paths[i % paths.size()]}});
+  return pool.submit(std::move(samples), nullptr, 0, epoch);
 }
 
 // Each slot's pixels or error, or none if the pool closes first. `kept` takes over the buffer.
@@ -58,7 +58,7 @@ std::vector<std::string> collect(const Pool& pool, Batch& batch, bool polls,
     polls ? std::this_thread::sleep_for(std::chrono::microseconds(50))
           : batch.wait_for(std::chrono::milliseconds(1));
   }
-  kept = batch.take_images();
+  kept = batch.take_images(0);
   std::vector<std::string> results;
   for (const pool::Outcome& outcome : batch.outcomes()) {
     const uint8_t* pixels = outcome.error.empty() ? &kept->bytes()[results.size() * kImageBytes] : nullptr;

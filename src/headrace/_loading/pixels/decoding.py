@@ -31,6 +31,8 @@ class Decoded:
 
 
 class Pending(NamedTuple):
+    """A batch that is being decoded."""
+
     wait: Callable[[], Decoded]
     cancel: Callable[[], None]
 
@@ -48,28 +50,25 @@ class NoDecoder:
 
 @dataclass(frozen=True)
 class NativeDecoder:
+    """Hands whole batches to an engine that has one output."""
+
     engine: Engine
     seed: int
     epoch: int
-    upright: bool
 
     def start(self, fetched: Fetched) -> Pending:
         return self.submit(fetched.draws, fetched.files)
 
     def submit(self, draws: Draws, files: list[Location]) -> Pending:
-        batch = self.engine.pool.submit(draws.index, draws.key, files, self.seed, self.epoch, self.upright)
+        batch = self.engine.pool.submit(draws.index, draws.key, files, self.seed, self.epoch)
         return Pending(partial(self._collect, batch), batch.cancel)
 
     def _collect(self, batch: _native.Batch) -> Decoded:
         result = self.engine.pool.collect(batch)
         if result is None:
             raise interrupted()
-        images, causes, other_sizes = result
-        if images is None or not other_sizes:
-            return Decoded(images, causes)
-        usual = images.shape[1:3] if images.dtype == np.uint8 else images.shape[2:]
-        sizes = {slot: other_sizes.get(slot, usual) for slot in range(len(images)) if slot not in causes}
-        return Decoded(images, causes, {slot: f"{size[1]}x{size[0]}" for slot, size in sizes.items()})
+        [(images, sizes)], causes = result
+        return Decoded(images, causes, sizes)
 
 
 @dataclass(frozen=True)

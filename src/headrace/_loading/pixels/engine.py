@@ -5,12 +5,13 @@ import os
 import threading
 import warnings
 import weakref
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from headrace._loading import _native
-from headrace._loading.pixels.codecs import decode
+from headrace._loading.pixels.fallback import decode
 from headrace._loading.runtime.fork_gate import FORK_GATE
 
 # Each pool stays here until its threads have ended, so that exit can wait for one that is being closed.
@@ -41,13 +42,16 @@ class Engine:
 
     def __init__(
         self,
-        recipe: _native.Recipe,
+        outputs: Sequence[_native.Recipe],
+        upright: bool,
         workers: int,
         spare_buffers: int,
         index_bytes: int,
         index_cache: str | None,
     ) -> None:
-        self.pool: _native.Pool = _Pool(recipe, workers, spare_buffers, index_bytes)
+        self.upright = upright
+        """Whether images are turned as their metadata says."""
+        self.pool: _native.Pool = _Pool(outputs, upright, workers, spare_buffers, index_bytes)
         if index_cache is not None:
             self.pool.share_indexes(os.fsencode(index_cache))
         self._process = os.getpid()
@@ -57,7 +61,7 @@ class Engine:
         for worker in range(workers):
             thread = threading.Thread(
                 target=self.pool.serve_fallback,
-                args=(worker, partial(FORK_GATE.call, decode)),
+                args=(worker, partial(FORK_GATE.call, partial(decode, upright=upright))),
                 name="headrace-pillow",
                 daemon=True,
             )

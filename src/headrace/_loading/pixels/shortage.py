@@ -7,9 +7,14 @@ leaves ENOMEM in the calling thread's `errno`, and that survives the way back to
 import ctypes
 import errno
 import mmap
+import os
+import re
+from functools import cache
+from importlib import import_module
 
 _MAP_NORESERVE = 0x4000
 _PLENTY = 64 << 30
+_LINKER_OUT_OF_MEMORY = re.compile("failed to map|cannot map|cannot allocate memory$|out of memory", re.I)
 
 _errno_of_this_thread = ctypes.CDLL(None)["__errno_location"]
 _errno_of_this_thread.restype = ctypes.POINTER(ctypes.c_int)
@@ -32,6 +37,21 @@ class MemoryWatch:
         refused = self._errno.value == errno.ENOMEM and not _can_map(_PLENTY, _MAP_NORESERVE)
         if refused or (needed and not _can_map(needed)):
             raise MemoryError("a decoder ran out of memory; free some, or use fewer workers")
+
+
+@cache
+def load_library(module: str) -> None:
+    """Imports a decoder's compiled module if it is installed, and raises a shortage that prevents that.
+
+    Pillow would take a library that it lacks the means to load as missing, and its files as no images.
+    """
+    try:
+        import_module(module)
+    except ImportError as error:
+        if os.strerror(errno.EMFILE) in str(error):
+            raise OSError(errno.EMFILE, os.strerror(errno.EMFILE)) from error
+        if _LINKER_OUT_OF_MEMORY.search(str(error)):
+            raise MemoryError(str(error)) from error
 
 
 def _can_map(nbytes: int, flags: int = 0) -> bool:

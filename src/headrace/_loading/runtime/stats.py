@@ -21,7 +21,7 @@ class LoaderStats:
         repeats: Samples delivered to make up for a short share or a skipped sample, with several ranks.
         indexed: JPEGs or videos that were read with a remembered seek index. If for images this stays well
             below `samples` in later epochs and `fallbacks` does not explain it, raise `index_memory`.
-        fallbacks: Images that were no baseline JPEG or were turned, and clips that were decoded from the
+        fallbacks: Images that were no baseline JPEG or still PNG, and clips that were decoded from the
             start of their video. They are several times slower.
         bytes_read: Bytes of image files and members. Of a video, only the parts that were read count.
         read_seconds: Time in reading, summed over the workers like the next three.

@@ -115,7 +115,10 @@ class RecipeBuilder:
             self._erasings.append(erasing)
 
     def finish(self) -> _native.Recipe:
-        to_float = None if self._scale is None else _native.ToFloat(self._scale, self._bias)
-        return _native.Recipe(
-            self._steps, to_float, [each.native() for each in self._erasings], self.channels
-        )
+        """Levels come with their channels last and floats with them first, as in torchvision."""
+        to_float = _native.ToFloat(self._scale or _ONES, self._bias)
+        if self._scale is None:
+            format = _native.Format(_native.Dtype.uint8, _native.Layout.hwc, to_float)
+        else:
+            format = _native.Format(_native.Dtype.float32, _native.Layout.chw, to_float)
+        return _native.Recipe(self._steps, format, [each.native() for each in self._erasings], self.channels)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def open_decoder(
-    decoder: str, gpu: Cuda | None, steps: Sequence[Step], recipe: _native.Recipe, seed: int, upright: bool
+    decoder: str, gpu: Cuda | None, steps: Sequence[Step], recipe: _native.Recipe
 ) -> "Nvjpeg | None":
     """None if the native workers decode everything."""
     if decoder == "native":
@@ -23,4 +23,4 @@ def open_decoder(
         raise ValueError('decoder="nvjpeg" needs a CUDA GPU; pass device="cuda" too, or leave out decoder')
     from headrace._loading.pixels.gpu.nvjpeg import Nvjpeg  # Imports PyTorch.
 
-    return Nvjpeg(gpu, steps, recipe, seed, upright)
+    return Nvjpeg(gpu, steps, recipe)

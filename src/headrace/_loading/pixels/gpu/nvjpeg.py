@@ -26,14 +26,13 @@ from headrace._loading.transforms.chain import Step
 class Nvjpeg:
     """What a loader keeps from epoch to epoch."""
 
-    def __init__(
-        self, gpu: Cuda, steps: Sequence[Step], recipe: _native.Recipe, seed: int, upright: bool
-    ) -> None:
+    def __init__(self, gpu: Cuda, steps: Sequence[Step], recipe: _native.Recipe) -> None:
         for step in steps:
             check_step(step)
         self._decode_jpeg = require("torchcodec.decoders", "gpu", 'decoder="nvjpeg"').decode_jpeg
         self.gpu = gpu
-        self.screen = Screen(recipe, seed, upright)
+        self.screen = Screen(recipe)
+        self.layout = recipe.format.layout
         with gpu.side_stream():
             self.finish = Finish(recipe, gpu.place)
             self._check_library()
@@ -89,11 +88,10 @@ class NvjpegDecoder:
     tally: Tally
 
     def start(self, fetched: Fetched) -> Pending:
-        def screen(slot: int) -> Jpeg | None:
-            return self.shared.screen(fetched.files[slot], int(fetched.draws.key[slot]), self.native.epoch)
-
         helpers, driver = self.runtime.threads("screen", self.workers), self.runtime.threads("nvjpeg", 1)
-        screening = Screening(screen, len(fetched.draws), self.workers)
+        screening = Screening(
+            partial(self.shared.screen, self.native, fetched), len(fetched.draws), self.workers
+        )
         helping = [helpers.start(partial(screening.help, helper)) for helper in range(self.workers)]
         task = driver.start(partial(self._load, fetched, screening))
 
@@ -134,7 +132,7 @@ class NvjpegDecoder:
         causes = {slots[at]: cause for slots, part in parts for at, cause in part.causes.items()}
         forms = {slot: "{1}x{0}".format(*jpeg.plan.size) for slot, jpeg in jpegs.items()}
         for slots, part in parts:
-            forms |= {slots[at]: form for at, form in _forms(part).items()}
+            forms |= {slots[at]: form for at, form in _forms(part, self.shared.layout).items()}
         if len(set(forms.values())) != 1:
             return Decoded(None, causes, dict(sorted(forms.items())))
 
@@ -154,9 +152,9 @@ class NvjpegDecoder:
         return Decoded(images, causes)
 
 
-def _forms(part: Decoded) -> dict[int, str]:
+def _forms(part: Decoded, layout: _native.Layout) -> dict[int, str]:
     """As `Decoded.forms`, but also where the sizes agree."""
     if part.forms or part.images is None:
         return part.forms
-    height, width = part.images.shape[1:3] if part.images.dtype == np.uint8 else part.images.shape[2:]
+    height, width = part.images.shape[1:3] if layout == _native.Layout.hwc else part.images.shape[2:]
     return {at: f"{width}x{height}" for at in range(len(part.images)) if at not in part.causes}

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading import _native
-from headrace._loading.fetch.locations import Location
+from headrace._loading.fetch.fetched import Fetched
+from headrace._loading.pixels.decoding import NativeDecoder
 from headrace._loading.pixels.gpu.steps import Plan
 
 _REMEMBERED = 2**22  # Samples, at 8 bytes each. Pages that are never written cost nothing.
@@ -28,16 +29,18 @@ class Jpeg(NamedTuple):
 class Screen:
     """Remembers each sound file's fingerprint, so that later epochs need not walk its scan again."""
 
-    def __init__(self, recipe: _native.Recipe, seed: int, upright: bool) -> None:
-        self._recipe, self._seed, self._upright = recipe, seed, upright
+    def __init__(self, recipe: _native.Recipe) -> None:
+        self._recipe = recipe
         self._sound = np.zeros(_REMEMBERED, np.uint64)
 
-    def __call__(self, location: Location, sample: int, epoch: int) -> Jpeg | None:
-        found = _native.sound_jpeg(location, self._upright, int(self._sound[sample % _REMEMBERED]))
+    def __call__(self, native: NativeDecoder, fetched: Fetched, slot: int) -> Jpeg | None:
+        """That slot's file with the plan that `native` would draw for it, if the GPU may decode it."""
+        entry, key = fetched.draws.index[slot] % _REMEMBERED, int(fetched.draws.key[slot])
+        found = _native.sound_jpeg(fetched.files[slot], native.engine.upright, int(self._sound[entry]))
         if found is None:
             return None
-        file, width, height, self._sound[sample % _REMEMBERED] = found
-        plan = Plan.draw(self._recipe, width, height, self._seed, epoch, sample)
+        file, width, height, self._sound[entry] = found
+        plan = Plan.draw(self._recipe, width, height, native.seed, native.epoch, key)
         return None if plan is None else Jpeg(file, (3, height, width), plan)
 
 

@@ -61,10 +61,10 @@ class Plan(NamedTuple):
 
     @classmethod
     def draw(
-        cls, recipe: _native.Recipe, width: int, height: int, seed: int, epoch: int, sample: int
+        cls, recipe: _native.Recipe, width: int, height: int, seed: int, epoch: int, key: int
     ) -> Self | None:
         """None if this image needs the CPU, such as one that is smaller than its crop."""
-        drawn = _native.geometry(recipe, width, height, seed, epoch, sample) or []
+        drawn = _native.geometry(recipe, width, height, seed, epoch, key) or []
         passes = [(Axis(*x), Axis(*y), filter.name) for x, y, filter in drawn]
         return cls(passes) if passes and all(_is_moderate(x, y) for x, y, _ in passes) else None
 
@@ -94,15 +94,19 @@ class Finish:
     """From a batch of float NCHW levels, which it overwrites, to what the recipe ends in."""
 
     def __init__(self, recipe: _native.Recipe, place: object) -> None:
-        values = _native.float_conversion(recipe)
-        self._to_floats = values and torch.tensor(values, dtype=torch.float32, device=place).view(2, 3, 1, 1)
+        self._format = recipe.format
+        values = self._format.to_float.scale, self._format.to_float.bias
+        self._scale, self._bias = torch.tensor(values, dtype=torch.float32, device=place).view(2, 3, 1, 1)
 
     def __call__(self, levels: Tensor) -> Tensor:
-        levels = _whole_levels(levels)
-        if self._to_floats is None:
-            return levels.to(torch.uint8).permute(0, 2, 3, 1).contiguous()
-        scale, bias = self._to_floats
-        return levels.mul_(scale).add_(bias)
+        images = _whole_levels(levels)
+        if self._format.dtype == _native.Dtype.uint8:
+            images = images.to(torch.uint8)
+        else:
+            images = images.mul_(self._scale).add_(self._bias)
+        return (
+            images.permute(0, 2, 3, 1).contiguous() if self._format.layout == _native.Layout.hwc else images
+        )
 
 
 def _is_moderate(x: Axis, y: Axis) -> bool:

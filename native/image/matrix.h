@@ -1,0 +1,15 @@
+// Where a plan takes each point of its image.
+#pragma once
+
+#include <array>
+
+#include "image/plan.h"
+
+namespace headrace::image {
+
+// 3x3, row by row. It takes the column (x, y, 1) to a multiple of (x', y', 1). Pixel centres lie at halves.
+using Matrix = std::array<double, 9>;
+
+Matrix matrix_of(const Plan& plan);
+
+}  // namespace headrace::image

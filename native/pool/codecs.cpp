@@ -1,0 +1,16 @@
+#include "pool/codecs.h"
+
+#include "image/kernels.h"
+#include "png/codec.h"
+#include "pool/jpeg_codec.h"
+
+namespace headrace::pool {
+
+Codecs make_codecs(simd::Isa isa, IndexStore& indexes, Counters& counters) {
+  Codecs codecs;
+  codecs.push_back(std::make_unique<png::Codec>(simd::kernels_for<image::Kernels>(isa).split_packed));
+  codecs.push_back(std::make_unique<JpegCodec>(isa, indexes, counters));
+  return codecs;
+}
+
+}  // namespace headrace::pool
