@@ -107,7 +107,7 @@ def test_a_state_of_other_data_or_settings_is_refused(numbered):
     for other, message in [
         (training(shards, seed=8), "seed was 7 and is now 8"),
         (training(shards, batch_size=4), "batch_size was 3 and is now 4"),
-        (training(shards, rank=0, world_size=2), "world_size was 1 and is now 2"),
+        (training(shards, shuffle_buffer=None), "shuffle_buffer was 5 and is now None"),
         (training(numbered(13)), "samples was 12 and is now 13"),
         (training(sorted(shards.iterdir(), reverse=True)), "names, labels, sizes or order have changed"),
     ]:
@@ -119,6 +119,8 @@ def test_a_state_of_other_data_or_settings_is_refused(numbered):
         (state | {"version": 3}, "has version 3"),
         ({"version": 1}, "lacks epoch, batch"),
         (state | {"batch": 99}, "batch must be between"),
+        (state | {"mixing": [5, 10**9, 1, 0]}, "lanes must be between"),
+        (state | {"earlier": [[3, 1, 1]]}, "earlier ranks are damaged"),
     ]:
         with pytest.raises(ValueError, match=message):
             training(shards).load_state_dict(damaged)

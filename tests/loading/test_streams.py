@@ -14,8 +14,10 @@ from scipy import stats
 
 from headrace import Loader, SampleError
 from headrace import transforms as T
-from headrace._loading.order import BufferedShards
+from headrace._loading.order.handover import Handover, remaining
+from headrace._loading.order.mixing import Mixing
 from headrace._loading.order.ranks import Ranks
+from headrace._loading.order.streamed import Streamed
 
 
 def by_key(loader):
@@ -36,64 +38,111 @@ def test_a_compressed_tar_gives_what_the_plain_one_gives(photos, tmp_path, compr
     assert packed.stats().indexed == 25
 
 
-def walk(sizes, passage, step=3):
-    """The samples that a passage reads, and the turn at which each of its deliveries was read."""
+def arrivals(sizes, reading):
     starts = np.cumsum(sizes) - sizes
-    reads = [
-        starts[shard] + place
-        for shard, start, stop in passage.stretches
-        for place in range(start, sizes[shard] if stop is None else stop)
+    if reading.turns is None:
+        ranges = [
+            (shard, start, sizes[shard] if stop is None else stop) for shard, start, stop in reading.ranges
+        ]
+        return [starts[shard] + place for shard, start, stop in ranges for place in range(start, stop)]
+    return [
+        starts[turn.shard] + place
+        for turn in reading.turns
+        for place in range(turn.start, turn.stop)
+        if turn.keep is None or turn.keep[place - turn.start]
     ]
-    turns = np.arange(len(reads))
-    left = [passage.buffer.push(turns[at : at + step]) for at in range(0, len(reads), step)]
-    left.append(passage.buffer.finish())
-    assert sorted(turn for each in left for turn in (*each.due, *each.passed)) == list(turns)
+
+
+def walk(sizes, reading, step=3):
+    """The samples that are read, and the place among those of each that is delivered."""
+    reads = arrivals(sizes, reading)
+    places = np.arange(len(reads))
+    left = [reading.buffer.push(places[at : at + step]) for at in range(0, len(reads), step)]
+    left.append(reading.buffer.finish())
+    assert sorted(place for each in left for place in (*each.due, *each.passed)) == list(places)
     return np.array(reads, int), np.concatenate([each.due for each in left])
 
 
-def delivered(sizes, passage, step=3):
-    reads, turns = walk(sizes, passage, step)
-    return reads[turns].tolist()
+def delivered(sizes, share, step=3):
+    walks = (walk(sizes, reading, step) for reading in share.readings)
+    return [sample for reads, places in walks for sample in reads[places].tolist()]
 
 
-SHARDS = {
-    "sizes": st.lists(st.integers(0, 9), min_size=1, max_size=8).filter(any).map(np.array),
-    "buffer": st.integers(1, 20),
-}
+ALONE = Ranks(0, 1, False)
+SIZES = st.lists(st.integers(0, 12), min_size=1, max_size=8).filter(any).map(np.array)
+MIXINGS = st.builds(Mixing, st.integers(1, 20), st.integers(1, 10), st.integers(1, 4), st.booleans())
+SEEDS = st.integers(0, 9)
 
 
 @settings(max_examples=100)
-@given(**SHARDS, seed=st.integers(0, 9))
-def test_shards_are_read_whole_and_no_more_than_the_buffer_is_held(sizes, buffer, seed):
-    reads, turns = walk(sizes, BufferedShards(sizes, seed, buffer).share(0, Ranks(0, 1, False), 0))
+@given(SIZES, st.integers(1, 20), SEEDS)
+def test_one_lane_reads_shards_whole_and_no_more_than_the_buffer_is_held(sizes, buffer, seed):
+    [reading] = Streamed(sizes, seed, Mixing(buffer)).share(0, ALONE, 0).readings
+    reads, places = walk(sizes, reading)
     assert sorted(reads) == list(range(sum(sizes)))
-    assert (turns < np.arange(sum(sizes)) + buffer).all()
+    assert (places < np.arange(sum(sizes)) + buffer).all()
     assert set(reads[1:][np.diff(reads) != 1]) <= set(np.cumsum(sizes) - sizes)
 
 
 @settings(max_examples=100)
-@given(**SHARDS, seed=st.none() | st.integers(0, 9), world=st.integers(1, 4), step=st.integers(1, 30))
-def test_a_resumed_share_is_the_rest_of_the_whole_one(sizes, buffer, seed, world, step):
-    order, ranks = BufferedShards(sizes, seed, buffer), Ranks(world - 1, world, world > 1)
-    whole = delivered(sizes, order.share(1, ranks, 0))
-    assert len(whole) == ranks.share(sizes.sum())
-    for start in range(len(whole) + 3):
+@given(SIZES, MIXINGS.filter(lambda mixing: mixing.lanes > 1), SEEDS)
+def test_no_more_shards_are_open_than_there_are_lanes_and_each_is_read_to_its_end(sizes, mixing, seed):
+    [reading], waiting, opened = Streamed(sizes, seed, mixing).share(0, ALONE, 0).readings, set(), 0
+    for turn in reading.turns:
+        opened += (turn.shard, turn.start) not in waiting
+        waiting = waiting - {(turn.shard, turn.start)} | (
+            {(turn.shard, turn.stop)} if turn.stop < turn.end else set()
+        )
+        assert len(waiting) <= mixing.lanes
+    assert (waiting, opened) == (set(), np.minimum(sizes, mixing.parts).sum())
+
+
+@settings(max_examples=100, deadline=None)
+@given(SIZES, st.none() | MIXINGS, SEEDS, st.integers(1, 4), st.integers(1, 30))
+def test_ranks_share_a_stream_and_a_resumed_share_is_the_rest(sizes, mixing, seed, world, step):
+    order, count, everything = Streamed(sizes, seed, mixing), sizes.sum(), []
+    for ranks in (Ranks(rank, world, world > 1) for rank in range(world)):
+        whole = delivered(sizes, order.share(1, ranks, 0))
+        assert len(whole) == ranks.share(count)
+        everything += whole[: ranks.own(count)]
+    assert sorted(everything) == list(range(count))
+    for start in range(len(whole) + 2):
         assert delivered(sizes, order.share(1, ranks, start), step) == whole[start:]
 
 
+@settings(max_examples=100, deadline=None)
+@given(SIZES, st.none() | MIXINGS, st.lists(st.lists(st.integers(0, 6), min_size=1, max_size=4), max_size=3))
+def test_each_set_of_ranks_gets_what_those_before_it_have_left(sizes, mixing, progress):
+    order, earlier, seen = Streamed(sizes, 0, mixing), (), []
+    for done in [*progress, [99, 99]]:
+        assert remaining(sizes.sum(), earlier) == sizes.sum() - len(seen)
+        for rank, count in enumerate(done):
+            seen += delivered(sizes, order.share(1, Ranks(rank, len(done), False), 0, earlier))[:count]
+        earlier += (Handover(len(done), tuple(done)),)
+    assert sorted(seen) == list(range(sizes.sum()))
+
+
 @settings(max_examples=100)
-@given(**SHARDS, seed=st.none() | st.integers(0, 9), start=st.integers(0, 30))
-def test_counting_the_shards_does_not_change_their_order(sizes, buffer, seed, start):
+@given(SIZES, MIXINGS, st.integers(1, 3), st.integers(1, 100))
+def test_the_preview_is_the_start_of_the_first_epoch(sizes, mixing, world, most):
+    order, ranks = Streamed(sizes, 3, mixing), Ranks(0, world, False)
+    whole, preview = delivered(sizes, order.share(0, ranks, 0)), order.preview(ranks, most).tolist()
+    assert preview == whole[: max(len(preview), most)]
+
+
+@settings(max_examples=100)
+@given(SIZES, st.none() | st.builds(Mixing, st.integers(1, 20)), SEEDS, st.integers(0, 30))
+def test_counting_the_shards_does_not_change_their_order(sizes, mixing, seed, start):
     counted, uncounted = (
-        delivered(sizes, BufferedShards(known, seed, buffer).share(1, Ranks(0, 1, False), start))
+        delivered(sizes, Streamed(known, seed, mixing).share(1, ALONE, start))
         for known in (sizes, len(sizes))
     )
     assert counted == uncounted
 
 
 def test_a_buffer_as_large_as_the_data_makes_all_orders_equally_likely():
-    order = BufferedShards(sizes := np.array([3, 1]), 0, 4)
-    counts = Counter(tuple(delivered(sizes, order.share(e, Ranks(0, 1, False), 0))) for e in range(2400))
+    order = Streamed(sizes := np.array([3, 1]), 0, Mixing(4))
+    counts = Counter(tuple(delivered(sizes, order.share(epoch, ALONE, 0))) for epoch in range(2400))
     assert len(counts) == 24
     assert stats.chisquare(list(counts.values())).pvalue > 0.001
 

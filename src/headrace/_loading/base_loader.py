@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -11,17 +11,23 @@ from typing import Any, Generic, Self
 from headrace import _machine
 from headrace._arguments import whole_number
 from headrace._loading import _native
-from headrace._loading.batches.epoch import Batch, Epoch, Loaded, Step
+from headrace._loading.batches.epoch import Epoch, Loaded
+from headrace._loading.batches.handing_over import handover
 from headrace._loading.batches.lightning import EpochSampler
 from headrace._loading.batches.outputs import Output, converted, converter
 from headrace._loading.batches.passes import Pass
+from headrace._loading.batches.stand_ins import StandIns
+from headrace._loading.batches.steps import Batch, Step
 from headrace._loading.batches.transfer import steps_on_device
 from headrace._loading.errors import BadSamples, SampleError
-from headrace._loading.order import BufferedShards, Order, Permutation, Share
+from headrace._loading.order import Share
 from headrace._loading.order.data import Data
+from headrace._loading.order.handover import remaining
+from headrace._loading.order.mixing import FILES
+from headrace._loading.order.ordering import OrderArguments, Ordering
 from headrace._loading.order.progress import Progress
 from headrace._loading.order.ranks import RankFinder, Ranks, refuse_dataloader_worker
-from headrace._loading.order.state import MAX_EPOCH, Position, read_state, save_state
+from headrace._loading.order.state import MAX_EPOCH, Position, Saved, read_state, save_state
 from headrace._loading.pixels.gpu.device import open_device
 from headrace._loading.runtime import Runtime
 from headrace._loading.runtime.stats import LoaderStats, Tally
@@ -35,6 +41,7 @@ class BaseLoader(ABC, Generic[Batch]):
     """A subclass lists its data after this `__init__`, hands it to `_attach`, and loads shares of it."""
 
     _data: Data
+    _budget = FILES
 
     batch_sampler = None
     """Trainers expect it of whatever has a `sampler`."""
@@ -44,7 +51,7 @@ class BaseLoader(ABC, Generic[Batch]):
         *,
         batch_size: int,
         shuffle: bool,
-        shuffle_buffer: int,
+        shuffle_buffer: int | None,
         seed: int,
         workers: int | None,
         drop_last: bool,
@@ -54,6 +61,8 @@ class BaseLoader(ABC, Generic[Batch]):
         repeat_samples: bool | None,
         output: Output,
         device: object = "cpu",
+        weights: object = None,
+        sampler: Iterable[int] | None = None,
     ) -> None:
         if workers is None:
             workers = min(_machine.usable_cores(), _MAX_WORKERS)
@@ -61,11 +70,11 @@ class BaseLoader(ABC, Generic[Batch]):
         self._batch_size = whole_number("batch_size", batch_size, 1)
         self._seed = whole_number("seed", seed, 0, MAX_KEY)
         self._workers = whole_number("workers", workers, 1, _MAX_WORKERS)
-        self._shuffle_buffer = whole_number("shuffle_buffer", shuffle_buffer, 1)
-        self._shuffle, self._drop_last = bool(shuffle), bool(drop_last)
-        self._find_ranks = RankFinder(
-            rank, world_size, bool(shuffle if repeat_samples is None else repeat_samples)
-        )
+        self._arguments = OrderArguments.checked(self._seed, shuffle, shuffle_buffer, weights, sampler)
+        self._drop_last = bool(drop_last)
+        if repeat_samples is None:  # An evaluation is to see each sample once.
+            repeat_samples = self._arguments.shuffle or (sampler is not None and self._drop_last)
+        self._find_ranks = RankFinder(rank, world_size, bool(repeat_samples))
         self._process = os.getpid()
         self._gpu = open_device(device, output)
         self._convert = converter(output)
@@ -79,7 +88,10 @@ class BaseLoader(ABC, Generic[Batch]):
 
     def _attach(self, data: Data) -> None:
         self._data = data
+        self._ordering = Ordering(data, self._arguments, self._budget, self._batch_size)
         self._count_batches()
+        if data.shards and data.shards.classes is not None:
+            self._ordering.mixing(self._ranks().world_size)  # It may refuse.
 
     @property
     def errors(self) -> list[SampleError]:
@@ -94,6 +106,8 @@ class BaseLoader(ABC, Generic[Batch]):
     def __len__(self) -> int:
         """This rank's batches per epoch. An upper bound if samples are skipped and not made up for."""
         if (batches := self._count_batches()) is None:
+            if self._ordering.sampled:
+                raise TypeError("the loader has no len(), since its sampler has none")
             raise TypeError("remote shards have no len() until they are counted; pass manifest=")
         return batches
 
@@ -110,10 +124,16 @@ class BaseLoader(ABC, Generic[Batch]):
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass go on from there. Raises ValueError for a state of other data or settings."""
-        settings, count = self._settings(), self._data.count
-        first_rank = replace(self._ranks(), rank=0)  # No rank has more batches.
-        batches = None if count is None else first_rank.batches(count, self._batch_size, self._drop_last)
-        position = read_state(state, settings, batches)
+        saved, ranks = read_state(state, self._settings()), self._ranks()
+        position = saved.position
+        if position.earlier or saved.ranks.world_size > 1:
+            self._data.settle_count()
+        batches = self._batches_of(position, saved.ranks, saved.batch_size)
+        if batches is not None and not self._ordering.sampled:
+            whole_number("the state's batch", position.batch, 0, batches + 1)
+        if saved.ranks.world_size != ranks.world_size and position.is_within_epoch:
+            position = self._taken_over(saved)
+            batches = self._batches_of(position, ranks, self._batch_size)
         self._progress.restore(position, is_epochs_end=batches is not None and position.batch >= batches)
 
     def stats(self) -> LoaderStats:
@@ -133,24 +153,15 @@ class BaseLoader(ABC, Generic[Batch]):
     def __iter__(self) -> Iterator[Batch]:
         self._runtime.check_open()
         refuse_dataloader_worker(self._process)
-        ranks = self._ranks()
+        ranks, sampled = self._ranks(), self._ordering.sampled
+        if sampled and sampled.chosen_epoch is not None and not self._progress.is_named:
+            self.set_epoch(sampled.chosen_epoch)
         return Pass(self._progress, partial(self._steps, ranks), alone=ranks.world_size == 1)
 
     def _steps(self, ranks: Ranks, start: Position) -> Generator[Step[Batch], None, None]:
-        epoch = Epoch(
-            number=start.epoch,
-            order=self._order(),
-            count=self._data.count,
-            batch_size=self._batch_size,
-            drop_last=self._drop_last,
-            shuffle=self._shuffle,
-            seed=self._seed,
-            ranks=ranks,
-            load=partial(self._load, epoch=start.epoch),
-            bad_samples=self._bad_samples,
-            tally=self._tally,
-        )
-        steps = epoch.steps(start)
+        if start.mixing is None:
+            start = replace(start, mixing=self._ordering.mixing(ranks.world_size))
+        steps = self._epoch(start, ranks, self._batch_size).steps(start)
         if self._gpu:
             steps = steps_on_device(steps, self._gpu, self._runtime.threads("upload", 1))
         with closing(steps):
@@ -159,6 +170,49 @@ class BaseLoader(ABC, Generic[Batch]):
                     step = replace(step, batch=converted(step.batch, self._convert))
                 yield step
                 del step  # Or its buffer could not be used again while the next batch loads.
+
+    def _epoch(self, start: Position, ranks: Ranks, batch_size: int) -> Epoch[Batch]:
+        order, sampled = self._ordering.order(start.mixing), self._ordering.sampled
+        samples, alone = self._data.count, ranks.world_size == 1
+
+        def load(share: Share) -> Generator[Loaded[Batch], None, None]:
+            return self._load(self._ordering.readable(share), start.epoch)
+
+        def load_from(first: int) -> Generator[Loaded[Batch], None, None]:
+            if sampled:
+                return sampled.load(start.epoch, first, batch_size, load, may_be_empty=not alone)
+            return load(order.share(start.epoch, ranks, first, start.earlier))
+
+        if sampled:  # Its indices are this rank's share already.
+            count, ranks = None if alone else sampled.length, Ranks(0, 1, ranks.repeats)
+        else:
+            count = samples and remaining(samples, start.earlier)
+            if count and start.earlier and self._drop_last and count < batch_size * ranks.world_size:
+                count = count if ranks.repeats else 0  # Or only some of the ranks would get a batch.
+        return Epoch(
+            count=count,
+            ranks=ranks,
+            alone=alone,
+            batch_size=batch_size,
+            drop_last=self._drop_last,
+            shuffle=self._arguments.shuffle,
+            load_from=load_from,
+            stand_ins=StandIns(order, samples or 0, batch_size, self._seed, start.epoch, load),
+            bad_samples=self._bad_samples,
+            tally=self._tally,
+        )
+
+    def _batches_of(self, position: Position, ranks: Ranks, batch_size: int) -> int | None:
+        """The most that any of the ranks has."""
+        return self._epoch(position, replace(ranks, rank=0), batch_size).batches
+
+    def _taken_over(self, saved: Saved) -> Position:
+        """Where this loader's ranks start on what the saved ones have left."""
+        position = saved.position
+        done = handover(
+            position, lambda rank: self._epoch(position, replace(saved.ranks, rank=rank), saved.batch_size)
+        )
+        return replace(position.at(0), earlier=(*position.earlier, done))
 
     def _counters(self) -> Mapping[str, int]:
         """The workers' side of `stats`."""
@@ -172,6 +226,9 @@ class BaseLoader(ABC, Generic[Batch]):
 
     def _count_batches(self) -> int | None:
         ranks = self._ranks()
+        if sampled := self._ordering.sampled:
+            length = sampled.length
+            return length and Ranks(0, 1, False).batches(length, self._batch_size, self._drop_last)
         if (count := self._data.count) is None:
             return None
         # An error on some ranks alone would leave the others waiting for them.
@@ -183,19 +240,11 @@ class BaseLoader(ABC, Generic[Batch]):
             )
         return ranks.batches(count, self._batch_size, self._drop_last)
 
-    def _order(self) -> Order:
-        seed, shards = self._seed if self._shuffle else None, self._data.shards
-        if shards is None:
-            return Permutation(self._data.count or 0, seed)
-        return BufferedShards(shards.sizes, seed, self._shuffle_buffer)
-
     def _settings(self) -> dict[str, Any]:
         """What decides the samples of each batch. The rank is left out, so one rank can save for all."""
-        ranks, buffered = self._ranks(), self._shuffle and self._data.shards is not None
+        ranks = self._ranks()
         return {
-            "seed": self._seed,
-            "shuffle": self._shuffle,
-            "shuffle_buffer": self._shuffle_buffer if buffered else None,
+            **self._ordering.settings,
             "batch_size": self._batch_size,
             "drop_last": self._drop_last,
             "world_size": ranks.world_size,

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Each use of randomness takes its keys from a stretch of its own. The permutation's starts at 0.
-SLOTS, LEFTOVERS, SAMPLES, SPARES = (stretch << 56 for stretch in range(1, 5))
+SLOTS, LEFTOVERS, SAMPLES, SPARES, WEIGHTED, LANES, SIEVE = (stretch << 56 for stretch in range(1, 8))
 
 SPLITS = 15 << 56
 
@@ -23,6 +23,11 @@ def state_before(place: int, seed: int, epoch: int) -> int:
 def permutation(count: int, seed: int, epoch: int, first: int = 0) -> NDArray[np.intp]:
     """The numbers below `count`, sorted by the keys from `first` on."""
     return np.argsort(keys(np.arange(first, first + count), seed, epoch))
+
+
+def scrambled(numbers: NDArray[np.intp]) -> NDArray[np.uint64]:
+    """0 stays 0, and all others land far from each other."""
+    return _mix(numbers.astype(np.uint64))
 
 
 def _start(seed: int, epoch: int) -> NDArray[np.uint64]:

@@ -4,21 +4,17 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import cycle, islice, pairwise
-from typing import Any, Generic, Protocol, TypeVar
+from itertools import cycle, islice
+from typing import Generic, Protocol
 
-from headrace._loading.batches import rows
+from headrace._loading.batches.refilling import Refiller
+from headrace._loading.batches.splitting import split
 from headrace._loading.batches.stand_ins import StandIns
+from headrace._loading.batches.steps import Batch, Step
 from headrace._loading.errors import BadSamples, SampleError
-from headrace._loading.order import Order, Share
 from headrace._loading.order.ranks import Ranks
 from headrace._loading.order.state import Position
 from headrace._loading.runtime.stats import Tally
-
-Batch = TypeVar("Batch", covariant=True)
-
-_MOST_HELD = 4
-"""Batches that wait to be split, so that they can make up for batches that were lost whole."""
 
 
 class Loaded(Protocol[Batch]):
@@ -33,150 +29,107 @@ class Loaded(Protocol[Batch]):
         """Of those slots, which ascend and may then repeat. None stands for all, bad ones too."""
 
 
-@dataclass(frozen=True, slots=True)
-class Step(Generic[Batch]):
-    """A batch, or the error in its place, or neither if it was skipped whole."""
-
-    after: Position
-    batch: Batch | None = None
-    size: int = 0
-    error: SampleError | None = None
-
-
 @dataclass(frozen=True, kw_only=True)
 class Epoch(Generic[Batch]):
-    number: int
-    order: Order
+    """Its generators `del` what they have yielded, so that its memory can serve the batch that loads next."""
+
     count: int | None
-    """Samples on all ranks together. It is known whenever there are several ranks."""
+    """The samples that `ranks` divide, if that is known."""
+    ranks: Ranks
+    alone: bool
+    """Whether there are no other ranks to stay in step with."""
     batch_size: int
     drop_last: bool
     shuffle: bool
-    seed: int
-    ranks: Ranks
-    load: Callable[[Share], Generator[Loaded[Batch], None, None]]
+    load_from: Callable[[int], Generator[Loaded[Batch], None, None]]
+    """The rank's share in batches, without that many samples at its start."""
+    stand_ins: StandIns[Loaded[Batch]]
     bad_samples: BadSamples
     tally: Tally
 
+    @property
+    def batches(self) -> int | None:
+        return None if self.count is None else self.ranks.batches(self.count, self.batch_size, self.drop_last)
+
+    @property
+    def moves_samples(self) -> bool:
+        """Whether a sample may come in another batch than the one that it was loaded in."""
+        if self.ranks.repeats:
+            return False
+        if self.drop_last:
+            return self.bad_samples.skip
+        return not self.alone and self.count is not None
+
     def steps(self, start: Position) -> Generator[Step[Batch], None, None]:
         # A rank's share of good data can be all bad, and so can what is left of a resumed epoch.
-        must_deliver = start.batch == 0 and self.ranks.world_size == 1
-        last = None if self.count is None else self.ranks.batches(self.count, self.batch_size, self.drop_last)
-        with self.tally.epoch(), closing(self._arranged(start, last)) as steps:
+        must_deliver, last = self.alone and not start.is_within_epoch, self.batches
+        with self.tally.epoch(), closing(self._arranged(start)) as steps:
             for step in steps:
-                if last is not None and step.after.batch > last:
+                if self.drop_last and last is not None and step.after.batch > last:
                     break
                 if step.after.batch > start.batch:
                     must_deliver &= step.batch is None and step.error is None
                     self.tally.samples += step.size
                     yield step
-                del step  # Or its buffer could not be used again while the next batch loads.
+                del step
         if must_deliver:
             raise self._no_full_batch() if self.drop_last else self.bad_samples.nothing_loaded()
 
-    def _arranged(self, start: Position, last: int | None) -> Generator[Step[Batch], None, None]:
+    def _arranged(self, start: Position) -> Generator[Step[Batch], None, None]:
         """The steps from `start` on. Some before it may come too."""
-        skips, alone = self.bad_samples.skip, self.ranks.world_size == 1
-        if self.ranks.repeats or (alone and not (skips and self.drop_last)) or (self.drop_last and not skips):
-            return self._as_loaded(start.batch)
-        # One state serves all ranks, so it cannot say which samples this one has skipped. It starts over.
-        if self.drop_last:
-            return self._refilled(start if alone else Position(self.number))
-        assert last is not None
-        return self._split(0 if skips else max(min(start.batch, last - 2), 0), last)
+        if not self.moves_samples:
+            return self._as_loaded(start)
+        last = self.batches or 0
+        if self.bad_samples.skip and not self.alone:
+            start = start.at(0)  # One state serves all ranks, so it cannot say what this one has skipped.
+        elif not self.drop_last:
+            start = start.at(max(min(start.batch, last - 2), 0))  # The last two may be halves of one.
+        return self._refilled(start) if self.drop_last else split(self._as_loaded(start), start, last)
 
-    def _as_loaded(self, first: int) -> Generator[Step[Batch], None, None]:
+    def _as_loaded(self, start: Position) -> Generator[Step[Batch], None, None]:
         """Bad samples are left out of their batch, or with repeats replaced by copies."""
-        own = None if self.count is None else self.ranks.own(self.count)
-        stand_ins = StandIns(self.order, self.count or 0, self.batch_size, self.seed, self.number, self.load)
-        number = first
-        with closing(self._stream(first)) as stream, closing(stand_ins):
+        number = start.batch
+        with closing(self.load_from(number * self.batch_size)) as stream, closing(self.stand_ins):
             while (loaded := self._wait(stream)) is not None:
-                size, place, number = len(loaded), number * self.batch_size, number + 1
-                if self.drop_last and size < self.batch_size:
+                if self.drop_last and len(loaded) < self.batch_size:
                     return
-                after, good = Position(self.number, number), self._good_slots(loaded)
-                if isinstance(good, SampleError):
-                    yield Step(after, error=good)
-                    continue
-                if self.ranks.repeats and own is not None:
-                    firsts = max(min(own - place, size), 0)
-                    self.tally.repeats += size - (firsts if good is None else sum(s < firsts for s in good))
-                    if good == []:
-                        loaded, good = self._stand_in(stand_ins, self.ranks.before(self.count or 0) + place)
-                    good = good and list(islice(cycle(good), size))
-                step = self._step(after, loaded, good)
+                number += 1
+                step = self._step(start.at(number), loaded)
                 del loaded
                 yield step
                 del step
 
+    def _step(self, after: Position, loaded: Loaded[Batch]) -> Step[Batch]:
+        errors, size = loaded.errors(), len(loaded)
+        if errors and not self.bad_samples.skip:
+            return Step(after, error=errors[min(errors)])
+        good = self._good_slots(size, errors) if errors else None
+        if self.ranks.repeats:
+            place = (after.batch - 1) * self.batch_size
+            own = size if self.count is None else max(min(self.ranks.own(self.count) - place, size), 0)
+            self.tally.repeats += size - (own if good is None else sum(slot < own for slot in good))
+            if good == []:
+                loaded, good = self._stand_in(self.ranks.before(self.count or 0) + place)
+            good = good and list(islice(cycle(good), size))
+        if good == []:
+            return Step(after)
+        return Step(after, loaded.batch(good), size if good is None else len(good))
+
     def _refilled(self, start: Position) -> Generator[Step[Batch], None, None]:
-        """Every batch is full, since later samples move up into the places of bad ones."""
         size, number = self.batch_size, start.batch
-        first, used = divmod(start.batch * size + start.skipped, size)
-        held: Any = None
-        filled: list[int] = []  # The slots of `held` that have samples to deliver, in the epoch's order.
-        with closing(self._stream(first)) as stream:
+        refiller = Refiller(size, keeps_order=not self.shuffle)
+        first, used = divmod(number * size + start.skipped, size)
+        with closing(self.load_from(first * size)) as stream:
             while (loaded := self._wait(stream)) is not None:
-                good = self._good_slots(loaded, used)
-                assert not isinstance(good, SampleError)
-                waiting = list(range(used, len(loaded))) if good is None else good
-                batch, is_whole = loaded.batch(None) if waiting else None, len(loaded) == size
+                good = self._good_slots(len(loaded), loaded.errors(), used)
+                completed = refiller.add(loaded.batch(None) if good else None, good, len(loaded) == size)
                 del loaded
-                while waiting and (filled or is_whole):
-                    if filled:
-                        free = sorted(set(range(size)).difference(filled))[: len(waiting)]
-                        moved, waiting = waiting[: len(free)], waiting[len(free) :]
-                        rows.copy_rows(batch, moved, held, free)
-                        filled += free
-                    else:
-                        held, filled, moved, waiting = batch, waiting, waiting, []
-                    if len(filled) == size:
-                        number += 1
-                        skipped = (first - number) * size + moved[-1] + 1 if self.ranks.world_size == 1 else 0
-                        if not self.shuffle and filled != sorted(filled):
-                            held = rows.reordered(held, filled)
-                        yield Step(Position(self.number, number, skipped), held, size)
-                        held, filled = None, []
-                del batch
+                for batch, last_slot in completed:
+                    number += 1
+                    skipped = (first - number) * size + last_slot + 1 if self.alone else 0
+                    yield Step(start.at(number, skipped), batch, size)
+                    del batch
                 first, used = first + 1, 0
-
-    def _split(self, first: int, last: int) -> Generator[Step[Batch], None, None]:
-        """Without repeats, a rank that has too few batches splits some, to stay in step with the others."""
-        held: list[Step[Batch]] = []
-        number = first  # Of the batches that are behind those that are held.
-        with closing(self._stream(first)) as stream:
-            reached = first
-            while (loaded := self._wait(stream)) is not None:
-                good = self._good_slots(loaded)
-                can_cover = sum(step.size for step in held) >= reached - number or len(held) == _MOST_HELD
-                if good != [] and held and can_cover:
-                    yield from self._pieces(held, number, reached)
-                    held, number = [], reached
-                reached += 1
-                after = Position(self.number, reached)
-                if isinstance(good, SampleError):
-                    yield from self._pieces(held, number, reached - 1)
-                    yield Step(after, error=good)
-                    held, number = [], reached
-                elif good != []:
-                    held.append(self._step(after, loaded, good))
-                del loaded
-        yield from self._pieces(held, number, max(last, reached))
-
-    def _pieces(self, held: list[Step[Batch]], first: int, stop: int) -> Iterator[Step[Batch]]:
-        """The batches as steps `first` to `stop`, as far as they have samples for that many."""
-        lacking = stop - first - len(held)
-        for step in held:
-            cuts = min(lacking, step.size - 1)
-            lacking -= cuts
-            for start, end in pairwise(step.size * i // (cuts + 1) for i in range(cuts + 2)):
-                first += 1
-                piece = rows.sliced(step.batch, start, end) if cuts else step.batch
-                yield Step(Position(self.number, first), piece, end - start)
-
-    def _stream(self, first: int) -> Generator[Loaded[Batch], None, None]:
-        return self.load(self.order.share(self.number, self.ranks, first * self.batch_size))
 
     def _wait(self, stream: Iterator[Loaded[Batch]]) -> Loaded[Batch] | None:
         started = time.perf_counter()
@@ -185,24 +138,17 @@ class Epoch(Generic[Batch]):
         finally:
             self.tally.consumer_wait_seconds += time.perf_counter() - started
 
-    def _step(self, after: Position, loaded: Loaded[Batch], slots: list[int] | None) -> Step[Batch]:
-        if slots == []:
-            return Step(after)
-        return Step(after, loaded.batch(slots), len(loaded if slots is None else slots))
-
-    def _good_slots(self, loaded: Loaded[Batch], first: int = 0) -> list[int] | SampleError | None:
-        """From slot `first` on. None if all are good, and the first error unless errors are skipped."""
-        if not (errors := loaded.errors()):
-            return None
-        if not self.bad_samples.skip:
-            return errors[min(errors)]
+    def _good_slots(self, size: int, errors: dict[int, SampleError], first: int = 0) -> list[int]:
+        """From slot `first` on. It reports the others as skipped."""
+        if not errors:
+            return list(range(first, size))
         for slot in sorted(errors):
             self.bad_samples.report(errors[slot])
             self.tally.skipped += slot >= first
-        return [slot for slot in range(first, len(loaded)) if slot not in errors]
+        return [slot for slot in range(first, size) if slot not in errors]
 
-    def _stand_in(self, stand_ins: StandIns[Loaded[Batch]], place: int) -> tuple[Loaded[Batch], list[int]]:
-        with closing(stand_ins.candidates(place)) as candidates:
+    def _stand_in(self, place: int) -> tuple[Loaded[Batch], list[int]]:
+        with closing(self.stand_ins.candidates(place)) as candidates:
             while (loaded := self._wait(candidates)) is not None:
                 errors = loaded.errors()
                 if good := [slot for slot in range(len(loaded)) if slot not in errors]:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Generator, Iterator
 
-from headrace._loading.batches.epoch import Batch, Step
+from headrace._loading.batches.steps import Batch, Step
 from headrace._loading.order.progress import Progress
 from headrace._loading.order.state import Position
 
@@ -59,7 +59,7 @@ class Pass(Iterator[Batch]):
         if self._reached is None:
             self._reached = self._progress.begin(self._cursor, self._alone)
             # Without a count, or under `skip`, only loading shows that a state was from the last batch.
-            resumes = self._reached.batch > 0 and not self._progress.is_named
+            resumes = self._reached.is_within_epoch and not self._progress.is_named
             self._may_be_past_the_end = resumes and self._alone
         steps, self._steps = self._steps or self._steps_from(self._reached), None
         step = next(steps, None)

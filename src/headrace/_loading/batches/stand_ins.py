@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from headrace._loading.order import Order, Permutation, Share
+from headrace._loading.order import Draws, Order, Share
 from headrace._loading.random_keys import SPARES, keys
 
 _Loaded = TypeVar("_Loaded")
@@ -57,13 +57,14 @@ class StandIns(Generic[_Loaded]):
     def close(self) -> None:
         for stream in self._streams.values():
             stream.batches.close()
+        self._streams.clear()
 
     def _batch(self, attempt: int, place: int, first_sample: int) -> _Loaded:
         stream, size = self._streams.get(attempt), self._batch_size
         if stream is None or place not in stream.places:
             if stream:
                 stream.batches.close()
-            goes_on = attempt < _MOST_STREAMS and not isinstance(self._order, Permutation)
+            goes_on = attempt < _MOST_STREAMS and not isinstance(self._order.neighbours(0, 1), Draws)
             length = size * (_BATCHES_IN_A_STREAM if goes_on else 1)
             batches = self._load(self._order.neighbours(first_sample, length))
             stream = self._streams[attempt] = _Stream(batches, range(place, place + length, size))

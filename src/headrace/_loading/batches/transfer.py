@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from headrace._loading.batches.epoch import Step
 from headrace._loading.batches.outputs import converted
+from headrace._loading.batches.steps import Step
 from headrace._loading.pixels.gpu.device import Cuda, Event
 from headrace._loading.runtime.threads import Task, Threads
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._loading.random_keys import scrambled
+
 Numbers = NDArray[np.intp]
 
 
@@ -27,3 +29,19 @@ class Draws:
 
     def __getitem__(self, part: slice | Numbers | list[int]) -> "Draws":
         return Draws(self.index[part], self.key[part])
+
+
+class DrawCounter:
+    """Counts the draws of one epoch, so that a sample which comes again gets another key."""
+
+    def __init__(self, samples: int) -> None:
+        self._times = np.zeros(samples, np.intp)
+
+    def draws(self, index: Numbers) -> Draws:
+        """The epoch's next draws."""
+        by_sample = np.argsort(index * len(index) + np.arange(len(index)))
+        samples = index[by_sample]
+        before = np.empty_like(index)
+        before[by_sample] = self._times[samples] + np.arange(len(index)) - samples.searchsorted(samples)
+        np.add.at(self._times, samples, 1)
+        return Draws(index, index.astype(np.uint64) + scrambled(before))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from headrace._arguments import whole_number
 
-_MAX_WORLD_SIZE = 2**31
+MAX_WORLD_SIZE = 2**31
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class RankFinder:
         if rank is None and world_size is None:
             return
         if world_size is not None:
-            world_size = whole_number("world_size", world_size, 1, _MAX_WORLD_SIZE)
+            world_size = whole_number("world_size", world_size, 1, MAX_WORLD_SIZE)
         if rank is None or world_size is None:
             found = (0, 1) if world_size == 1 else _from_torch() or _from_jax() or _from_launcher()
             if found is None:

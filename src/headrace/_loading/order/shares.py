@@ -1,34 +1,20 @@
-"""Which samples a rank gets in an epoch, and when.
+"""A share is what one rank gets of an epoch, in the order of delivery.
 
-That depends on the seed and the epoch alone, not even on NumPy's version. An order works on the samples'
-numbers and reads nothing, so any point of an epoch can be found again without replaying it.
+It depends on the seed, the epoch and the data alone, not even on NumPy's version. An order works on the
+samples' numbers and reads nothing, so any point of an epoch can be found again without replaying it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from headrace._loading.order.draws import Draws, Numbers
+from headrace._loading.order.draws import Draws
+from headrace._loading.order.handover import Handover
 from headrace._loading.order.ranks import Ranks
 from headrace._loading.order.shuffle_buffer import ShuffleBuffer
-from headrace._loading.random_keys import permutation
-
-
-@dataclass(frozen=True)
-class Shards:
-    """Data that can only be read forwards, shard by shard. Its samples are numbered through all shards."""
-
-    sizes: Numbers | int
-    """How many samples each shard has, or merely how many shards there are, which does for one rank."""
-    sample_bytes: Callable[[], int]
-    """The mean memory of a sample that waits in a buffer. Finding it may take a request."""
-    open_bytes: int = 0
-    """The memory that reading one shard takes."""
-    classes: Numbers | None = None
-    """Each sample's class, if the labels are classes and are in memory."""
-    is_local: bool = True
 
 
 class ShardRange(NamedTuple):
@@ -40,76 +26,55 @@ class ShardRange(NamedTuple):
     """None stands for the end of a shard that has not been counted."""
 
 
+class Turn(NamedTuple):
+    """The next few samples of one of several shards that are read at once."""
+
+    shard: int
+    start: int
+    stop: int
+    end: int
+    """Later turns go on from `stop` to here."""
+    keep: NDArray[np.bool_] | None
+    """Which of them are this rank's, if not all."""
+
+
 @dataclass(frozen=True)
-class StreamShare:
-    """A share of samples that stream. Every sample of the stretches is to be pushed through the buffer."""
+class Reading:
+    """Samples to push through a shuffle buffer: ranges one after another, or else turns."""
 
-    stretches: Iterator[ShardRange]
     buffer: ShuffleBuffer
+    ranges: Iterable[ShardRange] = ()
+    turns: Iterator[Turn] | None = None
 
 
+@dataclass(frozen=True)
+class BufferedShare:
+    """Of samples that stream: what leaves the buffer of each reading in turn."""
+
+    readings: Iterable[Reading]
+
+
+@dataclass(frozen=True)
+class HeldShare:
+    """Of samples that stream, but are few enough to be drawn from memory."""
+
+    draws: Draws
+    ranges: list[ShardRange]
+    """All of the data."""
+    memory: list[Any]
+    """The samples of `ranges`, which the first share to be read leaves here for the later ones."""
+
+
+StreamShare = BufferedShare | HeldShare
 Share = Draws | StreamShare
-"""One rank's part of an epoch, in the order of delivery. Its samples past `Ranks.own` are repeats."""
 
 
 class Order(Protocol):
-    def share(self, epoch: int, ranks: Ranks, start: int) -> Share:
-        """Without its first `start` samples."""
+    def share(self, epoch: int, ranks: Ranks, start: int, earlier: tuple[Handover, ...] = ()) -> Share:
+        """Of what `earlier` ranks have left, without its first `start` samples.
+
+        Its samples past `Ranks.own` are repeats.
+        """
 
     def neighbours(self, first: int, count: int) -> Share:
-        """In the source's order, going round at its end."""
-
-
-@dataclass(frozen=True)
-class Permutation:
-    """For samples that can be reached at random. Ranks take turns, as under DistributedSampler."""
-
-    count: int
-    seed: int | None
-    """None keeps the source's order."""
-
-    def share(self, epoch: int, ranks: Ranks, start: int) -> Draws:
-        places = (ranks.rank + ranks.world_size * np.arange(start, ranks.share(self.count))) % self.count
-        return Draws.first(places if self.seed is None else permutation(self.count, self.seed, epoch)[places])
-
-    def neighbours(self, first: int, count: int) -> Draws:
-        return Draws.first(np.arange(first, first + count) % self.count)
-
-
-@dataclass(frozen=True)
-class BufferedShards:
-    """For samples that stream. Each rank reads one stretch of the shuffled shards into a shuffle buffer."""
-
-    sizes: Numbers | int
-    """How many samples each shard has, or merely how many shards there are, which does for one rank."""
-    seed: int | None
-    buffer: int
-
-    def share(self, epoch: int, ranks: Ranks, start: int) -> StreamShare:
-        count = self.sizes if isinstance(self.sizes, int) else len(self.sizes)
-        shards = np.arange(count) if self.seed is None else permutation(count, self.seed, epoch)
-        size, seed = (0, 0) if self.seed is None else (self.buffer, self.seed)
-        if isinstance(self.sizes, int):
-            whole = (ShardRange(shard, 0, None) for shard in shards.tolist())
-            return StreamShare(whole, ShuffleBuffer(size, seed, epoch, delivered=start))
-        total = int(self.sizes.sum())
-        first = ranks.before(total)
-        buffer = ShuffleBuffer(size, seed, epoch, first=first, count=ranks.own(total), delivered=start)
-        behind = buffer.fast_forward()
-        return StreamShare(self._stretches(shards, first + behind, ranks.share(total) - behind), buffer)
-
-    def neighbours(self, first: int, count: int) -> StreamShare:
-        return StreamShare(
-            self._stretches(np.arange(np.size(self.sizes)), first, count), ShuffleBuffer(0, 0, 0)
-        )
-
-    def _stretches(self, shards: Numbers, first: int, count: int) -> Iterator[ShardRange]:
-        sizes = np.asarray(self.sizes)[shards]
-        ends = np.cumsum(sizes)
-        while count > 0:
-            first %= int(ends[-1])
-            place = int(ends.searchsorted(first, "right"))
-            start = first - int(ends[place] - sizes[place])
-            length = min(count, int(sizes[place]) - start)
-            yield ShardRange(int(shards[place]), start, start + length)
-            first, count = first + length, count - length
+        """Samples to stand in for lost ones, going round at the end of the data."""

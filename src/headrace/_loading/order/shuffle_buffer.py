@@ -6,6 +6,7 @@ likes, and the order is the same however the arrivals are split into pushes. A c
 itself asks for `moves` instead, and gets the same order.
 """
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class Leaving(NamedTuple):
     due: _Numbers
     """In the order of delivery."""
     passed: _Numbers
-    """Delivered before the epoch was resumed, and so only to be forgotten."""
+    """Delivered before the epoch was resumed or by another rank, and so only to be forgotten."""
 
 
 class Move(NamedTuple):
@@ -47,6 +48,7 @@ class ShuffleBuffer:
         first: Where this rank's stretch starts, which gives each rank random choices of its own.
         count: How many arrivals are shuffled, if that is known. Any after them go straight through.
         delivered: How many of those that leave are behind a resumed epoch.
+        stop: Any that leave after this many are another rank's to deliver.
     """
 
     def __init__(
@@ -58,12 +60,14 @@ class ShuffleBuffer:
         first: int = 0,
         count: int | None = None,
         delivered: int = 0,
+        stop: int | None = None,
     ) -> None:
         self.size = size if count is None else min(size, count)
         self._seed, self._epoch, self._first, self._count = seed, epoch, first, count
         self._held = _NOTHING
         self._arrived = 0
         self._to_pass = delivered
+        self._to_deliver = sys.maxsize if stop is None else stop - delivered
 
     def push(self, items: _Numbers) -> Leaving:
         """`items` are not negative."""
@@ -143,13 +147,20 @@ class ShuffleBuffer:
         return self._split(held, self._leftovers(held).astype(np.uint32), arrives=False)
 
     def _split(self, rows: int, slots: NDArray[np.uint32] | None, *, arrives: bool) -> Iterator[Move]:
-        passed = min(self._to_pass, rows)
-        self._to_pass -= passed
-        for start, stop, due in (0, passed, False), (passed, rows, True):
+        first, last = self._due_among(rows)
+        for start, stop, due in (0, first, False), (first, last, True), (last, rows, False):
             if start < stop:
                 yield Move(stop - start, None if slots is None else slots[start:stop], arrives, due)
 
     def _leave(self, items: _Numbers) -> Leaving:
-        passed, due = items[: self._to_pass], items[self._to_pass :]
-        self._to_pass -= len(passed)
-        return Leaving(due, passed[passed != _UNREAD])
+        first, last = self._due_among(len(items))
+        passed = np.concatenate([items[:first], items[last:]])
+        return Leaving(items[first:last], passed[passed != _UNREAD])
+
+    def _due_among(self, leaving: int) -> tuple[int, int]:
+        """Where those that are to be delivered start and stop, among the next that leave."""
+        passed = min(self._to_pass, leaving)
+        due = min(self._to_deliver, leaving - passed)
+        self._to_pass -= passed
+        self._to_deliver -= due
+        return passed, passed + due

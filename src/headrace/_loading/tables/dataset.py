@@ -24,12 +24,14 @@ from headrace._loading.samples.tables.parquet import ParquetTable
 from headrace._loading.samples.tables.partitions import content_of, partition_columns
 from headrace._loading.samples.tables.pieces import Dtypes, Piece, Table
 from headrace._loading.samples.tables.survey import Survey
-from headrace._loading.samples.whole_files import WholeFile, fingerprint
+from headrace._loading.samples.whole_files import LocalFile, WholeFile, fingerprint
 
 _LOST_AT_ONCE = 1 << 16
 
 
 class Dataset:
+    sample_classes = None
+
     def __init__(
         self, tables: list[Table], sources: list[str], columns: Sequence[str] | None, chosen: Dtypes
     ) -> None:
@@ -56,7 +58,11 @@ class Dataset:
             (file, at) for file, table in enumerate(tables) for at, size in enumerate(table.sizes) if size
         ]
         rows = np.array([tables[file].sizes[at] for file, at in self._shards], np.intp)
-        self.shards, self.count = Shards(rows, lambda: 1), int(rows.sum())
+        self.count = int(rows.sum())
+        row_bytes = -(-sum(table.decoded_bytes for table in tables) // self.count)
+        open_bytes = max(table.open_bytes for table in tables)
+        is_local = all(isinstance(table.file, LocalFile) for table in tables)
+        self.shards = Shards(rows, lambda: row_bytes, open_bytes, is_local=is_local, can_split=True)
         sizes = repr([(table.file.size, table.sizes) for table in tables]).encode()
         folders = [values.to_pylist() for values in partitions.values()]
         self.identity = {
@@ -70,15 +76,15 @@ class Dataset:
     def settle_count(self) -> None:
         """It is known."""
 
-    def pieces(self, stretch: ShardRange) -> Generator[Piece, None, None]:
+    def pieces(self, rows: ShardRange, sparing: bool = False) -> Generator[Piece, None, None]:
         """Exactly its rows. From where it turns out to be damaged, they are bad ones."""
-        (file, shard), start, stop = self._shards[stretch.shard], stretch.start, stretch.stop
+        (file, shard), start, stop = self._shards[rows.shard], rows.start, rows.stop
         assert stop is not None
         table, constants = self._tables[file], self._constants[file]
         stored = {name: dtype for name, dtype in self.dtypes.items() if name not in constants}
         cause = "it has fewer rows than the file says"
         try:
-            with closing(table.read(shard, start, stop, stored)) as pieces:
+            with closing(table.read(shard, start, stop, stored, sparing)) as pieces:
                 for piece in pieces:
                     start += piece.count
                     good, read = piece.count - len(piece.errors), iter(piece.columns)

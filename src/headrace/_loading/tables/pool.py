@@ -14,9 +14,10 @@ from headrace._loading.samples.tables.pieces import Piece
 from headrace._loading.samples.tables.texts import Texts
 from headrace._loading.tables.slots import Slots
 
+OBJECT_BYTES = 64  # A guess at what a string takes.
+
 _STEP_BYTES = 16 << 20
 _STEP_ROWS = 1 << 17
-_OBJECT_BYTES = 64  # A guess at what a string takes.
 
 _Columns = list[NDArray[Any]]
 
@@ -31,31 +32,40 @@ class Rows:
 
 
 def shuffled(
-    pieces: Iterable[Piece], buffer: ShuffleBuffer, dtypes: list[np.dtype[Any]], batch_size: int, texts: Texts
+    readings: Iterable[tuple[Iterable[Piece], ShuffleBuffer]],
+    dtypes: list[np.dtype[Any]],
+    batch_size: int,
+    texts: Texts,
 ) -> Iterator[Rows]:
-    pool = _Pool(dtypes, buffer.size, batch_size, texts)
-    for piece in pieces:
-        arrivals = pool.admit(piece)
-        for move in buffer.moves(piece.count):
-            yield from pool.make(move, arrivals)
-            if move.arrives:
-                arrivals = [column[move.rows :] for column in arrivals]
-        del piece, arrivals  # Or it would stay in memory while the next is awaited.
-    for move in buffer.last_moves():
-        yield from pool.make(move, [])
+    pool = _Pool(dtypes, batch_size, texts)
+    for pieces, buffer in readings:
+        pool.make_slots(buffer.size)
+        for piece in pieces:
+            arrivals = pool.admit(piece)
+            for move in buffer.moves(piece.count):
+                yield from pool.make(move, arrivals)
+                if move.arrives:
+                    arrivals = [column[move.rows :] for column in arrivals]
+            del piece, arrivals  # Or it would stay in memory while the next is awaited.
+        for move in buffer.last_moves():
+            yield from pool.make(move, [])
     yield pool.take(1)
 
 
 class _Pool:
     """From the first bad row on, errors travel as one more column."""
 
-    def __init__(self, dtypes: list[np.dtype[Any]], size: int, batch_size: int, texts: Texts) -> None:
+    def __init__(self, dtypes: list[np.dtype[Any]], batch_size: int, texts: Texts) -> None:
         self._texts, self._ticketed = texts, [at for at, dtype in enumerate(dtypes) if dtype == TICKET]
         self._dtypes, self._width, self._batch_size = dtypes, len(dtypes), batch_size
-        row_bytes = sum(_OBJECT_BYTES if dtype.hasobject else dtype.itemsize for dtype in dtypes)
+        row_bytes = sum(OBJECT_BYTES if dtype.hasobject else dtype.itemsize for dtype in dtypes)
         self._step = min(max(_STEP_BYTES // row_bytes, 1), _STEP_ROWS)
-        self._slots = Slots(dtypes, size)
+        self._slots = Slots(dtypes, 0)
         self._out, self._filled = self._room(0), 0
+
+    def make_slots(self, size: int) -> None:
+        del self._slots  # First, so that two buffers never take memory at once.
+        self._slots = Slots(self._dtypes, size)
 
     def admit(self, piece: Piece) -> _Columns:
         """Its columns, with a place for each bad row."""

@@ -1,23 +1,24 @@
-"""From a passage to batches: workers decode, one thread shuffles, and the consumer makes the strings."""
+"""From a share to batches: workers decode, one thread shuffles, and the consumer makes the strings."""
 
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice, starmap
+from itertools import count
 from typing import Any
 
 from headrace._loading.errors import SampleError
-from headrace._loading.order import StreamShare
+from headrace._loading.order.shares import BufferedShare, Reading
 from headrace._loading.runtime import Runtime
-from headrace._loading.runtime.threads import Task, Threads, interrupted
+from headrace._loading.runtime.threads import interrupted
 from headrace._loading.samples.tables.arrays import TICKET, stored
 from headrace._loading.samples.tables.columns import TEXT
 from headrace._loading.samples.tables.pieces import Piece
 from headrace._loading.samples.tables.texts import Texts
 from headrace._loading.tables.dataset import Dataset
 from headrace._loading.tables.pool import Rows, shuffled
+from headrace._loading.tables.reading import in_sequence, in_turns
 
 _STEPS_AHEAD = 2
 
@@ -39,7 +40,7 @@ class LoadedRows:
 
 
 def load(
-    data: Dataset, passage: StreamShare, batch_size: int, runtime: Runtime, workers: int, *, parquet: bool
+    data: Dataset, share: BufferedShare, batch_size: int, runtime: Runtime, workers: int, *, parquet: bool
 ) -> Generator[LoadedRows, None, None]:
     readers, shuffler = runtime.threads("table", workers), runtime.threads("shuffle", 1)
     abandoned = threading.Event()
@@ -51,11 +52,18 @@ def load(
         pairs = zip(piece.columns, dtypes, strict=True)
         return replace(piece, columns=[texts.tickets(v) if dtype == TICKET else v for v, dtype in pairs])
 
-    shards = (
-        (map(with_tickets, data.pieces(each)), (each.stop or 0) - each.start) for each in passage.stretches
-    )
-    pieces = _read_ahead(shards, readers, workers, abandoned.is_set)
-    steps = (rows for rows in shuffled(pieces, passage.buffer, dtypes, batch_size, texts) if rows.count)
+    def while_wanted(piece: Piece) -> Piece:
+        if abandoned.is_set():
+            raise interrupted()
+        return piece
+
+    def pieces_of(reading: Reading) -> Iterator[Piece]:
+        if reading.turns is None:
+            return in_sequence(reading.ranges, data.pieces, with_tickets, readers, workers)
+        return in_turns(reading.turns, partial(data.pieces, sparing=True), with_tickets, readers, workers)
+
+    readings = ((map(while_wanted, pieces_of(each)), each.buffer) for each in share.readings)
+    steps = (rows for rows in shuffled(readings, dtypes, batch_size, texts) if rows.count)
     next_rows: Callable[[], Rows | None] = partial(next, steps, None)
     ahead = deque(shuffler.start(next_rows) for _ in range(_STEPS_AHEAD))
     try:
@@ -75,30 +83,3 @@ def load(
         abandoned.set()
         for task in ahead:
             shuffler.cancel(task)
-
-
-def _read_ahead(
-    shards: Iterator[tuple[Iterator[Piece], int]], readers: Threads, lanes: int, abandoned: Callable[[], bool]
-) -> Iterator[Piece]:
-    """A shard comes with its count of rows. The next few are each one piece ahead, which bounds memory."""
-
-    def advance(pieces: Iterator[Piece], left: int) -> tuple[Iterator[Piece], int, Task[Piece]]:
-        return pieces, left, readers.start(partial(next, pieces))
-
-    starting = starmap(advance, shards)
-    ahead = deque(islice(starting, lanes))
-    try:
-        while ahead:
-            pieces, left, task = ahead.popleft()
-            piece = readers.result(task)
-            if abandoned():
-                raise interrupted()
-            if left > piece.count:
-                ahead.appendleft(advance(pieces, left - piece.count))
-            else:
-                ahead.extend(islice(starting, 1))
-            yield piece
-            del piece
-    finally:
-        for _, _, task in ahead:
-            readers.cancel(task)
