@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from headrace import Loader, SampleError
+from headrace import Loader, SampleError, scan
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_a_hugging_face_data_set(save, files, pillow, tmp_path):
         rows = slice(6 * part, 6 * part + 6)
         columns = {
             "img": cells(files)[rows],
-            "label": [0, 1, None] * 2,
+            "label": [0, 1, 1] * 2,
             "Caption": list("abcdefghijkl")[rows],
         }
         save(columns, f"data/train-{part}.parquet", {"label": ["cat", "dog"]})
@@ -44,7 +44,7 @@ def test_a_hugging_face_data_set(save, files, pillow, tmp_path):
         loader = Loader(source, fields=("image", "label", "key", "caption", "encoded"))
         ((images, labels, keys, captions, encoded),) = loader
         np.testing.assert_array_equal(images, [pillow(file) for file in files])
-        assert (labels.tolist(), loader.classes, len(loader)) == ([0, 1, -1] * 4, ["cat", "dog"], 1)
+        assert (labels.tolist(), loader.classes, len(loader)) == ([0, 1, 1] * 4, ["cat", "dog"], 1)
         assert (keys[7], "".join(captions), encoded) == ("7.jpg", "abcdefghijkl", files)
 
 
@@ -56,19 +56,87 @@ def test_ambiguous_columns_are_refused_until_they_are_named(save, files):
     with pytest.raises(ValueError, match="the label could be fine or coarse"):
         Loader(path, columns={"image": "mask"})
     with pytest.raises(ValueError, match="no column 'txt', only photo, mask"):
-        Loader(path, fields=("txt",))
+        Loader(path, fields=("txt",), columns={"image": "mask"})
     loader = Loader(path, fields=("encoded", "label", "key"), columns={"image": "mask", "label": "coarse"})
     ((encoded, labels, keys),) = loader
     assert (encoded, set(labels), loader.classes, keys[5]) == (files[::-1], {0}, ["all"], "train-0.parquet/5")
 
 
-def test_labels_that_are_text_are_refused_with_a_way_to_get_them(save, files):
-    path = save({"image": files, "label": ["cat"] * 12})
-    with pytest.raises(ValueError, match="holds string, not class numbers"):
-        Loader(path)
-    assert (
-        next(iter(Loader(path, fields=("image", "target"), columns={"target": "label"})))[1] == ["cat"] * 12
+def test_labels_may_be_text_or_vectors_and_null_is_no_label(save, files):
+    samples = scan(save({"image": files, "label": ["dog", None, "cat"] * 4}))
+    assert (samples.labels.tolist(), samples.classes) == ([1, 0] * 4, ["cat", "dog"])
+    loader = Loader(samples, fields=("encoded",), on_error="skip")
+    assert list(loader) == [([file for n, file in enumerate(files) if n % 3 != 1],)]
+    assert [error.member for error in loader.errors] == ["row 1", "row 4", "row 7", "row 10"]
+    vectors = np.arange(24, dtype=np.float32).reshape(12, 2)
+    ((_, labels),) = Loader(save({"image": files, "labels": list(vectors)}))
+    np.testing.assert_array_equal(labels, vectors, strict=True)
+
+
+def test_a_test_set_has_classes_and_no_labels(save, files):
+    samples = scan(save({"image": files, "label": [-1] * 12}, classes={"label": ["cat", "dog"]}))
+    assert (len(samples), samples.labels, samples.classes) == (12, None, ["cat", "dog"])
+
+
+def test_partition_folders_are_columns(files, tmp_path):
+    table = pa.table({"image": files, "kind": ["cat"] * 6 + ["dog"] * 6, "fold": [0, 0, 0, 1, 1, 1] * 2})
+    pq.write_to_dataset(table, tmp_path, partition_cols=["kind", "fold"])
+    with pytest.raises(ValueError, match="the label could be fold"):
+        Loader(tmp_path)
+    ((encoded, labels, folds),) = Loader(
+        tmp_path, fields=("encoded", "label", "fold"), columns={"label": "kind"}
     )
+    assert (encoded, labels.tolist(), folds.tolist()) == (files, [0] * 6 + [1] * 6, table["fold"].to_pylist())
+
+
+def test_other_columns_come_alike_in_every_batch(save, files):
+    vectors = pa.FixedSizeListArray.from_arrays(pa.array(range(24), pa.int16()), 2)
+    gaps, floats = [*range(11), None], pa.array([None] * 4 + [0.5] * 8, pa.float32())
+    path = save({"image": files, "id": range(12), "vector": vectors, "gaps": gaps, "float": floats})
+    loader = Loader(path, batch_size=3, fields=("key", "vector", "gaps", "float"), columns={"key": "id"})
+    keys, got_vectors, got_gaps, got_floats = zip(*loader, strict=True)
+    assert (keys[1], got_gaps[0], got_gaps[3]) == (["3", "4", "5"], [0, 1, 2], [9, 10, None])
+    np.testing.assert_array_equal(
+        np.concatenate(got_vectors), np.int16(range(24)).reshape(12, 2), strict=True
+    )
+    np.testing.assert_array_equal(
+        np.concatenate(got_floats), np.float32([np.nan] * 4 + [0.5] * 8), strict=True
+    )
+
+
+@pytest.mark.parametrize("held", [0, 5])
+def test_a_row_may_hold_only_a_path(held, save, files):
+    path = save({"image": [c if n < held else c | {"bytes": None} for n, c in enumerate(cells(files))]})
+    for n in range(held, 12):
+        (path.parent / f"{n}.jpg").write_bytes(files[n])
+    assert list(Loader(path, fields=("encoded",))) == [(files,)]
+
+
+def test_masks_as_bytes_are_not_taken_for_the_images(save, files):
+    path = save({"file": [f"{n}.jpg" for n in range(12)], "mask": files[::-1]})
+    for n, file in enumerate(files):
+        (path.parent / f"{n}.jpg").write_bytes(file)
+    assert list(Loader(path, fields=("encoded", "mask"))) == [(files, files[::-1])]
+
+
+def test_a_large_row_group_is_read_by_the_page(tmp_path):
+    rows = np.random.default_rng(0).integers(0, 256, (40_000, 500), np.uint8)
+    pq.write_table(pa.table({"image": list(map(bytes, rows))}), tmp_path / "t.parquet")
+    samples = scan(tmp_path / "t.parquet")[5::7]
+    encoded, before = [], pa.total_allocated_bytes()
+    for (each,) in Loader(samples, batch_size=500, fields=("encoded",)):
+        assert pa.total_allocated_bytes() - before < rows.nbytes / 3
+        encoded += each
+    assert encoded == list(map(bytes, rows[5::7]))
+
+
+def test_a_damaged_file_is_reported_by_the_loader(save, files):
+    good, bad = (save({"image": files}, f"data/{n}.parquet") for n in range(2))
+    bad.write_bytes(bad.read_bytes()[:-20])
+    samples = scan(good.parent)
+    assert len(samples) == 12
+    with pytest.raises(SampleError, match=r"1\.parquet: its Parquet data is damaged"):
+        Loader(samples)
 
 
 def test_ranks_shuffle_and_resume(save, files):

@@ -45,6 +45,8 @@ class Bucket:
 
     addresses: Sequence[Address] | None = None
     """None where the names are the URLs."""
+    origins: tuple[str, ...] = ()
+    """The servers of those names, so that nobody need parse them all."""
 
 
 Container = Folder | Archive | Bucket

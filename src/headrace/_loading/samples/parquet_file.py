@@ -69,7 +69,7 @@ class ParquetFile:
         """
         whole = not by_page and sum(chunk.total_compressed_size for chunk in chunks) <= _WHOLE_BYTES
         if isinstance(self.file, LocalFile):
-            source, buffer = pa.OSFile(bytes(self.file.checked_path())), 1 << 20
+            source, buffer = pa.OSFile(bytes(self.file.checked_path())), 1 << (16 if by_page else 20)
         else:
             source, buffer = _Fetched(self.file, _spans(chunks) if whole else [], self._tail), 8 << 20
         try:

@@ -136,7 +136,7 @@ def dtype_of(kind: pa.DataType, any_length: bool = False) -> np.dtype[Any] | Non
     if pa.types.is_fixed_size_list(kind) or (is_list and any_length):
         return dtype_of(kind.value_type, any_length)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-        return np.dtype(pa.array([], kind).to_numpy(zero_copy_only=False).dtype)
+        return np.result_type(np.asarray(pa.array([], kind)))
     return None
 
 
@@ -158,12 +158,12 @@ def _stacked(array: pa.Array) -> NDArray[Any] | None:
         return np.array(array.to_numpy_ndarray())
     if isinstance(array.type, pa.BaseExtensionType):
         return _stacked(array.storage)
-    if not len(array) or (array.null_count and not pa.types.is_floating(array.type)):
+    if array.null_count and not pa.types.is_floating(array.type):
         return None
     if not pa.types.is_nested(array.type):
         return np.array(array.to_numpy(zero_copy_only=False))
     lengths = pc.list_value_length(array).to_numpy()
-    if lengths.min() != lengths.max() or (inner := _stacked(array.flatten())) is None:
+    if not len(array) or lengths.min() != lengths.max() or (inner := _stacked(array.flatten())) is None:
         return None
     return inner.reshape(len(array), -1, *inner.shape[1:])
 

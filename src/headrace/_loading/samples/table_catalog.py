@@ -32,7 +32,7 @@ from headrace._loading.samples.table_paths import locate
 def catalog_of(
     tables: Sequence[Table], roots: Sequence[str], request: Request, problems: Sequence[SampleError] = ()
 ) -> Catalog:
-    """Each table's paths start from its own root. A row is a sample, even a bad one, so their numbers agree."""
+    """Each table's paths start from its own root. Every row is a sample, so their numbers agree."""
     table = joined(tables)
     if not len(table):
         raise ValueError(f"{table.name} has no rows")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from headrace._loading.errors import DamageError, SampleError, cause_of
@@ -10,7 +11,7 @@ from headrace._loading.extras import require
 from headrace._loading.remote import RemoteError
 from headrace._loading.samples.compression import compression_of, damage_errors, decompressed
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_columns import PythonColumn, Table
+from headrace._loading.samples.table_columns import PythonColumn, Table, find_column
 from headrace._loading.samples.whole_files import WholeFile
 
 Report = Callable[[SampleError], None]
@@ -23,13 +24,30 @@ def read_table(file: WholeFile, is_parquet: bool, request: Request, report: Repo
     require("pyarrow", "tables", file.name)
     from headrace._loading.samples.parquet_file import ParquetFile
     from headrace._loading.samples.table_arrow import table_of_arrow
+
+    return table_of_arrow(
+        file.name, ParquetFile(file).read() if is_parquet else _read_csv(file, request, report)
+    )
+
+
+def _read_csv(file: WholeFile, request: Request, report: Report) -> Any:
+    """Only the label has to be beyond doubt. Another column with two readings stays as it is written."""
     from headrace._loading.samples.tables.delimited import read_csv
 
-    if is_parquet:
-        return table_of_arrow(file.name, ParquetFile(file).read())
-    field = request.medium.field
-    texts = [request.columns.get(field, field), *filter(None, [request.columns.get("key")])]
-    return table_of_arrow(file.name, read_csv(file, report, texts=texts))
+    labels = [request.columns["label"].lower()] if "label" in request.columns else ["label", "labels"]
+    read = partial(read_csv, file, may_stay_text=lambda name: name.lower() not in labels)
+    keys = [request.columns["key"]] if "key" in request.columns else []
+    try:
+        table = read(report, texts=keys)
+        if keys and (key := find_column(table.column_names, keys[0])) and key != keys[0]:
+            return read(lambda _: None, texts=[key])  # The file has it in another letter case.
+        return table
+    except ValueError as error:
+        cause, _, remedy = str(error).rpartition("; ")
+        if not cause or "=" not in remedy:
+            raise
+        # The remedy is one of TableLoader's arguments.
+        raise ValueError(f"{cause}; read it with pandas.read_csv, and pass the DataFrame") from None
 
 
 def _read_json_lines(file: WholeFile, report: Report) -> Table:

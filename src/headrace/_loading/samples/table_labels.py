@@ -67,7 +67,7 @@ def labels_in(table: str, name: str, column: TableColumn, class_names: Sequence[
     else:
         return Labels(
             question=f"{table}: the column {name} holds neither numbers, text nor vectors of one length; "
-            f'take it as it is with "target" in place of "label" in fields, and columns={{"target": "{name}"}}'
+            f'take it with the field "target" in place of "label", and columns={{"target": "{name}"}}'
         )
     # A test set often has the column, and nothing in it.
     return labels if len(labels.missing) < len(column) else Labels(classes=labels.classes)

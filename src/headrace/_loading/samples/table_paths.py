@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -21,7 +22,6 @@ from headrace._loading.samples.whole_files import LocalFile, WholeFile
 
 _FILES_TO_TRY, _URLS_TO_TRY = 32, 8
 _SERVER = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://[^/?#]*")
-_SECRET = re.compile(r"[@?#]")
 
 
 class Located(NamedTuple):
@@ -60,55 +60,57 @@ def url_below(root: Url, path: str) -> str:
 
 def locate(table: str, paths: Names, is_named: NDArray[np.bool_], root: str, request: Request) -> Located:
     """Only the rows that are `is_named` need a file. Raises FileNotFoundError if they seem to have none."""
-    names, keys, causes = paths, paths, dict[int, str]()
-    is_remote = np.zeros(len(paths), bool)
+    urls = _Urls(paths, np.zeros(len(paths), bool), set(), {})
     if b"://" in paths.text:
-        keys, is_remote, causes = _read_urls(paths, is_named, request)
-    rows = np.flatnonzero(is_named & ~is_remote)
-    containers: list[Container] = [Bucket()]
-    container_of = np.zeros(len(paths), np.uint32)
-    if len(rows) and is_url(root):
+        urls = _read_urls(paths, is_named)
+    rows, names = np.flatnonzero(is_named & ~urls.is_url), paths
+    is_below_url = bool(len(rows)) and is_url(root)
+    origins = tuple(sorted(urls.origins | ({Url.parse(root).origin} if is_below_url else set())))
+    request.remote.admit(origins)
+    choices: list[Container] = [Folder(root), Folder(""), Bucket(None, origins)]
+    choice = np.full(len(paths), 2 if origins else 0, np.uint32)
+    if is_below_url:
         names = _below_url(table, paths, rows, root, request)
     elif len(rows):
         names = _with_slashes(paths, rows, root) if b"\\" in paths.text else paths
         _check_local(table, names.take(rows[spread(len(rows), _FILES_TO_TRY)]), root, request)
-        containers, container_of = _local_containers(names, rows, is_remote, root)
-    elif not is_remote.any():
-        containers = [Folder("")]
-    return Located(
-        FileList(containers, container_of, names, np.empty((len(paths), 0), np.int64)), keys, causes
-    )
-
-
-def _local_containers(
-    names: Names, rows: Rows, is_remote: NDArray[np.bool_], root: str
-) -> tuple[list[Container], NDArray[np.uint32]]:
-    """Only those that are used."""
-    choices: list[Container] = [Folder(root), Folder(""), Bucket()]
-    choice = np.where(is_remote, 2, 0)
-    choice[rows] = np.frombuffer(names.text, np.uint8)[names.bounds[rows]] == ord("/")
+        choice[rows] = np.frombuffer(names.text, np.uint8)[names.bounds[rows]] == ord("/")
+    choice[~is_named] = choice[is_named.argmax()]  # So that no container is there in vain.
     is_used = np.bincount(choice, minlength=len(choices)) > 0
-    return [choices[each] for each in np.flatnonzero(is_used)], (is_used.cumsum() - 1).astype(np.uint32)[
-        choice
-    ]
+    containers = [choices[number] for number in np.flatnonzero(is_used)]
+    container_of = (is_used.cumsum() - 1).astype(np.uint32)[choice]
+    files = FileList(containers, container_of, names, np.empty((len(paths), 0), np.int64))
+    return Located(files, urls.keys, urls.causes)
 
 
-def _read_urls(
-    paths: Names, is_named: NDArray[np.bool_], request: Request
-) -> tuple[Names, NDArray[np.bool_], dict[int, str]]:
-    """The keys, which rows are URLs, and what is wrong with some. Each server's name is parsed once."""
+class _Urls(NamedTuple):
+    keys: Names
+    is_url: NDArray[np.bool_]
+    origins: set[str]
+    causes: dict[int, str]
+
+
+def _read_urls(paths: Names, is_named: NDArray[np.bool_]) -> _Urls:
+    """Each server's name is parsed once."""
     keys = paths.take(np.arange(len(paths)))
     servers = [found[0] if found else "" for found in map(_SERVER.match, keys)]
     faults = {server: fault for server in set(servers) - {""} if (fault := _fault_of(server))}
     if any(mark in paths.text for mark in (b"@", b"?", b"#")):
-        for row, server in enumerate(servers):
-            if server and _SECRET.search(keys[row]):
-                keys[row] = "" if server in faults else str(Url.parse(keys[row]))
-        paths = Names.of(keys)
-    is_remote = np.array(servers, object).astype(bool) & is_named
-    rows = np.flatnonzero(is_remote).tolist()
-    request.remote.admit({servers[row] for row in rows} - faults.keys())
-    return paths, is_remote, {row: faults[servers[row]] for row in rows if servers[row] in faults}
+        paths = Names.of(
+            ["" if s in faults else _without_secrets(k, s) for k, s in zip(keys, servers, strict=True)]
+        )
+    are_urls = np.array(servers, object).astype(bool) & is_named
+    used = set(compress(servers, are_urls.tolist()))
+    rows = np.flatnonzero(are_urls).tolist() if faults else []
+    causes = {row: faults[servers[row]] for row in rows if servers[row] in faults}
+    return _Urls(paths, are_urls, {Url.parse(server).origin for server in used - faults.keys()}, causes)
+
+
+def _without_secrets(path: str, server: str) -> str:
+    """As `str(Url.parse(path))`, which is too slow for millions. In a bucket, ? and # are part of a name."""
+    if "@" in server:
+        return str(Url.parse(path))
+    return path.partition("#")[0].partition("?")[0] if server.lower().startswith("http") else path
 
 
 def _fault_of(url: str) -> str | None:
@@ -120,7 +122,6 @@ def _fault_of(url: str) -> str | None:
 
 
 def _below_url(table: str, paths: Names, rows: Rows, root: str, request: Request) -> Names:
-    request.remote.admit([root])
     url, names = Url.parse(root), paths.take(np.arange(len(paths)))
     for row in rows.tolist():
         names[row] = url_below(url, names[row])
