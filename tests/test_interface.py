@@ -48,6 +48,7 @@ OPTIONS = {
     "tune": f"{TRIALS} --budget --max-memory --cluster",
     "report": "--output -o",
     "serve": "--port --host --runs",
+    "check": "--labels --classes --column --root --medium --field --workers --format",
 }
 # Axes, presets and contenders.
 RACES = {
@@ -145,6 +146,7 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
     comparison = hr.compare(run, run)
     for thing, members in [
         (loader, f"{LOADER} classes"),
+        (hr.scan(tmp_path), "keys labels classes split"),
         (hr.VideoLoader, f"{LOADER} classes"),
         (hr.TableLoader, f"{LOADER} dtypes"),
         (

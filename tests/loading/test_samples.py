@@ -1,5 +1,6 @@
 """`hr.scan` and `Samples`: looking, labelling, splitting and loading."""
 
+import gzip
 import pickle
 from collections import Counter
 
@@ -58,7 +59,7 @@ def test_text_labels_become_classes_and_classes_pins_their_numbers(numbered):
     assert hr.scan(source, names).labels.tolist() == [1, 0, 1, 2]
     pinned = hr.scan(source, names, classes=["eel", "ant", "dog", "cat"])
     assert (pinned.labels.tolist(), hr.Loader(pinned).classes) == ([2, 3, 2, 0], ["eel", "ant", "dog", "cat"])
-    assert hr.scan(source, classes="w x y z".split()).labels.tolist() == [0, 1, 2, 3]
+    assert hr.scan(source, classes=["w", "x", "y", "z"]).labels.tolist() == [0, 1, 2, 3]
     with pytest.raises(hr.SampleError, match=r"1\.png: its label is missing"):
         hr.Loader(hr.scan(source, ["dog", None, "dog", "eel"]))
 
@@ -108,6 +109,17 @@ def test_indexing_chooses_as_numpy_does(numbered, compressed, index):
     images, texts, places = loaded(pickle.loads(pickle.dumps(chosen)), "image", "txt", "index")
     assert [image[0, 0, 0] for image in images] == list(map(int, texts)) == expected
     assert places == list(range(len(expected)))
+
+
+def test_samples_in_another_order_read_a_compressed_shard_once(numbered, monkeypatch):
+    order = np.random.default_rng(0).permutation(60)
+    samples, opened, gzip_open = hr.scan(numbered(60, per_shard=30, compressed=True)), [], gzip.open
+    monkeypatch.setattr(gzip, "open", lambda file: opened.append(file) or gzip_open(file))
+    assert list(map(int, loaded(samples[order], "txt")[0])) == order.tolist()
+    assert len(opened) == 2
+    monkeypatch.setattr("headrace._loading.fetch.held._MOST_BYTES", 1000)
+    with pytest.raises(ValueError, match="index them with sorted integers"):
+        hr.Loader(samples[order])
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_a_refusal_shows_no_secret(minio, numbered, ending):
 
 @pytest.mark.parametrize("path", ["private/nothing", "private/nothing.tar", "private/*.tgz", "nowhere/x"])
 def test_what_is_missing_is_named_at_once(minio, path):
-    with pytest.raises(FileNotFoundError, match=f"s3://{path.replace('*', '.')}: no such file"):
+    with pytest.raises(FileNotFoundError, match=f"s3://{path.replace('*', '.')}: no (such file|image)"):
         Loader(f"s3://{path}", storage_options=minio.options)
 
 

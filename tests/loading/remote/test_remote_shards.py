@@ -44,8 +44,8 @@ def test_a_samples_augmentation_depends_on_no_setting(web, numbered):
 
 
 LAYOUTS = {
-    "records": ["7.cls", "7.jpg", "7.mask.png", "8.jpg", "8.json", "8.cls", "9.jpg"],
-    "dots": ["a.1.jpg", "a.1.cls", "a.2.jpg", "a.2.cls", "b.left.jpg", "b.right.jpg", "b.cls"],
+    "records": ["7.cls", "7.jpg", "7.mask.png", "8.jpg", "8.json", "8.cls", "9.jpg", "9.cls"],
+    "dots": ["a.1.jpg", "a.1.cls", "a.2.jpg", "a.2.cls", "b.input.jpg", "b.output.cls"],
     "one key": [f"cat.{n}.{kind}" for n in range(70) for kind in ("cls", "jpg")],
     "folders": ["./train/dog/1.jpg", "./train/cat/old/2.JPG", "./train/cat/._2.JPG", "__MACOSX/3.jpg"],
     "flat": ["1.jpg", "notes.md", "2.png"],
@@ -75,8 +75,32 @@ def test_shards_that_webdataset_wrote(web, jpeg):
 def test_an_image_that_lacks_its_cls_member_gets_no_label_from_its_folder(web, tar):
     path = tar({"a/0.jpg": b"0", "b/1.jpg": b"1", "b/2.cls": b"7", "b/2.jpg": b"2", "b/3.jpg": b"3"})
     for source in (path, web.publish(path)):
-        with Loader(source, fields=("label",)) as loader:
-            assert ([batch.tolist() for (batch,) in loader], loader.classes) == ([[-1, -1, 7, -1]], [])
+        with Loader(source, fields=("label",), on_error="skip") as loader:
+            assert ([batch.tolist() for (batch,) in loader], loader.classes) == ([[7]], [])
+            assert [error.member for error in loader.errors] == ["a/0.jpg", "b/1.jpg", "b/3.jpg"]
+
+
+def test_a_shard_without_labels_never_gives_minus_one_among_real_ones(web, tar):
+    labelled = web.publish(tar({"0.jpg": b"", "0.cls": b"7"}).rename(web.root.parent / "labelled.tar"))
+    plain = web.publish(tar({"1.jpg": b""}))
+    assert [y.tolist() for (y,) in Loader([labelled, plain], fields=("label",), on_error="skip")] == [[7]]
+    with pytest.raises(ValueError, match="those before had none"):
+        list(Loader([plain, labelled], fields=("label",), on_error="skip"))
+
+
+def test_a_stream_asks_which_file_is_the_image_and_passes_strays_over(web, tar):
+    url = web.publish(tar({f"{i}.{end}": end.encode() for i in range(3) for end in ("depth.png", "rgb.jpg")}))
+    with pytest.raises(ValueError, match=r"could be its \.depth\.png or its \.rgb\.jpg"):
+        list(Loader(url, fields=("encoded",)))
+    assert keys(Loader(url, fields=("encoded", "depth.png"))) == [b"rgb.jpg"] * 3
+    url = web.publish(tar(dict.fromkeys(["cover.jpg", "cat/1.jpg", "dog/2.jpg"], b"")))
+    with pytest.warns(UserWarning, match=r"cover\.jpg"):
+        assert keys(Loader(url, fields=("label",))) == [0, 1]
+
+
+def test_the_index_of_a_streamed_sample_is_its_place_in_the_source(web, numbered):
+    [(places, labels)] = Loader(web.publish(numbered(11)), fields=("index", "label"), shuffle=True)
+    assert places.tolist() == labels.tolist() != list(range(11))
 
 
 def test_local_and_remote_tars_mix(web, numbered):
@@ -150,7 +174,7 @@ def test_ranks_get_equal_batches_and_all_samples(web, numbered, bad):
 
 
 def test_ranks_do_not_count_a_large_data_set_unasked(web, numbered, monkeypatch):
-    monkeypatch.setattr("headrace._loading.fetch.remote_shards._MOST_BYTES_TO_COUNT_UNASKED", 30_000)
+    monkeypatch.setattr("headrace._loading.fetch.census._MOST_BYTES_TO_COUNT_UNASKED", 30_000)
     with pytest.raises(ValueError, match=r"several ranks need .* pass manifest="):
         Loader(web.publish(numbered(12)), rank=0, world_size=2)
     assert web.sent == 0
@@ -204,6 +228,7 @@ def test_what_a_stream_cannot_put_together_is_named(web, tar):
     loader = Loader(web.publish(shard), fields=("key", "label"), on_error="skip")
     list(loader)
     assert [(e.member, e.cause.rpartition(" ")[2]) for e in loader.errors] == [
+        ("1.jpg", "one"),
         ("1.cls", "--sort=name"),
         ("3.jpg", "--hard-dereference"),
     ]

@@ -13,7 +13,7 @@ from headrace._loading.errors import Failure
 from headrace._loading.fetch.tar_stream import Arrival, TarStream
 from headrace._loading.order import Numbers
 from headrace._loading.paths.names import Medium, archive_stem
-from headrace._loading.remote import Remote, is_url
+from headrace._loading.remote import Address, Remote, is_url
 from headrace._loading.samples.classes import Tree, folder_of
 from headrace._loading.samples.manifest import MAX_MANIFEST_BYTES, Manifest, ManifestSource
 from headrace._loading.samples.whole_files import WholeFile
@@ -53,7 +53,7 @@ class Census:
         elif not isinstance(source, str | os.PathLike) or not (name := os.fspath(source)):
             raise TypeError(f"manifest must be a path, a URL or a dictionary, not {source!r}")
         elif is_url(name):
-            file = remote.find_manifest(name)
+            file = remote.file(Address.of(name))
             self._adopt(Manifest.parse(file.read(0, MAX_MANIFEST_BYTES), file.name))
         elif (path := Path(name).expanduser()).exists():
             with path.open("rb") as opened:

@@ -50,7 +50,11 @@ class FileReader:
         files = self._images.files
         kinds = {each.compression for each in files.containers if isinstance(each, Archive)}
         open_bytes = max(OPEN_BYTES[kind] for kind in kinds if kind)
-        return Streaming(starts, int(files.sizes(rows).mean()), open_bytes, self._is_on_disk)
+        lengths = np.zeros(
+            len(files.containers), np.int64
+        )  # Up to each tar's last image, so with the members.
+        np.maximum.at(lengths, files.container_of, files.extents[:, 0] + files.extents[:, 1])
+        return Streaming(starts, int(lengths.sum()) // len(files), open_bytes, self._is_on_disk)
 
     def stream(self, runs: Iterable[Rows]) -> Generator[Part, None, None]:
         keep_freed_memory()

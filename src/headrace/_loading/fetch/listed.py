@@ -10,6 +10,7 @@ import numpy as np
 from headrace._loading.errors import SampleError
 from headrace._loading.fetch.fetched import Fetched
 from headrace._loading.fetch.files import FileReader
+from headrace._loading.fetch.held import held_if_scattered, run_starts
 from headrace._loading.fetch.readers import Contents, Part, StreamReader, Wanted
 from headrace._loading.fetch.streams import read_stream
 from headrace._loading.order import Draws, Numbers, ShardRange, Shards, Share, StreamShare
@@ -46,6 +47,8 @@ class ListedFetcher:
             self._from_memory[LABEL] = _no_labels if labels is None else partial(take, labels)
         wanted = Wanted(fields.decodes, tuple(dict.fromkeys(self._member_of.values())))
         self._reader = _reader(images, wanted, remote)
+        if isinstance(self._reader, StreamReader):
+            self._reader = held_if_scattered(self._reader, rows) or self._reader
         self._streaming = self._reader.streaming(rows) if isinstance(self._reader, StreamReader) else None
 
     @cached_property
@@ -63,7 +66,7 @@ class ListedFetcher:
     @cached_property
     def identity(self) -> dict[str, Any]:
         labels = self._catalog.labels.values
-        data = self._images.fingerprint(self._rows, None if labels is None else take(labels, self._rows))
+        data = self._images.fingerprint(self._rows, None if labels is None else labels[self._rows])
         footers = (
             {"files": self._images.footers_fingerprint} if isinstance(self._images, ParquetImages) else {}
         )
@@ -101,9 +104,8 @@ class ListedFetcher:
 
     @cached_property
     def _shard_firsts(self) -> Numbers:
-        """Where each shard starts. So does one wherever the samples go back within a file."""
         assert self._streaming is not None
-        return np.flatnonzero(self._streaming.starts | (np.diff(self._rows, prepend=self._rows[0]) <= 0))
+        return run_starts(self._streaming, self._rows)
 
     def _items(self, ranges: Iterable[ShardRange]) -> Generator[_Item, None, None]:
         firsts = self._shard_firsts

@@ -1,6 +1,7 @@
 """Reading one listed file from a server: an object of a bucket, or a member of a remote archive."""
 
 import posixpath
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from headrace._loading.fetch.locator import Entry, entries
 from headrace._loading.remote import Address, Remote, RemoteFile
 from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.samples.entries import MAX_BYTES, TOO_LARGE
-from headrace._loading.samples.files import Archive, Bucket, FileList
+from headrace._loading.samples.files import Archive, Bucket, Container, FileList
 from headrace._loading.samples.zips import read_member
 
 # A proxy whose server is down, or a bucket that is gone, answers 404 for every file.
@@ -19,6 +20,7 @@ _FILES_TO_ASK_AFTER = 8
 class RemoteFiles:
     def __init__(self, images: FileList, remote: Remote) -> None:
         self._images, self.file = images, remote.file
+        remote.admit({origin for container in images.containers for origin in _origins(container)})
 
     def read(self, entry: Entry) -> Content:
         """A file that is gone is a bad sample, as in a folder, unless the others are gone with it."""
@@ -48,6 +50,15 @@ class RemoteFiles:
 
     def _file_of(self, entry: Entry) -> RemoteFile:
         return self.file(_address(entry))
+
+
+def _origins(container: Container) -> Iterable[str]:
+    """`Samples` bring URLs that the loader's own `Remote` has not seen."""
+    if isinstance(container, Bucket):
+        return container.origins or (address.url.origin for address in container.addresses or ())
+    if isinstance(container, Archive) and isinstance(container.place, Address):
+        return [container.place.url.origin]
+    return ()
 
 
 def _address(entry: Entry) -> Address:

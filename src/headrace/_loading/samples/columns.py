@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ Rows = NDArray[np.intp]
 """Places in a catalog."""
 
 Values = NDArray[Any] | list[Any]
+
+_Value = TypeVar("_Value")
 
 
 class Objects(Protocol):
@@ -26,6 +28,13 @@ Column = NDArray[Any] | Objects
 def take(column: Column, rows: Rows) -> Values:
     """A copy, which the caller may change."""
     return column.take(rows, axis=0) if isinstance(column, np.ndarray) else column.take(rows)
+
+
+def numbered(values: Sequence[_Value]) -> tuple[NDArray[np.intp], list[_Value]]:
+    """The distinct values as they first come, after each value's place among those."""
+    distinct = list(dict.fromkeys(values))
+    place_of = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(place_of.__getitem__, values), np.intp, len(values)), distinct
 
 
 @dataclass(frozen=True)

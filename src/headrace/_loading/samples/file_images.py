@@ -114,7 +114,7 @@ class FileImages:
         )
         if not streamed.any() or not streamed[numbers := self.files.container_of[rows]].any():
             return None
-        return ~streamed[numbers] | (np.diff(numbers.astype(np.int64), prepend=-1) != 0)
+        return np.asarray(~streamed[numbers] | (np.diff(numbers.astype(np.int64), prepend=-1) != 0))
 
     def fingerprint(self, rows: Rows, labels: NDArray[Any] | None) -> str:
         """Of names, labels, members' sizes and shards, as every version of the state has it."""

@@ -11,7 +11,7 @@ from headrace._loading.errors import Content, Failure, SampleError
 from headrace._loading.paths.names import IMAGES, VIDEOS, archive_stem
 from headrace._loading.samples.catalog import PassedOver
 from headrace._loading.samples.classes import Tree, folder_of
-from headrace._loading.samples.columns import Rows
+from headrace._loading.samples.columns import Rows, numbered
 from headrace._loading.samples.entries import read_entries
 from headrace._loading.samples.file_images import Members
 from headrace._loading.samples.files import Archive, Bucket, FileList
@@ -65,8 +65,7 @@ def portion_of(listing: Listing, choices: Choices, request: Request) -> Portion:
         found.members or (not choices.needs_images and not _are_pictures(found, choices))
     )
     image_names = [names[place] for place in images.tolist()]
-    code_of: dict[str, int] = {}
-    codes = np.array([code_of.setdefault(f, len(code_of)) for f in map(folder_of, image_names)], np.intp)
+    codes, folders = numbered(list(map(folder_of, image_names)))
     rest = _rest(listing, found)
     labels, faults = _stated_labels(listing, found.labels, row_of, request)
     return Portion(
@@ -80,7 +79,7 @@ def portion_of(listing: Listing, choices: Choices, request: Request) -> Portion:
         },
         found.endings,
         Tree(
-            dict(zip(code_of, np.bincount(codes).tolist(), strict=True)),
+            dict(zip(folders, np.bincount(codes).tolist(), strict=True)),
             {folder_of(names[place]) for place in rest},
             {f"{folder}/" for folder in listing.folders},
             archive_stem(listing.place) if is_archive else None,
@@ -128,18 +127,17 @@ def _stated_labels(
         contents = read_entries(listing, pairs.files, request.remote)
     else:
         return None, {}
-    parsed = {content: parse_label(content) for content in set(contents)}
-    numbers = {
-        content: NO_LABEL if isinstance(label, Failure) else label for content, label in parsed.items()
-    }
-    rows, values = row_of[pairs.images], np.array([numbers[content] for content in contents], np.int64)
+    codes, distinct = numbered(contents)
+    parsed = list(map(parse_label, distinct))
+    numbers = np.array([NO_LABEL if isinstance(label, Failure) else label for label in parsed], np.int64)
+    rows, values = row_of[pairs.images], numbers[codes]
     labels = np.full(
         row_of.max() + 2, NO_LABEL, np.int64
     )  # The last takes those of samples that have no row.
     labels[rows] = values
     faults = dict.fromkeys(rows[labels[rows] != values].tolist(), "it has .cls members that disagree")
     for at in np.flatnonzero(values == NO_LABEL).tolist():
-        if isinstance(label := parsed[contents[at]], Failure):
+        if isinstance(label := parsed[codes[at]], Failure):
             faults[int(rows[at])] = label.cause
     faults.pop(-1, None)
     labels[list(faults)] = NO_LABEL

@@ -81,7 +81,7 @@ class Samples:
 
 
 def _shares(share: Any) -> list[float]:
-    shares = [share, 1 - share] if isinstance(share, Real) else share
+    shares: Any = [share, 1 - share] if isinstance(share, Real) else share
     try:
         if len(shares) > 1 and min(shares) > 0 and abs(sum(shares) - 1) < 1e-6:
             return list(shares)

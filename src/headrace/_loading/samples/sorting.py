@@ -5,8 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
 
 from headrace._loading.errors import Content, Failure, SampleError
+from headrace._loading.samples.columns import numbered
 from headrace._loading.samples.files import place_of
 from headrace._loading.samples.grouping import Choices, Endings, Rules, group_key
 from headrace._loading.samples.listing import MAX_LABEL_BYTES, Listing
@@ -47,13 +52,13 @@ def sort_files(listing: Listing, choices: Choices) -> Sorted:
     if listing.is_selection:
         return _selected(listing.names, choices)
     kinds, rules = _groups(listing.names), Rules(choices)
-    rules.learn({endings: len(groups) for endings, groups in kinds.items()})
+    rules.learn({endings: len(files[0]) for endings, files in kinds.items()})
     found, lone_labels = Sorted(rival_images=rules.rival_images, rival_labels=rules.rival_labels), []
-    for endings, groups in kinds.items():
+    for endings, files in kinds.items():
         if not (records := rules.records(endings)) and "cls" in endings:
-            lone_labels += [group[endings.index("cls")] for group in groups]
+            lone_labels += files[endings.index("cls")]
         for record in records:
-            images = [group[record.image] for group in groups]
+            images = files[record.image]
             if record.problem:
                 found.bad |= dict.fromkeys(images, record.problem)
                 continue
@@ -62,9 +67,9 @@ def sort_files(listing: Listing, choices: Choices) -> Sorted:
             found.ending_lengths += [len(ending) + 1] * len(images)
             found.endings.add(ending.lower())
             for ending, place in record.members:
-                found.members[ending].add(images, [group[place] for group in groups])
+                found.members[ending].add(images, files[place])
             for place in record.labels:
-                found.labels.add(images, [group[place] for group in groups])
+                found.labels.add(images, files[place])
     if found.labels.images and not listing.damage:
         cause = f"it is a label, and its sample has no {choices.medium.noun}"
         found.bad |= dict.fromkeys(lone_labels, cause)
@@ -75,6 +80,7 @@ def problem_at(listing: Listing, place: int, cause: str) -> SampleError:
     return SampleError(*place_of(listing.container, listing.names[place], listing.extents[place]), cause)
 
 
+@lru_cache(maxsize=1 << 15)
 def parse_label(content: Content | None) -> int | Failure:
     """From a .cls member. None stands for one that is too long to have been read."""
     if isinstance(content, Failure):
@@ -90,13 +96,20 @@ def parse_label(content: Content | None) -> int | Failure:
 
 
 def _groups(names: Sequence[str]) -> dict[Endings, list[list[int]]]:
-    """The places of each group's files, for each kind of group."""
-    groups, kinds = defaultdict(list), defaultdict(list)
-    for place, key in enumerate(map(group_key, names)):
-        groups[key].append(place)
-    for key, places in groups.items():
-        start = len(key) + 1
-        kinds[tuple([names[place][start:] for place in places])].append(places)
+    """For each kind of group, a list for each of its endings: the places of that file in all such groups."""
+    keys = list(map(group_key, names))
+    group_of, _ = numbered(keys)
+    ending_of, endings = numbered([name[len(key) + 1 :] for name, key in zip(names, keys, strict=True)])
+    by_group = np.argsort(group_of, kind="stable")
+    sizes = np.bincount(group_of)[group_of[by_group]]
+    kinds = {}
+    for size in np.unique(sizes).tolist():
+        groups = by_group[sizes == size].reshape(-1, size)
+        groups = groups[np.lexsort(ending_of[groups].T)]
+        firsts = np.flatnonzero(np.diff(ending_of[groups], axis=0, prepend=-1).any(axis=1))
+        columns, bounds = groups.T.tolist(), pairwise([*firsts.tolist(), len(groups)])
+        for kind, (first, stop) in zip(ending_of[groups[firsts]].tolist(), bounds, strict=True):
+            kinds[tuple(map(endings.__getitem__, kind))] = [column[first:stop] for column in columns]
     return kinds
 
 
