@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError, Parameter
 from headrace._cli.ab import ab
 from headrace._cli.ab import print_axes as print_ab_axes
 from headrace._cli.axis_flags import split_words
+from headrace._cli.check import check
 from headrace._cli.compare import compare
 from headrace._cli.listing import list_benchmarks, print_targets
 from headrace._cli.mistakes import explain
@@ -29,6 +30,7 @@ COMMANDS: dict[str, tuple[Callable[..., int], str]] = {
     "tune": (tune, "TARGET [--AXIS V,V…] [OPTIONS]"),
     "report": (report, "FILE… -o FILE.html"),
     "serve": (serve, "[FILE.py…] [OPTIONS]"),
+    "check": (check, "DATA… [OPTIONS]"),
 }
 
 _HELP = ("--help", "-h")
