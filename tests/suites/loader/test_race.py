@@ -73,9 +73,9 @@ def test_a_sweep_of_workers_pins_each_trial_runs_a_plain_loop_once_and_records_t
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        ("absent", "no such file or folder; give a folder of images, flat or by class, a tar or Parquet"),
+        ("absent", "no such file or folder; give a folder, tar or zip of images, a CSV or Parquet table"),
         ("empty", "holds no images"),
-        ("notes.txt", "neither a folder nor a whole tar"),
+        ("notes.txt", "notes.txt"),
         ("broken", "none of its files can be raced, with 1 unreadable (a.jpg)"),
     ],
 )

@@ -7,6 +7,8 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
@@ -120,7 +122,58 @@ def test_a_tar_is_unpacked(stage, photos, tmp_path, said, name, mode):
     dataset, _ = stage(tmp_path / Path(name).parts[0], 14)
     assert {file.read_bytes() for file in originals(dataset)} == {f.read_bytes() for f in photos.glob("*/*")}
     assert sorted(Counter(dataset.listing()[1]).values()) == [3, 4, 7]
-    assert "unpacked" in said[0]
+    assert said[0].startswith("Images were copied")
+
+
+def classes_by_content(dataset):
+    return {Path(file).read_bytes(): label for file, label in zip(*dataset.listing(), strict=True)}
+
+
+@pytest.mark.parametrize("form", ["zip", "csv", "parquet", "metadata", "pattern"])
+def test_every_source_of_a_scan_gives_the_samples_and_classes_of_the_folder(stage, photos, tmp_path, form):
+    data = shutil.copytree(photos, tmp_path / "data")
+    files = sorted(data.glob("*/*"))
+    rows = "".join(f"{file.relative_to(data)},{file.parent.name}\n" for file in files)
+    if form == "zip":
+        source = Path(shutil.make_archive(tmp_path / "set", "zip", data))
+    elif form == "csv":
+        (source := data / "train.csv").write_text(f"image,label\n{rows}")
+    elif form == "parquet":
+        table = pa.table({"image": [f.read_bytes() for f in files], "label": [f.parent.name for f in files]})
+        pq.write_table(table, source := tmp_path / "set.parquet")
+    elif form == "metadata":
+        (source := tmp_path / "flat").mkdir()
+        for file in files:
+            shutil.copy(file, source)
+        rows = "".join(f"{file.name},{file.parent.name}\n" for file in files)
+        (source / "metadata.csv").write_text(f"file_name,label\n{rows}")
+    else:
+        source = data / "*" / "*.jpg"
+    expected = {file.read_bytes(): ["cat", "dog", "eel"].index(file.parent.name) for file in files}
+    assert classes_by_content(stage(source, 14)[0]) == expected
+
+
+@pytest.mark.parametrize(("column", "note"), [("label", "no classes"), ("a,b", "could be a or b")])
+def test_labels_that_the_rivals_cannot_take_are_left_out(stage, photos, tmp_path, said, column, note):
+    cell = "0.5" if column == "label" else "1,2"
+    rows = "".join(f"{file},{cell}\n" for file in photos.glob("*/*"))
+    (tmp_path / "train.csv").write_text(f"image,{column}\n{rows}")
+    assert stage(tmp_path / "train.csv", 14)[0].listing()[1] == [0] * 14
+    assert note in said[0]
+
+
+def test_a_key_that_names_another_file_is_not_taken_for_the_sample(stage, photo_files, tmp_path):
+    shutil.copy(photo_files[0], tmp_path / "a.jpg")
+    table = pa.table({"image": [photo_files[1].read_bytes()], "key": ["a.jpg"]})
+    pq.write_table(table, tmp_path / "set.parquet")
+    assert list(classes_by_content(stage(tmp_path / "set.parquet", 1)[0])) == [photo_files[1].read_bytes()]
+
+
+def test_a_tar_that_is_cut_off_races_on_what_is_whole_and_says_so(stage, photos, tmp_path, said):
+    whole = Path(shutil.make_archive(tmp_path / "set", "tar", photos))
+    whole.write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    assert 0 < len(classes_by_content(stage(whole, 14)[0])) < 14
+    assert "cut off" in said[0]
 
 
 def test_a_tar_is_packed_only_on_demand_in_the_listings_order_and_timed(stage, photos, said):

@@ -26,7 +26,7 @@ def loader(
     data: Path | str | None = hr.workload(
         None,
         if_none="synthetic",
-        help="A folder of images, flat or by class, a tar or Parquet file of them, or a URL.",
+        help="A folder, tar or zip of images, a CSV or Parquet table of them, a pattern or a URL.",
     ),
     samples: int = hr.workload(
         1024, minimum=1, help="Images in an epoch: a seeded subset of a larger set, repeats of a smaller."
@@ -62,7 +62,8 @@ def _batch_that_runs(batch_size: int, samples: int) -> dict[str, int]:
 
 @loader.validate
 def _data_exists(data: Path | str | None) -> None:
-    if isinstance(data, Path) and not (data.is_dir() or data.is_file()):
+    is_pattern = any(mark in str(data) for mark in "*?[{")  # What it matches is for the scan to say.
+    if isinstance(data, Path) and not (is_pattern or data.is_dir() or data.is_file()):
         raise ValueError(f"--data {data}: no such file or folder; {WHAT_TO_GIVE}")
 
 

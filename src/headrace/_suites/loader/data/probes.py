@@ -8,7 +8,7 @@ import headrace as hr
 from headrace._suites.loader.checks import reference
 from headrace._suites.loader.checks.crop_search import find_crop
 from headrace._suites.loader.data.screening import Picture, choose
-from headrace._suites.loader.data.sources import list_files
+from headrace._suites.loader.data.sources import candidates
 from headrace._suites.loader.recipes import random_crop
 
 PROBES = 12
@@ -29,7 +29,7 @@ def choose_probes(run: hr.Preparation, pictures: list[Picture], scratch: Path) -
     run.note(
         "Pixels are checked on generated photos: these pictures have too few features to find a crop in."
     )
-    return choose(list_files(run, None, PROBES, scratch), PROBES, run.progress)[0]
+    return choose(candidates(run, None, PROBES, scratch), PROBES, run.progress)[0]
 
 
 def _crop_is_found(probe: Picture, seed: int) -> bool:

@@ -1,10 +1,10 @@
 """Chooses the pictures to race on, and leaves out the files that would stop a contender."""
 
 import errno
-import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 
 from PIL import Image
 
@@ -31,18 +31,17 @@ class Picture:
 
 
 def choose(
-    files: list[File], samples: int, progress: Callable[[str], None]
+    files: Iterator[File], samples: int, progress: Callable[[str], None]
 ) -> tuple[list[Picture], list[Picture]]:
-    """Up to `samples` usable pictures, in a seeded random order, and those passed over on the way.
+    """The first `samples` usable pictures, or all there are, and those passed over on the way.
 
     Each is read to its end, which also puts it into the page cache for all contenders alike.
     """
-    order = random.Random(0).sample(files, len(files))
     seen: list[Picture] = []
     usable: list[Picture] = []
     with ThreadPoolExecutor(usable_cores()) as pool:
-        while len(usable) < samples and len(seen) < len(order):
-            for picture in pool.map(_inspect, order[len(seen) : len(seen) + samples - len(usable)]):
+        while len(usable) < samples and (more := list(islice(files, samples - len(usable)))):
+            for picture in pool.map(_inspect, more):
                 seen.append(picture)
                 progress("checking the images")
             readable = [picture for picture in seen if picture.format not in (_BROKEN, _DEEP)]

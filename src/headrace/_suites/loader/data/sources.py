@@ -1,22 +1,23 @@
-"""Lists the files behind `--data`: generated pictures, a folder, tars, Parquet files or a URL."""
+"""The files behind `--data`. What a source holds is for `hr.scan` and `hr.Loader` to say."""
 
 import io
 import random
-import tarfile
-import zlib
-from collections.abc import Iterator
+import warnings
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from PIL import Image
 
 import headrace as hr
 from headrace._suites.loader.data import WHAT_TO_GIVE, synthetic
 
 _SYNTHETIC_CLASSES = 100
-_FIELDS = ("key", "label", "encoded")
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_FIELDS = ("index", "key", "encoded")
+_LEAST_TO_SPARE = 16
+_NO_LABEL = -1
 
 
 @dataclass(frozen=True)
@@ -27,23 +28,29 @@ class File:
     label: int
 
 
-def list_files(run: hr.Preparation, data: Path | str | None, samples: int, scratch: Path) -> list[File]:
-    """Every candidate for the race. Whatever has to be written for this run alone goes into `scratch`."""
+def candidates(
+    run: hr.Preparation, data: Path | str | None, samples: int, scratch: Path
+) -> Generator[File, None, None]:
+    """All files in a seeded random order. They are fetched as they are asked for, into `scratch`."""
     if data is None:
-        return _generate(run, min(samples, synthetic.DISTINCT_PICTURES), scratch)
+        files = _generate(run, min(samples, synthetic.DISTINCT_PICTURES), scratch)
+        yield from random.Random(0).sample(files, len(files))
+        return
     run.progress(f"listing {data}")
-    if isinstance(data, str) or data.suffix == ".parquet" or any(data.glob("*.parquet")):
-        return _stream(run, data, samples, scratch)
-    archives = sorted(p for e in _TAR_ENDINGS for p in data.glob(f"[!.]*{e}")) if data.is_dir() else [data]
-    if data.is_dir():
-        files = _list_folder(data)
-        if not archives or files[0].path.exists():  # Otherwise the Loader has listed the tars' members.
-            return files
-    files = _unpack(run, archives, 2 * samples, scratch)  # With some to spare for those that are left out.
-    if not files:
-        raise ValueError(f"--data {data}: no images in it; {WHAT_TO_GIVE}")
-    run.note(f"Images were unpacked from {data.name} first, so that every contender reads the same files.")
-    return files
+    store = _Store(run, data, scratch)
+    try:
+        yield from (
+            _streamed(run, data, store) if isinstance(data, str) else _scanned(run, data, samples, store)
+        )
+    except hr.SampleError as error:
+        raise ValueError(f"--data {error.path}: {error.cause}") from None
+    except (ValueError, FileNotFoundError, ImportError) as error:
+        remedy = "the race takes no such setting, so name data that needs none" if "=" in str(error) else ""
+        raise ValueError(f"--data: {error}; {remedy or WHAT_TO_GIVE}") from None
+    except OSError as error:
+        if isinstance(data, Path):
+            raise
+        raise ValueError(f"--data {error}") from None
 
 
 def _generate(run: hr.Preparation, count: int, scratch: Path) -> list[File]:
@@ -55,74 +62,102 @@ def _generate(run: hr.Preparation, count: int, scratch: Path) -> list[File]:
     return [File(str(path), path, number % _SYNTHETIC_CLASSES) for number, path in enumerate(paths)]
 
 
-def _list_folder(folder: Path) -> list[File]:
-    """Through the Loader, so that the race and it agree on what a sample is."""
+class _Store:
+    """Gives each sample a file: its own where that lies loose, else a numbered copy."""
+
+    def __init__(self, run: hr.Preparation, data: Path | str, scratch: Path) -> None:
+        self._run, self._data, self._scratch, self._copies = run, data, scratch, 0
+        self._folder = None if isinstance(data, str) else data if data.is_dir() else data.parent
+        self.nowhere = scratch / "unreadable"
+        """The path of a sample that could not be read."""
+
+    def path_of(self, key: str, content: bytes) -> Path:
+        self._run.progress(f"reading {self._data}")
+        if self._folder and _holds(self._folder / key, content):
+            return self._folder / key
+        if not self._copies:
+            self._run.note(f"Images were copied from {self._data} first: all contenders read the same files.")
+        self._copies += 1
+        path = self._scratch / f"member-{self._copies}{_suffix_of(content)}"
+        path.write_bytes(content)
+        return path
+
+
+def _scanned(run: hr.Preparation, data: Path, wanted: int, store: _Store) -> Iterator[File]:
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as warned:
+        samples = hr.scan(data, medium="image")
+    for warning in warned:
+        run.note(f"The scan of {data.name} {warning.message}.")
+    labels = _classes(run, samples)
+    order = random.Random(0).sample(range(len(samples)), len(samples))
+    step = wanted + max(wanted // 8, _LEAST_TO_SPARE)  # So that a compressed tar is rarely read again.
+    for start in range(0, max(len(order), 1), step):
+        rows = order[start : start + step]
+        ascending = sorted(rows)
+        chosen, paths = samples[ascending], {}
+        with _loader(chosen, fields=_FIELDS) as loader:
+            if not start:
+                _note_damage(run, loader.errors)
+            for [index], [key], [content] in _batches(loader):
+                paths[ascending[index]] = store.path_of(key, content)
+        keys = dict(zip(ascending, chosen.keys, strict=True))
+        yield from (File(keys[row], paths.get(row, store.nowhere), int(labels[row])) for row in rows)
+
+
+def _streamed(run: hr.Preparation, url: str, store: _Store) -> Iterator[File]:
+    """A shuffled epoch. Unlike a scan, that fetches only a small part of many remote tars."""
+    with _loader(url, fields=("key", "label", "encoded"), shuffle=True) as loader:
+        try:
+            for [key], labels, [content] in loader:
+                yield File(
+                    key, store.path_of(key, content), int(labels[0]) if _are_classes(labels) else _NO_LABEL
+                )
+        finally:
+            _note_damage(run, loader.errors)
+
+
+def _loader(source: hr.Samples | str, **options: Any) -> hr.Loader:
+    return hr.Loader(source, batch_size=1, on_error="skip", rank=0, world_size=1, **options)
+
+
+def _batches(loader: hr.Loader) -> Iterator[Any]:
     try:
-        with hr.Loader(folder, fields=("key", "label"), batch_size=4096, world_size=1) as listing:
-            return [
-                File(key, folder / key, int(label))
-                for keys, labels in listing
-                for key, label in zip(keys, labels, strict=True)
-            ]
-    except hr.SampleError as error:
-        raise ValueError(f"--data {error.path}: {error.cause}") from None
-
-
-def _stream(run: hr.Preparation, data: Path | str, wanted: int, scratch: Path) -> list[File]:
-    """The start of a shuffled epoch, so that only a small part of a large data set is fetched."""
-    files: list[File] = []
-    try:
-        with hr.Loader(data, fields=_FIELDS, batch_size=1, shuffle=True, world_size=1) as loader:
-            for [key], [label], [content] in islice(loader, wanted):
-                path = scratch / f"member-{len(files)}{_suffix_of(content)}"
-                path.write_bytes(content)
-                files.append(File(key, path, int(label)))
-                run.progress(f"copying from {data}")
-    except hr.SampleError as error:
-        raise ValueError(f"--data {error.path}: {error.cause}") from None
-    except (OSError, ImportError) as error:
-        raise ValueError(f"--data {error}") from None
-    run.note(f"Images were copied from {data} first: every contender reads the same local files.")
-    return files
-
-
-def _unpack(run: hr.Preparation, archives: list[Path], wanted: int, scratch: Path) -> list[File]:
-    """A seeded choice of members. They become numbered files, so no name in a tar is ever used as a path."""
-    rng = random.Random(0)
-    files: list[File] = []
-    labels: dict[str | int, int] = {}
-    for archive in rng.sample(archives, len(archives)):
-        if len(files) == wanted:
-            break
-        for key, label, content in _choose_members(run, archive, wanted - len(files), rng):
-            path = scratch / f"member-{len(files)}{_suffix_of(content)}"
-            path.write_bytes(content)
-            files.append(File(key, path, labels.setdefault(label, len(labels))))
-    return files
-
-
-def _choose_members(
-    run: hr.Preparation, archive: Path, wanted: int, rng: random.Random
-) -> Iterator[tuple[str, str | int, bytes]]:
-    """Through the Loader too. Gives each sample's key, its class's name or number, and its file."""
-    run.progress(f"listing {archive.name}")
-    refusal = ValueError(f"--data {archive}: neither a folder nor a whole tar; {WHAT_TO_GIVE}")
-    try:
-        with tarfile.open(archive) as tar:
-            plain = isinstance(tar.fileobj, io.BufferedReader)
-        loader = hr.Loader(archive, fields=_FIELDS, batch_size=1, shuffle=plain, world_size=1)
-    except (hr.SampleError, tarfile.TarError, EOFError, zlib.error):
-        raise refusal from None
+        yield from loader
     except ValueError:
-        return  # It has no images, but another may.
-    with loader:
-        classes, count = loader.classes, min(wanted, len(loader))
-        # A compressed tar is only shuffled within a buffer, which would favour its first classes.
-        chosen = set(range(count) if plain else rng.sample(range(len(loader)), count))
-        for number, ([key], [label], [content]) in enumerate(islice(loader, max(chosen) + 1)):
-            if number in chosen:
-                yield key, classes[label] if classes and label >= 0 else int(label), content
-            run.progress(f"unpacking {archive.name}")
+        if loader.stats().skipped < len(loader):  # Else it says only that none could be read.
+            raise
+
+
+def _classes(run: hr.Preparation, samples: hr.Samples) -> Any:
+    """The rivals take one whole number a sample. Other labels would not change anybody's speed."""
+    try:
+        if (labels := samples.labels) is not None and _are_classes(labels):
+            return labels
+        if labels is not None:
+            run.note("The labels are no classes, so all contenders race without them.")
+    except ValueError as question:
+        run.note(f"All contenders race without labels: {str(question).partition(';')[0]}.")
+    return np.full(len(samples), _NO_LABEL)
+
+
+def _are_classes(labels: Any) -> bool:
+    return bool(labels.ndim == 1 and labels.dtype.kind in "iub")
+
+
+def _note_damage(run: hr.Preparation, errors: list[hr.SampleError]) -> None:
+    if errors:
+        example = ": ".join(filter(None, (errors[0].path, errors[0].member, errors[0].cause)))
+        run.note(f"Left out as bad: {len(errors):,}, such as {example}. `headrace check` lists all.")
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    """Whether it is that very image, and named as one. A key is often a file's name, but may be any text."""
+    if path.suffix.lower() not in Image.registered_extensions():
+        return False
+    try:
+        return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+    except (OSError, ValueError):
+        return False
 
 
 def _suffix_of(content: bytes) -> str:

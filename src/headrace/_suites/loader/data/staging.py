@@ -7,6 +7,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from headrace._suites.loader.data.beton import BetonError, write_betons
 from headrace._suites.loader.data.dataset import JPEG, Dataset
 from headrace._suites.loader.data.probes import choose_probes
 from headrace._suites.loader.data.screening import Picture, choose
-from headrace._suites.loader.data.sources import list_files
+from headrace._suites.loader.data.sources import candidates
 
 
 def stage(
@@ -26,8 +27,8 @@ def stage(
     """The samples of an epoch, and the probes: a few of them, each with a label of its own."""
     try:
         home = Path(tempfile.mkdtemp(dir=run.scratch))
-        files = list_files(run, data, samples, home)
-        pictures, left_out = choose(files, samples, run.progress)
+        with closing(candidates(run, data, samples, home)) as files:
+            pictures, left_out = choose(files, samples, run.progress)
         if not pictures:
             raise ValueError(
                 f"--data {data}: none of its files can be raced, with {_kinds(left_out)}; "
