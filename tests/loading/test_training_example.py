@@ -1,4 +1,4 @@
-"""The two training scripts differ in three lines, and both learn."""
+"""The two training scripts differ in three lines, and they and the one for a table learn."""
 
 import difflib
 import re
@@ -31,3 +31,16 @@ def test_it_learns_to_tell_colours_apart(script, folder, picture, encode, capsys
     right, seen = re.findall(r"(\d+) of (\d+) right", capsys.readouterr().out)[-1]
     assert int(seen) == 60
     assert int(right) >= 54
+
+
+def test_the_table_example_learns_a_rare_class(folder, picture, encode, capsys):
+    pytest.importorskip("torch")
+    colours = ["red"] * 60 + ["green"] * 15 + ["blue"] * 5
+    files = {
+        f"images/{i}.jpg": encode(Image.blend(picture(80, 80, i), Image.new("RGB", (80, 80), colour), 0.7))
+        for i, colour in enumerate(colours)
+    }
+    rows = "".join(f"{name},{colour}\n" for name, colour in zip(files, colours, strict=True))
+    root = folder(files | {"train.csv": f"path,species\n{rows}".encode()})
+    runpy.run_path(str(SCRIPTS[0].with_name("from_a_table.py")))["main"](str(root / "train.csv"), 8)
+    assert capsys.readouterr().out.splitlines()[-1] == "epoch 7: blue 1/1, green 3/3, red 12/12"
