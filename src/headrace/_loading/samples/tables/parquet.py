@@ -18,6 +18,8 @@ from headrace._loading.samples.tables.texts import checked_text
 from headrace._loading.samples.whole_files import LocalFile, WholeFile
 
 _PIECE_BYTES = 32 << 20
+_SPARING_PIECE_BYTES = 2 << 20
+_COLUMN_BYTES = 2 << 20  # A reader holds a column's dictionary and one page, each usually up to 1 MiB.
 _NANOSECONDS_REACH = 2**63 // 1000  # In microseconds from 1970.
 _CODE_BYTES = 3  # Text that takes less for each row is stored as a dictionary's codes.
 
@@ -33,17 +35,20 @@ class ParquetTable:
         self._firsts = [0, *accumulate(self.sizes)]
         self._texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
         self.contents = {f.name: self._content(f) for f in schema if wanted is None or f.name in wanted}
+        self.decoded_bytes, self.open_bytes = self._memory()
 
     def part(self, shard: int) -> str:
         return f"row group {shard}"
 
-    def read(self, shard: int, start: int, stop: int, dtypes: Dtypes) -> Generator[Piece, None, None]:
+    def read(
+        self, shard: int, start: int, stop: int, dtypes: Dtypes, sparing: bool
+    ) -> Generator[Piece, None, None]:
         conversions: dict[str, Conversion] = {
             name: checked_text if dtype == TEXT else partial(to_numpy, dtype=dtype)
             for name, dtype in dtypes.items()
         }
         first = 0
-        for batch in self._batches(shard, dtypes):
+        for batch in self._batches(shard, dtypes, sparing):
             skip = max(start - first, 0)
             if len(part := batch[skip : stop - first]):
                 columns = {name: (part.column(name), convert) for name, convert in conversions.items()}
@@ -52,19 +57,35 @@ class ParquetTable:
             if (first := first + len(batch)) >= stop:
                 return
 
+    def _memory(self) -> tuple[int, int]:
+        """Judged by the largest row group."""
+        if not any(self.sizes):
+            return 0, 0
+        rows, decoded, pages = max(self.sizes), 0, 0
+        for field in self._parquet.schema:
+            chunks = self._parquet.chunks(self.sizes.index(rows), field.name)
+            stored = [chunk.total_uncompressed_size for chunk in chunks]
+            decoded += max(
+                sum(stored), rows * (TEXT if (dtype := dtype_of(field.type)) is None else dtype).itemsize
+            )
+            pages += sum(min(2 * size, _COLUMN_BYTES) for size in stored)
+        return decoded * sum(self.sizes) // rows, pages + min(decoded, _SPARING_PIECE_BYTES)
+
     def _error(self, first: int, row: int, cause: str) -> SampleError:
         return SampleError(self.file.name, f"row {first + row}", cause)
 
-    def _batches(self, shard: int, dtypes: Dtypes) -> Iterator[pa.RecordBatch]:
+    def _batches(self, shard: int, dtypes: Dtypes, sparing: bool = False) -> Iterator[pa.RecordBatch]:
         rows, chunks = self.sizes[shard], {name: self._parquet.chunks(shard, name) for name in dtypes}
         sizes = {name: sum(chunk.total_uncompressed_size for chunk in chunks[name]) for name in dtypes}
         decoded = sum(max(sizes[name], dtypes[name].itemsize * rows) for name in dtypes)
-        pieces = decoded // _PIECE_BYTES + 1
+        pieces = decoded // (_SPARING_PIECE_BYTES if sparing else _PIECE_BYTES) + 1
         texts = (name for name in self._texts if name in dtypes and dtypes[name] == TEXT)
         coded = [name for name in texts if sizes[name] < _CODE_BYTES * rows and _can_stay_coded(chunks[name])]
         # Other workers read other groups, but can be only one piece ahead in each.
-        threads = pieces > 1 and isinstance(self.file, LocalFile)
-        with self._parquet.open([chunk for each in chunks.values() for chunk in each], coded) as reader:
+        threads = pieces > 1 and not sparing and isinstance(self.file, LocalFile)
+        with self._parquet.open(
+            [chunk for each in chunks.values() for chunk in each], coded, sparing
+        ) as reader:
             yield from reader.iter_batches(-(-rows // pieces), [shard], list(dtypes), threads)
 
     def _settle_old_timestamps(self, wanted: Collection[str] | None) -> None:

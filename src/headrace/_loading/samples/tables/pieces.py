@@ -43,11 +43,18 @@ class Table(Protocol):
     """The rows in each of its shards."""
     checksum: int
     """Tells it from another file of the same name and size."""
+    decoded_bytes: int
+    """About what all its rows take in memory, with the columns that are not wanted."""
+    open_bytes: int
+    """About what reading all columns of one shard takes, `sparing`."""
 
     def part(self, shard: int) -> str | None:
         """What an error calls the shard."""
 
-    def read(self, shard: int, start: int, stop: int, dtypes: Dtypes) -> Generator[Piece, None, None]: ...
+    def read(
+        self, shard: int, start: int, stop: int, dtypes: Dtypes, sparing: bool
+    ) -> Generator[Piece, None, None]:
+        """With `sparing` it holds as little as it can, since many shards are read at once."""
 
 
 def converted_piece(
