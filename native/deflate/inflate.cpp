@@ -125,7 +125,8 @@ uint8_t* copy_block(Bits& bits, std::span<uint8_t> out, uint8_t* next) {
   if (header.empty() || (header[0] ^ header[2]) != 0xFF || (header[1] ^ header[3]) != 0xFF) return nullptr;
   const ptrdiff_t size = header[0] | header[1] << 8;
   if (size > out.data() + out.size() - next) return nullptr;
-  return std::ranges::copy(bits.take_bytes(size), next).out;
+  const std::span<const uint8_t> bytes = bits.take_bytes(size);
+  return std::copy(bytes.begin(), bytes.end(), next);
 }
 
 // Sums down columns, which vectorises, and weighs the columns once for each stretch of rows.

@@ -68,25 +68,19 @@ class PrefixCode {
   bool build(std::span<const uint8_t> lengths) {
     counts_.fill(0);
     for (const uint8_t length : lengths) ++counts_[length];
-    std::array<unsigned, kMaxBits + 1> next_code, next_place;
+    std::array<unsigned, kMaxBits + 1> next_place;
     unsigned code = 0, place = 0;
     for (unsigned length = 1; length <= kMaxBits; ++length) {
       if (code + counts_[length] > 1u << length) return false;
-      next_code[length] = code;
       next_place[length] = place;
       code = (code + counts_[length]) * 2;
       place += counts_[length];
     }
     if (code != 2u << kMaxBits && place != counts_[1]) return false;
-    table_.fill({});
-    for (uint16_t symbol = 0; symbol < lengths.size(); ++symbol) {
-      const uint8_t length = lengths[symbol];
-      if (length == 0) continue;
-      sorted_[next_place[length]++] = symbol;
-      if (length > TableBits) continue;
-      for (unsigned i = reversed(next_code[length]++, length); i < table_.size(); i += 1u << length)
-        table_[i] = {symbol, length};
-    }
+    next_place[0] = place;
+    for (uint16_t symbol = 0; symbol < lengths.size(); ++symbol)
+      sorted_[next_place[lengths[symbol]]++] = symbol;
+    fill_table();
     return true;
   }
 
@@ -101,13 +95,28 @@ class PrefixCode {
 
  private:
   struct Entry {
-    uint16_t symbol = kInvalid, length = 0;
+    uint16_t symbol, length;
   };
 
-  static unsigned reversed(unsigned code, unsigned length) {
-    unsigned result = 0;
-    for (; length > 0; --length, code /= 2) result = result * 2 + code % 2;
-    return result;
+  // Every number of `TableBits` with its bits in reverse order, as the stream has a code's.
+  static constexpr auto kReversed = [] {
+    std::array<uint16_t, 1u << TableBits> reversed{};
+    for (unsigned i = 1; i < reversed.size(); ++i)
+      reversed[i] = reversed[i / 2] / 2 | (i % 2) << (TableBits - 1);
+    return reversed;
+  }();
+
+  // The table grows a bit at a time. Doubling it repeats all shorter codes, so each code is written just
+  // once.
+  void fill_table() {
+    table_[0] = {kInvalid, 0};
+    unsigned code = 0, place = 0;  // The code is aligned with the table's highest bit.
+    for (uint16_t length = 1; length <= TableBits; ++length) {
+      const size_t half = size_t{1} << (length - 1);
+      std::copy_n(table_.begin(), half, table_.begin() + half);
+      for (unsigned left = counts_[length]; left > 0; --left, code += 1u << (TableBits - length))
+        table_[kReversed[code]] = {sorted_[place++], length};
+    }
   }
 
   [[gnu::noinline]] Entry search(unsigned ahead) const {
@@ -118,7 +127,7 @@ class PrefixCode {
       rank -= counts_[length];
       place += counts_[length];
     }
-    return {};
+    return {kInvalid, 0};
   }
 
   std::array<Entry, 1u << TableBits> table_;

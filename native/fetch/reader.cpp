@@ -69,7 +69,7 @@ size_t Reader::size_of(const Location& location) {
 
 void Reader::read_into(const Location& location, std::span<uint8_t> into) {
   if (location.content) {
-    std::ranges::copy(*location.content, reinterpret_cast<char*>(into.data()));
+    location.content->copy(reinterpret_cast<char*>(into.data()), into.size());
   } else if (location.member) {
     open_archive(location);
     if (location.member->zip) return read_zip_member(*location.member, into);

@@ -45,7 +45,7 @@ std::span<const uint8_t> joined(const std::vector<Chunk>& parts, system::Scratch
   for (const Chunk& part : parts) size += part.content.size();
   const std::span<uint8_t> bytes = memory.take(size);
   char* next = reinterpret_cast<char*>(bytes.data());
-  for (const Chunk& part : parts) next = std::ranges::copy(part.content, next).out;
+  for (const Chunk& part : parts) next += part.content.copy(next, part.content.size());
   return bytes;
 }
 
