@@ -1,5 +1,6 @@
 import json
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -164,3 +165,30 @@ def test_bad_rows_and_damaged_groups_follow_on_error(save, files):
     assert next(iter(loader))[1].tolist() == [3, 8, 9, 10, 11]
     assert "only the path 1.jpg" in loader.errors[1].cause
     assert ["damaged" in error.cause for error in loader.errors[3:]] == [True] * 4
+
+
+def test_a_state_of_version_1_resumes_into_its_own_batches():
+    order = {"seed": 3, "shuffle": True, "shuffle_buffer": 5, "batch_size": 4}
+    place = {
+        "version": 1,
+        "epoch": 0,
+        "batch": 2,
+        "drop_last": False,
+        "world_size": 1,
+        "repeat_samples": False,
+    }
+    loader = Loader(Path(__file__).with_name("rows.parquet"), fields=("encoded", "label", "key"), **order)
+    loader.load_state_dict(order | place | {"samples": 24, "data": "866f7a37d3117833"})
+    rest = [22, 23, 7, 12, 16, 15, 13, 14, 17, 1, 0, 5, 3, 21, 4, 2]
+    assert [key for *_, keys in loader for key in keys] == [
+        f"rows.parquet/{n}" if n % 2 else f"{n}.jpg" for n in rest
+    ]
+
+
+def test_a_state_does_not_fit_a_file_of_the_same_name_and_size(files, tmp_path):
+    pq.write_table(pa.table({"image": files, "label": [1] * 12}), path := tmp_path / "t.parquet")
+    state, size = Loader(path).state_dict(), path.stat().st_size
+    pq.write_table(pa.table({"image": files, "label": [2] * 12}), path)
+    assert path.stat().st_size == size
+    with pytest.raises(ValueError, match="another loader"):
+        Loader(path).load_state_dict(state)

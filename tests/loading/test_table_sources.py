@@ -372,3 +372,12 @@ def test_each_folder_has_its_own_metadata(folder, files):
 def test_metadata_that_names_no_files_is_just_a_file(content, root):
     Path("metadata.csv").write_bytes(content)
     assert hr.scan(root).labels.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+def test_the_example_of_the_manual(folder, files, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/table-sources.md").read_text()
+    _, table, _, code, *_ = page.split("```")
+    monkeypatch.chdir(folder({"images/cats/1.jpg": files[0], "images/dogs/1.jpg": files[1]}))
+    Path("train.csv").write_text(table.lstrip())
+    exec(code.removeprefix("python"), {})
+    assert f"# {capsys.readouterr().out}" in code
