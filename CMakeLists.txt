@@ -18,12 +18,12 @@ nanobind_add_module(
   native/bindings/jpeg.cpp
   native/bindings/loading.cpp
   native/bindings/location.cpp
-  native/bindings/members.cpp
   native/bindings/order.cpp
   native/bindings/png.cpp
   native/bindings/pool.cpp
   native/bindings/recipe.cpp
   native/bindings/rows.cpp
+  native/bindings/tar.cpp
   native/bindings/texts.cpp)
 target_link_libraries(_native PRIVATE image_engine)
 install(TARGETS _native LIBRARY DESTINATION headrace/_loading)

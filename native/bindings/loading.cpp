@@ -13,9 +13,9 @@ NB_MODULE(_native, module) {
   bindings::bind_apply(module);
   bindings::bind_files(module);
   bindings::bind_pool(module);
-  bindings::bind_members(module);
   bindings::bind_order(module);
   bindings::bind_rows(module);
+  bindings::bind_tar(module);
   bindings::bind_texts(module);
   bindings::bind_cells(module);
   bindings::bind_png(module);

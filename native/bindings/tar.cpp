@@ -62,22 +62,21 @@ class TarWalker {
   }
 
   nb::object read(int descriptor, uint64_t file_size, size_t most) {
-    std::vector<tar::Member> members;
-    std::deque<std::string> contents;
+    size_t count = 0;
     try {
       const WithoutGil unlocked;
-      members.reserve(most);
-      while (members.size() < most) {
+      for (; count < most; ++count) {
         const tar::Member* member = reader_.next(walker_, descriptor, file_size);
         if (!member) break;
-        members.push_back(*member);
-        if (member->content) members.back().content = contents.emplace_back(*member->content);
+        Copy& copy = count < copies_.size() ? copies_[count] : copies_.emplace_back();
+        copy.member = *member;
+        if (member->content) copy.member.content = copy.content.assign(*member->content);
       }
     } catch (const std::system_error& error) {
       raise_system_error(error.code().value(), "");
     }
     Columns columns;
-    for (const tar::Member& member : members) columns.add(member);
+    for (size_t i = 0; i < count; ++i) columns.add(copies_[i].member);
     return columns.tuple();
   }
 
@@ -85,6 +84,13 @@ class TarWalker {
   tar::Damage damage() const { return walker_.damage(); }
 
  private:
+  // Holds a member until the GIL is back. Each read uses the last one's memory again.
+  struct Copy {
+    tar::Member member;
+    std::string content;
+  };
+
+  std::deque<Copy> copies_;
   tar::Walker walker_;
   tar::FileReader reader_;
 };

@@ -1,6 +1,7 @@
 #include "tar/header.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace headrace::tar {
 namespace {
@@ -33,11 +34,15 @@ std::optional<uint64_t> number(std::string_view field) {
   return value <= kLargestNumber ? std::optional(value) : std::nullopt;
 }
 
-// The checksum's own field counts as blanks.
+// The sum of the bytes, with the checksum's own field as blanks. Sixteen sums of 16 bits vectorize well.
 template <class Byte>
 uint64_t checksum(std::string_view block) {
-  int sum = 0;
-  for (const char byte : block) sum += static_cast<Byte>(byte);
+  constexpr size_t kLanes = 16;
+  int16_t sums[kLanes] = {};
+  for (size_t at = 0; at < kBlock; at += kLanes) {
+    for (size_t lane = 0; lane < kLanes; ++lane) sums[lane] += static_cast<Byte>(block[at + lane]);
+  }
+  int sum = std::accumulate(sums, sums + kLanes, 0);
   for (const char byte : kChecksum.of(block)) sum += ' ' - static_cast<Byte>(byte);
   return sum;
 }

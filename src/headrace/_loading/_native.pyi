@@ -292,9 +292,6 @@ class TarWalker:
     def damage(self) -> TarDamage:
         """What is wrong with the tar, if its bytes end here."""
 
-def tar_header(block: bytes, /) -> tuple[int, int, bytes, bytes] | None:
-    """Its type flag, size, name and link target. None if it is damaged or short."""
-
 def is_damaged_png(file: bytes, /) -> bool:
     """Whether it is a PNG whose pixels fail both their checksums, of which Pillow reads neither."""
 

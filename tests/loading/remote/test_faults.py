@@ -11,7 +11,7 @@ import traceback
 import pytest
 
 from headrace import Loader
-from headrace._loading.remote import Remote
+from headrace._loading.remote import Address, Remote
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 FIELDS = ("key", "encoded", "txt", "label")
@@ -133,7 +133,8 @@ def test_read_ahead_is_bounded_and_ends_with_the_loader(web, numbered):
 def test_any_range_and_any_seek_gives_the_files_bytes(web, tmp_path, has_ranges, cached):
     dice, web.has_ranges = random.Random(1), has_ranges
     (web.root / "a").write_bytes(content := dice.randbytes(20_000))
-    (file,) = Remote(None, tmp_path / "cache" if cached else None).find(f"{web.url}/a", bool, "file")
+    file = Remote(None, tmp_path / "cache" if cached else None).file(Address.of(f"{web.url}/a"))
+    file.look()
     with file.open() as opened:
         for start, size in ((dice.randrange(21_000), dice.randrange(9000)) for _ in range(15)):
             opened.seek(start)

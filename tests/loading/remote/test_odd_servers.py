@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from headrace import Loader, TableLoader
-from headrace._loading.remote import Remote
+from headrace._loading.remote import Address, Remote
 from headrace._loading.remote.read_ahead import Sequel
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
@@ -42,7 +42,8 @@ def test_a_server_may_stop_honouring_ranges_at_any_request(web, numbered, tmp_pa
 
 def test_blocks_of_one_long_answer_may_be_asked_for_in_any_order(web):
     (web.root / "a").write_bytes(content := random.Random(0).randbytes(9000))
-    (file,) = Remote().find(f"{web.url}/a", bool, "file")
+    file = Remote().file(Address.of(f"{web.url}/a"))
+    file.look()
     stream = Sequel(file, lambda: False)
     for start in (3000, 0, 6000):
         assert b"".join(stream.read(start, start + 3000)) == content[start : start + 3000]

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import filter as fitting
 from itertools import takewhile
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from headrace._loading.errors import SampleError
-from headrace._loading.paths.walking import LocalTree, Tree, entries_or_damage, folder_order
+from headrace._loading.paths.walking import Tree, entries_or_damage
 
 _MAX_NAMES = 1_000_000
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
@@ -60,9 +60,10 @@ def match(tree: Tree, pattern: str) -> Matches:
             start = "".join(f"{part}/" for part in takewhile(is_literal, parts))
             _check_start(tree, start)
             rest = [part for part in parts[start.count("/") :] if part]
-            found = sorted(_glob(tree, start, rest, matches.damage), key=lambda each: _file_order(each[0]))
+            found = sorted(_glob(tree, start, rest, matches.damage), key=lambda each: file_order(each[0]))
+        as_file, as_folder = Match(False, spelt), Match(True, spelt)
         for name, is_folder in found:
-            matches.by_name.setdefault(name, Match(is_folder, spelt))
+            matches.by_name.setdefault(name, as_folder if is_folder else as_file)
         if len(parts) > 1 and is_literal(parts[0]):
             matches.classes.add(parts[0])
         elif len(parts) > 1 or spelt == "**":
@@ -143,23 +144,7 @@ def _fitting(names: list[str], part: str) -> list[str]:
     return fitting(near, part) if near else []
 
 
-def _file_order(name: str) -> tuple[str, str, str]:
+def file_order(name: str) -> tuple[str, str, str]:
+    """As in a folder: by class, then by folder, then by name."""
     folder, _, base = name.rpartition("/")
-    return *folder_order(folder), base
-
-
-@dataclass(frozen=True)
-class OldMatches:
-    root: Path
-    paths: list[Path]
-    classes: list[str]
-
-
-def find_matches(path: Path, wanted: Callable[[str], bool], what: str) -> OldMatches | None:
-    if not (split := split_pattern(path)):
-        return None
-    matches, root = match(LocalTree(split[0]), split[1]), Path(split[0])
-    paths = [root / n for n, m in matches.by_name.items() if m.is_folder or m.pattern == n or wanted(n)]
-    if not paths:
-        raise FileNotFoundError(f"{path}: no {what} or folder matches this pattern")
-    return OldMatches(root, paths, sorted(matches.classes))
+    return folder.partition("/")[0], folder, base

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -92,15 +92,15 @@ class LocalTree:
         return False
 
 
-def walk(tree: Tree, start: str) -> Found:
+def walk(tree: Tree, start: str, enters: Callable[[str], bool] = lambda _: True) -> Found:
     """All that is visible under the folder `start`, with the files in the order of ImageFolder."""
     found, pending, files_in = Found(), [""], dict[str, list[str]]()
     while pending:
         folder = pending.pop()
         files_in[folder], inner = entries_or_damage(tree, start + folder, found.damage)
         found.folders.update(folder + name for name in inner)
-        pending += (f"{folder}{name}/" for name in reversed(inner))
-    for folder in sorted(files_in, key=folder_order):
+        pending += (f"{folder}{name}/" for name in reversed(inner) if enters(name))
+    for folder in sorted(files_in, key=_folder_order):
         found.files += [folder + name for name in files_in[folder]]
     return found
 
@@ -113,7 +113,7 @@ def entries_or_damage(tree: Tree, folder: str, damage: list[SampleError]) -> Ent
         return Entries([], [])
 
 
-def folder_order(folder: str) -> tuple[str, str]:
+def _folder_order(folder: str) -> tuple[str, str]:
     """ImageFolder goes by class, and within a class by the folder's whole path."""
     return folder.partition("/")[0], folder.rstrip("/")
 

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import os
-import posixpath
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from functools import partial
@@ -48,13 +47,9 @@ class Address:
 
 
 class RemoteFile:
-    __slots__ = ("_resources", "_server", "_url", "key", "version")
+    __slots__ = ("_resources", "_server", "_url", "version")
 
-    def __init__(
-        self, url: Url, key: str, server: Server, resources: Resources, version: Version | None
-    ) -> None:
-        self.key = key
-        """Its path from the prefix or the start of the pattern."""
+    def __init__(self, url: Url, server: Server, resources: Resources, version: Version | None) -> None:
         self.version = version
         """As it was first seen."""
         self._url, self._server, self._resources = url, server, resources
@@ -152,11 +147,6 @@ class RemoteFile:
             if failure.passing and end is not None and start >= end:
                 return
             self._server.recover(self.name, failure, failures, stop)
-
-    def beside(self, extension: str) -> "RemoteFile":
-        """The file that has this one's stem, if there is any."""
-        path, key = (f"{posixpath.splitext(name)[0]}.{extension}" for name in (self._url.path, self.key))
-        return RemoteFile(self._url.at(path), key, self._server, self._resources, None)
 
     def _is_closed(self) -> bool:
         return self._resources.runtime.is_closed or is_ending()

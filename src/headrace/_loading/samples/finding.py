@@ -1,19 +1,19 @@
 """From the paths, patterns and URLs that the user names to the parts of a source, with archives unlisted."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
-from headrace._loading.errors import unreadable
+from headrace._loading.errors import SampleError, unreadable
 from headrace._loading.paths.names import is_parquet
-from headrace._loading.paths.patterns import Matches, is_pattern, match, split_pattern
+from headrace._loading.paths.patterns import Match, Matches, match
 from headrace._loading.paths.walking import Found, entries_or_damage, walk
-from headrace._loading.remote import Address, RemoteFile, is_url
-from headrace._loading.remote.urls import Url
+from headrace._loading.remote import RemoteFile
 from headrace._loading.samples.kinds import (
     ArchiveFile,
     TableFile,
+    has_known_ending,
     is_picture,
     is_tar_or_zip,
     is_text_table,
@@ -24,15 +24,9 @@ from headrace._loading.samples.kinds import (
 from headrace._loading.samples.listing import Listing
 from headrace._loading.samples.mixed_folders import refuse_packed_pictures
 from headrace._loading.samples.named_files import NamedFiles
-from headrace._loading.samples.parquet_search import (
-    find_with_parquet,
-    holds_parquet,
-    may_be_parquet,
-    path_holds_parquet,
-)
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.trees import BucketTree, FolderTree, SourceTree
-from headrace._loading.samples.whole_files import is_log
+from headrace._loading.samples.table_search import matched_tables
+from headrace._loading.samples.trees import BucketTree, SourceTree, tree_around
 
 __all__ = ["ArchiveFile", "Part", "Source", "TableFile", "find_parts", "source_names"]
 
@@ -80,24 +74,19 @@ class _Finder:
 
     def parts_of(self, name: str) -> list[Part] | None:
         """None for a single picture."""
-        tree: SourceTree
-        if is_url(name):
-            url = Url.parse(name)
-            tree, rest = BucketTree.around(url, self._request)
-            if is_pattern(rest):
-                return self._pattern(tree, rest)
-            if is_picture(rest, self._medium):
-                return None
-            if url.is_http or is_tar_or_zip(rest):  # Without a request, since a list may have thousands.
-                return [self._remote_file(self._request.remote.file(Address(url)))]
-        elif split := split_pattern(path := Path(name).expanduser().absolute()):
-            return self._pattern(FolderTree(split[0]), split[1])
-        else:
-            tree, rest = FolderTree(str(path.parent)), path.name
-        if tree.is_folder(rest):
-            return self._folder(tree, rest and f"{rest}/")
-        part = self._file(tree, rest)
-        return None if part is None else [part]
+        is_file_name = partial(has_known_ending, medium=self._medium)
+        tree, rest, is_pattern = tree_around(name, self._request.remote, is_file_name)
+        if is_pattern:
+            return self._pattern(tree, rest)
+        if not tree.is_folder(rest):
+            part = self._file(tree, rest)
+            return None if part is None else [part]
+        parts = self._folder(tree, rest and f"{rest}/")
+        if self._have_pictures_or_archives(parts) or not (
+            tables := _parquet(tree, {rest: Match(True, rest)})
+        ):
+            return parts
+        return tables
 
     def _file(self, tree: SourceTree, name: str) -> Part | None:
         """What a file is that has been named or matched. None for a picture."""
@@ -118,6 +107,7 @@ class _Finder:
         return replace(self._remote_example, file=file)
 
     def _folder(self, tree: SourceTree, start: str) -> list[Part]:
+        """Its archives if it has some and no pictures, or else its listing."""
         found = walk(tree, start)
         if any(is_picture(name, self._medium) for name in found.files):
             refuse_packed_pictures(tree, start, found, self._request)
@@ -125,53 +115,52 @@ class _Finder:
         parts: list[Part] = [
             ArchiveFile(tree.file(start + name), is_zip(name)) for name in filter(is_tar_or_zip, found.files)
         ]
-        if not parts and self._has_parquet(tree, start, found.files):
-            parts = self._parquet_files(tree.place(start))
-        if not parts:
-            return [tree.listing(start, found)]
-        return [*self._damage(tree, found), *parts]
+        return [*_damage(tree, found.damage), *parts] if parts else [tree.listing(start, found)]
 
     def _pattern(self, tree: SourceTree, pattern: str) -> list[Part]:
         """Pictures, and folders of them, are seen from the pattern's root. All else is a part of its own."""
         matches = match(tree, pattern)
         if isinstance(tree, BucketTree):
             self._request.remote.look_at(tree.unlisted.values())
-        chosen, in_classes = Found(damage=matches.damage), self._class_folders(tree, matches)
-        parts, barren, others, place = list[Part](), list[Part](), list[str](), 0
-        for name, (is_folder, spelt) in matches.by_name.items():
-            is_named = name == spelt
+        in_classes, chosen = self._class_folders(tree, matches), Found()
+        parts, bare_folders, others, place = list[Part](), list[Part](), dict[str, Match](), 0
+        for name, found in matches.by_name.items():
+            is_named = name == found.pattern
             if not chosen.files:
                 place = len(parts)
             if name in in_classes:
                 chosen.files += in_classes[name]
                 chosen.folders.add(name.partition("/")[0])
-            elif is_folder:
-                found = self._folder(tree, f"{name.rstrip('/')}/")
-                (parts if is_named or self._has_samples(name, found) else barren).extend(found)
+            elif found.is_folder:
+                inside = self._folder(tree, f"{name.rstrip('/')}/")
+                if self._have_pictures_or_archives(inside):
+                    parts += inside
+                else:
+                    others[name] = found
+                    bare_folders += (p for p in inside if is_named or (isinstance(p, Listing) and p.damage))
             elif is_picture(name, self._medium):
                 chosen.files.append(name)
-            elif is_named or is_tar_or_zip(name) or (is_text_table(name) and is_text_table(spelt)):
+            elif is_tar_or_zip(name) or is_text_table(found.pattern) or (is_named and not is_parquet(name)):
                 if (part := self._file(tree, name)) is None:
                     chosen.files.append(name)
                 else:
                     parts.append(part)
             else:
-                others.append(name)
-
-        only_tables = not chosen.files and all(isinstance(p, TableFile) and p.is_parquet for p in parts)
-        if only_tables and self._has_parquet(tree, "", others):
-            return [*self._damage(tree, chosen), *self._parquet_files(tree.place(pattern))]
+                others[name] = found
         if chosen.files:
             if any("/" in name for name in chosen.files):
                 chosen.folders |= matches.classes
             parts.insert(place, tree.listing("", chosen, is_selection=True))
-        else:
-            parts[:0] = self._damage(tree, chosen)
-        if not parts and not barren:
-            raise FileNotFoundError(
-                f"{tree.place(pattern)}: no {self._medium.noun}, tar or folder matches this pattern"
-            )
-        return parts or barren
+        if self._have_pictures_or_archives(parts):  # Beside them, Parquet counts only if it is asked for.
+            others = {n: m for n, m in others.items() if is_parquet(m.pattern) or m.pattern == n}
+        parts = [*_damage(tree, matches.damage), *parts, *(_parquet(tree, others) or bare_folders)]
+        if parts:
+            return parts
+        if any(found.is_folder for found in others.values()):
+            raise self._medium.none_in(tree.place(pattern))
+        raise FileNotFoundError(
+            f"{tree.place(pattern)}: no {self._medium.noun}, tar or folder matches this pattern"
+        )
 
     def _class_folders(self, tree: SourceTree, matches: Matches) -> dict[str, list[str]]:
         """The pictures of each matched folder, if those folders are classes."""
@@ -197,30 +186,21 @@ class _Finder:
         matches.damage[:] = damage
         return pictures
 
-    def _has_samples(self, folder: str, parts: list[Part]) -> bool:
-        """Whether a folder that a wildcard has matched is more than a by-product."""
-        match parts[-1]:
-            case Listing(names=names, damage=damage):
-                return bool(damage) or any(is_picture(name, self._medium) for name in names)
-            case TableFile():
-                return not is_log(folder.rpartition("/")[2])
-        return True
+    def _have_pictures_or_archives(self, parts: list[Part]) -> bool:
+        return any(isinstance(part, ArchiveFile) for part in parts) or any(
+            is_picture(name, self._medium)
+            for part in parts
+            if isinstance(part, Listing)
+            for name in part.names
+        )
 
-    def _has_parquet(self, tree: SourceTree, start: str, names: list[str]) -> bool:
-        def candidates() -> Iterator[str]:
-            return (n for n in names if may_be_parquet(n) and not any(map(is_log, n.split("/")[:-1])))
 
-        if any(map(is_parquet, candidates())):
-            return True
-        if isinstance(tree, FolderTree):
-            return any(path_holds_parquet(Path(tree.place(start + name))) for name in candidates())
-        return any(holds_parquet(tree.file(start + name)) for name in candidates())
+def _parquet(tree: SourceTree, found: dict[str, Match]) -> list[Part]:
+    matches = Matches(found)
+    tables = [TableFile(file, is_parquet=True) for file in matched_tables(tree, matches, lambda _: False)]
+    return [*_damage(tree, matches.damage), *tables] if tables else []
 
-    def _parquet_files(self, name: str) -> list[Part]:
-        """As a TableLoader finds them, so that the files of Delta Lake and its like are refused."""
-        files, _ = find_with_parquet([name], lambda _: False, "Parquet file", self._request.remote)
-        return [TableFile(file, is_parquet=True) for file in files]
 
-    def _damage(self, tree: SourceTree, found: Found) -> list[Part]:
-        """A listing without files, which tells of the folders that could not be opened."""
-        return [tree.listing("", Found(damage=found.damage), is_selection=True)] if found.damage else []
+def _damage(tree: SourceTree, damage: list[SampleError]) -> list[Listing]:
+    """A listing without files, which tells of the folders that could not be opened."""
+    return [tree.listing("", Found(damage=damage), is_selection=True)] if damage else []

@@ -2,10 +2,16 @@
 
 from dataclasses import dataclass
 
-from headrace._loading.paths.names import Medium, is_archive, is_delimited, is_parquet
+from headrace._loading.errors import raise_unless_bad_data
+from headrace._loading.paths.names import IMAGES, Medium, is_archive, is_delimited, is_parquet
 from headrace._loading.samples.compression import HEAD_BYTES, ZIP_STARTS, compression_of, is_plain_tar
-from headrace._loading.samples.parquet_search import PARQUET_START
 from headrace._loading.samples.whole_files import WholeFile
+
+_PARQUET_START = (
+    b"PAR1\x15"  # With the first byte of a page or footer, since a CSV file may have a column PAR1.
+)
+# These come by the million beside a table, and opening each would take long.
+_NEVER_PARQUET = (".json", ".txt", ".xml", ".npy", ".wav", ".flac", ".mp3", ".mp4", ".avi", ".mkv", ".webm")
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,22 @@ def has_known_ending(name: str, medium: Medium) -> bool:
     return is_picture(name, medium) or is_tar_or_zip(name) or is_text_table(name)
 
 
+def may_be_parquet(name: str) -> bool:
+    """Whether the file is worth opening, as Hive's `000000_0` is. `_metadata` is Parquet without its rows."""
+    base = name.rpartition("/")[2]
+    is_other = base.startswith("_") or has_known_ending(base, IMAGES) or base.lower().endswith(_NEVER_PARQUET)
+    return is_parquet(name) or not is_other
+
+
+def holds_parquet(file: WholeFile) -> bool:
+    """By its name, so that a damaged file is reported, or else by its content."""
+    try:
+        return is_parquet(file.name) or file.read(0, len(_PARQUET_START)) == _PARQUET_START
+    except OSError as error:
+        raise_unless_bad_data(error)
+        return False
+
+
 def part_by_name(file: WholeFile) -> ArchiveFile | TableFile | None:
     if is_tar_or_zip(file.name):
         return ArchiveFile(file, is_zip(file.name))
@@ -55,7 +77,7 @@ def part_by_content(file: WholeFile) -> ArchiveFile | TableFile | None:
     head = file.read(0, HEAD_BYTES)
     if is_plain_tar(head):
         return ArchiveFile(file, is_zip=False)
-    if head.startswith(PARQUET_START):
+    if head.startswith(_PARQUET_START):
         return TableFile(file, is_parquet=True)
     if head.startswith(ZIP_STARTS):
         return ArchiveFile(file, is_zip=True)

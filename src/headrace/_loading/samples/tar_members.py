@@ -1,6 +1,7 @@
 """A tar's members, many at a time, from a file on disk or from chunks that are seen once."""
 
 import io
+import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from functools import partial
@@ -58,7 +59,7 @@ class TarMembers:
             tar._descriptor_and_size = opened.fileno(), file.size
         return tar
 
-    def batches(self, most: int = 4096) -> Generator[Members, None, None]:
+    def batches(self, most: int = 256) -> Generator[Members, None, None]:
         """`most` bounds a batch only where the tar is not read in chunks."""
         last = None
         try:
@@ -105,6 +106,8 @@ def is_shown(name: str) -> bool:
 
 def hidden_places(names: list[str]) -> list[int]:
     """Quick for millions, since every hidden part starts with a dot or an underscore."""
+    if not re.search("/[._/]", "/".join(["", *names, ""])):
+        return []
     return [
         place
         for place, name in enumerate(names)

@@ -2,21 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from headrace._loading.errors import SampleError
 from headrace._loading.paths.names import is_hidden
-from headrace._loading.paths.patterns import is_literal
+from headrace._loading.paths.patterns import is_literal, is_pattern, split_pattern
 from headrace._loading.paths.walking import Entries, Found, LocalTree
-from headrace._loading.remote import Address, RemoteFile
+from headrace._loading.remote import Address, Remote, RemoteFile, is_url
 from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.remote.urls import Url
 from headrace._loading.samples.files import Bucket, Folder
-from headrace._loading.samples.kinds import has_known_ending
 from headrace._loading.samples.listing import Listing
-from headrace._loading.samples.request import Request
 from headrace._loading.samples.whole_files import LocalFile
 
 
@@ -41,50 +40,43 @@ class FolderTree(LocalTree):
 class BucketTree:
     """Lists a folder, with all below it, when it is first entered. Over HTTP, every name is a file."""
 
-    def __init__(self, root: Url, request: Request) -> None:
-        self._root, self._remote, self._medium = root, request.remote, request.medium
-        self._listed: set[str] = set()
+    def __init__(self, root: Url, remote: Remote, is_file_name: Callable[[str], bool]) -> None:
+        self.root, self.remote, self._is_file_name = root, remote, is_file_name
+        self.listed: set[str] = set()
+        self.keys: list[str] = []
+        """All that the listed folders hold, hidden ones too."""
         self._files_in: defaultdict[str, list[str]] = defaultdict(list)
         self._folders_in: defaultdict[str, set[str]] = defaultdict(set)
         self._addresses: dict[str, Address] = {}
         self._doubles: dict[str, SampleError] = {}
         self.unlisted: dict[str, RemoteFile] = {}
-        """Files that were spelt out, and are taken to exist. Only the first has been asked after."""
-
-    @classmethod
-    def around(cls, url: Url, request: Request) -> tuple["BucketTree", str]:
-        """The folder in which a name or a pattern starts, and the rest of it."""
-        special = re.search(r"[*?\[{]", url.path)
-        start = url.path.rfind("/", 0, special.start() if special else None) + 1
-        if url.is_http and (url.path.endswith("/") or not url.path or not is_literal(url.path)):
-            raise ValueError(f"{url}: HTTP cannot list files; spell them out, as in shard-{{000..127}}.tar")
-        return cls(url.at(url.path[:start]), request), url.path[start:]
+        """Files that were spelt out, and are taken to exist."""
 
     def entries(self, folder: str) -> Entries:
-        if not any(folder[:end] in self._listed for end in range(len(folder) + 1)):
+        if not any(folder[:end] in self.listed for end in range(len(folder) + 1)):
             self._list(folder)
         return Entries(sorted(self._files_in.get(folder, ())), sorted(self._folders_in.get(folder, ())))
 
     def is_folder(self, name: str) -> bool:
         url, may_be_file = self._url(name), bool(name) and not name.endswith("/")
-        if url.is_http or (may_be_file and has_known_ending(name, self._medium)):
-            file = self.unlisted.setdefault(name, self._remote.file(Address(url)))
-            if len(self.unlisted) == 1:
-                file.look()
+        if url.is_http or (may_be_file and self._is_file_name(name)):
+            if len(self.unlisted) == 1:  # Before braces spell out a million more.
+                self.remote.look_at(self.unlisted.values())
+            self.unlisted.setdefault(name, self.remote.file(Address(url)))
             return False
-        if may_be_file and (version := self._remote.version_of(url)):
-            self.unlisted[name] = self._remote.file(Address(url, version))
+        if may_be_file and (version := self.remote.version_of(url)):
+            self.unlisted[name] = self.remote.file(Address(url, version))
             return False
         folder = f"{name}/" if may_be_file else name
         if not any(self.entries(folder)) and folder not in self._folders_in:
-            raise RemoteNotFoundError(f"{url}: no such file, and no {self._medium.noun} or archive under it")
+            raise RemoteNotFoundError(f"{url}: no such file, and no file under it")
         return True
 
     def place(self, name: str) -> str:
         return str(self._url(name)).rstrip("/")
 
     def file(self, name: str) -> RemoteFile:
-        return self.unlisted.get(name) or self._remote.file(self._addresses[name])
+        return self.unlisted.get(name) or self.remote.file(self._addresses[name])
 
     def listing(self, start: str, found: Found, is_selection: bool = False) -> Listing:
         """Of what was found from the folder `start`."""
@@ -95,11 +87,12 @@ class BucketTree:
         return bucket_listing(self.place(start), addresses, found, is_selection)
 
     def _url(self, name: str) -> Url:
-        return self._root.at(self._root.path + name)
+        return self.root.at(self.root.path + name)
 
     def _list(self, start: str) -> None:
-        prefix = self._root.path + start
-        for key, version in self._remote.objects_under(self._root.at(prefix.removesuffix("/"))).items():
+        prefix = self.root.path + start
+        for key, version in self.remote.objects_under(self.root.at(prefix.removesuffix("/"))).items():
+            self.keys.append(key)
             # As in a local copy, `a//b` is `a/b`. A key that ends in a slash marks a folder.
             *folders, base = key[len(prefix) :].split("/")
             folder = start
@@ -112,8 +105,8 @@ class BucketTree:
                 self._folders_in.setdefault(folder, set())
             else:
                 if base and not is_hidden(base):
-                    self._add(folder, base, Address(self._root.at(key), version))
-        self._listed.add(start)
+                    self._add(folder, base, Address(self.root.at(key), version))
+        self.listed.add(start)
 
     def _add(self, folder: str, base: str, address: Address) -> None:
         first = self._addresses.setdefault(folder + base, address)
@@ -125,6 +118,25 @@ class BucketTree:
 
 
 SourceTree = FolderTree | BucketTree
+
+
+def tree_around(
+    name: str, remote: Remote, is_file_name: Callable[[str], bool]
+) -> tuple[SourceTree, str, bool]:
+    """The folder in which a name starts, the rest of it, and whether that is a pattern.
+
+    A bucket is not asked whether something is a folder if it passes `is_file_name`.
+    """
+    if not is_url(name):
+        split = split_pattern(path := Path(name).expanduser().absolute())
+        root, rest = split or (str(path.parent), path.name)
+        return FolderTree(root), rest, split is not None
+    url = Url.parse(name)
+    if url.is_http and (url.path.endswith("/") or not url.path or not is_literal(url.path)):
+        raise ValueError(f"{url}: HTTP cannot list files; spell them out, as in shard-{{000..127}}.tar")
+    special = re.search(r"[*?\[{]", url.path)
+    start = url.path.rfind("/", 0, special.start() if special else None) + 1
+    return BucketTree(url.at(url.path[:start]), remote, is_file_name), url.path[start:], is_pattern(url.path)
 
 
 def bucket_listing(place: str, addresses: Sequence[Address], found: Found, is_selection: bool) -> Listing:

@@ -16,11 +16,10 @@ from headrace._loading.extras import require
 from headrace._loading.order import Share
 from headrace._loading.order.mixing import ROWS
 from headrace._loading.order.shares import BufferedShare
-from headrace._loading.paths.names import is_delimited
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
 from headrace._loading.runtime.threads import Threads
 from headrace._loading.samples.finding import Source, source_names
-from headrace._loading.samples.parquet_search import find_with_parquet
+from headrace._loading.samples.table_search import find_tables
 
 _USUAL_WORKERS = 8  # Each holds a row group, and one thread shuffles for all.
 
@@ -116,7 +115,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         remote = Remote(storage_options, cache_dir, cache_size, self._runtime)
         if not (sources := source_names(source)):
             raise ValueError("source is an empty list")
-        files, _ = find_with_parquet(sources, is_delimited, "table (Parquet, .csv or .tsv)", remote)
+        files = find_tables(sources, remote)
         with closing(Threads(min(self._workers, len(files)), "survey")) as threads:
             try:
                 tables = open_tables(files, names, chosen, options, threads, self._bad_samples.report)
