@@ -29,11 +29,10 @@ class Loader(FileLoader):
     """Batches of images and labels, decoded and transformed by native threads.
 
     Each pass is a new epoch. Order and augmentation depend only on the seed, the epoch and the sample.
-    A batch is a tuple of NumPy arrays, and stays valid for as long as it is referenced.
+    A batch holds NumPy arrays, and stays valid for as long as it is referenced.
 
     Args:
-        source: A folder (flat, or with a folder per class), a tar, an image or Parquet file, a glob or brace
-            pattern, an http(s)://, s3:// or gs:// URL, or a list of them.
+        source: `Samples`, or anything that `scan` takes: a folder, tar, zip, table, pattern or URL.
         transform: Steps from `headrace.transforms`, and functions from array to array. Images are uint8
             NHWC RGB, and float32 NCHW after `ToTensor`. A batch's images must come out the same size.
         batch_size: Samples per batch.
@@ -44,8 +43,9 @@ class Loader(FileLoader):
         seed: Decides order and augmentation.
         workers: Native threads. By default, one for each core that this process may use.
         drop_last: Whether to leave out a last batch that is not full.
-        fields: What a batch holds, from "image", "label", "key", "encoded" (the image's file) and the
-            extensions of members, such as "txt". Without "image" nothing is decoded.
+        fields: What a batch holds, from "image", "label", "key", "index", "encoded" (the image's file),
+            columns, and members such as "txt". A dictionary of them makes each batch a dictionary. Without
+            "image" nothing is decoded.
         on_error: "raise" a `SampleError` for a bad sample, or "skip" it and list it in `errors`.
         exif_orientation: Whether to turn each image as its metadata says, before the transform.
         rank: Which share of the samples to load. By default from PyTorch, JAX or torchrun.
@@ -57,7 +57,7 @@ class Loader(FileLoader):
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
         index_cache: A folder in which ranks and runs share the seek index. It may be deleted at any time.
-        columns: For Parquet, the column of each field whose name differs, as in `{"label": "fine_label"}`.
+        columns: The column or member of each field whose name differs, as in `{"label": "fine_label"}`.
         storage_options: Credentials, endpoint, "retries" and "timeout" for URLs.
         manifest: How many samples each remote tar has, which `len()` and several ranks need: a dictionary, or
             a JSON file's path or URL. A path that does not exist is made, by reading all shards once.

@@ -28,7 +28,7 @@ class VideoLoader(FileLoader):
     are not listed here are `Loader`'s.
 
     Args:
-        source: A folder (flat, or with a folder per class), a tar, a video, a pattern, or a list of them.
+        source: `Samples`, or anything that `scan` takes.
         transform: As for `Loader`, frame by frame. Steps from `headrace.transforms` make the same random
             choices for all frames of a clip.
         frames: Frames in a clip.
@@ -38,7 +38,7 @@ class VideoLoader(FileLoader):
         on_short: Whether a video that is too short for a clip has frames repeated ("repeat") or is a bad
             sample ("error").
         workers: Threads, each of which decodes one clip at a time. By default, one for each usable core.
-        fields: What a batch holds, from "clip", "label", "key", "encoded" and the extensions of members.
+        fields: As for `Loader`, with "clip" in place of "image".
         shuffle_buffer: How many videos' files are held to shuffle shards that can only be streamed.
     """
 

@@ -22,6 +22,8 @@ from headrace._loading.samples.tables.survey import Block, Survey
 from headrace._loading.samples.whole_files import WholeFile
 
 _DAY_OR_MONTH = re.compile(r" has '\d\d?[/-]\d\d?[/-]\d{4}.* datetime64")
+_CELL_BYTES = 8
+_COPIES_WHILE_OPEN = 2
 
 
 class CsvTable:
@@ -35,11 +37,17 @@ class CsvTable:
         rows = [block.rows for block in survey.blocks]
         self.sizes = rows if survey.can_seek else [sum(rows)]
         self.checksum = zlib.crc32(repr([block.checksum for block in survey.blocks]).encode())
+        cells = len(self.names) * _CELL_BYTES
+        decoded = [block.size + block.rows * cells for block in survey.blocks]
+        self.decoded_bytes = sum(decoded)
+        self.open_bytes = max(decoded, default=0) * (1 if survey.can_seek else _COPIES_WHILE_OPEN)
 
     def part(self, shard: int) -> str | None:
         return f"from line {self._survey.blocks[shard].line}" if self._survey.can_seek else None
 
-    def read(self, shard: int, start: int, stop: int, dtypes: Dtypes) -> Generator[Piece, None, None]:
+    def read(
+        self, shard: int, start: int, stop: int, dtypes: Dtypes, sparing: bool
+    ) -> Generator[Piece, None, None]:
         first = 0
         for block, text in self._survey.texts(shard if self._survey.can_seek else None):
             if block.rows and first + block.rows > start:
@@ -77,8 +85,11 @@ def read_csv(
     columns: Sequence[str] | None = None,
     texts: Iterable[str] = (),
     options: CsvOptions | None = None,
+    may_stay_text: Callable[[str], bool] = lambda _: False,
 ) -> pa.Table:
     """The whole file, with Arrow's types and nulls. The columns among `texts` stay as they are written.
+
+    So does a column that could be read in two ways, if it `may_stay_text`. Otherwise that is an error.
 
     `report` hears of bad rows, which are left out, and may raise. A file that cannot be read raises
     DamageError or OSError.
@@ -87,15 +98,15 @@ def read_csv(
     names = list(columns or survey.names)
     check_names(file.name, survey.names, names, named=columns is not None)
     for name in names:
-        if doubt := survey.contents[name].doubt:
+        if (doubt := survey.contents[name].doubt) and not may_stay_text(name):
             raise ValueError(f"{file.name}: {doubt()}")
-    all_null = {name for name in names if survey.contents[name].dtype is None}
+    as_text = {name for name in names if survey.contents[name].dtype is None or survey.contents[name].doubt}
     batches = []
     for block, text in survey.texts():
-        arrays, faults, lines = _split(survey, block, text, names, all_null)
+        arrays, faults, lines = _split(survey, block, text, names, as_text)
         for row in sorted(faults):
             report(SampleError(file.name, f"line {lines()[row]}", faults[row]))
-        spellings = (None if name in all_null else survey.readings[name].spelling for name in names)
+        spellings = (None if name in as_text else survey.readings[name].spelling for name in names)
         batches.append(pa.record_batch(list(map(typed_cells, arrays, spellings)), names))
     if not sum(map(len, batches)):
         raise ValueError(f"there are no rows in {file.name}")
