@@ -43,10 +43,8 @@ def _read(listing: Listing, places: list[int], remote: Remote) -> list[Content]:
     match container := listing.container:
         case Folder(path):
             return _read_local([(os.fsencode(path + name), None) for name in names])
-        case Bucket(None):
-            addresses = [Address.of(name) for name in names]
         case Bucket(known):
-            addresses = [known[extent[0]] for extent in extents]
+            addresses = [known[extent[0]] for extent in extents] if known else list(map(Address.of, names))
         case Archive(compression=str(compression)):
             return _read_forwards(container, compression, extents, remote)
         case Archive(place=str(path), stamp=stamp):
