@@ -179,6 +179,13 @@ def test_an_unclear_label_is_asked_for_and_never_guessed(root):
         assert hr.scan(unlabelled).labels is None
 
 
+def test_spelling_makes_no_classes(root):
+    assert hr.scan({"image": PATHS[:2], "label": ["caf\u00e9", "cafe\u0301"]}).labels.tolist() == [0, 0]
+    Path("t.csv").write_text("image,label\na/0.jpg,0.5\nb/1.jpg,about 2\na/2.jpg,1.75\n")
+    with pytest.raises(ValueError, match="holds decimal numbers, but also 'about 2'"):
+        hr.Loader("t.csv")
+
+
 def test_the_image_column_is_asked_for_unless_it_is_clear(root, files):
     table = {"photo": PATHS, "mask": PATHS[::-1], "name": list("uvwxyz")}
     with pytest.raises(ValueError, match="the image could be photo or mask"):

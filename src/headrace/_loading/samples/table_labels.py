@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +22,7 @@ from headrace._loading.samples.table_columns import (
 
 # What the row numbers that pandas writes are called when they are read again.
 _ROW_NUMBERS = re.compile(r"column_1|Unnamed: 0(\.\d+)?|__index_level_\d+__|")
+_DECIMAL = re.compile(r"-?\d*[.,]\d+")
 
 
 def labels_of(table: Table, request: Request) -> Labels:
@@ -59,6 +62,11 @@ def without_label(
 def labels_in(table: str, name: str, column: TableColumn, class_names: Sequence[str] | None) -> Labels:
     origin, why_none = f"the column {name}", f"it has no label in the column {name}"
     if class_names is None and (categories := column.categories()):
+        if (stray := _text_among_decimals(categories.values)) is not None:
+            return Labels(
+                question=f"{table}: the column {name} holds decimal numbers, but also {stray!r}; "
+                "correct or empty that cell"
+            )
         labels = _of_categories(categories, origin, why_none)
     elif numbers := column.numbers():
         labels = _of_numbers(numbers, class_names, origin, why_none)
@@ -73,15 +81,27 @@ def labels_in(table: str, name: str, column: TableColumn, class_names: Sequence[
     return labels if len(labels.missing) < len(column) else Labels(classes=labels.classes)
 
 
+def _text_among_decimals(values: list[Any]) -> str | None:
+    """One mistyped cell makes text of a column of measurements, each of which would become a class."""
+    texts = [each for each in values if isinstance(each, str) and each]
+    if 2 * sum(bool(_DECIMAL.fullmatch(text)) for text in texts) <= len(texts):
+        return None
+    return next(
+        (text for text in texts if not _DECIMAL.fullmatch(text) and not text.lstrip("-").isdigit()), None
+    )
+
+
 def _of_categories(categories: Categories, origin: str, why_none: str) -> Labels:
     """Unused categories count, so that the parts of one table share their numbering."""
-    values = [each for each in categories.values if each is not None and each != ""]
+    # An accent may be one character with its letter, or two, and look the same.
+    spelled = [normalize("NFC", each) if isinstance(each, str) else each for each in categories.values]
+    values = [each for each in spelled if each is not None and each != ""]
     if not categories.is_ordered:
         are_numbers = all(isinstance(each, int | float) for each in values)
         values.sort(key=None if are_numbers else str)
     classes = tuple(dict.fromkeys(map(str, values)))
     number_of = {name: number for number, name in enumerate(classes)}
-    numbers = [-1 if each is None else number_of.get(str(each), -1) for each in categories.values]
+    numbers = [-1 if each is None else number_of.get(str(each), -1) for each in spelled]
     labels = np.array([*numbers, -1], np.int64)[categories.codes]
     return Labels(labels, origin, classes, _by_row(labels < 0, why_none))
 
