@@ -160,3 +160,22 @@ def test_a_float_that_is_too_large_does_not_become_infinite(tmp_path, whole):
     loader = hr.TableLoader(tmp_path, dtypes={"v": "float32"}, on_error="skip")
     assert_equal(whole(loader)["v"], [0.5, np.inf, NAN])
     assert [error.member for error in loader.errors] == ["row 1"]
+
+
+def test_copies_beside_a_parquet_file_are_no_data(tmp_path, whole):
+    for number, name in enumerate(["a.parquet", "b.parquet.gzip", "000000_0"]):
+        for copy in ("", ".bak", ".part", "~", "._COPYING_", *[".1", " (copy)"] * ("." in name)):
+            pq.write_table(pa.table({"n": [number]}), tmp_path / (name + copy))
+    assert sorted(whole(tmp_path)["n"].tolist()) == [0, 1, 2]
+
+
+def test_a_managed_table_is_known_by_where_its_files_really_are(tmp_path, whole):
+    for folder in ("delta/_delta_log", "delta/day=1", "plain"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "delta/_delta_log/0.json").touch()
+    for folder in ("delta/day=1", "plain"):
+        pq.write_table(pa.table({"n": [1]}), tmp_path / folder / "a.parquet")
+    (tmp_path / "link").symlink_to(tmp_path / "delta/day=1")
+    with pytest.raises(ValueError, match="Delta Lake"):
+        whole(tmp_path / "link")
+    assert whole(tmp_path / "delta/../plain")["n"].tolist() == [1]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from headrace._loading import _native
 from headrace._loading._native import TarKind
 from headrace._loading.errors import SampleError, cause_of
+from headrace._loading.paths.patterns import file_order
 from headrace._loading.remote import Address, RemoteFile
 from headrace._loading.samples.ahead import map_ahead
 from headrace._loading.samples.compression import ZIP_STARTS, is_plain_tar
@@ -93,13 +94,15 @@ def _listing(archive: Archive, members: _Members) -> Listing:
     folders = [place for place, (kind, _) in members.others.items() if kind is TarKind.FOLDER]
     devices = [place for place, (kind, _) in members.others.items() if kind is TarKind.OTHER]
     folder_names = {shown_folder(names[place]) for place in hidden + folders} - {""}
-    if left_out := hidden + folders + devices:
+    if (left_out := hidden + folders + devices) or archive.is_zip:
         is_kept = np.ones(len(names), bool)
         is_kept[left_out] = False
-        kept, new_places = np.flatnonzero(is_kept).tolist(), np.cumsum(is_kept) - 1
-        names, extents = [names[place] for place in kept], extents[is_kept]
+        kept = np.flatnonzero(is_kept).tolist()
+        if archive.is_zip:  # Its order is the chance one of the file system that it was made on.
+            kept.sort(key=lambda place: file_order(names[place]))
+        names, extents = [names[place] for place in kept], extents[kept]
         heads = None if heads is None else [heads[place] for place in kept]
-        unreadable = {int(new_places[place]): cause for place, cause in unreadable.items() if is_kept[place]}
+        unreadable = {new: unreadable[old] for new, old in enumerate(kept) if old in unreadable}
     damage = [SampleError(str(archive.place), None, members.damage)] if members.damage else []
     return Listing(archive, str(archive.place), names, extents, folder_names, heads, unreadable, damage)
 

@@ -1,5 +1,6 @@
 """The kinds of file that a source is made of, told by name where a name tells."""
 
+import re
 from dataclasses import dataclass
 
 from headrace._loading.errors import raise_unless_bad_data
@@ -12,6 +13,10 @@ _PARQUET_START = (
 )
 # These come by the million beside a table, and opening each would take long.
 _NEVER_PARQUET = (".json", ".txt", ".xml", ".npy", ".wav", ".flac", ".mp3", ".mp4", ".avi", ".mkv", ".webm")
+# Backups and unfinished downloads, whose rows the real file has too.
+_COPY = re.compile(
+    r"(?i)\.(parquet|pq)(?!\.(br|brotli|gz|gzip|lz4|snappy|zst|zstd)$)\W|(~|\.(bak|old|orig|part|tmp|_copying_))$"
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ def may_be_parquet(name: str) -> bool:
     """Whether the file is worth opening, as Hive's `000000_0` is. `_metadata` is Parquet without its rows."""
     base = name.rpartition("/")[2]
     is_other = base.startswith("_") or has_known_ending(base, IMAGES) or base.lower().endswith(_NEVER_PARQUET)
-    return is_parquet(name) or not is_other
+    return is_parquet(name) or not (is_other or _COPY.search(base))
 
 
 def holds_parquet(file: WholeFile) -> bool:

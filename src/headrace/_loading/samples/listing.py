@@ -17,7 +17,7 @@ class Listing:
     place: str
     """What a message calls it."""
     names: list[str]
-    """Relative paths, without hidden ones. An archive keeps its own order, and all else has ImageFolder's."""
+    """Relative paths, without hidden ones. A tar keeps its own order, and all else has ImageFolder's."""
     extents: NDArray[np.int64]
     """A row for each name. Its container says what they mean."""
     folders: set[str] = field(default_factory=set)

@@ -30,7 +30,9 @@ def refuse_managed(tree: SourceTree, parquet: list[str]) -> None:
 
 
 def _on_disk(root: str, parquet: list[str]) -> Iterator[tuple[object, str]]:
-    for folder in dict.fromkeys(parent for name in parquet for parent in Path(root, name).parents):
+    folders = {Path(root, name).parent for name in parquet}
+    real_folders = (folder.resolve() for folder in folders)
+    for folder in dict.fromkeys(above for real in real_folders for above in (real, *real.parents)):
         for name, (marker, _) in _FORMATS.items():
             with (
                 suppress(FileNotFoundError, NotADirectoryError, PermissionError),
