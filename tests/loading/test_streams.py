@@ -131,7 +131,7 @@ def test_the_preview_is_the_start_of_the_first_epoch(sizes, mixing, world, most)
 
 
 @settings(max_examples=100)
-@given(SIZES, st.none() | st.builds(Mixing, st.integers(1, 20)), SEEDS, st.integers(0, 30))
+@given(SIZES, st.none() | st.integers(1, 20).map(Mixing), SEEDS, st.integers(0, 30))
 def test_counting_the_shards_does_not_change_their_order(sizes, mixing, seed, start):
     counted, uncounted = (
         delivered(sizes, Streamed(known, seed, mixing).share(1, ALONE, start))
