@@ -42,8 +42,6 @@ CREDENTIAL_SETTINGS = (*_GIVEN, "profile", "role_session_name", "sts_endpoint", 
 
 
 class Keys(NamedTuple):
-    """With the names that botocore's signers read."""
-
     access_key: str
     secret_key: str
     token: str | None

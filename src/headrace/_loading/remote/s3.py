@@ -1,4 +1,4 @@
-"""A bucket of S3, or of a service that speaks like it. botocore signs each request."""
+"""A bucket of S3, or of a service that speaks like it."""
 
 import hashlib
 import os
@@ -11,7 +11,6 @@ from typing import Any
 from headrace._loading.remote.aws_credentials import (
     CREDENTIAL_SETTINGS,
     Keys,
-    botocore,
     find_credentials,
     open_profile,
     provided_keys,
@@ -19,6 +18,7 @@ from headrace._loading.remote.aws_credentials import (
 from headrace._loading.remote.connections import Connections
 from headrace._loading.remote.options import Options, is_true
 from headrace._loading.remote.service import UNSIGNED, in_bucket, obtain, parse_endpoint
+from headrace._loading.remote.signing import signed
 from headrace._loading.remote.urls import Url
 
 _SETTINGS = (
@@ -55,14 +55,10 @@ class S3Bucket:
 
         self._credentials = found = find_credentials(session, given, options.instance_credentials)
         self.advice = f"check the credentials from {found.source}" if found else UNSIGNED
-        self._request = botocore("awsrequest").AWSRequest
-        self._signer = partial(botocore("auth").S3SigV4Auth, service_name="s3")
+        self._service = "s3express" if is_express else "s3"
         if found and is_express:
             opening = partial(_express_session, session, found.current, url.host, given.get("endpoint"))
             self._credentials = found._replace(current=provided_keys(opening))
-            self._signer = partial(
-                botocore("auth").S3ExpressAuth, service_name="s3express", identity_cache=None
-            )
 
     def locate(self, url: Url) -> Url:
         return in_bucket(self._bucket, url)
@@ -72,9 +68,7 @@ class S3Bucket:
         if self._credentials is None or "authorization" in headers:
             return headers
         keys = obtain(self._credentials.current, self._credentials.source)
-        request = self._request(method, f"{location.origin}/{location.path}{location.query}", headers)
-        self._signer(keys, region_name=self._region).add_auth(request)
-        return dict(request.headers.items())
+        return signed(method, location, headers, keys, self._region, self._service)
 
 
 def _setting(given: Mapping[str, Any], name: str) -> Any:
