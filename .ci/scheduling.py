@@ -1,7 +1,7 @@
 """A pytest plugin for CI's two runs of the tests: one in a fresh checkout, and one with every extra.
 
 It starts the longest files first, so that no core is left with one at the end, and spares the second run the
-slow tests that could only repeat the first.
+tests that could only repeat the first.
 """
 
 from pathlib import Path
@@ -21,26 +21,21 @@ LONGEST = (
     "tests/loading/remote/test_buckets.py",
     "tests/suites/loader/test_race.py",
 )
-# Slow, and they do the same whichever rivals are installed.
-ONCE_IS_ENOUGH = (
-    "tests/cli/test_ab.py",
-    "tests/cli/test_tune.py",
-    "tests/cluster/",
-    "tests/comparison/",
-    "tests/conv/test_other_builds.py",
-    "tests/dashboard/test_browser.py",
-    "tests/fuzz/",
-    "tests/loading/remote/",
-    "tests/loading/test_decoder_shortages.py",
-    "tests/loading/test_other_builds.py",
-    "tests/loading/test_soak.py",
-    "tests/loading/video/",
+# These do more when the rivals are installed, or are quick and show that the wheel is whole.
+WORTH_REPEATING = (
+    "tests/cli/test_check.py",
+    "tests/conv/test_conv2d.py",
+    "tests/install/",
+    "tests/loading/test_epochs.py",
+    "tests/loading/test_transforms.py",
+    "tests/suites/",
+    "tests/test_",
 )
 
 
 def pytest_addoption(parser):
     parser.addoption("--save-passed", type=Path, help="list the tests that passed in this file")
-    parser.addoption("--passed-before", type=Path, help="leave out the slow tests that this file lists")
+    parser.addoption("--passed-before", type=Path, help="leave out most tests that this file lists")
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -50,7 +45,7 @@ def pytest_terminal_summary(terminalreporter, config):
 
 def pytest_collection_modifyitems(config, items):
     if path := config.getoption("--passed-before"):
-        done = {test for test in path.read_text().splitlines() if test.startswith(ONCE_IS_ENOUGH)}
+        done = {test for test in path.read_text().splitlines() if not test.startswith(WORTH_REPEATING)}
         config.hook.pytest_deselected(items=[item for item in items if item.nodeid in done])
         items[:] = [item for item in items if item.nodeid not in done]
 
