@@ -61,7 +61,14 @@ class ListedFetcher:
             return None
         sizes = np.diff(self._shard_firsts, append=self.count)
         classes, is_local = self.sample_classes, streaming.is_local
-        return Shards(sizes, lambda: streaming.sample_bytes, streaming.open_bytes, classes, is_local)
+        return Shards(
+            sizes,
+            lambda: streaming.sample_bytes,
+            streaming.open_bytes,
+            classes,
+            is_local,
+            streaming.can_split,
+        )
 
     @cached_property
     def identity(self) -> dict[str, Any]:

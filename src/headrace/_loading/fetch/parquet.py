@@ -52,6 +52,7 @@ class ParquetReader:
             max(sum(sizes) // int(self._images.groups.size[used].sum()), 1),
             max(map(self._open_bytes, used, sizes)),
             all(isinstance(file.place, LocalFile) for file in self._images.files),
+            can_split=True,
         )
 
     def stream(self, runs: Iterable[Rows]) -> Generator[Part, None, None]:

@@ -51,6 +51,8 @@ class Streaming(NamedTuple):
     open_bytes: int
     """The memory that reading one shard takes."""
     is_local: bool
+    can_split: bool = False
+    """Whether a shard may be read at several places at once."""
 
 
 @runtime_checkable

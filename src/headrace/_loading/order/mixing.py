@@ -70,7 +70,7 @@ def choose_mixing(shards: Shards, budget: Budget, buffer: int | None, world_size
     open_bytes = min(_OPEN_BYTES, _OPEN_BYTES_PER_BUFFER_BYTE * size * budget.sample_bytes(shards))
     lanes = min(max(open_bytes // max(shards.open_bytes, _LEAST_OPEN_BYTES), 1), PLACES)
     per_rank = -(-int(np.count_nonzero(shards.sizes)) // (1 if reads_all else world_size))
-    parts = min(max(min(lanes, _FEW_SHARDS) // per_rank, 1), MOST_PARTS) if shards.can_split else 1
+    parts = min(max(round(min(lanes, _FEW_SHARDS) / per_rank), 1), MOST_PARTS) if shards.can_split else 1
     if buffer is None and min(lanes, per_rank) == PLACES:
         size = -(-size // 2)  # The lanes do the mixing, so the first batch need not wait as long.
     return Mixing(size, lanes, parts, reads_all)

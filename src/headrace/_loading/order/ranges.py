@@ -65,4 +65,5 @@ class Ranges:
 
 def spans(firsts: Numbers, counts: Numbers) -> Numbers:
     """The concatenation of `range(first, first + count)` for each pair."""
-    return (firsts - np.cumsum(counts) + counts).repeat(counts) + np.arange(counts.sum())
+    shifts = firsts - (np.cumsum(counts) - counts)
+    return np.asarray(shifts.repeat(counts) + np.arange(counts.sum()))
