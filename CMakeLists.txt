@@ -14,7 +14,6 @@ nanobind_add_module(
   native/bindings/apply.cpp
   native/bindings/files.cpp
   native/bindings/geometry.cpp
-  native/bindings/cells.cpp
   native/bindings/jpeg.cpp
   native/bindings/loading.cpp
   native/bindings/location.cpp

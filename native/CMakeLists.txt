@@ -51,7 +51,6 @@ add_library(
   pool/fingerprint.cpp
   pool/index_cache.cpp
   pool/index_log.cpp
-  table/cells.cpp
   table/nulls.cpp
   table/text_store.cpp
   tar/file_reader.cpp

@@ -17,7 +17,6 @@ NB_MODULE(_native, module) {
   bindings::bind_rows(module);
   bindings::bind_tar(module);
   bindings::bind_texts(module);
-  bindings::bind_cells(module);
   bindings::bind_png(module);
   bindings::bind_jpeg(module);
   bindings::bind_geometry(module);

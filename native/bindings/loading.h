@@ -13,7 +13,6 @@ void bind_order(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);
 void bind_tar(nanobind::module_& module);
 void bind_texts(nanobind::module_& module);
-void bind_cells(nanobind::module_& module);
 void bind_png(nanobind::module_& module);
 void bind_jpeg(nanobind::module_& module);
 void bind_geometry(nanobind::module_& module);

@@ -248,15 +248,6 @@ class Texts:
 def blank_nulls(column: NDArray[np.float64], valid: NDArray[np.uint8], first: int, /) -> None:
     """Writes NaN wherever Arrow's bitmap, from bit `first` on, has a null."""
 
-def split_cells(
-    text: bytes, delimiter: str, quotes: bool, one_column: bool, last: bool, /
-) -> tuple[bytes, bytes, bytes, int, int, bool]:
-    """The cells' content, their int32 offsets, the rows that are not blank, and the bytes and lines used.
-
-    The last value says that no space was dropped and no quote was out of place.
-    Unless the text is the `last`, a row that may go on after it is left. `tables/cells.py` describes a row.
-    """
-
 class TarKind(enum.Enum):
     """What a member is, if it is no plain file."""
 

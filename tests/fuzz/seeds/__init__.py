@@ -13,7 +13,6 @@ SEEDS = {
     "tar_header": tar.headers,
     "tar_walker": tar.archives,
     "tar_walk": tar.archives,
-    "cells": tables.texts,
     "columns": tables.columns,
 }
 

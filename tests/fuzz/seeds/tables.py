@@ -1,18 +1,6 @@
-"""Delimited text with every way to quote, and columns with sound offsets."""
+"""Columns with sound offsets."""
 
-import itertools
 import random
-
-TEXTS = [
-    "a,b,c\n1,2,3\n\n4,,\n",
-    ' a , "b" ,"c ""d"""\r\n"two\r\nlines","x,y"\r"last"',
-    '"Heroes" (live),1\n"a,b"c,2\n"never closed,3\nnext,4\n',
-]
-
-
-def texts():
-    for text, (choice, delimiter), cut in itertools.product(TEXTS, enumerate(",\t; "), [90, 200]):
-        yield text.replace(",", delimiter).encode() + bytes([cut, choice])
 
 
 def columns():

@@ -23,8 +23,7 @@ def whole():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Makes a few kilobytes of CSV span many blocks."""
-    for module in ("cells", "survey"):
-        monkeypatch.setattr(f"headrace._loading.tables.{module}.BLOCK_BYTES", 512)
+    monkeypatch.setattr("headrace._loading.samples.tables.text.CHUNK_BYTES", 512)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 import headrace as hr
-from headrace._loading.samples.tables.cells import Cells, Dialect
+from headrace._loading.samples.tables.rows import Dialect, rows_of
 
 PLAIN = "name,count,price\nZoë,1,1234.5\nBob,2,-0.25\nAl,3,7.0\n"
 GERMAN = "name;count;price\nZoë;1;1234,5\nBob;2;-0,25\nAl;3;7,0\n"
@@ -42,6 +42,8 @@ SAVED = {
     "names of groups": "Who,Figures,\n" + PLAIN,
     "sep line": "sep=;\r\n" + GERMAN,
     "spaces": PLAIN.replace("Bob", ' "Bob" ').replace(",", " , "),
+    "spaces without quotes": PLAIN.replace(",", "  , ").replace("\n", "  \n "),
+    "one trailing delimiter": PLAIN.replace("25\n", "25,\n"),
     "trailing delimiter": PLAIN.replace("\n", ",\n"),
 }
 
@@ -164,7 +166,7 @@ def test_context_and_options_settle_the_rest(save, whole, text, options, expecte
         ("a.jpg,cat\nb.jpg,dog\n", "line 1 holds values and not names"),
         ("Ann,cat\nBob,dog\nAl,cat\n", "line 1 holds values and not names"),
         ('a\tb\n1\t"x\n2\ty"\n', "line 2 opens a quote.*quotes=False"),
-        (b"a\nx\xa0y\n" + "é\n".encode(), 'some lines in UTF-8.*encoding="utf-8"'),
+        (b"a\nx\xa0y\n" + "é\n".encode(), 'not all Windows-1252.*encoding="utf-8"'),
         ("a\nb\n".encode("utf-16-le"), "encoding="),
         (b"PK\x03\x04", "a workbook or an archive"),
         ("a,a\n1,2\n", "several columns 'a'"),
@@ -238,6 +240,13 @@ def test_a_dtype_for_a_column_with_words_guesses_nothing(save, whole, cell, dtyp
     assert whole(path, dtypes={"v": dtype}, on_error="skip", **option)["v"].tolist() == [expected]
 
 
+@pytest.mark.usefixtures("small_blocks")
+def test_a_row_past_the_limit_is_refused(save, monkeypatch):
+    monkeypatch.setattr("headrace._loading.samples.tables.survey._LONGEST_ROW", 2000)
+    with pytest.raises(ValueError, match="line 5 is longer than"):
+        hr.TableLoader(save(PLAIN + "x" * 3000))
+
+
 def test_units_and_totals_are_no_data(save, whole):
     text = GERMAN.replace("price\n", "price\n;pcs;EUR\n") + "Total;6;1241,25\n"
     loader = hr.TableLoader(save(text), on_error="skip")
@@ -266,9 +275,9 @@ def test_cells_are_those_that_pythons_csv_wrote_wherever_the_text_is_cut(rows, l
     file = io.StringIO()
     csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator=line_end).writerows(rows)
     text = file.getvalue().encode()
-    first = Cells(text[:cut], Dialect(","), last=False)
-    parts = [first, Cells(text[len(first.text) :], Dialect(","))]
-    assert [row for part in parts for row in part.strings(0, 9)] == rows
+    first = list(rows_of(text[:cut], Dialect(",", True), 1, last=False))
+    rest = rows_of(text[first[-1].end if first else 0 :], Dialect(",", True), 1, last=True)
+    assert [row.cells for row in [*first, *rest]] == rows
 
 
 @pytest.mark.usefixtures("small_blocks")

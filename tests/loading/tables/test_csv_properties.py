@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_equal
 
 import headrace as hr
-from headrace._loading.samples.tables.cells import Cells, Dialect, arrow_columns
 from headrace._loading.samples.tables.delimited import read_csv
-from headrace._loading.samples.tables.evidence import MISFIT, bits_of
+from headrace._loading.samples.tables.inference import shapes_of
+from headrace._loading.samples.tables.rows import Dialect, Rows, rows_of, split
 from headrace._loading.samples.tables.spelling import NULLS, SPELLINGS
 from headrace._loading.samples.whole_files import LocalFile
 
@@ -64,22 +64,20 @@ def test_a_title_above_one_column_is_no_header(save):
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.text("00179.,-+e/: ()T", max_size=10).filter(lambda cell: cell not in NULLS), max_size=9))
 def test_a_cells_shape_fits_the_spellings_that_the_cell_fits(texts):
-    cells = pa.array(["2024-01-31", "31/01/2024 9:05", *texts])
-    bits = bits_of(cells)
-    for spelling in SPELLINGS:
-        assert_equal(bits & MISFIT[spelling] == 0, spelling.fits(cells))
+    cells = ["2024-01-31", "31/01/2024 9:05", *texts]
+    for cell, [shape] in zip(cells, shapes_of([pa.array([cell]) for cell in cells]), strict=True):
+        assert [each.fits(shape) for each in SPELLINGS] == [each.fits(cell) for each in SPELLINGS]
 
 
 @settings(max_examples=600, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(*[st.text('a"", \r\n', max_size=4)] * 2), min_size=1, max_size=3), st.booleans())
-def test_arrow_splits_regular_text_as_the_survey_did(rows, quotes):
-    text, dialect = "\n".join(map(",".join, rows)).encode(), Dialect(",", quotes)
-    cells = Cells(text, dialect)
-    if cells.regular and not cells.faults(2):
-        with suppress(pa.ArrowInvalid):
-            columns = arrow_columns(text, dialect, ["a", "b"], dict.fromkeys("ab", pa.string()))
-            split = [list(row) for row in zip(*(column.to_pylist() for column in columns), strict=True)]
-            assert len(split) != len(cells.rows) or split == cells.strings(0, len(split))
+def test_arrow_gets_the_cells_and_lines_of_each_good_row(written, quotes):
+    text, dialect = "\n".join(map(",".join, written)).encode(), Dialect(",", quotes, 2)
+    found, rows = list(rows_of(text, dialect, 1, last=True)), Rows(text, dialect, 1, {})
+    assert rows.lines == [row.line for row in found]
+    columns = split(rows.good, dialect, dict.fromkeys([0, 1], pa.string()))
+    good = [row.cells[:2] for row in found if len(row.cells) >= 2 and not any(row.cells[2:])]
+    assert [list(row) for row in zip(*(column.to_pylist() for column in columns), strict=True)] == good
 
 
 @pytest.mark.usefixtures("small_blocks")

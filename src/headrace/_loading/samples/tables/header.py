@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from headrace._loading.samples.tables.rows import Row
 from headrace._loading.samples.tables.spelling import NULLS, is_value
 
 Rows = list[list[str]]
@@ -19,8 +20,9 @@ _KINDS = re.compile(
 )
 
 
-def find_header(name: str, rows: Rows, lines: list[int]) -> int:
+def find_header(name: str, top: list[Row]) -> int:
     """The first row that names every column in use. Titles, notes and names of groups leave gaps."""
+    rows, lines = [row.cells for row in top], [row.line for row in top]
     used = Counter(column for row in rows for column, cell in enumerate(row) if cell)
     # pandas leaves its index unnamed.
     needed = {column for column, count in used.items() if 2 * count >= len(rows) and column}

@@ -6,13 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 
 from headrace._loading.remote.urls import Url, is_url
 from headrace._loading.samples.tables.columns import EXACT_IN_FLOAT, Content, dtype_of
-from headrace._loading.samples.tables.evidence import MISFIT, NULL, VALUE, bits_of
-from headrace._loading.samples.tables.spelling import INTEGER, SPELLINGS
+from headrace._loading.samples.tables.spelling import SPELLINGS
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -50,10 +48,10 @@ def content_of(value: pa.Array) -> Content:
 
 def _typed(cells: pa.Array) -> pa.Array:
     """Programs write these names, so only the plain spellings count, and `NA` and `007` are text."""
-    bits = int(np.bitwise_or.reduce(bits_of(cells.drop_null())))
-    for spelling in SPELLINGS if bits & (VALUE | NULL) == VALUE else ():
-        plain = spelling is INTEGER or spelling.decimal == "." or not spelling.rewrites
-        if plain and not bits & MISFIT[spelling]:
+    values = cells.drop_null().unique().to_pylist()
+    for spelling in SPELLINGS:
+        plain = spelling.decimal == "." or not spelling.rewrites
+        if plain and values and all(map(spelling.fits, values)):
             with suppress(pa.ArrowInvalid):
                 return cells.cast(spelling.type)
     return cells

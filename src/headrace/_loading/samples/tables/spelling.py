@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from headrace._loading.samples.tables.arrays import to_numpy
-from headrace._loading.samples.tables.columns import OBJECT, TEXT
+from headrace._loading.samples.tables.columns import TEXT
 
 NULLS = ["", "-", "?", "\\N", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"]
 NULLS += ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "NAN", "-nan"]
@@ -18,7 +18,9 @@ NULLS += ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "N
 _NULLS, _NO_TEXT, _EMPTY = pa.array(NULLS), pa.scalar(None, pa.string()), pa.scalar("")
 _MINUS = "\N{MINUS SIGN}"
 _SIGN = f"[-+{_MINUS}]?"
+_SIGNS = (("+", r"^\+", ""), (_MINUS, _MINUS, "-"))
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_EXPONENT, _INFINITY = r"([eE][-+]?\d\d?|[eE][-+]\d{3})?", "(?i:inf|infinity)"
 _DATE, _TIME = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?"
 _ZONE = r"(Z|[+-]\d\d(:?\d\d)?)"
 _CLOCK = r"( \d\d?:\d\d(:\d\d)?)?"
@@ -30,45 +32,29 @@ class Spelling:
     pattern: str
     type: pa.DataType
     rewrites: tuple[tuple[str, str, str], ...] = ()
-    """Towards what Arrow parses: characters that call for it, a pattern, and its replacement."""
+    """Towards what Arrow parses: the characters that call for it, a pattern, and its replacement."""
     decimal: str | None = None
     day_first: bool | None = None
+    checks: bool = False
+    """Whether the column has other cells too, which `parse` has to refuse."""
 
-    def fits(self, cells: pa.Array) -> NDArray[np.bool_]:
-        found = pc.match_substring_regex(cells, f"^({self.pattern})$").fill_null(True)
-        return np.asarray(found.to_numpy(zero_copy_only=False))
+    @property
+    def arrow_type(self) -> pa.DataType:
+        """What Arrow's CSV reader is asked for. It converts by itself where it gives the same values."""
+        return pa.string() if self.rewrites or self.checks or pa.types.is_boolean(self.type) else self.type
+
+    def fits(self, cell: str) -> bool:
+        return bool(re.fullmatch(self.pattern, cell, re.ASCII))
 
     def parse(self, cells: pa.Array) -> pa.Array:
-        """Parses cells that fit this spelling."""
-        held = bytes(own_bytes(cells)[1]) if self.rewrites else b""
+        """Raises ValueError for a cell that fits the pattern and has no value, such as February 30."""
+        if self.checks and pc.match_substring_regex(cells, f"^({self.pattern})$").false_count:
+            raise ValueError("it is spelled in another way")
+        held = bytes(cells.buffers()[2] or b"") if self.rewrites else b""
         for marks, pattern, replacement in self.rewrites:
             if any(mark.encode() in held for mark in marks):
                 cells = pc.replace_substring_regex(cells, pattern, replacement)
         return cells.cast(self.type)
-
-    def parses(self, cells: pa.Array) -> bool:
-        """Whether cells that fit also have values, which February 30 does not."""
-        try:
-            self.parse(cells)
-        except pa.ArrowInvalid:
-            return False
-        return True
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How a column is read. Without a spelling it is text, or each cell is checked against a given dtype."""
-
-    spelling: Spelling | None = None
-    decimal: str = "."
-    day_first: bool | None = None
-    plain: bool = False
-    """Whether Arrow's CSV reader gives the same values."""
-
-    @property
-    def arrow_type(self) -> pa.DataType:
-        """What that reader is asked for."""
-        return self.spelling.type if self.spelling and self.plain else pa.string()
 
 
 def _numbers(decimal: str, grouping: str) -> tuple[Spelling, Spelling, Spelling]:
@@ -76,13 +62,13 @@ def _numbers(decimal: str, grouping: str) -> tuple[Spelling, Spelling, Spelling]
     grouped = rf"[1-9]\d{{0,2}}([{grouping}{_SPACES}]\d{{3}}){{1,4}}"
     whole = rf"(0|[1-9]\d{{0,14}}|{grouped})"
     fraction = rf"((0|[1-9]\d*|{grouped})[{decimal}]\d*|[{decimal}]\d+)"
-    real = rf"{_SIGN}(({whole}|{fraction})([eE][-+]?\d\d?|[eE][-+]\d{{3}})?|(?i:inf|infinity))"
-    plain = ((grouping + _SPACES, f"[{grouping}{_SPACES}]", ""), *INTEGER.rewrites, (",", ",", "."))
-    negatives = (("(-", r"^\(?(.*)[-)]$", r"-\1"),)
+    real = rf"{_SIGN}({whole}|{fraction}){_EXPONENT}|{_SIGN}{_INFINITY}|\({fraction}\)|{fraction}-"
+    negatives = ("(-", r"^\(?(.*)[-)]$", r"-\1")
+    rewrites = (negatives, (grouping + _SPACES, f"[{grouping}{_SPACES}]", ""), *_SIGNS, (",", ",", "."))
     return (
-        Spelling(_SIGN + whole, pa.int64(), plain, decimal),
-        Spelling(real, pa.float64(), plain, decimal),
-        Spelling(rf"{real}|\({fraction}\)|{fraction}-", pa.float64(), negatives + plain, decimal),
+        Spelling(_SIGN + whole, pa.int64(), rewrites, decimal),
+        Spelling(real, pa.float64(), rewrites, decimal),
+        Spelling(rf"{real}|\d+", pa.string(), rewrites, decimal, checks=True),
     )
 
 
@@ -94,9 +80,8 @@ def _dates(pattern: str, order: str, day_first: bool | None) -> tuple[Spelling, 
     )
 
 
-INTEGER = Spelling(rf"{_SIGN}(0|[1-9]\d{{0,18}})", pa.int64(), (("+", r"^\+", ""), (_MINUS, _MINUS, "-")))
 NUMBERS = {".": _numbers(".", ","), ",": _numbers(",", ".")}
-"""By their decimal mark: whole ones, real ones, and those with an accountant's negatives."""
+"""By their decimal mark: whole ones, real ones, and all that a user's dtype of numbers may take."""
 DATES = (
     Spelling(_DATE, pa.date32()),
     *(Spelling(f"{_DATE}({_TIME})?", pa.timestamp(unit)) for unit in ("us", "ns")),
@@ -106,20 +91,22 @@ DATES = (
     *_dates(r"\d\d?[/-]\d\d?[/-]\d{4}", r"\3-\2-\1", True),
     *_dates(r"\d\d?[/-]\d\d?[/-]\d{4}", r"\3-\1-\2", False),
 )
-SPELLINGS = (INTEGER, *NUMBERS["."], *NUMBERS[","], Spelling("(?i:true|false)", pa.bool_()), *DATES)
+SPELLINGS = (
+    Spelling(r"-?(0|[1-9]\d{0,18})", pa.int64()),
+    Spelling(rf"{_SIGN}(0|[1-9]\d{{0,18}})", pa.int64(), _SIGNS),
+    NUMBERS["."][0],
+    Spelling(rf"-?(0|[1-9]\d{{0,14}}|(0|[1-9]\d*)\.\d+){_EXPONENT}", pa.float64(), decimal="."),
+    NUMBERS["."][1],
+    *NUMBERS[","][:2],
+    Spelling("(?i:true|false)", pa.bool_()),
+    *DATES,
+)
 """The narrowest first."""
 
 
 def is_value(cell: str) -> bool:
     """Whether it looks like a number or a date, as a column's name seldom does."""
     return bool(_VALUE.fullmatch(cell))
-
-
-def own_bytes(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-    """Where each string starts and the last ends, and their bytes. A slice's buffers hold others' too."""
-    _, offsets, content = cells.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    return ends - ends[0], np.frombuffer(content or b"", np.uint8)[ends[0] : ends[-1]]
 
 
 def with_nulls(cells: pa.Array) -> pa.Array:
@@ -131,26 +118,12 @@ def typed_cells(cells: pa.Array, spelling: Spelling | None) -> pa.Array:
     """Values of the spelling's type, or text in which only an empty cell is null."""
     if spelling is None:
         return pc.if_else(pc.equal(cells, _EMPTY), _NO_TEXT, cells)
-    return cells if cells.type == spelling.type else spelling.parse(with_nulls(cells))
+    return spelling.parse(with_nulls(cells)) if cells.type == _NO_TEXT.type else cells
 
 
-def read_cells(cells: pa.Array, dtype: np.dtype[Any], reading: Reading) -> NDArray[Any]:
-    """Converts a column's cells, unless Arrow has. Raises ValueError if one does not fit the dtype."""
-    spelling = reading.spelling
-    if dtype == TEXT or (dtype == OBJECT and spelling is None):
+def read_cells(cells: pa.Array, dtype: np.dtype[Any], spelling: Spelling | None) -> NDArray[Any]:
+    """Raises ValueError if a cell does not fit the dtype."""
+    if dtype == TEXT or (dtype.hasobject and not spelling):
         return to_numpy(typed_cells(cells, None), TEXT)
-    cells = typed_cells(cells, spelling) if spelling else with_nulls(cells)
-    if cells.null_count == len(cells):
-        return to_numpy(pa.nulls(len(cells)), dtype)
-    if spelling:
-        return to_numpy(cells, dtype)
-    if dtype.kind in "iuf":
-        digits = pc.ascii_is_decimal(cells).fill_null(True).to_numpy(zero_copy_only=False)
-        spelling = NUMBERS[reading.decimal][-1 if dtype.kind == "f" else 0]
-        if not (spelling.fits(cells) | digits).all():
-            raise ValueError("not a number")
-        spelling = None if digits.all() else spelling
-    elif dtype.kind == "M":
-        dates = (each for each in DATES if each.day_first in (None, reading.day_first))
-        spelling = next((each for each in dates if each.fits(cells).all() and each.parses(cells)), None)
-    return to_numpy(spelling.parse(cells) if spelling else cells, dtype)
+    values = typed_cells(cells, spelling) if spelling else with_nulls(cells)
+    return to_numpy(pa.nulls(len(values)) if values.null_count == len(values) else values, dtype)

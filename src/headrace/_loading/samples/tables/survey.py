@@ -1,46 +1,42 @@
 """The one pass over a CSV file that counts its rows and learns how to read its columns."""
 
-import codecs
+import re
 import zlib
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
+from itertools import chain, islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from headrace._loading.errors import DamageError
 from headrace._loading.runtime.threads import interrupted
-from headrace._loading.samples.compression import compression_of
-from headrace._loading.samples.tables.asides import TOTALS, UNITS, ends_in_totals, line_of_joined_rows
-from headrace._loading.samples.tables.cells import BLOCK_BYTES, Cells, blocks
-from headrace._loading.samples.tables.columns import TEXT, Content
-from headrace._loading.samples.tables.evidence import Evidence, bits_of
-from headrace._loading.samples.tables.inference import Verdict, doubtful, verdict_on
+from headrace._loading.samples.tables.columns import TEXT, Content, dtype_of
+from headrace._loading.samples.tables.inference import Column, Mark, doubtful, shapes_of
 from headrace._loading.samples.tables.layout import CsvOptions, find_layout
 from headrace._loading.samples.tables.pieces import Dtypes
-from headrace._loading.samples.tables.spelling import Reading
-from headrace._loading.samples.tables.text import (
-    UTF8,
-    WINDOWS,
-    check_western,
-    encoding_of,
-    opened,
-    unknown_encoding,
-)
+from headrace._loading.samples.tables.rows import Rows, rows_of, split
+from headrace._loading.samples.tables.spelling import NUMBERS, is_value, read_cells
+from headrace._loading.samples.tables.text import Text
 from headrace._loading.samples.whole_files import WholeFile
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_COLUMNS_TO_ADD = 8
+_LONGEST_ROW = 64 << 20
 
 
 class Block(NamedTuple):
-    """About 1 MiB of whole rows."""
+    """The rows that end within one chunk of the file. Saved states count on these bounds."""
 
     byte: int
     size: int
     line: int
     rows: int
-    regular: bool
-    """Whether Arrow's parser finds the same cells, and no row is a bad one."""
+    plain: bool
+    """Whether Arrow can have it as it is."""
     checksum: int
 
 
@@ -53,130 +49,111 @@ class Survey:
         options: CsvOptions,
         stop: Callable[[], bool] = lambda: False,
     ) -> None:
-        self.file, self.options = file, options
-        start = file.read(0, 16)
-        if start.startswith((b"PK\x03\x04", b"\x28\xb5\x2f\xfd")):
-            raise ValueError(f"{file.name} is a workbook or an archive; save or unpack it as CSV or Parquet")
-        self._compression = compression_of(start, file.name)
-        self._encoding, self._encoding_known = UTF8, False
-        if not self._read(wanted, chosen, stop):
-            self._read(wanted, chosen, stop)
-        self.can_seek = not self._compression and self._encoding == UTF8
+        self.file, self._options, self._stop = file, options, stop
+        self.text = Text(file, options.encoding)
+        chunks = self.text.chunks()
+        head, second = next(chunks, b""), next(chunks, b"")
+        self.layout = find_layout(file.name, head, not second, options)
+        self.names = self.layout.names
+        self.places = {name: at for at, name in enumerate(self.names) if not wanted or name in wanted}
+        kinds = {name: chosen[name].kind if name in chosen else "?" for name in self.places}
+        columns = self._scan(chain([head, second], chunks), kinds)
+        if self._holds_totals(self._last_line):
+            self.layout.asides[self._last_line] = "it holds the totals of the rows above"
+            columns = self._scan(self.text.chunks(), kinds)
+        given = self.layout.dialect.delimiter, options.decimal, options.day_first
+        readings = {name: column.reading(*given) for name, column in columns.items()}
+        doubts = doubtful({name: mark for name, (_, mark) in readings.items()})
+        self.spellings = dict.fromkeys(kinds) | {name: spelling for name, (spelling, _) in readings.items()}
+        self.contents = dict.fromkeys(kinds, Content(TEXT, spelled=True))
+        for name, (spelling, mark) in readings.items():
+            if spelling:
+                dtype = dtype_of(spelling.type) if columns[name].shapes else None
+                doubt = partial(self._doubt, name, mark) if name in doubts else None
+                self.contents[name] = Content(dtype, columns[name].nulls, columns[name].wide, True, doubt)
 
     def texts(self, only: int | None = None) -> Iterator[tuple[Block, bytes]]:
-        """Reads all blocks again, or `only` one of a file that `can_seek`."""
-        if only is not None:
-            block = self.blocks[only]
-            yield _unchanged(block, self.file.read(block.byte, block.byte + block.size))
-            return
-        with opened(self.file, self._compression, self._encoding) as stream:
-            stream.read(self.layout.byte)
-            yield from (_unchanged(block, stream.read(block.size)) for block in self.blocks)
+        """Reads all blocks again, or `only` one of a file whose text `is_stored`."""
+        blocks = self.blocks if only is None else [self.blocks[only]]
+        chunks, held, byte = self.text.chunks(), b"", 0
+        for block in blocks:
+            end = block.byte + block.size
+            if only is not None:
+                held, byte = self.file.read(block.byte, end), block.byte
+            while only is None and byte + len(held) < end and (chunk := next(chunks, None)) is not None:
+                held += chunk
+            text, held, byte = held[block.byte - byte : end - byte], held[end - byte :], end
+            if zlib.crc32(text) != block.checksum:
+                raise DamageError("the file has changed since the loader was made")
+            yield block, text
 
-    def faults(self, cells: Cells, line: int) -> dict[int, str]:
-        """Why rows are bad, by their place in the block that starts on that line."""
-        faults = cells.faults(len(self.names))
-        if header := self.layout.header_text:
-            faults |= dict.fromkeys(cells.rows_spelled(header), "it repeats the header")
-        for aside, cause in self._asides.items():
-            faults |= dict.fromkeys(np.flatnonzero(cells.rows["line"] == aside - line).tolist(), cause)
-        return faults
+    def rows(self, text: bytes, line: int, last: bool = True) -> Rows:
+        return Rows(text, self.layout.dialect, line, self.layout.asides, last)
 
-    def _good_rows(self) -> Iterator[tuple[Cells, NDArray[np.intp], int]]:
-        """Reads the file again: each block, its rows that have no fault, and its first line."""
-        for block, text in self.texts():
-            cells = Cells(text, self.layout.dialect)
-            yield (
-                cells,
-                np.delete(np.arange(len(cells.rows)), list(self.faults(cells, block.line))),
-                block.line,
-            )
+    def _strings(self, good: bytes, places: list[int]) -> list[pa.Array]:
+        return split(good, self.layout.dialect, dict.fromkeys(places, pa.string()))
 
-    def _read(self, wanted: Collection[str] | None, chosen: Dtypes, stop: Callable[[], bool]) -> bool:
-        """False if the file has turned out not to be UTF-8, and has to be read again."""
-        with opened(self.file, self._compression, self._encoding) as stream:
-            head = stream.read(BLOCK_BYTES)
-            whole = len(head) < BLOCK_BYTES
-            if self._finds_other_encoding(head if whole else head[: max(map(head.rfind, b"\r\n")) + 1]):
-                return False
-            if b"\0" in head[:16]:
-                raise unknown_encoding(self.file.name)
-            layout = self.layout = find_layout(self.file.name, head, whole, self.options)
-            self.names, self.places = layout.names, {name: at for at, name in enumerate(layout.names)}
-            self._asides = {layout.units_line: UNITS} if layout.units_line else {}
-            self.blocks: list[Block] = []
-            kinds = {
-                n: chosen[n].kind if n in chosen else "?" for n in self.names if not wanted or n in wanted
-            }
-            watched = {name: kind in "iuf" for name, kind in kinds.items() if kind != TEXT.kind}
-            evidence = Evidence([self.places[name] for name in watched], list(watched.values()))
-            byte, line, waiting = layout.byte, layout.line, None
-            for cells in blocks(head[byte:], stream, layout.dialect):
-                if stop():
-                    raise interrupted()
-                if self._finds_other_encoding(cells.text):
-                    return False
-                block = Block(byte, len(cells.text), line, len(cells.rows), False, zlib.crc32(cells.text))
-                self.blocks.append(block)
-                if block.rows:
-                    if waiting:
-                        self._observe(*waiting, evidence)
-                    waiting = cells, len(self.blocks) - 1
-                byte, line = byte + len(cells.text), line + cells.lines
-        if waiting:
-            if ends_in_totals(waiting[0], len(self.names), self._good_rows):
-                self._asides[self.blocks[waiting[1]].line + int(waiting[0].rows["line"][-1])] = TOTALS
-            self._observe(*waiting, evidence)
-        self.readings = dict.fromkeys(kinds, Reading())
-        self.contents = dict.fromkeys(kinds, Content(TEXT, spelled=True))
-        self._settle(watched, evidence)
-        return True
+    def _scan(self, chunks: Iterator[bytes], kinds: dict[str, str]) -> dict[str, Column]:
+        columns = {name: Column(kind) for name, kind in kinds.items() if kind != TEXT.kind}
+        # Each look costs something for each column, so the blocks of a wide file are looked at together.
+        blocks, together = self._cut(chunks), min(1 + len(columns) // 300, 16)
+        while texts := list(islice(blocks, together)):
+            if columns and any(texts):
+                cells = self._strings(b"".join(texts), [self.places[name] for name in columns])
+                for column, array, shapes in zip(columns.values(), cells, shapes_of(cells), strict=True):
+                    column.see(array, shapes)
+        return columns
 
-    def _finds_other_encoding(self, lines: bytes) -> bool:
-        """ASCII is the same in all encodings that are found, so the first line that is not decides."""
-        named = self.options.encoding
-        if self._encoding == WINDOWS and not named:
-            check_western(self.file.name, lines)
-        if self._encoding_known or (lines.isascii() and not named):
+    def _cut(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """Fills in `blocks`, and gives the good rows of each."""
+        self.blocks: list[Block] = []
+        byte, line, text, self._last_line = self.layout.byte, self.layout.line, b"", b""
+        for chunk, following in pairwise(chain([next(chunks, b"")[byte:]], filter(None, chunks), [b""])):
+            if self._stop():
+                raise interrupted()
+            if len(text := text + chunk) > _LONGEST_ROW:
+                raise ValueError(f"{self.file.name}: the row on line {line} is longer than 64 MiB")
+            rows = self.rows(text, line, last=not following)
+            self._check_quotes(rows)
+            if size := len(rows.text):
+                plain, checksum = rows.good == rows.text, zlib.crc32(rows.text)
+                self.blocks.append(Block(byte, size, line, len(rows.lines), plain, checksum))
+            if rows.lines:
+                self._last_line = rows.text.splitlines()[rows.lines[-1] - line]
+            byte, line, text = byte + size, rows.next_line, text[size:]
+            yield rows.good
+
+    def _check_quotes(self, rows: Rows) -> None:
+        """TSV often quotes nothing, so a quote must not join lines that each have the tabs of a whole row."""
+        if self._options.quotes is None and self.layout.dialect.delimiter == "\t" and len(self.names) > 1:
+            for line, row in rows.multiline.items():
+                if {each.count(b"\t") for each in row.splitlines() if each.strip()} == {len(self.names) - 1}:
+                    raise ValueError(
+                        f"{self.file.name}: line {line} opens a quote, so it and the next lines may be one "
+                        "row or several; pass quotes=True for one, or quotes=False for several"
+                    )
+
+    def _holds_totals(self, last: bytes) -> bool:
+        """Whether the line is called a total, and in some column is the sum of two or more others."""
+        cells = [cell for row in rows_of(last, self.layout.dialect, 1, True) for cell in row.cells]
+        if not _TOTAL.fullmatch(next(filter(None, cells), "")) or sum(b.rows for b in self.blocks) < 3:
             return False
-        first = next((line for line in lines.splitlines() if not line.isascii()), b"")
-        self._encoding, self._encoding_known = encoding_of(self.file.name, first, named), True
-        return self._encoding != UTF8
+        places = [place for place, cell in enumerate(cells[: len(self.names)]) if is_value(cell)]
+        for place, mark in product(places[:_COLUMNS_TO_ADD], ".,"):
+            read = partial(read_cells, dtype=np.dtype(float), spelling=NUMBERS[mark][-1])
+            with suppress(ValueError, OverflowError):
+                parts = (self._strings(self.rows(text, b.line).good, [place])[0] for b, text in self.texts())
+                total = read(pa.array([cells[place]]))[0]
+                if total and np.isclose(sum(np.nansum(read(part)) for part in parts), 2 * total, rtol=1e-4):
+                    return True
+        return False
 
-    def _observe(self, cells: Cells, number: int, evidence: Evidence) -> None:
-        block, dialect = self.blocks[number], self.layout.dialect
-        may_quote_nothing = self.options.quotes is None and dialect.delimiter == "\t"
-        if may_quote_nothing and (joined := line_of_joined_rows(cells, len(self.names))) is not None:
-            raise ValueError(
-                f"{self.file.name}: line {block.line + joined} opens a quote, so it and the next lines may "
-                "be one row or several; pass quotes=True for one, or quotes=False for several"
-            )
-        faults = self.faults(cells, block.line)
-        regular = cells.regular and not faults and not cells.text.startswith(codecs.BOM_UTF8)
-        self.blocks[number] = block._replace(regular=regular)
-        evidence.add(cells, np.delete(np.arange(block.rows), list(faults)))
-
-    def _settle(self, watched: dict[str, bool], evidence: Evidence) -> None:
-        given = self.layout.dialect.delimiter, self.options.decimal, self.options.day_first
-        pairs = zip(watched.items(), evidence.bits.tolist(), strict=True)
-        verdicts = {name: verdict_on(bits, numbers, *given) for (name, numbers), bits in pairs}
-        for name, verdict in verdicts.items():
-            self.readings[name], self.contents[name] = verdict.reading, verdict.content
-        for name in doubtful(verdicts):
-            self.contents[name] = replace(
-                self.contents[name], doubt=partial(self._doubt, name, verdicts[name])
-            )
-
-    def _doubt(self, name: str, verdict: Verdict) -> str:
-        for cells, rows, line in self._good_rows():
-            column = cells.columns([self.places[name]], rows)
-            if len(found := np.flatnonzero(bits_of(column) & verdict.mark.example)):
-                line += cells.rows["line"][rows[found[0]]]
-                return f"line {line}: {column[found[0]].as_py()!r} in column {name!r} {verdict.mark.doubt}"
-        return f"column {name!r} {verdict.mark.doubt}"
-
-
-def _unchanged(block: Block, text: bytes) -> tuple[Block, bytes]:
-    if zlib.crc32(text) != block.checksum:
-        raise DamageError("the file has changed since the loader was made")
-    return block, text
+    def _doubt(self, name: str, mark: Mark) -> str:
+        """With the first cell that has a mark between digits."""
+        for block, text in self.texts():
+            rows = self.rows(text, block.line)
+            [cells] = self._strings(rows.good, [self.places[name]])
+            if (at := pc.index(pc.match_substring_regex(cells, r"\d\D\d"), True).as_py()) >= 0:
+                line = np.delete(rows.lines, list(rows.faults))[at]
+                return f"line {line}: {cells[at].as_py()!r} in column {name!r} {mark.doubt}"
+        return f"column {name!r} {mark.doubt}"
