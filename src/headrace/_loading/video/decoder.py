@@ -35,7 +35,7 @@ class _Form(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Workshop:
+class ClipResources:
     """What lasts from epoch to epoch."""
 
     reader: "ClipReader"
@@ -54,23 +54,23 @@ class Workshop:
 
 @dataclass(frozen=True)
 class ClipDecoder:
-    workshop: Workshop
+    resources: ClipResources
     threads: Threads
     seed: int
     epoch: int
 
     def start(self, fetched: Fetched) -> Pending:
-        job = _Job(self, fetched)
+        job = _PendingClips(self, fetched)
         return Pending(job.wait, job.cancel)
 
 
-class _Job:
-    """One batch."""
+class _PendingClips:
+    """One batch of clips, each of which a thread is decoding."""
 
     def __init__(self, decoder: ClipDecoder, fetched: Fetched) -> None:
-        self._workshop, self._threads, self._fetched = decoder.workshop, decoder.threads, fetched
+        self._resources, self._threads, self._fetched = decoder.resources, decoder.threads, fetched
         self._keys = step_keys(fetched.draws.key, decoder.seed, decoder.epoch)
-        self._batch = ClipBatch(len(self._keys), self._workshop.reader.shape.frames, self._workshop.buffers)
+        self._batch = ClipBatch(len(self._keys), self._resources.reader.shape.frames, self._resources.buffers)
         self._cancelled = False
         self._tasks: dict[int, Task[_Form | str]] = {}
         self._start(slot for slot in range(len(self._keys)) if slot not in fetched.causes)
@@ -105,7 +105,7 @@ class _Job:
         counters: Counter[str] = Counter()
         forms: dict[_Form, None] = {}
         started = time.perf_counter_ns()
-        frames = self._workshop.reader.read(self._fetched.files[slot], place_key, self._abandoned, counters)
+        frames = self._resources.reader.read(self._fetched.files[slot], place_key, self._abandoned, counters)
         try:
             with closing(frames):
                 for places, pixels in frames:
@@ -121,13 +121,13 @@ class _Job:
         finally:
             elsewhere = counters["read_ns"] + counters["transform_ns"]
             counters["decode_ns"] = time.perf_counter_ns() - started - elsewhere
-            self._workshop.count(counters)
+            self._resources.count(counters)
         form, *others = forms
         return f"its frames change from {form} to {others[0]}, which a Resize would mend" if others else form
 
     def _transformed(self, slot: int, pixels: NDArray[np.uint8], key: int, later_key: int) -> NDArray[Any]:
         """The same keys give every frame of a clip the same random choices."""
-        recipe, rest = self._workshop.program
+        recipe, rest = self._resources.program
         try:
             frame = _native.apply_to_levels(recipe, pixels, key)
         except ValueError as error:

@@ -16,7 +16,7 @@ from headrace._loading.samples.fields import FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.scanning import Source
 from headrace._loading.transforms.chain import Steps, build_program
-from headrace._loading.video.decoder import ClipDecoder, Workshop
+from headrace._loading.video.decoder import ClipDecoder, ClipResources
 from headrace._loading.video.placement import ClipShape, Placement
 
 
@@ -93,7 +93,7 @@ class VideoLoader(FileLoader):
         )
         self._fields = Fields.checked(fields, VIDEOS)
         reader = ClipReader(ClipShape.checked(frames, stride, placement, on_short))
-        self._workshop = Workshop(reader, build_program(transform))
+        self._resources = ClipResources(reader, build_program(transform))
         self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
 
     @property
@@ -102,7 +102,7 @@ class VideoLoader(FileLoader):
         return max(-(-2 * self._workers // self._batch_size), 2)
 
     def _decoder(self, epoch: int) -> Decoder:
-        return ClipDecoder(self._workshop, self._runtime.threads("video", self._workers), self._seed, epoch)
+        return ClipDecoder(self._resources, self._runtime.threads("video", self._workers), self._seed, epoch)
 
     def _counters(self) -> Mapping[str, int]:
-        return self._workshop.counters()
+        return self._resources.counters()

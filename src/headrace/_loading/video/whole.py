@@ -17,7 +17,7 @@ class WholeVideoLoader(VideoLoader):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, frames=1, placement=0, **options)
-        self._workshop = replace(self._workshop, reader=_WholeReader(self._workshop.reader.shape))
+        self._resources = replace(self._resources, reader=_WholeReader(self._resources.reader.shape))
 
 
 class _WholeReader(ClipReader):
