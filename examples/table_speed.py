@@ -90,7 +90,9 @@ def memory(
     state: hr.State, format: Literal["parquet", "csv"] = hr.workload(), groups: int = hr.workload(4, 16, 160)
 ) -> None:
     """Compare the memory of the larger sizes: the smallest does not fill the read-ahead."""
-    with hr.TableLoader(state.prepared[f"{groups}.{format}"], batch_size=1024, shuffle=True) as loader:
+    with hr.TableLoader(
+        state.prepared[f"{groups}.{format}"], batch_size=1024, shuffle=True, shuffle_buffer=100_000
+    ) as loader:
         state.one_pass(loader, count=lambda batch: len(batch["id"]), item="row")
 
 

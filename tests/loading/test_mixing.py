@@ -1,4 +1,4 @@
-"""`shuffle=True` on sorted data. Budgets are scaled down, so that small files are far larger than the buffer."""
+"""`shuffle=True` on sorted data. Budgets are scaled down, so that small files outgrow the buffer."""
 
 import os
 import resource

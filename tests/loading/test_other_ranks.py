@@ -71,6 +71,7 @@ def test_the_rest_of_the_epoch_is_what_was_not_handed_out(
         fields = {"image": "image", "n": "label"}
         batches, lengths = run(lambda **more: hr.Loader(shards, fields=fields, **options, **more), stages)
     if batches is None:
+        assert bad
         return
     seen, good = Counter(n for batch in batches for n in batch["n"].tolist()), set(range(count)) - bad
     world_size, batch_size, _ = stages[-1]

@@ -107,7 +107,7 @@ def test_a_state_of_other_data_or_settings_is_refused(numbered):
     for other, message in [
         (training(shards, seed=8), "seed was 7 and is now 8"),
         (training(shards, batch_size=4), "batch_size was 3 and is now 4"),
-        (training(shards, shuffle_buffer=None), "shuffle_buffer was 5 and is now None"),
+        (training(shards, drop_last=True), "drop_last was False and is now True"),
         (training(numbered(13)), "samples was 12 and is now 13"),
         (training(sorted(shards.iterdir(), reverse=True)), "names, labels, sizes or order have changed"),
     ]:

@@ -1,4 +1,4 @@
-"""States that were saved with default buffers keep their meaning. Each sample has a digest of what followed it."""
+"""Stored states keep their meaning. Each sample has a digest of the keys that followed it."""
 
 import hashlib
 import json
