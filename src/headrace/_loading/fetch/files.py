@@ -26,6 +26,8 @@ _REQUESTS_AT_ONCE = 32
 Plan = tuple[Entry | Failure, ...]
 """One sample's image, and then its members."""
 
+_PLAN_BYTES = 450  # What an open shard holds for each of its samples, to know where its members lie.
+
 
 class FileReader:
     def __init__(self, images: FileImages, wanted: Wanted, remote: Remote) -> None:
@@ -50,6 +52,7 @@ class FileReader:
         files = self._images.files
         kinds = {each.compression for each in files.containers if isinstance(each, Archive)}
         open_bytes = max(OPEN_BYTES[kind] for kind in kinds if kind)
+        open_bytes += _PLAN_BYTES * int(np.diff(np.flatnonzero(starts), prepend=0, append=len(rows)).max())
         lengths = np.zeros(
             len(files.containers), np.int64
         )  # Up to each tar's last image, so with the members.
