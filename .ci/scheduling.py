@@ -24,7 +24,7 @@ LONGEST = (
 # These do more when the rivals are installed, or are quick and show that the wheel is whole.
 WORTH_REPEATING = (
     "tests/cli/test_check.py",
-    "tests/conv/test_conv2d.py",
+    "tests/conv/test_layer.py",
     "tests/install/",
     "tests/loading/test_epochs.py",
     "tests/loading/test_transforms.py",

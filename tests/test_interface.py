@@ -85,7 +85,11 @@ ROUTES = [
 ]
 # What differs from signatures.txt: an argument's default today, or REMOVED.
 REMOVED = object()
-CHANGED = {f"{loader}:repeat_samples": None for loader in ("Loader", "TableLoader", "VideoLoader")}
+CHANGED = {
+    f"{loader}:{argument}": None
+    for loader in ("Loader", "TableLoader", "VideoLoader")
+    for argument in ("repeat_samples", "shuffle_buffer")
+}
 LOADER = "errors sampler batch_sampler set_epoch state_dict load_state_dict stats close"
 HOOKS = "defaults amend validate applies requires estimate process prepare conclude"
 

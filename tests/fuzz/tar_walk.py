@@ -11,11 +11,11 @@ import tarfile
 import tempfile
 from contextlib import suppress
 
-from headrace._loading.samples import archives, tar_files, tar_members
-from headrace._loading.samples.archives import list_archive
+from headrace._loading.samples.listings import archives, tar_files, tar_members
 from headrace._loading.samples.compression import is_plain_tar
-from headrace._loading.samples.kinds import ArchiveFile
-from headrace._loading.samples.tar_files import TarFiles
+from headrace._loading.samples.listings.archives import list_archive
+from headrace._loading.samples.listings.kinds import ArchiveFile
+from headrace._loading.samples.listings.tar_files import TarFiles
 from headrace._loading.samples.whole_files import LocalFile
 
 BLOCK = tarfile.BLOCKSIZE

@@ -124,7 +124,7 @@ def test_epochs_may_overlap_within_a_thread_and_across_threads(photos):
         ({"workers": "2"}, TypeError, "workers must be a whole number"),
         ({"seed": -1}, ValueError, "seed must be between"),
         ({"on_error": "ignore"}, ValueError, "on_error must be"),
-        ({"fields": ("image", "colour")}, ValueError, "fields must be"),
+        ({"fields": ("image", "colour")}, ValueError, "fields names .colour."),
         ({"batch_size": 25, "drop_last": True}, ValueError, "leaves no batch"),
     ],
 )

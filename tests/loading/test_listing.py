@@ -13,9 +13,9 @@ import pytest
 from headrace._loading.errors import Failure
 from headrace._loading.paths.names import IMAGES
 from headrace._loading.remote import Remote
-from headrace._loading.samples.archives import list_archives
-from headrace._loading.samples.entries import read_entries
-from headrace._loading.samples.finding import ArchiveFile, TableFile, find_parts
+from headrace._loading.samples.listings.archives import list_archives
+from headrace._loading.samples.listings.entries import read_entries
+from headrace._loading.samples.listings.finding import ArchiveFile, TableFile, find_parts
 from headrace._loading.samples.request import Request
 
 REQUEST = Request(IMAGES, Remote())

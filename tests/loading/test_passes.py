@@ -37,8 +37,7 @@ def test_a_look_within_a_loop_changes_no_later_checkpoint_or_epoch(load, looking
             for step, batch in enumerate(loader, 1):
                 if looks and step == when:
                     looking(loader)
-                at_once = step == when and looking is look_at_three
-                seen.append((batch, None if at_once else loader.state_dict()))
+                seen.append((batch, loader.state_dict()))
         return seen
 
     assert run(load(**ranks), looks=True) == run(load(**ranks), looks=False)
@@ -68,14 +67,15 @@ def test_a_look_leaves_a_restored_or_named_position_in_place(load):
     assert list(resumed) == list(stopped)
 
 
-def test_looks_in_a_row_differ_on_one_rank_and_are_refused_in_the_end_on_several(load):
+def test_looks_in_a_row_differ(load):
     loader, plain = load(), load()
     assert [next(iter(loader)) for _ in range(5)] == [list(plain)[0] for _ in range(5)]  # noqa: RUF015
-    loader = load(rank=0, world_size=2)
-    for _ in range(100):
-        look(loader)
-    with pytest.raises(ValueError, match="keep one iterator"):
-        look(loader)
+    loader, plain = load(rank=0, world_size=2), load(rank=0, world_size=2)
+    assert [next(iter(loader)) for _ in range(8)][3:] == [list(plain)[0] for _ in range(5)]  # noqa: RUF015
+    with pytest.raises(ValueError, match="may be in different epochs; call set_epoch"):
+        list(loader)
+    loader.set_epoch(5)
+    assert list(loader) == list(plain)
 
 
 @pytest.mark.parametrize("ranks", [{}, {"rank": 0, "world_size": 2}])

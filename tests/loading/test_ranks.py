@@ -101,6 +101,12 @@ def test_drop_last_without_repeats_leaves_as_many_batches_on_each_rank(numbered)
     assert list(map(len, loaders)) == [2, 2]
 
 
+def test_ranks_that_skip_and_drop_last_stay_in_step(numbered):
+    options = {"batch_size": 4, "drop_last": True, "on_error": "skip", "world_size": 2}
+    epochs = [list(Loader(numbered(32, bad={3}), rank=rank, **options)) for rank in range(2)]
+    assert [[len(labels) for _, labels in epoch] for epoch in epochs] == [[4] * 4] * 2
+
+
 def test_ranks_come_from_torchruns_variables_before_the_group_starts(numbered, monkeypatch):
     loader = Loader(numbered(9), batch_size=1, fields=FIELDS)
     monkeypatch.setenv("RANK", "1")

@@ -145,6 +145,32 @@ def test_a_tar_that_changes_after_listing_gives_no_wrong_picture(tar, jpeg):
         list(loader)
 
 
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_a_tar_that_is_only_touched_goes_on_and_one_that_is_replaced_does_not(tar, jpeg, mode):
+    def shard(label):
+        path = tar(
+            {
+                f"{i}.{end}": data
+                for i in range(40)
+                for end, data in {"jpg": jpeg(8, 8), "cls": label}.items()
+            },
+            mode=mode,
+        )
+        os.utime(path, (0, 0))
+        return path
+
+    loader = Loader(path := shard(b"1"), batch_size=2, fields=("image", "label", "cls"))
+    batches = iter(loader)
+    next(batches)
+    path.chmod(0o444)
+    path.with_name("link.tar").hardlink_to(path)
+    assert len(list(batches)) == 19
+    assert len(list(loader)) == 20
+    shard(b"2").replace(path)
+    with pytest.raises(SampleError, match="the archive changed"):
+        list(loader)
+
+
 def test_sources_without_samples_are_errors(folder, tar, tmp_path):
     with pytest.raises(FileNotFoundError, match="nowhere: no such file"):
         Loader(tmp_path / "nowhere")

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from headrace._loading._native import TarKind, TarWalker
 from headrace._loading.errors import Failure
-from headrace._loading.samples.archives import list_archive
-from headrace._loading.samples.kinds import ArchiveFile
-from headrace._loading.samples.tar_files import TarFiles
+from headrace._loading.samples.listings.archives import list_archive
+from headrace._loading.samples.listings.kinds import ArchiveFile
+from headrace._loading.samples.listings.tar_files import TarFiles
 from headrace._loading.samples.whole_files import LocalFile
 
 KINDS = {

@@ -72,15 +72,18 @@ class BaseLoader(ABC, Generic[Batch]):
         self._workers = whole_number("workers", workers, 1, _MAX_WORKERS)
         self._arguments = OrderArguments.checked(self._seed, shuffle, shuffle_buffer, weights, sampler)
         self._drop_last = bool(drop_last)
-        if repeat_samples is None:  # An evaluation is to see each sample once.
-            repeat_samples = self._arguments.shuffle or (sampler is not None and self._drop_last)
+        if repeat_samples is None:
+            # An evaluation is to see each sample once. Under `drop_last`, a rank cannot split a batch to make
+            # up for one that it has lost, and the others would wait for it.
+            may_fall_short = self._drop_last and (sampler is not None or self._bad_samples.skip)
+            repeat_samples = self._arguments.shuffle or may_fall_short
         self._find_ranks = RankFinder(rank, world_size, bool(repeat_samples))
         self._process = os.getpid()
         self._gpu = open_device(device, output)
         self._convert = converter(output)
         self._runtime = Runtime()
         self._tally = Tally(self._workers, _native.isa())
-        self._progress = Progress()
+        self._progress = Progress(order_varies=self._arguments.shuffle or sampler is not None)
 
     @abstractmethod
     def _load(self, share: Share, epoch: int) -> Generator[Loaded[Batch], None, None]:

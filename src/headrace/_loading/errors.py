@@ -61,6 +61,14 @@ def unreadable(path: object, error: OSError) -> SampleError:
     return SampleError(str(path), None, cause_of(error))
 
 
+ARCHIVE_CHANGED = "the archive changed after it was listed"
+"""The native workers give the same cause."""
+
+
+class RetryError(Exception):
+    """The batch failed for a reason that has been put right, so its pass loads it again."""
+
+
 class DamageError(Exception):
     """A file, or part of one, is not what its format demands. `on_error` decides what follows."""
 

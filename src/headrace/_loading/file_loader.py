@@ -11,6 +11,7 @@ from typing import Any
 from headrace._loading.base_loader import BaseLoader
 from headrace._loading.batches.columns import LoadedFiles
 from headrace._loading.batches.epoch import Loaded
+from headrace._loading.errors import ARCHIVE_CHANGED, RetryError
 from headrace._loading.fetch.fetched import Fetched, Fetcher
 from headrace._loading.fetch.opening import open_source
 from headrace._loading.order import Share
@@ -75,6 +76,8 @@ class FileLoader(BaseLoader[Batch]):
 
         def take_oldest() -> Loaded[Batch]:
             fetched, decoded = in_flight[0][0], in_flight[0][1].wait()
+            if ARCHIVE_CHANGED in (*fetched.causes.values(), *decoded.causes.values()) and self._data.renew():
+                raise RetryError
             in_flight.popleft()
             top_up(depth - len(in_flight))
             return LoadedFiles(fetched, decoded, self._fields)

@@ -6,9 +6,9 @@ import pytest
 
 from headrace._loading.paths.names import IMAGES
 from headrace._loading.remote import Remote
-from headrace._loading.samples.archives import list_archives
-from headrace._loading.samples.entries import read_entries
-from headrace._loading.samples.finding import ArchiveFile, find_parts
+from headrace._loading.samples.listings.archives import list_archives
+from headrace._loading.samples.listings.entries import read_entries
+from headrace._loading.samples.listings.finding import ArchiveFile, find_parts
 from headrace._loading.samples.request import Request
 
 NAMES = ["top.txt", "ant/.keep", "cat/1.jpg", "cat/1.cls", "cat/._1.jpg", "cat-like/2.png", "dog/3.jpg"]

@@ -76,7 +76,7 @@ def test_a_dtype_with_a_shape_stacks_lists_and_finds_the_odd_one(tmp_path, whole
 
 def test_a_row_group_larger_than_a_piece_is_read_bit_by_bit(tmp_path, whole, monkeypatch):
     monkeypatch.setattr("headrace._loading.samples.tables.parquet._PIECE_BYTES", 999)
-    monkeypatch.setattr("headrace._loading.samples.parquet_file._WHOLE_BYTES", 999)
+    monkeypatch.setattr("headrace._loading.samples.tables.parquet_file._WHOLE_BYTES", 999)
     pq.write_table(pa.table({"n": range(3000)}), tmp_path / "t.parquet", data_page_size=500)
     shares = [whole(tmp_path, rank=rank, world_size=3)["n"] for rank in range(3)]
     assert_equal(np.concatenate(shares), np.arange(3000))

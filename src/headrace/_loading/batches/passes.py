@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 
 from headrace._loading.batches.steps import Batch, Step
+from headrace._loading.errors import RetryError
 from headrace._loading.order.progress import Progress
 from headrace._loading.order.state import Position
 
@@ -30,7 +31,11 @@ class Pass(Iterator[Batch]):
     def __next__(self) -> Batch:
         with self._in_use:
             while self._cursor.is_open:
-                if (step := self._next_step()) is None:
+                try:
+                    step = self._next_step()
+                except RetryError:
+                    continue
+                if step is None:
                     self._end()
                     continue
                 self._reached = step.after

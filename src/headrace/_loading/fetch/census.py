@@ -14,8 +14,8 @@ from headrace._loading.fetch.tar_stream import Arrival, TarStream
 from headrace._loading.order import Numbers
 from headrace._loading.paths.names import Medium, archive_stem
 from headrace._loading.remote import Address, Remote, is_url
-from headrace._loading.samples.classes import Tree, folder_of
 from headrace._loading.samples.manifest import MAX_MANIFEST_BYTES, Manifest, ManifestSource
+from headrace._loading.samples.rules.classes import Tree, folder_of
 from headrace._loading.samples.whole_files import WholeFile
 
 _MOST_BYTES_TO_COUNT_UNASKED = 1 << 30

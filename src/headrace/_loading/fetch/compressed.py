@@ -8,13 +8,13 @@ from contextlib import closing
 from typing import Any, BinaryIO, cast
 
 from headrace._loading import _native
-from headrace._loading.errors import Content, Failure, cause_of
+from headrace._loading.errors import ARCHIVE_CHANGED, Content, Failure, cause_of
 from headrace._loading.fetch.locator import Entry
 from headrace._loading.fetch.remote_files import RemoteFiles
 from headrace._loading.remote import RemoteError
 from headrace._loading.samples.compression import damage_errors, decompressed
-from headrace._loading.samples.entries import MAX_BYTES, TOO_LARGE
 from headrace._loading.samples.files import Archive
+from headrace._loading.samples.listings.entries import MAX_BYTES, TOO_LARGE
 
 _BUFFER_BYTES = 1 << 17
 OPEN_BYTES = {"gzip": 1 << 18, "bz2": 4 << 20, "lzma": 9 << 20}
@@ -96,7 +96,7 @@ class _Reopening(io.RawIOBase):
         descriptor = os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe would block for ever.
         try:
             if _native.file_stamp(descriptor) != self._stamp:
-                raise OSError("the archive changed after it was listed")
+                raise OSError(ARCHIVE_CHANGED)
             count = os.preadv(descriptor, [buffer], self._position)
         finally:
             os.close(descriptor)

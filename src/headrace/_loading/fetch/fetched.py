@@ -33,5 +33,8 @@ class Fetcher(Data, Protocol):
     @property
     def classes(self) -> Sequence[str]: ...
 
+    def renew(self) -> bool:
+        """Accepts archives that have only been touched, as by `chmod`. Returns whether there were any."""
+
     def read(self, share: Share, size: int) -> Generator[Fetched, None, None]:
         """In batches of `size`."""

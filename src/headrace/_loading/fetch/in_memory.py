@@ -12,8 +12,8 @@ from headrace._loading.fetch.readers import Contents, Wanted
 from headrace._loading.remote import Remote
 from headrace._loading.samples.columns import Rows
 from headrace._loading.samples.fields import ENCODED
-from headrace._loading.samples.table_columns import content_in
-from headrace._loading.samples.table_images import CellImages
+from headrace._loading.samples.from_tables.columns import content_in
+from headrace._loading.samples.from_tables.images import CellImages
 
 
 class CellReader:

@@ -19,9 +19,11 @@ from headrace._loading.samples.catalog import Catalog, Images
 from headrace._loading.samples.columns import Rows, Values, take
 from headrace._loading.samples.fields import ENCODED, INDEX, KEY, LABEL, Fields
 from headrace._loading.samples.file_images import FileImages
-from headrace._loading.samples.grouping import which_image
+from headrace._loading.samples.files import Archive
+from headrace._loading.samples.from_tables.parquet_images import ParquetImages
 from headrace._loading.samples.labels import NO_LABEL
-from headrace._loading.samples.parquet_images import ParquetImages
+from headrace._loading.samples.listings.archives import renew_stamp
+from headrace._loading.samples.rules.grouping import which_image
 
 
 class _Item(NamedTuple):
@@ -45,10 +47,10 @@ class ListedFetcher:
                 raise ValueError(catalog.labels.question)
             labels = catalog.labels.values
             self._from_memory[LABEL] = _no_labels if labels is None else partial(take, labels)
-        wanted = Wanted(fields.decodes, tuple(dict.fromkeys(self._member_of.values())))
-        self._reader = _reader(images, wanted, remote)
-        if isinstance(self._reader, StreamReader):
-            self._reader = held_if_scattered(self._reader, rows) or self._reader
+        self._remote = remote
+        self._reader = self._open_reader()
+        containers = images.files.containers if isinstance(images, FileImages) else []
+        self._stamps = [each.stamp for each in containers if isinstance(each, Archive)]
         self._streaming = self._reader.streaming(rows) if isinstance(self._reader, StreamReader) else None
 
     @cached_property
@@ -82,10 +84,27 @@ class ListedFetcher:
     def settle_count(self) -> None:
         """It is known."""
 
+    def renew(self) -> bool:
+        if not isinstance(self._images, FileImages):
+            return False
+        archives = [each for each in self._images.files.containers if isinstance(each, Archive)]
+        for archive in archives:
+            renew_stamp(archive)
+        stamps, self._stamps = self._stamps, [archive.stamp for archive in archives]
+        if stamps == self._stamps:
+            return False
+        self._reader = self._open_reader()
+        return True
+
     def read(self, share: Share, size: int) -> Generator[Fetched, None, None]:
         if isinstance(share, StreamShare):
             return read_stream(share, self._items, size, self._gather, self._runtime)
         return self._at_random(share, size)
+
+    def _open_reader(self) -> Any:
+        wanted = Wanted(self._fields.decodes, tuple(dict.fromkeys(self._member_of.values())))
+        reader = _reader(self._images, wanted, self._remote)
+        return (isinstance(reader, StreamReader) and held_if_scattered(reader, self._rows)) or reader
 
     def _find(self, field: str) -> None:
         """Notes where a field's values come from."""
@@ -96,10 +115,10 @@ class ListedFetcher:
         elif member := self._images.member_named(name):
             self._member_of[field] = member
         elif name.lower() != INDEX:
-            known = ", ".join([*columns, *self._images.members])
+            known = ", ".join([f'"{self._fields.medium.field}"', *columns, *self._images.members])
             raise ValueError(
-                f"fields names {name!r}, but no sample has a .{name} member or such a column"
-                + (f"; there are {known}" if known else "")
+                f"fields names {name!r}, but no sample has a .{name} member or such a column; "
+                f"the samples have {known}"
             )
 
     def _at_random(self, draws: Draws, size: int) -> Generator[Fetched, None, None]:

@@ -12,12 +12,12 @@ from headrace._loading.fetch.remote_shards import RemoteShards
 from headrace._loading.remote import Remote, RemoteFile
 from headrace._loading.samples.fields import KEY, LABEL, Fields, checked_columns
 from headrace._loading.samples.file_images import FileImages
-from headrace._loading.samples.finding import ArchiveFile, find_parts, source_names
+from headrace._loading.samples.from_tables.sources import is_table
+from headrace._loading.samples.listings.finding import ArchiveFile, find_parts, source_names
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.request import Request
 from headrace._loading.samples.samples import Samples
 from headrace._loading.samples.scanning import Source, catalog_of, labelled, warn_of_pictures
-from headrace._loading.samples.table_sources import is_table
 
 
 def open_source(

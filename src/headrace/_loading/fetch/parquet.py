@@ -20,12 +20,12 @@ from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.remote.urls import Url
 from headrace._loading.samples.columns import Rows, Values, take
 from headrace._loading.samples.fields import ENCODED
-from headrace._loading.samples.parquet_file import ParquetFile
-from headrace._loading.samples.parquet_images import ImageFile, ParquetImages
-from headrace._loading.samples.table_arrow import ArrowColumn
-from headrace._loading.samples.table_catalog import as_field
-from headrace._loading.samples.table_columns import find_column
-from headrace._loading.samples.table_paths import url_below
+from headrace._loading.samples.from_tables.arrow import ArrowColumn
+from headrace._loading.samples.from_tables.catalog import as_field
+from headrace._loading.samples.from_tables.columns import find_column
+from headrace._loading.samples.from_tables.parquet_images import ImageFile, ParquetImages
+from headrace._loading.samples.from_tables.paths import url_below
+from headrace._loading.samples.tables.parquet_file import ParquetFile
 from headrace._loading.samples.whole_files import LocalFile
 
 _BATCH_BYTES = 1 << 18

@@ -9,9 +9,9 @@ from headrace._loading.errors import Content, Failure
 from headrace._loading.fetch.locator import Entry, entries
 from headrace._loading.remote import Address, Remote, RemoteFile
 from headrace._loading.remote.failures import RemoteNotFoundError
-from headrace._loading.samples.entries import MAX_BYTES, TOO_LARGE
 from headrace._loading.samples.files import Archive, Bucket, Container, FileList
-from headrace._loading.samples.zips import read_member
+from headrace._loading.samples.listings.entries import MAX_BYTES, TOO_LARGE
+from headrace._loading.samples.listings.zips import read_member
 
 # A proxy whose server is down, or a bucket that is gone, answers 404 for every file.
 _FILES_TO_ASK_AFTER = 8

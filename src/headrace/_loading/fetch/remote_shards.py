@@ -21,12 +21,12 @@ from headrace._loading.remote import RemoteFile
 from headrace._loading.remote.read_ahead import BLOCK_BYTES, BLOCKS_AHEAD, ReadAhead
 from headrace._loading.samples.columns import Values
 from headrace._loading.samples.fields import ENCODED, INDEX, KEY, LABEL, Fields
-from headrace._loading.samples.file_sources import choices_of
 from headrace._loading.samples.labels import NO_CLASS, NO_LABEL, NO_STATED_LABEL
+from headrace._loading.samples.listings.tar_files import TarFiles
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.request import Request
+from headrace._loading.samples.rules.file_sources import choices_of
 from headrace._loading.samples.summary import printable
-from headrace._loading.samples.tar_files import TarFiles
 from headrace._loading.samples.whole_files import WholeFile, fingerprint
 
 _SHARD_BITS = 32  # A sample's number is its shard's and its place there, so it needs no count.
@@ -86,6 +86,9 @@ class RemoteShards:
 
     def settle_count(self) -> None:
         self.census.settle_sizes("several ranks need to know how many samples each shard has")
+
+    def renew(self) -> bool:
+        return False
 
     def use_manifest(self, manifest: ManifestSource | None) -> None:
         if manifest is not None:

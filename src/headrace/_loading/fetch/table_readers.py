@@ -6,8 +6,8 @@ from typing import Any
 from headrace._loading.fetch.in_memory import CellReader
 from headrace._loading.fetch.readers import RandomReader, StreamReader, Wanted
 from headrace._loading.remote import Remote
-from headrace._loading.samples.parquet_images import ParquetImages
-from headrace._loading.samples.table_images import CellImages
+from headrace._loading.samples.from_tables.images import CellImages
+from headrace._loading.samples.from_tables.parquet_images import ParquetImages
 
 
 def _parquet_reader(images: ParquetImages, wanted: Wanted, remote: Remote) -> StreamReader:

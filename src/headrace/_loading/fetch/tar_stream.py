@@ -8,9 +8,10 @@ from typing import NamedTuple
 from headrace._loading.errors import Content, Failure
 from headrace._loading.fetch.members import no_member
 from headrace._loading.fetch.readers import Part, Wanted
-from headrace._loading.samples.classes import folder_of
 from headrace._loading.samples.fields import ENCODED
-from headrace._loading.samples.grouping import (
+from headrace._loading.samples.listings.tar_files import TarFiles
+from headrace._loading.samples.rules.classes import folder_of
+from headrace._loading.samples.rules.grouping import (
     Choices,
     Endings,
     Record,
@@ -19,8 +20,7 @@ from headrace._loading.samples.grouping import (
     which_image,
     which_label,
 )
-from headrace._loading.samples.sorting import parse_label
-from headrace._loading.samples.tar_files import TarFiles
+from headrace._loading.samples.rules.sorting import parse_label
 
 # `cat.1.jpg`, `cat.2.jpg` and so on all form one group, and cannot all be held.
 _MOST_IN_A_GROUP = 64

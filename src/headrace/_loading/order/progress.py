@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 
 from headrace._loading.order.state import Position
 
-_MOST_LOOKS_IN_A_ROW = 100
+_FREE_LOOKS = 3
+"""On several ranks, this many looks in a row leave the epoch where it is. Later ones each show another."""
+_LONGEST_LOOK = 10
+"""A pass that is left within this many batches gives the checkpoints back to a loop that is still open."""
 
 
 @dataclass(eq=False)
@@ -23,6 +26,10 @@ class Cursor:
     handed_out: int = 0
     is_open: bool = True
     has_ended: bool = False
+    may_disagree: bool = False
+    """Whether looks, which other ranks may not have taken, have moved its epoch."""
+    interrupted: "Cursor | None" = None
+    """The loop that checkpoints followed when it began."""
 
     @property
     def following(self) -> Position:
@@ -30,7 +37,9 @@ class Cursor:
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, order_varies: bool) -> None:
+        """`order_varies` says whether ranks in different epochs would overlap."""
+        self._order_varies = order_varies
         self._next = Position(0)
         self._restored: Position | None = None
         self._named = False
@@ -79,6 +88,8 @@ class Progress:
         """Where the pass starts. `alone` says that there are no other ranks to agree with."""
         if cursor.position is None:
             position = self._start(alone)
+            cursor.may_disagree = not alone and self._order_varies and position != self._next
+            cursor.interrupted = self._followed if self._followed and self._followed.is_open else None
             for each in cursor.together:
                 if each.is_open:
                     each.position, position = position, Position(position.epoch + 1)
@@ -88,6 +99,11 @@ class Progress:
 
     def advance(self, cursor: Cursor, position: Position, alone: bool) -> None:
         """Notes that the pass has handed out a batch."""
+        if cursor.may_disagree and cursor.handed_out:
+            raise ValueError(
+                f"more than {_FREE_LOOKS} passes in a row were left at their first batch, so the ranks may "
+                "be in different epochs; call set_epoch() on all of them before the loop"
+            )
         cursor.position, cursor.handed_out = position, cursor.handed_out + 1
         if cursor.handed_out > 1:
             self._follow(cursor)
@@ -108,19 +124,15 @@ class Progress:
         cursor.is_open = False
         if cursor.handed_out > 1 and cursor is self._followed:
             self._looks = 0
+            if cursor.handed_out <= _LONGEST_LOOK and cursor.interrupted and cursor.interrupted.is_open:
+                self._followed = cursor.interrupted
         elif cursor.handed_out == 1 and cursor.position and cursor.position.epoch >= self._next.epoch:
             self._looks += 1
 
     def _start(self, alone: bool) -> Position:
-        if alone:  # Each look shows another epoch, except that one look leaves a chosen position in place.
-            passed = self._looks - (self._named or self._restored is not None)
-            return Position(self._next.epoch + passed) if passed > 0 else self._next
-        if self._looks >= _MOST_LOOKS_IN_A_ROW:
-            raise ValueError(
-                f"{self._looks} passes in a row were left at their first batch, and on several ranks those "
-                "all give the same one; keep one iterator, or call set_epoch() before each pass"
-            )
-        return self._next
+        """Each look shows another epoch, except that the first leaves a chosen position in place."""
+        free = (self._named or self._restored is not None) if alone else _FREE_LOOKS
+        return Position(self._next.epoch + self._looks - free) if self._looks > free else self._next
 
     def _choose(self, position: Position, named: bool) -> None:
         self._next, self._named, self._is_reserved = position, named, True

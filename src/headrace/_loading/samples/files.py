@@ -19,7 +19,7 @@ class Folder:
     """Ends in a slash. It is empty where the names are absolute paths."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Archive:
     """An extent in a tar is a member's offset and size, after any decompression.
 
@@ -33,6 +33,10 @@ class Archive:
     """The module that decompresses a tar, which can then only be read forwards."""
     stamp: int = 0
     """`file_stamp` of a local one when it was listed. Any change to the file changes that."""
+    digest: int = 0
+    """Of its time of modification and its listing, which a change of its owner or mode leaves alone."""
+    refused_stamp: int = 0
+    """That of a file in its place which has been found to differ."""
 
     @property
     def is_streamed(self) -> bool:

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._loading.samples.classes import Classes, Tree, UnclearClassesError, find_classes
 from headrace._loading.samples.labels import NO_LABEL
+from headrace._loading.samples.rules.classes import Classes, Tree, UnclearClassesError, find_classes
 
 ManifestSource = str | os.PathLike[str] | Mapping[str, Any]
 

@@ -13,18 +13,18 @@ import numpy as np
 from headrace._loading.errors import SampleError
 from headrace._loading.paths.names import IMAGES, VIDEOS
 from headrace._loading.remote import Remote
-from headrace._loading.samples.archives import list_archives
 from headrace._loading.samples.catalog import Catalog
 from headrace._loading.samples.fields import checked_columns
 from headrace._loading.samples.file_images import FileImages
-from headrace._loading.samples.file_sources import catalog_of_listings
-from headrace._loading.samples.finding import Part, TableFile, find_parts, source_names
+from headrace._loading.samples.from_tables.sources import catalog_of_table, catalog_of_table_files, is_table
 from headrace._loading.samples.labels import Labels, checked_classes
-from headrace._loading.samples.listing import Listing
+from headrace._loading.samples.listings.archives import list_archives
+from headrace._loading.samples.listings.finding import Part, TableFile, find_parts, source_names
+from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.request import Request
+from headrace._loading.samples.rules.file_sources import catalog_of_listings
 from headrace._loading.samples.samples import Samples
 from headrace._loading.samples.summary import printable
-from headrace._loading.samples.table_sources import catalog_of_table, catalog_of_table_files, is_table
 
 Source = Any
 """A path, a pattern or a URL, a list of them, a table, or `Samples`."""

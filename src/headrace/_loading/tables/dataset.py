@@ -15,7 +15,7 @@ from headrace._loading.errors import DamageError, SampleError, cause_of
 from headrace._loading.order import ShardRange, Shards
 from headrace._loading.remote import RemoteError
 from headrace._loading.runtime.threads import Threads
-from headrace._loading.samples.kinds import holds_parquet
+from headrace._loading.samples.listings.kinds import holds_parquet
 from headrace._loading.samples.tables.arrays import MISFITS, to_numpy
 from headrace._loading.samples.tables.columns import TEXT, check_names, common_dtype
 from headrace._loading.samples.tables.delimited import CsvTable

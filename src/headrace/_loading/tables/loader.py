@@ -18,8 +18,8 @@ from headrace._loading.order.mixing import ROWS
 from headrace._loading.order.shares import BufferedShare
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
 from headrace._loading.runtime.threads import Threads
-from headrace._loading.samples.finding import Source, source_names
-from headrace._loading.samples.table_search import find_tables
+from headrace._loading.samples.listings.finding import Source, source_names
+from headrace._loading.samples.listings.table_search import find_tables
 
 _USUAL_WORKERS = 8  # Each holds a row group, and one thread shuffles for all.
 

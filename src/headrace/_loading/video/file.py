@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from headrace._loading import _native
+from headrace._loading.errors import ARCHIVE_CHANGED
 from headrace._loading.fetch.locations import Location
 
 _TAR_NUMBERS = 3  # Those that place a member. In a zip it takes more.
@@ -95,7 +96,7 @@ def opened(location: Location, abandoned: Callable[[], bool]) -> Iterator[VideoF
             status, stamp = os.fstat(descriptor), _native.file_stamp(descriptor)
             start, size, listed_stamp = location[1] or (0, status.st_size, stamp)
             if listed_stamp != stamp:
-                raise OSError("the archive changed after it was listed")
+                raise OSError(ARCHIVE_CHANGED)
             identity = status.st_dev, stamp, start, size
             file = VideoFile(
                 lambda count, at: os.pread(descriptor, count, start + at), size, identity, abandoned

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from headrace._loading.errors import DamageError, SampleError
-from headrace._loading.samples.parquet_file import ParquetFile
 from headrace._loading.samples.tables.arrays import to_numpy
 from headrace._loading.samples.tables.columns import EXACT_IN_FLOAT, TEXT, Content, dtype_of
+from headrace._loading.samples.tables.parquet_file import ParquetFile
 from headrace._loading.samples.tables.pieces import Conversion, Dtypes, Piece, converted_piece
 from headrace._loading.samples.tables.texts import checked_text
 from headrace._loading.samples.whole_files import LocalFile, WholeFile

@@ -6,14 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from headrace._loading import _native
-from headrace._loading.errors import Content, Failure, cause_of
+from headrace._loading.errors import ARCHIVE_CHANGED, Content, Failure, cause_of
 from headrace._loading.remote import Address, Remote
 from headrace._loading.remote.failures import RemoteNotFoundError
-from headrace._loading.samples.ahead import map_ahead
 from headrace._loading.samples.compression import damage_errors, decompressed
 from headrace._loading.samples.files import Archive, Bucket, Folder
-from headrace._loading.samples.listing import Listing
-from headrace._loading.samples.zips import read_member
+from headrace._loading.samples.listings.ahead import map_ahead
+from headrace._loading.samples.listings.listing import Listing
+from headrace._loading.samples.listings.zips import read_member
 
 MAX_BYTES = 1 << 30  # As for the native workers.
 TOO_LARGE = Failure("larger than the limit of 1 GiB")
@@ -78,7 +78,7 @@ def _read_forwards(
     try:
         with Path(place).open("rb") if isinstance(place, str) else remote.file(place).open() as file:
             if isinstance(place, str) and _native.file_stamp(file.fileno()) != archive.stamp:
-                raise OSError("the archive changed after it was listed")
+                raise OSError(ARCHIVE_CHANGED)
             unpacked = decompressed(file, compression)
             for offset, size in sorted({(offset, size) for offset, size in extents}):
                 unpacked.seek(offset)

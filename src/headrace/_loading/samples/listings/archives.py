@@ -1,8 +1,13 @@
 """Listing tars and zips, on disk or behind URLs."""
 
+import os
 import posixpath
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -13,15 +18,15 @@ from headrace._loading._native import TarKind
 from headrace._loading.errors import SampleError, cause_of
 from headrace._loading.paths.patterns import file_order
 from headrace._loading.remote import Address, RemoteFile
-from headrace._loading.samples.ahead import map_ahead
 from headrace._loading.samples.compression import ZIP_STARTS, is_plain_tar
 from headrace._loading.samples.files import Archive
-from headrace._loading.samples.kinds import ArchiveFile
-from headrace._loading.samples.listing import MAX_LABEL_BYTES, Listing
+from headrace._loading.samples.listings.ahead import map_ahead
+from headrace._loading.samples.listings.kinds import ArchiveFile
+from headrace._loading.samples.listings.listing import MAX_LABEL_BYTES, Listing
+from headrace._loading.samples.listings.tar_members import SPARSE, TarMembers, hidden_places, shown_folder
+from headrace._loading.samples.listings.zips import ZIP_EXTENT, ZipDamageError, zip_members
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.tar_members import SPARSE, TarMembers, hidden_places, shown_folder
-from headrace._loading.samples.whole_files import WholeFile
-from headrace._loading.samples.zips import ZIP_EXTENT, ZipDamageError, zip_members
+from headrace._loading.samples.whole_files import LocalFile, WholeFile
 
 _ARCHIVES_AT_ONCE = 4
 _MAX_LINKS = 40  # In a row, as in Linux.
@@ -62,7 +67,33 @@ def list_archive(archive: ArchiveFile) -> Listing:
     except (OSError, ZipDamageError) as error:
         members = _nothing(is_zip, cause_of(error))
     place: str | Address = file.address if isinstance(file, RemoteFile) else file.name
-    return _listing(Archive(place, is_zip, compression, stamp), members)
+    digest = _digest(file, members) if isinstance(file, LocalFile) else 0
+    return _listing(Archive(place, is_zip, compression, stamp, digest), members)
+
+
+def renew_stamp(archive: Archive) -> None:
+    """Gives a local archive the stamp that it has now, if it still lists the same.
+
+    `chmod`, a new hard link, a copy that keeps times and some mounts all change a stamp and nothing else.
+    """
+    if not isinstance(archive.place, str) or not os.path.isfile(archive.place):  # noqa: PTH113
+        return
+    with suppress(FileNotFoundError, PermissionError), Path(archive.place).open("rb") as opened:
+        stamp, status = _native.file_stamp(opened.fileno()), os.fstat(opened.fileno())
+        if stamp in (archive.stamp, archive.refused_stamp):
+            return
+        file = LocalFile(archive.place, status.st_size, status.st_mtime_ns)
+        now = list_archive(ArchiveFile(file, archive.is_zip)).container
+        if isinstance(now, Archive) and now.digest == archive.digest:
+            archive.stamp = now.stamp
+        else:
+            archive.refused_stamp = stamp
+
+
+def _digest(file: LocalFile, members: _Members) -> int:
+    heads = b"\0".join(filter(None, members.heads or []))
+    parts = b"%d %d" % (file.size, file.modified_ns), os.fsencode("\0".join(members.names)), heads
+    return reduce(lambda crc, part: zlib.crc32(part, crc), parts, zlib.crc32(members.extents.tobytes()))
 
 
 def _nothing(is_zip: bool, damage: str) -> _Members:

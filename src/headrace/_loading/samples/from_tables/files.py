@@ -10,8 +10,8 @@ from headrace._loading.errors import DamageError, SampleError, cause_of
 from headrace._loading.extras import require
 from headrace._loading.remote import RemoteError
 from headrace._loading.samples.compression import compression_of, damage_errors, decompressed
+from headrace._loading.samples.from_tables.columns import PythonColumn, Table, find_column
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_columns import PythonColumn, Table, find_column
 from headrace._loading.samples.whole_files import WholeFile
 
 Report = Callable[[SampleError], None]
@@ -22,8 +22,8 @@ def read_table(file: WholeFile, is_parquet: bool, request: Request, report: Repo
     if not is_parquet and {"jsonl", "ndjson"} & set(file.name.lower().rsplit(".", 2)[1:]):
         return _read_json_lines(file, report)
     require("pyarrow", "tables", file.name)
-    from headrace._loading.samples.parquet_file import ParquetFile
-    from headrace._loading.samples.table_arrow import table_of_arrow
+    from headrace._loading.samples.from_tables.arrow import table_of_arrow
+    from headrace._loading.samples.tables.parquet_file import ParquetFile
 
     return table_of_arrow(
         file.name, ParquetFile(file).read() if is_parquet else _read_csv(file, request, report)

@@ -8,10 +8,10 @@ from headrace._loading.paths.names import is_delimited, is_parquet
 from headrace._loading.paths.patterns import Match, Matches, file_order, match
 from headrace._loading.paths.walking import walk
 from headrace._loading.remote import Remote, RemoteFile
-from headrace._loading.samples.ahead import map_ahead
-from headrace._loading.samples.kinds import holds_parquet, may_be_parquet
-from headrace._loading.samples.managed_tables import refuse_managed
-from headrace._loading.samples.trees import BucketTree, SourceTree, tree_around
+from headrace._loading.samples.listings.ahead import map_ahead
+from headrace._loading.samples.listings.kinds import holds_parquet, may_be_parquet
+from headrace._loading.samples.listings.managed_tables import refuse_managed
+from headrace._loading.samples.listings.trees import BucketTree, SourceTree, tree_around
 from headrace._loading.samples.whole_files import WholeFile
 
 _WHAT = "table (Parquet, .csv or .tsv)"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from headrace._loading.paths.walking import Found
 from headrace._loading.remote import Address, RemoteFile, is_url
-from headrace._loading.samples.listing import Listing
+from headrace._loading.samples.listings.listing import Listing
+from headrace._loading.samples.listings.trees import FolderTree, bucket_listing
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.trees import FolderTree, bucket_listing
 
 # Once so many files of one folder are named, listing it is likely to be faster than asking after each.
 _NAMES_BEFORE_LISTING = 32

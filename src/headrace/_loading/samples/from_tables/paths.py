@@ -16,8 +16,8 @@ from headrace._loading.remote import Address, is_url
 from headrace._loading.remote.urls import Url
 from headrace._loading.samples.columns import Names, Rows
 from headrace._loading.samples.files import Bucket, Container, FileList, Folder
+from headrace._loading.samples.from_tables.columns import spread
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_columns import spread
 from headrace._loading.samples.whole_files import LocalFile, WholeFile
 
 _FILES_TO_TRY, _URLS_TO_TRY = 32, 8

@@ -13,13 +13,13 @@ from headrace._loading.paths.names import is_parquet
 from headrace._loading.samples.catalog import Catalog, PassedOver
 from headrace._loading.samples.columns import Column, Rows, Values, take
 from headrace._loading.samples.file_images import FileImages
+from headrace._loading.samples.from_tables.catalog import joined, key_column, keys_in, other_columns
+from headrace._loading.samples.from_tables.columns import Table, find_column, names_of
+from headrace._loading.samples.from_tables.files import read_table
+from headrace._loading.samples.from_tables.images import KeyedImages
+from headrace._loading.samples.from_tables.labels import label_column, labels_of
 from headrace._loading.samples.labels import Labels
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_catalog import joined, key_column, keys_in, other_columns
-from headrace._loading.samples.table_columns import Table, find_column, names_of
-from headrace._loading.samples.table_files import read_table
-from headrace._loading.samples.table_images import KeyedImages
-from headrace._loading.samples.table_labels import label_column, labels_of
 from headrace._loading.samples.whole_files import WholeFile
 
 _HEAD_BYTES = 1 << 20

@@ -13,12 +13,8 @@ from headrace._loading.errors import DamageError, SampleError, cause_of
 from headrace._loading.remote import RemoteError
 from headrace._loading.remote.read_ahead import fetchers
 from headrace._loading.samples.catalog import Catalog
-from headrace._loading.samples.labels import Labels
-from headrace._loading.samples.parquet_file import ParquetFile
-from headrace._loading.samples.parquet_images import ImageFile, ParquetImages, RowGroups
-from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_arrow import ArrowColumn, class_names_in, dtype_of, kind_of
-from headrace._loading.samples.table_catalog import (
+from headrace._loading.samples.from_tables.arrow import ArrowColumn, class_names_in, dtype_of, kind_of
+from headrace._loading.samples.from_tables.catalog import (
     as_field,
     asked_columns,
     joined_column,
@@ -26,9 +22,13 @@ from headrace._loading.samples.table_catalog import (
     only_image_column,
     stated_image_column,
 )
-from headrace._loading.samples.table_columns import Kind, TableColumn, find_column, named_column
-from headrace._loading.samples.table_labels import label_column, labels_in, without_label
-from headrace._loading.samples.table_paths import root_of
+from headrace._loading.samples.from_tables.columns import Kind, TableColumn, find_column, named_column
+from headrace._loading.samples.from_tables.labels import label_column, labels_in, without_label
+from headrace._loading.samples.from_tables.parquet_images import ImageFile, ParquetImages, RowGroups
+from headrace._loading.samples.from_tables.paths import root_of
+from headrace._loading.samples.labels import Labels
+from headrace._loading.samples.request import Request
+from headrace._loading.samples.tables.parquet_file import ParquetFile
 from headrace._loading.samples.tables.partitions import partition_columns
 from headrace._loading.samples.whole_files import LocalFile, WholeFile, fingerprint
 

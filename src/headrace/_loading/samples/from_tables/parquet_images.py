@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from headrace._loading.remote import Address
 from headrace._loading.samples.columns import Names, Rows
-from headrace._loading.samples.table_columns import find_column
-from headrace._loading.samples.table_images import digest_of
+from headrace._loading.samples.from_tables.columns import find_column
+from headrace._loading.samples.from_tables.images import digest_of
 from headrace._loading.samples.whole_files import LocalFile
 
 

@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from headrace._loading.errors import Content, Failure, SampleError
 from headrace._loading.paths.names import IMAGES, VIDEOS, archive_stem
 from headrace._loading.samples.catalog import PassedOver
-from headrace._loading.samples.classes import Tree, folder_of
 from headrace._loading.samples.columns import Rows, numbered
-from headrace._loading.samples.entries import read_entries
 from headrace._loading.samples.file_images import Members
 from headrace._loading.samples.files import Archive, Bucket, FileList
-from headrace._loading.samples.grouping import Choices
 from headrace._loading.samples.labels import NO_LABEL
-from headrace._loading.samples.listing import Listing
+from headrace._loading.samples.listings.entries import read_entries
+from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.sorting import Pairs, Sorted, parse_label, problem_at, sort_files
+from headrace._loading.samples.rules.classes import Tree, folder_of
+from headrace._loading.samples.rules.grouping import Choices
+from headrace._loading.samples.rules.sorting import Pairs, Sorted, parse_label, problem_at, sort_files
 
 _METADATA = re.compile(r"(^|/)metadata\.(csv|jsonl|parquet)$", re.IGNORECASE)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from headrace._loading._native import TarKind
 from headrace._loading.errors import Content, Failure
-from headrace._loading.samples.entries import MAX_BYTES, TOO_LARGE
-from headrace._loading.samples.tar_members import SPARSE, TarMembers, hidden_places, shown_folder
+from headrace._loading.samples.listings.entries import MAX_BYTES, TOO_LARGE
+from headrace._loading.samples.listings.tar_members import SPARSE, TarMembers, hidden_places, shown_folder
 
 _LINK = Failure(
     "it is a link, which a stream cannot follow; pack the tar with --dereference --hard-dereference"

@@ -8,9 +8,7 @@ from unicodedata import normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from headrace._loading.samples.labels import Labels
-from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_columns import (
+from headrace._loading.samples.from_tables.columns import (
     Categories,
     Kind,
     Numbers,
@@ -19,6 +17,8 @@ from headrace._loading.samples.table_columns import (
     find_column,
     named_column,
 )
+from headrace._loading.samples.labels import Labels
+from headrace._loading.samples.request import Request
 
 # What the row numbers that pandas writes are called when they are read again.
 _ROW_NUMBERS = re.compile(r"column_1|Unnamed: 0(\.\d+)?|__index_level_\d+__|")

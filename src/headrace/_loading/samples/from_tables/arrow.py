@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from headrace._loading.samples.columns import Names, Rows
-from headrace._loading.samples.table_columns import Categories, Kind, Numbers, Table, with_gaps
+from headrace._loading.samples.from_tables.columns import Categories, Kind, Numbers, Table, with_gaps
 
 
 @dataclass(frozen=True)

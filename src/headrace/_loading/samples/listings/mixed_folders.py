@@ -16,11 +16,11 @@ from headrace._loading.errors import SampleError, raise_unless_bad_data, unreada
 from headrace._loading.paths.names import is_parquet
 from headrace._loading.paths.walking import Found
 from headrace._loading.remote import RemoteFile
-from headrace._loading.samples.archives import list_archive
-from headrace._loading.samples.kinds import ArchiveFile, is_picture, is_tar_or_zip, is_zip
+from headrace._loading.samples.listings.archives import list_archive
+from headrace._loading.samples.listings.kinds import ArchiveFile, is_picture, is_tar_or_zip, is_zip
+from headrace._loading.samples.listings.tar_members import TarMembers, is_shown
+from headrace._loading.samples.listings.trees import SourceTree
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.tar_members import TarMembers, is_shown
-from headrace._loading.samples.trees import SourceTree
 from headrace._loading.samples.whole_files import WholeFile
 
 _PICTURES_TO_PEEK_AT = 32

@@ -15,7 +15,7 @@ from headrace._loading.remote import Address, Remote, RemoteFile, is_url
 from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.remote.urls import Url
 from headrace._loading.samples.files import Bucket, Folder
-from headrace._loading.samples.listing import Listing
+from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.whole_files import LocalFile
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from headrace._loading.errors import Content, Failure, SampleError
 from headrace._loading.samples.columns import numbered
 from headrace._loading.samples.files import place_of
-from headrace._loading.samples.grouping import Choices, Endings, Rules, group_key
-from headrace._loading.samples.listing import MAX_LABEL_BYTES, Listing
+from headrace._loading.samples.listings.listing import MAX_LABEL_BYTES, Listing
+from headrace._loading.samples.rules.grouping import Choices, Endings, Rules, group_key
 
 _LABEL = re.compile(r"\s*[-+]?[0-9]{1,18}\s*")
 

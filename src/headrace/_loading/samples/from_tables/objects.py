@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from headrace._loading.extras import require
-from headrace._loading.samples.table_columns import Categories, PythonColumn, Table, TableColumn
+from headrace._loading.samples.from_tables.columns import Categories, PythonColumn, Table, TableColumn
 
 
 def is_table(source: object) -> bool:
@@ -43,7 +43,7 @@ def table_of(source: Any) -> Table:
     if isinstance(source, Mapping):
         return _of_columns("the dictionary", list(source.items()))
     arrow = require("pyarrow", "tables", f"A {type(source).__name__}")
-    from headrace._loading.samples.table_arrow import table_of_arrow
+    from headrace._loading.samples.from_tables.arrow import table_of_arrow
 
     return table_of_arrow("the table", source if isinstance(source, arrow.Table) else arrow.table(source))
 
@@ -54,7 +54,7 @@ def _is(source: object, module: str, name: str) -> bool:
 
 def _of_dataset(dataset: Any) -> Table:
     """From its Arrow data, so no feature is decoded and no transform runs."""
-    from headrace._loading.samples.table_arrow import ArrowColumn
+    from headrace._loading.samples.from_tables.arrow import ArrowColumn
 
     mapping = dataset._indices  # What shuffle, select and filter leave. It has no public name.
     rows = None if mapping is None else mapping.column(0).to_numpy().astype(np.intp)
@@ -91,7 +91,7 @@ def _column(values: Collection[Any]) -> TableColumn:
     if any(_is(values, "pandas", name) for name in ("Series", "Index", "Categorical")):
         return _pandas_column(sys.modules["pandas"].Series(values))
     if _is(values, "pyarrow", "Array") or _is(values, "pyarrow", "ChunkedArray"):
-        from headrace._loading.samples.table_arrow import ArrowColumn
+        from headrace._loading.samples.from_tables.arrow import ArrowColumn
 
         return ArrowColumn.of(values)
     if _is(values, "torch", "Tensor"):

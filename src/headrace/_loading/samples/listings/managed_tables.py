@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from headrace._loading.remote.failures import RemoteDeniedError
-from headrace._loading.samples.trees import BucketTree, SourceTree
+from headrace._loading.samples.listings.trees import BucketTree, SourceTree
 
 # The folder that marks each format, and what it holds.
 _FORMATS = {

@@ -11,16 +11,16 @@ from headrace._loading.errors import DamageError, SampleError, cause_of
 from headrace._loading.extras import require
 from headrace._loading.remote import RemoteError
 from headrace._loading.samples.catalog import Catalog
+from headrace._loading.samples.from_tables.catalog import catalog_of
+from headrace._loading.samples.from_tables.columns import Table
+from headrace._loading.samples.from_tables.files import read_table
+from headrace._loading.samples.from_tables.metadata import with_metadata
+from headrace._loading.samples.from_tables.objects import is_table, table_of
+from headrace._loading.samples.from_tables.paths import fixed_root, root_of
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_catalog import catalog_of
-from headrace._loading.samples.table_columns import Table
-from headrace._loading.samples.table_files import read_table
-from headrace._loading.samples.table_metadata import with_metadata
-from headrace._loading.samples.table_objects import is_table, table_of
-from headrace._loading.samples.table_paths import fixed_root, root_of
 
 if TYPE_CHECKING:
-    from headrace._loading.samples.finding import TableFile
+    from headrace._loading.samples.listings.finding import TableFile
 
 __all__ = ["catalog_of_table", "catalog_of_table_files", "is_table", "with_metadata"]
 
@@ -34,7 +34,7 @@ def catalog_of_table_files(files: Sequence["TableFile"], sources: list[str], req
     """Parquet files that hold the images themselves are streamed. Any other table is read whole."""
     if all(each.is_parquet for each in files):
         require("pyarrow", "tables", "Parquet")
-        from headrace._loading.samples.table_parquet import streamed_catalog
+        from headrace._loading.samples.from_tables.parquet import streamed_catalog
 
         if (catalog := streamed_catalog([each.file for each in files], sources, request)) is not None:
             return catalog
@@ -60,7 +60,7 @@ def _with_partitions(tables: list[Table], sources: list[str]) -> list[Table]:
     if not any("=" in table.name for table in tables):
         return tables
     require("pyarrow", "tables", "A table in partition folders")
-    from headrace._loading.samples.table_arrow import ArrowColumn
+    from headrace._loading.samples.from_tables.arrow import ArrowColumn
     from headrace._loading.samples.tables.partitions import partition_columns
 
     partitions = partition_columns(sources, [table.name for table in tables])

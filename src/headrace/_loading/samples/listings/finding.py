@@ -10,7 +10,7 @@ from headrace._loading.paths.names import is_parquet
 from headrace._loading.paths.patterns import Match, Matches, match
 from headrace._loading.paths.walking import Found, entries_or_damage, walk
 from headrace._loading.remote import RemoteFile
-from headrace._loading.samples.kinds import (
+from headrace._loading.samples.listings.kinds import (
     ArchiveFile,
     TableFile,
     has_known_ending,
@@ -21,12 +21,12 @@ from headrace._loading.samples.kinds import (
     part_by_content,
     part_by_name,
 )
-from headrace._loading.samples.listing import Listing
-from headrace._loading.samples.mixed_folders import refuse_packed_pictures
-from headrace._loading.samples.named_files import NamedFiles
+from headrace._loading.samples.listings.listing import Listing
+from headrace._loading.samples.listings.mixed_folders import refuse_packed_pictures
+from headrace._loading.samples.listings.named_files import NamedFiles
+from headrace._loading.samples.listings.table_search import matched_tables
+from headrace._loading.samples.listings.trees import BucketTree, SourceTree, tree_around
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_search import matched_tables
-from headrace._loading.samples.trees import BucketTree, SourceTree, tree_around
 
 __all__ = ["ArchiveFile", "Part", "Source", "TableFile", "find_parts", "source_names"]
 

@@ -13,8 +13,7 @@ from headrace._loading.samples.catalog import Catalog, Images
 from headrace._loading.samples.columns import Column, Names
 from headrace._loading.samples.file_images import FileImages
 from headrace._loading.samples.files import FileList
-from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_columns import (
+from headrace._loading.samples.from_tables.columns import (
     Kind,
     PythonColumn,
     Table,
@@ -24,9 +23,10 @@ from headrace._loading.samples.table_columns import (
     names_of,
     spread,
 )
-from headrace._loading.samples.table_images import CellImages, KeyedImages
-from headrace._loading.samples.table_labels import labels_of
-from headrace._loading.samples.table_paths import locate
+from headrace._loading.samples.from_tables.images import CellImages, KeyedImages
+from headrace._loading.samples.from_tables.labels import labels_of
+from headrace._loading.samples.from_tables.paths import locate
+from headrace._loading.samples.request import Request
 
 
 def catalog_of(
@@ -65,7 +65,7 @@ def joined(tables: Sequence[Table]) -> Table:
 
 def joined_column(parts: Sequence[Any]) -> TableColumn:
     if not any(isinstance(part, PythonColumn) for part in parts):
-        from headrace._loading.samples.table_arrow import joined_arrow
+        from headrace._loading.samples.from_tables.arrow import joined_arrow
 
         if (column := joined_arrow(parts)) is not None:
             return column

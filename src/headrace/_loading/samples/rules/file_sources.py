@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from headrace._loading.samples.catalog import Catalog, PassedOver
-from headrace._loading.samples.classes import UnclearClassesError, are_strays, find_classes
 from headrace._loading.samples.columns import Rows
 from headrace._loading.samples.file_images import FileImages, Members
 from headrace._loading.samples.files import FileList
-from headrace._loading.samples.grouping import Choices, which_label
+from headrace._loading.samples.from_tables.sources import with_metadata
 from headrace._loading.samples.labels import NO_CLASS, NO_LABEL, NO_STATED_LABEL, Labels
-from headrace._loading.samples.listing import Listing
-from headrace._loading.samples.portions import Portion, portion_of
+from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.request import Request
-from headrace._loading.samples.table_sources import with_metadata
+from headrace._loading.samples.rules.classes import UnclearClassesError, are_strays, find_classes
+from headrace._loading.samples.rules.grouping import Choices, which_label
+from headrace._loading.samples.rules.portions import Portion, portion_of
 
 
 def choices_of(request: Request) -> Choices:
