@@ -13,8 +13,9 @@ from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output
 from headrace._loading.file_loader import FileLoader
 from headrace._loading.paths.names import IMAGES
-from headrace._loading.pixels.decoding import Decoder, FunctionDecoder, NativeDecoder
+from headrace._loading.pixels.decoding import Decoder, NativeDecoder
 from headrace._loading.pixels.engine import Engine, usable_index_cache
+from headrace._loading.pixels.functions import FunctionDecoder
 from headrace._loading.pixels.gpu.choice import open_decoder
 from headrace._loading.remote import DEFAULT_CACHE_SIZE
 from headrace._loading.samples.fields import FieldNames, Fields
