@@ -57,15 +57,30 @@ bool wait(const Pool& pool, Batch& batch) {
   return false;
 }
 
-// The array owns the buffer, which goes back to the pool when its last view does.
-nb::object images_of(Batch& batch, size_t output, const image::Recipe& recipe) {
+// Owns the buffer, which goes back to the pool when the last view of its array does.
+nb::capsule owner_of(std::shared_ptr<pool::Buffer> buffer) {
   using Owner = std::shared_ptr<pool::Buffer>;
-  auto buffer = std::make_unique<Owner>(batch.take_images(output));
-  if (!*buffer) return nb::none();
-  void* data = (*buffer)->bytes().data();
-  const nb::capsule owner(buffer.release(),
-                          [](void* released) noexcept { delete static_cast<Owner*>(released); });
-  return images_at(data, owner, recipe, batch.image_size(output), batch.outcomes().size());
+  return {new Owner(std::move(buffer)),
+          [](void* released) noexcept { delete static_cast<Owner*>(released); }};
+}
+
+nb::object images_of(Batch& batch, size_t output, const image::Recipe& recipe) {
+  const std::shared_ptr<pool::Buffer> buffer = batch.take_images(output);
+  if (!buffer) return nb::none();
+  return images_at(buffer->bytes().data(), owner_of(buffer), recipe, batch.image_size(output),
+                   batch.outcomes().size());
+}
+
+// By slot, with None for one that failed.
+nb::list ragged_images_of(Batch& batch, size_t output, const image::Recipe& recipe) {
+  nb::list images;
+  for (size_t slot = 0; slot < batch.outcomes().size(); ++slot) {
+    const std::shared_ptr<pool::Buffer> buffer = batch.take_image(output, slot);
+    const image::Size size = batch.geometries(output)[slot].size;
+    const bool loaded = buffer && batch.outcomes()[slot].error.empty();
+    images.append(loaded ? images_at(buffer->bytes().data(), owner_of(buffer), recipe, size) : nb::none());
+  }
+  return images;
 }
 
 // The size of each good slot's image, but only if they differ.
@@ -93,7 +108,11 @@ nb::object collect(const Pool& pool, Batch& batch) {
   nb::list outputs;
   for (const image::Recipe& recipe : pool.context().outputs.recipes) {
     const size_t output = outputs.size();
-    outputs.append(nb::make_tuple(images_of(batch, output, recipe), unequal_sizes(batch, output)));
+    if (pool.context().outputs.ragged) {
+      outputs.append(nb::make_tuple(ragged_images_of(batch, output, recipe), nb::dict()));
+    } else {
+      outputs.append(nb::make_tuple(images_of(batch, output, recipe), unequal_sizes(batch, output)));
+    }
   }
   return nb::make_tuple(outputs, causes);
 }
@@ -169,13 +188,15 @@ void bind_pool(nb::module_& module) {
   nb::class_<Batch>(module, "Batch").def("cancel", &Batch::cancel).def("geometry", geometry_of);
 
   nb::class_<Pool>(module, "Pool")
-      .def("__init__",
-           [](Pool* self, std::vector<image::Recipe> recipes, bool upright, size_t workers,
-              size_t spare_buffers, size_t index_bytes) {
-             if (recipes.empty()) throw nb::value_error("a pool needs an output");
-             new (self)
-                 Pool({std::move(recipes), upright}, simd::choose_isa(), workers, spare_buffers, index_bytes);
-           })
+      .def(
+          "__init__",
+          [](Pool* self, std::vector<image::Recipe> recipes, bool upright, size_t workers,
+             size_t spare_buffers, size_t index_bytes, bool ragged) {
+            if (recipes.empty()) throw nb::value_error("a pool needs an output");
+            new (self) Pool({std::move(recipes), upright, ragged}, simd::choose_isa(), workers, spare_buffers,
+                            index_bytes);
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("ragged") = false)
       .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
       .def("submit", submit)
       .def("collect", collect)

@@ -1,8 +1,20 @@
 #include "pool/batch.h"
 
-namespace headrace::pool {
+#include <algorithm>
+#include <bit>
 
-Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs,
+namespace headrace::pool {
+namespace {
+
+// Up to a quarter more, so that a buffer also suits later images of nearly the same size.
+size_t size_class(size_t bytes) {
+  const size_t step = std::max<size_t>(std::bit_floor(bytes) / 4, 1);
+  return (bytes + step - 1) / step * step;
+}
+
+}  // namespace
+
+Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, bool ragged,
              image::Random random)
     : samples_(std::move(samples)),
       owner_(std::move(owner)),
@@ -10,7 +22,10 @@ Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, siz
       outcomes_(samples_.size()),
       outputs_(outputs),
       unfinished_(samples_.size()) {
-  for (Output& output : outputs_) output.geometries.resize(samples_.size());
+  for (Output& output : outputs_) {
+    output.geometries.resize(samples_.size());
+    if (ragged) output.ragged_images.resize(samples_.size());
+  }
 }
 
 std::optional<size_t> Batch::claim() {
@@ -28,6 +43,10 @@ std::span<uint8_t> Batch::place(size_t slot, size_t output, const Geometry& geom
                                 Buffers& buffers) {
   Output& out = outputs_[output];
   out.geometries[slot] = geometry;
+  if (!out.ragged_images.empty()) {
+    out.ragged_images[slot] = buffers.take(size_class(bytes));
+    return out.ragged_images[slot]->bytes().first(bytes);
+  }
   if (!out.allocated.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);
     if (!out.images) {

@@ -40,7 +40,9 @@ struct Geometry {
 class Batch {
  public:
   // `owner` keeps alive what the locations point to, and may end on any thread.
-  Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, image::Random random);
+  // In a `ragged` batch each image has a size and a buffer of its own.
+  Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, bool ragged,
+        image::Random random);
 
   // For workers.
 
@@ -48,8 +50,8 @@ class Batch {
   std::optional<size_t> claim();
   const Sample& sample(size_t slot) const { return samples_[slot]; }
   image::Random random(size_t slot, size_t output) const;
-  // Notes an image's geometry, and returns the `bytes` where it goes. The first to ask sets the size of that
-  // output's images, and another size gets no memory.
+  // Notes an image's geometry, and returns the `bytes` where it goes. Unless the batch is ragged, the first
+  // to ask sets the size of that output's images, and another size gets no memory.
   std::span<uint8_t> place(size_t slot, size_t output, const Geometry& geometry, size_t bytes,
                            Buffers& buffers);
   void finish(size_t slot, Outcome outcome);
@@ -64,6 +66,10 @@ class Batch {
   const std::vector<Outcome>& outcomes() const { return outcomes_; }
   // An output's images in slot order, or null if none loaded. A failed slot holds nothing of meaning.
   std::shared_ptr<Buffer> take_images(size_t output) { return std::move(outputs_.at(output).images); }
+  // The same for one image of a ragged batch.
+  std::shared_ptr<Buffer> take_image(size_t output, size_t slot) {
+    return std::move(outputs_.at(output).ragged_images.at(slot));
+  }
   image::Size image_size(size_t output) const { return outputs_.at(output).image_size; }
   // By slot, and all zeros for one that failed.
   const std::vector<Geometry>& geometries(size_t output) const { return outputs_.at(output).geometries; }
@@ -73,6 +79,7 @@ class Batch {
     std::atomic<bool> allocated{false};
     std::shared_ptr<Buffer> images;
     image::Size image_size;
+    std::vector<std::shared_ptr<Buffer>> ragged_images;  // By slot, and empty unless the batch is ragged.
     std::vector<Geometry> geometries;
   };
 

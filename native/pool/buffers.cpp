@@ -10,8 +10,10 @@ std::shared_ptr<Buffer> Buffers::take(size_t size) {
   std::unique_ptr<Buffer> buffer;
   {
     const std::lock_guard lock(mutex_);
-    const auto fits = [&](const auto& spare) { return spare->bytes().size() >= size; };
-    if (const auto found = std::find_if(spares_.rbegin(), spares_.rend(), fits); found != spares_.rend()) {
+    // The tightest fit, or small outputs would take the buffers of large ones. One too small wraps around.
+    const auto unused = [&](const auto& spare) { return spare->bytes().size() - size; };
+    const auto found = std::ranges::min_element(spares_.rbegin(), spares_.rend(), {}, unused);
+    if (found != spares_.rend() && (*found)->bytes().size() >= size) {
       buffer = std::move(*found);
       spares_.erase(std::next(found).base());
     }

@@ -21,7 +21,7 @@ std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, std::shared_ptr
                                     uint64_t seed, uint64_t epoch) {
   const auto batch =
       std::make_shared<Batch>(std::move(samples), std::move(owner), context_->outputs.recipes.size(),
-                              image::Random(seed).fork(epoch));
+                              context_->outputs.ragged, image::Random(seed).fork(epoch));
   if (is_closed()) return batch;
   context_->indexes.note_epoch(epoch);
   const std::lock_guard lock(callers_);

@@ -15,6 +15,7 @@ namespace headrace::pool {
 struct Outputs {
   std::vector<image::Recipe> recipes;  // One for each output, and at least one.
   bool upright = false;                // Whether an image is first turned as its metadata says.
+  bool ragged = false;                 // Whether each image comes in its own size.
 };
 
 // What all workers of a pool share.

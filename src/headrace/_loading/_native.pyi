@@ -166,9 +166,19 @@ class Batch:
 
 class Pool:
     def __init__(
-        self, outputs: Sequence[Recipe], upright: bool, workers: int, spare_buffers: int, index_bytes: int, /
+        self,
+        outputs: Sequence[Recipe],
+        upright: bool,
+        workers: int,
+        spare_buffers: int,
+        index_bytes: int,
+        /,
+        ragged: bool = False,
     ) -> None:
-        """All outputs of a sample are cut from one decode, which is first turned if it is to be `upright`."""
+        """All outputs of a sample are cut from one decode, which is first turned if it is to be `upright`.
+
+        A `ragged` output is a list by slot: each image in its own size and buffer, or None if it failed.
+        """
 
     def share_indexes(self, folder: bytes, /) -> None: ...
     def submit(
@@ -182,9 +192,7 @@ class Pool:
     ) -> Batch:
         """A sample's index finds its seek index. Its key, the seed and the epoch decide its randomness."""
 
-    def collect(
-        self, batch: Batch, /
-    ) -> tuple[list[tuple[NDArray[Any] | None, dict[int, str]]], dict[int, str]] | None:
+    def collect(self, batch: Batch, /) -> tuple[list[tuple[Any, dict[int, str]]], dict[int, str]] | None:
         """Waits for a batch, and gives its outputs and each bad slot's cause, or None if the pool closes.
 
         An output is its images (None if none loaded) and, only if their sizes differ, each good slot's size.

@@ -48,10 +48,12 @@ class Engine:
         spare_buffers: int,
         index_bytes: int,
         index_cache: str | None,
+        ragged: bool = False,
     ) -> None:
+        """If it is `ragged`, an output is a list of images in their own sizes, with a buffer each."""
         self.upright = upright
         """Whether images are turned as their metadata says."""
-        self.pool: _native.Pool = _Pool(outputs, upright, workers, spare_buffers, index_bytes)
+        self.pool: _native.Pool = _Pool(outputs, upright, workers, spare_buffers, index_bytes, ragged)
         if index_cache is not None:
             self.pool.share_indexes(os.fsencode(index_cache))
         self._process = os.getpid()
