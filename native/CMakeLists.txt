@@ -68,6 +68,7 @@ add_library(
   image/erase.cpp
   image/matrix.cpp
   image/plan.cpp
+  image/sizes.cpp
   image/taps.cpp
   image/transformer.cpp
   image/turn.cpp

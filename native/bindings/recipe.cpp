@@ -37,8 +37,15 @@ void bind_enums(nb::module_& module) {
       .value("hamming", Filter::hamming)
       .value("bicubic", Filter::bicubic)
       .value("lanczos", Filter::lanczos);
-  nb::enum_<Dtype>(module, "Dtype").value("uint8", Dtype::uint8).value("float32", Dtype::float32);
-  nb::enum_<Layout>(module, "Layout").value("hwc", Layout::hwc).value("chw", Layout::chw);
+  nb::enum_<Dtype>(module, "Dtype")
+      .value("uint8", Dtype::uint8)
+      .value("float32", Dtype::float32)
+      .value("float16", Dtype::float16)
+      .value("bfloat16", Dtype::bfloat16);
+  nb::enum_<Layout>(module, "Layout")
+      .value("hwc", Layout::hwc)
+      .value("chw", Layout::chw)
+      .value("channels_last", Layout::channels_last);
   nb::enum_<PadMode>(module, "PadMode")
       .value("constant", PadMode::constant)
       .value("edge", PadMode::edge)
@@ -53,7 +60,9 @@ void bind_enums(nb::module_& module) {
       .value("posterize", Adjustment::posterize)
       .value("solarize", Adjustment::solarize)
       .value("autocontrast", Adjustment::autocontrast)
-      .value("equalize", Adjustment::equalize);
+      .value("equalize", Adjustment::equalize)
+      .value("lift", Adjustment::lift)
+      .value("permute", Adjustment::permute);
   nb::enum_<Move>(module, "Move")
       .value("shear_x", Move::shear_x)
       .value("shear_y", Move::shear_y)
@@ -76,7 +85,7 @@ void bind_steps(nb::module_& module) {
 
   bind_struct<Resize, Size, Filter>(module, "Resize");
   bind_struct<ResizeShorterSide, std::optional<int>, std::optional<int>, Filter>(module, "ResizeShorterSide");
-  bind_struct<CenterCrop, Size, Colour>(module, "CenterCrop");
+  bind_struct<CenterCrop, Size, Colour, PadMode>(module, "CenterCrop");
   bind_struct<RandomResizedCrop, Size, Interval, Interval, Filter>(module, "RandomResizedCrop");
   bind_struct<RandomHorizontalFlip, double>(module, "RandomHorizontalFlip");
   bind_struct<RandomVerticalFlip, double>(module, "RandomVerticalFlip");
@@ -87,8 +96,21 @@ void bind_steps(nb::module_& module) {
   bind_struct<RandomPerspective, double, double, Sampling>(module, "RandomPerspective");
   bind_struct<ColorJitter, std::vector<std::pair<Adjustment, Interval>>>(module, "ColorJitter");
   bind_struct<GaussianBlur, Size, Interval>(module, "GaussianBlur");
-  bind_struct<RandomErasing, double, Interval, Interval, Paint>(module, "RandomErasing");
+  bind_struct<RandomErasing, double, Interval, Interval, Paint, std::array<int, 2>, bool>(module,
+                                                                                          "RandomErasing");
   bind_struct<Policy, std::vector<std::vector<Operation>>, Sampling>(module, "Policy");
+  bind_struct<ShortestSize, int, std::optional<int>, Filter>(module, "ShortestSize");
+  bind_struct<ScaleJitter, Size, Interval, Filter>(module, "ScaleJitter");
+  bind_struct<ResizeKeepRatio, Size, double, double, Interval, bool, double, Interval, Filter>(
+      module, "ResizeKeepRatio");
+  bind_struct<AspectBuckets, std::vector<Size>, Filter, bool>(module, "AspectBuckets");
+  bind_struct<ZoomOut, Interval, Colour>(module, "ZoomOut");
+  bind_struct<Grading, double, double, bool, bool, Interval>(module, "Grading");
+  bind_struct<GradedOperation, std::variant<Adjustment, Move>, double, double, double, double, Grading,
+              std::vector<Filter>, Colour>(module, "GradedOperation");
+  bind_struct<AugMix, decltype(AugMix::operations), int, std::optional<int>, double>(module, "AugMix");
+  bind_struct<Branch, double, std::vector<Step>>(module, "Branch");
+  bind_struct<Choice, std::vector<Branch>, int, bool>(module, "Choice");
 }
 
 }  // namespace

@@ -63,6 +63,21 @@ void stretch(const EffectKernels& kernels, const Picture& picture, int channel) 
   look_up(kernels, picture, channel, table);
 }
 
+void lift(const EffectKernels& kernels, const Picture& picture, int amount) {
+  Table table;
+  for (int level = 0; level < kLevels; ++level)
+    table[level] = static_cast<uint8_t>(level < kLevels / 2 ? std::min(level + amount, kLevels - 1) : level);
+  for (int c = 0; c < kChannels; ++c) look_up(kernels, picture, c, table);
+}
+
+// No pixel moves: the planes change their names.
+Picture permute(Picture picture, int order) {
+  MutableRows& planes = picture.planes.origin;
+  std::swap(planes[0], planes[order / 2]);
+  std::swap(planes[1], planes[1 + order % 2]);
+  return picture;
+}
+
 int mean_grey(const EffectKernels& kernels, const Picture& picture) {
   uint64_t sum = 0;
   picture.for_each_run(
@@ -132,6 +147,11 @@ Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture
     case Adjustment::equalize:
       for (int c = 0; c < kChannels; ++c) equalize(kernels, picture, c);
       break;
+    case Adjustment::lift:
+      lift(kernels, picture, static_cast<int>(amount));
+      break;
+    case Adjustment::permute:
+      return permute(picture, static_cast<int>(amount));
   }
   return picture;
 }

@@ -123,6 +123,16 @@ inline void scale_floats(const float* from, ptrdiff_t count, float scale, float 
   for (ptrdiff_t i = 0; i < count; ++i) to[i] = from[i] * scale + bias;
 }
 
+inline void add_weighted(const uint8_t* levels, ptrdiff_t count, float weight, float* sums) {
+  HEADRACE_VECTORISE
+  for (ptrdiff_t i = 0; i < count; ++i) sums[i] += weight * levels[i];
+}
+
+inline void truncate(const float* sums, ptrdiff_t count, uint8_t* levels) {
+  HEADRACE_VECTORISE
+  for (ptrdiff_t i = 0; i < count; ++i) levels[i] = to_level(sums[i]);
+}
+
 inline uint64_t sum_grey(const image::MutableRows& pixels, ptrdiff_t count) {
   constexpr ptrdiff_t kPart = 1 << 20;  // Its sum fits 32 bits.
   const uint8_t *red = pixels[0], *green = pixels[1], *blue = pixels[2];

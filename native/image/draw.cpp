@@ -5,7 +5,9 @@
 #include <numbers>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
+#include "image/distributions.h"
 #include "image/warps.h"
 
 namespace headrace::image {
@@ -42,6 +44,49 @@ Effect effect_of(const Motion& motion, Size image, const Sampling& sampling) {
   const Box box{-static_cast<int>(motion.translate[0]), -static_cast<int>(motion.translate[1]), image.width,
                 image.height};
   return Window{box, {PadMode::constant, sampling.fill}};
+}
+
+// timm gives Pillow the matrix itself, so its shears and shifts run the other way from torchvision's.
+Warp graded_warp(Move move, double amount, Size image, const Sampling& sampling) {
+  Warp warp = affine_warp({.degrees = move == Move::turn ? -amount : 0}, image, sampling);
+  Homography& m = warp.source_of;
+  if (move == Move::shear_x) m[1] = amount;
+  if (move == Move::shear_y) m[3] = amount;
+  if (move == Move::shift_x || move == Move::slide_x)
+    m[2] = amount * (move == Move::slide_x ? image.width : 1);
+  if (move == Move::shift_y || move == Move::slide_y)
+    m[5] = amount * (move == Move::slide_y ? image.height : 1);
+  return warp;
+}
+
+double graded_amount(const GradedOperation& step, Random& random) {
+  constexpr double kFullMagnitude = 10;
+  const double magnitude = std::isinf(step.deviation)
+                               ? random.uniform(0, step.magnitude)
+                               : step.magnitude + step.deviation * standard_normal(random);
+  const auto& [base, span, whole, either_way, limits] = step.grading;
+  double change = std::clamp(magnitude, 0.0, step.max_magnitude) / kFullMagnitude * span;
+  if (whole) change = std::trunc(change);
+  if (either_way && random.below(2)) change = -change;
+  return std::clamp(base + change, limits[0], limits[1]);
+}
+
+std::optional<Box> box_to_erase(const RandomErasing& step, int count, Size image, Random& random) {
+  constexpr int kAttempts = 10;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const double area = static_cast<double>(image.pixels()) * within(step.scale, random) / count;
+    const double ratio = std::exp(random.uniform(std::log(step.ratio[0]), std::log(step.ratio[1])));
+    const int height = round_half_even(std::sqrt(area * ratio)),
+              width = round_half_even(std::sqrt(area / ratio));
+    if (height >= image.height || width >= image.width) continue;
+    return Box{random.below(image.width - width + 1), random.below(image.height - height + 1), width, height};
+  }
+  return std::nullopt;
+}
+
+template <class T>
+const T& one_of(const std::vector<T>& options, Random& random) {
+  return options[random.below(static_cast<int>(options.size()))];
 }
 
 }  // namespace
@@ -93,24 +138,24 @@ Effects draw(const GaussianBlur& step, Size image, Random& random) {
 }
 
 Effects draw(const RandomErasing& step, Size image, Random& random) {
-  constexpr int kAttempts = 10;
   if (random.uniform() >= step.probability) return {};
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const double area = static_cast<double>(image.pixels()) * within(step.scale, random);
-    const double ratio = std::exp(random.uniform(std::log(step.ratio[0]), std::log(step.ratio[1])));
-    const int height = round_half_even(std::sqrt(area * ratio)),
-              width = round_half_even(std::sqrt(area / ratio));
-    if (height >= image.height || width >= image.width) continue;
-    const Box box{random.below(image.width - width + 1), random.below(image.height - height + 1), width,
-                  height};
-    return {Erase{box, step.paint, random.fork(0)}};
+  const auto [fewest, most] = step.counts;
+  const int count = fewest == most ? most : fewest + random.below(most - fewest + 1);
+  Effects effects;
+  for (int i = 0; i < count; ++i) {
+    const std::optional<Box> box = box_to_erase(step, count, image, random);
+    if (!box) continue;
+    Paint paint = step.paint;
+    for (int c = 0; step.one_colour && c < kChannels; ++c)
+      paint.mean[c] += std::exchange(paint.deviation[c], 0) * static_cast<float>(standard_normal(random));
+    effects.push_back(Erase{*box, paint, random.fork(0)});
   }
-  return {};
+  return effects;
 }
 
 Effects draw(const Policy& step, Size image, Random& random) {
   Effects effects;
-  for (const Operation& operation : step.options[random.below(static_cast<int>(step.options.size()))]) {
+  for (const Operation& operation : one_of(step.options, random)) {
     if (random.uniform() >= operation.probability) continue;
     const double amount = operation.amounts[random.below(2)];
     if (const auto* move = std::get_if<Move>(&operation.kind)) {
@@ -120,6 +165,47 @@ Effects draw(const Policy& step, Size image, Random& random) {
     }
   }
   return effects;
+}
+
+Effects draw(const GradedOperation& step, Size image, Random& random) {
+  if (random.uniform() >= step.probability) return {};
+  const double amount = graded_amount(step, random);
+  if (const auto* move = std::get_if<Move>(&step.kind))
+    return {graded_warp(*move, amount, image, {one_of(step.filters, random), step.fill})};
+  return {Adjust{std::get<Adjustment>(step.kind), static_cast<float>(amount)}};
+}
+
+Effects draw(const AugMix& step, Size image, Random& random) {
+  constexpr int kMostDepth = 3;
+  const double altered = dirichlet(step.alpha, 2, random)[0];
+  Mix mix{{{static_cast<float>(1 - altered), {}}}};
+  for (const double share : dirichlet(step.alpha, step.width, random)) {
+    Effects effects;
+    for (int left = step.depth ? *step.depth : 1 + random.below(kMostDepth); left > 0; --left) {
+      const Effects more = std::visit([&](const auto& operation) { return draw(operation, image, random); },
+                                      one_of(step.operations, random));
+      effects.insert(effects.end(), more.begin(), more.end());
+    }
+    mix.strands.push_back({static_cast<float>(altered * share), std::move(effects)});
+  }
+  return {mix};
+}
+
+std::vector<const Branch*> draw_branches(const Choice& step, Random& random) {
+  std::vector<const Branch*> left, drawn;
+  for (const Branch& branch : step.branches) {
+    if (branch.weight > 0) left.push_back(&branch);
+  }
+  while (std::ssize(drawn) < step.count && !left.empty()) {
+    double total = 0;
+    for (const Branch* branch : left) total += branch->weight;
+    double place = random.uniform(0, total);
+    auto found = left.begin();
+    while (found + 1 != left.end() && (place -= (*found)->weight) >= 0) ++found;
+    drawn.push_back(*found);
+    if (!step.repeats) left.erase(found);
+  }
+  return drawn;
 }
 
 }  // namespace headrace::image

@@ -17,6 +17,11 @@ Effects draw(const ColorJitter& step, Size image, Random& random);
 Effects draw(const GaussianBlur& step, Size image, Random& random);
 Effects draw(const RandomErasing& step, Size image, Random& random);
 Effects draw(const Policy& step, Size image, Random& random);
+Effects draw(const GradedOperation& step, Size image, Random& random);
+Effects draw(const AugMix& step, Size image, Random& random);
+
+// In the order in which they are followed.
+std::vector<const Branch*> draw_branches(const Choice& step, Random& random);
 
 // Python's round(): halves go to the even neighbour.
 int round_half_even(double value);

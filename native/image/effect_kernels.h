@@ -37,6 +37,8 @@ struct EffectKernels {
   void (*saturate)(const MutableRows& pixels, ptrdiff_t count, float factor);
   void (*turn_hue)(const MutableRows& pixels, ptrdiff_t count, float turns);
   void (*scale_floats)(const float* from, ptrdiff_t count, float scale, float bias, float* to);
+  void (*add_weighted)(const uint8_t* levels, ptrdiff_t count, float weight, float* sums);
+  void (*truncate)(const float* sums, ptrdiff_t count, uint8_t* levels);
 
   uint64_t (*sum_grey)(const MutableRows& pixels, ptrdiff_t count);
   void (*widen_range)(const uint8_t* levels, ptrdiff_t count, uint8_t& low, uint8_t& high);

@@ -17,6 +17,8 @@ const EffectKernels& EffectKernels::of(HEADRACE_TARGET::Tag) {
       .saturate = target::saturate,
       .turn_hue = target::turn_hue,
       .scale_floats = target::scale_floats,
+      .add_weighted = target::add_weighted,
+      .truncate = target::truncate,
       .sum_grey = target::sum_grey,
       .widen_range = target::widen_range,
       .sharpen = target::sharpen,

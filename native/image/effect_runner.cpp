@@ -52,6 +52,34 @@ Picture EffectRunner::apply(const Erase& effect, const Picture& picture, Canvas&
   return picture;
 }
 
+Picture EffectRunner::apply(const Mix& effect, const Picture& picture, Canvas&) {
+  const size_t levels = kChannels * picture.size.pixels();
+  float* const sums = take<float>(sums_, levels);
+  std::fill_n(sums, levels, 0.f);
+  const auto add = [&](const Picture& part, float weight) {
+    float* sum = sums;
+    part.for_each_level_run([&](const uint8_t* run, ptrdiff_t count, int) {
+      kernels_.add_weighted(run, count, weight, sum);
+      sum += count;
+    });
+  };
+  for (const Strand& strand : effect.strands) {
+    Picture part = picture;
+    if (!strand.effects.empty()) {  // They work in place, so on a copy.
+      part = apply(Window{{0, 0, picture.size.width, picture.size.height}, {PadMode::edge, {}}}, picture,
+                   strand_canvas_);
+    }
+    for (const Effect& each : strand.effects) part = run(each, part, strand_canvas_);
+    add(part, strand.weight);
+  }
+  const float* sum = sums;
+  picture.for_each_level_run([&](uint8_t* run, ptrdiff_t count, int) {
+    kernels_.truncate(sum, count, run);
+    sum += count;
+  });
+  return picture;
+}
+
 // Planes are written in the order in which they lie, since a row's last vector spills into the next.
 Picture EffectRunner::apply(const Blur& effect, const Picture& from, Canvas& canvas) {
   const Picture to = canvas.next(from.size);

@@ -32,9 +32,11 @@ class EffectRunner {
   Picture apply(const Warp& effect, const Picture& from, Canvas& canvas);
   Picture apply(const Window& effect, const Picture& from, Canvas& canvas);
   Picture apply(const Erase& effect, const Picture& picture, Canvas& canvas);
+  Picture apply(const Mix& effect, const Picture& picture, Canvas& canvas);
 
   const EffectKernels& kernels_;
-  system::Scratch whole_, row_;
+  system::Scratch whole_, row_, sums_;
+  Canvas strand_canvas_;
 };
 
 }  // namespace headrace::image

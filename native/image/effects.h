@@ -3,6 +3,7 @@
 
 #include <array>
 #include <variant>
+#include <vector>
 
 #include "image/planes.h"
 #include "image/random.h"
@@ -14,8 +15,9 @@ enum class Filter { nearest, box, bilinear, hamming, bicubic, lanczos };
 using Colour = std::array<uint8_t, kChannels>;
 using PerChannel = std::array<float, kChannels>;
 
-// The amount is a factor for the first four, a share of a turn for hue, the bits to keep for posterize, and
-// the first level to invert for solarize.
+// The amount is a factor for the first four, a share of a turn for hue, the bits to keep for posterize, the
+// first level to invert for solarize, what to add to the darker half of the levels for lift, and which of the
+// six orders of the channels for permute.
 enum class Adjustment {
   brightness,
   contrast,
@@ -25,7 +27,9 @@ enum class Adjustment {
   posterize,
   solarize,
   autocontrast,
-  equalize
+  equalize,
+  lift,
+  permute
 };
 
 struct Adjust {
@@ -73,6 +77,19 @@ struct Erase {
   Random random;
 };
 
-using Effect = std::variant<Adjust, Blur, Warp, Window, Erase>;
+struct Strand;
+
+// A weighted sum of altered copies of the image. As a whole it stays where it is.
+struct Mix {
+  std::vector<Strand> strands;
+};
+
+using Effect = std::variant<Adjust, Blur, Warp, Window, Erase, Mix>;
+
+// Its effects keep the image's size, and none is a Mix.
+struct Strand {
+  float weight;
+  std::vector<Effect> effects;
+};
 
 }  // namespace headrace::image

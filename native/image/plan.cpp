@@ -6,6 +6,7 @@
 #include <string>
 
 #include "image/draw.h"
+#include "image/sizes.h"
 
 namespace headrace::image {
 namespace {
@@ -16,6 +17,12 @@ void check_size(int64_t width, int64_t height, int64_t max_pixels) {
   throw std::invalid_argument("the transform makes an image of " + std::to_string(width) + "x" +
                               std::to_string(height) + " pixels" +
                               (empty ? "" : ", past the limit of " + std::to_string(kMaxPixels)));
+}
+
+// Only the part that a later crop keeps is ever made, so the area has no limit yet.
+Size checked(Extent extent) {
+  check_size(extent.width, extent.height, INT64_MAX);
+  return {static_cast<int>(extent.width), static_cast<int>(extent.height)};
 }
 
 Box random_box(const RandomResizedCrop& step, Size image, Random& random) {
@@ -55,27 +62,39 @@ class Planner {
 
   void add(const Resize& step, Random&) { resize(step.size, step.filter); }
 
-  void add(const ResizeShorterSide& step, Random&) {
-    const auto [width, height] = size();
-    int64_t shorter = std::min(width, height), longer = std::max(width, height);
-    if (step.shorter) {
-      longer = *step.shorter * longer / shorter;
-      shorter = *step.shorter;
-    }
-    if (step.max_longer && (!step.shorter || longer > *step.max_longer)) {
-      shorter = *step.max_longer * shorter / longer;
-      longer = *step.max_longer;
-    }
-    // Only the part that a later crop keeps is ever made, so the area has no limit yet.
-    const auto [new_width, new_height] =
-        width <= height ? std::pair(shorter, longer) : std::pair(longer, shorter);
-    check_size(new_width, new_height, INT64_MAX);
-    resize({static_cast<int>(new_width), static_cast<int>(new_height)}, step.filter);
+  template <class Resizing>
+    requires requires(const Resizing& step, Random& random) { resized(step, Size{}, random); }
+  void add(const Resizing& step, Random& random) {
+    resize(checked(resized(step, size(), random)), step.filter);
+  }
+
+  void add(const AspectBuckets& step, Random& random) {
+    const Size bucket = nearest_shape(step.sizes, size());
+    resize(checked(covering(bucket, size())), step.filter);
+    const auto place = [&](int length, int wanted) {
+      return step.random_crop ? Range{random.below(length - wanted + 1), wanted} : central(length, wanted);
+    };
+    const Range y = place(size().height, bucket.height);
+    crop(place(size().width, bucket.width), y);
   }
 
   void add(const CenterCrop& step, Random&) {
     const Range x = central(size().width, step.size.width), y = central(size().height, step.size.height);
-    step.fill == Colour{} ? crop(x, y) : show(x, y, {PadMode::constant, step.fill});
+    const bool black = step.mode == PadMode::constant && step.fill == Colour{};
+    black ? crop(x, y) : show(x, y, {step.mode, step.fill});
+  }
+
+  void add(const ZoomOut& step, Random& random) {
+    const double factor = random.uniform(step.sides[0], step.sides[1]);
+    const Size canvas =
+        checked({static_cast<int64_t>(size().width * factor), static_cast<int64_t>(size().height * factor)});
+    const int left = random.below(canvas.width - size().width),
+              top = random.below(canvas.height - size().height);
+    show({-left, canvas.width}, {-top, canvas.height}, {PadMode::constant, step.fill});
+  }
+
+  void add(const Choice& step, Random& random) {
+    for (const Branch* branch : draw_branches(step, random)) follow(branch->steps, random);
   }
 
   void add(const RandomResizedCrop& step, Random& random) {
@@ -114,6 +133,10 @@ class Planner {
   template <class Other>
   void add(const Other& step, Random& random) {
     for (const Effect& effect : draw(step, size(), random)) apply(effect);
+  }
+
+  void follow(const std::vector<Step>& steps, Random& random) {
+    for (const Step& step : steps) std::visit([&](const auto& known) { add(known, random); }, step);
   }
 
   Size size() const { return passes_.back().output_size(); }
@@ -196,8 +219,7 @@ class Planner {
 
 Plan make_plan(const Recipe& recipe, Size image, Random random) {
   Planner planner(image);
-  for (const Step& step : recipe.steps)
-    std::visit([&](const auto& known) { planner.add(known, random); }, step);
+  planner.follow(recipe.steps, random);
   Plan plan{planner.finish(), {}};
   for (const RandomErasing& step : recipe.float_erasings) {
     for (const Effect& effect : draw(step, planner.size(), random))

@@ -1,5 +1,7 @@
 """Several outputs from one decode, their formats and geometry, and what a draw decides."""
 
+import itertools
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -66,15 +68,19 @@ def test_the_matrix_takes_a_point_to_where_its_pixel_went(run_pool, encode, step
 
 
 def test_every_dtype_in_every_layout(run_pool, files, pillow):
-    crop, to_float = _native.CenterCrop(_native.Size(21, 10), [0] * 3), _native.ToFloat([1, 2, 4], [0, 1, 2])
-    formats = [
-        _native.Format(dtype, layout, to_float) for dtype in _native.Dtype for layout in _native.Layout
-    ]
-    found = run_pool(files, *(_native.Recipe([crop], each, [], 3) for each in formats)).images
+    pytest.importorskip("ml_dtypes")
+    crop, to_float = (
+        _native.CenterCrop(_native.Size(21, 10), [0] * 3, _native.PadMode.constant),
+        _native.ToFloat([1, 2, 4], [0, 1, 2]),
+    )
     levels = np.array([T.CenterCrop((10, 21))(pillow(file)) for file in files])
-    floats = (levels * [1, 2, 4] + [0, 1, 2]).astype(np.float32)
-    expected = [levels, levels.transpose(0, 3, 1, 2), floats, floats.transpose(0, 3, 1, 2)]
-    for images, wanted in zip(found, expected, strict=True):
+    for dtype, layout in itertools.product(_native.Dtype, _native.Layout):
+        [images] = run_pool(
+            files, _native.Recipe([crop], _native.Format(dtype, layout, to_float), [], 3)
+        ).images
+        wanted = levels if dtype.name == "uint8" else (levels * [1, 2, 4] + [0, 1, 2]).astype(images.dtype)
+        wanted = wanted if layout.name == "hwc" else wanted.transpose(0, 3, 1, 2)
+        assert (images.dtype.name, images.flags.c_contiguous) == (dtype.name, layout.name != "channels_last")
         np.testing.assert_array_equal(images, wanted, strict=True)
 
 

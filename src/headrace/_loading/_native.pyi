@@ -25,10 +25,13 @@ class Filter(enum.Enum):
 class Dtype(enum.Enum):
     uint8 = 0
     float32 = 1
+    float16 = 2
+    bfloat16 = 3
 
 class Layout(enum.Enum):
     hwc = 0
     chw = 1
+    channels_last = 2
 
 class PadMode(enum.Enum):
     constant = 0
@@ -46,6 +49,8 @@ class Adjustment(enum.Enum):
     solarize = 6
     autocontrast = 7
     equalize = 8
+    lift = 9
+    permute = 10
 
 class Move(enum.Enum):
     shear_x = 0
@@ -87,7 +92,7 @@ class ResizeShorterSide:
     def __init__(self, shorter: int | None, max_longer: int | None, filter: Filter, /) -> None: ...
 
 class CenterCrop:
-    def __init__(self, size: Size, fill: Sequence[int], /) -> None: ...
+    def __init__(self, size: Size, fill: Sequence[int], mode: PadMode, /) -> None: ...
 
 class RandomResizedCrop:
     def __init__(self, size: Size, scale: _Numbers, ratio: _Numbers, filter: Filter, /) -> None: ...
@@ -128,10 +133,75 @@ class GaussianBlur:
     def __init__(self, kernel: Size, sigma: _Numbers, /) -> None: ...
 
 class RandomErasing:
-    def __init__(self, probability: float, scale: _Numbers, ratio: _Numbers, paint: Paint, /) -> None: ...
+    def __init__(
+        self,
+        probability: float,
+        scale: _Numbers,
+        ratio: _Numbers,
+        paint: Paint,
+        counts: Sequence[int],
+        one_colour: bool,
+        /,
+    ) -> None: ...
 
 class Policy:
     def __init__(self, options: Sequence[Sequence[Operation]], sampling: Sampling, /) -> None: ...
+
+class ShortestSize:
+    def __init__(self, shorter: int, max_longer: int | None, filter: Filter, /) -> None: ...
+
+class ScaleJitter:
+    def __init__(self, target: Size, scale: _Numbers, filter: Filter, /) -> None: ...
+
+class ResizeKeepRatio:
+    def __init__(
+        self,
+        target: Size,
+        longest: float,
+        scale_probability: float,
+        scale: _Numbers,
+        scale_is_area: bool,
+        aspect_probability: float,
+        aspect: _Numbers,
+        filter: Filter,
+        /,
+    ) -> None: ...
+
+class AspectBuckets:
+    def __init__(self, sizes: Sequence[Size], filter: Filter, random_crop: bool, /) -> None: ...
+
+class ZoomOut:
+    def __init__(self, sides: _Numbers, fill: Sequence[int], /) -> None: ...
+
+class Grading:
+    def __init__(
+        self, base: float, span: float, whole: bool, either_way: bool, limits: _Numbers, /
+    ) -> None: ...
+
+class GradedOperation:
+    def __init__(
+        self,
+        kind: Adjustment | Move,
+        probability: float,
+        magnitude: float,
+        deviation: float,
+        max_magnitude: float,
+        grading: Grading,
+        filters: Sequence[Filter],
+        fill: Sequence[int],
+        /,
+    ) -> None: ...
+
+class AugMix:
+    def __init__(
+        self, operations: Sequence[Policy | GradedOperation], width: int, depth: int | None, alpha: float, /
+    ) -> None: ...
+
+class Branch:
+    def __init__(self, weight: float, steps: Sequence[object], /) -> None: ...
+
+class Choice:
+    def __init__(self, branches: Sequence[Branch], count: int, repeats: bool, /) -> None: ...
 
 class Format:
     dtype: Dtype
@@ -153,7 +223,7 @@ class Recipe:
 def apply_to_levels(recipe: Recipe, image: NDArray[np.uint8], key: int, /) -> NDArray[Any]:
     """A new image from contiguous HWC. Raises ValueError if a step does not fit it."""
 
-def apply_to_floats(recipe: Recipe, image: NDArray[np.float32], key: int, /) -> NDArray[np.float32]:
+def apply_to_floats(recipe: Recipe, image: NDArray[np.float32], key: int, /) -> NDArray[Any]:
     """The same from contiguous CHW, for a recipe without steps."""
 
 class Batch:
@@ -211,6 +281,9 @@ class Pool:
 
 def file_stamp(descriptor: int, /) -> int:
     """63 bits from a regular file's size, inode, mtime and ctime. Raises OSError for any other file."""
+
+def first_alike(paths: bytes, /) -> bytes:
+    """Three int64 for each path, which ends in a zero: the first place of its folder, key and ending."""
 
 def read_files(locations: Sequence[_Location], /) -> tuple[list[bytes], dict[int, str]]:
     """Each content, and the cause for each place where that is b"" because it could not be read.

@@ -94,3 +94,11 @@ def share(name: str, value: float) -> float:
 def per_channel(name: str, values: Fill) -> tuple[float, ...]:
     given = real_numbers(name, 0 if values is None else values, 1, 3)
     return given * (3 // len(given))
+
+
+def concentration(alpha: float) -> float:
+    """The parameter of a Dirichlet distribution."""
+    (number,) = real_numbers("alpha", alpha, 1)
+    if not 1e-6 <= number <= 1e6:
+        raise ValueError(f"alpha must be from 1e-06 to 1e+06, not {alpha!r}")
+    return number

@@ -1,4 +1,4 @@
-"""Transforms that draw among many operations: AutoAugment, RandAugment and TrivialAugmentWide."""
+"""Transforms that draw among many operations: AutoAugment, RandAugment, TrivialAugmentWide and AugMix."""
 
 import enum
 from dataclasses import dataclass
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from headrace._arguments import whole_number
 from headrace._loading import _native
 from headrace._loading._native import Adjustment, Move
-from headrace._loading.transforms.arguments import Fill, Interpolation
+from headrace._loading.transforms.arguments import Fill, Interpolation, concentration
 from headrace._loading.transforms.policies import POLICIES, AutoAugmentPolicy
 from headrace._loading.transforms.recipe import RecipeBuilder
 from headrace._loading.transforms.warps import Warping
 
 _MOST_BINS, _MOST_OPERATIONS = 1000, 1000
+_SEVERITIES = 10
 _FACTORS = {
     "Brightness": Adjustment.brightness,
     "Color": Adjustment.saturation,
@@ -37,6 +38,7 @@ class _Space:
     degrees: float
     factor: float
     bits_lost: int
+    bits: int = 8
 
     def operations(self, name: str, strength: float, probability: float = 1) -> list[_native.Operation]:
         """None or one. `strength` runs from 0 to 1."""
@@ -52,7 +54,7 @@ class _Space:
         elif name in _FACTORS:
             kind, centre, spread = _FACTORS[name], 1, self.factor
         elif name == "Posterize":
-            kind, centre = Adjustment.posterize, round(8 - self.bits_lost * strength)
+            kind, centre = Adjustment.posterize, round(self.bits - self.bits_lost * strength)
         elif name == "Solarize":
             kind, centre = Adjustment.solarize, 255 * (1 - strength)
         else:
@@ -64,6 +66,7 @@ class _Space:
 
 _USUAL = _Space(0.3, 150 / 331, (Move.slide_x, Move.slide_y), degrees=30, factor=0.9, bits_lost=4)
 _WIDE = _Space(0.99, 32, (Move.shift_x, Move.shift_y), degrees=135, factor=0.99, bits_lost=6)
+_MIXED = _Space(0.3, 1 / 3, (Move.slide_x, Move.slide_y), degrees=30, factor=0.9, bits_lost=4, bits=4)
 
 
 class AutoAugment(Warping):
@@ -136,3 +139,41 @@ class TrivialAugmentWide(Warping):
         bins = self.num_magnitude_bins
         options = [_WIDE.operations(name, level / (bins - 1)) for name in _UNLEARNT for level in range(bins)]
         recipe.add(self, _native.Policy(options, self._sampling(recipe)), colours=True)
+
+
+class AugMix(Warping):
+    """Mixes the image with altered copies of itself, by random weights.
+
+    Args:
+        severity: From 1 to 10: how strong an operation may be.
+        mixture_width: How many copies there are.
+        chain_depth: How many operations alter each. With -1 it is drawn from 1 to 3.
+        alpha: The parameter of the Dirichlet distributions of the weights.
+        all_ops: Include brightness, colour, contrast and sharpness.
+        interpolation: As for `RandomRotation`, like `fill`.
+    """
+
+    def __init__(
+        self,
+        severity: int = 3,
+        mixture_width: int = 3,
+        chain_depth: int = -1,
+        alpha: float = 1.0,
+        all_ops: bool = True,
+        interpolation: Interpolation = "bilinear",
+        fill: Fill = None,
+    ) -> None:
+        self.severity = whole_number("severity", severity, 1, _SEVERITIES)
+        self.mixture_width = whole_number("mixture_width", mixture_width, 1, _MOST_OPERATIONS)
+        self.chain_depth = whole_number("chain_depth", chain_depth, -1, _MOST_OPERATIONS)
+        self.alpha = concentration(alpha)
+        self.all_ops = bool(all_ops)
+        self._sample_with(interpolation, fill)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        names = [name for name in _UNLEARNT if name != "Identity" and (self.all_ops or name not in _FACTORS)]
+        strengths = [level / (_SEVERITIES - 1) for level in range(self.severity)]
+        options = [_MIXED.operations(name, strength) for name in names for strength in strengths]
+        policy = _native.Policy(options, self._sampling(recipe))
+        depth = self.chain_depth if self.chain_depth > 0 else None
+        recipe.add(self, _native.AugMix([policy], self.mixture_width, depth, self.alpha), colours=True)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import ClassVar
 
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading import _native
 from headrace._loading._native import Adjustment
 from headrace._loading.transforms.arguments import bounds, height_and_width, share
 from headrace._loading.transforms.chain import NativeStep
+from headrace._loading.transforms.choices import any_of, with_probability
 from headrace._loading.transforms.recipe import RecipeBuilder
 
 Jitter = float | Sequence[float] | None
@@ -114,3 +116,88 @@ class RandomSolarize(NativeStep):
             )
         level = min(max(recipe.levels((self.threshold,) * 3)[0], 0), 256)
         recipe.add(self, _adjustment(Adjustment.solarize, level, self.p), colours=True)
+
+
+class _Sometimes(NativeStep):
+    """An adjustment without an amount of the user's."""
+
+    _kind: ClassVar[Adjustment]
+
+    def __init__(self, p: float = 0.5) -> None:
+        self.p = share("p", p)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        recipe.add(self, _adjustment(self._kind, 0, self.p), colours=True)
+
+
+class RandomGrayscale(_Sometimes):
+    """With probability `p`, gives the luma in every channel."""
+
+    _kind = Adjustment.saturation
+
+    def __init__(self, p: float = 0.1) -> None:
+        super().__init__(p)
+
+
+class RandomInvert(_Sometimes):
+    """With probability `p`, gives the negative."""
+
+    _kind = Adjustment.solarize
+
+
+class RandomAutocontrast(_Sometimes):
+    """With probability `p`, stretches each channel to reach from black to white."""
+
+    _kind = Adjustment.autocontrast
+
+
+class RandomEqualize(_Sometimes):
+    """With probability `p`, flattens each channel's histogram."""
+
+    _kind = Adjustment.equalize
+
+
+class RandomAdjustSharpness(NativeStep):
+    """With probability `p`, sharpens: a `sharpness_factor` of 0 blurs, 1 changes nothing and 2 sharpens."""
+
+    def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
+        (self.sharpness_factor,) = real_numbers("sharpness_factor", sharpness_factor, 1)
+        if not 0 <= self.sharpness_factor <= _MOST_FACTOR:
+            raise ValueError(f"sharpness_factor must be from 0 to {_MOST_FACTOR:g}, not {sharpness_factor!r}")
+        self.p = share("p", p)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        recipe.add(self, _adjustment(Adjustment.sharpness, self.sharpness_factor, self.p), colours=True)
+
+
+class RandomPhotometricDistort(NativeStep):
+    """SSD's distortion: changes brightness, contrast, saturation, hue and the order of the channels.
+
+    Each happens with probability `p`, by an amount from `(low, high)` as in `ColorJitter`. A coin decides
+    whether contrast comes before saturation or after hue.
+    """
+
+    def __init__(
+        self,
+        brightness: Sequence[float] = (0.875, 1.125),
+        contrast: Sequence[float] = (0.5, 1.5),
+        saturation: Sequence[float] = (0.5, 1.5),
+        hue: Sequence[float] = (-0.05, 0.05),
+        p: float = 0.5,
+    ) -> None:
+        jitter = ColorJitter(brightness, contrast, saturation, hue)
+        self.brightness, self.contrast = jitter.brightness, jitter.contrast
+        self.saturation, self.hue = jitter.saturation, jitter.hue
+        self.p = share("p", p)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        def sometimes(name: str) -> _native.Choice:
+            pair = getattr(self, name)
+            return with_probability(self.p, [_native.ColorJitter([(Adjustment[name], pair)])] if pair else [])
+
+        orders = [("contrast", "saturation", "hue"), ("saturation", "hue", "contrast")]
+        branches = [_native.Branch(1, [sometimes(name) for name in order]) for order in orders]
+        shuffle = any_of(
+            [_adjustment(Adjustment.permute, order, self.p) for order in range(math.factorial(3))]
+        )
+        recipe.add(self, sometimes("brightness"), _native.Choice(branches, 1, False), shuffle, colours=True)

@@ -1,6 +1,7 @@
 """Transforms that move whole pixels or resize: crops, padding and flips."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from headrace._arguments import whole_number
 from headrace._loading import _native
@@ -53,7 +54,7 @@ class Resize(NativeStep):
         )
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        filter = _filter(self, recipe)
+        filter = resize_filter(self, recipe)
         if self.size is None or isinstance(self.size, int):
             recipe.add(self, _native.ResizeShorterSide(self.size, self.max_size, filter))
         else:
@@ -67,7 +68,10 @@ class CenterCrop(NativeStep):
         self.size = height_and_width(size)
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        recipe.add(self, _native.CenterCrop(native_size(self.size), recipe.colour((0, 0, 0))))
+        recipe.add(
+            self,
+            _native.CenterCrop(native_size(self.size), recipe.colour((0, 0, 0)), _native.PadMode.constant),
+        )
 
 
 class RandomResizedCrop(NativeStep):
@@ -96,13 +100,18 @@ class RandomResizedCrop(NativeStep):
         self.antialias = antialias
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
-        size, filter = native_size(self.size), _filter(self, recipe)
+        size, filter = native_size(self.size), resize_filter(self, recipe)
         recipe.add(self, _native.RandomResizedCrop(size, self.scale, self.ratio, filter))
 
 
-def _filter(step: Resize | RandomResizedCrop, recipe: RecipeBuilder) -> _native.Filter:
+class _Resizing(Protocol):
+    interpolation: str
+    antialias: bool | None
+
+
+def resize_filter(step: _Resizing, recipe: RecipeBuilder) -> _native.Filter:
     """torchvision ignores `antialias` for images, as the engine does, but follows it for tensors."""
-    if step.antialias is False and step.interpolation != "nearest" and recipe.is_floats:
+    if step.antialias is False and step.interpolation != "nearest" and (recipe.is_floats or recipe.is_tensor):
         raise ValueError(
             f"{type(step).__name__} always antialiases, so after ToTensor it cannot give what "
             "antialias=False does in torchvision; leave that argument out"

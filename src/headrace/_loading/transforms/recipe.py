@@ -4,8 +4,9 @@ The engine works on levels and converts to floats last. So a step that follows `
 of it, with its fill turned into levels, and all normalisation comes down to one multiply-add per value.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from headrace._loading import _native
 
@@ -28,10 +29,14 @@ class Erasing(NamedTuple):
     ratio: Sequence[float]
     mean: Triple
     deviation: Triple
+    counts: tuple[int, int] = (1, 1)
+    one_colour: bool = False
 
     def native(self) -> _native.RandomErasing:
         paint = _native.Paint(self.mean, self.deviation)
-        return _native.RandomErasing(self.probability, self.scale, self.ratio, paint)
+        return _native.RandomErasing(
+            self.probability, self.scale, self.ratio, paint, self.counts, self.one_colour
+        )
 
 
 class RecipeBuilder:
@@ -42,11 +47,19 @@ class RecipeBuilder:
         self._erasings: list[Erasing] = []
         self._scale: Triple | None = _ONES if kind.floats else None
         self._bias: Triple = _ZEROS
+        self._float_dtype = _native.Dtype.float32
+        self._is_tensor = kind.floats
+        self._channels_last = False
 
     @property
     def is_floats(self) -> bool:
-        """Whether the image, as the user sees it, has been through `ToTensor`."""
+        """Whether the image, as the user sees it, is made of floats."""
         return self._scale is not None
+
+    @property
+    def is_tensor(self) -> bool:
+        """Whether the image, as the user sees it, has its channels first."""
+        return self._is_tensor
 
     def add(self, owner: object, *steps: object, colours: bool = False, symmetric: bool = False) -> None:
         """`colours` steps need the levels' meaning. `symmetric` ones make no difference to an erased box."""
@@ -56,10 +69,24 @@ class RecipeBuilder:
                 f"{name} takes a uint8 image, not floats; put it in one Compose or list with ToTensor"
             )
         if colours and self._scale is not None and (self._scale, self._bias) != (_UNIT_SCALE, _ZEROS):
-            raise ValueError(f"{name} needs the image's own colours; put it before Normalize")
+            culprit = "a ToDtype without scale=True" if self._scale == _ONES else "Normalize"
+            raise ValueError(f"{name} needs the image's own colours; put it before {culprit}")
         if self._erasings and not symmetric:
             raise ValueError(f"{name} cannot follow a RandomErasing of floats; put it before that")
         self._steps += steps
+
+    def branch(self, steps: Iterable[Any]) -> list[object]:
+        """The engine's steps for steps that only some images go through, and that so must keep their kind."""
+        inner = copy.copy(self)
+        inner._steps, inner._erasings = [], list(self._erasings)
+        for step in steps:
+            step._add_to(inner)
+            if inner.channels < self.channels or vars(inner) | {
+                "_steps": self._steps,
+                "channels": self.channels,
+            } != vars(self):
+                raise ValueError(f"{type(step).__name__} changes the kind of image, so every image needs it")
+        return inner._steps
 
     def levels(self, values: Triple) -> Triple:
         """What the current image's `values` are, as levels."""
@@ -91,11 +118,40 @@ class RecipeBuilder:
     def to_floats(self) -> None:
         if self._scale is not None:
             raise ValueError("ToTensor comes twice in the transform, or is given floats")
-        self._scale = _UNIT_SCALE
+        if self._is_tensor:
+            raise ValueError(
+                'ToTensor cannot follow PILToTensor or ToImage; use ToDtype("float32", scale=True)'
+            )
+        self._scale, self._is_tensor = _UNIT_SCALE, True
+
+    def to_tensor(self) -> None:
+        self._is_tensor = True
+
+    def to_channels_last(self) -> None:
+        self._channels_last = True
+
+    def to_dtype(self, dtype: _native.Dtype, scale: bool) -> None:
+        """`scale` only matters between levels and floats."""
+        unit = _UNIT_SCALE if scale else _ONES
+        if self._float_dtype not in (_native.Dtype.float32, dtype):
+            raise ValueError(
+                f"ToDtype cannot turn {self._float_dtype.name} into {dtype.name}, since an image is rounded "
+                "once, at the end; leave out the first ToDtype, or make it float32"
+            )
+        if dtype != _native.Dtype.uint8:
+            self._scale, self._float_dtype = self._scale or unit, dtype
+        elif self._scale is not None:
+            if self._from_floats or self._erasings or (self._scale, self._bias) != (unit, _ZEROS):
+                raise ValueError(
+                    'ToDtype("uint8") only undoes a ToTensor or ToDtype of the same list and with the same '
+                    "scale, with no Normalize or RandomErasing in between; put it before those"
+                )
+            self._scale = None
 
     def normalise(self, owner: object, mean: Triple, std: Triple) -> None:
         if self._scale is None:
-            raise ValueError(f"{type(owner).__name__} works on floats; put ToTensor before it")
+            remedy = 'ToDtype("float32", scale=True)' if self._is_tensor else "ToTensor"
+            raise ValueError(f"{type(owner).__name__} works on floats; put {remedy} before it")
         if self.channels == 1 and len(set(zip(mean, std, strict=True))) > 1:
             raise ValueError(f"{type(owner).__name__} has values for three channels, but the image has one")
 
@@ -115,10 +171,9 @@ class RecipeBuilder:
             self._erasings.append(erasing)
 
     def finish(self) -> _native.Recipe:
-        """Levels come with their channels last and floats with them first, as in torchvision."""
-        to_float = _native.ToFloat(self._scale or _ONES, self._bias)
-        if self._scale is None:
-            format = _native.Format(_native.Dtype.uint8, _native.Layout.hwc, to_float)
-        else:
-            format = _native.Format(_native.Dtype.float32, _native.Layout.chw, to_float)
+        dtype = _native.Dtype.uint8 if self._scale is None else self._float_dtype
+        layout = _native.Layout.chw if self._is_tensor else _native.Layout.hwc
+        if self._channels_last:
+            layout = _native.Layout.channels_last
+        format = _native.Format(dtype, layout, _native.ToFloat(self._scale or _ONES, self._bias))
         return _native.Recipe(self._steps, format, [each.native() for each in self._erasings], self.channels)
