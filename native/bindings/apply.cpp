@@ -9,6 +9,7 @@
 #include "bindings/loading.h"
 #include "bindings/without_gil.h"
 #include "image/erase.h"
+#include "image/float_output.h"
 #include "image/transformer.h"
 
 namespace nb = nanobind;
@@ -66,14 +67,17 @@ nb::object apply_to_levels(const Recipe& recipe, const Image<uint8_t>& image, ui
 
 nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint64_t key) {
   const Size size = checked_size(image.shape(2), image.shape(1), image.shape(0));
-  const bool is_planar_floats = recipe.format.has_floats() && recipe.format.layout == Layout::chw;
-  if (!recipe.steps.empty() || !is_planar_floats || image.shape(0) != static_cast<size_t>(recipe.channels)) {
+  const bool gives_floats = recipe.format.has_floats();
+  if (!recipe.steps.empty() || !gives_floats || image.shape(0) != static_cast<size_t>(recipe.channels)) {
     throw std::invalid_argument("this recipe is not for floats");
   }
   const EffectKernels& kernels = simd::kernels_for<EffectKernels>(simd::choose_isa());
+  const Kernels& writers = simd::kernels_for<Kernels>(simd::choose_isa());
   const Plan plan = make_plan(recipe, size, Random(key));
   return new_image(recipe, size, [&](std::span<uint8_t> output) {
-    auto* floats = reinterpret_cast<float*>(output.data());
+    const bool converts = !recipe.format.is_planar_float32();
+    const auto planes = std::make_unique_for_overwrite<float[]>(converts ? image.size() : 0);
+    float* floats = converts ? planes.get() : reinterpret_cast<float*>(output.data());
     const Box hole = plan.float_erasings.empty() ? Box{} : plan.float_erasings.front().box;
     for (int c = 0; c < recipe.channels; ++c) {
       const float scale = recipe.format.to_float.scale[c], bias = recipe.format.to_float.bias[c];
@@ -91,6 +95,7 @@ nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint
       scale_until((c + 1) * size.pixels());
     }
     for (const Erase& erase : plan.float_erasings) erase_floats(erase, floats, size, recipe.channels);
+    if (converts) write_float_output(writers, recipe, floats, 0, size.pixels(), size, output.data());
   });
 }
 

@@ -35,6 +35,13 @@ struct WideTaps {
   const int16_t* weights;  // By output.
 };
 
+// Writes float32 as one dtype.
+struct FloatWriter {
+  void (*plane)(const float* from, ptrdiff_t count, void* to);
+  // Interleaves three planes of `count` floats, which follow each other.
+  void (*pack)(const float* from, ptrdiff_t count, void* to);
+};
+
 struct Kernels {
   // The weighted sum of rows, starting at the first of `source`. An odd count of weights is followed by a
   // zero.
@@ -53,6 +60,7 @@ struct Kernels {
   void (*stream_floats)(const uint8_t* from, int width, float scale, float bias, float* to);
   // Call it before handing floats to another thread.
   void (*finish_writes)();
+  FloatWriter float32, float16, bfloat16;
 
   static const Kernels& of(simd::ScalarTag);
   static const Kernels& of(simd::Avx2Tag);

@@ -1,6 +1,7 @@
 #include "image/kernels.h"
 
 #include "image/blend.simd.h"
+#include "image/narrow.simd.h"
 #include "image/write.simd.h"
 
 namespace headrace::image {
@@ -17,6 +18,9 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
       .store_floats = target::write_floats<false>,
       .stream_floats = target::write_floats<true>,
       .finish_writes = target::finish_writes,
+      .float32 = target::kFloatWriter<float, target::as_float32>,
+      .float16 = target::kFloatWriter<uint16_t, target::as_float16>,
+      .bfloat16 = target::kFloatWriter<uint16_t, target::as_bfloat16>,
   };
   return kernels;
 }

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -58,6 +59,16 @@ def images_are_not_copied(recipe):
     assert not any(array.flags.owndata for array in given)
 
 
+def bfloat16_is_the_frameworks_own_without_a_copy():
+    recipe = [CROP, T.ToTensor(), T.ToDtype("bfloat16")]
+    for array, _, _ in load(recipe, "numpy", drop_last=True):
+        [images] = outputs.converted((array,), outputs.converter(OUTPUT))
+        assert images.dtype == FRAMEWORK.bfloat16 if OUTPUT != "jax" else images.dtype.name == "bfloat16"
+        array[0] = 7  # Shows only in shared memory.
+        values = np.asarray(images.float() if OUTPUT == "torch" else images)
+        np.testing.assert_array_equal(values.astype(np.float32), array.astype(np.float32))
+
+
 def released_buffers_are_used_again():
     def resident_pages():
         return int(Path("/proc/self/statm").read_text().split()[1])
@@ -91,6 +102,9 @@ for each in RECIPES:
     held_batches_equal_numpys_after_the_loader_has_gone(each)
     images_are_not_copied(each)
 held_batches_equal_numpys_after_the_loader_has_gone([T.CenterCrop(1)], batch_size=1)
+held_batches_equal_numpys_after_the_loader_has_gone([CROP, T.ToDtype("float16"), T.ChannelsLast()])
+if find_spec("ml_dtypes"):
+    bfloat16_is_the_frameworks_own_without_a_copy()
 released_buffers_are_used_again()
 if OUTPUT == "jax":
     jax_keeps_a_tables_values_or_refuses()

@@ -109,6 +109,17 @@ def test_crops_flips_and_pixels_are_the_native_ones_in_every_epoch(both, library
     assert ours.stats().bytes_read == native.stats().bytes_read
 
 
+@pytest.mark.parametrize("batch_size", [1, 5])
+@pytest.mark.parametrize(
+    "last", [[T.ToImage()], [T.ChannelsLast()], [T.ToTensor(), T.ToDtype("float16"), T.ChannelsLast()]]
+)
+def test_dtype_and_layout_are_the_native_ones(both, photos, last, batch_size):
+    ours, native = both(photos, [T.CenterCrop(32), *last], batch_size=batch_size)
+    for (images, _), (expected, _) in zip(ours, native, strict=True):
+        torch.testing.assert_close(images, torch.from_numpy(expected))
+        assert images.stride()[1:] == torch.from_numpy(expected).stride()[1:]
+
+
 @pytest.mark.parametrize("mode", ["w", "w:gz"])
 def test_it_reads_members_of_tars(both, library, tar, jpeg, mode):
     shard = tar({f"{i}.jpg": jpeg(50, 40, seed=i) for i in range(7)}, mode=mode)

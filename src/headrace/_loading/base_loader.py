@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -19,10 +19,11 @@ from headrace._loading.batches.passes import Pass
 from headrace._loading.batches.stand_ins import StandIns
 from headrace._loading.batches.steps import Batch, Step
 from headrace._loading.batches.transfer import steps_on_device
+from headrace._loading.bfloat16 import refuse_opaque
 from headrace._loading.errors import BadSamples, SampleError
-from headrace._loading.order import Share
+from headrace._loading.order import Numbers, Share
 from headrace._loading.order.data import Data
-from headrace._loading.order.handover import remaining
+from headrace._loading.order.handover import Handover, remaining
 from headrace._loading.order.mixing import FILES
 from headrace._loading.order.ordering import OrderArguments, Ordering
 from headrace._loading.order.progress import Progress
@@ -89,9 +90,15 @@ class BaseLoader(ABC, Generic[Batch]):
     def _load(self, share: Share, epoch: int) -> Generator[Loaded[Batch], None, None]:
         """The share in batches of `_batch_size`, and a shorter last one. Closing it ends its work."""
 
+    def _bucket_finder(self) -> Callable[[Share], Numbers] | None:
+        """If batches are to be of like samples, what finds the bucket of each sample in a share."""
+        return None
+
     def _attach(self, data: Data) -> None:
         self._data = data
         self._ordering = Ordering(data, self._arguments, self._budget, self._batch_size)
+        if buckets_of := self._bucket_finder():
+            self._ordering.batch_by_bucket(buckets_of, self._drop_last)
         self._count_batches()
         if data.shards and data.shards.classes is not None:
             self._ordering.mixing(self._ranks().world_size)  # It may refuse.
@@ -171,12 +178,13 @@ class BaseLoader(ABC, Generic[Batch]):
             for step in steps:
                 if self._convert and step.batch is not None:
                     step = replace(step, batch=converted(step.batch, self._convert))
+                refuse_opaque(step.batch)
                 yield step
                 del step  # Or its buffer could not be used again while the next batch loads.
 
     def _epoch(self, start: Position, ranks: Ranks, batch_size: int) -> Epoch[Batch]:
         order, sampled = self._ordering.order(start.mixing), self._ordering.sampled
-        samples, alone = self._data.count, ranks.world_size == 1
+        samples, alone, own_ranks, planned = self._data.count, ranks.world_size == 1, ranks, None
 
         def load(share: Share) -> Generator[Loaded[Batch], None, None]:
             return self._load(self._ordering.readable(share), start.epoch)
@@ -184,10 +192,14 @@ class BaseLoader(ABC, Generic[Batch]):
         def load_from(first: int) -> Generator[Loaded[Batch], None, None]:
             if sampled:
                 return sampled.load(start.epoch, first, batch_size, load, may_be_empty=not alone)
-            return load(order.share(start.epoch, ranks, first, start.earlier))
+            return load(order.share(start.epoch, own_ranks, first, start.earlier))
 
         if sampled:  # Its indices are this rank's share already.
             count, ranks = None if alone else sampled.length, Ranks(0, 1, ranks.repeats)
+        elif bucketed := self._ordering.bucketed:
+            count, planned = None, bucketed.batches(ranks, start.epoch, start.earlier)
+            # Later samples are of other shapes, so only copies can fill a batch up.
+            ranks = replace(ranks, repeats=ranks.repeats or (self._drop_last and self._bad_samples.skip))
         else:
             count = samples and remaining(samples, start.earlier)
             if count and start.earlier and self._drop_last and count < batch_size * ranks.world_size:
@@ -203,6 +215,7 @@ class BaseLoader(ABC, Generic[Batch]):
             stand_ins=StandIns(order, samples or 0, batch_size, self._seed, start.epoch, load),
             bad_samples=self._bad_samples,
             tally=self._tally,
+            planned_batches=planned,
         )
 
     def _batches_of(self, position: Position, ranks: Ranks, batch_size: int) -> int | None:
@@ -211,10 +224,20 @@ class BaseLoader(ABC, Generic[Batch]):
 
     def _taken_over(self, saved: Saved) -> Position:
         """Where this loader's ranks start on what the saved ones have left."""
-        position = saved.position
-        done = handover(
-            position, lambda rank: self._epoch(position, replace(saved.ranks, rank=rank), saved.batch_size)
-        )
+        position, ranks = saved.position, saved.ranks
+
+        def epoch_of(rank: int) -> Epoch[Batch]:
+            return self._epoch(position, replace(ranks, rank=rank), saved.batch_size)
+
+        if not self._ordering.bucketed:
+            done = handover(position, epoch_of)
+        elif epoch_of(0).moves_samples:
+            raise ValueError(
+                "under AspectBuckets with skipping and no repeats, an epoch must end on the "
+                f"{ranks.world_size} ranks that began it; or start it again with set_epoch()"
+            )
+        else:
+            done = Handover(ranks.world_size, (position.batch, int(ranks.repeats)))
         return replace(position.at(0), earlier=(*position.earlier, done))
 
     def _counters(self) -> Mapping[str, int]:
@@ -232,6 +255,12 @@ class BaseLoader(ABC, Generic[Batch]):
         if sampled := self._ordering.sampled:
             length = sampled.length
             return length and Ranks(0, 1, False).batches(length, self._batch_size, self._drop_last)
+        if bucketed := self._ordering.bucketed:
+            if not (batches := bucketed.batches(ranks)) and self._drop_last:
+                raise ValueError(
+                    f"drop_last=True leaves no batch: too few buckets have {self._batch_size} samples"
+                )
+            return batches
         if (count := self._data.count) is None:
             return None
         # An error on some ranks alone would leave the others waiting for them.

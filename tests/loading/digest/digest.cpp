@@ -38,6 +38,10 @@ const Recipe kRecipes[] = {
      kNormalise},
     {{ResizeShorterSide{33, {}, Filter::bicubic}, CenterCrop{{45, 30}}}, {}},
     {{Resize{{7, 5}, Filter::bilinear}}, kNormalise},
+    {{CenterCrop{{38, 4}}}, {Dtype::float16, Layout::channels_last, {{1e-6f, 0.018f, 300}, {0, -2, 0}}}},
+    {{CenterCrop{{22, 8}}},
+     {Dtype::bfloat16, Layout::chw, kNormalise.to_float},
+     {RandomErasing{0.5, {0.1, 0.4}, {0.5, 2}, kNoise}}},
     {{CenterCrop{{43, 3}}, RandomHorizontalFlip{1}}, {}},
     {{CenterCrop{{43, 9}}, RandomAffine{{-90, 90}, {}, {1, 1}, {}, {}, {}, false, {Filter::bilinear, kFill}}},
      {}},
@@ -84,7 +88,7 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
       Bytes again(recipe.output_bytes(transformer.output_size()));
       transformer.run_packed(output.data(), size.width * kChannels, kChannels, again);
       outputs.insert(outputs.end(), again.begin(), again.end());
-    } else {
+    } else if (recipe.format.is_planar_float32()) {
       append_rescaled(output, outputs);
     }
 

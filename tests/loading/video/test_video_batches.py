@@ -159,3 +159,11 @@ def test_the_manuals_example_runs(actions, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0], {})
     assert capsys.readouterr().out.startswith("(6, 16, 3, 224, 224) ")
+
+
+def test_clips_come_in_halves_with_their_channels_last(actions):
+    steps = [T.RandomResizedCrop(19), T.ToTensor()]
+    floats, _ = next(iter(VideoLoader(actions, steps, frames=3)))
+    clips, _ = next(iter(VideoLoader(actions, [*steps, T.ToDtype("float16"), T.ChannelsLast()], frames=3)))
+    np.testing.assert_array_equal(clips, floats.astype(np.float16), strict=True)
+    assert np.moveaxis(clips, 2, -1).flags.c_contiguous

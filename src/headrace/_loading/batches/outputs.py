@@ -9,6 +9,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._loading.bfloat16 import is_bfloat16
+
 Output = Literal["numpy", "torch", "tensorflow", "jax"]
 Converter = Callable[[NDArray[Any]], Any]
 
@@ -34,7 +36,7 @@ def converted(batch: Any, convert: Converter) -> Any:
 
     def one(name: object, value: Any) -> Any:
         try:
-            return convert(value) if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" else value
+            return convert(value) if _holds_numbers(value) else value
         except OverflowError as error:
             place = f"column {name!r}" if isinstance(batch, dict) else f"field {name} of the batch"
             raise ValueError(f"{place} {error}") from None
@@ -44,16 +46,35 @@ def converted(batch: Any, convert: Converter) -> Any:
     return tuple(one(place, value) for place, value in enumerate(batch))
 
 
+def _holds_numbers(value: object) -> bool:
+    return isinstance(value, np.ndarray) and (value.dtype.kind in "biuf" or is_bfloat16(value.dtype))
+
+
 def share(output: str, array: NDArray[Any]) -> Any:
     """The framework's view of the array, which keeps the array alive."""
     if output == "numpy":
         return array
     framework = import_module(output)
+    if is_bfloat16(array.dtype):
+        return _share_bfloat16(output, framework, array)
     if output == "torch":
         return framework.from_dlpack(array)
     if output == "jax":
         return framework.dlpack.from_dlpack(_aligned(_narrowed(array, framework)))
     return framework.experimental.dlpack.from_dlpack(_aligned(array).__dlpack__())
+
+
+def _share_bfloat16(output: str, framework: ModuleType, array: NDArray[Any]) -> Any:
+    """NumPy does not export it through DLPack. Each of these ways keeps the memory too."""
+    if output == "jax":
+        return framework.device_put(
+            _aligned(array), framework.local_devices(backend="cpu")[0], may_alias=True
+        )
+    bits = share(output, array.view(np.int16))
+    if output == "torch":
+        return bits.view(framework.bfloat16)
+    with framework.device(bits.device):
+        return framework.bitcast(bits, framework.bfloat16)
 
 
 def _narrowed(array: NDArray[Any], jax: ModuleType) -> NDArray[Any]:

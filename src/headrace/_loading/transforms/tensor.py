@@ -1,9 +1,13 @@
-"""Transforms to floats, and those that usually follow."""
+"""Steps that set the dtype and layout of the output, and those that usually follow."""
 
 from collections.abc import Sequence
-from typing import Literal
+from contextlib import suppress
+from typing import Any, Literal
+
+import numpy as np
 
 from headrace._arguments import real_numbers
+from headrace._loading import _native
 from headrace._loading.transforms.arguments import bounds, per_channel, share
 from headrace._loading.transforms.chain import NativeStep
 from headrace._loading.transforms.recipe import Erasing, RecipeBuilder
@@ -14,6 +18,49 @@ class ToTensor(NativeStep):
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
         recipe.to_floats()
+
+
+class PILToTensor(NativeStep):
+    """Turns uint8 HWC into uint8 CHW. Any step may follow, but `ToDtype` takes the place of `ToTensor`."""
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        recipe.to_tensor()
+
+
+class ToImage(PILToTensor):
+    """`PILToTensor` under the name that torchvision's v2 gives it."""
+
+
+class ToDtype(NativeStep):
+    """Changes the dtype and keeps the layout. Values are worked out in float32, and rounded once at the end.
+
+    Args:
+        dtype: "bfloat16", "float16", "float32" or "uint8", or NumPy's or PyTorch's dtype of that name.
+        scale: Whether the levels 0 to 255 become the floats 0 to 1, and back. Between floats it does nothing.
+    """
+
+    def __init__(self, dtype: object, scale: bool = False) -> None:
+        self.dtype = _native_dtype(dtype).name
+        self.scale = bool(scale)
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        recipe.to_dtype(_native_dtype(self.dtype), self.scale)
+
+
+def _native_dtype(dtype: Any) -> _native.Dtype:
+    name = str(dtype).removeprefix("torch.")
+    with suppress(TypeError, ValueError):
+        name = np.dtype(dtype).name
+    if name not in _native.Dtype.__members__:
+        raise ValueError(f"dtype must be one of {', '.join(_native.Dtype.__members__)}, not {dtype!r}")
+    return _native.Dtype[name]
+
+
+class ChannelsLast(NativeStep):
+    """Gives the shape CHW over memory in the order HWC, which is PyTorch's `torch.channels_last`."""
+
+    def _add_to(self, recipe: RecipeBuilder) -> None:
+        recipe.to_channels_last()
 
 
 class Normalize(NativeStep):

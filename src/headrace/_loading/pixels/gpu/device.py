@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._loading.bfloat16 import is_bfloat16
 from headrace._loading.extras import require
 
 Tensor = Any
@@ -40,6 +41,10 @@ class Cuda:
 
     def upload(self, array: NDArray[Any]) -> Tensor:
         """Starts a copy, within `side_stream`. The array is free again on return."""
+        if is_bfloat16(array.dtype):
+            return self.upload(array.view(np.int16)).view(self._torch.bfloat16)
+        if array.ndim >= 3 and not array.flags.c_contiguous and np.moveaxis(array, -3, -1).flags.c_contiguous:
+            return self.upload(np.moveaxis(array, -3, -1)).movedim(-1, -3)  # The channels stay last.
         dtype = self._torch.from_numpy(np.empty(0, array.dtype)).dtype
         # PyTorch keeps a pool of pinned buffers, and gives this one out again only once the copy has ended.
         pinned = self._torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=True)

@@ -146,7 +146,8 @@ class NvjpegDecoder:
         for slots, part in parts:
             if part.images is not None and len(part.causes) < len(slots):
                 uploaded = gpu.upload(part.images)
-                images = uploaded.new_empty(size, *uploaded.shape[1:]) if images is None else images
+                if images is None:  # In the same layout.
+                    images = uploaded.new_empty_strided((size, *uploaded.shape[1:]), uploaded.stride())
                 for slot, image in zip(slots, uploaded, strict=True):
                     images[slot] = image
         return Decoded(images, causes)

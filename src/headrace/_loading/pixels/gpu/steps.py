@@ -17,6 +17,10 @@ _STEPS = (
     geometry.RandomHorizontalFlip,
     geometry.RandomVerticalFlip,
     tensor.ToTensor,
+    tensor.PILToTensor,
+    tensor.ToImage,
+    tensor.ToDtype,
+    tensor.ChannelsLast,
     tensor.Normalize,
 )
 _FILTERS = ("bilinear", "bicubic")  # Those that PyTorch antialiases, as Pillow does.
@@ -100,13 +104,11 @@ class Finish:
 
     def __call__(self, levels: Tensor) -> Tensor:
         images = _whole_levels(levels)
-        if self._format.dtype == _native.Dtype.uint8:
-            images = images.to(torch.uint8)
-        else:
+        if self._format.dtype != _native.Dtype.uint8:
             images = images.mul_(self._scale).add_(self._bias)
-        return (
-            images.permute(0, 2, 3, 1).contiguous() if self._format.layout == _native.Layout.hwc else images
-        )
+        order = torch.contiguous_format if self._format.layout == _native.Layout.chw else torch.channels_last
+        images = images.to(getattr(torch, self._format.dtype.name)).contiguous(memory_format=order)
+        return images.permute(0, 2, 3, 1) if self._format.layout == _native.Layout.hwc else images
 
 
 def _is_moderate(x: Axis, y: Axis) -> bool:
