@@ -12,11 +12,13 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(
   _native NOMINSIZE
   native/bindings/apply.cpp
+  native/bindings/batch.cpp
   native/bindings/files.cpp
   native/bindings/geometry.cpp
   native/bindings/jpeg.cpp
   native/bindings/loading.cpp
   native/bindings/location.cpp
+  native/bindings/names.cpp
   native/bindings/order.cpp
   native/bindings/png.cpp
   native/bindings/pool.cpp

@@ -1,4 +1,5 @@
 // Files and members of archives as Python bytes, read straight into them.
+#include <algorithm>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -27,22 +28,22 @@ struct Read {
 
 // Runs `step` without the GIL on each read that is pending. Raises if the machine fails.
 template <class Step>
-void for_each_pending(std::vector<Read>& reads, Step step) {
+void for_each_pending(const std::vector<Read*>& reads, Step step) {
   {
     const WithoutGil unlocked;
-    for (Read& read : reads) {
+    for (Read* read : reads) {
       try {
-        if (read.is_pending()) step(read);
+        if (read->is_pending()) step(*read);
       } catch (const std::system_error& error) {
-        read.system_error = error.code().value();
+        read->system_error = error.code().value();
         break;
       } catch (const std::runtime_error& error) {
-        read.cause = error.what();
+        read->cause = error.what();
       }
     }
   }
-  for (const Read& read : reads) {
-    if (read.system_error) raise_system_error(read.system_error, std::string(read.location.path));
+  for (const Read* read : reads) {
+    if (read->system_error) raise_system_error(read->system_error, std::string(read->location.path));
   }
 }
 
@@ -63,12 +64,16 @@ nb::tuple read_files(nb::handle sequence) {
   std::vector<Read> reads;
   for (const nb::handle location : locations) reads.push_back({location_of(location)});
 
+  std::vector<Read*> by_path;  // The reader keeps only the last archive open.
+  for (Read& read : reads) by_path.push_back(&read);
+  std::ranges::stable_sort(by_path, {}, [](const Read* read) { return read->location.path; });
+
   fetch::Reader reader;
-  for_each_pending(reads, [&](Read& read) { read.size = reader.size_of(read.location); });
+  for_each_pending(by_path, [&](Read& read) { read.size = reader.size_of(read.location); });
   for (Read& read : reads) {
     if (read.is_pending()) allocate(read);
   }
-  for_each_pending(reads, [&](Read& read) {
+  for_each_pending(by_path, [&](Read& read) {
     auto* bytes = reinterpret_cast<uint8_t*>(PyBytes_AS_STRING(read.content.ptr()));
     reader.read_into(read.location, {bytes, read.size});
   });

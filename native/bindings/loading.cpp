@@ -12,6 +12,8 @@ NB_MODULE(_native, module) {
   bindings::bind_recipe(module);
   bindings::bind_apply(module);
   bindings::bind_files(module);
+  bindings::bind_names(module);
+  bindings::bind_batch(module);
   bindings::bind_pool(module);
   bindings::bind_order(module);
   bindings::bind_rows(module);

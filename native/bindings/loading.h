@@ -8,6 +8,8 @@ namespace headrace::bindings {
 void bind_recipe(nanobind::module_& module);
 void bind_apply(nanobind::module_& module);
 void bind_files(nanobind::module_& module);
+void bind_names(nanobind::module_& module);
+void bind_batch(nanobind::module_& module);
 void bind_pool(nanobind::module_& module);
 void bind_order(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);

@@ -93,6 +93,7 @@ def test_a_mask_that_has_lost_its_photo_is_a_bad_sample(pack, fields):
         ["cat.1.png", "cat.2.png", "dog.1.png", "dog.2.png"],
         ["cat.1.png", "cat.1.txt", "cat.2.png", "cat.2.txt", "cat.csv"],
         ["a.png", "john.doe.png", "john.smith.png"],
+        [f"{pet}/St. {name}.png" for pet in ("cat", "dog") for name in ("Bernard", "Tropez")],
         ["a.bmp", "a.png", "b.png", "c.png"],
         ["a.edited.png", "a.edited.txt", "a.png", "a.txt", "b.png", "b.txt"],
     ],

@@ -42,9 +42,11 @@ class FileReader:
             keep_freed_memory()
 
     def read(self, batches: Iterator[Rows]) -> Generator[Contents, None, None]:
-        if self._is_on_disk:
-            return (self._from_disk(rows) for rows in batches)
-        return self._from_servers(batches)
+        if not self._is_on_disk:
+            return self._from_servers(batches)
+        if self._wanted.members:
+            return self._from_disk_ahead(batches)
+        return (self._from_disk(rows) for rows in batches)
 
     def streaming(self, rows: Rows) -> Streaming | None:
         if (starts := self._images.shard_starts(rows)) is None:
@@ -53,9 +55,8 @@ class FileReader:
         kinds = {each.compression for each in files.containers if isinstance(each, Archive)}
         open_bytes = max(OPEN_BYTES[kind] for kind in kinds if kind)
         open_bytes += _PLAN_BYTES * int(np.diff(np.flatnonzero(starts), prepend=0, append=len(rows)).max())
-        lengths = np.zeros(
-            len(files.containers), np.int64
-        )  # Up to each tar's last image, so with the members.
+        # Up to each tar's last image, so with the members.
+        lengths = np.zeros(len(files.containers), np.int64)
         np.maximum.at(lengths, files.container_of, files.extents[:, 0] + files.extents[:, 1])
         return Streaming(starts, int(lengths.sum()) // len(files), open_bytes, self._is_on_disk)
 
@@ -79,6 +80,19 @@ class FileReader:
         """The workers read the images themselves."""
         members = {name: self._read_member(name, rows) for name in self._wanted.members}
         return parsed(self._locate(rows) if self._wanted.files else [], members, {})
+
+    def _from_disk_ahead(self, batches: Iterator[Rows]) -> Generator[Contents, None, None]:
+        """A thread reads the next batch's members while the consumer has this one's."""
+        threads = self._runtime.threads("members", 1)
+        unasked = (threads.start(partial(self._from_disk, rows)) for rows in batches)
+        ahead = deque(islice(unasked, 1))
+        try:
+            while ahead:
+                ahead.extend(islice(unasked, 1))
+                yield threads.result(ahead.popleft())
+        finally:
+            for task in ahead:
+                threads.cancel(task)
 
     def _read_member(self, name: str, rows: Rows) -> Read:
         if name == ENCODED:

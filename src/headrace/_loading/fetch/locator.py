@@ -1,9 +1,9 @@
 """From rows of a `FileList` to the places that its files are read from."""
 
-import os
 from typing import NamedTuple
 
 from headrace._loading.fetch.locations import Location
+from headrace._loading.paths.names import path_bytes
 from headrace._loading.samples.columns import Rows
 from headrace._loading.samples.files import Archive, Container, FileList, Folder
 
@@ -31,10 +31,10 @@ def location(entry: Entry) -> Location:
     """Of a file on disk that is not in a compressed tar."""
     container, name, extent = entry
     if isinstance(container, Folder):
-        return os.fsencode(container.path + name), None
+        return path_bytes(container.path + name), None
     assert isinstance(container, Archive)
     in_zip = extent[2:] if container.is_zip else ()
-    return os.fsencode(str(container.place)), (*extent[:2], container.stamp, *in_zip)
+    return path_bytes(str(container.place)), (*extent[:2], container.stamp, *in_zip)
 
 
 class Locator:
@@ -44,10 +44,8 @@ class Locator:
         self._files = files
         folders = [each for each in files.containers if isinstance(each, Folder)]
         tars = [each for each in files.containers if isinstance(each, Archive) and not each.is_zip]
-        self._folders = [os.fsencode(each.path) for each in folders if len(folders) == len(files.containers)]
-        self._tars = [
-            (os.fsencode(str(e.place)), e.stamp) for e in tars if len(tars) == len(files.containers)
-        ]
+        self._folders = [path_bytes(each.path) for each in folders if len(folders) == len(files.containers)]
+        self._tars = [(path_bytes(str(e.place)), e.stamp) for e in tars if len(tars) == len(files.containers)]
 
     def __call__(self, rows: Rows) -> list[Location]:
         files = self._files

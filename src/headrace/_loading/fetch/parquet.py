@@ -1,6 +1,5 @@
 """Streams the rows of Parquet files that hold the images. Many row groups may be open at once."""
 
-import os
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -15,6 +14,7 @@ from headrace._loading import _native
 from headrace._loading.errors import Content, DamageError, Failure, cause_of
 from headrace._loading.fetch.members import separated
 from headrace._loading.fetch.readers import Contents, Part, Streaming, Wanted
+from headrace._loading.paths.names import path_bytes
 from headrace._loading.remote import Address, Remote, RemoteError, is_url
 from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.remote.urls import Url
@@ -199,7 +199,7 @@ def read_named(path: str, root: str, remote: Remote) -> Content:
     """The file of a row that holds only its path or URL."""
     try:
         if not is_url(path) and not is_url(root):
-            place = os.fsencode(path if path.startswith("/") else root + path)
+            place = path_bytes(path if path.startswith("/") else root + path)
             [content], causes = _native.read_files([(place, None)])
             return (
                 Failure(f"it holds only the path {path}, which cannot be read: {causes[0]}")

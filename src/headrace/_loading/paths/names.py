@@ -1,12 +1,24 @@
 """Which names in a folder or an archive are samples. How to decode one is told from its content."""
 
 import re
+import sys
 from dataclasses import dataclass
 
 _ARCHIVE_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DELIMITED_ENDINGS = tuple(
     f".{kind}{packing}" for kind in ("csv", "tsv") for packing in ("", ".gz", ".bz2", ".xz", ".zst")
 )
+
+# The C locale has no spelling for the names that tables and zips state, and disks hold them in UTF-8.
+_PATH_ENCODING = "utf-8" if sys.getfilesystemencoding() == "ascii" else sys.getfilesystemencoding()
+
+
+class NoneFoundError(ValueError):
+    """The source has nothing of the medium that was looked for, and so may be of the other."""
+
+
+class NoMatchError(NoneFoundError, FileNotFoundError):
+    """The same of a pattern."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +36,9 @@ class Medium:
         _, dot, extension = name.rpartition(".")
         return bool(dot) and extension.lower() in self.extensions
 
-    def none_in(self, place: object, ending: str | None = None) -> ValueError:
+    def none_in(self, place: object, ending: str | None = None) -> NoneFoundError:
         endings = ending if ending and ending != "*" else ", ".join(sorted(self.extensions))
-        return ValueError(f"{place} holds no {self.noun}s: no file ends in {endings}")
+        return NoneFoundError(f"{place} holds no {self.noun}s: no file ends in {endings}")
 
 
 IMAGES = Medium(
@@ -47,6 +59,11 @@ VIDEOS = Medium(
     frozenset({"mp4", "m4v", "mov", "3gp", "mkv", "webm", "avi", "ts", "mts", "m2ts", "mpg", "mpeg", "flv"}),
     frozenset({"asf", "mxf", "ogv", "rm", "rmvb", "vob", "wmv"}),
 )
+
+
+def path_bytes(path: str) -> bytes:
+    """As `os.fsencode`, except that it works in the C locale too."""
+    return path.encode(_PATH_ENCODING, "surrogateescape")
 
 
 def archive_stem(path: str) -> str:

@@ -8,6 +8,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._loading.paths.names import path_bytes
+
 Rows = NDArray[np.intp]
 """Places in a catalog."""
 
@@ -47,7 +49,7 @@ class Names:
 
     @classmethod
     def of(cls, names: Sequence[str]) -> "Names":
-        joined = os.fsencode("\0".join([*names, ""]))  # No path holds a zero.
+        joined = path_bytes("\0".join([*names, ""]))  # No path holds a zero.
         ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == 0) - np.arange(len(names))
         return cls(joined.replace(b"\0", b""), np.concatenate([[0], ends]))
 

@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 
 from headrace._loading.errors import SampleError
-from headrace._loading.paths.names import IMAGES, VIDEOS
+from headrace._loading.paths.names import IMAGES, VIDEOS, NoneFoundError
 from headrace._loading.remote import Remote
 from headrace._loading.samples.catalog import Catalog
 from headrace._loading.samples.fields import checked_columns
@@ -19,7 +19,7 @@ from headrace._loading.samples.file_images import FileImages
 from headrace._loading.samples.from_tables.sources import catalog_of_table, catalog_of_table_files, is_table
 from headrace._loading.samples.labels import Labels, checked_classes
 from headrace._loading.samples.listings.archives import list_archives
-from headrace._loading.samples.listings.finding import Part, TableFile, find_parts, source_names
+from headrace._loading.samples.listings.finding import SourcePart, TableFile, find_parts, source_names
 from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.request import Request
 from headrace._loading.samples.rules.file_sources import catalog_of_listings
@@ -98,7 +98,7 @@ def scan(
     return labelled(Samples(catalog, rows, storage_options))
 
 
-def catalog_of(source: Source, request: Request, parts: Sequence[Part] | None = None) -> Catalog:
+def catalog_of(source: Source, request: Request, parts: Sequence[SourcePart] | None = None) -> Catalog:
     """`parts` are those of the source, if the caller has found them already."""
     if is_table(source):
         return replace(catalog_of_table(source, request), aliases=request.columns)
@@ -158,11 +158,11 @@ def _of_either_medium(source: Source, request: Request) -> Catalog:
     source = source if is_table(source) else source_names(source)  # An iterator can be read only once.
     try:
         catalog = catalog_of(source, request)
-    except (ValueError, FileNotFoundError) as error:
+    except NoneFoundError as no_images:
         try:
             return catalog_of(source, as_videos)
-        except (ValueError, FileNotFoundError):
-            raise error from None
+        except NoneFoundError:
+            raise no_images from None
     videos = sum(each.number for each in catalog.passed_over if each.what == f"{VIDEOS.noun}s")
     if isinstance(images := catalog.images, FileImages):
         videos += sum(

@@ -18,7 +18,7 @@ from headrace._loading.order.mixing import ROWS
 from headrace._loading.order.shares import BufferedShare
 from headrace._loading.remote import DEFAULT_CACHE_SIZE, Remote
 from headrace._loading.runtime.threads import Threads
-from headrace._loading.samples.listings.finding import Source, source_names
+from headrace._loading.samples.listings.finding import PathSource, source_names
 from headrace._loading.samples.listings.table_search import find_tables
 
 _USUAL_WORKERS = 8  # Each holds a row group, and one thread shuffles for all.
@@ -64,7 +64,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
 
     def __init__(
         self,
-        source: Source,
+        source: PathSource,
         columns: Sequence[str] | None = None,
         *,
         batch_size: int = 32,

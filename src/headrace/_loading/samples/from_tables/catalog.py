@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from headrace._loading.errors import SampleError
+from headrace._loading.paths.names import NoneFoundError
 from headrace._loading.remote import is_url
 from headrace._loading.samples.catalog import Catalog, Images
 from headrace._loading.samples.columns import Column, Names
@@ -78,7 +79,7 @@ def image_column(table: Table, request: Request) -> str:
         table.name, [n for n, column in table.columns.items() if _holds_files(column, request)], request
     )
     if name is None:
-        raise ValueError(
+        raise NoneFoundError(
             f"{table.name} has no column of {noun} files, paths or URLs among {', '.join(table.columns)}; "
             f'name it with columns={{"{field}": ...}}, and if it holds ids, add their extension to them'
         )

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple, cast
 import numpy as np
 
 from headrace._loading.errors import DamageError, SampleError
-from headrace._loading.paths.names import is_parquet
+from headrace._loading.paths.names import NoneFoundError, is_parquet
 from headrace._loading.samples.catalog import Catalog, PassedOver
 from headrace._loading.samples.columns import Column, Rows, Values, take
 from headrace._loading.samples.file_images import FileImages
@@ -56,7 +56,7 @@ def with_metadata(
     table_rows = np.argsort(found, kind="stable")[np.count_nonzero(found < 0) :]
     rows, table = found[table_rows], joined(read)
     if not len(rows):
-        raise ValueError(
+        raise NoneFoundError(
             f"{table.name} names none of the {request.medium.noun}s beside it; {problems[-1].cause}"
         )
     images = _chosen_images(images, rows)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from headrace._loading import _native
 from headrace._loading._native import TarKind
 from headrace._loading.errors import SampleError, cause_of
+from headrace._loading.paths.names import path_bytes
 from headrace._loading.paths.patterns import file_order
 from headrace._loading.remote import Address, RemoteFile
 from headrace._loading.samples.compression import ZIP_STARTS, is_plain_tar
@@ -34,8 +35,8 @@ _DEAD_LINK = "it is a link to no file in the archive; pack the file itself, as `
 
 
 @dataclass
-class _Members:
-    """All of an archive's, hidden ones and folders too."""
+class _Directory:
+    """All of an archive's members, hidden ones and folders too."""
 
     names: list[str]
     extents: NDArray[np.int64]
@@ -61,7 +62,7 @@ def list_archive(archive: ArchiveFile) -> Listing:
                 is_zip |= head.startswith(ZIP_STARTS) and not is_plain_tar(head)
                 opened.seek(0)
             if is_zip:
-                members = _Members(*zip_members(file, opened))
+                members = _Directory(*zip_members(file, opened))
             else:
                 members, compression = _tar_members(file, opened)
     except (OSError, ZipDamageError) as error:
@@ -90,18 +91,18 @@ def renew_stamp(archive: Archive) -> None:
             archive.refused_stamp = stamp
 
 
-def _digest(file: LocalFile, members: _Members) -> int:
+def _digest(file: LocalFile, members: _Directory) -> int:
     heads = b"\0".join(filter(None, members.heads or []))
-    parts = b"%d %d" % (file.size, file.modified_ns), os.fsencode("\0".join(members.names)), heads
+    parts = b"%d %d" % (file.size, file.modified_ns), path_bytes("\0".join(members.names)), heads
     return reduce(lambda crc, part: zlib.crc32(part, crc), parts, zlib.crc32(members.extents.tobytes()))
 
 
-def _nothing(is_zip: bool, damage: str) -> _Members:
+def _nothing(is_zip: bool, damage: str) -> _Directory:
     extents = np.empty((0, ZIP_EXTENT if is_zip else 2), np.int64)
-    return _Members([], extents, heads=None if is_zip else [], damage=damage)
+    return _Directory([], extents, heads=None if is_zip else [], damage=damage)
 
 
-def _tar_members(file: WholeFile, opened: BinaryIO) -> tuple[_Members, str | None]:
+def _tar_members(file: WholeFile, opened: BinaryIO) -> tuple[_Directory, str | None]:
     tar = TarMembers.of(opened, file, MAX_LABEL_BYTES)
     names, extents, heads = list[str](), bytearray(), list[bytes | None]()
     others: dict[int, tuple[TarKind, str]] = {}
@@ -115,10 +116,10 @@ def _tar_members(file: WholeFile, opened: BinaryIO) -> tuple[_Members, str | Non
         return _nothing(False, corruption), tar.compression
     sparse = {place: SPARSE for place, (kind, _) in others.items() if kind is TarKind.SPARSE}
     rows = np.frombuffer(extents, np.int64).reshape(-1, 2)
-    return _Members(names, rows, others, heads, sparse, tar.damage), tar.compression
+    return _Directory(names, rows, others, heads, sparse, tar.damage), tar.compression
 
 
-def _listing(archive: Archive, members: _Members) -> Listing:
+def _listing(archive: Archive, members: _Directory) -> Listing:
     names, extents, heads = members.names, members.extents, members.heads
     _follow_links(members)
     unreadable, hidden = members.unreadable, hidden_places(names)
@@ -138,7 +139,7 @@ def _listing(archive: Archive, members: _Members) -> Listing:
     return Listing(archive, str(archive.place), names, extents, folder_names, heads, unreadable, damage)
 
 
-def _follow_links(members: _Members) -> None:
+def _follow_links(members: _Directory) -> None:
     """Gives each link the extent of its file, or a reason why it cannot be read."""
     leads = _link_targets(members)
     for link in leads:
@@ -157,7 +158,7 @@ def _follow_links(members: _Members) -> None:
                 members.heads[link] = members.heads[place]
 
 
-def _link_targets(members: _Members) -> dict[int, int | None]:
+def _link_targets(members: _Directory) -> dict[int, int | None]:
     """A name may come twice. A hard link means the copy before it, and a symbolic link the last."""
     links = (TarKind.HARD_LINK, TarKind.SYMBOLIC_LINK)
     targets = {}

@@ -1,12 +1,12 @@
 """Reading a few of a listing's files whole, such as labels or a table, while a source is scanned."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from headrace._loading import _native
 from headrace._loading.errors import ARCHIVE_CHANGED, Content, Failure, cause_of
+from headrace._loading.paths.names import path_bytes
 from headrace._loading.remote import Address, Remote
 from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.samples.compression import damage_errors, decompressed
@@ -42,13 +42,13 @@ def _read(listing: Listing, places: list[int], remote: Remote) -> list[Content]:
     names = [listing.names[place] for place in places]
     match container := listing.container:
         case Folder(path):
-            return _read_local([(os.fsencode(path + name), None) for name in names])
+            return _read_local([(path_bytes(path + name), None) for name in names])
         case Bucket(known):
             addresses = [known[extent[0]] for extent in extents] if known else list(map(Address.of, names))
         case Archive(compression=str(compression)):
             return _read_forwards(container, compression, extents, remote)
         case Archive(place=str(path), stamp=stamp):
-            return _read_local([(os.fsencode(path), (*each[:2], stamp, *each[2:])) for each in extents])
+            return _read_local([(path_bytes(path), (*each[:2], stamp, *each[2:])) for each in extents])
         case Archive(place=Address() as address, is_zip=is_zip):
             read = remote.file(address).read
             if is_zip:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from headrace._loading.errors import SampleError, unreadable
-from headrace._loading.paths.names import is_parquet
+from headrace._loading.paths.names import NoMatchError, is_parquet
 from headrace._loading.paths.patterns import Match, Matches, match
 from headrace._loading.paths.walking import Found, entries_or_damage, walk
 from headrace._loading.remote import RemoteFile
@@ -28,13 +28,13 @@ from headrace._loading.samples.listings.table_search import matched_tables
 from headrace._loading.samples.listings.trees import BucketTree, SourceTree, tree_around
 from headrace._loading.samples.request import Request
 
-__all__ = ["ArchiveFile", "Part", "Source", "TableFile", "find_parts", "source_names"]
+__all__ = ["ArchiveFile", "PathSource", "SourcePart", "TableFile", "find_parts", "source_names"]
 
-Source = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-Part = Listing | ArchiveFile | TableFile
+PathSource = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+SourcePart = Listing | ArchiveFile | TableFile
 
 
-def source_names(source: Source) -> list[str]:
+def source_names(source: PathSource) -> list[str]:
     """Its paths, patterns and URLs."""
     names = list(source) if isinstance(source, Iterable) and not isinstance(source, str | bytes) else [source]
     for name in names:
@@ -45,13 +45,13 @@ def source_names(source: Source) -> list[str]:
     return [os.fspath(name) for name in names]
 
 
-def find_parts(names: Sequence[str], request: Request) -> list[Part]:
+def find_parts(names: Sequence[str], request: Request) -> list[SourcePart]:
     """In the source's order. All pictures that are named one by one stand where the first of them does.
 
     A folder with nothing to load gives its listing, so that the caller can say what it lacks.
     """
     request.remote.admit(names)
-    finder, pictures, parts, place = _Finder(request), NamedFiles(request), list[Part](), 0
+    finder, pictures, parts, place = _Finder(request), NamedFiles(request), list[SourcePart](), 0
     for name in names:
         if not pictures:
             place = len(parts)
@@ -72,7 +72,7 @@ class _Finder:
         self._request, self._medium = request, request.medium
         self._remote_example: ArchiveFile | TableFile | None = None
 
-    def parts_of(self, name: str) -> list[Part] | None:
+    def parts_of(self, name: str) -> list[SourcePart] | None:
         """None for a single picture."""
         is_file_name = partial(has_known_ending, medium=self._medium)
         tree, rest, is_pattern = tree_around(name, self._request.remote, is_file_name)
@@ -88,7 +88,7 @@ class _Finder:
             return parts
         return tables
 
-    def _file(self, tree: SourceTree, name: str) -> Part | None:
+    def _file(self, tree: SourceTree, name: str) -> SourcePart | None:
         """What a file is that has been named or matched. None for a picture."""
         if is_picture(name, self._medium):
             return None
@@ -99,31 +99,31 @@ class _Finder:
         except OSError as error:
             return tree.listing("", Found(damage=[unreadable(file.name, error)]), is_selection=True)
 
-    def _remote_file(self, file: RemoteFile) -> Part:
+    def _remote_file(self, file: RemoteFile) -> SourcePart:
         """All URLs whose names do not tell are taken to be of the first one's kind, and never pictures."""
         if part := part_by_name(file):
             return part
         self._remote_example = self._remote_example or part_by_content(file) or ArchiveFile(file, False)
         return replace(self._remote_example, file=file)
 
-    def _folder(self, tree: SourceTree, start: str) -> list[Part]:
+    def _folder(self, tree: SourceTree, start: str) -> list[SourcePart]:
         """Its archives if it has some and no pictures, or else its listing."""
         found = walk(tree, start)
         if any(is_picture(name, self._medium) for name in found.files):
             refuse_packed_pictures(tree, start, found, self._request)
             return [tree.listing(start, found)]
-        parts: list[Part] = [
+        parts: list[SourcePart] = [
             ArchiveFile(tree.file(start + name), is_zip(name)) for name in filter(is_tar_or_zip, found.files)
         ]
         return [*_damage(tree, found.damage), *parts] if parts else [tree.listing(start, found)]
 
-    def _pattern(self, tree: SourceTree, pattern: str) -> list[Part]:
+    def _pattern(self, tree: SourceTree, pattern: str) -> list[SourcePart]:
         """Pictures, and folders of them, are seen from the pattern's root. All else is a part of its own."""
         matches = match(tree, pattern)
         if isinstance(tree, BucketTree):
             self._request.remote.look_at(tree.unlisted.values())
         in_classes, chosen = self._class_folders(tree, matches), Found()
-        parts, bare_folders, others, place = list[Part](), list[Part](), dict[str, Match](), 0
+        parts, bare_folders, others, place = list[SourcePart](), list[SourcePart](), dict[str, Match](), 0
         for name, found in matches.by_name.items():
             is_named = name == found.pattern
             if not chosen.files:
@@ -158,7 +158,7 @@ class _Finder:
             return parts
         if any(found.is_folder for found in others.values()):
             raise self._medium.none_in(tree.place(pattern))
-        raise FileNotFoundError(
+        raise NoMatchError(
             f"{tree.place(pattern)}: no {self._medium.noun}, tar or folder matches this pattern"
         )
 
@@ -186,7 +186,7 @@ class _Finder:
         matches.damage[:] = damage
         return pictures
 
-    def _have_pictures_or_archives(self, parts: list[Part]) -> bool:
+    def _have_pictures_or_archives(self, parts: list[SourcePart]) -> bool:
         return any(isinstance(part, ArchiveFile) for part in parts) or any(
             is_picture(name, self._medium)
             for part in parts
@@ -195,7 +195,7 @@ class _Finder:
         )
 
 
-def _parquet(tree: SourceTree, found: dict[str, Match]) -> list[Part]:
+def _parquet(tree: SourceTree, found: dict[str, Match]) -> list[SourcePart]:
     matches = Matches(found)
     tables = [TableFile(file, is_parquet=True) for file in matched_tables(tree, matches, lambda _: False)]
     return [*_damage(tree, matches.damage), *tables] if tables else []

@@ -21,7 +21,7 @@ SPARSE = "it is stored as a sparse file; pack the tar without --sparse"
 _CHUNK_BYTES = 1 << 18
 
 
-class Members(NamedTuple):
+class TarBatch(NamedTuple):
     """As `_native.TarWalker` gives them."""
 
     names: list[str]
@@ -59,7 +59,7 @@ class TarMembers:
             tar._descriptor_and_size = opened.fileno(), file.size
         return tar
 
-    def batches(self, most: int = 256) -> Generator[Members, None, None]:
+    def batches(self, most: int = 256) -> Generator[TarBatch, None, None]:
         """`most` bounds a batch only where the tar is not read in chunks."""
         last = None
         try:
@@ -68,7 +68,7 @@ class TarMembers:
                     raise interrupted()
                 if batch:
                     last = batch[0][-1]
-                    yield Members(*batch)
+                    yield TarBatch(*batch)
         except damage_errors(self.compression) as error:
             raise_unless_bad_data(error)
             self._failure = error

@@ -28,14 +28,14 @@ _USUAL_HEADER_BYTES = 1024
 _END_BYTES = 56 + 20 + 22  # The end record of zip64, its locator, and the plain end record.
 _DAMAGED = Failure("its data in the zip is damaged")
 
-_Members = tuple[list[str], NDArray[np.int64], dict[int, tuple[TarKind, str]], None, dict[int, str]]
+_ZipDirectory = tuple[list[str], NDArray[np.int64], dict[int, tuple[TarKind, str]], None, dict[int, str]]
 
 
 class ZipDamageError(Exception):
     pass
 
 
-def zip_members(file: WholeFile, opened: BinaryIO) -> _Members:
+def zip_members(file: WholeFile, opened: BinaryIO) -> _ZipDirectory:
     """Their names, their extents, the folders and links by place, no heads, and why some cannot be read."""
     try:
         with zipfile.ZipFile(_Ranges(file) if isinstance(file, RemoteFile) else opened) as archive:

@@ -9,9 +9,10 @@ import numpy as np
 from headrace._loading.samples.catalog import Catalog, PassedOver
 from headrace._loading.samples.columns import Rows
 from headrace._loading.samples.file_images import FileImages, Members
-from headrace._loading.samples.files import FileList
+from headrace._loading.samples.files import Archive, FileList
 from headrace._loading.samples.from_tables.sources import with_metadata
 from headrace._loading.samples.labels import NO_CLASS, NO_LABEL, NO_STATED_LABEL, Labels
+from headrace._loading.samples.listings.kinds import is_tar_or_zip
 from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.request import Request
 from headrace._loading.samples.rules.classes import UnclearClassesError, are_strays, find_classes
@@ -31,7 +32,7 @@ def catalog_of_listings(listings: Iterable[Listing], place: str, request: Reques
     for listing in listings:
         portion = portion_of(listing, choices, request)
         if not len(portion.files) and (choices.image or not portion.problems) and not listing.damage:
-            raise request.medium.none_in(listing.place, choices.image)
+            raise _nothing_in(listing, choices, follows_samples=any(len(each.files) for each in portions))
         portions.append(portion)
     if not portions:
         raise request.medium.none_in(place)
@@ -55,6 +56,16 @@ def catalog_of_listings(listings: Iterable[Listing], place: str, request: Reques
     )
     containers = [number for number, portion in enumerate(portions) for _ in portion.metadata]
     return with_metadata(catalog, tables, request, containers) if tables else catalog
+
+
+def _nothing_in(listing: Listing, choices: Choices, follows_samples: bool) -> ValueError:
+    if isinstance(listing.container, Archive) and (inner := next(filter(is_tar_or_zip, listing.names), None)):
+        return ValueError(
+            f"{listing.place} holds archives, such as {inner}, and no {choices.medium.noun}s; unpack it once "
+            'and name the folder. If each archive is a class, give hr.scan labels="archive"'
+        )
+    error = choices.medium.none_in(listing.place, choices.image)
+    return ValueError(str(error)) if follows_samples else error  # Then the medium is not in doubt.
 
 
 def _firsts(portions: Sequence[Portion]) -> list[int]:

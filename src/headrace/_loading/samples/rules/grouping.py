@@ -88,7 +88,7 @@ class Rules:
             pictures = {ending.lower() for ending in endings if self._is_picture(ending)}
             self._groups_with_pictures += count * bool(pictures)
             self._has_unasked_pictures |= not all(map(self._is_asked_for, pictures))
-            if len(pictures) > 1 and not any(ending[0].isdigit() for ending in pictures):
+            if len(pictures) > 1 and not any(map(_continues_name, pictures)):
                 sets[frozenset(pictures)] += count
         self._picture_sets += sets
         if sets:
@@ -122,7 +122,7 @@ class Rules:
         owners = {_owner(endings[place], stems) for place in others}
         if "" not in owners or owners == stems:
             return False  # No member is common to all, or each picture has members of its own.
-        return "" in stems or not any(stem[0].isdigit() for stem in stems)
+        return "" in stems or not any(map(_continues_name, stems))
 
     def _by_stem(self, endings: list[str], images: list[int], others: list[int]) -> tuple[Record, ...]:
         """A sample for each picture, with the members that have its stem and those common to the group."""
@@ -186,7 +186,7 @@ class Rules:
     def _qualified_pictures(self, record: Record) -> list[str]:
         """Those of its members whose endings have a name, as "mask.png" has."""
         endings = (ending for ending, _ in record.members if self._is_picture(ending))
-        return [ending for ending in endings if "." in ending and not ending[0].isdigit()]
+        return [ending for ending in endings if "." in ending and not _continues_name(ending)]
 
     def _may_be_image(self, ending: str) -> bool:
         if self._choices.image and self._choices.image != EVERY_PICTURE:
@@ -211,6 +211,11 @@ def _choose(endings: list[str], rivals: set[str]) -> str:
     if len(best) > 1:
         rivals.update(best)
     return best[0]
+
+
+def _continues_name(ending: str) -> bool:
+    """Whether the dot before it is merely part of a name, as in `cat.1.jpg` and `St. Bernard.jpg`."""
+    return ending[0].isdigit() or " " in ending
 
 
 def _ends_in(ending: str, last: str) -> bool:

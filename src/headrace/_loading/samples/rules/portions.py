@@ -19,6 +19,7 @@ from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.request import Request
 from headrace._loading.samples.rules.classes import Tree, folder_of
 from headrace._loading.samples.rules.grouping import Choices
+from headrace._loading.samples.rules.name_parts import NameParts
 from headrace._loading.samples.rules.sorting import Pairs, Sorted, parse_label, problem_at, sort_files
 
 _METADATA = re.compile(r"(^|/)metadata\.(csv|jsonl|parquet)$", re.IGNORECASE)
@@ -52,7 +53,8 @@ class Portion:
 
 
 def portion_of(listing: Listing, choices: Choices, request: Request) -> Portion:
-    found, names = sort_files(listing, choices), listing.names
+    names, parts = listing.names, NameParts.of(listing.names)
+    found = sort_files(listing, parts, choices)
     bad = found.bad | {place: listing.unreadable[place] for place in listing.unreadable.keys() & found.images}
     problems = [*listing.damage, *(problem_at(listing, place, bad[place]) for place in sorted(bad))]
     order = np.argsort(images := np.array(found.images, np.intp))
@@ -65,7 +67,8 @@ def portion_of(listing: Listing, choices: Choices, request: Request) -> Portion:
         found.members or (not choices.needs_images and not _are_pictures(found, choices))
     )
     image_names = [names[place] for place in images.tolist()]
-    codes, folders = numbered(list(map(folder_of, image_names)))
+    firsts, codes = np.unique(parts.folder[images], return_inverse=True)
+    folders = [folder_of(names[place]) for place in firsts.tolist()]
     rest = _rest(listing, found)
     labels, faults = _stated_labels(listing, found.labels, row_of, request)
     return Portion(
@@ -131,9 +134,8 @@ def _stated_labels(
     parsed = list(map(parse_label, distinct))
     numbers = np.array([NO_LABEL if isinstance(label, Failure) else label for label in parsed], np.int64)
     rows, values = row_of[pairs.images], numbers[codes]
-    labels = np.full(
-        row_of.max() + 2, NO_LABEL, np.int64
-    )  # The last takes those of samples that have no row.
+    # The last place takes the labels of samples that have no row.
+    labels = np.full(row_of.max() + 2, NO_LABEL, np.int64)
     labels[rows] = values
     faults = dict.fromkeys(rows[labels[rows] != values].tolist(), "it has .cls members that disagree")
     for at in np.flatnonzero(values == NO_LABEL).tolist():

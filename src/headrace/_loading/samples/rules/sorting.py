@@ -11,10 +11,11 @@ from itertools import pairwise
 import numpy as np
 
 from headrace._loading.errors import Content, Failure, SampleError
-from headrace._loading.samples.columns import numbered
+from headrace._loading.samples.columns import Rows
 from headrace._loading.samples.files import place_of
 from headrace._loading.samples.listings.listing import MAX_LABEL_BYTES, Listing
 from headrace._loading.samples.rules.grouping import Choices, Endings, Rules, group_key
+from headrace._loading.samples.rules.name_parts import NameParts
 
 _LABEL = re.compile(r"\s*[-+]?[0-9]{1,18}\s*")
 
@@ -48,10 +49,10 @@ class Sorted:
     rival_labels: set[str] = field(default_factory=set)
 
 
-def sort_files(listing: Listing, choices: Choices) -> Sorted:
+def sort_files(listing: Listing, parts: NameParts, choices: Choices) -> Sorted:
     if listing.is_selection:
         return _selected(listing.names, choices)
-    kinds, rules = _groups(listing.names), Rules(choices)
+    kinds, rules = _groups(listing.names, parts), Rules(choices)
     rules.learn({endings: len(files[0]) for endings, files in kinds.items()})
     found, lone_labels = Sorted(rival_images=rules.rival_images, rival_labels=rules.rival_labels), []
     for endings, files in kinds.items():
@@ -95,15 +96,14 @@ def parse_label(content: Content | None) -> int | Failure:
     )
 
 
-def _groups(names: Sequence[str]) -> dict[Endings, list[list[int]]]:
+def _groups(names: Sequence[str], parts: NameParts) -> dict[Endings, list[list[int]]]:
     """For each kind of group, a list for each of its endings: the places of that file in all such groups."""
-    keys = list(map(group_key, names))
-    group_of, _ = numbered(keys)
-    ending_of, endings = numbered([name[len(key) + 1 :] for name, key in zip(names, keys, strict=True)])
+    group_of, ending_of = parts.key, parts.ending
+    endings = {at: names[at][len(group_key(names[at])) + 1 :] for at in _distinct(ending_of)}
     by_group = np.argsort(group_of, kind="stable")
     sizes = np.bincount(group_of)[group_of[by_group]]
     kinds = {}
-    for size in np.unique(sizes).tolist():
+    for size in _distinct(sizes):
         groups = by_group[sizes == size].reshape(-1, size)
         groups = groups[np.lexsort(ending_of[groups].T)]
         firsts = np.flatnonzero(np.diff(ending_of[groups], axis=0, prepend=-1).any(axis=1))
@@ -111,6 +111,11 @@ def _groups(names: Sequence[str]) -> dict[Endings, list[list[int]]]:
         for kind, (first, stop) in zip(ending_of[groups[firsts]].tolist(), bounds, strict=True):
             kinds[tuple(map(endings.__getitem__, kind))] = [column[first:stop] for column in columns]
     return kinds
+
+
+def _distinct(numbers: Rows) -> list[int]:
+    """Not `np.unique`, whose C++ aborts the process if Python exits while a daemon thread is in it."""
+    return list(np.flatnonzero(np.bincount(numbers)).tolist())
 
 
 def _selected(names: Sequence[str], choices: Choices) -> Sorted:

@@ -17,6 +17,7 @@ import pyarrow.csv
 from headrace._loading.samples.tables.spelling import NULLS
 
 _LONGEST_QUOTE = 16 << 20
+_ALL_BYTES = bytes(range(256))
 
 
 class Dialect(NamedTuple):
@@ -72,8 +73,23 @@ def _patterns(dialect: Dialect, last: bool = True) -> _Patterns:
 def _find(text: bytes, dialect: Dialect, last: bool) -> Iterator[tuple[str | None, bytes]]:
     """Unless the text is the last of its file, the row that may go on after it is left out."""
     text = text if last else text.removesuffix(b"\r") + b" "
-    found = _patterns(dialect, last).rows.finditer(text)
-    return ((each.lastgroup, each[0]) for each in found if last or each.end() < len(text))
+    lines = text[: text.rfind(b"\n") + 1]
+    start = len(lines) if _are_bare(lines, dialect) else 0
+    if start:
+        yield "plain", lines
+    for found in _patterns(dialect, last).rows.finditer(text, start):
+        if last or found.end() < len(text):
+            yield found.lastgroup, found[0]
+
+
+def _are_bare(lines: bytes, dialect: Dialect) -> bool:
+    """Whether each is a whole row without quotes or spaces. This is far quicker to tell than `plain`."""
+    mark, end = dialect.delimiter.encode(), b"\r\n" if lines.endswith(b"\r\n") else b"\n"
+    if dialect.padding or b'"' in lines or b" " in lines:
+        return False
+    blank_row = mark * (dialect.width - 1) + end
+    marks = lines.translate(None, _ALL_BYTES.translate(None, mark + b"\t\r\n"))
+    return marks == blank_row * lines.count(end) and b"\n" + blank_row not in b"\n" + lines
 
 
 def _cells(row: bytes, dialect: Dialect) -> list[bytes]:
@@ -120,7 +136,7 @@ class Rows:
             elif not is_utf8(found) or any(aside in found for aside in asides):
                 good += map(self._rewritten, found.splitlines(keepends=True))
             else:
-                first, self.next_line = self.next_line, self.next_line + len(found.splitlines())
+                first, self.next_line = self.next_line, self.next_line + _count_lines(found)
                 self.lines += range(first, self.next_line)
                 good.append(found if kind == "plain" else _patterns(dialect).spaces.sub(b"", found))
         self.text = text[:used]
@@ -148,6 +164,10 @@ class Rows:
             return delimiter.encode().join(cells[:width] + [b""] * padding) + row[len(body) :]
         self.faults[len(self.lines) - 1] = fault
         return b""
+
+
+def _count_lines(ended: bytes) -> int:
+    return len(ended.splitlines()) if b"\r" in ended else ended.count(b"\n")
 
 
 def is_utf8(text: bytes) -> bool:
