@@ -1,7 +1,7 @@
 """The Loader: epochs of batches from a catalog of samples."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Literal
 
@@ -12,16 +12,20 @@ from headrace._arguments import real_numbers, whole_number
 from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output
 from headrace._loading.file_loader import FileLoader
+from headrace._loading.order import Numbers, Share
 from headrace._loading.paths.names import IMAGES
 from headrace._loading.pixels.decoding import Decoder, NativeDecoder
 from headrace._loading.pixels.engine import Engine, usable_index_cache
-from headrace._loading.pixels.functions import FunctionDecoder
+from headrace._loading.pixels.functions import IMAGES_AT_ONCE, FunctionDecoder, Functions
 from headrace._loading.pixels.gpu.choice import open_decoder
+from headrace._loading.pixels.sizes import find_buckets
 from headrace._loading.remote import DEFAULT_CACHE_SIZE
 from headrace._loading.samples.fields import FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.scanning import Source
 from headrace._loading.transforms.chain import Steps, build_program, flatten
+from headrace._loading.transforms.explain import explain_steps
+from headrace._loading.transforms.scales import AspectBuckets
 
 _INDEX_SHARE_OF_MEMORY = 0.05
 
@@ -34,7 +38,8 @@ class Loader(FileLoader):
 
     Args:
         source: `Samples`, or anything that `scan` takes: a folder, tar, zip, table, pattern or URL.
-        transform: Steps from `headrace.transforms`, and functions from array to array. Images are uint8
+        transform: Steps from `headrace.transforms`, functions from array to array, and pipelines of
+            torchvision, timm or Albumentations. Images are uint8
             NHWC RGB, and float32 NCHW after `ToTensor`. A batch's images must come out the same size.
         batch_size: Samples per batch.
         shuffle: Whether each epoch has a random order of its own.
@@ -122,21 +127,39 @@ class Loader(FileLoader):
             index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
         self._fields = Fields.checked(fields, IMAGES)
         steps = list(flatten(transform))
-        recipe, self._rest = build_program(steps)
+        recipe, rest = build_program(steps)
+        self._functions = rest and Functions([rest], self._workers)
+        self._explanation = explain_steps(steps, "native workers" if decoder == "native" else "GPU")
         self._nvjpeg = open_decoder(decoder, self._gpu, steps, recipe)
         # Besides those in flight, a `for` loop holds one batch while it is handed the next.
-        buffers = self._depth + 2 if self._rest is None else self._workers
+        buffers = self._depth + 2 if rest is None else self._workers * IMAGES_AT_ONCE
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
         index_folder = usable_index_cache(index_cache)
         self._start_engine = partial(
-            Engine, [recipe], bool(exif_orientation), self._workers, buffers, index_bytes, index_folder
+            Engine,
+            [recipe],
+            bool(exif_orientation),
+            self._workers,
+            buffers,
+            index_bytes,
+            index_folder,
+            ragged=rest is not None,
         )
+        self._buckets = steps[0] if steps and isinstance(steps[0], AspectBuckets) else None
+        self._upright = bool(exif_orientation)
         self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
+
+    def explain(self) -> str:
+        """Says where each step of the transform runs, and why one is not native."""
+        return self._explanation
+
+    def _bucket_finder(self) -> Callable[[Share], Numbers] | None:
+        return self._buckets and partial(find_buckets, self._data, self._buckets._bucket_of, self._upright)
 
     def _decoder(self, epoch: int) -> Decoder:
         native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch)
         if self._nvjpeg:
             return self._nvjpeg.decoder(native, self._runtime, self._workers, self._tally)
-        if self._rest is None:
+        if self._functions is None:
             return native
-        return FunctionDecoder(native, self._rest, self._runtime.threads("function", self._workers))
+        return FunctionDecoder(native, self._functions, self._runtime.threads("function", self._workers))

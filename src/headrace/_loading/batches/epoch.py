@@ -46,10 +46,16 @@ class Epoch(Generic[Batch]):
     stand_ins: StandIns[Loaded[Batch]]
     bad_samples: BadSamples
     tally: Tally
+    planned_batches: int | None = None
+    """In place of `count`, where the order itself makes the batches and gives all ranks as many."""
 
     @property
     def batches(self) -> int | None:
-        return None if self.count is None else self.ranks.batches(self.count, self.batch_size, self.drop_last)
+        return (
+            self.planned_batches
+            if self.count is None
+            else self.ranks.batches(self.count, self.batch_size, self.drop_last)
+        )
 
     @property
     def moves_samples(self) -> bool:
@@ -58,7 +64,8 @@ class Epoch(Generic[Batch]):
             return False
         if self.drop_last:
             return self.bad_samples.skip
-        return not self.alone and self.count is not None
+        may_lose_one = self.planned_batches is not None and self.bad_samples.skip
+        return not self.alone and (self.count is not None or may_lose_one)
 
     def steps(self, start: Position) -> Generator[Step[Batch], None, None]:
         # A rank's share of good data can be all bad, and so can what is left of a resumed epoch.

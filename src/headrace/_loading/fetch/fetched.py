@@ -33,6 +33,9 @@ class Fetcher(Data, Protocol):
     @property
     def classes(self) -> Sequence[str]: ...
 
+    def images_alone(self) -> "Fetcher":
+        """Of the same samples, with no field but the image."""
+
     def renew(self) -> bool:
         """Accepts archives that have only been touched, as by `chmod`. Returns whether there were any."""
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import cached_property, partial
+from itertools import tee
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,6 +86,10 @@ class ListedFetcher:
     def settle_count(self) -> None:
         """It is known."""
 
+    def images_alone(self) -> "ListedFetcher":
+        catalog, medium = replace(self._catalog, images=self._images), self._fields.medium
+        return ListedFetcher(catalog, self._rows, Fields.checked([medium.field], medium), self._remote)
+
     def renew(self) -> bool:
         if not isinstance(self._images, FileImages):
             return False
@@ -122,11 +128,10 @@ class ListedFetcher:
             )
 
     def _at_random(self, draws: Draws, size: int) -> Generator[Fetched, None, None]:
-        starts = range(0, len(draws), size)
-        batches = (self._rows.take(draws.index[start : start + size]) for start in starts)
-        with closing(self._reader.read(batches)) as unread:
-            for start, contents in zip(starts, unread, strict=True):
-                yield self._fetched(draws[start : start + size], contents)
+        batches, ahead = tee(draws.batches(size))
+        with closing(self._reader.read(self._rows.take(batch.index) for batch in ahead)) as unread:
+            for batch, contents in zip(batches, unread, strict=True):
+                yield self._fetched(batch, contents)
 
     @cached_property
     def _shard_firsts(self) -> Numbers:

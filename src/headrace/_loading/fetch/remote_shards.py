@@ -87,6 +87,12 @@ class RemoteShards:
     def settle_count(self) -> None:
         self.census.settle_sizes("several ranks need to know how many samples each shard has")
 
+    def images_alone(self) -> "RemoteShards":
+        medium = self._fields.medium
+        alone = RemoteShards(self._shards, Fields.checked([medium.field], medium), self._request)
+        alone.census = self.census
+        return alone
+
     def renew(self) -> bool:
         return False
 

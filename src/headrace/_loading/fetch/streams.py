@@ -72,8 +72,7 @@ def read_stream(
 def _from_memory(share: HeldShare, read: _Read[Item], size: int) -> Iterator[tuple[Draws, list[Item]]]:
     if not share.memory:
         share.memory[:] = list(read(share.ranges))
-    for first in range(0, len(share.draws), size):
-        draws = share.draws[first : first + size]
+    for draws in share.draws.batches(size):
         items = [share.memory[place] for place in draws.index.tolist()]
         numbered = _first_draws(items)  # A sample's number need not be its place among all.
         yield Draws(numbered.index, draws.key - draws.index.astype(np.uint64) + numbered.key), items

@@ -1,6 +1,8 @@
 """A draw is one delivery of a sample: the sample's index, and the key of its random augmentation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +20,17 @@ class Draws:
     """Each sample's place in the source."""
     key: NDArray[np.uint64]
     """With the seed and the epoch, it decides every random choice of the transform."""
+    ends: Numbers | None = None
+    """Where each batch ends, if the order decides that."""
 
     @classmethod
     def first(cls, index: Numbers) -> "Draws":
         """A sample's first draw in an epoch has its index as its key."""
         return cls(index, index.astype(np.uint64))
+
+    def batches(self, size: int) -> Iterator["Draws"]:
+        ends = range(size, len(self) + size, size) if self.ends is None else self.ends.tolist()
+        return (self[first:end] for first, end in pairwise([0, *ends]))
 
     def __len__(self) -> int:
         return len(self.index)

@@ -13,7 +13,10 @@ class Handover(NamedTuple):
 
     world_size: int
     done: tuple[int, ...]
-    """How many samples of its share each rank has behind it. One number stands for all ranks."""
+    """How many samples of its share each rank has behind it. One number stands for all ranks.
+
+    Under `AspectBuckets` it is how many batches each has behind it, and whether the ranks repeated any.
+    """
 
     def shares(self, count: int) -> Numbers:
         """How many of `count` samples were each rank's own."""

@@ -1,16 +1,21 @@
 """Chooses the order that a loader's arguments ask for and its data allows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from headrace._arguments import whole_number
+from headrace._loading.order.bucketed import Bucketed
 from headrace._loading.order.data import Data
-from headrace._loading.order.draws import Draws
+from headrace._loading.order.draws import Draws, Numbers
 from headrace._loading.order.mixing import Budget, Mixing, choose_mixing
 from headrace._loading.order.mixing_check import check_mixing
 from headrace._loading.order.permutation import Permutation
 from headrace._loading.order.ranges import Ranges
+from headrace._loading.order.ranks import Ranks
 from headrace._loading.order.sampled import Sampled, check_sampler
 from headrace._loading.order.shares import HeldShare, Order, Share
 from headrace._loading.order.streamed import Streamed
@@ -49,15 +54,29 @@ class Ordering:
         self._mixings: dict[int, Mixing] = {}
         self._memory: list[Any] = []
         self._weighted: Weighted | None = None
+        self._weights: NDArray[np.float64] | None = None
         self.sampled: Sampled | None = None
+        self.bucketed: Bucketed | None = None
         if arguments.weights is not None:
-            weights = checked_weights(
+            self._weights = checked_weights(
                 arguments.weights, self._count_for("weights"), lambda: data.sample_classes
             )
-            self._weighted = Weighted(weights, self._seed)
+            self._weighted = Weighted(self._weights, self._seed)
         if arguments.sampler is not None:
             self.sampled = Sampled(arguments.sampler, self._count_for("sampler"))
         self._streams = data.shards is not None and not (self._weighted or self.sampled)
+
+    def batch_by_bucket(self, buckets_of: Callable[[Share], Numbers], drop_last: bool) -> None:
+        """Makes each batch of one bucket. `buckets_of` finds that of each sample in a share."""
+        if self.sampled:
+            raise ValueError(
+                "AspectBuckets and sampler would both decide the order; use weights, or index Samples"
+            )
+        count, shards = self._count_for("AspectBuckets"), self._data.shards
+        in_order: Order = Streamed(shards.sizes, 0, None) if shards else Permutation(count, None)
+        bucket_of = buckets_of(in_order.share(0, Ranks(0, 1, False), 0))
+        seed, self._streams = self._seed if self._shuffle else None, False
+        self.bucketed = Bucketed(bucket_of, self._weights, seed, self._batch_size, drop_last)
 
     @property
     def is_buffered(self) -> bool:
@@ -72,13 +91,18 @@ class Ordering:
             "shuffle_buffer": self._buffer if self.is_buffered else None,
             **({"weights": self._weighted.digest} if self._weighted else {}),
             **({"sampler": True} if self.sampled else {}),
+            **({"AspectBuckets": self.bucketed.digest} if self.bucketed else {}),
         }
 
     def order(self, mixing: Mixing | None) -> Order:
         """Under a sampler it serves only for stand-ins."""
         if self._streams and (shards := self._data.shards):
             return Streamed(shards.sizes, self._seed, mixing)
-        return self._weighted or Permutation(self._data.count or 0, self._seed if self._shuffle else None)
+        return (
+            self.bucketed
+            or self._weighted
+            or Permutation(self._data.count or 0, self._seed if self._shuffle else None)
+        )
 
     def mixing(self, world_size: int) -> Mixing | None:
         """For an epoch that begins on that many ranks. Raises ValueError if it leaves the classes apart."""

@@ -14,7 +14,7 @@ MAX_EPOCH = 2**63 - 1
 
 # Every version has these. Version 1 is not asked for the other settings.
 _FIRST_SETTINGS = "seed shuffle shuffle_buffer batch_size drop_last world_size repeat_samples samples data"
-_ONLY_IF_GIVEN = ("weights", "sampler")
+_ONLY_IF_GIVEN = ("weights", "sampler", "AspectBuckets")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +99,7 @@ def _from_version_1(state: Mapping[str, Any], settings: Mapping[str, Any]) -> di
 def _check_settings(state: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
     free = set()
     if state["world_size"] != settings["world_size"] and "sampler" not in settings:
-        free = {"world_size", "batch_size"}
+        free = {"world_size"} if "AspectBuckets" in settings else {"world_size", "batch_size"}
         if 1 in (state["world_size"], settings["world_size"]):  # One rank never repeats.
             free.add("repeat_samples")
     names = [name for name in dict.fromkeys([*settings, *_ONLY_IF_GIVEN]) if name not in free]
@@ -130,7 +130,7 @@ def _mixing(saved: object) -> Mixing:
 
 def _handover(saved: object) -> Handover:
     match saved:
-        case [world_size, *done] if len(done) in (1, world_size):
+        case [world_size, *done] if len(done) in (1, 2, world_size):
             world_size = _number(world_size, "earlier world_size", 1, MAX_WORLD_SIZE)
             return Handover(world_size, tuple(_number(each, "earlier samples") for each in done))
     raise ValueError(f"the state's earlier ranks are damaged: {saved!r}")

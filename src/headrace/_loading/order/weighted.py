@@ -23,14 +23,14 @@ class Weighted:
 
     def share(self, epoch: int, ranks: Ranks, start: int, earlier: tuple[Handover, ...] = ()) -> Draws:
         count = len(self._bounds)
-        sequence = DrawCounter(count).draws(self._drawn(np.arange(count), epoch))
+        sequence = DrawCounter(count).draws(self.drawn(np.arange(count), epoch))
         return sequence[places_of_rank(count, ranks, start, earlier)]
 
     def neighbours(self, first: int, count: int) -> Draws:
         """Drawn by weight too, so that a sample of weight 0 never stands in."""
-        return Draws.first(self._drawn(np.arange(first, first + count), 0))
+        return Draws.first(self.drawn(np.arange(first, first + count), 0))
 
-    def _drawn(self, places: Numbers, epoch: int) -> Numbers:
+    def drawn(self, places: Numbers, epoch: int) -> Numbers:
         bits = keys(places + WEIGHTED, self._seed, epoch) >> np.uint64(64 - _FRACTION_BITS)
         points = bits * 2.0**-_FRACTION_BITS * self._bounds[-1]
         ascending = np.argsort(points)  # Searching in order stays in the cache, and is several times faster.

@@ -49,7 +49,7 @@ def decode_with_pillow(file: bytes, upright: bool) -> tuple[NDArray[np.uint8], i
                 memory.check(needed)  # Pillow then hides every failure of a decoder.
             elif is_damaged_png(file):
                 raise ValueError("the PNG's pixels are damaged or cut off")
-            return pixels, _orientation(image) if upright else AS_STORED
+            return pixels, orientation_of(image) if upright else AS_STORED
     except Exception as error:  # Pillow's plug-ins raise many types for damaged files.
         if is_shortage(error):
             raise
@@ -59,7 +59,7 @@ def decode_with_pillow(file: bytes, upright: bool) -> tuple[NDArray[np.uint8], i
         return str(error).encode(errors="replace").decode() or type(error).__name__
 
 
-def _orientation(image: "Image.Image") -> int:
+def orientation_of(image: "Image.Image") -> int:
     """Damaged metadata, on which `ImageOps.exif_transpose` would fail, does not spoil a good picture."""
     try:
         tag = image.getexif().get(_ORIENTATION_TAG)
