@@ -21,6 +21,7 @@ from headrace._loading.transforms.colour import (
     RandomPosterize,
     RandomSolarize,
 )
+from headrace._loading.transforms.conversion import convert
 from headrace._loading.transforms.geometry import (
     CenterCrop,
     Pad,
@@ -100,4 +101,5 @@ __all__ = [
     "ToImage",
     "ToTensor",
     "TrivialAugmentWide",
+    "convert",
 ]

@@ -103,22 +103,57 @@ def test_a_fork_and_an_exit_in_mid_epoch(tar, jpeg):
     assert (result.returncode, result.stdout, result.stderr) == (0, "20 19\n", "")
 
 
-def test_pytorch_objects_are_refused_wherever_they_stand(photos):
-    torch, v2 = pytest.importorskip("torch"), pytest.importorskip("torchvision.transforms.v2")
+def test_a_parameter_named_rng_gets_a_generator_keyed_by_the_draw(photos):
+    def noise(image, rng):
+        return rng.random(1)
 
-    class Invert(v2.RandomInvert):
-        pass
+    def more(image, *, rng=None):
+        return np.append(image, rng.random())
 
-    module = torch.nn.Sequential(v2.RandomInvert(1))
-    for step in (module, module.forward, module.__call__, functools.partial(module), Invert(1)):
-        changed = T.Compose([])
-        changed.transforms.append(step)
-        for steps in (step, [T.Resize((8, 8)), step], [thumbnail, (T.ToTensor(), [step])], changed):
-            with pytest.raises(TypeError, match=r"PyTorch module|steps from headrace\.transforms"):
-                Loader(photos, steps)
-        with pytest.raises(TypeError):
-            changed(np.zeros((4, 4, 3), np.uint8))
+    one = Loader(photos, [noise, more], workers=1)
+    other = Loader(photos, [noise, more], workers=3, batch_size=5)
+    epochs = [images_of(one), images_of(one)]
+    np.testing.assert_array_equal([images_of(other), images_of(other)], epochs)
+    epochs.append(images_of(Loader(photos, [noise, more], seed=1)))
+    assert len(np.unique(epochs)) == 3 * 24 * 2
 
-    steps = [T.Resize((8, 8)), T.ToTensor()]
-    as_advised = Loader(photos, [steps, lambda image: module(torch.from_numpy(image))])
-    np.testing.assert_allclose(images_of(as_advised), 1 - images_of(Loader(photos, steps)), atol=1e-6)
+    own = functools.partial(noise, rng=np.random.default_rng(5))
+    np.testing.assert_array_equal(T.Compose([own])(epochs[0]), np.random.default_rng(5).random(1))
+
+
+def test_a_function_may_reuse_its_result_and_batches_stay_valid(photos):
+    own = threading.local()
+
+    def corner(image):
+        own.result = getattr(own, "result", np.empty((4, 4, 3), np.uint8))
+        own.result[:] = image[:4, :4]
+        return own.result
+
+    expected = images_of(Loader(photos, lambda image: image[:4, :4].copy(), batch_size=24))
+    np.testing.assert_array_equal(images_of(Loader(photos, corner, batch_size=2)), expected)
+
+
+def test_lists_that_could_be_views_are_refused(photos):
+    crop, floats = [T.RandomResizedCrop(8)], [T.ToTensor(), T.ImageNetNormalize()]
+    view = T.Compose(crop)
+    for nested in ([crop, crop], (crop, floats), [crop, crop, *floats], [view, view], [view, floats]):
+        with pytest.raises(ValueError, match=r"T\.Views.*T\.Compose"):
+            Loader(photos, nested)
+    expected = images_of(Loader(photos, [*crop, *floats]))
+    for nested in ([crop, *floats], [[*crop, *floats]], [view, T.Compose(floats)]):
+        np.testing.assert_array_equal(images_of(Loader(photos, nested)), expected)
+    assert images_of(Loader(photos, T.Compose([view, view]))).shape == (24, 8, 8, 3)
+
+
+def test_explain_says_what_runs_where(photos):
+    def to_floats(image, rng):
+        return image.transpose(2, 0, 1).astype(np.float32)
+
+    lines = Loader(photos, [T.CenterCrop(20), thumbnail, to_floats, T.Normalize(0, 2)]).explain().splitlines()
+    assert lines[:4] == [
+        "CenterCrop  native workers",
+        "thumbnail   Python threads: it is a Python function",
+        "to_floats   Python threads, seeded through `rng`: it is a Python function",
+        "Normalize   native, called from Python threads",
+    ]
+    assert "`rng`" in lines[4]

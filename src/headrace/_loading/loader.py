@@ -39,8 +39,8 @@ class Loader(FileLoader):
     Args:
         source: `Samples`, or anything that `scan` takes: a folder, tar, zip, table, pattern or URL.
         transform: Steps from `headrace.transforms`, functions from array to array, and pipelines of
-            torchvision, timm or Albumentations. Images are uint8
-            NHWC RGB, and float32 NCHW after `ToTensor`. A batch's images must come out the same size.
+            torchvision, timm or Albumentations. Images are uint8 NHWC RGB, and float32 NCHW after
+            `ToTensor`. A batch's images must come out the same size.
         batch_size: Samples per batch.
         shuffle: Whether each epoch has a random order of its own.
         weights: One for each sample, or "balanced" to make all classes equally likely. An epoch then has as

@@ -1,6 +1,11 @@
-"""Python steps, on what the native workers give."""
+"""Python steps, on what the native workers give.
 
-from dataclasses import dataclass
+Each thread takes a part of a batch. It has a few images decoded at a time, each in its own size, runs the
+steps on them, and writes the results straight into the batch.
+"""
+
+import threading
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,50 +13,139 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading.fetch.fetched import Fetched
+from headrace._loading.pixels.buffers import Buffers
 from headrace._loading.pixels.decoding import Decoded, NativeDecoder, Pending
-from headrace._loading.random_keys import step_keys
-from headrace._loading.runtime.threads import Threads
+from headrace._loading.random_keys import keys, step_keys
+from headrace._loading.runtime.threads import Threads, interrupted
 from headrace._loading.transforms.chain import Chain
 
+IMAGES_AT_ONCE = 32
+"""The most that one thread has decoded at a time."""
+_BYTES_AT_ONCE = 16 << 20
 
-@dataclass(frozen=True)
+
+class Functions:
+    """What lasts from epoch to epoch: for each of the engine's outputs, the steps left for Python."""
+
+    def __init__(self, rests: Sequence[Chain | None], workers: int) -> None:
+        self.rests = rests
+        self.workers = workers
+        self.buffers = [Buffers() for _ in rests]
+        self._sample_bytes: int | None = None
+
+    @property
+    def images_at_once(self) -> int:
+        """Many spread the cost of a call to the engine, but large ones must not fill the memory."""
+        if self._sample_bytes is None:
+            return 1
+        return min(max(_BYTES_AT_ONCE // self._sample_bytes, 1), IMAGES_AT_ONCE)
+
+    def note_size(self, sample_bytes: int) -> None:
+        """A large sample is forgotten slowly, since more like it may come."""
+        self._sample_bytes = max(sample_bytes, (self._sample_bytes or 0) * 15 // 16, 1)
+
+
 class FunctionDecoder:
-    """Each image is a native batch of its own, since sizes need only agree after the function."""
+    """Its engine is ragged, since sizes need only agree after the functions."""
 
-    native: NativeDecoder
-    rest: Chain
-    threads: Threads
+    def __init__(self, native: NativeDecoder, functions: Functions, threads: Threads) -> None:
+        self.native, self.functions, self.threads = native, functions, threads
 
     def start(self, fetched: Fetched) -> Pending:
-        keys = step_keys(fetched.draws.key, self.native.seed, self.native.epoch)
-        tasks = [self.threads.start(partial(self._load, fetched, slot, key)) for slot, key in enumerate(keys)]
+        batch = _Batch(self, fetched)
+        count = len(fetched.draws)
+        size = max(min(-(-count // self.functions.workers), IMAGES_AT_ONCE), 1)
+        tasks = [
+            self.threads.start(partial(batch.load, first, min(first + size, count)))
+            for first in range(0, count, size)
+        ]
+
+        def wait() -> Decoded:
+            for task in tasks:
+                self.threads.result(task)
+            return batch.take()
 
         def cancel() -> None:
+            batch.is_cancelled = True
             for task in tasks:
                 self.threads.cancel(task)
 
-        return Pending(lambda: _stacked([self.threads.result(task) for task in tasks]), cancel)
-
-    def _load(self, fetched: Fetched, slot: int, key: int) -> NDArray[Any] | str:
-        decoded = self.native.submit(fetched.draws[[slot]], [fetched.files[slot]]).wait()
-        if decoded.images is None or decoded.causes:
-            return decoded.causes[0]
-        image = decoded.images[0].copy()
-        del decoded  # Its buffer can serve the next image.
-        try:
-            # A function may write its next result over this one.
-            return np.array(self.rest(image, key))
-        except Exception as error:
-            error.add_note(f"while transforming {fetched.key(slot)}")
-            raise
+        return Pending(wait, cancel)
 
 
-def _stacked(results: list[NDArray[Any] | str]) -> Decoded:
-    causes = {slot: result for slot, result in enumerate(results) if isinstance(result, str)}
-    good = {slot: result for slot, result in enumerate(results) if not isinstance(result, str)}
-    if not good:
-        return Decoded(None, causes)
-    if len({(image.dtype, image.shape) for image in good.values()}) > 1:
-        return Decoded(None, causes, {slot: f"{image.dtype} {image.shape}" for slot, image in good.items()})
-    filler = next(iter(good.values()))
-    return Decoded(np.stack([good.get(slot, filler) for slot in range(len(results))]), causes)
+class _Output:
+    """One output's images. The first to arrive decides their dtype and shape."""
+
+    def __init__(self, count: int, buffers: Buffers) -> None:
+        self._count, self._buffers = count, buffers
+        self._images: NDArray[Any] | None = None
+        self._starting = threading.Lock()
+        self._forms: dict[int, tuple[np.dtype[Any], tuple[int, ...]]] = {}
+
+    def write(self, slot: int, image: NDArray[Any]) -> None:
+        with self._starting:
+            if self._images is None:
+                self._images = self._buffers.empty_like(image, (self._count,))
+            images = self._images
+        form = self._forms[slot] = image.dtype, image.shape
+        if form == (images.dtype, images.shape[1:]):
+            images[slot] = image
+
+    def take(self) -> tuple[NDArray[Any] | None, dict[int, str]]:
+        """The images, or if they do not all agree, the form of each."""
+        images, self._images = self._images, None
+        if len(set(self._forms.values())) > 1:
+            return None, {slot: f"{dtype} {shape}" for slot, (dtype, shape) in sorted(self._forms.items())}
+        return images, {}
+
+
+class _Batch:
+    def __init__(self, decoder: FunctionDecoder, fetched: Fetched) -> None:
+        self._native, self._functions, self._threads = decoder.native, decoder.functions, decoder.threads
+        self._fetched = fetched
+        self._outputs = [_Output(len(fetched.draws), buffers) for buffers in self._functions.buffers]
+        self._causes: dict[int, str] = {}
+        self.is_cancelled = False
+        # The first output's keys do not depend on whether there are others.
+        first = step_keys(fetched.draws.key, self._native.seed, self._native.epoch)
+        others = (keys(np.array(first, np.uint64), output, 0) for output in range(1, len(self._outputs)))
+        self._keys: list[list[int]] = [first, *(each.tolist() for each in others)]
+
+    def load(self, first: int, end: int) -> None:
+        while first < end:
+            count = min(self._functions.images_at_once, end - first)
+            self._load_together(first, first + count)
+            first += count
+
+    def take(self) -> Decoded:
+        [(images, forms)] = (output.take() for output in self._outputs)
+        return Decoded(images, dict(sorted(self._causes.items())), forms)
+
+    def _load_together(self, first: int, end: int) -> None:
+        native, draws = self._native, self._fetched.draws
+        pool, files = native.engine.pool, self._fetched.files[first:end]
+        batch = pool.submit(draws.index[first:end], draws.key[first:end], files, native.seed, native.epoch)
+        if (result := pool.collect(batch)) is None:
+            raise interrupted()
+        outputs, causes = result
+        self._causes |= {first + place: cause for place, cause in causes.items()}
+        largest = 0
+        for place, images in enumerate(zip(*(images for images, _ in outputs), strict=True)):
+            if self.is_cancelled or not self._threads.is_open:
+                raise interrupted()
+            if place not in causes:
+                largest = max(largest, sum(image.nbytes for image in images))
+                self._transform(first + place, images)
+        if largest:
+            self._functions.note_size(largest)
+
+    def _transform(self, slot: int, images: Sequence[NDArray[Any]]) -> None:
+        for image, rest, output, keys_of in zip(
+            images, self._functions.rests, self._outputs, self._keys, strict=True
+        ):
+            try:
+                result = image if rest is None else rest(image, keys_of[slot])
+            except Exception as error:
+                error.add_note(f"while transforming {self._fetched.key(slot)}")
+                raise
+            output.write(slot, result)

@@ -46,7 +46,8 @@ class _Choosing(NativeStep):
         self.transforms = tuple(transforms)
         if not self.transforms:
             raise ValueError(f"{type(self).__name__} needs at least one step")
-        Compose(self.transforms)  # It refuses what is not a step.
+        for step in self.transforms:
+            Compose([step])  # It refuses what is not a step.
 
     @abstractmethod
     def _branches(self) -> list[tuple[float, Sequence[Step]]]:
@@ -56,7 +57,7 @@ class _Choosing(NativeStep):
         return 1
 
     def _in_python(self) -> Step | None:
-        if all(_nests(step) for step in flatten(self.transforms)):
+        if all(_nests(step) for each in self.transforms for step in flatten(each)):
             return None
         return _ChoiceInPython(type(self).__name__, self._branches(), self._count())
 

@@ -1,35 +1,11 @@
-"""The memory of batches of clips. It is used again, since fresh pages cost as much as filling them."""
+"""A batch of clips, while threads fill it."""
 
-import math
-import mmap
 import threading
-import weakref
-from collections import deque
-from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-_SPARE_BUFFERS = 2
-
-
-class Buffers:
-    def __init__(self) -> None:
-        self._spare: deque[mmap.mmap] = deque(maxlen=_SPARE_BUFFERS)
-
-    def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
-        """Its memory comes back once the array and all views of it are gone."""
-        nbytes, memory = math.prod(shape) * dtype.itemsize, None
-        if dtype.hasobject or not nbytes:
-            return np.empty(shape, dtype)
-        with suppress(IndexError):
-            memory = self._spare.pop()
-        if memory is None or len(memory) < nbytes:
-            memory = mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
-        array: NDArray[Any] = np.ndarray(shape, dtype, memory)
-        weakref.finalize(array, self._spare.append, memory).atexit = False
-        return array
+from headrace._loading.pixels.buffers import Buffers
 
 
 class ClipBatch:
@@ -45,7 +21,7 @@ class ClipBatch:
         """A frame of another form is dropped: its batch will be refused, or its clip is bad."""
         with self._starting:
             if self._array is None:
-                self._array = self._buffers.empty((*self._shape, *frame.shape), frame.dtype)
+                self._array = self._buffers.empty_like(frame, self._shape)
             array = self._array
         if (array.dtype, array.shape[2:]) == (frame.dtype, frame.shape):
             for place in places:

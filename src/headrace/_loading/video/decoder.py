@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from headrace._loading import _native
 from headrace._loading.fetch.fetched import Fetched
+from headrace._loading.pixels.buffers import Buffers
 from headrace._loading.pixels.decoding import Decoded, Pending
 from headrace._loading.random_keys import keys, step_keys
 from headrace._loading.runtime.fork_gate import FORK_GATE
 from headrace._loading.runtime.threads import Task, Threads, interrupted
 from headrace._loading.transforms.chain import Program
-from headrace._loading.video.batches import Buffers, ClipBatch
+from headrace._loading.video.batches import ClipBatch
 from headrace._loading.video.placement import BadVideoError
 
 if TYPE_CHECKING:

@@ -15,7 +15,8 @@ from headrace._loading.remote import DEFAULT_CACHE_SIZE
 from headrace._loading.samples.fields import FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.scanning import Source
-from headrace._loading.transforms.chain import Steps, build_program
+from headrace._loading.transforms.chain import Steps, build_program, flatten
+from headrace._loading.transforms.explain import explain_steps
 from headrace._loading.video.decoder import ClipDecoder, ClipResources
 from headrace._loading.video.placement import ClipShape, Placement
 
@@ -93,8 +94,14 @@ class VideoLoader(FileLoader):
         )
         self._fields = Fields.checked(fields, VIDEOS)
         reader = ClipReader(ClipShape.checked(frames, stride, placement, on_short))
-        self._resources = ClipResources(reader, build_program(transform))
+        steps = list(flatten(transform))
+        self._resources = ClipResources(reader, build_program(steps))
+        self._explanation = explain_steps(steps, "native, in the threads that decode")
         self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
+
+    def explain(self) -> str:
+        """Says where each step of the transform runs, and why one is not native."""
+        return self._explanation
 
     @property
     def _depth(self) -> int:

@@ -1,0 +1,85 @@
+"""Turns other libraries' pipelines into our steps. It goes by exact class, and only reads their objects."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from headrace._loading.transforms import from_timm, from_torchvision
+from headrace._loading.transforms.chain import Compose, Step, Transform, flatten, is_function
+from headrace._loading.transforms.from_torchvision import Converter
+from headrace._loading.transforms.nesting import refuse_views
+from headrace._loading.transforms.origins import NoEquivalentError, Origin, class_name, origin_of
+from headrace._loading.transforms.python_steps import Albumentations, AsItIs, is_albumentations
+
+_CONVERTERS: dict[str, Converter] = {**from_torchvision.CONVERTERS, **from_timm.CONVERTERS}
+_SEQUENCES: dict[str, Callable[[Any], Iterable[Any]]] = {
+    "torchvision.transforms.transforms.Compose": lambda compose: compose.transforms,
+    "torchvision.transforms.v2._container.Compose": lambda compose: compose.transforms,
+    "torch.nn.modules.container.Sequential": lambda sequence: sequence,
+}
+
+
+def convert(transform: Any) -> Compose:
+    """Headrace's steps for a pipeline or step of torchvision (v1 or v2), timm or Albumentations.
+
+    A step without an exact native equivalent is kept, and runs on the PIL image or tensor that it expects.
+    So does any function or object that is passed here. `transform` itself is not changed.
+    """
+    return Compose(converted(transform))
+
+
+def converted(step: Any) -> Iterator[Step]:
+    """The steps for something that stands in one of their pipelines."""
+    name = class_name(type(step))
+    if isinstance(step, Transform | AsItIs | Albumentations) or is_albumentations(step):
+        yield from flatten(step)
+    elif isinstance(step, list | tuple):
+        refuse_views(step, converted, in_compose=False)
+        for each in step:
+            yield from converted(each)
+    elif not callable(step) or isinstance(step, type):
+        yield from flatten(step)
+    elif _is_altered(step):
+        yield AsItIs(step, "it has hooks, or a method of its own")
+    elif name in _SEQUENCES:
+        for each in _SEQUENCES[name](step):
+            yield from converted(each)
+    elif name not in from_torchvision.IDENTITIES:
+        try:
+            yield from _native_steps(step)
+        except (TypeError, ValueError) as error:  # Our steps refuse the arguments that they cannot follow.
+            yield AsItIs(step, str(error))
+
+
+def _is_altered(step: object) -> bool:
+    own = getattr(step, "__dict__", {})
+    has_hooks = bool(own.get("_forward_hooks") or own.get("_forward_pre_hooks"))
+    return has_hooks or any(callable(getattr(type(step), name, None)) for name in own)
+
+
+def _native_steps(step: Any) -> list[Step]:
+    name = class_name(type(step))
+    inner: list[Step] = []
+    if container := from_torchvision.CONTAINERS.get(name):
+        parts = [Compose(converted(each)) for each in step.transforms]
+        inner = [each for part in parts for each in part.transforms]
+        for each in inner:
+            if isinstance(each, AsItIs):
+                raise NoEquivalentError(f"one of its steps is not native: {each.reason}")
+        made = container(step, parts)
+    elif converter := _CONVERTERS.get(name):
+        made = converter(step)
+    else:
+        known = [base.__name__ for base in type(step).__mro__ if class_name(base) in _CONVERTERS]
+        raise NoEquivalentError(f"it is a subclass of {known[0]}" if known else "it has no native equivalent")
+    if made is None:
+        raise NoEquivalentError("its arguments have no native equivalent")
+    steps = list(flatten(made))
+    if any(map(is_function, steps)):
+        raise NoEquivalentError("the engine cannot apply its steps to some images and not to others")
+    objections = from_torchvision.objections(step, steps)
+    for origin in filter(None, map(origin_of, inner)):
+        objections = {**origin.objections, **objections}
+    origin = Origin(step, objections)
+    for each in steps:
+        vars(each)["_origin"] = origin
+    return steps
