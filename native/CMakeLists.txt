@@ -63,9 +63,11 @@ add_library(
   image_engine STATIC
   image/adjust.cpp
   image/column_blender.cpp
+  image/coordinates.cpp
   image/draw.cpp
   image/effect_runner.cpp
   image/erase.cpp
+  image/mask_sampler.cpp
   image/matrix.cpp
   image/plan.cpp
   image/sizes.cpp
@@ -77,6 +79,7 @@ add_library(
   pool/buffers.cpp
   pool/codecs.cpp
   pool/index_store.cpp
+  pool/mask_loader.cpp
   pool/pool.cpp
   pool/sample_loader.cpp
   pool/worker.cpp)

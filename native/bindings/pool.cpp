@@ -1,6 +1,7 @@
 #include "pool/pool.h"
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -27,11 +28,13 @@ using pool::Pool;
 template <class T>
 using Numbers = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
 using Packed = nb::ndarray<const uint8_t, nb::shape<-1, -1, image::kChannels>, nb::c_contig, nb::device::cpu>;
+using MaskValues = nb::ndarray<const int32_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 constexpr std::chrono::milliseconds kSignalCheckInterval{50};
 
 std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const Numbers<uint64_t>& keys,
-                              nb::handle sequence, uint64_t seed, uint64_t epoch) {
+                              nb::handle sequence, uint64_t seed, uint64_t epoch,
+                              std::optional<int32_t> mask_fill) {
   Loan::collect_returned();
   const nb::tuple locations(sequence);  // Nobody can change this copy while the workers read from it.
   if (indexes.size() != locations.size() || keys.size() != locations.size())
@@ -42,7 +45,7 @@ std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const
     samples.push_back({static_cast<uint64_t>(indexes(i)), keys(i), location_of(locations[i])});
   auto owner = Loan::of(locations);
   const WithoutGil release;
-  return pool.submit(std::move(samples), std::move(owner), seed, epoch);
+  return pool.submit(std::move(samples), std::move(owner), seed, epoch, mask_fill);
 }
 
 // False if the pool was closed first.
@@ -64,11 +67,21 @@ nb::capsule owner_of(std::shared_ptr<pool::Buffer> buffer) {
           [](void* released) noexcept { delete static_cast<Owner*>(released); }};
 }
 
+// One image or mask, or with a `count` a batch of them.
+nb::object array_of(const Batch& batch, const std::shared_ptr<pool::Buffer>& buffer,
+                    const image::Recipe& recipe, image::Size size, std::optional<size_t> count = {}) {
+  void* data = buffer->bytes().data();
+  if (!batch.mask_fill()) return images_at(data, owner_of(buffer), recipe, size, count);
+  const size_t shape[] = {count.value_or(1), static_cast<size_t>(size.height),
+                          static_cast<size_t>(size.width)};
+  const std::span<const size_t> sides = std::span(shape).subspan(count ? 0 : 1);
+  return nb::ndarray<nb::numpy, int64_t>(data, sides.size(), sides.data(), owner_of(buffer)).cast();
+}
+
 nb::object images_of(Batch& batch, size_t output, const image::Recipe& recipe) {
   const std::shared_ptr<pool::Buffer> buffer = batch.take_images(output);
   if (!buffer) return nb::none();
-  return images_at(buffer->bytes().data(), owner_of(buffer), recipe, batch.image_size(output),
-                   batch.outcomes().size());
+  return array_of(batch, buffer, recipe, batch.image_size(output), batch.outcomes().size());
 }
 
 // By slot, with None for one that failed.
@@ -78,7 +91,7 @@ nb::list ragged_images_of(Batch& batch, size_t output, const image::Recipe& reci
     const std::shared_ptr<pool::Buffer> buffer = batch.take_image(output, slot);
     const image::Size size = batch.geometries(output)[slot].size;
     const bool loaded = buffer && batch.outcomes()[slot].error.empty();
-    images.append(loaded ? images_at(buffer->bytes().data(), owner_of(buffer), recipe, size) : nb::none());
+    images.append(loaded ? array_of(batch, buffer, recipe, size) : nb::none());
   }
   return images;
 }
@@ -117,26 +130,14 @@ nb::object collect(const Pool& pool, Batch& batch) {
   return nb::make_tuple(outputs, causes);
 }
 
-nb::tuple geometry_of(const Batch& batch, size_t output) {
-  if (!batch.is_done()) throw nb::value_error("the batch is not done");
-  std::vector<int64_t> sizes;
-  std::vector<double> matrices;
-  for (const auto& [source, size, matrix] : batch.geometries(output)) {
-    sizes.insert(sizes.end(), {source.height, source.width});
-    matrices.insert(matrices.end(), matrix.begin(), matrix.end());
-  }
-  const size_t count = batch.outcomes().size();
-  return nb::make_tuple(  // Arrays without an owner are copied.
-      nb::ndarray<nb::numpy, int64_t>(sizes.data(), {count, 2}).cast(),
-      nb::ndarray<nb::numpy, double>(matrices.data(), {count, 3, 3}).cast());
-}
-
 // A decoder returns what is wrong with a file, so what it raises is never the file's fault.
 nb::object call_decoder(const nb::callable& decode, std::span<const uint8_t> file) try {
   const auto content =
       nb::steal(PyBytes_FromStringAndSize(reinterpret_cast<const char*>(file.data()), file.size()));
   if (!content) throw nb::python_error();
-  return decode(content);
+  nb::object result = decode(content);
+  if (nb::isinstance<nb::str>(result)) throw std::runtime_error(nb::cast<std::string>(result));
+  return result;
 } catch (const nb::python_error& error) {
   if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
   int number = ECANCELED;
@@ -144,25 +145,34 @@ nb::object call_decoder(const nb::callable& decode, std::span<const uint8_t> fil
   throw std::system_error(number, std::generic_category());
 }
 
-void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode) {
-  const WithoutGil release;
-  pool.serve_fallback(worker, [&](std::span<const uint8_t> file) {
-    const nb::gil_scoped_acquire acquire;
-    const nb::object result = call_decoder(decode, file);
-    if (nb::isinstance<nb::str>(result)) throw std::runtime_error(nb::cast<std::string>(result));
-    const auto [packed, tag] = nb::cast<std::pair<Packed, uint32_t>>(result);
+pool::DecodedImage decoded_image(const nb::callable& decode, std::span<const uint8_t> file, simd::Isa isa) {
+  const nb::gil_scoped_acquire acquire;
+  const auto [packed, tag] = nb::cast<std::pair<Packed, uint32_t>>(call_decoder(decode, file));
 
-    const WithoutGil splitting;
-    pool::DecodedImage image{{static_cast<int>(packed.shape(1)), static_cast<int>(packed.shape(0))},
-                             image::Orientation::of_tag(tag),
-                             {},
-                             {}};
-    image.planes = image::allocate_planes(image.memory, image.size);
-    // Neither side has gaps between its rows, so the whole image goes as one.
-    simd::kernels_for<image::Kernels>(pool.context().isa)
-        .split_packed(packed.data(), static_cast<int>(image.size.pixels()), image.planes.origin);
-    return image;
-  });
+  const WithoutGil splitting;
+  pool::DecodedImage image{{static_cast<int>(packed.shape(1)), static_cast<int>(packed.shape(0))},
+                           image::Orientation::of_tag(tag),
+                           {},
+                           {}};
+  image.planes = image::allocate_planes(image.memory, image.size);
+  // Neither side has gaps between its rows, so the whole image goes as one.
+  simd::kernels_for<image::Kernels>(isa).split_packed(packed.data(), static_cast<int>(image.size.pixels()),
+                                                      image.planes.origin);
+  return image;
+}
+
+pool::DecodedMask decoded_mask(const nb::callable& decode, std::span<const uint8_t> file) {
+  const nb::gil_scoped_acquire acquire;
+  const auto values = nb::cast<MaskValues>(call_decoder(decode, file));
+  return {{static_cast<int>(values.shape(1)), static_cast<int>(values.shape(0))},
+          {values.data(), values.data() + values.size()}};
+}
+
+void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode, const nb::callable& decode_mask) {
+  const WithoutGil release;
+  pool.serve_fallback(
+      worker, [&](std::span<const uint8_t> file) { return decoded_image(decode, file, pool.context().isa); },
+      [&](std::span<const uint8_t> file) { return decoded_mask(decode_mask, file); });
 }
 
 void close(Pool& pool) {
@@ -185,20 +195,24 @@ nb::dict counters(const Pool& pool) {
 }  // namespace
 
 void bind_pool(nb::module_& module) {
-  nb::class_<Batch>(module, "Batch").def("cancel", &Batch::cancel).def("geometry", geometry_of);
-
   nb::class_<Pool>(module, "Pool")
       .def(
           "__init__",
           [](Pool* self, std::vector<image::Recipe> recipes, bool upright, size_t workers,
-             size_t spare_buffers, size_t index_bytes, bool ragged) {
+             size_t spare_buffers, size_t index_bytes, bool ragged, size_t shared_steps) {
             if (recipes.empty()) throw nb::value_error("a pool needs an output");
-            new (self) Pool({std::move(recipes), upright, ragged}, simd::choose_isa(), workers, spare_buffers,
-                            index_bytes);
+            for (const image::Recipe& recipe : recipes) {
+              if (recipe.steps.size() < shared_steps)
+                throw nb::value_error("an output lacks the shared steps");
+            }
+            new (self) Pool({std::move(recipes), upright, ragged, shared_steps}, simd::choose_isa(), workers,
+                            spare_buffers, index_bytes);
           },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("ragged") = false)
+          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("ragged") = false,
+          nb::arg("shared_steps") = 0)
       .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
-      .def("submit", submit)
+      .def("submit", submit, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg("mask_fill") = nb::none())
       .def("collect", collect)
       .def("serve_fallback", serve_fallback)
       .def("counters", counters)

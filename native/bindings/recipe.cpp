@@ -124,7 +124,8 @@ void bind_recipe(nb::module_& module) {
       .def_ro("layout", &Format::layout)
       .def_ro("to_float", &Format::to_float);
   bind_struct<Recipe, std::vector<Step>, Format, std::vector<RandomErasing>, int>(module, "Recipe")
-      .def_ro("format", &Recipe::format);
+      .def_ro("format", &Recipe::format)
+      .def_prop_ro("step_count", [](const Recipe& recipe) { return recipe.steps.size(); });
 }
 
 }  // namespace headrace::bindings

@@ -16,13 +16,15 @@ Matrix chained(const Matrix& before, const Matrix& after) {
   return result;
 }
 
-Matrix shift_by(double x, double y) { return {1, 0, x, 0, 1, y, 0, 0, 1}; }
-
 std::pair<double, double> scale_and_shift(const Axis& axis) {
   const double scale = static_cast<double>(axis.scaled) / axis.source.length;
   const double shift = -axis.source.start * scale - axis.kept.start;
   return axis.flipped ? std::pair(-scale, axis.kept.length - shift) : std::pair(scale, shift);
 }
+
+}  // namespace
+
+Matrix shift_by(double x, double y) { return {1, 0, x, 0, 1, y, 0, 0, 1}; }
 
 // By the adjugate, scaled so that an affine map keeps its last row of 0, 0, 1.
 Matrix inverse(const Homography& homography) {
@@ -34,8 +36,6 @@ Matrix inverse(const Homography& homography) {
   }
   return result;
 }
-
-}  // namespace
 
 Matrix matrix_of(const Plan& plan) {
   Matrix matrix = shift_by(0, 0);

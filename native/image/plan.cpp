@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -104,11 +105,11 @@ class Planner {
   }
 
   void add(const RandomHorizontalFlip& step, Random& random) {
-    pass().x.flipped ^= random.uniform() < step.probability;
+    if (random.uniform() < step.probability) flip(Flip::horizontal);
   }
 
   void add(const RandomVerticalFlip& step, Random& random) {
-    pass().y.flipped ^= random.uniform() < step.probability;
+    if (random.uniform() < step.probability) flip(Flip::vertical);
   }
 
   void add(const Pad& step, Random&) {
@@ -135,7 +136,7 @@ class Planner {
     for (const Effect& effect : draw(step, size(), random)) apply(effect);
   }
 
-  void follow(const std::vector<Step>& steps, Random& random) {
+  void follow(std::span<const Step> steps, Random& random) {
     for (const Step& step : steps) std::visit([&](const auto& known) { add(known, random); }, step);
   }
 
@@ -157,6 +158,8 @@ class Planner {
     return passes;
   }
 
+  Trail take_trail() { return std::move(trail_); }
+
  private:
   Pass& pass() { return passes_.back(); }
 
@@ -167,8 +170,13 @@ class Planner {
   // The last pass is the next effect's source, and one that has done nothing so far costs nothing.
   void apply(const Effect& effect) {
     Size result = size();
-    if (const auto* warp = std::get_if<Warp>(&effect)) result = warp->size;
-    if (const auto* window = std::get_if<Window>(&effect)) result = {window->box.width, window->box.height};
+    if (const auto* warp = std::get_if<Warp>(&effect)) {
+      result = warp->size;
+      trail_.push_back(*warp);
+    } else if (const auto* window = std::get_if<Window>(&effect)) {
+      result = {window->box.width, window->box.height};
+      trail_.push_back(*window);
+    }
     check_size(result.width, result.height, kMaxPixels);
     pass().effects.push_back(effect);
     begin_pass(result);
@@ -182,7 +190,13 @@ class Planner {
     apply(Window{{x.start, y.start, x.length, y.length}, border});
   }
 
+  void flip(Flip direction) {
+    trail_.push_back(direction);
+    (direction == Flip::horizontal ? pass().x : pass().y).flipped ^= true;
+  }
+
   void crop(Range x, Range y) {
+    trail_.push_back(Window{{x.start, y.start, x.length, y.length}, {}});
     // Padding is black even where an earlier crop took pixels away, and a pass needs some pixels to read.
     const auto uncovers = [](const Axis& axis, Range range) {
       return axis.pads() || (range.length > axis.kept.length && axis.kept.length != axis.scaled);
@@ -198,6 +212,7 @@ class Planner {
 
   void resize(Size to, Filter filter) {
     if (to == size()) return;
+    trail_.push_back(Scale{to});
     // A flip may move behind the resize unless the filter breaks ties towards one side.
     const bool one_sided = filter == Filter::nearest || filter == Filter::box;
     const auto blocks = [&](const Axis& axis) {
@@ -213,14 +228,18 @@ class Planner {
   }
 
   std::vector<Pass> passes_;
+  Trail trail_;
 };
 
 }  // namespace
 
-Plan make_plan(const Recipe& recipe, Size image, Random random) {
+Plan make_plan(const Recipe& recipe, Size image, Random random, View view) {
   Planner planner(image);
-  planner.follow(recipe.steps, random);
-  Plan plan{planner.finish(), {}};
+  const std::span<const Step> steps = recipe.steps;
+  planner.follow(steps.first(view.shared_steps), random);
+  if (view.number != 0) random = random.fork(view.number);
+  planner.follow(steps.subspan(view.shared_steps), random);
+  Plan plan{planner.finish(), {}, planner.take_trail()};
   for (const RandomErasing& step : recipe.float_erasings) {
     for (const Effect& effect : draw(step, planner.size(), random))
       plan.float_erasings.push_back(std::get<Erase>(effect));

@@ -7,6 +7,7 @@
 
 #include "image/random.h"
 #include "image/recipe.h"
+#include "image/trail.h"
 
 namespace headrace::image {
 
@@ -48,10 +49,17 @@ struct Pass {
 struct Plan {
   std::vector<Pass> passes;  // At least one. The last has no effects.
   std::vector<Erase> float_erasings;
+  Trail trail = {};
+};
+
+// One of several outputs of an image. After the steps that they share, each makes draws of its own. Those of
+// the first do not depend on whether there are others.
+struct View {
+  size_t number = 0, shared_steps = 0;
 };
 
 // Throws std::invalid_argument if a step does not fit the image, or makes one that is empty or past
 // kMaxPixels.
-Plan make_plan(const Recipe& recipe, Size image, Random random);
+Plan make_plan(const Recipe& recipe, Size image, Random random, View view = {});
 
 }  // namespace headrace::image

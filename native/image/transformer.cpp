@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/erase.h"
+#include "image/float_output.h"
 
 namespace headrace::image {
 namespace {
@@ -24,8 +25,8 @@ void copy_rows(const Rows& from, int width, const MutableRows& to) {
 
 }  // namespace
 
-Box Transformer::plan(Size image, Random random) {
-  plan_ = make_plan(*recipe_, image, random);
+Box Transformer::plan(Size image, Random random, View view) {
+  plan_ = make_plan(*recipe_, image, random, view);
   return needed_ = prepare(plan_.passes.front());
 }
 
@@ -43,7 +44,7 @@ void Transformer::run(Planes source, std::span<uint8_t> output, Source use) {
     const Box needed = prepare(plan_.passes[i + 1]);
     source = picture.planes.from(needed.x, needed.y);
   }
-  if (recipe_->format.has_floats()) return write_floats(source, reinterpret_cast<float*>(output.data()));
+  if (recipe_->format.has_floats()) return write_floats(source, output.data());
   write_levels(source, output.data());
 }
 
@@ -66,7 +67,7 @@ void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channe
 // Takes a crop with flips, or a crop with one effect.
 bool Transformer::stays_packed(const Packed& from, uint8_t* to) {
   const Pass &first = plan_.passes.front(), &last = plan_.passes.back();
-  const bool packs_levels = !recipe_->format.has_floats() && recipe_->format.layout == Layout::hwc;
+  const bool packs_levels = !recipe_->format.has_floats() && recipe_->format.is_packed();
   if (!packs_levels || recipe_->channels != kChannels || !first.selects()) return false;
   if (plan_.passes.size() == 1) {
     effects_.copy_packed(from, first.x.flipped, first.y.flipped, to);
@@ -90,34 +91,36 @@ void Transformer::write_levels(const Planes& source, uint8_t* output) {
   const Size size = output_size();
   const size_t width = size.width;
   const int channels = recipe_->channels;
-  const bool packs = recipe_->format.layout == Layout::hwc && channels == kChannels;
+  const bool packs = recipe_->format.is_packed() && channels == kChannels;
   run_pass(plan_.passes.back(), source, [&](int y, const Rows& row) {
     if (packs) return kernels_.write_packed(row, size.width, output + y * width * channels);
     for (int c = 0; c < channels; ++c) std::copy_n(row[c], width, output + c * size.pixels() + y * width);
   });
 }
 
-// Floats are made and erased as planes. With the channels last, those are then interleaved.
-void Transformer::write_floats(const Planes& source, float* output) {
+// Floats are made and erased as planes of float32. Any other format is converted from those: row by row, or
+// at the end if there is something to erase.
+void Transformer::write_floats(const Planes& source, uint8_t* output) {
   const Size size = output_size();
   const size_t width = size.width, pixels = size.pixels();
   const int channels = recipe_->channels;
   const ToFloat& to_float = recipe_->format.to_float;
-  const bool packs = recipe_->format.layout == Layout::hwc;
-  float* planes =
-      packs ? reinterpret_cast<float*>(float_planes_.take(recipe_->output_bytes(size)).data()) : output;
+  const bool converts = !recipe_->format.is_planar_float32();
+  const bool converts_rows = converts && plan_.float_erasings.empty();
+  const size_t plane_length = converts_rows ? width : pixels;
+  auto* planes = reinterpret_cast<float*>(
+      converts ? float_planes_.take(channels * plane_length * sizeof(float)).data() : output);
   const auto write_row =
-      destination_ == Destination::batch && !packs ? kernels_.stream_floats : kernels_.store_floats;
+      destination_ == Destination::batch && !converts ? kernels_.stream_floats : kernels_.store_floats;
   run_pass(plan_.passes.back(), source, [&](int y, const Rows& row) {
+    float* to = converts_rows ? planes : planes + y * width;
     for (int c = 0; c < channels; ++c)
-      write_row(row[c], size.width, to_float.scale[c], to_float.bias[c], planes + c * pixels + y * width);
+      write_row(row[c], size.width, to_float.scale[c], to_float.bias[c], to + c * plane_length);
+    if (converts_rows) write_float_output(kernels_, *recipe_, planes, y * width, width, size, output);
   });
   kernels_.finish_writes();
   for (const Erase& erase : plan_.float_erasings) erase_floats(erase, planes, size, channels);
-  if (!packs) return;
-  for (size_t i = 0; i < pixels; ++i) {
-    for (int c = 0; c < channels; ++c) *output++ = planes[c * pixels + i];
-  }
+  if (converts && !converts_rows) write_float_output(kernels_, *recipe_, planes, 0, pixels, size, output);
 }
 
 template <class Sink>

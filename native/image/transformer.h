@@ -33,12 +33,13 @@ class Transformer {
   void use(const Recipe& recipe) { recipe_ = &recipe; }
 
   // Decides what to do with an image of this size, and returns the part of it that is worth decoding.
-  Box plan(Size image, Random random);
+  Box plan(Size image, Random random, View view = {});
 
   // Of the last plan.
   Box needed() const { return needed_; }
   Size output_size() const { return plan_.passes.back().output_size(); }
   Matrix matrix() const { return matrix_of(plan_); }
+  const Trail& trail() const { return plan_.trail; }
 
   // `source` starts at the corner of the planned box. Its channels may all be one plane.
   // `output` has the recipe's `output_bytes`.
@@ -52,7 +53,7 @@ class Transformer {
   bool stays_packed(const Packed& from, uint8_t* to);
   Picture run_to_picture(const Pass& pass, const Planes& source, Source use);
   void write_levels(const Planes& source, uint8_t* output);
-  void write_floats(const Planes& source, float* output);
+  void write_floats(const Planes& source, uint8_t* output);
   template <class Sink>
   void run_pass(const Pass& pass, const Planes& source, Sink write_row);
   template <class Sink>

@@ -61,6 +61,12 @@ const uint8_t* inflated(const Header& header, std::span<const uint8_t> stream, s
   return deflate::inflate_zlib(stream, rows) ? rows.data() : nullptr;
 }
 
+// Of a row whose values have up to 8 bits.
+int narrow_value(const uint8_t* row, size_t place, int depth) {
+  const size_t bit = place * depth;
+  return row[bit / 8] >> (8 - depth - bit % 8) & ((1 << depth) - 1);
+}
+
 }  // namespace
 
 bool Codec::open(std::span<const uint8_t> file) {
@@ -86,12 +92,14 @@ bool Codec::fill_colour_table() {
   return true;
 }
 
-std::optional<image::Planes> Codec::decode(image::Box box, uint64_t) {
+// Calls `take_row(row, first, count, x, y, step)` for each unfiltered row in the box. Its `count` pixels from
+// `first` on belong at (x, y) of the box, `step` apart. False if the pixels are damaged.
+template <class TakeRow>
+bool Codec::read_rows(image::Box box, TakeRow take_row) {
   const Header& header = *chunks_.header;
   const uint8_t* filtered = inflated(header, joined(chunks_.pixels, stream_memory_), filtered_memory_);
-  if (!filtered) return std::nullopt;
+  if (!filtered) return false;
 
-  const image::Planes rgb = image::allocate_planes(pixel_memory_, {box.width, box.height});
   const size_t stride = header.row_bytes(header.size.width) + simd::kSlack;
   uint8_t *above = row_memory_.take(2 * stride).data(), *row = above + stride;
   for (const Grid& grid : grids_of(header)) {
@@ -100,15 +108,41 @@ std::optional<image::Planes> Codec::decode(image::Box box, uint64_t) {
     const int first = grid.x.count_before(box.x), count = grid.x.count_before(box.x + box.width) - first;
     std::fill_n(above, stride, 0);
     for (int i = 0; i < height; ++i, filtered += 1 + row_bytes) {
-      if (filtered[0] > kPaeth) return std::nullopt;  // Also outside the box, so that no crop hides it.
+      if (filtered[0] > kPaeth) return false;  // Also outside the box, so that no crop hides it.
       const int y = grid.y.place(i) - box.y;
       if (y >= box.height || count == 0) continue;
       unfilter(filtered, above, row_bytes, static_cast<int>(header.row_bytes(1)), row);
-      if (y >= 0) to_rgb(row, first, count, rgb.from(grid.x.place(first) - box.x, y).origin, grid.x.step);
+      if (y >= 0) take_row(row, first, count, grid.x.place(first) - box.x, y, grid.x.step);
       std::swap(above, row);
     }
   }
-  return rgb;
+  return true;
+}
+
+std::optional<image::Planes> Codec::decode(image::Box box, uint64_t) {
+  image::Planes rgb;
+  const bool is_sound = read_rows(box, [&](const uint8_t* row, int first, int count, int x, int y, int step) {
+    // Only now, since a header alone must not claim memory.
+    if (!rgb.origin[0]) rgb = image::allocate_planes(pixel_memory_, {box.width, box.height});
+    to_rgb(row, first, count, rgb.from(x, y).origin, step);
+  });
+  return is_sound ? std::optional(rgb) : std::nullopt;
+}
+
+const int32_t* Codec::stored_values() {
+  const Header& header = *chunks_.header;
+  if (header.channels != 1) return nullptr;
+  const int depth = header.depth;
+  int32_t* values = nullptr;
+  const auto take_row = [&](const uint8_t* row, int, int count, int x, int y, int step) {
+    if (!values)
+      values = reinterpret_cast<int32_t*>(pixel_memory_.take(size().pixels() * sizeof(int32_t)).data());
+    int32_t* to = values + ptrdiff_t{y} * header.size.width + x;
+    if (depth == 8 && step == 1) return void(std::copy_n(row, count, to));
+    for (ptrdiff_t i = 0; i < count; ++i)
+      to[i * step] = depth == 16 ? row[2 * i] << 8 | row[2 * i + 1] : narrow_value(row, i, depth);
+  };
+  return read_rows({0, 0, header.size.width, header.size.height}, take_row) ? values : nullptr;
 }
 
 // `count` pixels of an unfiltered row from `first` on, which land `step` apart.
@@ -116,9 +150,8 @@ void Codec::to_rgb(const uint8_t* row, int first, int count, const image::Mutabl
   const auto [size, depth, colour, channels, is_interlaced] = *chunks_.header;
   const auto [red, green, blue] = to;
   if (colour == Colour::palette || depth < 8) {
-    for (ptrdiff_t i = 0, bit = ptrdiff_t{first} * depth; i < count; ++i, bit += depth) {
-      const int index = row[bit / 8] >> (8 - depth - bit % 8) & ((1 << depth) - 1);
-      const uint8_t* entry = &colours_[index * kChannels];
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      const uint8_t* entry = &colours_[narrow_value(row, first + i, depth) * kChannels];
       red[i * step] = entry[0], green[i * step] = entry[1], blue[i * step] = entry[2];
     }
     return;

@@ -22,7 +22,13 @@ class Codec final : public image::Codec {
   std::optional<image::Orientation> orientation() const override { return chunks_.orientation(); }
   std::optional<image::Planes> decode(image::Box box, uint64_t sample) override;
 
+  // The number that each pixel holds, such as a palette's index, valid until the next call. Null if the image
+  // has several channels or is damaged.
+  const int32_t* stored_values();
+
  private:
+  template <class TakeRow>
+  bool read_rows(image::Box box, TakeRow take_row);
   bool fill_colour_table();
   void to_rgb(const uint8_t* row, int first, int count, const image::MutableRows& to, int step) const;
 

@@ -15,10 +15,11 @@ size_t size_class(size_t bytes) {
 }  // namespace
 
 Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, bool ragged,
-             image::Random random)
+             image::Random random, std::optional<int32_t> mask_fill)
     : samples_(std::move(samples)),
       owner_(std::move(owner)),
       random_(random),
+      mask_fill_(mask_fill),
       outcomes_(samples_.size()),
       outputs_(outputs),
       unfinished_(samples_.size()) {
@@ -33,16 +34,11 @@ std::optional<size_t> Batch::claim() {
   return slot < samples_.size() ? std::optional(slot) : std::nullopt;
 }
 
-// The first output's choices do not depend on whether there are others.
-image::Random Batch::random(size_t slot, size_t output) const {
-  const image::Random first = random_.fork(samples_[slot].key);
-  return output == 0 ? first : first.fork(output);
-}
-
-std::span<uint8_t> Batch::place(size_t slot, size_t output, const Geometry& geometry, size_t bytes,
+std::span<uint8_t> Batch::place(size_t slot, size_t output, Geometry geometry, size_t bytes,
                                 Buffers& buffers) {
   Output& out = outputs_[output];
-  out.geometries[slot] = geometry;
+  const image::Size size = geometry.size;
+  out.geometries[slot] = std::move(geometry);
   if (!out.ragged_images.empty()) {
     out.ragged_images[slot] = buffers.take(size_class(bytes));
     return out.ragged_images[slot]->bytes().first(bytes);
@@ -51,11 +47,11 @@ std::span<uint8_t> Batch::place(size_t slot, size_t output, const Geometry& geom
     const std::lock_guard lock(mutex_);
     if (!out.images) {
       out.images = buffers.take(bytes * samples_.size());
-      out.image_size = geometry.size;
+      out.image_size = size;
       out.allocated.store(true, std::memory_order_release);
     }
   }
-  if (geometry.size != out.image_size) return {};
+  if (size != out.image_size) return {};
   return out.images->bytes().subspan(slot * bytes, bytes);
 }
 

@@ -35,25 +35,27 @@ struct Outcome {
 struct Geometry {
   image::Size source, size;
   image::Matrix matrix{};  // From the source to the output.
+  image::Trail trail{};
 };
 
 class Batch {
  public:
   // `owner` keeps alive what the locations point to, and may end on any thread.
-  // In a `ragged` batch each image has a size and a buffer of its own.
+  // In a `ragged` batch each image has a size and a buffer of its own. With a `mask_fill`, the samples
+  // are masks, and their images are int64.
   Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, bool ragged,
-        image::Random random);
+        image::Random random, std::optional<int32_t> mask_fill);
 
   // For workers.
 
   // The next slot that nobody has. Whoever gets it must `finish` it.
   std::optional<size_t> claim();
   const Sample& sample(size_t slot) const { return samples_[slot]; }
-  image::Random random(size_t slot, size_t output) const;
+  image::Random random(size_t slot) const { return random_.fork(samples_[slot].key); }
+  std::optional<int32_t> mask_fill() const { return mask_fill_; }
   // Notes an image's geometry, and returns the `bytes` where it goes. Unless the batch is ragged, the first
   // to ask sets the size of that output's images, and another size gets no memory.
-  std::span<uint8_t> place(size_t slot, size_t output, const Geometry& geometry, size_t bytes,
-                           Buffers& buffers);
+  std::span<uint8_t> place(size_t slot, size_t output, Geometry geometry, size_t bytes, Buffers& buffers);
   void finish(size_t slot, Outcome outcome);
 
   // For the consumer.
@@ -86,6 +88,7 @@ class Batch {
   const std::vector<Sample> samples_;
   const std::shared_ptr<const void> owner_;
   const image::Random random_;
+  const std::optional<int32_t> mask_fill_;
   std::vector<Outcome> outcomes_;
   std::vector<Output> outputs_;
   std::atomic<size_t> claimed_{0}, unfinished_;

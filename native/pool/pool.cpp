@@ -18,10 +18,10 @@ Pool::~Pool() {
 }
 
 std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, std::shared_ptr<const void> owner,
-                                    uint64_t seed, uint64_t epoch) {
+                                    uint64_t seed, uint64_t epoch, std::optional<int32_t> mask_fill) {
   const auto batch =
       std::make_shared<Batch>(std::move(samples), std::move(owner), context_->outputs.recipes.size(),
-                              context_->outputs.ragged, image::Random(seed).fork(epoch));
+                              context_->outputs.ragged, image::Random(seed).fork(epoch), mask_fill);
   if (is_closed()) return batch;
   context_->indexes.note_epoch(epoch);
   const std::lock_guard lock(callers_);

@@ -20,12 +20,13 @@ class Pool {
   void share_indexes(const std::string& folder) { context_->indexes.share_through(folder); }
 
   // Starts loading. `seed`, `epoch` and a sample's key decide its augmentation. Any thread may call it.
+  // With a `mask_fill` the samples are masks, which move as the images of the same keys do.
   std::shared_ptr<Batch> submit(std::vector<Sample> samples, std::shared_ptr<const void> owner, uint64_t seed,
-                                uint64_t epoch);
+                                uint64_t epoch, std::optional<int32_t> mask_fill = {});
 
   // Each worker needs one thread to call this. It returns on `close`.
-  void serve_fallback(size_t worker, const FallbackDecoder& decode) {
-    workers_.at(worker)->serve_fallback(decode);
+  void serve_fallback(size_t worker, const FallbackDecoder& decode, const MaskDecoder& decode_mask = {}) {
+    workers_.at(worker)->serve_fallback(decode, decode_mask);
   }
 
   // Ends the workers. Batches that are not done never will be.

@@ -18,7 +18,10 @@ Box enclosing(Box a, Box b) {
 }  // namespace
 
 SampleLoader::SampleLoader(Context& context, Counters& counters)
-    : context_(context), counters_(counters), codecs_(make_codecs(context.isa, context.indexes, counters)) {
+    : context_(context),
+      counters_(counters),
+      codecs_(make_codecs(context.isa, context.indexes, counters)),
+      masks_(context.outputs, *context.buffers) {
   for (const image::Recipe& recipe : context.outputs.recipes) transformers_.emplace_back(recipe, context.isa);
 }
 
@@ -28,6 +31,11 @@ bool SampleLoader::load(Batch& batch, size_t slot) {
   counters_[kBytesRead] += file_.size();
   watch.lap(kReadNs);
 
+  if (batch.mask_fill()) {
+    const bool loaded = masks_.load(batch, slot, file_);
+    watch.lap(kDecodeNs);
+    return loaded;
+  }
   const auto codec = std::ranges::find_if(codecs_, [&](const auto& each) { return each->open(file_); });
   watch.lap(kDecodeNs);
   return codec != codecs_.end() && load_with(**codec, batch, slot, watch);
@@ -56,12 +64,19 @@ void SampleLoader::load_decoded(Batch& batch, size_t slot, const DecodedImage& i
   watch.lap(kTransformNs);
 }
 
+void SampleLoader::load_decoded(Batch& batch, size_t slot, const DecodedMask& mask) {
+  Stopwatch watch(counters_);
+  masks_.load_decoded(batch, slot, {mask.values.data(), mask.size});
+  watch.lap(kTransformNs);
+}
+
 // Returns the part of the stored image that is worth decoding.
 Box SampleLoader::plan(const Batch& batch, size_t slot, image::Size stored, Orientation orientation) {
   orientation_ = orientation;
   upright_size_ = orientation.upright_size(stored);
   for (size_t output = 0; output < transformers_.size(); ++output) {
-    const Box box = transformers_[output].plan(upright_size_, batch.random(slot, output));
+    const Box box =
+        transformers_[output].plan(upright_size_, batch.random(slot), context_.outputs.view(output));
     needed_ = output == 0 ? box : enclosing(needed_, box);
   }
   return orientation.stored_box(needed_, stored);
@@ -75,9 +90,10 @@ void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored)
                                            simd::kernels_for<image::Kernels>(context_.isa), upright_memory_);
   for (size_t output = 0; output < transformers_.size(); ++output) {
     image::Transformer& transformer = transformers_[output];
-    const Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix()};
+    Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix(), transformer.trail()};
     const size_t bytes = context_.outputs.recipes[output].output_bytes(geometry.size);
-    const std::span<uint8_t> memory = batch.place(slot, output, geometry, bytes, *context_.buffers);
+    const std::span<uint8_t> memory =
+        batch.place(slot, output, std::move(geometry), bytes, *context_.buffers);
     if (memory.empty()) continue;
     const Box box = transformer.needed();
     const bool is_last = output + 1 == transformers_.size();

@@ -8,15 +8,9 @@
 #include "image/transformer.h"
 #include "pool/batch.h"
 #include "pool/codecs.h"
+#include "pool/mask_loader.h"
 
 namespace headrace::pool {
-
-// What is made of each sample.
-struct Outputs {
-  std::vector<image::Recipe> recipes;  // One for each output, and at least one.
-  bool upright = false;                // Whether an image is first turned as its metadata says.
-  bool ragged = false;                 // Whether each image comes in its own size.
-};
 
 // What all workers of a pool share.
 struct Context {
@@ -34,6 +28,11 @@ struct DecodedImage {
   system::Scratch memory;
 };
 
+struct DecodedMask {
+  image::Size size;
+  std::vector<int32_t> values;
+};
+
 // One per worker. Loading throws what goes wrong with the sample.
 class SampleLoader {
  public:
@@ -44,6 +43,7 @@ class SampleLoader {
   std::span<const uint8_t> file() const { return file_; }
 
   void load_decoded(Batch& batch, size_t slot, const DecodedImage& image);
+  void load_decoded(Batch& batch, size_t slot, const DecodedMask& mask);
 
   void close_archive() { reader_.close(); }
 
@@ -56,6 +56,7 @@ class SampleLoader {
   Counters& counters_;
   fetch::Reader reader_;
   const Codecs codecs_;
+  MaskLoader masks_;
   std::deque<image::Transformer> transformers_;  // By output.
   system::Scratch file_memory_, upright_memory_;
 

@@ -67,7 +67,8 @@ void Worker::finish(Detour& detour) {
   Outcome outcome = std::move(detour.failure);
   if (outcome.error.empty()) {
     try {
-      loader_.load_decoded(*detour.batch, detour.slot, detour.image);
+      std::visit([&](const auto& each) { loader_.load_decoded(*detour.batch, detour.slot, each); },
+                 detour.decoded);
       ++counters_[kFallbacks];
     } catch (const std::exception& error) {
       outcome = failure_of(error);
@@ -76,14 +77,18 @@ void Worker::finish(Detour& detour) {
   detour.batch->finish(detour.slot, std::move(outcome));
 }
 
-void Worker::serve_fallback(const FallbackDecoder& decode) {
+void Worker::serve_fallback(const FallbackDecoder& decode, const MaskDecoder& decode_mask) {
   for (;;) {
     fallback_bell_.sleep_until([&] { return stopping_ || !undecoded_.empty(); });
     if (stopping_) return;
     std::unique_ptr<Detour> detour = *undecoded_.pop();
     Stopwatch watch(counters_);
     try {
-      detour->image = decode(detour->file);
+      if (detour->batch->mask_fill()) {
+        detour->decoded = decode_mask(detour->file);
+      } else {
+        detour->decoded = decode(detour->file);
+      }
     } catch (const std::exception& error) {
       detour->failure = failure_of(error);
     }

@@ -19,6 +19,7 @@ namespace headrace::pool {
 
 // Throws a std::exception that says why the bytes are no image, or std::bad_alloc or std::system_error.
 using FallbackDecoder = std::function<DecodedImage(std::span<const uint8_t> file)>;
+using MaskDecoder = std::function<DecodedMask(std::span<const uint8_t> file)>;
 
 class Worker {
  public:
@@ -32,7 +33,7 @@ class Worker {
   void offer(std::shared_ptr<Batch> batch);
 
   // Makes the calling thread this worker's fallback thread, until `stop`.
-  void serve_fallback(const FallbackDecoder& decode);
+  void serve_fallback(const FallbackDecoder& decode, const MaskDecoder& decode_mask);
 
   // Returns once the thread has ended, which it does after its current sample.
   void stop();
@@ -48,7 +49,7 @@ class Worker {
     std::shared_ptr<Batch> batch;
     size_t slot;
     std::vector<uint8_t> file;
-    DecodedImage image;
+    std::variant<DecodedImage, DecodedMask> decoded;
     Outcome failure;
   };
 

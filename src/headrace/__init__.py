@@ -19,14 +19,18 @@ if TYPE_CHECKING:
     from headrace._loading.loader import Loader
     from headrace._loading.samples.samples import Samples
     from headrace._loading.samples.scanning import scan
+    from headrace._loading.samples.targets import Boxes, Mask, Points
     from headrace._loading.tables import TableLoader
     from headrace._loading.video import VideoLoader
     from headrace._results.file import load
 
 __all__ = [
+    "Boxes",
     "Conv2d",
     "Defaults",
     "Loader",
+    "Mask",
+    "Points",
     "Preparation",
     "Process",
     "SampleError",
@@ -48,9 +52,12 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Boxes": "_loading.samples.targets",
     "Conv2d": "_conv",
     "Defaults": "_harness.api.benchmark",
     "Loader": "_loading.loader",
+    "Mask": "_loading.samples.targets",
+    "Points": "_loading.samples.targets",
     "Preparation": "_harness.api.preparation",
     "Process": "_harness.api.benchmark",
     "SampleError": "_loading.errors",

@@ -51,6 +51,7 @@ from headrace._loading.transforms.tensor import (
 )
 from headrace._loading.transforms.timm_augment import TimmRandAugment
 from headrace._loading.transforms.timm_steps import RandomResizedCropAndInterpolation, TimmRandomErasing
+from headrace._loading.transforms.views import Photometric, Views
 from headrace._loading.transforms.warps import RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
@@ -69,6 +70,7 @@ __all__ = [
     "Normalize",
     "PILToTensor",
     "Pad",
+    "Photometric",
     "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",
@@ -101,5 +103,6 @@ __all__ = [
     "ToImage",
     "ToTensor",
     "TrivialAugmentWide",
+    "Views",
     "convert",
 ]

@@ -210,6 +210,7 @@ class Format:
     def __init__(self, dtype: Dtype, layout: Layout, to_float: ToFloat, /) -> None: ...
 
 class Recipe:
+    step_count: int
     format: Format
     def __init__(
         self,
@@ -234,6 +235,12 @@ class Batch:
         A matrix takes (x, y, 1), with pixel centres at halves. A slot that failed has zeros.
         """
 
+    def move_boxes(self, output: int, rows: NDArray[np.float32], counts: Sequence[int], /) -> None:
+        """Once it is collected: moves (n, 4) rows in place. Each slot in turn has `counts` of them."""
+
+    def move_points(self, output: int, rows: NDArray[np.float32], counts: Sequence[int], /) -> None:
+        """The same for (n, 2) rows."""
+
 class Pool:
     def __init__(
         self,
@@ -244,10 +251,12 @@ class Pool:
         index_bytes: int,
         /,
         ragged: bool = False,
+        shared_steps: int = 0,
     ) -> None:
         """All outputs of a sample are cut from one decode, which is first turned if it is to be `upright`.
 
         A `ragged` output is a list by slot: each image in its own size and buffer, or None if it failed.
+        All outputs start with the same `shared_steps`, and draw the same for them.
         """
 
     def share_indexes(self, folder: bytes, /) -> None: ...
@@ -259,8 +268,12 @@ class Pool:
         seed: int,
         epoch: int,
         /,
+        mask_fill: int | None = None,
     ) -> Batch:
-        """A sample's index finds its seek index. Its key, the seed and the epoch decide its randomness."""
+        """A sample's index finds its seek index. Its key, the seed and the epoch decide its randomness.
+
+        With a `mask_fill` the files are masks, which come as int64 and move as the images of those keys do.
+        """
 
     def collect(self, batch: Batch, /) -> tuple[list[tuple[Any, dict[int, str]]], dict[int, str]] | None:
         """Waits for a batch, and gives its outputs and each bad slot's cause, or None if the pool closes.
@@ -269,7 +282,11 @@ class Pool:
         """
 
     def serve_fallback(
-        self, worker: int, decode: Callable[[bytes], tuple[NDArray[np.uint8], int] | str], /
+        self,
+        worker: int,
+        decode: Callable[[bytes], tuple[NDArray[np.uint8], int] | str],
+        decode_mask: Callable[[bytes], NDArray[np.int32] | str],
+        /,
     ) -> None:
         """Decodes what one worker's codecs decline, until the pool closes.
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from headrace import _machine
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading.base_loader import MAX_KEY
-from headrace._loading.batches.outputs import Output
+from headrace._loading.batches.outputs import Output, share
 from headrace._loading.file_loader import FileLoader
 from headrace._loading.order import Numbers, Share
 from headrace._loading.paths.names import IMAGES
@@ -19,12 +19,13 @@ from headrace._loading.pixels.engine import Engine, usable_index_cache
 from headrace._loading.pixels.functions import IMAGES_AT_ONCE, FunctionDecoder, Functions
 from headrace._loading.pixels.gpu.choice import open_decoder
 from headrace._loading.pixels.sizes import find_buckets
+from headrace._loading.pixels.targets import TargetDecoder
 from headrace._loading.remote import DEFAULT_CACHE_SIZE
-from headrace._loading.samples.fields import FieldNames, Fields
+from headrace._loading.samples.fields import MATRIX, FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.scanning import Source
-from headrace._loading.transforms.chain import Steps, build_program, flatten
-from headrace._loading.transforms.explain import explain_steps
+from headrace._loading.transforms.chain import Steps, flatten
+from headrace._loading.transforms.layout import check_followable, explain_layout, layout_of
 from headrace._loading.transforms.scales import AspectBuckets
 
 _INDEX_SHARE_OF_MEMORY = 0.05
@@ -50,8 +51,8 @@ class Loader(FileLoader):
         workers: Native threads. By default, one for each core that this process may use.
         drop_last: Whether to leave out a last batch that is not full.
         fields: What a batch holds, from "image", "label", "key", "index", "encoded" (the image's file),
-            columns, and members such as "txt". A dictionary of them makes each batch a dictionary. Without
-            "image" nothing is decoded.
+            "size", "matrix", columns, members such as "txt", and `Mask`, `Boxes` and `Points`. A dictionary
+            of them makes each batch a dictionary. Without "image" nothing is decoded.
         on_error: "raise" a `SampleError` for a bad sample, or "skip" it and list it in `errors`.
         exif_orientation: Whether to turn each image as its metadata says, before the transform.
         rank: Which share of the samples to load. By default from PyTorch, JAX or torchrun.
@@ -73,6 +74,7 @@ class Loader(FileLoader):
         device: "cpu", or "cuda", "cuda:1" or a `torch.device` for PyTorch tensors on that GPU. A batch is
             copied while the step on the one before runs.
         decoder: "native", or "nvjpeg" to decode, crop, resize and normalise JPEGs on the `device`.
+        ragged: Whether images and masks come as lists, each in its own size.
     """
 
     def __init__(
@@ -104,6 +106,7 @@ class Loader(FileLoader):
         output: Output = "numpy",
         device: object = "cpu",
         decoder: Literal["native", "nvjpeg"] = "native",
+        ragged: bool = False,
     ) -> None:
         super().__init__(
             batch_size=batch_size,
@@ -127,27 +130,41 @@ class Loader(FileLoader):
             index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
         self._fields = Fields.checked(fields, IMAGES)
         steps = list(flatten(transform))
-        recipe, rest = build_program(steps)
-        self._functions = rest and Functions([rest], self._workers)
-        self._explanation = explain_steps(steps, "native workers" if decoder == "native" else "GPU")
-        self._nvjpeg = open_decoder(decoder, self._gpu, steps, recipe)
-        # Besides those in flight, a `for` loop holds one batch while it is handed the next.
-        buffers = self._depth + 2 if rest is None else self._workers * IMAGES_AT_ONCE
+        layout, self._ragged = layout_of(steps), bool(ragged)
+        self._explanation = explain_layout(steps, "native workers" if decoder == "native" else "GPU")
+        self._nvjpeg = open_decoder(decoder, self._gpu, steps, layout.recipes[0])
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
         index_folder = usable_index_cache(index_cache)
-        self._start_engine = partial(
-            Engine,
-            [recipe],
-            bool(exif_orientation),
-            self._workers,
-            buffers,
-            index_bytes,
-            index_folder,
-            ragged=rest is not None,
-        )
         self._buckets = steps[0] if steps and isinstance(steps[0], AspectBuckets) else None
         self._upright = bool(exif_orientation)
         self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
+
+        if followers := self._fields.targets or [
+            f'"{name}"' for name in self._data.computed if name == MATRIX
+        ]:
+            check_followable(steps, str(followers[0]))
+            layout = layout.keeping_size()
+        self._layout = layout
+        self._functions = Functions(layout, self._workers, self._ragged) if any(layout.rests) else None
+        self._is_plain = not (layout.has_views or self._ragged or self._fields.targets or self._data.computed)
+        if not self._is_plain:
+            if self._nvjpeg:
+                raise ValueError(
+                    'decoder="nvjpeg" gives only one array of images, and no views, ragged lists, masks, '
+                    'boxes, points, "size" or "matrix"; leave out decoder: device="cuda" alone takes them all'
+                )
+            self._convert = self._convert or partial(share, "numpy")  # Converting makes the lists plain ones.
+        self._start_engine = partial(
+            Engine,
+            layout.recipes,
+            self._upright,
+            self._workers,
+            self._spare_buffers(),
+            index_bytes,
+            index_folder,
+            ragged=self._ragged or self._functions is not None,
+            shared_steps=layout.shared_steps,
+        )
 
     def explain(self) -> str:
         """Says where each step of the transform runs, and why one is not native."""
@@ -156,10 +173,21 @@ class Loader(FileLoader):
     def _bucket_finder(self) -> Callable[[Share], Numbers] | None:
         return self._buckets and partial(find_buckets, self._data, self._buckets._bucket_of, self._upright)
 
+    def _spare_buffers(self) -> int:
+        """For each output. Besides those in flight, a `for` loop holds one batch as it gets the next."""
+        buffers = (self._depth + 2) * (self._batch_size if self._ragged or self._functions else 1)
+        for_images = self._workers * IMAGES_AT_ONCE if self._functions else buffers
+        return for_images + buffers * len(self._fields.masks)
+
     def _decoder(self, epoch: int) -> Decoder:
         native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch)
         if self._nvjpeg:
             return self._nvjpeg.decoder(native, self._runtime, self._workers, self._tally)
-        if self._functions is None:
+        if self._is_plain and self._functions is None:
             return native
-        return FunctionDecoder(native, self._functions, self._runtime.threads("function", self._workers))
+        functions = self._functions and FunctionDecoder(
+            native, self._functions, self._runtime.threads("function", self._workers)
+        )
+        return TargetDecoder(
+            native, functions, self._layout, self._ragged, self._fields.targets, self._data.computed
+        )

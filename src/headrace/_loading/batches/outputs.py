@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading.bfloat16 import is_bfloat16
+from headrace._loading.pixels.views import BySample, ByView
 
 Output = Literal["numpy", "torch", "tensorflow", "jax"]
 Converter = Callable[[NDArray[Any]], Any]
@@ -32,9 +33,11 @@ def converter(output: str) -> Converter | None:
 
 
 def converted(batch: Any, convert: Converter) -> Any:
-    """The tuple or dictionary with its arrays of numbers converted. Text, dates and lists stay."""
+    """The tuple or dictionary with its arrays of numbers converted. Text, dates and cells' lists stay."""
 
     def one(name: object, value: Any) -> Any:
+        if isinstance(value, ByView | BySample):
+            return [one(name, each) for each in value]
         try:
             return convert(value) if _holds_numbers(value) else value
         except OverflowError as error:

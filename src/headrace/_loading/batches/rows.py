@@ -1,15 +1,20 @@
-"""Moving samples within and between batches, whose columns are arrays or lists in a tuple or dictionary."""
+"""Moving samples within and between batches, whose columns are arrays or lists in a tuple or dictionary.
 
-from collections.abc import Callable, Sequence
+A field that goes by view holds one such column for each view.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from headrace._loading.pixels.views import BySample, ByView
 
 
 def sliced(batch: Any, start: int, stop: int) -> Any:
-    return _for_columns(batch, lambda column: column[start:stop])
+    return for_columns(batch, lambda column: column[start:stop])
 
 
 def reordered(batch: Any, rows: list[int]) -> Any:
-    return _for_columns(batch, lambda c: [c[row] for row in rows] if isinstance(c, list) else c[rows])
+    return for_columns(batch, lambda c: [c[row] for row in rows] if isinstance(c, list) else c[rows])
 
 
 def copy_rows(source: Any, rows: list[int], target: Any, places: list[int]) -> None:
@@ -26,11 +31,17 @@ def copy_rows(source: Any, rows: list[int], target: Any, places: list[int]) -> N
             new[places] = old[rows]
 
 
-def _columns(batch: Any) -> Sequence[Any]:
-    return list(batch.values()) if isinstance(batch, dict) else batch
+def for_columns(batch: Any, change: Callable[[Any], Any]) -> Any:
+    def changed(field: Any) -> Any:
+        if isinstance(field, ByView):
+            return ByView(map(changed, field))
+        return BySample(change(field)) if isinstance(field, BySample) else change(field)
 
-
-def _for_columns(batch: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(batch, dict):
-        return {name: change(column) for name, column in batch.items()}
-    return tuple(map(change, batch))
+        return {name: changed(field) for name, field in batch.items()}
+    return tuple(map(changed, batch))
+
+
+def _columns(batch: Any) -> Iterator[Any]:
+    for field in batch.values() if isinstance(batch, dict) else batch:
+        yield from field if isinstance(field, ByView) else [field]

@@ -7,12 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from numpy.typing import NDArray
+
 from headrace._loading.batches.outputs import converted
 from headrace._loading.batches.steps import Step
-from headrace._loading.pixels.gpu.device import Cuda, Event
+from headrace._loading.pixels.gpu.device import Cuda, Event, Tensor
 from headrace._loading.runtime.threads import Task, Threads
 
-_Sending = Task[tuple[Any, Event]] | None
+_Sent = tuple[Any, list[Tensor], Event]
+"""A batch, the tensors that were uploaded for it, and the end of their copies."""
+_Sending = Task[_Sent] | None
 """None for a batch that was skipped whole."""
 
 
@@ -70,13 +74,21 @@ def _one_ahead(tasks: Generator[_Sending, None, None]) -> Generator[_Sending, No
     yield from held
 
 
-def _send(batch: Any, gpu: Cuda) -> tuple[Any, Event]:
+def _send(batch: Any, gpu: Cuda) -> _Sent:
+    tensors: list[Tensor] = []
+
+    def upload(array: NDArray[Any]) -> Tensor:
+        tensors.append(gpu.upload(array))
+        return tensors[-1]
+
     with gpu.side_stream():
-        return converted(batch, gpu.upload), gpu.mark()
+        return converted(batch, upload), tensors, gpu.mark()
 
 
-def _received(task: Task[tuple[Any, Event]], gpu: Cuda, sender: Threads) -> Any:
-    batch, ready = sender.result(task)
+def _received(task: Task[_Sent], gpu: Cuda, sender: Threads) -> Any:
+    batch, uploaded, ready = sender.result(task)
     del task.value  # From here on the consumer alone keeps the batch alive.
-    gpu.hand_over(batch.values() if isinstance(batch, dict) else batch, ready)
+    # Lists hold only tensors that were uploaded, but a field may also have been decoded on the GPU.
+    fields = batch.values() if isinstance(batch, dict) else batch
+    gpu.hand_over({id(each): each for each in (*fields, *uploaded)}.values(), ready)
     return batch

@@ -1,7 +1,7 @@
 """What this stage hands on: a batch whose bytes are at hand, or are a read away."""
 
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from headrace._loading.errors import SampleError
@@ -25,10 +25,15 @@ class Fetched:
     causes: dict[int, str]
     """What is wrong with each slot that is already known to be bad."""
     member_bytes: int
+    masks: dict[str, list[Location]] = field(default_factory=dict)
+    """The files of each `Mask`, by its name."""
 
 
 class Fetcher(Data, Protocol):
     """The samples of one loader, with the fields that it asks for."""
+
+    computed: list[str]
+    """The fields "size" and "matrix", if they are asked for and the source has none of that name."""
 
     @property
     def classes(self) -> Sequence[str]: ...

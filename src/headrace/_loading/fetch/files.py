@@ -98,7 +98,8 @@ class FileReader:
         if name == ENCODED:
             return _native.read_files(self._locate(rows))
         if name in self._locate_member and (places := self._images.beside[name].find(rows)).min() >= 0:
-            return _native.read_files(self._locate_member[name](places))
+            locations = self._locate_member[name](places)
+            return (locations, {}) if name in self._wanted.masks else _native.read_files(locations)
         found = self._member_entries(name, rows, entries(self._images.files, rows))
         locations, missing = separated(
             [each if isinstance(each, Failure) else location(each) for each in found]

@@ -13,6 +13,7 @@ from headrace._loading.errors import SampleError
 from headrace._loading.fetch.fetched import Fetched
 from headrace._loading.fetch.files import FileReader
 from headrace._loading.fetch.held import held_if_scattered, run_starts
+from headrace._loading.fetch.masks import mask_files
 from headrace._loading.fetch.readers import Contents, Part, StreamReader, Wanted
 from headrace._loading.fetch.streams import read_stream
 from headrace._loading.order import Draws, Numbers, ShardRange, Shards, Share, StreamShare
@@ -26,6 +27,7 @@ from headrace._loading.samples.from_tables.parquet_images import ParquetImages
 from headrace._loading.samples.labels import NO_LABEL
 from headrace._loading.samples.listings.archives import renew_stamp
 from headrace._loading.samples.rules.grouping import which_image
+from headrace._loading.samples.targets import Mask
 
 
 class _Item(NamedTuple):
@@ -40,6 +42,7 @@ class ListedFetcher:
         self._from_memory: dict[str, Callable[[Rows], Values]] = {}
         self._member_of = {ENCODED: ENCODED} if ENCODED in fields.names else {}
         self._images = images = _with_one_image(catalog, fields)
+        self.computed: list[str] = []
         for field in fields.others:
             self._find(field)
         if KEY in fields.names:
@@ -108,7 +111,10 @@ class ListedFetcher:
         return self._at_random(share, size)
 
     def _open_reader(self) -> Any:
-        wanted = Wanted(self._fields.decodes, tuple(dict.fromkeys(self._member_of.values())))
+        fields, members = self._fields, tuple(dict.fromkeys(self._member_of.values()))
+        needed = (each for each in fields.entries if not isinstance(each, Mask))
+        read_here = {self._member_of.get(each if isinstance(each, str) else each.name) for each in needed}
+        wanted = Wanted(fields.decodes, members, set(members) - read_here)
         reader = _reader(self._images, wanted, self._remote)
         return (isinstance(reader, StreamReader) and held_if_scattered(reader, self._rows)) or reader
 
@@ -118,6 +124,12 @@ class ListedFetcher:
         alike = [name] if name in columns else [each for each in columns if each.lower() == name.lower()]
         if alike:
             self._from_memory[field] = partial(take, columns[alike[0]])
+        elif (
+            self._fields.can_compute(name)
+            and name == field
+            and name not in map(str.lower, self._images.members)
+        ):
+            self.computed.append(field)
         elif member := self._images.member_named(name):
             self._member_of[field] = member
         elif name.lower() != INDEX:
@@ -155,16 +167,23 @@ class ListedFetcher:
         values = {field: get(rows) for field, get in self._from_memory.items()}
         values |= {field: contents.members[member] for field, member in self._member_of.items()}
         for field in self._fields.others:
-            if field not in values:
+            if field not in values and field not in self.computed:
                 values[field] = draws.index.astype(np.int64)
+        masks, causes = {}, contents.causes
+        for name in self._fields.masks:
+            masks[name], failures = mask_files(
+                name, values[name], lambda slot: self._catalog.roots.of(rows[slot]), self._remote
+            )
+            causes = failures | causes
         return Fetched(
             draws,
             contents.files,
             values,
             lambda slot: images.keys(rows[[slot]])[0],
             lambda slot, cause: SampleError(*images.place(rows[slot]), cause),
-            contents.causes,
+            causes,
             contents.member_bytes,
+            masks,
         )
 
 

@@ -10,21 +10,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from headrace._loading import _native
 from headrace._loading.errors import Content, DamageError, Failure, cause_of
 from headrace._loading.fetch.members import separated
+from headrace._loading.fetch.named import read_named
 from headrace._loading.fetch.readers import Contents, Part, Streaming, Wanted
-from headrace._loading.paths.names import path_bytes
-from headrace._loading.remote import Address, Remote, RemoteError, is_url
-from headrace._loading.remote.failures import RemoteNotFoundError
-from headrace._loading.remote.urls import Url
+from headrace._loading.remote import Remote, RemoteError
 from headrace._loading.samples.columns import Rows, Values, take
 from headrace._loading.samples.fields import ENCODED
 from headrace._loading.samples.from_tables.arrow import ArrowColumn
 from headrace._loading.samples.from_tables.catalog import as_field
 from headrace._loading.samples.from_tables.columns import find_column
 from headrace._loading.samples.from_tables.parquet_images import ImageFile, ParquetImages
-from headrace._loading.samples.from_tables.paths import url_below
 from headrace._loading.samples.tables.parquet_file import ParquetFile
 from headrace._loading.samples.whole_files import LocalFile
 
@@ -193,23 +189,3 @@ class ParquetReader:
 
     def _open_bytes(self, group: int, size: int) -> int:
         return size if self._is_read_whole(group, size) else self._paged_bytes(group, size)
-
-
-def read_named(path: str, root: str, remote: Remote) -> Content:
-    """The file of a row that holds only its path or URL."""
-    try:
-        if not is_url(path) and not is_url(root):
-            place = path_bytes(path if path.startswith("/") else root + path)
-            [content], causes = _native.read_files([(place, None)])
-            return (
-                Failure(f"it holds only the path {path}, which cannot be read: {causes[0]}")
-                if causes
-                else content
-            )
-        file = remote.file(Address.of(path if is_url(path) else url_below(Url.parse(root), path)))
-        path = file.name
-        return file.read(0, file.size)
-    except RemoteNotFoundError:
-        return Failure(f"it holds only the URL {path}, and there is no such file")
-    except ValueError as error:
-        return Failure(f"it holds only a path, which cannot be used: {error}")

@@ -1,6 +1,6 @@
 """What `fetch` needs for each kind of `Images`: a reader of their bytes, and of the members that go along."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -19,6 +19,8 @@ class Wanted(NamedTuple):
     """Whether the images are to be decoded."""
     members: tuple[str, ...]
     """Names that `Images.member_named` gave, and ENCODED for the image's bytes."""
+    masks: Collection[str] = ()
+    """The members that only the workers need. For one on disk its location will do, as for an image."""
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,12 @@ class RemoteShards:
 
     def __init__(self, shards: Sequence[WholeFile], fields: Fields, request: Request) -> None:
         self._shards, self._fields, self._request = shards, fields, request
+        # Which members there are is not known in advance, so one called "size" must be named in `columns`.
+        self.computed = [f for f in fields.others if fields.can_compute(f) and f not in request.columns]
         self._member_of = {
-            field: request.columns.get(field.lower(), field).lower() for field in fields.others
+            field: request.columns.get(field.lower(), field).lower()
+            for field in fields.others
+            if field not in self.computed
         }
         self._member_of = {field: name for field, name in self._member_of.items() if name != INDEX}
         self._member_of |= {ENCODED: ENCODED} if ENCODED in fields.names else {}
@@ -99,7 +103,7 @@ class RemoteShards:
     def use_manifest(self, manifest: ManifestSource | None) -> None:
         if manifest is not None:
             self.census.use(manifest, self._request.remote)
-        if set(self._fields.others).difference(self._member_of):
+        if set(self._fields.others).difference(self._member_of, self.computed):
             self.census.settle_sizes('the field "index" needs to know how many samples each shard has')
 
     def read(self, share: Share, size: int) -> Generator[Fetched, None, None]:
@@ -187,7 +191,7 @@ class RemoteShards:
             KEY: [item.key for item in items],
         }
         shards, places = np.divmod(np.array([item.number for item in items]), 1 << _SHARD_BITS)
-        for field in set(self._fields.others).difference(values):
+        for field in set(self._fields.others).difference(values, self.computed):
             sizes = np.asarray(self.census.sizes)
             values[field] = (np.cumsum(sizes) - sizes)[shards] + places
         members, keys = [item.member for item in items], [item.key for item in items]
@@ -199,6 +203,7 @@ class RemoteShards:
             lambda slot, cause: SampleError(self._shards[shards[slot]].name, members[slot], cause),
             contents.causes,
             contents.member_bytes,
+            {name: list(values[name]) for name in self._fields.masks},
         )
 
     def _streams(self, numbers: Iterable[int], wanted: Wanted = _NOTHING) -> Generator[TarStream, None, None]:

@@ -5,26 +5,27 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from numpy.typing import NDArray
-
 from headrace._loading import _native
 from headrace._loading.fetch.fetched import Fetched
 from headrace._loading.fetch.locations import Location
 from headrace._loading.order import Draws
 from headrace._loading.pixels.engine import Engine
 from headrace._loading.runtime.threads import interrupted
+from headrace._loading.samples.targets import Target
 
 
 @dataclass(frozen=True)
 class Decoded:
     """A slot is a sample's place in its batch."""
 
-    images: NDArray[Any] | None = None
-    """By slot. A bad slot holds nothing of meaning. From a GPU decoder it is a tensor."""
+    images: Any = None
+    """An array by slot, a GPU's tensor, `BySample` or `ByView`. A bad slot holds nothing of meaning."""
     causes: dict[int, str] = field(default_factory=dict)
     """What is wrong with each bad slot."""
     forms: dict[int, str] = field(default_factory=dict)
     """The size of each good slot's image, only if they do not all agree."""
+    fields: dict[str | Target, Any] = field(default_factory=dict)
+    """Those that come from the images' geometry."""
 
 
 class Pending(NamedTuple):

@@ -12,6 +12,7 @@ from typing import Any
 
 from headrace._loading import _native
 from headrace._loading.pixels.fallback import decode
+from headrace._loading.pixels.mask_files import decode_mask
 from headrace._loading.runtime.fork_gate import FORK_GATE
 
 # Each pool stays here until its threads have ended, so that exit can wait for one that is being closed.
@@ -49,21 +50,25 @@ class Engine:
         index_bytes: int,
         index_cache: str | None,
         ragged: bool = False,
+        shared_steps: int = 0,
     ) -> None:
         """If it is `ragged`, an output is a list of images in their own sizes, with a buffer each."""
         self.upright = upright
         """Whether images are turned as their metadata says."""
-        self.pool: _native.Pool = _Pool(outputs, upright, workers, spare_buffers, index_bytes, ragged)
+        self.pool: _native.Pool = _Pool(
+            outputs, upright, workers, spare_buffers, index_bytes, ragged, shared_steps
+        )
         if index_cache is not None:
             self.pool.share_indexes(os.fsencode(index_cache))
         self._process = os.getpid()
         # The threads are daemons, or Python would wait for them before it calls `_stop_all`.
         threads = _running[self.pool] = []
         weakref.finalize(self, _stop, self.pool).atexit = False
+        decoders = [partial(FORK_GATE.call, partial(each, upright=upright)) for each in (decode, decode_mask)]
         for worker in range(workers):
             thread = threading.Thread(
                 target=self.pool.serve_fallback,
-                args=(worker, partial(FORK_GATE.call, partial(decode, upright=upright))),
+                args=(worker, *decoders),
                 name="headrace-pillow",
                 daemon=True,
             )

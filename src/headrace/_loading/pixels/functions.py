@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from headrace._loading.fetch.fetched import Fetched
 from headrace._loading.pixels.buffers import Buffers
-from headrace._loading.pixels.decoding import Decoded, NativeDecoder, Pending
+from headrace._loading.pixels.decoding import NativeDecoder
+from headrace._loading.pixels.views import Collected, Column, Part, Started
 from headrace._loading.random_keys import keys, step_keys
 from headrace._loading.runtime.threads import Threads, interrupted
-from headrace._loading.transforms.chain import Chain
+from headrace._loading.transforms.layout import Layout
 
 IMAGES_AT_ONCE = 32
 """The most that one thread has decoded at a time."""
@@ -25,12 +26,12 @@ _BYTES_AT_ONCE = 16 << 20
 
 
 class Functions:
-    """What lasts from epoch to epoch: for each of the engine's outputs, the steps left for Python."""
+    """What lasts from epoch to epoch: for each view, the steps left for Python."""
 
-    def __init__(self, rests: Sequence[Chain | None], workers: int) -> None:
-        self.rests = rests
+    def __init__(self, layout: Layout, workers: int, ragged: bool) -> None:
+        self.rests, self.shared_rest, self.ragged = layout.rests, layout.shared_rest, ragged
         self.workers = workers
-        self.buffers = [Buffers() for _ in rests]
+        self.buffers = [Buffers() for _ in self.rests]
         self._sample_bytes: int | None = None
 
     @property
@@ -51,7 +52,7 @@ class FunctionDecoder:
     def __init__(self, native: NativeDecoder, functions: Functions, threads: Threads) -> None:
         self.native, self.functions, self.threads = native, functions, threads
 
-    def start(self, fetched: Fetched) -> Pending:
+    def start(self, fetched: Fetched) -> Started:
         batch = _Batch(self, fetched)
         count = len(fetched.draws)
         size = max(min(-(-count // self.functions.workers), IMAGES_AT_ONCE), 1)
@@ -60,7 +61,7 @@ class FunctionDecoder:
             for first in range(0, count, size)
         ]
 
-        def wait() -> Decoded:
+        def wait() -> Collected:
             for task in tasks:
                 self.threads.result(task)
             return batch.take()
@@ -70,7 +71,7 @@ class FunctionDecoder:
             for task in tasks:
                 self.threads.cancel(task)
 
-        return Pending(wait, cancel)
+        return Started(wait, cancel)
 
 
 class _Output:
@@ -99,16 +100,37 @@ class _Output:
         return images, {}
 
 
+class _RaggedOutput:
+    """One output's images, each in its own size."""
+
+    def __init__(self, count: int) -> None:
+        self._images: list[NDArray[Any] | None] = [None] * count
+
+    def write(self, slot: int, image: NDArray[Any]) -> None:
+        self._images[slot] = np.array(image)  # A function may write its next result over this one.
+
+    def take(self) -> tuple[list[NDArray[Any] | None], dict[int, str]]:
+        images, self._images = self._images, []
+        return images, {}
+
+
 class _Batch:
     def __init__(self, decoder: FunctionDecoder, fetched: Fetched) -> None:
         self._native, self._functions, self._threads = decoder.native, decoder.functions, decoder.threads
         self._fetched = fetched
-        self._outputs = [_Output(len(fetched.draws), buffers) for buffers in self._functions.buffers]
+        self._outputs = [
+            _RaggedOutput(len(fetched.draws))
+            if self._functions.ragged
+            else _Output(len(fetched.draws), buffers)
+            for buffers in self._functions.buffers
+        ]
+        self._parts: list[Part] = []
         self._causes: dict[int, str] = {}
         self.is_cancelled = False
         # The first output's keys do not depend on whether there are others.
         first = step_keys(fetched.draws.key, self._native.seed, self._native.epoch)
-        others = (keys(np.array(first, np.uint64), output, 0) for output in range(1, len(self._outputs)))
+        count = len(self._outputs) + bool(self._functions.shared_rest)  # Steps before `Views` take the last.
+        others = (keys(np.array(first, np.uint64), output, 0) for output in range(1, count))
         self._keys: list[list[int]] = [first, *(each.tolist() for each in others)]
 
     def load(self, first: int, end: int) -> None:
@@ -117,9 +139,10 @@ class _Batch:
             self._load_together(first, first + count)
             first += count
 
-    def take(self) -> Decoded:
-        [(images, forms)] = (output.take() for output in self._outputs)
-        return Decoded(images, dict(sorted(self._causes.items())), forms)
+    def take(self) -> Collected:
+        columns = [Column(*output.take()) for output in self._outputs]
+        parts = sorted(self._parts, key=lambda part: part.slots.start)
+        return Collected(columns, dict(sorted(self._causes.items())), parts)
 
     def _load_together(self, first: int, end: int) -> None:
         native, draws = self._native, self._fetched.draws
@@ -128,6 +151,7 @@ class _Batch:
         if (result := pool.collect(batch)) is None:
             raise interrupted()
         outputs, causes = result
+        self._parts.append(Part(slice(first, end), batch))
         self._causes |= {first + place: cause for place, cause in causes.items()}
         largest = 0
         for place, images in enumerate(zip(*(images for images, _ in outputs), strict=True)):
@@ -140,12 +164,14 @@ class _Batch:
             self._functions.note_size(largest)
 
     def _transform(self, slot: int, images: Sequence[NDArray[Any]]) -> None:
-        for image, rest, output, keys_of in zip(
-            images, self._functions.rests, self._outputs, self._keys, strict=True
-        ):
-            try:
-                result = image if rest is None else rest(image, keys_of[slot])
-            except Exception as error:
-                error.add_note(f"while transforming {self._fetched.key(slot)}")
-                raise
-            output.write(slot, result)
+        functions = self._functions
+        try:
+            if functions.shared_rest:
+                images = [functions.shared_rest(images[0], self._keys[-1][slot])] * len(self._outputs)
+            for image, rest, output, keys_of in zip(
+                images, functions.rests, self._outputs, self._keys, strict=False
+            ):
+                output.write(slot, image if rest is None else rest(image, keys_of[slot]))
+        except Exception as error:
+            error.add_note(f"while transforming {self._fetched.key(slot)}")
+            raise

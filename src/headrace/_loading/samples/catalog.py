@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from headrace._loading.errors import SampleError
@@ -48,6 +49,27 @@ class PassedOver(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Roots:
+    """The folder or URL from which the paths in each row's cells start. None where there is none."""
+
+    places: Sequence[str | None] = (None,)
+    choice: NDArray[Any] | None = None
+    """For each row, one of the places. None if there is only one."""
+
+    @classmethod
+    def of_runs(cls, places: Sequence[str | None], counts: Sequence[int]) -> "Roots":
+        if len(set(places)) == 1:
+            return cls(places[:1])
+        return cls(places, np.repeat(np.arange(len(places), dtype=np.uint32), counts))
+
+    def of(self, row: int) -> str | None:
+        return self.places[0 if self.choice is None else self.choice[row]]
+
+    def take(self, rows: Rows) -> "Roots":
+        return self if self.choice is None else Roots(self.places, self.choice[rows])
+
+
+@dataclass(frozen=True)
 class Catalog:
     images: Images
     medium: Medium
@@ -61,3 +83,4 @@ class Catalog:
     problems: Sequence[SampleError] = ()
     """Bad samples and damage that were found while scanning. They have no rows."""
     passed_over: Sequence[PassedOver] = ()
+    roots: Roots = field(default_factory=Roots)

@@ -10,8 +10,9 @@ import numpy as np
 from headrace._loading.errors import SampleError
 from headrace._loading.paths.names import NoneFoundError
 from headrace._loading.remote import is_url
-from headrace._loading.samples.catalog import Catalog, Images
+from headrace._loading.samples.catalog import Catalog, Images, Roots
 from headrace._loading.samples.columns import Column, Names
+from headrace._loading.samples.fields import GEOMETRY, INDEX
 from headrace._loading.samples.file_images import FileImages
 from headrace._loading.samples.files import FileList
 from headrace._loading.samples.from_tables.columns import (
@@ -43,7 +44,16 @@ def catalog_of(
     if request.others is None and type(images) is FileImages:
         columns[image] = images.files.names
     labels = labels_of(table, request)
-    return Catalog(images, request.medium, table.name, labels, columns, request.columns, tuple(problems))
+    return Catalog(
+        images,
+        request.medium,
+        table.name,
+        labels,
+        columns,
+        request.columns,
+        tuple(problems),
+        roots=Roots.of_runs(roots, list(map(len, tables))),
+    )
 
 
 def joined(tables: Sequence[Table]) -> Table:
@@ -133,7 +143,7 @@ def asked_columns(
     return [
         named_column(table, names, name)
         for name in wanted
-        if find_column(names, name) or (name.lower() != "index" and member_named(name) is None)
+        if find_column(names, name) or (name.lower() not in (INDEX, *GEOMETRY) and member_named(name) is None)
     ]
 
 

@@ -4,15 +4,17 @@ import io
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import BinaryIO, NamedTuple, cast
 
 import numpy as np
 
 from headrace._loading.errors import DamageError, SampleError
 from headrace._loading.paths.names import NoneFoundError, is_parquet
-from headrace._loading.samples.catalog import Catalog, PassedOver
+from headrace._loading.samples.catalog import Catalog, PassedOver, Roots
 from headrace._loading.samples.columns import Column, Rows, Values, take
 from headrace._loading.samples.file_images import FileImages
+from headrace._loading.samples.files import Folder
 from headrace._loading.samples.from_tables.catalog import joined, key_column, keys_in, other_columns
 from headrace._loading.samples.from_tables.columns import Table, find_column, names_of
 from headrace._loading.samples.from_tables.files import read_table
@@ -33,6 +35,8 @@ class _Mention(NamedTuple):
     container: int
     path: str
     """From the top of the container. Empty if the row has none."""
+    folder: str
+    """The table's, from there too."""
 
 
 def with_metadata(
@@ -48,7 +52,7 @@ def with_metadata(
         return replace(catalog, problems=problems)
     names = images.files.names.take(np.arange(len(images)))
     found = _find(images, names, wanted)
-    for title, row, _, path in (wanted[each] for each in np.flatnonzero(found < 0)):
+    for title, row, _, path, _ in (wanted[each] for each in np.flatnonzero(found < 0)):
         cause = (
             f"it names {path}, which is missing or no {request.medium.noun}" if path else "it names no file"
         )
@@ -71,13 +75,25 @@ def with_metadata(
     columns = {
         name: _chosen(each, table_rows) for name, each in other_columns(table, images, request).items()
     }
+    firsts = accumulate(map(len, read[:-1]), initial=0)
+    folders = [
+        _folder_of(wanted[first], images) if len(each) else None
+        for first, each in zip(firsts, read, strict=True)
+    ]
+    roots = Roots.of_runs(folders, list(map(len, read))).take(table_rows)
     passed_over = list(catalog.passed_over)
     if len(unnamed := np.setdiff1d(np.arange(len(names)), rows)):
         what = f"{request.medium.noun}s that no row of the metadata names"
         passed_over.append(PassedOver(what, len(unnamed), names[unnamed[0]], are_pictures=True))
     return Catalog(
-        images, catalog.medium, catalog.place, labels, columns, request.columns, problems, passed_over
+        images, catalog.medium, catalog.place, labels, columns, request.columns, problems, passed_over, roots
     )
+
+
+def _folder_of(mention: _Mention, images: FileImages) -> str | None:
+    """That of its table, if it lies loose on disk."""
+    container = images.files.containers[mention.container]
+    return posixpath.join(container.path, mention.folder, "") if isinstance(container, Folder) else None
 
 
 def _has_label(table: Table, request: Request) -> bool:
@@ -114,7 +130,13 @@ def _read_all(
             )
             read.append(table)
             wanted += (
-                _Mention(file.name, row, container, path and posixpath.normpath(posixpath.join(folder, path)))
+                _Mention(
+                    file.name,
+                    row,
+                    container,
+                    path and posixpath.normpath(posixpath.join(folder, path)),
+                    folder,
+                )
                 for row, path in enumerate(paths)
             )
     return read, wanted
@@ -125,7 +147,7 @@ def _find(images: FileImages, names: list[str], wanted: list[_Mention]) -> Rows:
     places = zip(images.files.container_of.tolist(), map(posixpath.normpath, names), strict=True)
     row_of = {place: row for row, place in enumerate(places)}
     rows = [row_of.get((each.container, each.path), -1) for each in wanted]
-    for place, (_, _, container, path) in enumerate(wanted):
+    for place, (_, _, container, path, _) in enumerate(wanted):
         if rows[place] < 0:
             rows[place] = row_of.get((container, posixpath.normpath(path.replace("\\", "/"))), -1)
     return np.array(rows, np.intp)

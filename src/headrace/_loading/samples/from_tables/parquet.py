@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from headrace._loading.errors import DamageError, SampleError, cause_of
 from headrace._loading.remote import RemoteError
 from headrace._loading.remote.read_ahead import fetchers
-from headrace._loading.samples.catalog import Catalog
+from headrace._loading.samples.catalog import Catalog, Roots
 from headrace._loading.samples.from_tables.arrow import ArrowColumn, class_names_in, dtype_of, kind_of
 from headrace._loading.samples.from_tables.catalog import (
     as_field,
@@ -89,7 +89,8 @@ def streamed_catalog(files: Sequence[WholeFile], sources: list[str], request: Re
         if name not in images.dtypes
     }
     place = first.name if len(files) == 1 else f"{first.name} (with {len(files) - 1:,} more)"
-    return Catalog(images, request.medium, place, labels, columns, request.columns, problems)
+    roots = Roots.of_runs([file.root for file in images.files], [sum(each.sizes) for each in parquets])
+    return Catalog(images, request.medium, place, labels, columns, request.columns, problems, roots=roots)
 
 
 class _Part:

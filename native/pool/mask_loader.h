@@ -1,0 +1,28 @@
+// One mask's way into its slot. It draws what its image drew, so the two may load on different workers.
+#pragma once
+
+#include "image/mask_sampler.h"
+#include "png/codec.h"
+#include "pool/batch.h"
+#include "pool/outputs.h"
+
+namespace headrace::pool {
+
+// One per worker. Loading throws what goes wrong with the mask.
+class MaskLoader {
+ public:
+  MaskLoader(const Outputs& outputs, Buffers& buffers) : outputs_(outputs), buffers_(buffers) {}
+
+  // False if the file is left to the fallback, as all but plain PNGs of one channel are.
+  bool load(Batch& batch, size_t slot, std::span<const uint8_t> file);
+
+  void load_decoded(Batch& batch, size_t slot, image::Mask mask);
+
+ private:
+  const Outputs& outputs_;
+  Buffers& buffers_;
+  png::Codec codec_{nullptr};  // It makes no RGB here.
+  image::MaskSampler sampler_;
+};
+
+}  // namespace headrace::pool

@@ -1,0 +1,61 @@
+"""Several outputs from one decode."""
+
+import random
+from collections.abc import Iterable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from headrace._arguments import whole_number
+from headrace._loading.transforms.chain import Compose, Steps, flatten
+
+_KEYS = 2**64
+_VIEW_STEP = 0xA0761D6478BD642F  # Odd, and unrelated to the steps by which keys move within a chain.
+
+
+class Views:
+    """Several transforms of each image, which is read and decoded once. Each makes its own random choices.
+
+    The image field is then a list with one array for each view. Steps before `Views` make the same choices
+    for all views, and steps after it apply to each.
+
+    Args:
+        views: Each is a step, a list of steps, or anything else that `transform` takes.
+    """
+
+    def __init__(self, views: Iterable[Steps]) -> None:
+        if callable(views) or not isinstance(views, Iterable):
+            raise TypeError("Views takes a list with one transform for each view, as in Views([a, a, b])")
+        self.views = [Compose(flatten(view)) for view in views]
+        if not self.views:
+            raise ValueError("Views needs at least one view")
+        if any(isinstance(step, Views) for view in self.views for step in view.transforms):
+            raise ValueError("a view cannot hold Views; list all views in one Views")
+
+    def __call__(self, image: Any, *, seed: int | None = None) -> list[NDArray[Any]]:
+        """Each view of one image, as `Compose` would give it."""
+        key = random.getrandbits(64) if seed is None else whole_number("seed", seed, 0, _KEYS - 1)
+        return [
+            view(image.copy(), seed=(key + number * _VIEW_STEP) % _KEYS)
+            for number, view in enumerate(self.views)
+        ]
+
+    def __repr__(self) -> str:
+        return f"Views({self.views!r})"
+
+
+class Photometric:
+    """Your word that a Python step leaves every pixel in its place, so that masks, boxes and points hold.
+
+    Args:
+        step: A function, or anything else that `transform` takes, that changes only colours.
+    """
+
+    def __init__(self, step: Steps) -> None:
+        self.step = step
+
+    def __call__(self, image: Any) -> NDArray[Any]:
+        return Compose(flatten(self.step))(image)
+
+    def __repr__(self) -> str:
+        return f"Photometric({self.step!r})"
