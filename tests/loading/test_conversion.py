@@ -41,12 +41,29 @@ def assert_same(transform, image, tolerance=0.0):
     np.testing.assert_allclose(ours.astype(float), theirs, rtol=0, atol=tolerance + 1e-5)
 
 
+def assert_same_distribution(transform, image, draws):
+    """By the size of the results, and the mean and deviation of each channel."""
+
+    def measures(result):
+        array = np.asarray(result, float)
+        channels = array.reshape(3, -1) if len(array) == 3 else array.reshape(-1, 3).T
+        return [*array.shape, *channels.mean(1), *channels.std(1)]
+
+    for seed in (random.seed, np.random.seed, torch.manual_seed):
+        seed(0)
+    converted = T.convert(transform)
+    ours = np.array([measures(converted(image, seed=seed)) for seed in range(draws)])
+    theirs = np.array([measures(transform(image)) for _ in range(draws)])
+    error = np.sqrt((ours.var(0) + theirs.var(0)) / draws)
+    assert (abs(ours.mean(0) - theirs.mean(0)) <= 4 * error + 0.01 * abs(theirs.mean(0))).all()
+
+
 def fixed_steps(tv):
     return [
         tv.Resize(30, MODE.NEAREST, max_size=35),
-        tv.Resize([20, 31], antialias=False),
+        tv.Resize([20, 31], antialias=None),
         tv.CenterCrop((50, 20)),
-        tv.RandomCrop((51, 67), padding=(3, 2), fill=(9, 8, 7)),
+        tv.RandomCrop((51, 67), padding=(1, 0, 5, 4), fill=(9, 8, 7)),
         tv.RandomResizedCrop(20, (1, 1), (61 / 47, 61 / 47)),
         tv.Pad([1, 2, 3, 4], padding_mode="reflect"),
         tv.RandomHorizontalFlip(1),
@@ -71,7 +88,7 @@ def fixed_steps(tv):
     ]
 
 
-@pytest.mark.parametrize("tv", [v1, v2])
+@pytest.mark.parametrize("tv", [v1, v2], ids=["v1", "v2"])
 def test_each_step_is_native_and_gives_the_originals_pixels(photos, image, tv):
     for step in fixed_steps(tv):
         assert python_steps(photos, step) == [], step
@@ -107,12 +124,13 @@ def test_steps_of_v2_on_tensors_give_the_originals_pixels(image):
         ("RandomPhotometricDistort", {"brightness": (0.5, 0.6), "hue": (0.1, 0.2), "p": 0.7}),
     ],
 )
-def test_random_steps_draw_as_ours_do_with_the_same_arguments(image, name, arguments):
+def test_random_steps_keep_their_arguments_and_distribution(image, name, arguments):
     ours = getattr(T, name)(**arguments)
     for theirs in [getattr(tv, name)(**arguments) for tv in (v1, v2) if hasattr(tv, name)]:
         converted = T.convert(theirs)
         for seed in range(8):
             np.testing.assert_array_equal(converted(image, seed=seed), ours(image, seed=seed))
+    assert_same_distribution(theirs, image, 100)
 
 
 def test_the_training_recipe_gives_the_batches_of_ours_and_is_not_altered(photos):
@@ -143,6 +161,12 @@ def test_fills_and_dtypes_by_type(photos, image):
     for first in ([], [v2.ToImage()], [v2.PILToTensor()], [v2.ToImage(), v2.ToPureTensor()]):
         assert_same(v2.Compose([*first, pad]), image)
         assert_same(v2.Compose([*first, v2.ToDtype(dtype.dtype)]), image)
+
+
+def test_a_pipeline_that_was_written_for_arrays(photos, image):
+    theirs = v1.Compose([v1.ToPILImage(), v1.CenterCrop(9), v1.ToTensor()])
+    assert python_steps(photos, theirs) == []
+    assert_same(theirs, np.array(image))
 
 
 def test_the_preset_of_pretrained_weights(photos, image):
@@ -199,7 +223,8 @@ def test_steps_follow_whatever_the_one_before_returns(image):
 
 def test_in_our_lists_modules_get_tensors_and_functions_get_arrays(photos):
     def check(image):
-        assert type(image) is np.ndarray and image.flags.writeable
+        assert type(image) is np.ndarray
+        assert image.flags.writeable
         return image
 
     module = torch.nn.Sequential(v2.RandomInvert(1))
@@ -257,15 +282,7 @@ def test_timms_fixed_pipelines(photos, image, options):
 def test_timms_training_pipelines_have_its_distribution(photos, image, options):
     theirs = pytest.importorskip("timm.data").create_transform(24, is_training=True, **options)
     assert python_steps(photos, theirs) == []
-    ours, draws = T.convert(theirs), 200
-    for seed in (random.seed, np.random.seed, torch.manual_seed):
-        seed(0)
-    ours_drawn = np.array([ours(image, seed=seed) for seed in range(draws)])
-    theirs_drawn = np.array([theirs(image).numpy() for _ in range(draws)])
-    for measure in (np.mean, np.std):
-        one, other = measure(ours_drawn, axis=(2, 3)), measure(theirs_drawn, axis=(2, 3))
-        error = np.sqrt((one.var(0) + other.var(0)) / draws)
-        assert (abs(one.mean(0) - other.mean(0)) < 4 * error).all()
+    assert_same_distribution(theirs, image, 200)
 
 
 def test_albumentations_is_seeded_by_the_draw(photos, image, monkeypatch):

@@ -140,7 +140,9 @@ def flatten(steps: Steps, in_compose: bool = False) -> Iterator[Step]:
         yield from flatten(steps.transforms, in_compose=True)
     elif isinstance(steps, NativeStep) and _is_native(steps):
         yield steps._in_python() or steps
-    elif isinstance(steps, type) and (issubclass(steps, Transform) or is_pytorch_step(steps)):
+    elif isinstance(steps, type) and (
+        issubclass(steps, Transform) or steps.__module__.startswith("torchvision.")
+    ):
         raise TypeError(f"transform holds the class {steps.__name__}; write {steps.__name__}(...)")
     elif is_pytorch_step(steps):
         from headrace._loading.transforms.conversion import converted  # Its tables import every step.

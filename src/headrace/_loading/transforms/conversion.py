@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from headrace._loading.transforms import from_timm, from_torchvision
-from headrace._loading.transforms.chain import Compose, Step, Transform, flatten, is_function
+from headrace._loading.transforms.chain import Compose, Step, flatten, is_function
 from headrace._loading.transforms.from_torchvision import Converter
 from headrace._loading.transforms.nesting import refuse_views
-from headrace._loading.transforms.origins import NoEquivalentError, Origin, class_name, origin_of
-from headrace._loading.transforms.python_steps import Albumentations, AsItIs, is_albumentations
+from headrace._loading.transforms.origins import NoEquivalentError, Origin, class_name, is_a, origin_of
+from headrace._loading.transforms.python_steps import AsItIs, is_albumentations
+from headrace._loading.transforms.pytorch import is_pytorch_step
 
 _CONVERTERS: dict[str, Converter] = {**from_torchvision.CONVERTERS, **from_timm.CONVERTERS}
 _SEQUENCES: dict[str, Callable[[Any], Iterable[Any]]] = {
@@ -30,7 +31,7 @@ def convert(transform: Any) -> Compose:
 def converted(step: Any) -> Iterator[Step]:
     """The steps for something that stands in one of their pipelines."""
     name = class_name(type(step))
-    if isinstance(step, Transform | AsItIs | Albumentations) or is_albumentations(step):
+    if (is_a(step, "headrace.") and not is_pytorch_step(step)) or is_albumentations(step):
         yield from flatten(step)
     elif isinstance(step, list | tuple):
         refuse_views(step, converted, in_compose=False)

@@ -48,6 +48,8 @@ Converter = Callable[[Any], Any]
 """Gives a step or a list of steps. If there is none it gives None, or raises ValueError with the reason."""
 
 _V1, _V2 = "torchvision.transforms.", "torchvision.transforms.v2."
+# A pipeline that was written for arrays starts with one.
+_TO_PIL_IMAGE = (f"{_V1}transforms.ToPILImage", f"{_V2}_type_conversion.ToPILImage")
 
 
 class Unchanged(NativeStep):
@@ -86,6 +88,11 @@ def _auto_augment(step: Any) -> AutoAugment:
     if getattr(step, "policies", getattr(step, "_policies", None)) != step._get_policies(step.policy):
         raise NoEquivalentError("its policies have been changed")
     return AutoAugment(**_arguments(AutoAugment, step))
+
+
+def _random_crop_of_v2(step: Any) -> RandomCrop:
+    left, right, top, bottom = step.padding or (0, 0, 0, 0)  # It keeps them in another order than it takes.
+    return RandomCrop(**_arguments(RandomCrop, step) | {"padding": (left, top, right, bottom)})
 
 
 def _erasing(step: Any) -> RandomErasing:
@@ -135,6 +142,7 @@ CONVERTERS: dict[str, Converter] = {
         for module, group in (*_SHARED.items(), *_ONLY_V2.items())
         for ours in group
     },
+    f"{_V2}_geometry.RandomCrop": _random_crop_of_v2,
     f"{_V1}autoaugment.AutoAugment": _auto_augment,
     f"{_V2}_auto_augment.AutoAugment": _auto_augment,
     f"{_V1}transforms.RandomErasing": _erasing,
@@ -143,6 +151,7 @@ CONVERTERS: dict[str, Converter] = {
     f"{_V2}_misc.ConvertImageDtype": _to_dtype,
     f"{_V2}_misc.ToDtype": _to_dtype,
     f"{_V2}_type_conversion.ToPureTensor": lambda _: Unchanged(),
+    **dict.fromkeys(_TO_PIL_IMAGE, lambda step: Unchanged() if step.mode in (None, "RGB") else None),
     f"{_V2}_color.RGB": lambda _: Unchanged(),
     f"{_V1}_presets.ImageClassification": _classification_preset,
 }
@@ -183,7 +192,7 @@ def objections(step: Any, ours: Sequence[object]) -> dict[enum.Enum, str]:
                 _by_type(values)[1], f"its {name.lstrip('_')} is for another type of image"
             )
     for each in ours:
-        if type(each) in (ToTensor, PILToTensor):
+        if type(each) in (ToTensor, PILToTensor) or is_a(step, *_TO_PIL_IMAGE):
             found |= dict.fromkeys(tensors, "it is given a tensor")
         elif isinstance(each, ToDtype):
             found[Place.PIL] = "it is given a PIL image"

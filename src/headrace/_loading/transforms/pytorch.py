@@ -25,8 +25,7 @@ def is_pytorch_step(step: object) -> bool:
     """Of torchvision or timm, or any module. Also one given as `module.forward`, or through `partial`."""
     while isinstance(step, partial) or (isinstance(step, MethodType) and step.__name__ in _CALLS):
         step = step.func if isinstance(step, partial) else step.__self__
-    is_their_function = str(getattr(step, "__module__", "")).startswith("torchvision.")
-    return callable(step) and (is_their_function or is_a(step, "torchvision.", "timm.", MODULE))
+    return callable(step) and is_a(step, "torchvision.", "timm.", MODULE)
 
 
 def seeded_torch(key: int) -> AbstractContextManager[Any]:
