@@ -35,7 +35,8 @@ def loader(
     recipe: Recipe = hr.workload(
         "train",
         help="train: shuffle, random resized crop and flip. autoaugment: the same, then AutoAugment. "
-        "eval: resize and centre crop.",
+        "eval: resize and centre crop. timm: its RandAugment and erasing. dino: ten views. "
+        "segmentation: resize, crop and flip, with masks.",
     ),
     library: str = library_axis(CONTENDERS, *DEFAULT_CONTENDERS),
     workers: int = hr.knob(
@@ -73,8 +74,8 @@ def _has_recipe(library: str, recipe: Recipe) -> bool | str:
 
 
 @loader.requires
-def _installed(library: str) -> str | None:
-    return CONTENDERS[library].missing()
+def _installed(library: str, recipe: Recipe) -> str | None:
+    return CONTENDERS[library].missing(recipe)
 
 
 @loader.process
@@ -93,9 +94,10 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
     libraries: dict[tuple[Path | str | None, int], set[str]] = {}
     for case in run.cases:
         libraries.setdefault((case["data"], case["samples"]), set()).add(case["library"])
+    with_masks = any(case["recipe"] == "segmentation" for case in run.cases)
     datasets = {}
     for (data, samples), names in libraries.items():
-        staged = stage(run, data, samples, {name: CONTENDERS[name] for name in sorted(names)})
+        staged = stage(run, data, samples, {name: CONTENDERS[name] for name in sorted(names)}, with_masks)
         datasets[_key(data, samples)] = [dataset.to_json() for dataset in staged]
     if recipes := {case["recipe"] for case in run.cases if case["library"] == "headrace"}:
         note_kernels(run, Dataset.from_json(next(iter(datasets.values()))[1]), recipes)

@@ -9,7 +9,7 @@ from headrace._suites.loader.trial import LATER_SECONDS, QUICK_LATER_SECONDS
 
 _CHECK_SECONDS = 1.0
 _SCALED_SHARE = 0.3  # Of an image's time at 224 pixels, the part that grows with the output.
-_RECIPE_COST = {"train": 1.0, "eval": 1.2, "autoaugment": 1.3}
+_RECIPE_COST = {"train": 1.0, "eval": 1.2, "autoaugment": 1.3, "timm": 1.6, "dino": 7.0, "segmentation": 1.6}
 
 
 def trial_seconds(

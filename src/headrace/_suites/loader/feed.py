@@ -9,10 +9,18 @@ from typing import Any, ClassVar
 
 import headrace as hr
 from headrace._suites.loader.data.dataset import Dataset
-from headrace._suites.loader.recipes import Recipe
+from headrace._suites.loader.recipes import DINO_VIEWS, Recipe
 
 Batch = tuple[Any, Any]
-"""Normalised float32 images and integer labels, each anything that `numpy.asarray` takes after `to_host`."""
+"""Normalised float32 images and integer labels, each anything that `numpy.asarray` takes after `to_host`.
+
+In place of the images, DINO has a list of its views, and segmentation a list of the images and the masks.
+"""
+
+
+def arrays_of(images: Any) -> list[Any]:
+    """The first half of a batch, as a list whatever the recipe."""
+    return images if isinstance(images, list) else [images]
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,15 @@ class Job:
     def autoaugment(self) -> bool:
         """Whether AutoAugment's ImageNet policy follows the flip."""
         return self.recipe == "autoaugment"
+
+    @property
+    def has_masks(self) -> bool:
+        return self.recipe == "segmentation"
+
+    @property
+    def sides(self) -> list[int]:
+        """Of each image that is made of a sample."""
+        return [view.side(self.size) for view in DINO_VIEWS] if self.recipe == "dino" else [self.size]
 
     @property
     def folder(self) -> Path:
@@ -60,6 +77,12 @@ class Feed(ABC):
 
         On a GPU it ends only once all its work there has, so that no window closes on unfinished batches.
         """
+
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of one sample, in each of the arrays that a batch must have besides its labels."""
+        job = self.job
+        images = [(side, side, 3) if self.channels_last else (3, side, side) for side in job.sides]
+        return [*images, (job.size, job.size)] if job.has_masks else [*images]
 
     def to_host(self, images: Any) -> Any:
         """For the checks, which are not timed."""

@@ -6,6 +6,16 @@ import headrace as hr
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.recipes import Recipe
 
+_TRAIN = ("RandomResizedCrop", "RandomHorizontalFlip")
+_STEPS: dict[Recipe, tuple[str, ...]] = {
+    "train": _TRAIN,
+    "autoaugment": (*_TRAIN, "AutoAugment"),
+    "eval": ("Resize", "CenterCrop"),
+    "timm": (*_TRAIN, "RandAugment", "RandomErasing"),
+    "dino": (*_TRAIN, "ColorJitter", "RandomGrayscale", "GaussianBlur", "RandomSolarize"),
+    "segmentation": ("Resize", "RandomCrop", "RandomHorizontalFlip"),
+}
+
 
 def note_kernels(run: hr.Preparation, dataset: Dataset, recipes: Collection[Recipe]) -> None:
     with hr.Loader(dataset.folder, workers=1, world_size=1) as ours:
@@ -19,11 +29,5 @@ def note_kernels(run: hr.Preparation, dataset: Dataset, recipes: Collection[Reci
 
 def _native_steps(recipes: Collection[Recipe]) -> list[str]:
     """Every step of every recipe is native."""
-    steps = []
-    if "train" in recipes or "autoaugment" in recipes:
-        steps += ["RandomResizedCrop", "RandomHorizontalFlip"]
-    if "autoaugment" in recipes:
-        steps += ["AutoAugment"]
-    if "eval" in recipes:
-        steps += ["Resize", "CenterCrop"]
+    steps = dict.fromkeys(step for recipe, names in _STEPS.items() if recipe in recipes for step in names)
     return [*steps, "ToTensor", "Normalize"]

@@ -4,7 +4,7 @@ import math
 import random
 from typing import Literal, NamedTuple
 
-Recipe = Literal["train", "eval", "autoaugment"]
+Recipe = Literal["train", "eval", "autoaugment", "timm", "dino", "segmentation"]
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
@@ -16,6 +16,27 @@ OFFSET = tuple(-mean / std for mean, std in zip(MEAN, STD, strict=True))
 CROP_AREA = (0.08, 1.0)
 CROP_ASPECT = (3 / 4, 4 / 3)
 CROP_ATTEMPTS = 10
+
+TIMM_POLICY = "rand-m9-mstd0.5-inc1"
+TIMM_ERASING = 0.25
+
+
+class View(NamedTuple):
+    """One of DINO's crops. `blur` and `solarize` are probabilities."""
+
+    side_at_224: int
+    area: tuple[float, float]
+    blur: float
+    solarize: float = 0.0
+
+    def side(self, size: int) -> int:
+        return round(self.side_at_224 * size / 224)
+
+
+DINO_VIEWS = (View(224, (0.4, 1.0), 1.0), View(224, (0.4, 1.0), 0.1, 0.2), *[View(96, (0.05, 0.4), 0.5)] * 8)
+DINO_JITTER, DINO_GREY = 0.8, 0.2  # Probabilities.
+DINO_JITTER_AMOUNTS = (0.4, 0.4, 0.2, 0.1)
+DINO_BLUR_KERNEL = 9
 
 
 class Box(NamedTuple):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import headrace as hr
 from headrace._suites.loader.data.dataset import Dataset
-from headrace._suites.loader.feed import Feed, Job
+from headrace._suites.loader.feed import Feed, Job, arrays_of
 
 LATER_SECONDS = 2.0
 QUICK_LATER_SECONDS = 0.5
@@ -37,14 +37,16 @@ def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> N
     consumer.check()
 
     # Imported only now: NumPy and Pillow must not count in the start-up or memory of one that needs neither.
+    from headrace._suites.loader.checks.masks import check_masks
     from headrace._suites.loader.checks.pixels import check_pixels
 
     probing = replace(job, dataset=probes, batch_size=_PROBE_BATCH)
-    # The policy hides the crop, so the two are checked apart.
-    with closing(contender(replace(probing, recipe="train") if job.autoaugment else probing)) as feed:
-        check_pixels(state, feed)
-    if job.autoaugment:
-        _check_policy(state, contender, probing)
+    # Augmentation hides the crop, so the two are checked apart.
+    check_augmentation = _AUGMENTATION_CHECKS.get(job.recipe)
+    with closing(contender(replace(probing, recipe="train") if check_augmentation else probing)) as feed:
+        (check_masks if job.has_masks else check_pixels)(state, feed)
+    if check_augmentation:
+        check_augmentation(state, contender, probing)
 
 
 def _check_policy(state: hr.State, contender: type[Feed], job: Job) -> None:
@@ -61,6 +63,20 @@ def _check_policy(state: hr.State, contender: type[Feed], job: Job) -> None:
             check_policy(state, feed)
 
 
+def _check_shares(state: hr.State, contender: type[Feed], job: Job) -> None:
+    from tempfile import TemporaryDirectory
+
+    from headrace._suites.loader.checks.shares import SIZE, check_shares, write_boards
+
+    with TemporaryDirectory(dir=job.folder.parent) as folder:
+        boards = write_boards(Path(folder))
+        with closing(contender(replace(job, dataset=boards, size=SIZE))) as feed:
+            check_shares(state, feed)
+
+
+_AUGMENTATION_CHECKS = {"autoaugment": _check_policy, "timm": _check_shares, "dino": _check_shares}
+
+
 class _Consumer:
     """Takes batches as a training loop that costs nothing would, and remembers what came."""
 
@@ -69,7 +85,7 @@ class _Consumer:
         self._state = state
         self._feed = feed
         self._labels: list[array[int]] = []
-        self._shapes: set[tuple[int, tuple[int, ...]]] = set()
+        self._shapes: set[tuple[int, tuple[tuple[int, ...], ...]]] = set()
 
     def epoch(self) -> Iterator[int]:
         """The sizes of the next epoch's batches, as they arrive."""
@@ -78,7 +94,7 @@ class _Consumer:
         for images, labels in self._feed.epoch(len(self._labels) - 1):
             self.first_batch = self.first_batch or self._state.since_spawn()
             seen.extend(labels.tolist())
-            self._shapes.add((len(labels), tuple(images.shape)))
+            self._shapes.add((len(labels), tuple(tuple(each.shape) for each in arrays_of(images))))
             yield len(labels)
 
     def epochs(self, seconds: float) -> Iterator[int]:
@@ -97,10 +113,9 @@ class _Consumer:
             if Counter(labels) != expected:
                 check(False, f"epoch {number} had other labels than the data set")
                 break
-        image = (job.size, job.size, 3) if self._feed.channels_last else (3, job.size, job.size)
         full, rest = divmod(expected.total(), job.batch_size)
         counts = {job.batch_size if full else rest, rest or job.batch_size}
-        for count, shape in sorted(self._shapes):
-            if count not in counts or shape != (count, *image):
-                check(False, f"a batch had {count} labels and images of shape {shape}")
+        for count, shapes in sorted(self._shapes):
+            if count not in counts or list(shapes) != [(count, *shape) for shape in self._feed.shapes()]:
+                check(False, f"a batch had {count} labels and images of shape {', '.join(map(str, shapes))}")
                 break

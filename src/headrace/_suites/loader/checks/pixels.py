@@ -9,7 +9,7 @@ import headrace as hr
 from headrace._suites.loader.checks import reference
 from headrace._suites.loader.checks.crop_search import find_crop
 from headrace._suites.loader.checks.reference import ROUNDING_ERROR, Levels, pixel_error, thumbnail
-from headrace._suites.loader.feed import Feed
+from headrace._suites.loader.feed import Feed, arrays_of
 from headrace._suites.loader.recipes import OFFSET, SCALE
 
 # In levels of 255.
@@ -17,7 +17,7 @@ _WRONG_ERROR = 10.0  # A larger pixel error is no shortcut any more.
 _OTHER_PICTURE = 6.0  # Thumbnails this far apart show different things.
 
 _THUMBNAIL_SIDE = 8
-_MISSED_CROPS = 1  # The search can miss the crop of a picture that repeats itself, such as a fence.
+MISSED_CROPS = 1  # The search can miss the crop of a picture that repeats itself, such as a fence.
 _REPEATED_SHARE = 0.5
 _SMALLEST_VARIED = 16  # A picture with a shorter side has so few crops that one may well come twice.
 
@@ -38,47 +38,64 @@ def check_pixels(state: hr.State, feed: Feed) -> None:
         else:
             expected = reference.evaluation_image(picture, job.size)
         errors.append(pixel_error(image, expected))
-        strangers += _distance(image, expected) > _OTHER_PICTURE
+        strangers += is_other_picture(image, expected)
         if _crops_differ(picture, image):
             repeats.append(np.array_equal(image, other) or np.array_equal(image, other[:, ::-1]))
         state.progress()
 
-    error = median(errors)  # Not the mean, which one missed crop would spoil.
-    state.metric("pixel_error", round(error, 3), "levels")
-    if strangers > (_MISSED_CROPS if job.train else 0):
+    if strangers > (MISSED_CROPS if job.train else 0):
         part = "a crop" if job.train else "the centre"
         state.check(False, f"{strangers} of {len(errors)} images are not {part} of their label's picture")
-    elif error > _WRONG_ERROR:
-        state.check(False, f"its pixel error is above {_WRONG_ERROR:g} levels")
-    elif error > ROUNDING_ERROR and not feed.shortcuts:
-        state.caveat("its pixels differ from torchvision's by more than rounding")
+    report_error(state, feed, median(errors))  # Not the mean, which one missed crop would spoil.
     if job.train:
         state.check(sum(repeats) <= _REPEATED_SHARE * len(repeats), "it repeats its crops in the next epoch")
         state.check(list(first) != list(second), "it repeats its order in the next epoch")
 
 
+def report_error(state: hr.State, feed: Feed, error: float) -> None:
+    state.metric("pixel_error", round(error, 3), "levels")
+    if error > _WRONG_ERROR:
+        state.check(False, f"its pixel error is above {_WRONG_ERROR:g} levels")
+    elif error > ROUNDING_ERROR and not feed.shortcuts:
+        state.caveat("its pixels differ from torchvision's by more than rounding")
+
+
 def collect(state: hr.State, feed: Feed, number: int) -> dict[int, Levels] | None:
-    """An epoch's images by label, in order of arrival; None, with a failed check, if it is malformed."""
-    images: list[Levels] = []
+    """As `collect_parts`, for a recipe that makes one image of a sample."""
+    samples = collect_parts(state, feed, number)
+    return None if samples is None else {label: image for label, (image,) in samples.items()}
+
+
+def collect_parts(state: hr.State, feed: Feed, number: int) -> dict[int, tuple[Levels, ...]] | None:
+    """An epoch's images and masks by label, in order of arrival; None, with a failed check, if malformed."""
+    samples: list[tuple[Levels, ...]] = []
     labels: list[int] = []
     for batch, batch_labels in feed.epoch(number):
-        array = np.asarray(feed.to_host(batch))
-        if not feed.channels_last:
-            array = array.transpose(0, 2, 3, 1)
-        well_formed = array.dtype == np.float32 and array.shape[1:] == (feed.job.size, feed.job.size, 3)
-        if not (well_formed and np.isfinite(array).all()):
+        arrays = [np.asarray(feed.to_host(array)) for array in arrays_of(batch)]
+        images, masks = arrays[: len(feed.job.sides)], arrays[len(feed.job.sides) :]
+        has_shapes = [array.shape[1:] for array in arrays] == feed.shapes()
+        if not (has_shapes and all(each.dtype == np.float32 and np.isfinite(each).all() for each in images)):
             state.check(False, "its images are not finite float32 of the size asked for")
             return None
-        images.extend((array - np.array(OFFSET, np.float32)) / np.array(SCALE, np.float32))
+        if any(each.dtype.kind not in "iu" for each in masks):
+            state.check(False, "its masks are not whole numbers")
+            return None
+        levels = [_levels(each if feed.channels_last else each.transpose(0, 2, 3, 1)) for each in images]
+        samples.extend(zip(*levels, *(each.astype(np.float32) for each in masks), strict=False))
         labels.extend(batch_labels.tolist())
-    if sorted(labels) != feed.job.dataset.listing()[1] or len(images) != len(labels):
+        state.progress()
+    if sorted(labels) != feed.job.dataset.listing()[1] or len(samples) != len(labels):
         state.check(False, "it does not deliver every sample once in an epoch")
         return None
-    return dict(zip(labels, images, strict=True))
+    return dict(zip(labels, samples, strict=True))
 
 
-def _distance(image: Levels, other: Levels) -> float:
-    return pixel_error(thumbnail(image, _THUMBNAIL_SIDE), thumbnail(other, _THUMBNAIL_SIDE))
+def _levels(images: Levels) -> Levels:
+    return (images - np.array(OFFSET, np.float32)) / np.array(SCALE, np.float32)
+
+
+def is_other_picture(image: Levels, other: Levels) -> bool:
+    return pixel_error(thumbnail(image, _THUMBNAIL_SIDE), thumbnail(other, _THUMBNAIL_SIDE)) > _OTHER_PICTURE
 
 
 def _crops_differ(picture: Image.Image, image: Levels) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
+from typing import get_args
 
 from headrace._suites.environments import NO_CLOUD_LOOKUP
 from headrace._suites.installed import missing
@@ -40,11 +41,12 @@ class Contender:
     def name(self) -> str:
         return self.module.replace("_", "-")
 
-    def missing(self) -> str | None:
+    def missing(self, recipe: Recipe = "train") -> str | None:
         """What it lacks to run here, if anything."""
         if self.needs_gpu and not _has_gpu():
             return "needs an NVIDIA GPU, and this machine shows none"
-        lack = missing(self.needs, self.extra or self.name, self.name)
+        needs = (*self.needs, "timm") if recipe == "timm" else self.needs
+        lack = missing(needs, self.extra or self.name, self.name)
         if lack and not self.extra:
             cause = lack if own_python(self.name) else f"needs {self.name}"
             setting = f"{variable(self.name)}=build/{self.name}/bin/python"
@@ -69,6 +71,8 @@ def _has_gpu() -> bool:
 
 _TORCH = ("torch", "torchvision")
 _PLAIN: tuple[Recipe, ...] = ("train", "eval")  # For libraries that have no AutoAugment.
+_ALL: tuple[Recipe, ...] = get_args(Recipe)
+_ON_TENSORS = tuple(recipe for recipe in _ALL if recipe != "timm")  # timm's RandAugment takes PIL images.
 _USUAL = (JPEG, CMYK_JPEG, "PNG", "WEBP")
 _DALI_FORMATS = (*_USUAL, ALPHA_WEBP, "BMP")
 _TENSORFLOW_ENV = NO_CLOUD_LOOKUP | {"TF_CPP_MIN_LOG_LEVEL": "2"}
@@ -76,11 +80,11 @@ _TENSORFLOW_ENV = NO_CLOUD_LOOKUP | {"TF_CPP_MIN_LOG_LEVEL": "2"}
 CONTENDERS = {
     contender.name: contender
     for contender in (
-        Contender("headrace", usual_rate=1600),
+        Contender("headrace", recipes=_ALL, usual_rate=1600),
         Contender("pillow", has_workers=False, recipes=_PLAIN),
         Contender("pytorch_naive", _TORCH, has_workers=False, usual_rate=210, start_seconds=4),
-        Contender("pytorch", _TORCH, usual_rate=240, start_seconds=4),
-        Contender("torchvision", _TORCH, formats=(*_USUAL, ALPHA_WEBP), start_seconds=4),
+        Contender("pytorch", _TORCH, recipes=_ALL, usual_rate=240, start_seconds=4),
+        Contender("torchvision", _TORCH, recipes=_ON_TENSORS, formats=(*_USUAL, ALPHA_WEBP), start_seconds=4),
         Contender(
             "tensorflow",
             ("tensorflow",),

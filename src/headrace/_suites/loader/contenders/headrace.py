@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import headrace as hr
 from headrace import transforms as T
+from headrace._suites.loader.contenders.steps import dino_views, timm_transform
 from headrace._suites.loader.feed import Batch, Feed, Job
 from headrace._suites.loader.recipes import shorter_side
 
@@ -15,15 +16,10 @@ class HeadraceFeed(Feed):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        geometry = (
-            [T.RandomResizedCrop(job.size), T.RandomHorizontalFlip()]
-            if job.train
-            else [T.Resize(shorter_side(job.size)), T.CenterCrop(job.size)]
-        )
-        policy = [T.AutoAugment()] if job.autoaugment else []
         self._loader = hr.Loader(
-            job.folder,
-            transform=[*geometry, *policy, T.ToTensor(), T.ImageNetNormalize()],
+            job.dataset.table if job.has_masks else job.folder,
+            transform=_transform(job),
+            fields=("image", hr.Mask("mask"), "label") if job.has_masks else ("image", "label"),
             batch_size=job.batch_size,
             shuffle=job.train,
             seed=job.seed,
@@ -34,6 +30,8 @@ class HeadraceFeed(Feed):
         )
 
     def epoch(self, number: int) -> Iterable[Batch]:
+        if self.job.has_masks:
+            return (([images, masks], labels) for images, masks, labels in self._loader)
         return ((images, labels) for images, labels in self._loader)
 
     def close(self) -> None:
@@ -61,6 +59,20 @@ class HeadraceFeed(Feed):
                 "wait": (after.wait_seconds - before.wait_seconds) / shares,
             }
         )
+
+
+def _transform(job: Job) -> Any:
+    floats = [T.ToTensor(), T.ImageNetNormalize()]
+    if job.recipe == "timm":
+        return timm_transform(job.size)
+    if job.recipe == "dino":
+        return T.Views([[*steps, *floats] for steps in dino_views(T, job.size)])
+    if job.has_masks:
+        return [T.Resize(shorter_side(job.size)), T.RandomCrop(job.size), T.RandomHorizontalFlip(), *floats]
+    if not job.train:
+        return [T.Resize(shorter_side(job.size)), T.CenterCrop(job.size), *floats]
+    policy = [T.AutoAugment()] if job.autoaugment else []
+    return [T.RandomResizedCrop(job.size), T.RandomHorizontalFlip(), *policy, *floats]
 
 
 FEED = HeadraceFeed

@@ -4,15 +4,17 @@ Persistent workers send uint8, a quarter of the bytes of float32, and the consum
 reused buffer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from PIL import Image
 from torchvision import datasets, transforms
+from torchvision.transforms import functional
 
+from headrace._suites.loader.contenders.steps import dino_views, timm_transform
 from headrace._suites.loader.feed import Batch, Feed, Job
-from headrace._suites.loader.recipes import OFFSET, SCALE, shorter_side
+from headrace._suites.loader.recipes import OFFSET, SCALE, TIMM_ERASING, shorter_side
 
 
 class PyTorchFeed(Feed):
@@ -20,15 +22,19 @@ class PyTorchFeed(Feed):
         super().__init__(job)
         torch.manual_seed(job.seed)
         torch.set_num_threads(1)  # The cores belong to the workers; OpenMP would spin on them.
-        images = datasets.ImageFolder(
-            job.folder, self.transform(), loader=self.decode, is_valid_file=lambda _: True
-        )
+        load = self.decode_with_mask if job.has_masks else self.decode
+        images = datasets.ImageFolder(job.folder, self.transform(), loader=load, is_valid_file=lambda _: True)
         self._loader = torch.utils.data.DataLoader(
             images, job.batch_size, shuffle=job.train, num_workers=job.workers, persistent_workers=True
         )
-        self._batch = torch.empty(job.batch_size, 3, job.size, job.size)
+        self._batches = [torch.empty(job.batch_size, 3, side, side) for side in job.sides]
         self._scale = torch.tensor(SCALE).view(3, 1, 1)
         self._offset = torch.tensor(OFFSET).view(3, 1, 1)
+        self._erase: Callable[[Any], Any] = lambda batch: batch
+        if job.recipe == "timm":  # As timm's own PrefetchLoader does, after it has normalised.
+            from timm.data.random_erasing import RandomErasing
+
+            self._erase = RandomErasing(TIMM_ERASING, mode="pixel", device="cpu")  # type: ignore[no-untyped-call]
 
     @staticmethod
     def decode(file: str) -> Any:
@@ -37,24 +43,60 @@ class PyTorchFeed(Feed):
             image.load()
             return image if image.mode == "RGB" else image.convert("RGB")
 
+    def decode_with_mask(self, file: str) -> Any:
+        with Image.open(self.job.dataset.mask_of(file)) as mask:
+            mask.load()
+            return self.decode(file), mask
+
     def transform(self) -> Any:
-        """From what `decode` gives to a uint8 tensor of the output's size."""
-        return transforms.Compose([*self.steps(transforms), transforms.PILToTensor()])
+        """From what is decoded to a uint8 tensor of the output's size, or to several."""
+        if self.job.recipe == "timm":
+            return timm_transform(self.job.size, use_prefetcher=True)
+        if self.job.has_masks:
+            return self._segment
+        return self.compose(transforms, transforms.PILToTensor())
+
+    def compose(self, api: Any, *last: Any) -> Any:
+        """The recipe, from either of torchvision's transform modules."""
+        if self.job.recipe != "dino":
+            return api.Compose([*self.steps(api), *last])
+        views = [api.Compose([*steps, *last]) for steps in dino_views(api, self.job.size)]
+        return lambda image: [view(image) for view in views]
 
     def steps(self, api: Any) -> list[Any]:
-        """The recipe's steps, from either of torchvision's transform modules."""
         size = self.job.size
+        if self.job.has_masks:
+            return [api.Resize(shorter_side(size)), api.RandomCrop(size), api.RandomHorizontalFlip()]
         if self.job.train:
             policy = [api.AutoAugment()] if self.job.autoaugment else []
             return [api.RandomResizedCrop(size), api.RandomHorizontalFlip(), *policy]
         return [api.Resize(shorter_side(size)), api.CenterCrop(size)]
 
+    def _segment(self, pair: tuple[Image.Image, Image.Image]) -> list[Any]:
+        """As torchvision's reference scripts do it: one draw, applied to the image and then to the mask."""
+        size = self.job.size
+        image = functional.resize(pair[0], shorter_side(size))
+        mask = pair[1].resize(image.size, Image.Resampling.NEAREST)
+        box = transforms.RandomCrop.get_params(image, (size, size))
+        parts = [functional.crop(part, *box) for part in (image, mask)]
+        if torch.rand(1) < 0.5:
+            parts = [functional.hflip(part) for part in parts]
+        return [functional.pil_to_tensor(part) for part in parts]
+
     def epoch(self, number: int) -> Iterator[Batch]:
         for images, labels in self._loader:
-            # Image by image stays in the processor's cache, and beats three passes over the batch.
-            for image, slot in zip(images, self._batch, strict=False):
-                slot.copy_(image).mul_(self._scale).add_(self._offset)
-            yield self._batch[: len(labels)], labels
+            if self.job.has_masks:
+                yield [self._normalised(images[0], self._batches[0]), images[1][:, 0]], labels
+            elif self.job.recipe == "dino":
+                yield list(map(self._normalised, images, self._batches)), labels
+            else:
+                yield self._erase(self._normalised(images, self._batches[0])), labels
+
+    def _normalised(self, images: Any, batch: Any) -> Any:
+        # Image by image stays in the processor's cache, and beats three passes over the batch.
+        for image, slot in zip(images, batch, strict=False):
+            slot.copy_(image).mul_(self._scale).add_(self._offset)
+        return batch[: len(images)]
 
     def close(self) -> None:
         del self._loader  # A DataLoader stops its workers when it is dropped.

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+from torchvision import tv_tensors
 from torchvision.io import decode_image
 from torchvision.transforms import v2
 
@@ -17,8 +18,11 @@ class TorchvisionFeed(PyTorchFeed):
     def decode(file: str) -> Any:
         return decode_image(file, mode="RGB")  # Channels last in memory, which its SIMD resize wants.
 
+    def decode_with_mask(self, file: str) -> Any:
+        return self.decode(file), tv_tensors.Mask(decode_image(str(self.job.dataset.mask_of(file))))
+
     def transform(self) -> Any:
-        return v2.Compose(self.steps(v2))
+        return self.compose(v2)
 
 
 FEED = TorchvisionFeed

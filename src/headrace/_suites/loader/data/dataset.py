@@ -34,6 +34,14 @@ class Dataset:
         """The same in FFCV's format."""
         return self.folder.with_suffix(".beton")
 
+    @property
+    def table(self) -> Path:
+        """A CSV file of each sample's image, mask and label. Written only if a recipe needs masks."""
+        return self.folder.with_suffix(".csv")
+
+    def mask_of(self, file: str) -> Path:
+        return self.folder.with_suffix(".masks") / f"{Path(file).stem}.png"
+
     def listing(self) -> tuple[list[str], list[int]]:
         """Files and their labels. Read from the disk, so that every contender pays for a listing."""
         files, labels = [], []

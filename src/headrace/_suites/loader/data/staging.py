@@ -16,13 +16,18 @@ from headrace._suites.loader.contenders import Contender
 from headrace._suites.loader.data.bandwidth import read_bandwidth
 from headrace._suites.loader.data.beton import BetonError, write_betons
 from headrace._suites.loader.data.dataset import JPEG, Dataset
+from headrace._suites.loader.data.masks import write_masks
 from headrace._suites.loader.data.probes import choose_probes
 from headrace._suites.loader.data.screening import Picture, choose
 from headrace._suites.loader.data.sources import candidates
 
 
 def stage(
-    run: hr.Preparation, data: Path | str | None, samples: int, contenders: Mapping[str, Contender]
+    run: hr.Preparation,
+    data: Path | str | None,
+    samples: int,
+    contenders: Mapping[str, Contender],
+    with_masks: bool = False,
 ) -> tuple[Dataset, Dataset]:
     """The samples of an epoch, and the probes: a few of them, each with a label of its own."""
     try:
@@ -42,6 +47,10 @@ def stage(
         epoch = list(itertools.islice(itertools.cycle(pictures), samples))
         dataset = _link(home / "samples", [(picture, picture.file.label) for picture in epoch])
         probes = _link(home / "probes", [(p, n) for n, p in enumerate(choose_probes(run, pictures, home))])
+        if with_masks:
+            write_masks(dataset, run.progress)
+            write_masks(probes, run.progress)
+            run.note("The masks are palette PNGs that were made from the pictures' brightness.")
         what = f"{samples:,} samples of {data or 'synthetic data'}"
         run.progress("timing plain reads")
         run.metric(f"local read bandwidth from the page cache, {what}", read_bandwidth(dataset), "B/s")
