@@ -40,10 +40,31 @@ def test_what_is_wrong_with_a_source_of_videos_is_not_hidden(folder):
         hr.scan({"path": ["elsewhere.mp4"]})
 
 
-@pytest.mark.parametrize("pattern", ["", "*/*.mp4", "*"])
+@pytest.mark.parametrize("pattern", ["", "*/*.mp4", "*", "{cat,dog}/1.mp4"])
 def test_videos_are_found_without_being_asked_for(folder, pattern):
     samples = hr.scan(folder({"cat/1.mp4": b"", "dog/1.mp4": b""}) / pattern)
     assert repr(samples).startswith("2 videos")
+
+
+def test_videos_that_are_named_one_by_one_are_videos(folder):
+    source = folder({"cat/1.mp4": b"", "dog/1.mp4": b""})
+    assert repr(hr.scan(sorted(source.glob("*/*")))).startswith("2 videos")
+
+
+def test_classes_match_folders_whose_accents_macos_has_split_off(folder):
+    samples = hr.scan(folder({"cafe\u0301/1.png": b"", "tea/1.png": b""}), classes=["tea", "caf\u00e9"])
+    assert samples.labels.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("gap", [float("nan"), None, ""])
+def test_a_gap_in_a_list_of_text_labels_is_no_class(folder, gap):
+    samples = hr.scan(folder({f"{i}.png": b"" for i in range(3)}), labels=["dog", gap, "cat"])
+    assert (samples.classes, samples.keys) == (["cat", "dog"], ["0.png", "2.png"])
+
+
+def test_printing_says_when_either_of_two_files_could_be_the_image(folder):
+    source = folder({f"{i}.{ending}": b"" for i in range(3) for ending in ("jpg", "png", "txt")})
+    assert "could be its .jpg or its .png" in repr(hr.scan(source))
 
 
 def test_a_refusal_of_images_takes_one_scan(tar, monkeypatch):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +55,7 @@ class Labels:
             raise ValueError("labels must be one text for each sample, or numbers; give several as a vector")
         code_of: dict[str, int] = {}
         texts = (each.decode() if isinstance(each, bytes) else each for each in values.tolist())
-        codes = [code_of.setdefault(t, len(code_of)) if isinstance(t, str) else -1 for t in texts]
+        codes = [code_of.setdefault(t, len(code_of)) if isinstance(t, str) and t else -1 for t in texts]
         return cls.of_classes(list(code_of), np.array(codes), "the argument labels", "its label is missing")
 
     def class_numbers(self, rows: NDArray[np.intp]) -> NDArray[np.intp] | None:
@@ -80,7 +81,10 @@ class Labels:
             if outside := [label for label in used if not 0 <= label < len(pinned)]:
                 raise ValueError(f"a sample has the label {outside[0]}, but classes has only {len(pinned)}")
             return replace(self, classes=pinned)
-        number_of = {name: number for number, name in enumerate(pinned)}
+        # macOS stores an accent apart from its letter, and keyboards give the two as one character.
+        alike = {normalize("NFC", name): number for number, name in enumerate(pinned)}
+        number_of = {name: alike[same] for name in self.classes if (same := normalize("NFC", name)) in alike}
+        number_of |= {name: number for number, name in enumerate(pinned)}
         if unknown := [self.classes[label] for label in used if self.classes[label] not in number_of]:
             raise ValueError(f"samples have the class {unknown[0]!r}, which is not in classes; add it")
         numbers = np.array([*(number_of.get(name, NO_LABEL) for name in self.classes), NO_LABEL], np.int64)
@@ -99,6 +103,8 @@ def _as_array(labels: Any) -> NDArray[Any]:
     """A copy. A column of a DataFrame holds its vectors as objects, which are stacked."""
     try:
         values = np.asarray(labels).copy()
+        if values.dtype.kind == "U" and isinstance(labels, list | tuple):
+            values = np.array(labels, object)  # Or a NaN among texts would be the class "nan".
         if (
             values.dtype.hasobject
             and values.ndim == 1

@@ -156,6 +156,8 @@ def _of_either_medium(source: Source, request: Request) -> Catalog:
     if VIDEOS.field in request.columns:
         return catalog_of(source, as_videos)
     source = source if is_table(source) else source_names(source)  # An iterator can be read only once.
+    if isinstance(source, list) and source and all(map(VIDEOS.matches, source)):
+        return catalog_of(source, as_videos)  # Any file that is named could pass for an image.
     try:
         catalog = catalog_of(source, request)
     except NoneFoundError as no_images:

@@ -6,6 +6,8 @@ import numpy as np
 
 from headrace._loading.samples.catalog import Catalog
 from headrace._loading.samples.columns import Rows
+from headrace._loading.samples.file_images import FileImages
+from headrace._loading.samples.rules.grouping import which_image
 
 _MOST_NAMED = 8
 
@@ -14,6 +16,8 @@ def summary(catalog: Catalog, rows: Rows) -> str:
     noun = catalog.medium.noun + ("" if len(catalog.images) == 1 else "s")
     of_all = "" if len(rows) == len(catalog.images) else f" of the {len(catalog.images):,}"
     facts = [("Labels", _labels(catalog)), ("Classes", _classes(catalog, rows))]
+    if isinstance(catalog.images, FileImages) and catalog.images.rivals:
+        facts.append(("Unclear", str(which_image(catalog.images.rivals, catalog.medium))))
     facts.append(("Fields", _some([*catalog.columns, *catalog.images.members])))
     facts += [
         ("Passed over", f"{each.what}: {each.number:,}, such as {each.example}")
