@@ -19,7 +19,9 @@ void blend_row_pairs(const image::Planes source, std::span<const int16_t> weight
                      const image::MutableRows to) {
   const int last = static_cast<int>(weights.size()) - 1, pairs = Pairs ? Pairs : last / 2 + 1;
   const auto weights_of = [data = weights.data()](int pair) {
-    return splat_pair(data[2 * pair], data[2 * pair + 1]);
+    int32_t both;
+    __builtin_memcpy(&both, data + 2 * pair, sizeof both);
+    return splat32(both);
   };
   Vec known[Pairs + 1];
   for (int pair = 0; pair < Pairs; ++pair) known[pair] = weights_of(pair);
@@ -57,7 +59,8 @@ inline void blend_rows(const image::Planes& source, std::span<const int16_t> wei
   }
 }
 
-template <int Pairs>
+// One load of a row serves `PerLoad` pairs.
+template <int Pairs, int PerLoad>
 void blend_quad_pairs(const image::Rows from, const image::Quads quads, const image::MutableRows to) {
   const int pairs = Pairs ? Pairs : quads.pairs;
   for (int first = 0; first < quads.count; first += 4 * kLanes) {
@@ -65,16 +68,24 @@ void blend_quad_pairs(const image::Rows from, const image::Quads quads, const im
 #pragma GCC unroll 4
     for (int part = 0; part < 4; ++part) {
       const ptrdiff_t quad = first + part * kLanes;
-      const Vec shuffle = load(quads.shuffles + 16 * quad);
+      const Vec shuffle = load(quads.shuffles + 16 * quad),
+                shuffles[] = {shuffle, add16(shuffle, splat16(2))};
+      Vec sums[image::kChannels] = {splat32(kHalfLevel), splat32(kHalfLevel), splat32(kHalfLevel)};
+      const auto add_pairs = [&](ptrdiff_t pair, int count) __attribute__((always_inline)) {
 #pragma GCC unroll 3
-      for (int c = 0; c < image::kChannels; ++c) {
-        Vec sums = splat32(kHalfLevel);
-        for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
-          const Vec pixels = shuffle8(load_lanes(from[c] + 2 * pair, quads.starts + quad), shuffle);
-          sums = add32(sums, madd16(pixels, load(quads.weights + 8 * (pair * quads.count + quad))));
+        for (int c = 0; c < image::kChannels; ++c) {
+          const Vec pixels = load_lanes(from[c] + 2 * pair, quads.starts + quad);
+          for (int i = 0; i < count; ++i) {
+            const Vec weights = load(quads.weights + 8 * ((pair + i) * quads.count + quad));
+            sums[c] = add32(sums[c], madd16(shuffle8(pixels, shuffles[i]), weights));
+          }
         }
-        levels[c][part] = to_levels(sums);
-      }
+      };
+      ptrdiff_t pair = 0;
+      for (; pair + PerLoad <= pairs; pair += PerLoad) add_pairs(pair, PerLoad);
+      if (pair < pairs) add_pairs(pair, 1);
+#pragma GCC unroll 3
+      for (int c = 0; c < image::kChannels; ++c) levels[c][part] = to_levels(sums[c]);
     }
 #pragma GCC unroll 3
     for (int c = 0; c < image::kChannels; ++c) {
@@ -85,15 +96,17 @@ void blend_quad_pairs(const image::Rows from, const image::Quads quads, const im
 }
 
 inline void blend_quads(const image::Rows& from, const image::Quads& quads, const image::MutableRows& to) {
+  if (quads.pairs == 1) return blend_quad_pairs<1, 1>(from, quads, to);
+  if (!quads.holds_two_pairs) return blend_quad_pairs<0, 1>(from, quads, to);
   switch (quads.pairs) {
-    case 1:
-      return blend_quad_pairs<1>(from, quads, to);
     case 2:
-      return blend_quad_pairs<2>(from, quads, to);
+      return blend_quad_pairs<2, 2>(from, quads, to);
     case 3:
-      return blend_quad_pairs<3>(from, quads, to);
+      return blend_quad_pairs<3, 2>(from, quads, to);
+    case 4:
+      return blend_quad_pairs<4, 2>(from, quads, to);
     default:
-      return blend_quad_pairs<0>(from, quads, to);
+      return blend_quad_pairs<0, 2>(from, quads, to);
   }
 }
 

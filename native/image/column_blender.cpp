@@ -11,7 +11,8 @@ void ColumnBlender::prepare(const Taps& taps) {
 
 void ColumnBlender::blend(const Kernels& kernels, const Rows& from, const MutableRows& to) const {
   if (wide_) return kernels.blend_wide(from, {count_, length_, starts_.data(), weights_.data()}, to);
-  kernels.blend_quads(from, {count_, length_ / 2, starts_.data(), shuffles_.data(), weights_.data()}, to);
+  kernels.blend_quads(
+      from, {count_, length_ / 2, starts_.data(), shuffles_.data(), weights_.data(), holds_two_pairs_}, to);
 }
 
 // Outputs past the last have no weights, and so come out black.
@@ -20,6 +21,7 @@ bool ColumnBlender::prepare_quads(const Taps& taps) {
   const int outputs = taps.visible().length;
   count_ = simd::round_up(simd::divide_up(outputs, Quads::kOutputs), Quads::kMultiple);
   length_ = taps.padded_length();
+  holds_two_pairs_ = true;
   starts_.assign(count_, 0);
   shuffles_.assign(size_t{16} * count_, kZero);
   weights_.assign(size_t{Quads::kOutputs} * count_ * length_, 0);
@@ -30,6 +32,7 @@ bool ColumnBlender::prepare_quads(const Taps& taps) {
     for (int output = first; output <= last; ++output) {
       const int offset = taps.start(output) - start;
       if (offset + 1 >= 16) return false;
+      if (offset + 3 >= 16) holds_two_pairs_ = false;
       shuffles_[size_t{4} * output] = static_cast<uint8_t>(offset);
       shuffles_[size_t{4} * output + 2] = static_cast<uint8_t>(offset + 1);
       const int16_t* weights = taps.weights(output).data();

@@ -21,7 +21,7 @@ class ColumnBlender {
   bool prepare_quads(const Taps& taps);
   void prepare_wide(const Taps& taps);
 
-  bool wide_ = false;
+  bool wide_ = false, holds_two_pairs_ = false;
   int count_ = 0, length_ = 0;
   std::vector<int32_t> starts_;
   std::vector<uint8_t> shuffles_;

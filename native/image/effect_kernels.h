@@ -17,7 +17,10 @@ struct BlurTaps {
   int radius;
 };
 
+inline constexpr int kBicubicMargin = 2;
+
 // An image as one word per pixel, with red in the lowest byte. A row and two words of the fill follow.
+// For bicubic sampling, its edges are repeated on all sides by a margin that `size` does not count.
 struct Words {
   const uint32_t* data;
   Size size;
@@ -49,6 +52,7 @@ struct EffectKernels {
   void (*blur_down)(const uint8_t* const* rows, const BlurTaps& taps, int width, int16_t* to);
   void (*blur_across)(const int16_t* from, const BlurTaps& taps, int width, uint8_t* to);
 
+  // It writes up to simd::kSlack bytes past the end.
   void (*sample)(const Words& from, const Ray& ray, Filter filter, int width, uint32_t* to);
   // It reads up to simd::kSlack pixels past the end, and writes as many words. The others stay within theirs.
   void (*join_words)(const MutableRows& from, ptrdiff_t count, uint32_t* to);

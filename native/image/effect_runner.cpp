@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 #include <vector>
 
 #include "image/adjust.h"
@@ -110,9 +111,18 @@ Picture EffectRunner::apply(const Blur& effect, const Picture& from, Canvas& can
 
 template <class ReadRow, class WriteRow>
 void EffectRunner::warp(const Warp& effect, Size source, ReadRow read, WriteRow write) {
-  uint32_t* words = take<uint32_t>(whole_, source.pixels() + source.width + simd::kSlack);
-  for (int y = 0; y < source.height; ++y) read(y, words + ptrdiff_t{y} * source.width);
-  std::fill_n(words + source.pixels(), source.width + 2,
+  const int margin = effect.filter == Filter::bicubic ? kBicubicMargin : 0;
+  const Size padded{source.width + 2 * margin, source.height + 2 * margin};
+  if (padded.pixels() > INT32_MAX / int{sizeof(uint32_t)})
+    throw std::invalid_argument("an image of " + describe(source) + " is too long for a bicubic warp");
+  uint32_t* words = take<uint32_t>(whole_, padded.pixels() + padded.width + simd::kSlack);
+  for (int y = 0; y < padded.height; ++y) {
+    uint32_t* line = words + ptrdiff_t{y} * padded.width + margin;
+    read(std::clamp(y - margin, 0, source.height - 1), line);
+    std::fill_n(line - margin, margin, line[0]);
+    std::fill_n(line + source.width, margin, line[source.width - 1]);
+  }
+  std::fill_n(words + padded.pixels(), padded.width + 2,
               effect.fill[0] | effect.fill[1] << 8 | effect.fill[2] << 16);
 
   uint32_t* row = take<uint32_t>(row_, effect.size.width);

@@ -24,6 +24,7 @@ struct Quads {
   const int32_t* starts;    // By quad: the first of its 16 bytes.
   const uint8_t* shuffles;  // By quad, 16 each: picks a pair of taps per output, widened to 16 bits.
   const int16_t* weights;   // By pair and then by quad, 8 each.
+  bool holds_two_pairs;     // Whether the 16 bytes also hold the next pair of taps.
 };
 
 // Horizontal weights for a reduction so strong that a quad does not fit 16 bytes.

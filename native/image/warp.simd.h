@@ -4,7 +4,7 @@
 // The source is one word per pixel, so that a tap is one load and not one for each plane.
 #pragma once
 
-#include "image/colour.simd.h"
+#include "image/bicubic.simd.h"
 
 namespace headrace::HEADRACE_TARGET {
 
@@ -12,37 +12,7 @@ HEADRACE_INLINE float channel_of(uint32_t word, int channel) {
   return static_cast<int>(word >> 8 * channel & 0xFF);
 }
 
-// `level(channel)` for each channel, truncated.
-template <class Level>
-HEADRACE_INLINE uint32_t word_of(Level level) {
-  const auto byte = [&](int channel) {
-    return static_cast<int>(least(most(level(channel), 0.f), 255.f)) << 8 * channel;
-  };
-  return byte(0) | byte(1) | byte(2);
-}
-
 HEADRACE_INLINE float linear(float first, float second, float at) { return first + (second - first) * at; }
-
-HEADRACE_INLINE float cubic(float before, float first, float second, float after, float at) {
-  const float bend = 2 * (before - first) + second - after, twist = first - before - second + after;
-  return first + at * (second - before + at * (bend + at * twist));
-}
-
-// A row is sampled in chunks, in separate loops, since only the one that loads the taps cannot be vectorised.
-inline constexpr int kChunk = 256;
-
-// Calls `visit(i, x, y, inside)` with each point moved into the image, which needs no branch even for NaN.
-template <bool kPerspective, class Visit>
-HEADRACE_INLINE void for_each_point(const image::Ray ray, image::Size size, int start, int count,
-                                    Visit visit) {
-  const float width = size.width, height = size.height;
-  for (int i = 0; i < count; ++i) {
-    const float at = start + i, w = kPerspective ? ray.w0 + at * ray.dw : 1;
-    const float x = (ray.x0 + at * ray.dx) / w, y = (ray.y0 + at * ray.dy) / w;
-    visit(i, least(most(x, 0.f), width), least(most(y, 0.f), height),
-          (x >= 0) & (x < width) & (y >= 0) & (y < height));
-  }
-}
 
 template <bool kPerspective>
 [[gnu::flatten]] void sample_nearest(const image::Words from, const image::Ray& ray, int start, int count,
@@ -89,52 +59,13 @@ template <bool kPerspective>
   }
 }
 
-struct Bicubic {
-  struct Levels {
-    float red, green, blue;
-  };
-
-  HEADRACE_INLINE static Levels across(const uint32_t* words, int row, int width, int left, float at) {
-    const auto tap = [&](int i) { return words[row * width + least(most(left + i, 0), width - 1)]; };
-    const uint32_t a = tap(-1), b = tap(0), c = tap(1), d = tap(2);
-    const auto level = [&](int i) {
-      return cubic(channel_of(a, i), channel_of(b, i), channel_of(c, i), channel_of(d, i), at);
-    };
-    return {level(0), level(1), level(2)};
-  }
-
-  HEADRACE_INLINE static uint32_t at(const uint32_t* words, int width, int height, float x, float y) {
-    const int left = static_cast<int>(x + 0.5f) - 1, top = static_cast<int>(y + 0.5f) - 1;
-    const auto row = [&](int i) {
-      return across(words, least(most(top + i, 0), height - 1), width, left, x - 0.5f - left);
-    };
-    const Levels a = row(-1), b = row(0), c = row(1), d = row(2);
-    const float down = y - 0.5f - top;
-    const float red = cubic(a.red, b.red, c.red, d.red, down),
-                green = cubic(a.green, b.green, c.green, d.green, down);
-    const float blue = cubic(a.blue, b.blue, c.blue, d.blue, down);
-    return word_of([&](int channel) { return channel == 0 ? red : channel == 1 ? green : blue; });
-  }
-};
-
-[[gnu::flatten]] inline void sample_bicubic(const image::Words from, const image::Ray& ray, int start,
-                                            int count, uint32_t* __restrict to) {
-  const uint32_t* __restrict words = from.data;
-  const int width = from.size.width, height = from.size.height;
-  const uint32_t fill = words[width * height];
-  for_each_point<true>(ray, from.size, start, count, [&](int i, float x, float y, bool inside) {
-    const uint32_t outside = inside - 1u;
-    to[i] = (Bicubic::at(words, width, height, x, y) & ~outside) | (fill & outside);
-  });
-}
-
 inline void sample(const image::Words& from, const image::Ray& ray, image::Filter filter, int width,
                    uint32_t* to) {
   const bool flat = ray.w0 == 1 && ray.dw == 0;
-  const auto sampler = filter == image::Filter::bicubic ? sample_bicubic
-                       : filter == image::Filter::nearest
-                           ? (flat ? sample_nearest<false> : sample_nearest<true>)
-                           : (flat ? sample_bilinear<false> : sample_bilinear<true>);
+  const auto sampler =
+      filter == image::Filter::bicubic   ? (flat ? sample_bicubic<false> : sample_bicubic<true>)
+      : filter == image::Filter::nearest ? (flat ? sample_nearest<false> : sample_nearest<true>)
+                                         : (flat ? sample_bilinear<false> : sample_bilinear<true>);
   for (int start = 0; start < width; start += kChunk)
     sampler(from, ray, start, least(kChunk, width - start), to + start);
 }

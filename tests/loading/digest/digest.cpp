@@ -32,6 +32,10 @@ const std::vector<std::vector<Operation>> kOperations{
      {Move::shear_y, 1, {-0.3, 0.9}}},
     {{Adjustment::posterize, 1, {0, 5}}, {Adjustment::solarize, 1, {0, 130}}},
 };
+const GradedOperation kShear{Move::shear_x,     1,    9, 0.5, 10, {0, 0.3, false, true, {-1, 1}},
+                             {Filter::bicubic}, kFill};
+const GradedOperation kLift{Adjustment::lift, 1, 9, 0.5, 10, {0, 110, true, false, {0, 128}}, {}, kFill};
+const Policy kPermute{{{{Adjustment::permute, 1, {3, 4}}}}, {}};
 const Recipe kRecipes[] = {
     {{}, {}},
     {{RandomResizedCrop{{40, 37}, {0.02, 1}, {0.5, 2}, Filter::bilinear}, RandomHorizontalFlip{0.5}},
@@ -55,6 +59,12 @@ const Recipe kRecipes[] = {
       RandomPerspective{1, 0.7, {Filter::bilinear, kFill}},
       RandomAffine{{-180, 180}, {}, {1, 1}, {}, {}, {}, true, {Filter::bicubic, kFill}}},
      {}},
+    {{AspectBuckets{{{21, 30}, {33, 18}}, Filter::bicubic, true},
+      Choice{{{1, {kShear}}, {2, {kLift, kPermute}}, {1, {ZoomOut{{1, 1.5}, kFill}}}}, 3, false},
+      AugMix{{kShear, Policy{kOperations, {Filter::bilinear, kFill}}}, 2, {}, 1},
+      ScaleJitter{{20, 20}, {0.8, 2}, Filter::lanczos}},
+     kNormalise,
+     {RandomErasing{1, {0.1, 0.4}, {0.5, 2}, kNoise, {1, 3}, true}}},
 };
 
 // As a call on an array of floats does.

@@ -81,10 +81,8 @@ class RecipeBuilder:
         inner._steps, inner._erasings = [], list(self._erasings)
         for step in steps:
             step._add_to(inner)
-            if inner.channels < self.channels or vars(inner) | {
-                "_steps": self._steps,
-                "channels": self.channels,
-            } != vars(self):
+            changed = {name for name, value in vars(inner).items() if value != vars(self)[name]}
+            if changed - {"_steps", "channels"} or inner.channels < self.channels:
                 raise ValueError(f"{type(step).__name__} changes the kind of image, so every image needs it")
         return inner._steps
 

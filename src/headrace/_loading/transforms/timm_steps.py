@@ -57,7 +57,7 @@ class RandomResizedCropAndInterpolation(NativeStep):
 
 
 class ResizeKeepRatio(NativeStep):
-    """Resizes to cover `size` if `longest` is 0, or to fit into it if 1, with some random scale and aspect."""
+    """Resizes to cover `size` if `longest` is 0, or to fit into it if 1, with a random scale and aspect."""
 
     def __init__(
         self,
