@@ -28,7 +28,7 @@ def choices_of(request: Request) -> Choices:
 
 
 def catalog_of_listings(listings: Iterable[Listing], place: str, request: Request) -> Catalog:
-    portions, choices = [], choices_of(request)
+    portions, choices = list[Portion](), choices_of(request)
     for listing in listings:
         portion = portion_of(listing, choices, request)
         if not len(portion.files) and (choices.image or not portion.problems) and not listing.damage:
