@@ -75,10 +75,12 @@ def released_buffers_are_used_again():
 
     loader = load([T.Resize((256, 256)), T.ToTensor()])
     sizes = []
+    gc.disable()  # Release must not wait for a collection.
     for _ in range(12):
         for _ in loader:
             pass
         sizes.append(resident_pages() * os.sysconf("SC_PAGE_SIZE"))
+    gc.enable()
     assert sizes[-1] - sizes[1] < 60e6, sizes  # Ten epochs are 190 MB.
 
 

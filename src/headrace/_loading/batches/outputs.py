@@ -36,10 +36,8 @@ def converted(batch: Any, convert: Converter) -> Any:
     """The tuple or dictionary with its arrays of numbers converted. Text, dates and cells' lists stay."""
 
     def one(name: object, value: Any) -> Any:
-        if isinstance(value, ByView | BySample):
-            return [one(name, each) for each in value]
         try:
-            return convert(value) if _holds_numbers(value) else value
+            return _converted_field(value, convert)
         except OverflowError as error:
             place = f"column {name!r}" if isinstance(batch, dict) else f"field {name} of the batch"
             raise ValueError(f"{place} {error}") from None
@@ -47,6 +45,13 @@ def converted(batch: Any, convert: Converter) -> Any:
     if isinstance(batch, dict):
         return {name: one(name, value) for name, value in batch.items()}
     return tuple(one(place, value) for place, value in enumerate(batch))
+
+
+def _converted_field(value: Any, convert: Converter) -> Any:
+    """As a nested function that calls itself, it would be a cycle that keeps its batch alive."""
+    if isinstance(value, ByView | BySample):
+        return [_converted_field(each, convert) for each in value]
+    return convert(value) if _holds_numbers(value) else value
 
 
 def _holds_numbers(value: object) -> bool:
