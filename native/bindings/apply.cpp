@@ -45,11 +45,12 @@ nb::object new_image(const Recipe& recipe, Size size, Fill fill) {
 }
 
 // Each thread keeps its buffers from call to call.
+template <Destination kDestination>
 Transformer& transformer_for(const Recipe& recipe) {
   thread_local std::unique_ptr<Transformer> transformer;
   thread_local std::optional<simd::Isa> made_for;
   if (const simd::Isa isa = simd::choose_isa(); isa != made_for) {
-    transformer = std::make_unique<Transformer>(recipe, isa, Destination::caller);
+    transformer = std::make_unique<Transformer>(recipe, isa, kDestination);
     made_for = isa;
   }
   transformer->use(recipe);
@@ -57,12 +58,29 @@ Transformer& transformer_for(const Recipe& recipe) {
 }
 
 nb::object apply_to_levels(const Recipe& recipe, const Image<uint8_t>& image, uint64_t key) {
-  Transformer& transformer = transformer_for(recipe);
+  Transformer& transformer = transformer_for<Destination::caller>(recipe);
   transformer.plan(checked_size(image.shape(1), image.shape(0), image.shape(2)), Random(key));
   return new_image(recipe, transformer.output_size(), [&](std::span<uint8_t> output) {
     transformer.run_packed(image.data(), image.shape(1) * image.shape(2), static_cast<int>(image.shape(2)),
                            output);
   });
+}
+
+// As `apply_to_levels`, straight into an image's place in a batch. None if the result has another size.
+nb::object write_from_levels(const Recipe& recipe, const Image<uint8_t>& image, uint64_t key,
+                             nb::handle place) {
+  const auto bytes = nb::cast<nb::ndarray<uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>>(place, false);
+  Transformer& transformer = transformer_for<Destination::batch>(recipe);
+  transformer.plan(checked_size(image.shape(1), image.shape(0), image.shape(2)), Random(key));
+  const Size size = transformer.output_size();
+  const bool is_aligned = reinterpret_cast<uintptr_t>(bytes.data()) % recipe.format.value_bytes() == 0;
+  if (recipe.output_bytes(size) != bytes.size() || !is_aligned) return nb::none();
+  {
+    const WithoutGil unlocked;
+    transformer.run_packed(image.data(), image.shape(1) * image.shape(2), static_cast<int>(image.shape(2)),
+                           std::span(bytes.data(), bytes.size()));
+  }
+  return images_at(bytes.data(), place, recipe, size);
 }
 
 nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint64_t key) {
@@ -103,6 +121,7 @@ nb::object apply_to_floats(const Recipe& recipe, const Image<float>& image, uint
 
 void bind_apply(nb::module_& module) {
   module.def("apply_to_levels", apply_to_levels);
+  module.def("write_from_levels", write_from_levels);
   module.def("apply_to_floats", apply_to_floats);
 }
 

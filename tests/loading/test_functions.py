@@ -133,6 +133,24 @@ def test_a_function_may_reuse_its_result_and_batches_stay_valid(photos):
     np.testing.assert_array_equal(images_of(Loader(photos, corner, batch_size=2)), expected)
 
 
+@pytest.mark.parametrize(
+    "last",
+    [
+        [],
+        [T.ToTensor()],
+        [T.ToTensor(), T.ChannelsLast()],
+        [T.ToTensor(), T.ToDtype("float16")],
+        [T.Grayscale()],
+    ],
+)
+def test_steps_after_a_function_write_the_batch_that_they_do_without_it(photos, last):
+    steps = [T.CenterCrop((7, 13)), *last]
+    through_python = Loader(photos, [lambda image: image, *steps], batch_size=12)
+    for (images, _), (expected, _) in zip(through_python, Loader(photos, steps, batch_size=12), strict=True):
+        np.testing.assert_array_equal(images, expected, strict=True)
+        assert images[0].ravel("K").tobytes() == expected[0].ravel("K").tobytes()
+
+
 def test_lists_that_could_be_views_are_refused(photos):
     crop, floats = [T.RandomResizedCrop(8)], [T.ToTensor(), T.ImageNetNormalize()]
     view = T.Compose(crop)

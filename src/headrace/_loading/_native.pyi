@@ -224,6 +224,11 @@ class Recipe:
 def apply_to_levels(recipe: Recipe, image: NDArray[np.uint8], key: int, /) -> NDArray[Any]:
     """A new image from contiguous HWC. Raises ValueError if a step does not fit it."""
 
+def write_from_levels(
+    recipe: Recipe, image: NDArray[np.uint8], key: int, place: NDArray[np.uint8], /
+) -> NDArray[Any] | None:
+    """The same, as a view of the bytes of `place`. None if it needs another number of them."""
+
 def apply_to_floats(recipe: Recipe, image: NDArray[np.float32], key: int, /) -> NDArray[Any]:
     """The same from contiguous CHW, for a recipe without steps."""
 

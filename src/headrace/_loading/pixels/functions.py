@@ -80,13 +80,21 @@ class _Output:
     def __init__(self, count: int, buffers: Buffers) -> None:
         self._count, self._buffers = count, buffers
         self._images: NDArray[Any] | None = None
+        self._bytes: NDArray[np.uint8] | None = None
         self._starting = threading.Lock()
         self._forms: dict[int, tuple[np.dtype[Any], tuple[int, ...]]] = {}
 
+    def place(self, slot: int) -> NDArray[np.uint8] | None:
+        """The bytes of that slot, once it has any."""
+        return None if (places := self._bytes) is None else places[slot]
+
     def write(self, slot: int, image: NDArray[Any]) -> None:
+        """NumPy copies nothing if the image was made in its place."""
         with self._starting:
             if self._images is None:
                 self._images = self._buffers.empty_like(image, (self._count,))
+                if not image.dtype.hasobject and image.size:
+                    self._bytes = self._images.ravel("K").view(np.uint8).reshape(self._count, -1)
             images = self._images
         form = self._forms[slot] = image.dtype, image.shape
         if form == (images.dtype, images.shape[1:]):
@@ -94,7 +102,7 @@ class _Output:
 
     def take(self) -> tuple[NDArray[Any] | None, dict[int, str]]:
         """The images, or if they do not all agree, the form of each."""
-        images, self._images = self._images, None
+        images, self._images, self._bytes = self._images, None, None
         if len(set(self._forms.values())) > 1:
             return None, {slot: f"{dtype} {shape}" for slot, (dtype, shape) in sorted(self._forms.items())}
         return images, {}
@@ -105,6 +113,9 @@ class _RaggedOutput:
 
     def __init__(self, count: int) -> None:
         self._images: list[NDArray[Any] | None] = [None] * count
+
+    def place(self, slot: int) -> None:
+        """It has no memory of its own."""
 
     def write(self, slot: int, image: NDArray[Any]) -> None:
         self._images[slot] = np.array(image)  # A function may write its next result over this one.
@@ -167,11 +178,11 @@ class _Batch:
         functions = self._functions
         try:
             if functions.shared_rest:
-                images = [functions.shared_rest(images[0], self._keys[-1][slot])] * len(self._outputs)
+                images = [functions.shared_rest(images[0], self._keys[-1][slot], None)] * len(self._outputs)
             for image, rest, output, keys_of in zip(
                 images, functions.rests, self._outputs, self._keys, strict=False
             ):
-                output.write(slot, image if rest is None else rest(image, keys_of[slot]))
+                output.write(slot, image if rest is None else rest(image, keys_of[slot], output.place(slot)))
         except Exception as error:
             error.add_note(f"while transforming {self._fetched.key(slot)}")
             raise

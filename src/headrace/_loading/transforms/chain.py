@@ -168,9 +168,14 @@ class Chain:
     def __init__(self, links: Sequence[Link]) -> None:
         self._links = links
 
-    def __call__(self, image: Any, key: int) -> NDArray[Any]:
-        """`key` decides the random choices of every step that can be seeded."""
+    def __call__(self, image: Any, key: int, place: NDArray[np.uint8] | None = None) -> NDArray[Any]:
+        """`key` decides the random choices of every step that can be seeded.
+
+        The result may be made in `place`, the bytes that it is to have in a batch.
+        """
         for link in self._links:
+            if place is not None and link is self._links[-1] and not isinstance(link, Function):
+                return link.write(image, key, place)
             image = link.apply(image, key)
             key = (key + _KEY_STEP) % _KEYS
         return np.asarray(image)

@@ -92,7 +92,9 @@ def _auto_augment(step: Any) -> AutoAugment:
 
 def _random_crop_of_v2(step: Any) -> RandomCrop:
     left, right, top, bottom = step.padding or (0, 0, 0, 0)  # It keeps them in another order than it takes.
-    return RandomCrop(**_arguments(RandomCrop, step) | {"padding": (left, top, right, bottom)})
+    arguments = _arguments(RandomCrop, step)
+    arguments["padding"] = left, top, right, bottom
+    return RandomCrop(**arguments)
 
 
 def _erasing(step: Any) -> RandomErasing:

@@ -96,9 +96,6 @@ def as_array(image: Any, step: object) -> NDArray[Any]:
     import torch
 
     tensor = image.detach().cpu()
-    array: NDArray[Any]
     if tensor.dtype == torch.bfloat16:
-        array = tensor.view(torch.int16).numpy().view(bfloat16.dtype())
-    else:
-        array = tensor.numpy()
-    return array
+        return np.asarray(tensor.view(torch.int16).numpy()).view(bfloat16.dtype())
+    return np.asarray(tensor.numpy())

@@ -17,8 +17,8 @@ from headrace._loading.transforms.mixed import Native, next_piece
 from headrace._loading.transforms.timm_steps import TimmRandomErasing
 from headrace._loading.transforms.views import Photometric, Views
 
-Rest = Callable[[Any, int], NDArray[Any]]
-"""From an image and the key of its random choices to the finished image."""
+Rest = Callable[[Any, int, NDArray[Any] | None], NDArray[Any]]
+"""From an image, the key of its random choices and any bytes to make it in, to the finished image."""
 
 _MOST_CHANNELS = 4
 
@@ -117,12 +117,12 @@ def _stays(step: Any) -> bool:
     return type(step).__module__ in (colour.__name__, tensor.__name__) or type(step) is TimmRandomErasing
 
 
-def _on_a_copy(steps: Compose, image: NDArray[Any], key: int) -> NDArray[Any]:
+def _on_a_copy(steps: Compose, image: NDArray[Any], key: int, _: object) -> NDArray[Any]:
     return steps(image.copy(), seed=key)
 
 
-def _same_size(rest: Rest, image: NDArray[Any], key: int) -> NDArray[Any]:
-    result = rest(image, key)
+def _same_size(rest: Rest, image: NDArray[Any], key: int, place: NDArray[Any] | None) -> NDArray[Any]:
+    result = rest(image, key, place)
     before, after = ([side for side in each.shape if side > _MOST_CHANNELS] for each in (image, result))
     if before != after:
         raise ValueError(

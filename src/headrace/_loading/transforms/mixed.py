@@ -6,8 +6,9 @@ once for each form of image.
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,8 @@ _NEW_WRAPPERS = {
 }
 
 
-class Native(NamedTuple):
+@dataclass(frozen=True)
+class Native:
     """As many steps as the engine can run in one call."""
 
     run: Run
@@ -42,7 +44,8 @@ class Native(NamedTuple):
     after: Form
 
 
-class Python(NamedTuple):
+@dataclass(frozen=True)
+class Python:
     """One step of theirs, in place of the `count` steps that it was converted to."""
 
     step: AsItIs
@@ -94,6 +97,13 @@ def _wrapper_after(original: object, built: RecipeBuilder, before: Form) -> Wrap
     return next((wrapper for name, wrapper in _NEW_WRAPPERS.items() if is_a(original, name)), usual)
 
 
+def _for_engine(image: Any, form: Form | None, returned_by: object) -> Any:
+    """A PIL image that is neither RGB nor grey is left for `Run` to convert."""
+    if hasattr(image, "getbands"):
+        return np.asarray(image) if form else image
+    return as_array(image, returned_by)
+
+
 class Mixed:
     """Native steps and steps that run as they are, from an array to an array.
 
@@ -106,6 +116,10 @@ class Mixed:
         self._pieces: dict[tuple[int, Form | None], Native | Python] = {}
 
     def apply(self, image: Any, key: int) -> NDArray[Any]:
+        return self.write(image, key, None)
+
+    def write(self, image: Any, key: int, place: NDArray[np.uint8] | None) -> NDArray[Any]:
+        """The last steps, if they are native, may make the result in the bytes of `place`."""
         # While there is a wrapper, the image is an array that stands for one. Otherwise it is their object.
         wrapper = (self._wrapper or wrapper_for(image)) if isinstance(image, np.ndarray) else None
         done, last, is_callers = 0, None, self._wrapper is None
@@ -118,9 +132,11 @@ class Mixed:
                     image = as_theirs(image.copy() if is_callers else image, wrapper)
                 image, wrapper, last = piece.step.apply(image, key), None, piece.step.function.step
             else:
-                image = image if wrapper or hasattr(image, "getbands") else as_array(image, last)
+                image = image if wrapper else _for_engine(image, form, last)
                 if form and form.wrapper is not Wrapper.PIL and not form.floats:
                     image = image.transpose(1, 2, 0)
+                if place is not None and done + piece.count == len(self._steps):
+                    return piece.run.write(image, key, place)
                 image = piece.run.apply(image, key)
                 wrapper = piece.after.wrapper if form else wrapper_for(image)
             done, key, is_callers = done + piece.count, (key + _KEY_STEP) % _KEYS, False

@@ -44,7 +44,7 @@ def _seeding_mode() -> Callable[[int], AbstractContextManager[Any]]:
     except TypeError:  # Older releases take no generator there.
         draws -= {torch.rand_like, torch.randn_like, torch.randint_like}
 
-    class Seeding(torch.overrides.TorchFunctionMode):
+    class Seeding(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         def __init__(self, key: int) -> None:
             self._key = key
             self._generators: dict[torch.device, torch.Generator] = {}

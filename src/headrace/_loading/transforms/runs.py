@@ -32,6 +32,14 @@ class Run:
             self._recipes[kind] = self.built(Kind(*kind)).finish()
         return self._recipes[kind]
 
+    def write(self, image: Any, key: int, place: NDArray[np.uint8]) -> NDArray[Any]:
+        """As `apply`, but where it can, it makes the result in the bytes of `place`, which saves a copy."""
+        if type(image) is np.ndarray and image.dtype is _LEVELS and image.shape[2:] == (3,) and image.size:
+            written = _native.write_from_levels(self.recipe((False, 3)), image, key, place)
+            if written is not None:
+                return written
+        return self.apply(image, key)
+
     def apply(self, image: Any, key: int) -> NDArray[Any]:
         if type(image) is np.ndarray and image.dtype is _LEVELS and image.shape[2:] == (3,) and image.size:
             return _native.apply_to_levels(self.recipe((False, 3)), image, key)  # Microseconds count here.
