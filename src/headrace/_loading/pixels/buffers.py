@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_SPARE_BUFFERS = 2
-
 
 class Buffers:
-    def __init__(self) -> None:
-        self._spare: deque[mmap.mmap] = deque(maxlen=_SPARE_BUFFERS)
+    def __init__(self, spare: int = 2) -> None:
+        self._spare: deque[mmap.mmap] = deque(maxlen=spare)
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """Its memory comes back once the array and all views of it are gone."""
@@ -26,6 +24,8 @@ class Buffers:
             memory = self._spare.pop()
         if memory is None or len(memory) < nbytes:
             memory = mmap.mmap(-1, nbytes, mmap.MAP_PRIVATE)
+            with suppress(OSError):  # Only a hint: far fewer page faults and TLB misses.
+                memory.madvise(mmap.MADV_HUGEPAGE)
         array: NDArray[Any] = np.ndarray(shape, dtype, memory)
         weakref.finalize(array, self._spare.append, memory).atexit = False
         return array

@@ -23,6 +23,7 @@ from headrace._loading.transforms.layout import Layout
 IMAGES_AT_ONCE = 32
 """The most that one thread has decoded at a time."""
 _BYTES_AT_ONCE = 16 << 20
+_SPARE_BATCHES = 4  # As many as a loader holds, so that a new epoch needs no fresh pages.
 
 
 class Functions:
@@ -31,7 +32,7 @@ class Functions:
     def __init__(self, layout: Layout, workers: int, ragged: bool) -> None:
         self.rests, self.shared_rest, self.ragged = layout.rests, layout.shared_rest, ragged
         self.workers = workers
-        self.buffers = [Buffers() for _ in self.rests]
+        self.buffers = [Buffers(_SPARE_BATCHES) for _ in self.rests]
         self._sample_bytes: int | None = None
 
     @property
