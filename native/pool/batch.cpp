@@ -1,18 +1,8 @@
 #include "pool/batch.h"
 
-#include <algorithm>
 #include <bit>
 
 namespace headrace::pool {
-namespace {
-
-// Up to a quarter more, so that a buffer also suits later images of nearly the same size.
-size_t size_class(size_t bytes) {
-  const size_t step = std::max<size_t>(std::bit_floor(bytes) / 4, 1);
-  return (bytes + step - 1) / step * step;
-}
-
-}  // namespace
 
 Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, bool ragged,
              image::Random random, std::optional<int32_t> mask_fill)
@@ -40,7 +30,8 @@ std::span<uint8_t> Batch::place(size_t slot, size_t output, Geometry geometry, s
   const image::Size size = geometry.size;
   out.geometries[slot] = std::move(geometry);
   if (!out.ragged_images.empty()) {
-    out.ragged_images[slot] = buffers.take(size_class(bytes));
+    // Few sizes make for more reuse, and pages that are never written take no memory.
+    out.ragged_images[slot] = buffers.take(std::bit_ceil(bytes));
     return out.ragged_images[slot]->bytes().first(bytes);
   }
   if (!out.allocated.load(std::memory_order_acquire)) {

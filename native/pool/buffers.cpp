@@ -10,7 +10,7 @@ std::shared_ptr<Buffer> Buffers::take(size_t size) {
   std::unique_ptr<Buffer> buffer;
   {
     const std::lock_guard lock(mutex_);
-    // The tightest fit, or small outputs would take the buffers of large ones. One too small wraps around.
+    // The tightest fit, or small images would take the buffers of large ones. One too small wraps around.
     const auto unused = [&](const auto& spare) { return spare->bytes().size() - size; };
     const auto found = std::ranges::min_element(spares_.rbegin(), spares_.rend(), {}, unused);
     if (found != spares_.rend() && (*found)->bytes().size() >= size) {

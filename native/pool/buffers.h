@@ -30,4 +30,21 @@ class Buffers : public std::enable_shared_from_this<Buffers> {
   std::vector<std::unique_ptr<Buffer>> spares_;
 };
 
+// Each output has its own, or one with small images would take the buffers of one with large images.
+class BuffersByOutput {
+ public:
+  BuffersByOutput(size_t outputs, size_t max_spares) {
+    for (size_t i = 0; i < outputs; ++i) each_.push_back(std::make_shared<Buffers>(max_spares));
+  }
+
+  Buffers& operator[](size_t output) const { return *each_[output]; }
+
+  void close() const {
+    for (const auto& buffers : each_) buffers->close();
+  }
+
+ private:
+  std::vector<std::shared_ptr<Buffers>> each_;
+};
+
 }  // namespace headrace::pool

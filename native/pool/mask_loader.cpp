@@ -20,7 +20,7 @@ void MaskLoader::load_decoded(Batch& batch, size_t slot, image::Mask mask) {
     const image::Size size = plan.passes.back().output_size();
     const size_t pixels = size.pixels();
     const std::span<uint8_t> memory =
-        batch.place(slot, output, {mask.size, size}, pixels * sizeof(int64_t), buffers_);
+        batch.place(slot, output, {mask.size, size}, pixels * sizeof(int64_t), buffers_[output]);
     if (memory.empty()) continue;
     sampler_.run(plan.trail, mask, *batch.mask_fill(), {reinterpret_cast<int64_t*>(memory.data()), pixels});
   }

@@ -11,7 +11,7 @@ namespace headrace::pool {
 // One per worker. Loading throws what goes wrong with the mask.
 class MaskLoader {
  public:
-  MaskLoader(const Outputs& outputs, Buffers& buffers) : outputs_(outputs), buffers_(buffers) {}
+  MaskLoader(const Outputs& outputs, const BuffersByOutput& buffers) : outputs_(outputs), buffers_(buffers) {}
 
   // False if the file is left to the fallback, as all but plain PNGs of one channel are.
   bool load(Batch& batch, size_t slot, std::span<const uint8_t> file);
@@ -20,7 +20,7 @@ class MaskLoader {
 
  private:
   const Outputs& outputs_;
-  Buffers& buffers_;
+  const BuffersByOutput& buffers_;
   png::Codec codec_{nullptr};  // It makes no RGB here.
   image::MaskSampler sampler_;
 };

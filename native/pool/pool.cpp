@@ -5,8 +5,11 @@
 namespace headrace::pool {
 
 Pool::Pool(const Outputs& outputs, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes)
-    : context_(new Context{outputs, isa, IndexStore(index_bytes),
-                           std::make_shared<Buffers>(spare_buffers * outputs.recipes.size())}) {
+    : context_(new Context{outputs,
+                           isa,
+                           IndexStore(index_bytes),
+                           {outputs.recipes.size(), spare_buffers},
+                           {outputs.recipes.size(), spare_buffers}}) {
   for (size_t i = 0; i < workers; ++i) workers_.push_back(std::make_unique<Worker>(*context_));
 }
 
@@ -44,7 +47,8 @@ void Pool::close() {
   closed_ = true;
   const std::lock_guard lock(callers_);
   for (const auto& worker : workers_) worker->stop();
-  context_->buffers->close();
+  context_->image_buffers.close();
+  context_->mask_buffers.close();
 }
 
 uint64_t Pool::total(Counter counter) const {

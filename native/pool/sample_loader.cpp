@@ -21,7 +21,7 @@ SampleLoader::SampleLoader(Context& context, Counters& counters)
     : context_(context),
       counters_(counters),
       codecs_(make_codecs(context.isa, context.indexes, counters)),
-      masks_(context.outputs, *context.buffers) {
+      masks_(context.outputs, context.mask_buffers) {
   for (const image::Recipe& recipe : context.outputs.recipes) transformers_.emplace_back(recipe, context.isa);
 }
 
@@ -93,7 +93,7 @@ void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored)
     Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix(), transformer.trail()};
     const size_t bytes = context_.outputs.recipes[output].output_bytes(geometry.size);
     const std::span<uint8_t> memory =
-        batch.place(slot, output, std::move(geometry), bytes, *context_.buffers);
+        batch.place(slot, output, std::move(geometry), bytes, context_.image_buffers[output]);
     if (memory.empty()) continue;
     const Box box = transformer.needed();
     const bool is_last = output + 1 == transformers_.size();

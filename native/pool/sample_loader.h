@@ -17,7 +17,7 @@ struct Context {
   const Outputs outputs;
   const simd::Isa isa;
   IndexStore indexes;
-  const std::shared_ptr<Buffers> buffers;
+  const BuffersByOutput image_buffers, mask_buffers;
 };
 
 // A whole image from a decoder outside the workers.

@@ -223,6 +223,12 @@ def test_a_step_that_cannot_run_there_is_refused_by_name(both, step, name):
         both("absent", [*TRAIN, T.Compose([step])])
 
 
+@pytest.mark.parametrize("options", [{"ragged": True}, {"fields": ("image", "size")}])
+def test_more_than_one_array_of_images_is_refused(both, photos, options):
+    with pytest.raises(ValueError, match="gives only one array of images"):
+        both(photos, TRAIN, **options)
+
+
 def test_closing_in_the_middle_of_an_epoch_ends_its_threads(both, photos):
     before = set(threading.enumerate())
     with both(photos, TRAIN, batch_size=2)[0] as ours:

@@ -112,6 +112,16 @@ def test_each_batch_is_complete_when_handed_out_and_stays_so(torch, numbered):
     assert all(np.array_equal(kept.array, batch[0]) for kept, batch in zip(held, expected, strict=True))
 
 
+@pytest.mark.parametrize("ragged", [False, True])
+def test_arrays_in_lists_are_sent_and_handed_over(torch, numbered, ragged):
+    source, options = numbered(4), {"transform": hr.transforms.Views([[], []]), "ragged": ragged}
+    [(views, _)], [(expected, _)] = hr.Loader(source, device="cuda", **options), hr.Loader(source, **options)
+    for view, images in zip(views, expected, strict=True):
+        for tensor, array in zip(view, images, strict=True) if ragged else [(view, images)]:
+            assert np.array_equal(tensor.array, array)
+            assert tensor.used_on == [torch.default_stream]
+
+
 def test_copies_are_on_a_side_stream_and_thread_and_the_consumers_own_stream_takes_them(torch, numbered):
     batches, own = iter(hr.Loader(numbered(8), batch_size=2, device="cuda")), Stream()
     first = next(batches)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import headrace as hr
 from headrace import Loader
 from headrace import transforms as T
 from headrace._loading.pixels.webp import decode_webp
@@ -90,6 +91,22 @@ def test_every_kind_of_png_whole_and_cropped(run_pool, colour, depth, interlaced
             np.testing.assert_array_equal(
                 loaded.images[0], [expected[y : y + h, x : x + w] for x, y in corners]
             )
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+@pytest.mark.parametrize("depth", DEPTHS[0])
+@pytest.mark.parametrize("through_pillow", [False, True])
+def test_a_grey_mask_of_any_depth_keeps_its_numbers(depth, interlaced, through_pillow):
+    values, rows = np.random.default_rng(depth).integers(0, 2**depth, (11, 13)), b""
+    for x, y, across, down in ADAM7 if interlaced else [(0, 0, 1, 1)]:
+        for row in values[y::down, x::across]:
+            rows += b"\0" + np.packbits(row[:, None] >> np.arange(depth)[::-1] & 1).tobytes()
+    file = png(13, 11, 0, zlib.compress(rows), depth, interlaced)
+    table = {"image": [file], "mask": [file[:-12] if through_pillow else file]}
+    with hr.Loader(table, fields=("image", hr.Mask("mask"))) as loader:
+        [(_, masks)] = loader
+        assert loader.stats().fallbacks == through_pillow
+    np.testing.assert_array_equal(masks, [values])
 
 
 def test_an_unknown_filter_below_the_crop_is_a_bad_sample(run_pool):

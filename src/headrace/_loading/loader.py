@@ -177,7 +177,7 @@ class Loader(FileLoader):
         """For each output. Besides those in flight, a `for` loop holds one batch as it gets the next."""
         buffers = (self._depth + 2) * (self._batch_size if self._ragged or self._functions else 1)
         for_images = self._workers * IMAGES_AT_ONCE if self._functions else buffers
-        return for_images + buffers * len(self._fields.masks)
+        return max(for_images, buffers * len(self._fields.masks))
 
     def _decoder(self, epoch: int) -> Decoder:
         native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch)
@@ -185,9 +185,10 @@ class Loader(FileLoader):
             return self._nvjpeg.decoder(native, self._runtime, self._workers, self._tally)
         if self._is_plain and self._functions is None:
             return native
-        functions = self._functions and FunctionDecoder(
-            native, self._functions, self._runtime.threads("function", self._workers)
-        )
+        functions = None
+        if self._functions:
+            threads = self._runtime.threads("function", self._workers)
+            functions = FunctionDecoder(native, self._functions, threads)
         return TargetDecoder(
             native, functions, self._layout, self._ragged, self._fields.targets, self._data.computed
         )

@@ -14,7 +14,7 @@ from headrace._loading.fetch.members import Read, separated
 from headrace._loading.fetch.named import read_named
 from headrace._loading.paths.names import path_bytes
 from headrace._loading.remote import Remote, is_url
-from headrace._loading.runtime.threads import Task
+from headrace._loading.runtime.threads import Task, Threads
 from headrace._loading.samples.columns import Values
 from headrace._loading.samples.from_tables.columns import BYTES
 
@@ -50,18 +50,16 @@ def _file(cell: Any, root: Callable[[], str | None], remote: Remote) -> Location
 def _named(path: str, root: str | None, remote: Remote) -> Location | Failure | Task[Any]:
     if not path or "\0" in path:
         return Failure(f"its path is {path!r}")
-    if is_url(path) or (root is not None and is_url(root)):
-        return _requests(remote).start(partial(read_named, path, root or "", remote))
+    if root is None:  # An archive may be a stranger's, and must not name files outside itself.
+        return Failure(f"it is the path {path}, and only a table that is in no archive can name masks")
+    if is_url(path) or is_url(root):
+        return _requests(remote).start(partial(read_named, path, root, remote))
     if path.startswith("/"):
         return path_bytes(path), None
-    if root is None:
-        return Failure(
-            f"the path {path} has no folder to start from; load the table itself, or make its paths absolute"
-        )
     if "\\" in path and not os.path.lexists(root + path):  # Windows separates folders so.
         path = path.replace("\\", "/")
     return path_bytes(root + path), None
 
 
-def _requests(remote: Remote) -> Any:
+def _requests(remote: Remote) -> Threads:
     return remote.runtime.threads("request", _REQUESTS_AT_ONCE)
