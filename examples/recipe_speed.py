@@ -177,7 +177,7 @@ def later_epochs(loaders: Loaders, seconds: float) -> dict[str, list[float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="a folder with JPEGs at any depth")
-    parser.add_argument("--samples", type=int, default=640, help="images in an epoch, repeated if need be")
+    parser.add_argument("--samples", type=int, default=512, help="images in an epoch, repeated if need be")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=8, help="the least time for a row")
     arguments = parser.parse_args()

@@ -1,5 +1,7 @@
 """ToDtype, ChannelsLast, PILToTensor and ToImage, against PyTorch's own conversions."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import headrace as hr
 from headrace import transforms as T
 from headrace._loading import bfloat16
 from headrace._loading.batches.outputs import share
+from headrace._loading.pixels.gpu.device import Cuda
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("ml_dtypes")
@@ -129,3 +132,12 @@ def test_without_ml_dtypes_pytorch_gets_bfloat16_and_numpy_is_refused(photos, pi
         next(iter(hr.Loader(photos, steps)))
     with pytest.raises(ImportError, match="pip install ml_dtypes"):
         T.Compose(steps)(picture(30, 30))
+
+
+def test_an_upload_keeps_bfloat16_and_channels_last(photos):
+    gpu = Cuda.__new__(Cuda)  # With the CPU as its device, which pins nothing.
+    gpu.place, gpu._torch = "cpu", Mock(wraps=torch, bfloat16=torch.bfloat16)
+    gpu._torch.empty = lambda *shape, pin_memory, **options: torch.empty(*shape, **options)
+    images, _ = next(iter(hr.Loader(photos, [*FLOATS, T.ToDtype("bfloat16"), T.ChannelsLast()])))
+    assert_same(gpu.upload(images), tensor(images))
+    assert gpu.upload(images).is_contiguous(memory_format=torch.channels_last)

@@ -91,7 +91,7 @@ def collect_parts(state: hr.State, feed: Feed, number: int) -> dict[int, tuple[L
 
 
 def _levels(images: Levels) -> Levels:
-    return (images - np.array(OFFSET, np.float32)) / np.array(SCALE, np.float32)
+    return np.asarray((images - np.array(OFFSET, np.float32)) / np.array(SCALE, np.float32), np.float32)
 
 
 def is_other_picture(image: Levels, other: Levels) -> bool:
