@@ -109,6 +109,16 @@ def test_indexes_stop_at_their_limit(actions, monkeypatch):
     assert min(stats.read_seconds, stats.decode_seconds, stats.transform_seconds) > 0
 
 
+def test_torchvisions_steps_make_the_same_choices_for_all_frames(actions):
+    torch, tv = pytest.importorskip("torch"), pytest.importorskip("torchvision.transforms")
+    steps = tv.Compose([tv.CenterCrop(4), tv.ToTensor(), tv.Lambda(lambda frame: torch.rand(1))])
+    with VideoLoader(actions, steps, frames=3) as loader:
+        draws = np.concatenate([clips for clips, _ in loader])
+        assert "Python threads, as it is, on a tensor of floats" in loader.explain().splitlines()[2]
+    assert (draws == draws[:, :1]).all()
+    assert len(np.unique(draws)) == len(draws) > 1
+
+
 def test_an_exception_in_a_function_names_the_video(actions):
     loader = VideoLoader(actions, lambda frame: 1 // 0, on_error="skip")
     with loader, pytest.raises(ZeroDivisionError) as caught:
