@@ -156,7 +156,7 @@ void Transformer::resample(Size size, const Planes& source, Sink write_row) {
     Rows row = readable(tall);
     if (!y_taps_.copies()) {
       kernels_.blend_rows(source.from(0, y_taps_.start(y)), y_taps_.weights(y), source_width, tall);
-    } else if (blends_columns) {
+    } else if (blends_columns && !ColumnBlender::slack_suffices(x_taps_)) {
       copy_rows(readable(source.row(y)), source_width, tall);  // The source has no room for the overreach.
     } else {
       row = readable(source.row(y));

@@ -190,3 +190,16 @@ def test_a_bucket_is_a_resize_and_a_crop(picture, shape, covering):
 def test_bad_arguments(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("width", [3, 37, 300])
+def test_the_scalar_kernels_give_the_same_bytes(picture, width, monkeypatch):
+    def results():
+        warps = [T.RandomRotation(180, "bicubic"), T.RandomPerspective(interpolation="bicubic")]
+        resizes = [T.RandomResize(3, 40, "bicubic"), T.RandomResize(3, 40, "lanczos")]
+        step = T.RandomChoice([*warps, *resizes, T.AugMix(), T.TimmRandAugment()])
+        return [step(picture(45, width), seed=n).tobytes() for n in range(60)]
+
+    fastest = results()
+    monkeypatch.setenv("HEADRACE_ISA", "scalar")
+    assert results() == fastest
