@@ -171,6 +171,14 @@ def test_archives_with_top_folders_of_their_own(tar):
     assert hr.scan(unclear, classes=["cat", "dog", "eel", "fox"]).labels.tolist() == [0, 1, 2, 3]
 
 
+def test_splits_are_not_taken_for_classes(pack):
+    source = pack({f"{split}/{name}/1.png": grey(1) for split in ("train", "val") for name in ("cat", "dog")})
+    with pytest.raises(ValueError, match="train and val look like splits"):
+        labels(source)
+    assert len(levels(source)) == 4
+    assert hr.scan(source, classes=["val", "train"]).labels.tolist() == [1, 1, 0, 0]
+
+
 def test_a_tar_for_each_class(tar, tmp_path):
     for name in ("n02.tar", "n01.tar.gz"):
         tar({"1.png": b"", "2.png": b""}, mode="w:gz" if "gz" in name else "w").rename(tmp_path / name)

@@ -20,7 +20,7 @@ def held_if_scattered(reader: StreamReader, rows: Rows) -> "HeldReader | None":
     """None unless streaming those rows would read their shards many times over."""
     if (np.diff(rows) > 0).all() or (scattered := reader.streaming(rows)) is None:
         return None
-    in_order = np.unique(rows)
+    in_order = np.flatnonzero(np.bincount(rows))
     streaming = reader.streaming(in_order)
     assert streaming is not None
     starts = run_starts(streaming, in_order)

@@ -41,7 +41,7 @@ class ParquetReader:
 
     def streaming(self, rows: Rows) -> Streaming:
         groups = self._images.groups.holding(rows)
-        used = np.unique(groups).tolist()
+        used = np.flatnonzero(np.bincount(groups)).tolist()
         sizes = [self._stored_bytes(group) for group in used]
         return Streaming(
             np.diff(groups, prepend=-1) != 0,

@@ -83,7 +83,7 @@ class Bucketed:
         """Batches of places in `draws`, in the order of their first."""
         buckets, size = self._bucket_of[draws.index], self._batch_size
         batches = []
-        for bucket in np.unique(buckets).tolist():
+        for bucket in np.flatnonzero(np.bincount(buckets)).tolist():
             places = np.flatnonzero(buckets == bucket)
             stop = len(places) - (len(places) % size if self._drop_last else 0)
             batches += [places[first : first + size] for first in range(0, stop, size)]

@@ -96,7 +96,7 @@ def _from_packets(track: Track) -> Index | None:
     times, decode_times, is_key, is_hidden = np.array(rows, np.int64).T
     shown, keys = times[is_hidden == 0], is_key == 1
     # Joined recordings start their clocks anew, so that times repeat or go far back.
-    if not is_key[0] or (shown < times[0]).any() or len(np.unique(shown)) < len(shown):
+    if not is_key[0] or (shown < times[0]).any() or not np.diff(np.sort(shown)).all():
         return None
     if (np.maximum.accumulate(times)[keys] > times[keys]).any():
         return None

@@ -4,12 +4,14 @@ The classes are the folders at the first depth where the pictures part ways. So 
 the classes of `train`, and so has the folder above `train`. A class needs no pictures to keep its number.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 # Pictures beside the class folders are strays, such as a cover image, while they are this few.
 _MOST_STRAYS, _MOST_STRAYS_SHARE = 10, 0.05
+_SPLIT = re.compile(r"(?i)(train(ing)?|val(id|idation)?|test(ing)?|dev|eval)[0-9]*")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,14 @@ def find_classes(trees: Sequence[Tree], pinned: Collection[str] = ()) -> list[Cl
     """For each tree. Folders are each read by themselves, and archives as the parts of one folder."""
     shards = [tree for tree in trees if tree.archive is not None]
     of_shards = iter(_of_shards(shards, pinned) if shards else [])
-    return [_of_tree(tree, pinned) if tree.archive is None else next(of_shards) for tree in trees]
+    found = [_of_tree(tree, pinned) if tree.archive is None else next(of_shards) for tree in trees]
+    used = sorted({name for classes in found for name in classes.of_folder.values()})
+    if not pinned and len(used) > 1 and all(map(_SPLIT.fullmatch, used)):
+        raise UnclearClassesError(
+            f"the folders {' and '.join(used)} look like splits and not classes; name one as the source, "
+            "or give hr.scan them as classes"
+        )
+    return found
 
 
 def are_strays(loose: int, in_classes: int) -> bool:
