@@ -149,9 +149,9 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
     loader, run = hr.Loader(tmp_path), hr.load(HERE / "results/version-1.json")
     comparison = hr.compare(run, run)
     for thing, members in [
-        (loader, f"{LOADER} classes"),
+        (loader, f"{LOADER} classes explain"),
         (hr.scan(tmp_path), "keys labels classes split"),
-        (hr.VideoLoader, f"{LOADER} classes"),
+        (hr.VideoLoader, f"{LOADER} classes explain"),
         (hr.TableLoader, f"{LOADER} dtypes"),
         (
             loader.stats(),
