@@ -52,8 +52,10 @@ void bind_batch(nb::module_& module) {
   nb::class_<Batch>(module, "Batch")
       .def("cancel", &Batch::cancel)
       .def("geometry", geometry_of)
-      .def("move_boxes", move_rows<4, image::move_boxes>, nb::arg(), nb::arg().noconvert(), nb::arg())
-      .def("move_points", move_rows<2, image::move_points>, nb::arg(), nb::arg().noconvert(), nb::arg());
+      .def("move_boxes", move_rows<4, image::move_boxes>, nb::arg("output"), nb::arg("rows").noconvert(),
+           nb::arg("counts"))
+      .def("move_points", move_rows<2, image::move_points>, nb::arg("output"), nb::arg("rows").noconvert(),
+           nb::arg("counts"));
 }
 
 }  // namespace headrace::bindings

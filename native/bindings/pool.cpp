@@ -208,11 +208,11 @@ void bind_pool(nb::module_& module) {
             new (self) Pool({std::move(recipes), upright, ragged, shared_steps}, simd::choose_isa(), workers,
                             spare_buffers, index_bytes);
           },
-          nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg("ragged") = false,
-          nb::arg("shared_steps") = 0)
+          nb::arg("outputs"), nb::arg("upright"), nb::arg("workers"), nb::arg("spare_buffers"),
+          nb::arg("index_bytes"), nb::arg("ragged") = false, nb::arg("shared_steps") = 0)
       .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
-      .def("submit", submit, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-           nb::arg("mask_fill") = nb::none())
+      .def("submit", submit, nb::arg("indexes"), nb::arg("keys"), nb::arg("locations"), nb::arg("seed"),
+           nb::arg("epoch"), nb::arg("mask_fill") = nb::none())
       .def("collect", collect)
       .def("serve_fallback", serve_fallback)
       .def("counters", counters)

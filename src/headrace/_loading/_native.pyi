@@ -210,7 +210,8 @@ class Format:
     def __init__(self, dtype: Dtype, layout: Layout, to_float: ToFloat, /) -> None: ...
 
 class Recipe:
-    step_count: int
+    @property
+    def step_count(self) -> int: ...
     format: Format
     def __init__(
         self,
@@ -240,10 +241,10 @@ class Batch:
         A matrix takes (x, y, 1), with pixel centres at halves. A slot that failed has zeros.
         """
 
-    def move_boxes(self, output: int, rows: NDArray[np.float32], counts: Sequence[int], /) -> None:
+    def move_boxes(self, output: int, rows: NDArray[np.float32], counts: Sequence[int]) -> None:
         """Once it is collected: moves (n, 4) rows in place. Each slot in turn has `counts` of them."""
 
-    def move_points(self, output: int, rows: NDArray[np.float32], counts: Sequence[int], /) -> None:
+    def move_points(self, output: int, rows: NDArray[np.float32], counts: Sequence[int]) -> None:
         """The same for (n, 2) rows."""
 
 class Pool:
@@ -254,7 +255,6 @@ class Pool:
         workers: int,
         spare_buffers: int,
         index_bytes: int,
-        /,
         ragged: bool = False,
         shared_steps: int = 0,
     ) -> None:
@@ -272,7 +272,6 @@ class Pool:
         locations: Sequence[_Location],
         seed: int,
         epoch: int,
-        /,
         mask_fill: int | None = None,
     ) -> Batch:
         """A sample's index finds its seek index. Its key, the seed and the epoch decide its randomness.
