@@ -78,8 +78,10 @@ class Paint:
     def __init__(self, mean: _Numbers, deviation: _Numbers, /) -> None: ...
 
 class ToFloat:
-    scale: list[float]
-    bias: list[float]
+    @property
+    def scale(self) -> list[float]: ...
+    @property
+    def bias(self) -> list[float]: ...
     def __init__(self, scale: _Numbers, bias: _Numbers, /) -> None: ...
 
 class Operation:
@@ -204,15 +206,19 @@ class Choice:
     def __init__(self, branches: Sequence[Branch], count: int, repeats: bool, /) -> None: ...
 
 class Format:
-    dtype: Dtype
-    layout: Layout
-    to_float: ToFloat
+    @property
+    def dtype(self) -> Dtype: ...
+    @property
+    def layout(self) -> Layout: ...
+    @property
+    def to_float(self) -> ToFloat: ...
     def __init__(self, dtype: Dtype, layout: Layout, to_float: ToFloat, /) -> None: ...
 
 class Recipe:
     @property
     def step_count(self) -> int: ...
-    format: Format
+    @property
+    def format(self) -> Format: ...
     def __init__(
         self,
         steps: Sequence[object],
