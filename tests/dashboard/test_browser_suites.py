@@ -65,7 +65,7 @@ def test_the_loader_page_races_the_chosen_contenders_and_queues_sweeps(visit, da
     job = answer.value.json()
     dashboard.api.delete(f"/api/jobs/{job['id']}")
     assert "--workers 3,1,2,4,8,16 --image-size 256 --batch-size 64,8,16,32,128,256" in job["command"]
-    assert job["total"] == 6 + 6 - 1
+    assert job["total"] == 6 + 5 - 1  # Batches of 128 and 256 are both the whole data set.
     dashboard.wait_for(job)
 
 

@@ -11,8 +11,8 @@ import tarfile
 import tempfile
 from contextlib import suppress
 
-from headrace._loading.samples.listings import archives, tar_files, tar_members
 from headrace._loading.samples.compression import is_plain_tar
+from headrace._loading.samples.listings import archives, tar_files, tar_members
 from headrace._loading.samples.listings.archives import list_archive
 from headrace._loading.samples.listings.kinds import ArchiveFile
 from headrace._loading.samples.listings.tar_files import TarFiles

@@ -115,7 +115,7 @@ def keep_inputs(earlier: Run, benchmark: PlannedBenchmark, record: BenchmarkReco
         )
     # Where a digest is missing or covers only a part, the files' times have to vouch for them.
     unvouched = [source for source, digest in before.inputs.items() if digest.endswith(PARTIAL)]
-    if record.inputs and not before.inputs:
+    if record.inputs and not before.inputs and earlier.conditions is None:  # Its release kept no digests.
         if any("://" in str(case.params) for case in cases):
             raise InputError(f"--resume: the data at its URL may have changed since the run began; {_REMEDY}")
         unvouched = benchmark.paths
