@@ -24,8 +24,14 @@ from headrace._loading.remote import DEFAULT_CACHE_SIZE
 from headrace._loading.samples.fields import MATRIX, FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.scanning import Source
+from headrace._loading.samples.targets import Mask
 from headrace._loading.transforms.chain import Steps, flatten
-from headrace._loading.transforms.layout import check_followable, explain_layout, layout_of
+from headrace._loading.transforms.layout import (
+    check_followable,
+    check_no_mask_fill,
+    explain_layout,
+    layout_of,
+)
 from headrace._loading.transforms.scales import AspectBuckets
 
 _INDEX_SHARE_OF_MEMORY = 0.05
@@ -144,6 +150,9 @@ class Loader(FileLoader):
         ]:
             check_followable(steps, str(followers[0]))
             layout = layout.keeping_size()
+        for target in self._fields.targets:
+            if isinstance(target, Mask) and target.fill == 0:
+                check_no_mask_fill(steps, target.name)
         self._layout = layout
         self._functions = Functions(layout, self._workers, self._ragged) if any(layout.rests) else None
         self._is_plain = not (layout.has_views or self._ragged or self._fields.targets or self._data.computed)

@@ -80,6 +80,20 @@ def _by_type(values: dict[Any, Any]) -> tuple[Any, list[Wrapper]]:
     return chosen, [each for each, value in found.items() if value != chosen]
 
 
+def mask_fill(step: Any) -> float:
+    """What one of their steps puts outside a `tv_tensors.Mask`. A colour is only meant for images."""
+    fills = getattr(step, "_fill", {}) if is_a(step, f"{_V2}_geometry.") else {}
+    named = {class_name(key): value for key, value in fills.items() if isinstance(key, type)}
+    fill = named.get("torchvision.tv_tensors._mask.Mask", fills.get("others"))
+    return fill if isinstance(fill, int | float) else 0
+
+
+def needs_boxes(step: object) -> bool:
+    """Whether it is one of their steps that works on a sample's boxes or points, and not on its image."""
+    names = ("_geometry.RandomIoUCrop", "_misc.Sanitize", "_meta.")
+    return is_a(step, *(f"{_V2}{name}" for name in names))
+
+
 def _alike(ours: type) -> Converter:
     return lambda step: ours(**_arguments(ours, step))
 

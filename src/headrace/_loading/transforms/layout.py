@@ -12,8 +12,11 @@ from headrace._loading import _native
 from headrace._loading.transforms import colour, tensor
 from headrace._loading.transforms.chain import Compose, Step, build_program, flatten, is_function
 from headrace._loading.transforms.explain import explain_steps
+from headrace._loading.transforms.from_torchvision import Unchanged, mask_fill, needs_boxes
 from headrace._loading.transforms.images import Form
 from headrace._loading.transforms.mixed import Native, next_piece
+from headrace._loading.transforms.origins import origin_of, step_name
+from headrace._loading.transforms.python_steps import AsItIs
 from headrace._loading.transforms.timm_steps import TimmRandomErasing
 from headrace._loading.transforms.views import Photometric, Views
 
@@ -76,13 +79,37 @@ def check_followable(steps: Sequence[Step], follower: str) -> None:
     for view in views or [[]]:
         pairs = [(step, given) for given in (*before, *view) for step in _unwrapped([given])]
         for step, given in pairs[_count_native([step for step, _ in pairs]) :]:
+            theirs = step.function.step if isinstance(step, AsItIs) else step
+            if needs_boxes(theirs):
+                raise ValueError(
+                    f"{follower} cannot follow {step_name(theirs)}, which needs the boxes or points, while a "
+                    "step gets only the image. Leave it out: boxes come clipped, as x1, y1, x2, y2, and you "
+                    "can drop the empty ones from a batch"
+                )
             if isinstance(given, Photometric) or _stays(step):
                 continue
             raise ValueError(
-                f"{follower} cannot follow {getattr(step, '__name__', step)}, which may move pixels and does "
+                f"{follower} cannot follow {step_name(theirs)}, which may move pixels and does "
                 "not run on the native workers. Do all geometry before the first Python step, with steps of "
                 "headrace.transforms, and put each later step that changes only colours in T.Photometric(...)"
             )
+
+
+def check_no_mask_fill(steps: Sequence[Any], name: str) -> None:
+    """For a mask whose own fill is 0. Raises ValueError if a step of torchvision's asks for another."""
+    for step in steps:
+        if (origin := origin_of(step)) and (fill := mask_fill(origin.step)):
+            raise ValueError(
+                f"{step_name(origin.step)} fills masks with {fill:g}, but the mask {name} would get 0; write "
+                f"hr.Mask({name!r}, fill={fill:g}), or for 0 give the step a fill dictionary with "
+                "tv_tensors.Mask: 0"
+            )
+        for inner in step.views if isinstance(step, Views) else _held_by(step):
+            check_no_mask_fill(list(flatten(inner)), name)
+
+
+def _held_by(step: Any) -> Sequence[Step]:
+    return () if is_function(step) else getattr(step, "transforms", ())
 
 
 def _divided(steps: Sequence[Step]) -> tuple[Sequence[Step], list[list[Step]] | None]:
@@ -114,7 +141,8 @@ def _stays(step: Any) -> bool:
         return False
     if hasattr(step, "transforms"):
         return all(_stays(inner) for each in step.transforms for inner in flatten(each))
-    return type(step).__module__ in (colour.__name__, tensor.__name__) or type(step) is TimmRandomErasing
+    kind = type(step)
+    return kind.__module__ in (colour.__name__, tensor.__name__) or kind in (TimmRandomErasing, Unchanged)
 
 
 def _on_a_copy(steps: Compose, image: NDArray[Any], key: int, _: object) -> NDArray[Any]:

@@ -33,6 +33,12 @@ _NEW_WRAPPERS = {
     "torchvision.transforms.v2._type_conversion.ToImage": Wrapper.TV_IMAGE,
     "torchvision.transforms.v2._type_conversion.ToPureTensor": Wrapper.TENSOR,
 }
+_TO_ARRAY = "timm.data.transforms.ToNumpy"
+_FROM_ARRAY = (
+    "torchvision.transforms.transforms.ToTensor",
+    "torchvision.transforms.v2._deprecated.ToTensor",
+    "torchvision.transforms.v2._type_conversion.ToImage",
+)
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,8 @@ def next_piece(steps: Sequence[Any], form: Form | None) -> Native | Python:
             break
         origin = origin_of(group[0])
         reason = origin and (origin.objections.get(form.place) or origin.objections.get(form.wrapper))
+        if is_a(_original(group[0]), _TO_ARRAY) and _has_theirs(steps[len(taken) + 1 :]):
+            reason = "the steps after it expect its array"
         try:
             built = Run([*first, *taken, *group]).built(kind)
         except (TypeError, ValueError) as error:
@@ -88,6 +96,18 @@ def next_piece(steps: Sequence[Any], form: Form | None) -> Native | Python:
         taken += group
         form = Form(_wrapper_after(origin and origin.step, built, form), built.is_floats, built.channels)
     return Native(Run([*first, *taken]), len(taken), form)
+
+
+def _original(step: object) -> Any:
+    """The other library's step that it is or stands for, if any."""
+    if isinstance(step, AsItIs):
+        return step.function.step
+    origin = origin_of(step)
+    return origin and origin.step
+
+
+def _has_theirs(steps: Sequence[object]) -> bool:
+    return any(_original(step) is not None for step in steps)
 
 
 def _wrapper_after(original: object, built: RecipeBuilder, before: Form) -> Wrapper:
@@ -115,13 +135,21 @@ class Mixed:
         self._wrapper = wrapper
         self._pieces: dict[tuple[int, Form | None], Native | Python] = {}
 
+    def _first_wrapper(self, array: NDArray[Any]) -> Wrapper | None:
+        """Floats with their channels last stay an array for a step that makes a tensor of one."""
+        wrapper = wrapper_for(array)
+        has_channels_last = array.ndim == 3 and array.shape[2] <= 4 < len(array)
+        if wrapper is Wrapper.TENSOR and has_channels_last and is_a(_original(self._steps[0]), *_FROM_ARRAY):
+            return None
+        return wrapper
+
     def apply(self, image: Any, key: int) -> NDArray[Any]:
         return self.write(image, key, None)
 
     def write(self, image: Any, key: int, place: NDArray[np.uint8] | None) -> NDArray[Any]:
         """The last steps, if they are native, may make the result in the bytes of `place`."""
         # While there is a wrapper, the image is an array that stands for one. Otherwise it is their object.
-        wrapper = (self._wrapper or wrapper_for(image)) if isinstance(image, np.ndarray) else None
+        wrapper = (self._wrapper or self._first_wrapper(image)) if isinstance(image, np.ndarray) else None
         done, last, is_callers = 0, None, self._wrapper is None
         while done < len(self._steps):
             form = form_of_array(image, wrapper) if wrapper else form_of(image)
