@@ -99,3 +99,8 @@ def test_a_step_after_timms_to_numpy_gets_an_array():
 def test_to_image_puts_the_channels_of_a_functions_floats_first():
     images, _ = batch_of([lambda image: np.float32(image), v2.ToImage()], "size")
     np.testing.assert_array_equal(images[0], IMAGE.transpose(2, 0, 1))
+
+
+def test_their_flip_does_not_reverse_the_channels_of_a_functions_floats():
+    with pytest.raises(ValueError, match="ToImage or ToTensor before it"):
+        batch_of([lambda image: np.float32(image), v2.RandomHorizontalFlip(1)], "size")

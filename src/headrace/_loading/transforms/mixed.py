@@ -22,7 +22,7 @@ from headrace._loading.transforms.images import (
     form_of_array,
     wrapper_for,
 )
-from headrace._loading.transforms.origins import is_a, origin_of
+from headrace._loading.transforms.origins import is_a, origin_of, step_name
 from headrace._loading.transforms.python_steps import AsItIs
 from headrace._loading.transforms.recipe import Kind, RecipeBuilder
 from headrace._loading.transforms.runs import Run
@@ -38,7 +38,10 @@ _FROM_ARRAY = (
     "torchvision.transforms.transforms.ToTensor",
     "torchvision.transforms.v2._deprecated.ToTensor",
     "torchvision.transforms.v2._type_conversion.ToImage",
+    "torchvision.transforms.transforms.ToPILImage",
+    "torchvision.transforms.v2._type_conversion.ToPILImage",
 )
+_FOR_ANY_LAYOUT = ("ToDtype", "ConvertImageDtype", "ToPureTensor", "Lambda")
 
 
 @dataclass(frozen=True)
@@ -136,11 +139,19 @@ class Mixed:
         self._pieces: dict[tuple[int, Form | None], Native | Python] = {}
 
     def _first_wrapper(self, array: NDArray[Any]) -> Wrapper | None:
-        """Floats with their channels last stay an array for a step that makes a tensor of one."""
+        """Floats with their channels last stay an array for a step that converts one."""
         wrapper = wrapper_for(array)
         has_channels_last = array.ndim == 3 and array.shape[2] <= 4 < len(array)
-        if wrapper is Wrapper.TENSOR and has_channels_last and is_a(_original(self._steps[0]), *_FROM_ARRAY):
+        if wrapper is Wrapper.PIL or not has_channels_last:
+            return wrapper
+        first = _original(self._steps[0])
+        if is_a(first, *_FROM_ARRAY):
             return None
+        if is_a(first, "torchvision.") and step_name(first) not in _FOR_ANY_LAYOUT:
+            raise ValueError(
+                f"{step_name(first)} would take the rows of {array.dtype} {array.shape} for channels; put "
+                "torchvision's ToImage or ToTensor before it"
+            )
         return wrapper
 
     def apply(self, image: Any, key: int) -> NDArray[Any]:
