@@ -46,6 +46,8 @@ def loader(
 ) -> None:
     """Race image loaders from files to normalised float32 batches."""
     contender = CONTENDERS[library]
+    if recipe == "timm" and (lack := contender.missing(recipe)):
+        state.skip(lack)
     if not contender.has_workers and workers != (fewest := state.prepared["fewest_workers"][str(batch_size)]):
         state.skip(f"has no workers, so it runs once, in the row of --workers {fewest}")
     dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, samples)])
@@ -74,8 +76,8 @@ def _has_recipe(library: str, recipe: Recipe) -> bool | str:
 
 
 @loader.requires
-def _installed(library: str, recipe: Recipe) -> str | None:
-    return CONTENDERS[library].missing(recipe)
+def _installed(library: str) -> str | None:
+    return CONTENDERS[library].missing()
 
 
 @loader.process
