@@ -153,5 +153,5 @@ def test_a_clip_that_changes_size_is_bad_and_does_not_shape_its_batch(videos, tm
     assert np.array_equal(clips, videos.decoded(sources[1])[None, :16])
     assert "change from uint8 (32, 32, 3) to uint8 (48, 72, 3)" in loader.errors[0].cause
     assert len(next(iter(VideoLoader(sources, T.Resize((8, 8)), placement=0)))[0]) == 2
-    with pytest.raises(ValueError, match=r"clips of a batch must have one size, but small\.ts is"):
+    with pytest.raises(ValueError, match=r"clips of a batch must have one size, but \S*small\.ts is"):
         list(VideoLoader([small, sources[1]]))

@@ -76,7 +76,7 @@ def read_state(state: Mapping[str, Any], settings: Mapping[str, Any]) -> Saved:
         _number(state["batch"], "batch"),
         _number(state["skipped"], "skipped"),
         _mixing(state["mixing"]) if state.get("mixing") else None,
-        tuple(map(_handover, state.get("earlier", ()))),
+        tuple(_handover(each, "AspectBuckets" in settings) for each in state.get("earlier", ())),
     )
     ranks = Ranks(0, _number(state["world_size"], "world_size", 1, MAX_WORLD_SIZE), repeats)
     return Saved(position, ranks, _number(state["batch_size"], "batch_size", 1))
@@ -128,9 +128,9 @@ def _mixing(saved: object) -> Mixing:
     raise ValueError(f"the state's mixing is damaged: {saved!r}")
 
 
-def _handover(saved: object) -> Handover:
+def _handover(saved: object, has_buckets: bool) -> Handover:
     match saved:
-        case [world_size, *done] if len(done) in (1, 2, world_size):
+        case [world_size, *done] if len(done) in ((2,) if has_buckets else (1, world_size)):
             world_size = _number(world_size, "earlier world_size", 1, MAX_WORLD_SIZE)
             return Handover(world_size, tuple(_number(each, "earlier samples") for each in done))
     raise ValueError(f"the state's earlier ranks are damaged: {saved!r}")

@@ -79,10 +79,10 @@ class LocalTree:
     def _loops(self, folder: str, link: str) -> bool:
         if folder not in self._linking:
             self._linking[folder] = os.path.realpath(self.place(folder)) + "/"
-        target = os.path.realpath(link).rstrip("/") + "/"
+        real_link = self._linking[folder] + link.rpartition("/")[2]
+        target = os.path.realpath(real_link).rstrip("/") + "/"  # Its own path may lead through many links.
         if any(self._linking.get(above, "").startswith(target) for above in _folder_and_above(folder)):
             return True
-        real_link = self._linking[folder] + link.rpartition("/")[2]
         self._paths_to[real_link] += 1
         if self._paths_to[real_link] > _MAX_PATHS_TO_A_LINK:
             raise ValueError(
