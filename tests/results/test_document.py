@@ -44,7 +44,9 @@ def test_windows_1252_is_not_taken_for_utf_16(read, name, padding):
     assert read(text.encode("cp1252")) == {"context": {"host_name": name}}
 
 
-@pytest.mark.parametrize("content", [TEXT.encode(), TEXT.encode("utf-16"), gzip.compress(TEXT.encode())])
+@pytest.mark.parametrize(
+    "content", [TEXT.encode(), TEXT.encode("utf-16"), gzip.compress(TEXT.encode(), mtime=0)]
+)
 def test_a_file_cut_anywhere_is_called_cut_off(read, content):
     for length in range(4, len(content) - 1):
         with pytest.raises(ValueError, match=r"result: .*cut off"):
