@@ -86,7 +86,7 @@ $(VENV)/.built: dist/.built $(VENV)/.extra-core $(VENV)/.from-wheel
 	@touch $@
 else
 $(VENV)/.built: $(COMPILED_FILES) $(VENV)/.from-checkout
-	@echo "Compiling and installing Headrace, which takes about a minute."
+	@echo "Compiling and installing Headrace, which takes about two minutes."
 	$(INSTALL) --editable .
 	@touch $@
 endif
