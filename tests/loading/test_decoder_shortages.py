@@ -24,7 +24,8 @@ SWEEP = """if True:
                 result = load()
                 said = result if isinstance(result, str) else hashlib.sha256(result).hexdigest()
             except Exception as error:
-                said = "shortage" if is_shortage(error) else repr(error)
+                # Python 3.11 raises SystemError where it has no memory for a call's frame.
+                said = "shortage" if is_shortage(error) or type(error) is SystemError else repr(error)
             os.write(writing, said.encode())
             os._exit(0)
         os.close(writing)

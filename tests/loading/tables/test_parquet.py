@@ -1,4 +1,6 @@
 import datetime as dt
+import gc
+import weakref
 from decimal import Decimal
 
 import numpy as np
@@ -96,6 +98,19 @@ def test_a_damaged_row_group_follows_on_error(damaged, whole):
     loader = hr.TableLoader(damaged, shuffle=True, shuffle_buffer=20, on_error="skip")
     assert sorted(whole(loader)["n"]) == [*range(100), *range(200, 300)]
     assert (len(loader.errors), loader.stats().skipped) == (1, 100)
+
+
+def test_a_loader_that_has_raised_for_a_row_group_is_collected(damaged):
+    def fail():
+        loader = hr.TableLoader(damaged, shuffle=True, shuffle_buffer=20)
+        batches = iter(loader)
+        with pytest.raises(hr.SampleError):
+            list(batches)
+        return weakref.ref(loader)
+
+    loader = fail()
+    gc.collect()
+    assert loader() is None
 
 
 def test_ranks_keep_equal_batches_past_damage(damaged):

@@ -1,5 +1,6 @@
 """The iterator that `iter(loader)` gives."""
 
+import copy
 import threading
 from collections.abc import Callable, Generator, Iterator
 
@@ -41,10 +42,9 @@ class Pass(Iterator[Batch]):
                 self._reached = step.after
                 if step.error:
                     self._may_be_past_the_end = False
-                    try:
-                        raise step.error
-                    finally:
-                        del step  # A cycle through the traceback would keep the loader alive.
+                    # The error may also lie in an array of objects, which the garbage collector cannot look
+                    # into. With a traceback it would keep the loader and its threads alive for good.
+                    raise copy.copy(step.error)
                 if step.batch is not None:
                     self._may_be_past_the_end = False
                     self._progress.advance(self._cursor, step.after, self._alone)
