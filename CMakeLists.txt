@@ -13,6 +13,7 @@ nanobind_add_module(
   _native NOMINSIZE
   native/bindings/apply.cpp
   native/bindings/batch.cpp
+  native/bindings/calls.cpp
   native/bindings/files.cpp
   native/bindings/geometry.cpp
   native/bindings/jpeg.cpp

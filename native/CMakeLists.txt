@@ -70,6 +70,7 @@ add_library(
   image/mask_sampler.cpp
   image/matrix.cpp
   image/plan.cpp
+  image/recipe_traits.cpp
   image/sizes.cpp
   image/taps.cpp
   image/transformer.cpp

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "bindings/loading.h"
+#include "bindings/without_gil.h"
 #include "image/coordinates.h"
 
 namespace nb = nanobind;
@@ -15,6 +16,14 @@ namespace headrace::bindings {
 namespace {
 
 using pool::Batch;
+
+bool wait_for(Batch& batch, int milliseconds) {
+  if (!batch.is_done()) {
+    const WithoutGil release;
+    batch.wait_for(std::chrono::milliseconds(milliseconds));
+  }
+  return batch.is_done();
+}
 
 nb::tuple geometry_of(const Batch& batch, size_t output) {
   if (!batch.is_done()) throw nb::value_error("the batch is not done");
@@ -51,6 +60,7 @@ void move_rows(const Batch& batch, size_t output,
 void bind_batch(nb::module_& module) {
   nb::class_<Batch>(module, "Batch")
       .def("cancel", &Batch::cancel)
+      .def("wait_for", wait_for)
       .def("geometry", geometry_of)
       .def("move_boxes", move_rows<4, image::move_boxes>, nb::arg("output"), nb::arg("rows").noconvert(),
            nb::arg("counts"))

@@ -11,6 +11,7 @@ NB_MODULE(_native, module) {
   module.def("isa", [] { return simd::name(simd::choose_isa()); });
   bindings::bind_recipe(module);
   bindings::bind_apply(module);
+  bindings::bind_calls(module);
   bindings::bind_files(module);
   bindings::bind_names(module);
   bindings::bind_batch(module);

@@ -7,6 +7,7 @@ namespace headrace::bindings {
 
 void bind_recipe(nanobind::module_& module);
 void bind_apply(nanobind::module_& module);
+void bind_calls(nanobind::module_& module);
 void bind_files(nanobind::module_& module);
 void bind_names(nanobind::module_& module);
 void bind_batch(nanobind::module_& module);

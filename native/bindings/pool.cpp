@@ -10,6 +10,7 @@
 
 #include <system_error>
 
+#include "bindings/calls.h"
 #include "bindings/images.h"
 #include "bindings/loading.h"
 #include "bindings/loan.h"
@@ -27,6 +28,7 @@ using pool::Pool;
 
 template <class T>
 using Numbers = nb::ndarray<const T, nb::ndim<1>, nb::device::cpu>;
+using KeyRows = nb::ndarray<const uint64_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using Packed = nb::ndarray<const uint8_t, nb::shape<-1, -1, image::kChannels>, nb::c_contig, nb::device::cpu>;
 using MaskValues = nb::ndarray<const int32_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
@@ -46,6 +48,25 @@ std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const
   auto owner = Loan::of(locations);
   const WithoutGil release;
   return pool.submit(std::move(samples), std::move(owner), seed, epoch, mask_fill);
+}
+
+// A row of `keys` has a sample's key for each call of each output.
+std::shared_ptr<Batch> submit_calls(Pool& pool, const CallOutputs& wanted, const Numbers<int64_t>& indexes,
+                                    const KeyRows& keys, nb::handle sequence, uint64_t epoch) {
+  Loan::collect_returned();
+  const nb::tuple locations(sequence);
+  const size_t calls = wanted.calls;
+  if (indexes.size() != locations.size() || keys.shape(0) != locations.size() || keys.shape(1) != calls)
+    throw nb::value_error("each location needs an index, and a key for each call");
+  std::vector<pool::Sample> samples;
+  samples.reserve(locations.size());
+  for (size_t i = 0; i < locations.size(); ++i) {
+    const uint64_t* row = keys.data() + i * calls;
+    samples.push_back({static_cast<uint64_t>(indexes(i)), 0, location_of(locations[i]), {row, row + calls}});
+  }
+  auto owner = Loan::of(locations);
+  const WithoutGil release;
+  return pool.submit(std::move(samples), std::move(owner), wanted.outputs, epoch);
 }
 
 // False if the pool was closed first.
@@ -119,9 +140,9 @@ nb::object collect(const Pool& pool, Batch& batch) {
     if (!error.empty()) causes[nb::int_(slot)] = error;
   }
   nb::list outputs;
-  for (const image::Recipe& recipe : pool.context().outputs.recipes) {
+  for (const image::Recipe& recipe : batch.outputs().recipes) {
     const size_t output = outputs.size();
-    if (pool.context().outputs.ragged) {
+    if (batch.outputs().ragged) {
       outputs.append(nb::make_tuple(ragged_images_of(batch, output, recipe), nb::dict()));
     } else {
       outputs.append(nb::make_tuple(images_of(batch, output, recipe), unequal_sizes(batch, output)));
@@ -140,6 +161,7 @@ nb::object call_decoder(const nb::callable& decode, std::span<const uint8_t> fil
   return result;
 } catch (const nb::python_error& error) {
   if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
+  if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();  // It is raised once the pool returns.
   int number = ECANCELED;
   nb::try_cast(nb::getattr(error.value(), "errno", nb::none()), number);
   throw std::system_error(number, std::generic_category());
@@ -173,6 +195,12 @@ void serve_fallback(Pool& pool, size_t worker, const nb::callable& decode, const
   pool.serve_fallback(
       worker, [&](std::span<const uint8_t> file) { return decoded_image(decode, file, pool.context().isa); },
       [&](std::span<const uint8_t> file) { return decoded_mask(decode_mask, file); });
+}
+
+void load_here(Pool& pool, Batch& batch, const nb::callable& decode) {
+  const WithoutGil release;
+  pool.load_here(
+      batch, [&](std::span<const uint8_t> file) { return decoded_image(decode, file, pool.context().isa); });
 }
 
 void close(Pool& pool) {
@@ -213,6 +241,8 @@ void bind_pool(nb::module_& module) {
       .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
       .def("submit", submit, nb::arg("indexes"), nb::arg("keys"), nb::arg("locations"), nb::arg("seed"),
            nb::arg("epoch"), nb::arg("mask_fill") = nb::none())
+      .def("submit_calls", submit_calls)
+      .def("load_here", load_here)
       .def("collect", collect)
       .def("serve_fallback", serve_fallback)
       .def("counters", counters)

@@ -1,4 +1,4 @@
-#include "image/recipe.h"
+#include "image/recipe_traits.h"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
@@ -125,6 +125,14 @@ void bind_recipe(nb::module_& module) {
       .def_ro("to_float", &Format::to_float);
   bind_struct<Recipe, std::vector<Step>, Format, std::vector<RandomErasing>, int>(module, "Recipe")
       .def_ro("format", &Recipe::format)
+      .def_ro("channels", &Recipe::channels)
+      .def_prop_ro("is_random", [](const Recipe& recipe) { return is_random(recipe); })
+      .def_prop_ro("fixed_size",
+                   [](const Recipe& recipe) {
+                     const std::optional<Size> size = fixed_size(recipe);
+                     return size ? std::optional(std::pair(size->width, size->height)) : std::nullopt;
+                   })
+      .def_prop_ro("erases_floats", [](const Recipe& recipe) { return !recipe.float_erasings.empty(); })
       .def_prop_ro("step_count", [](const Recipe& recipe) { return recipe.steps.size(); });
 }
 

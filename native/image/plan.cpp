@@ -231,6 +231,15 @@ class Planner {
   Trail trail_;
 };
 
+Plan finished(Planner& planner, const Recipe& recipe, Random& random) {
+  Plan plan{planner.finish(), {}, planner.take_trail()};
+  for (const RandomErasing& step : recipe.float_erasings) {
+    for (const Effect& effect : draw(step, planner.size(), random))
+      plan.float_erasings.push_back(std::get<Erase>(effect));
+  }
+  return plan;
+}
+
 }  // namespace
 
 Plan make_plan(const Recipe& recipe, Size image, Random random, View view) {
@@ -239,12 +248,20 @@ Plan make_plan(const Recipe& recipe, Size image, Random random, View view) {
   planner.follow(steps.first(view.shared_steps), random);
   if (view.number != 0) random = random.fork(view.number);
   planner.follow(steps.subspan(view.shared_steps), random);
-  Plan plan{planner.finish(), {}, planner.take_trail()};
-  for (const RandomErasing& step : recipe.float_erasings) {
-    for (const Effect& effect : draw(step, planner.size(), random))
-      plan.float_erasings.push_back(std::get<Erase>(effect));
+  return finished(planner, recipe, random);
+}
+
+Plan make_plan(const Recipe& recipe, Size image, std::span<const size_t> call_steps,
+               std::span<const uint64_t> keys) {
+  Planner planner(image);
+  std::span<const Step> steps = recipe.steps;
+  Random random(0);
+  for (size_t call = 0; call < call_steps.size(); ++call) {
+    random = Random(keys[call]);
+    planner.follow(steps.first(call_steps[call]), random);
+    steps = steps.subspan(call_steps[call]);
   }
-  return plan;
+  return finished(planner, recipe, random);
 }
 
 }  // namespace headrace::image

@@ -3,6 +3,7 @@
 // another.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "image/random.h"
@@ -61,5 +62,10 @@ struct View {
 // Throws std::invalid_argument if a step does not fit the image, or makes one that is empty or past
 // kMaxPixels.
 Plan make_plan(const Recipe& recipe, Size image, Random random, View view = {});
+
+// For a recipe that joins several calls of transforms, each with a key of its own. `call_steps` says how many
+// of the steps each call has. The plan makes the choices that the calls would make one by one.
+Plan make_plan(const Recipe& recipe, Size image, std::span<const size_t> call_steps,
+               std::span<const uint64_t> keys);
 
 }  // namespace headrace::image

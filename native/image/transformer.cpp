@@ -25,8 +25,8 @@ void copy_rows(const Rows& from, int width, const MutableRows& to) {
 
 }  // namespace
 
-Box Transformer::plan(Size image, Random random, View view) {
-  plan_ = make_plan(*recipe_, image, random, view);
+Box Transformer::follow(Plan plan) {
+  plan_ = std::move(plan);
   return needed_ = prepare(plan_.passes.front());
 }
 

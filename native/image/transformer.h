@@ -32,8 +32,9 @@ class Transformer {
   // Changes the recipe and keeps the buffers.
   void use(const Recipe& recipe) { recipe_ = &recipe; }
 
-  // Decides what to do with an image of this size, and returns the part of it that is worth decoding.
-  Box plan(Size image, Random random, View view = {});
+  // Takes on a plan of the recipe, and returns the part of the image that is worth decoding.
+  Box follow(Plan plan);
+  Box plan(Size image, Random random) { return follow(make_plan(*recipe_, image, random)); }
 
   // Of the last plan.
   Box needed() const { return needed_; }

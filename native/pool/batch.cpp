@@ -1,27 +1,46 @@
 #include "pool/batch.h"
 
 #include <bit>
+#include <cerrno>
+#include <system_error>
 
 namespace headrace::pool {
 
-Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, bool ragged,
-             image::Random random, std::optional<int32_t> mask_fill)
+Outcome failure_of(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error)) return {"out of memory", ENOMEM};
+  const auto* system = dynamic_cast<const std::system_error*>(&error);
+  return {error.what(), system ? system->code().value() : 0};
+}
+
+Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
+             std::shared_ptr<const Outputs> outputs, image::Random random, std::optional<int32_t> mask_fill)
     : samples_(std::move(samples)),
       owner_(std::move(owner)),
+      wanted_(std::move(outputs)),
       random_(random),
       mask_fill_(mask_fill),
       outcomes_(samples_.size()),
-      outputs_(outputs),
+      outputs_(wanted_->recipes.size()),
       unfinished_(samples_.size()) {
   for (Output& output : outputs_) {
     output.geometries.resize(samples_.size());
-    if (ragged) output.ragged_images.resize(samples_.size());
+    if (wanted_->ragged) output.ragged_images.resize(samples_.size());
   }
 }
 
 std::optional<size_t> Batch::claim() {
   const size_t slot = claimed_.fetch_add(1, std::memory_order_relaxed);
   return slot < samples_.size() ? std::optional(slot) : std::nullopt;
+}
+
+image::Plan Batch::plan(size_t slot, size_t output, image::Size size) const {
+  const image::Recipe& recipe = wanted_->recipes[output];
+  const Sample& sample = samples_[slot];
+  if (wanted_->call_steps.empty())
+    return image::make_plan(recipe, size, random_.fork(sample.key), {output, wanted_->shared_steps});
+  std::span<const uint64_t> keys = sample.call_keys;
+  for (size_t before = 0; before < output; ++before) keys = keys.subspan(wanted_->call_steps[before].size());
+  return image::make_plan(recipe, size, wanted_->call_steps[output], keys);
 }
 
 std::span<uint8_t> Batch::place(size_t slot, size_t output, Geometry geometry, size_t bytes,

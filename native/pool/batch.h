@@ -16,7 +16,7 @@
 #include "fetch/location.h"
 #include "image/matrix.h"
 #include "image/random.h"
-#include "pool/buffers.h"
+#include "pool/outputs.h"
 
 namespace headrace::pool {
 
@@ -24,12 +24,15 @@ struct Sample {
   uint64_t index;  // Its place in the source, which keys its seek index.
   uint64_t key;    // Keys its randomness.
   fetch::Location location;
+  std::vector<uint64_t> call_keys = {};  // In place of `key`, for each call of each output.
 };
 
 struct Outcome {
   std::string error;     // Empty if it loaded.
   int system_error = 0;  // The errno, if the machine failed and the sample may be good.
 };
+
+Outcome failure_of(const std::exception& error);
 
 // How one output of one sample was cut from its image.
 struct Geometry {
@@ -41,17 +44,18 @@ struct Geometry {
 class Batch {
  public:
   // `owner` keeps alive what the locations point to, and may end on any thread.
-  // In a `ragged` batch each image has a size and a buffer of its own. With a `mask_fill`, the samples
-  // are masks, and their images are int64.
-  Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner, size_t outputs, bool ragged,
-        image::Random random, std::optional<int32_t> mask_fill);
+  // With a `mask_fill`, the samples are masks, and their images are int64.
+  Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
+        std::shared_ptr<const Outputs> outputs, image::Random random, std::optional<int32_t> mask_fill);
 
   // For workers.
 
   // The next slot that nobody has. Whoever gets it must `finish` it.
   std::optional<size_t> claim();
   const Sample& sample(size_t slot) const { return samples_[slot]; }
-  image::Random random(size_t slot) const { return random_.fork(samples_[slot].key); }
+  const Outputs& outputs() const { return *wanted_; }
+  // Draws the random choices of one output of a sample whose image has that size.
+  image::Plan plan(size_t slot, size_t output, image::Size size) const;
   std::optional<int32_t> mask_fill() const { return mask_fill_; }
   // Notes an image's geometry, and returns the `bytes` where it goes. Unless the batch is ragged, the first
   // to ask sets the size of that output's images, and another size gets no memory.
@@ -87,6 +91,7 @@ class Batch {
 
   const std::vector<Sample> samples_;
   const std::shared_ptr<const void> owner_;
+  const std::shared_ptr<const Outputs> wanted_;
   const image::Random random_;
   const std::optional<int32_t> mask_fill_;
   std::vector<Outcome> outcomes_;

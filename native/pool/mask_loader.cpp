@@ -4,7 +4,7 @@ namespace headrace::pool {
 
 bool MaskLoader::load(Batch& batch, size_t slot, std::span<const uint8_t> file) {
   if (!codec_.open(file)) return false;
-  if (outputs_.upright) {
+  if (batch.outputs().upright) {
     const std::optional<image::Orientation> orientation = codec_.orientation();
     if (!orientation || orientation->turns()) return false;
   }
@@ -14,9 +14,8 @@ bool MaskLoader::load(Batch& batch, size_t slot, std::span<const uint8_t> file) 
 }
 
 void MaskLoader::load_decoded(Batch& batch, size_t slot, image::Mask mask) {
-  for (size_t output = 0; output < outputs_.recipes.size(); ++output) {
-    const image::Plan plan =
-        image::make_plan(outputs_.recipes[output], mask.size, batch.random(slot), outputs_.view(output));
+  for (size_t output = 0; output < batch.outputs().recipes.size(); ++output) {
+    const image::Plan plan = batch.plan(slot, output, mask.size);
     const image::Size size = plan.passes.back().output_size();
     const size_t pixels = size.pixels();
     const std::span<uint8_t> memory =

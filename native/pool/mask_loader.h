@@ -4,14 +4,13 @@
 #include "image/mask_sampler.h"
 #include "png/codec.h"
 #include "pool/batch.h"
-#include "pool/outputs.h"
 
 namespace headrace::pool {
 
 // One per worker. Loading throws what goes wrong with the mask.
 class MaskLoader {
  public:
-  MaskLoader(const Outputs& outputs, const BuffersByOutput& buffers) : outputs_(outputs), buffers_(buffers) {}
+  explicit MaskLoader(const BuffersByOutput& buffers) : buffers_(buffers) {}
 
   // False if the file is left to the fallback, as all but plain PNGs of one channel are.
   bool load(Batch& batch, size_t slot, std::span<const uint8_t> file);
@@ -19,7 +18,6 @@ class MaskLoader {
   void load_decoded(Batch& batch, size_t slot, image::Mask mask);
 
  private:
-  const Outputs& outputs_;
   const BuffersByOutput& buffers_;
   png::Codec codec_{nullptr};  // It makes no RGB here.
   image::MaskSampler sampler_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "image/plan.h"
+#include "pool/buffers.h"
 
 namespace headrace::pool {
 
@@ -12,8 +13,10 @@ struct Outputs {
   bool upright = false;                // Whether an image is first turned as its metadata says.
   bool ragged = false;                 // Whether each image comes in its own size.
   size_t shared_steps = 0;             // All recipes start with these, and draw the same for them.
-
-  image::View view(size_t output) const { return {output, shared_steps}; }
+  // Empty if a sample's one key decides all its outputs. Otherwise each output joins calls of transforms that
+  // have a key each, and this is how many steps each of them has.
+  std::vector<std::vector<size_t>> call_steps = {};
+  BuffersByOutput buffers = {0, 0};  // The memory of their images.
 };
 
 }  // namespace headrace::pool

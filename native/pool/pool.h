@@ -23,6 +23,12 @@ class Pool {
   // With a `mask_fill` the samples are masks, which move as the images of the same keys do.
   std::shared_ptr<Batch> submit(std::vector<Sample> samples, std::shared_ptr<const void> owner, uint64_t seed,
                                 uint64_t epoch, std::optional<int32_t> mask_fill = {});
+  // The same with outputs of the batch's own. Its samples have `call_keys`.
+  std::shared_ptr<Batch> submit(std::vector<Sample> samples, std::shared_ptr<const void> owner,
+                                std::shared_ptr<const Outputs> outputs, uint64_t epoch);
+
+  // A pool without workers only makes batches. This loads one, on the caller's thread.
+  void load_here(Batch& batch, const FallbackDecoder& decode);
 
   // Each worker needs one thread to call this. It returns on `close`.
   void serve_fallback(size_t worker, const FallbackDecoder& decode, const MaskDecoder& decode_mask = {}) {
@@ -38,12 +44,15 @@ class Pool {
   uint64_t total(Counter counter) const;
 
  private:
+  std::shared_ptr<Batch> start(std::shared_ptr<Batch> batch, uint64_t epoch);
   bool is_inherited() const { return process_ != system::process_id(); }
 
   const int process_ = system::process_id();
   std::unique_ptr<Context> context_;
   std::vector<std::unique_ptr<Worker>> workers_;
-  std::mutex callers_;  // Makes all callers one producer. Workers never take it.
+  Counters own_counters_{};
+  std::unique_ptr<SampleLoader> own_loader_;  // For `load_here`.
+  std::mutex callers_;                        // Makes all callers one producer. Workers never take it.
   std::atomic<bool> closed_{false};
 };
 

@@ -21,9 +21,7 @@ SampleLoader::SampleLoader(Context& context, Counters& counters)
     : context_(context),
       counters_(counters),
       codecs_(make_codecs(context.isa, context.indexes, counters)),
-      masks_(context.outputs, context.mask_buffers) {
-  for (const image::Recipe& recipe : context.outputs.recipes) transformers_.emplace_back(recipe, context.isa);
-}
+      masks_(context.mask_buffers) {}
 
 bool SampleLoader::load(Batch& batch, size_t slot) {
   Stopwatch watch(counters_);
@@ -43,7 +41,7 @@ bool SampleLoader::load(Batch& batch, size_t slot) {
 
 bool SampleLoader::load_with(image::Codec& codec, Batch& batch, size_t slot, Stopwatch& watch) {
   const std::optional<Orientation> orientation =
-      context_.outputs.upright ? codec.orientation() : Orientation{};
+      batch.outputs().upright ? codec.orientation() : Orientation{};
   if (!orientation) return false;
   const Box box = plan(batch, slot, codec.size(), *orientation);
   watch.lap(kTransformNs);
@@ -74,9 +72,11 @@ void SampleLoader::load_decoded(Batch& batch, size_t slot, const DecodedMask& ma
 Box SampleLoader::plan(const Batch& batch, size_t slot, image::Size stored, Orientation orientation) {
   orientation_ = orientation;
   upright_size_ = orientation.upright_size(stored);
-  for (size_t output = 0; output < transformers_.size(); ++output) {
-    const Box box =
-        transformers_[output].plan(upright_size_, batch.random(slot), context_.outputs.view(output));
+  const std::vector<image::Recipe>& recipes = batch.outputs().recipes;
+  for (size_t output = 0; output < recipes.size(); ++output) {
+    if (output == transformers_.size()) transformers_.emplace_back(recipes[output], context_.isa);
+    transformers_[output].use(recipes[output]);
+    const Box box = transformers_[output].follow(batch.plan(slot, output, upright_size_));
     needed_ = output == 0 ? box : enclosing(needed_, box);
   }
   return orientation.stored_box(needed_, stored);
@@ -88,15 +88,16 @@ void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored)
   const image::Size stored_size = orientation_.upright_size({needed_.width, needed_.height});
   const image::Planes pixels = image::turn(stored, stored_size, orientation_,
                                            simd::kernels_for<image::Kernels>(context_.isa), upright_memory_);
-  for (size_t output = 0; output < transformers_.size(); ++output) {
+  const Outputs& outputs = batch.outputs();
+  for (size_t output = 0; output < outputs.recipes.size(); ++output) {
     image::Transformer& transformer = transformers_[output];
     Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix(), transformer.trail()};
-    const size_t bytes = context_.outputs.recipes[output].output_bytes(geometry.size);
+    const size_t bytes = outputs.recipes[output].output_bytes(geometry.size);
     const std::span<uint8_t> memory =
-        batch.place(slot, output, std::move(geometry), bytes, context_.image_buffers[output]);
+        batch.place(slot, output, std::move(geometry), bytes, outputs.buffers[output]);
     if (memory.empty()) continue;
     const Box box = transformer.needed();
-    const bool is_last = output + 1 == transformers_.size();
+    const bool is_last = output + 1 == outputs.recipes.size();
     transformer.run(pixels.from(box.x - needed_.x, box.y - needed_.y), memory,
                     is_last ? image::Source::spare : image::Source::shared);
   }

@@ -14,10 +14,10 @@ namespace headrace::pool {
 
 // What all workers of a pool share.
 struct Context {
-  const Outputs outputs;
+  const std::shared_ptr<const Outputs> outputs;  // For batches that bring none of their own.
   const simd::Isa isa;
   IndexStore indexes;
-  const BuffersByOutput image_buffers, mask_buffers;
+  const BuffersByOutput mask_buffers;
 };
 
 // A whole image from a decoder outside the workers.

@@ -1,20 +1,8 @@
 #include "pool/worker.h"
 
-#include <cerrno>
-#include <system_error>
-
 #include "system/process.h"
 
 namespace headrace::pool {
-namespace {
-
-Outcome failure_of(const std::exception& error) {
-  if (dynamic_cast<const std::bad_alloc*>(&error)) return {"out of memory", ENOMEM};
-  const auto* system = dynamic_cast<const std::system_error*>(&error);
-  return {error.what(), system ? system->code().value() : 0};
-}
-
-}  // namespace
 
 Worker::Worker(Context& context) : loader_(context, counters_), thread_([this] { run(); }) {}
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from headrace._harness.api.state import State
     from headrace._harness.diagnosis import diagnose
     from headrace._library import compare, run, tune
+    from headrace._loading.datasets.files import open_image
+    from headrace._loading.datasets.loader import DataLoader
     from headrace._loading.errors import SampleError
     from headrace._loading.loader import Loader
     from headrace._loading.samples.samples import Samples
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Boxes",
     "Conv2d",
+    "DataLoader",
     "Defaults",
     "Loader",
     "Mask",
@@ -44,6 +47,7 @@ __all__ = [
     "diagnose",
     "knob",
     "load",
+    "open_image",
     "run",
     "scan",
     "transforms",
@@ -54,6 +58,7 @@ __all__ = [
 _HOMES = {
     "Boxes": "_loading.samples.targets",
     "Conv2d": "_conv",
+    "DataLoader": "_loading.datasets.optional",
     "Defaults": "_harness.api.benchmark",
     "Loader": "_loading.loader",
     "Mask": "_loading.samples.targets",
@@ -71,6 +76,7 @@ _HOMES = {
     "diagnose": "_harness.diagnosis",
     "knob": "_harness.api.axes",
     "load": "_results.file",
+    "open_image": "_loading.datasets.files",
     "run": "_library",
     "scan": "_loading.samples.scanning",
     "tune": "_library",

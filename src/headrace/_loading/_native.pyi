@@ -216,6 +216,16 @@ class Format:
 
 class Recipe:
     @property
+    def channels(self) -> int: ...
+    @property
+    def is_random(self) -> bool: ...
+    @property
+    def fixed_size(self) -> tuple[int, int] | None:
+        """The width and height in which all images come out, if they do."""
+
+    @property
+    def erases_floats(self) -> bool: ...
+    @property
     def step_count(self) -> int: ...
     @property
     def format(self) -> Format: ...
@@ -239,8 +249,42 @@ def write_from_levels(
 def apply_to_floats(recipe: Recipe, image: NDArray[np.float32], key: int, /) -> NDArray[Any]:
     """The same from contiguous CHW, for a recipe without steps."""
 
+class Plan:
+    """The choices that calls of transforms make for one image, which need none of its pixels."""
+
+    def __init__(
+        self, recipe: Recipe, call_steps: Sequence[int], keys: Sequence[int], size: Sequence[int], /
+    ) -> None:
+        """Each call has a key, and so many of the recipe's steps. Raises ValueError if one does not fit."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The result's width and height."""
+
+    def move_boxes(self, rows: NDArray[np.float32]) -> None:
+        """In place."""
+
+    def move_points(self, rows: NDArray[np.float32]) -> None: ...
+    def mask_places(self) -> NDArray[np.int64]:
+        """For each pixel of a moved mask, its place in the flattened source, or -1 if it lies outside."""
+
+class CallOutputs:
+    """Outputs that a batch brings along. Each has a recipe, and the steps of each call that it joins."""
+
+    def __init__(
+        self,
+        recipes: Sequence[Recipe],
+        call_steps: Sequence[Sequence[int]],
+        ragged: bool,
+        spare_buffers: int,
+        /,
+    ) -> None: ...
+
 class Batch:
     def cancel(self) -> None: ...
+    def wait_for(self, milliseconds: int, /) -> bool:
+        """Whether it is done by then."""
+
     def geometry(self, output: int, /) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
         """Once it is collected: each source's height and width, and the 3x3 matrix from it to that output.
 
@@ -284,6 +328,22 @@ class Pool:
 
         With a `mask_fill` the files are masks, which come as int64 and move as the images of those keys do.
         """
+
+    def submit_calls(
+        self,
+        outputs: CallOutputs,
+        indexes: NDArray[np.int64],
+        keys: NDArray[np.uint64],
+        locations: Sequence[_Location],
+        epoch: int,
+        /,
+    ) -> Batch:
+        """For other outputs than the pool's. A row of `keys` has a key for each call of each output."""
+
+    def load_here(
+        self, batch: Batch, decode: Callable[[bytes], tuple[NDArray[np.uint8], int] | str], /
+    ) -> None:
+        """Loads a batch of a pool that has no workers, on this thread. See `serve_fallback` for `decode`."""
 
     def collect(self, batch: Batch, /) -> tuple[list[tuple[Any, dict[int, str]]], dict[int, str]] | None:
         """Waits for a batch, and gives its outputs and each bad slot's cause, or None if the pool closes.

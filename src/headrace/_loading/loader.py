@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from headrace import _machine
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output, share
@@ -15,7 +14,7 @@ from headrace._loading.file_loader import FileLoader
 from headrace._loading.order import Numbers, Share
 from headrace._loading.paths.names import IMAGES
 from headrace._loading.pixels.decoding import Decoder, NativeDecoder
-from headrace._loading.pixels.engine import Engine, usable_index_cache
+from headrace._loading.pixels.engine import Engine, default_index_memory, usable_index_cache
 from headrace._loading.pixels.functions import IMAGES_AT_ONCE, FunctionDecoder, Functions
 from headrace._loading.pixels.gpu.choice import open_decoder
 from headrace._loading.pixels.sizes import find_buckets
@@ -26,6 +25,7 @@ from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.scanning import Source
 from headrace._loading.samples.targets import Mask
 from headrace._loading.transforms.chain import Steps, flatten
+from headrace._loading.transforms.explain import Places
 from headrace._loading.transforms.layout import (
     check_followable,
     check_no_mask_fill,
@@ -33,8 +33,6 @@ from headrace._loading.transforms.layout import (
     layout_of,
 )
 from headrace._loading.transforms.scales import AspectBuckets
-
-_INDEX_SHARE_OF_MEMORY = 0.05
 
 
 class Loader(FileLoader):
@@ -131,13 +129,13 @@ class Loader(FileLoader):
             device=device,
         )
         if index_memory is None:
-            index_memory = _machine.usable_memory() * _INDEX_SHARE_OF_MEMORY
+            index_memory = default_index_memory()
         if isinstance(index_memory, float):
             index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
         self._fields = Fields.checked(fields, IMAGES)
         steps = list(flatten(transform))
         layout, self._ragged = layout_of(steps), bool(ragged)
-        self._explanation = explain_layout(steps, "native workers" if decoder == "native" else "GPU")
+        self._explanation = explain_layout(steps, Places() if decoder == "native" else Places("GPU"))
         self._nvjpeg = open_decoder(decoder, self._gpu, steps, layout.recipes[0])
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
         index_folder = usable_index_cache(index_cache)

@@ -10,14 +10,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from headrace import _machine
 from headrace._loading import _native
 from headrace._loading.pixels.fallback import decode
 from headrace._loading.pixels.mask_files import decode_mask
 from headrace._loading.runtime.fork_gate import FORK_GATE
 
+_INDEX_SHARE_OF_MEMORY = 0.05
+
 # Each pool stays here until its threads have ended, so that exit can wait for one that is being closed.
 _running: dict[_native.Pool, list[threading.Thread]] = {}
 _exiting = False
+
+
+def default_index_memory() -> int:
+    return int(_machine.usable_memory() * _INDEX_SHARE_OF_MEMORY)
 
 
 def usable_index_cache(folder: str | os.PathLike[str] | None) -> str | None:

@@ -1,6 +1,7 @@
 """What a transform is, and how a list of them and of Python functions is applied to an array."""
 
 import random
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, takewhile
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from headrace._arguments import whole_number
 from headrace._loading import _native
 from headrace._loading.bfloat16 import refuse_opaque
+from headrace._loading.transforms.deferred.scope import Deferred
 from headrace._loading.transforms.images import Form
 from headrace._loading.transforms.mixed import Mixed, Native, next_piece
 from headrace._loading.transforms.nesting import refuse_views
@@ -26,8 +28,8 @@ Steps = Step | Iterable[Step] | None
 Link = Run | Mixed | Function
 
 _TORCHVISION_HOOKS = ("forward", "get_params", "make_params", "transform")
-_KEYS = 2**64
-_KEY_STEP = 0xD1B54A32D192ED03  # Odd, and unrelated to the step of the generator that the key starts.
+KEYS = 2**64
+KEY_STEP = 0xD1B54A32D192ED03  # Odd, and unrelated to the step of the generator that the key starts.
 
 
 class Transform(ABC):
@@ -36,6 +38,7 @@ class Transform(ABC):
     # A step cannot tell which chains hold it, so a change to any step's arguments outdates them all.
     _edition: ClassVar[object] = object()
     _compiled: "tuple[object, Chain] | None" = None
+    _caller: tuple[object, Callable[..., Any]] | None = None
 
     def __init_subclass__(cls) -> None:
         for hook in _TORCHVISION_HOOKS:
@@ -49,17 +52,30 @@ class Transform(ABC):
         """Equal for as long as a chain that was made from this step holds good."""
         return Transform._edition
 
-    def __call__(self, image: Any, *, seed: int | None = None) -> NDArray[Any]:
+    @abstractmethod
+    def _steps_in_order(self) -> Iterable[Step]: ...
+
+    def _gives_an_array(self, image: object) -> bool:
+        return not is_of_a_dataset(image)
+
+    def __call__(self, image: Any, *others: Any, seed: int | None = None) -> Any:
         """A new array from uint8 HWC or HW, a PIL image, or what `ToTensor` gives.
 
         The same `seed` gives the same random choices. Without one they follow Python's `random`.
+
+        An image from `open_image`, a tensor, or a sample with masks and boxes gives what torchvision v2
+        would, and the choices then follow PyTorch's generator.
         """
+        if seed is not None:
+            seed = whole_number("seed", seed, 0, KEYS - 1)
         version, compiled = self._version(), self._compiled
+        if others or not self._gives_an_array(image):
+            if self._caller is None or self._caller[0] != version:
+                vars(self)["_caller"] = version, caller_of(self._steps_in_order())
+            return vars(self)["_caller"][1]((image, *others), seed)
         if compiled is None or compiled[0] != version:
             compiled = vars(self)["_compiled"] = version, Chain(self._links())
-        result = compiled[1](
-            image, random.getrandbits(64) if seed is None else whole_number("seed", seed, 0, _KEYS - 1)
-        )
+        result = compiled[1](image, random.getrandbits(64) if seed is None else seed)
         if result.dtype.kind == "V":
             refuse_opaque(result)
         return result
@@ -72,7 +88,7 @@ class Transform(ABC):
             vars(self).pop("_origin", None)  # It differs from what it was converted from.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_compiled"}
+        return {name: value for name, value in vars(self).items() if name not in ("_compiled", "_caller")}
 
     def __repr__(self) -> str:
         shown = {name: value for name, value in self.__getstate__().items() if name != "_origin"}
@@ -94,6 +110,9 @@ class NativeStep(Transform):
         stand_in = self._in_python()
         return [Function(stand_in)] if stand_in else [_link([self])]
 
+    def _steps_in_order(self) -> Iterable[Step]:
+        return [self._in_python() or self]
+
 
 class Compose(Transform):
     """Several steps as one. Functions from array to array and other libraries' steps are steps too.
@@ -105,10 +124,27 @@ class Compose(Transform):
         self.transforms = list(flatten(transforms, in_compose=True))
 
     def _version(self) -> object:
-        return Transform._edition, [s._version() if type(s) is Compose else s for s in self.transforms]
+        return Transform._edition, [s._version() if isinstance(s, Compose) else s for s in self.transforms]
 
     def _links(self) -> list[Link]:
-        return _fuse(flatten(self.transforms, in_compose=True))
+        return _fuse(self._steps_in_order())
+
+    def _steps_in_order(self) -> Iterable[Step]:
+        return flatten(self.transforms, in_compose=True)
+
+
+def is_of_a_dataset(value: object) -> bool:
+    """Whether it is a deferred image, a tensor, or a sample that holds images."""
+    if type(value) is np.ndarray:
+        return False
+    torch = sys.modules.get("torch")
+    return isinstance(value, Deferred) or bool(torch and isinstance(value, (torch.Tensor, tuple, list, dict)))
+
+
+def caller_of(steps: Iterable[Step]) -> Callable[[tuple[Any, ...], int | None], Any]:
+    from headrace._loading.transforms.deferred.calling import Caller  # It imports Pillow, and this module.
+
+    return Caller(list(steps))
 
 
 def _is_native(step: object) -> bool:
@@ -177,7 +213,7 @@ class Chain:
             if place is not None and link is self._links[-1] and not isinstance(link, Function):
                 return link.write(image, key, place)
             image = link.apply(image, key)
-            key = (key + _KEY_STEP) % _KEYS
+            key = (key + KEY_STEP) % KEYS
         return np.asarray(image)
 
 

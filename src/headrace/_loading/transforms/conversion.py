@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from headrace._loading.transforms import from_timm, from_torchvision
 from headrace._loading.transforms.chain import Compose, Step, flatten, is_function
 from headrace._loading.transforms.from_torchvision import Converter
+from headrace._loading.transforms.mixed import FROM_ARRAY, original_of
 from headrace._loading.transforms.nesting import refuse_views
 from headrace._loading.transforms.origins import NoEquivalentError, Origin, class_name, is_a, origin_of
 from headrace._loading.transforms.python_steps import AsItIs, is_albumentations
@@ -19,13 +22,23 @@ _SEQUENCES: dict[str, Callable[[Any], Iterable[Any]]] = {
 }
 
 
+class Converted(Compose):
+    """Returns what the original does, for all that the original takes. Other arrays give arrays."""
+
+    def _gives_an_array(self, image: object) -> bool:
+        return isinstance(image, np.ndarray) and not is_a(
+            original_of((self.transforms or [None])[0]), *FROM_ARRAY
+        )
+
+
 def convert(transform: Any) -> Compose:
     """Headrace's steps for a pipeline or step of torchvision (v1 or v2), timm or Albumentations.
 
     A step without an exact native equivalent is kept, and runs on the PIL image or tensor that it expects.
-    So does any function or object that is passed here. `transform` itself is not changed.
+    So does any function or object that is passed here. `transform` itself is not changed, and the result can
+    take its place in a Dataset.
     """
-    return Compose(converted(transform))
+    return Converted(converted(transform))
 
 
 def converted(step: Any) -> Iterator[Step]:

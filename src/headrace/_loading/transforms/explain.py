@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from headrace._loading.transforms.chain import Step, is_function
 from headrace._loading.transforms.images import Form, Wrapper
@@ -19,12 +19,21 @@ _NOTES = {
 }
 
 
-def explain_steps(steps: Sequence[Step], first_place: str = "native workers") -> str:
+class Places(NamedTuple):
+    """What a loader calls the places where steps run."""
+
+    native: str = "native workers"
+    python: str = "Python threads"
+    has_seed: bool = True
+    """Whether the loader's seed, and not the usual generators, decides the Python steps' choices."""
+
+
+def explain_steps(steps: Sequence[Step], places: Places) -> str:
     """A line for each step, and then notes on those in Python."""
     rows, notes = list[tuple[str, str]](), dict[str, None]()
-    for name, place, note in _rows(steps):
+    for name, place, note in _rows(steps, places.python):
         if place == "native":
-            place = "native, called from Python threads" if notes else first_place
+            place = f"native, called from {places.python}" if notes else places.native
             note = "after" if notes else ""
         rows.append((name, place))
         notes |= {note: None} if note else {}
@@ -32,16 +41,17 @@ def explain_steps(steps: Sequence[Step], first_place: str = "native workers") ->
         return "No transform: images come as they are decoded."
     width = max(len(name) for name, _ in rows)
     lines = [f"{name:<{width}}  {place}" for name, place in rows]
-    return "\n".join([*lines, *(text for note, text in _NOTES.items() if note in notes)])
+    texts = [text for note, text in _NOTES.items() if note in notes and (places.has_seed or note == "after")]
+    return "\n".join([*lines, *texts])
 
 
-def _rows(steps: Sequence[Any]) -> Iterator[tuple[str, str, str]]:
+def _rows(steps: Sequence[Any], python: str) -> Iterator[tuple[str, str, str]]:
     """Each step's name, its place, and the note that applies."""
     form = Form()
     for are_functions, group in groupby(steps, is_function):
         left = list(group)
         if are_functions:
-            yield from map(_function_row, left)
+            yield from (_function_row(step, python) for step in left)
             continue
         while left:
             try:
@@ -57,18 +67,18 @@ def _rows(steps: Sequence[Any]) -> Iterator[tuple[str, str, str]]:
                 form = piece.after
             else:
                 theirs = piece.step.function.step
-                place = f"Python threads, as it is, on {form.place.value}: {piece.step.reason}"
+                place = f"{python}, as it is, on {form.place.value}: {piece.step.reason}"
                 yield step_name(theirs), place, "theirs"
                 form = _likely_form(theirs, form)
             left = left[piece.count :]
 
 
-def _function_row(step: Any) -> tuple[str, str, str]:
+def _function_row(step: Any, python: str) -> tuple[str, str, str]:
     if isinstance(step, Albumentations):
-        return "Albumentations", "Python threads, seeded: it has no native equivalent", "seeded"
+        return "Albumentations", f"{python}, seeded: it has no native equivalent", "seeded"
     if Function(step).takes_rng:
-        return step_name(step), "Python threads, seeded through `rng`: it is a Python function", "seeded"
-    return step_name(step), "Python threads: it is a Python function", "function"
+        return step_name(step), f"{python}, seeded through `rng`: it is a Python function", "seeded"
+    return step_name(step), f"{python}: it is a Python function", "function"
 
 
 def _likely_form(step: object, before: Form) -> Form:

@@ -90,8 +90,12 @@ def mask_fill(step: Any) -> float:
 
 def needs_boxes(step: object) -> bool:
     """Whether it is one of their steps that works on a sample's boxes or points, and not on its image."""
-    names = ("_geometry.RandomIoUCrop", "_misc.Sanitize", "_meta.")
-    return is_a(step, *(f"{_V2}{name}" for name in names))
+    return only_reads_boxes(step) or is_a(step, f"{_V2}_geometry.RandomIoUCrop")
+
+
+def only_reads_boxes(step: object) -> bool:
+    """Whether it is one of their steps that hands the image on untouched."""
+    return is_a(step, f"{_V2}_misc.Sanitize", f"{_V2}_meta.")
 
 
 def _alike(ours: type) -> Converter:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from headrace._loading import _native
 from headrace._loading.transforms import colour, tensor
 from headrace._loading.transforms.chain import Compose, Step, build_program, flatten, is_function
-from headrace._loading.transforms.explain import explain_steps
+from headrace._loading.transforms.explain import Places, explain_steps
 from headrace._loading.transforms.from_torchvision import Unchanged, mask_fill, needs_boxes
 from headrace._loading.transforms.images import Form
 from headrace._loading.transforms.mixed import Native, next_piece
@@ -63,12 +63,12 @@ def layout_of(steps: Sequence[Step]) -> Layout:
     return Layout(list(recipes), list(chains), has_views=True, shared_steps=shared.recipe.step_count)
 
 
-def explain_layout(steps: Sequence[Step], engine: str) -> str:
+def explain_layout(steps: Sequence[Step], places: Places) -> str:
     before, views = _divided(steps)
     if views is None:
-        return explain_steps(list(_unwrapped(before)), engine)
+        return explain_steps(list(_unwrapped(before)), places)
     return "\n\n".join(
-        f"View {number}:\n{explain_steps(list(_unwrapped([*before, *view])), engine)}"
+        f"View {number}:\n{explain_steps(list(_unwrapped([*before, *view])), places)}"
         for number, view in enumerate(views)
     )
 

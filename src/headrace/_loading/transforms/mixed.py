@@ -33,8 +33,8 @@ _NEW_WRAPPERS = {
     "torchvision.transforms.v2._type_conversion.ToImage": Wrapper.TV_IMAGE,
     "torchvision.transforms.v2._type_conversion.ToPureTensor": Wrapper.TENSOR,
 }
-_TO_ARRAY = "timm.data.transforms.ToNumpy"
-_FROM_ARRAY = (
+TO_ARRAY = "timm.data.transforms.ToNumpy"
+FROM_ARRAY = (
     "torchvision.transforms.transforms.ToTensor",
     "torchvision.transforms.v2._deprecated.ToTensor",
     "torchvision.transforms.v2._type_conversion.ToImage",
@@ -84,7 +84,7 @@ def next_piece(steps: Sequence[Any], form: Form | None) -> Native | Python:
             break
         origin = origin_of(group[0])
         reason = origin and (origin.objections.get(form.place) or origin.objections.get(form.wrapper))
-        if is_a(_original(group[0]), _TO_ARRAY) and _has_theirs(steps[len(taken) + 1 :]):
+        if is_a(original_of(group[0]), TO_ARRAY) and _has_theirs(steps[len(taken) + 1 :]):
             reason = "the steps after it expect its array"
         try:
             built = Run([*first, *taken, *group]).built(kind)
@@ -101,7 +101,7 @@ def next_piece(steps: Sequence[Any], form: Form | None) -> Native | Python:
     return Native(Run([*first, *taken]), len(taken), form)
 
 
-def _original(step: object) -> Any:
+def original_of(step: object) -> Any:
     """The other library's step that it is or stands for, if any."""
     if isinstance(step, AsItIs):
         return step.function.step
@@ -110,7 +110,7 @@ def _original(step: object) -> Any:
 
 
 def _has_theirs(steps: Sequence[object]) -> bool:
-    return any(_original(step) is not None for step in steps)
+    return any(original_of(step) is not None for step in steps)
 
 
 def _wrapper_after(original: object, built: RecipeBuilder, before: Form) -> Wrapper:
@@ -120,7 +120,7 @@ def _wrapper_after(original: object, built: RecipeBuilder, before: Form) -> Wrap
     return next((wrapper for name, wrapper in _NEW_WRAPPERS.items() if is_a(original, name)), usual)
 
 
-def _for_engine(image: Any, form: Form | None, returned_by: object) -> Any:
+def for_engine(image: Any, form: Form | None, returned_by: object) -> Any:
     """A PIL image that is neither RGB nor grey is left for `Run` to convert."""
     if hasattr(image, "getbands"):
         return np.asarray(image) if form else image
@@ -144,8 +144,8 @@ class Mixed:
         has_channels_last = array.ndim == 3 and array.shape[2] <= 4 < len(array)
         if wrapper is Wrapper.PIL or not has_channels_last:
             return wrapper
-        first = _original(self._steps[0])
-        if is_a(first, *_FROM_ARRAY):
+        first = original_of(self._steps[0])
+        if is_a(first, *FROM_ARRAY):
             return None
         if is_a(first, "torchvision.") and step_name(first) not in _FOR_ANY_LAYOUT:
             raise ValueError(
@@ -171,7 +171,7 @@ class Mixed:
                     image = as_theirs(image.copy() if is_callers else image, wrapper)
                 image, wrapper, last = piece.step.apply(image, key), None, piece.step.function.step
             else:
-                image = image if wrapper else _for_engine(image, form, last)
+                image = image if wrapper else for_engine(image, form, last)
                 if form and form.wrapper is not Wrapper.PIL and not form.floats:
                     image = image.transpose(1, 2, 0)
                 if place is not None and done + piece.count == len(self._steps):

@@ -18,12 +18,12 @@ class Run:
     """Native steps in a row."""
 
     def __init__(self, steps: Sequence[Any]) -> None:
-        self._steps = [copy.copy(step) for step in steps]  # Recipes are made later, from today's arguments.
+        self.steps = [copy.copy(step) for step in steps]  # Recipes are made later, from today's arguments.
         self._recipes: dict[tuple[bool, int], _native.Recipe] = {}
 
     def built(self, kind: Kind) -> RecipeBuilder:
         builder = RecipeBuilder(kind)
-        for step in self._steps:
+        for step in self.steps:
             step._add_to(builder)
         return builder
 
@@ -55,6 +55,6 @@ class Run:
         if array.dtype == np.float32 and array.ndim == 3 and len(array) in (1, 3) and array.size:
             return _native.apply_to_floats(self.recipe((True, len(array))), array, key)
         raise (ValueError if array.dtype in (np.uint8, np.float32) else TypeError)(
-            f"{type(self._steps[0]).__name__} takes one image, uint8 (height, width, 1 or 3) or float32 "
+            f"{type(self.steps[0]).__name__} takes one image, uint8 (height, width, 1 or 3) or float32 "
             f"(1 or 3, height, width), not {array.dtype} {array.shape}"
         )

@@ -2,12 +2,13 @@
 
 import random
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
 from headrace._arguments import whole_number
-from headrace._loading.transforms.chain import Compose, Steps, flatten
+from headrace._loading.transforms.chain import Compose, Steps, flatten, is_of_a_dataset
 
 _KEYS = 2**64
 _VIEW_STEP = 0xA0761D6478BD642F  # Odd, and unrelated to the steps by which keys move within a chain.
@@ -32,8 +33,15 @@ class Views:
         if any(isinstance(step, Views) for view in self.views for step in view.transforms):
             raise ValueError("a view cannot hold Views; list all views in one Views")
 
-    def __call__(self, image: Any, *, seed: int | None = None) -> list[NDArray[Any]]:
+    @cached_property
+    def _whole(self) -> Compose:
+        return Compose([self])
+
+    def __call__(self, image: Any, *others: Any, seed: int | None = None) -> list[Any]:
         """Each view of one image, as `Compose` would give it."""
+        if others or is_of_a_dataset(image):
+            views: list[Any] = self._whole(image, *others, seed=seed)
+            return views
         key = random.getrandbits(64) if seed is None else whole_number("seed", seed, 0, _KEYS - 1)
         return [
             view(image.copy(), seed=(key + number * _VIEW_STEP) % _KEYS)

@@ -16,7 +16,7 @@ from headrace._loading.samples.fields import FieldNames, Fields
 from headrace._loading.samples.manifest import ManifestSource
 from headrace._loading.samples.scanning import Source
 from headrace._loading.transforms.chain import Steps, build_program, flatten
-from headrace._loading.transforms.explain import explain_steps
+from headrace._loading.transforms.explain import Places, explain_steps
 from headrace._loading.transforms.views import Views
 from headrace._loading.video.decoder import ClipDecoder, ClipResources
 from headrace._loading.video.placement import ClipShape, Placement
@@ -99,7 +99,7 @@ class VideoLoader(FileLoader):
             raise ValueError("VideoLoader takes no Views; make one loader for each view, with the same seed")
         reader = ClipReader(ClipShape.checked(frames, stride, placement, on_short))
         self._resources = ClipResources(reader, build_program(steps))
-        self._explanation = explain_steps(steps, "native, in the threads that decode")
+        self._explanation = explain_steps(steps, Places("native, in the threads that decode"))
         self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
 
     def explain(self) -> str:

@@ -1,0 +1,14 @@
+// What can be said of a recipe without an image.
+#pragma once
+
+#include "image/recipe.h"
+
+namespace headrace::image {
+
+// Whether its key may make a difference.
+bool is_random(const Recipe& recipe);
+
+// The size in which all images come out, if their own size and their key make no difference to it.
+std::optional<Size> fixed_size(const Recipe& recipe);
+
+}  // namespace headrace::image
