@@ -134,8 +134,8 @@ def _is_their_transform(frame: FrameType) -> bool:
 def _library_callers(frame: FrameType) -> list[FrameType]:
     """Those between it and the Dataset's code, or the collate function."""
     callers = []
-    while frame.f_back and _is_in_a_library(frame.f_back):
-        callers.append(frame := frame.f_back)
+    while (caller := frame.f_back) and _is_in_a_library(caller):
+        callers.append(frame := caller)
     return callers
 
 

@@ -26,9 +26,8 @@ class Converted(Compose):
     """Returns what the original does, for all that the original takes. Other arrays give arrays."""
 
     def _gives_an_array(self, image: object) -> bool:
-        return isinstance(image, np.ndarray) and not is_a(
-            original_of((self.transforms or [None])[0]), *FROM_ARRAY
-        )
+        takes_arrays = any(is_a(original_of(step), *FROM_ARRAY) for step in self.transforms[:1])
+        return isinstance(image, np.ndarray) and not takes_arrays
 
 
 def convert(transform: Any) -> Compose:

@@ -145,7 +145,7 @@ def _stays(step: Any) -> bool:
     return kind.__module__ in (colour.__name__, tensor.__name__) or kind in (TimmRandomErasing, Unchanged)
 
 
-def _on_a_copy(steps: Compose, image: NDArray[Any], key: int, _: object) -> NDArray[Any]:
+def _on_a_copy(steps: Compose, image: NDArray[Any], key: int, _: object) -> Any:
     return steps(image.copy(), seed=key)
 
 

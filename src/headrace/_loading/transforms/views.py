@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from numpy.typing import NDArray
-
 from headrace._arguments import whole_number
 from headrace._loading.transforms.chain import Compose, Steps, flatten, is_of_a_dataset
 
@@ -62,7 +60,7 @@ class Photometric:
     def __init__(self, step: Steps) -> None:
         self.step = step
 
-    def __call__(self, image: Any) -> NDArray[Any]:
+    def __call__(self, image: Any) -> Any:
         return Compose(flatten(self.step))(image)
 
     def __repr__(self) -> str:
