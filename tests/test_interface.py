@@ -98,6 +98,10 @@ def public(thing):
     return {name for name in dir(thing) if not name.startswith("_")}
 
 
+def is_required(parameter):
+    return parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL
+
+
 def test_the_public_names_are_the_promised_ones():
     promised = {name.partition(".")[0] for name in SIGNATURES}
     steps = {name.split(".")[1] for name in SIGNATURES if name.startswith("transforms.")}
@@ -121,7 +125,7 @@ def test_a_call_that_worked_means_the_same(name):
         assert default is ... or now.default == default, was.name
         if was.kind is not was.KEYWORD_ONLY:
             assert (list(actual).index(was.name), now.kind) == (place, was.kind)
-    assert [n for n, p in actual.items() if n not in promised and p.default is p.empty] == []
+    assert [n for n, p in actual.items() if n not in promised and is_required(p)] == []
 
 
 @pytest.mark.parametrize("change", CHANGED)

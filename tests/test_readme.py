@@ -50,6 +50,15 @@ def test_the_loaders_page(python):
     )
 
 
+def test_the_guide_to_moving_from_dataloader(python):
+    pytest.importorskip("torchvision")
+    page = "docs/from-dataloader.md"
+    assert (
+        python("-c", blocks(page)[0])
+        == re.findall(r"```text\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[0]
+    )
+
+
 def test_the_pages_on_transforms_and_diagnosis(python):
     assert python("-c", blocks("docs/transforms.md")[0]) == "(3, 224, 224)\n"
     assert python("-c", blocks("docs/diagnose.md")[0]).startswith("Waiting for data")

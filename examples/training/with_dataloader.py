@@ -1,6 +1,6 @@
 """Trains a small network on a folder with a folder per class: `python SCRIPT FOLDER [EPOCHS]`.
 
-with_dataloader.py and with_headrace.py differ in three lines.
+with_dataloader.py uses PyTorch's loader, with_headrace.py `hr.DataLoader`, and with_loader.py `Loader`.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Trains a small network on a folder with a folder per class: `python SCRIPT FOLDER [EPOCHS]`.
 
-with_dataloader.py and with_headrace.py differ in three lines.
+with_dataloader.py uses PyTorch's loader, with_headrace.py `hr.DataLoader`, and with_loader.py `Loader`.
 """
 
 import sys
@@ -8,16 +8,18 @@ import time
 
 import torch
 from torch import nn
+from torchvision import datasets
+from torchvision import transforms as T
 
-from headrace import Loader
-from headrace import transforms as T
+import headrace as hr
 
 
 def main(folder: str, epochs: int) -> None:
     torch.manual_seed(0)
     normalize = T.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
     recipe = T.Compose([T.RandomResizedCrop(64), T.RandomHorizontalFlip(), T.ToTensor(), normalize])
-    loader = data = Loader(folder, recipe, batch_size=32, shuffle=True, workers=2, output="torch")
+    data = datasets.ImageFolder(folder, recipe)
+    loader = hr.DataLoader(data, batch_size=32, shuffle=True, num_workers=2)
 
     network = nn.Sequential(
         *(nn.Conv2d(3, 16, 3, stride=2), nn.BatchNorm2d(16), nn.ReLU()),

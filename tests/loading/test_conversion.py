@@ -35,7 +35,12 @@ def python_steps(photos, transform):
 
 
 def assert_same(transform, image, tolerance=0.0):
-    theirs, ours = np.asarray(transform(image)), T.convert(transform)(np.asarray(image))
+    """As a loader runs it, on an array, and as a Dataset does."""
+    original, converted = transform(image), T.convert(transform)
+    in_a_dataset = converted(image)
+    assert type(in_a_dataset) is type(original) or isinstance(image, np.ndarray)
+    theirs, ours = np.asarray(original), T.Compose([converted])(np.asarray(image))
+    np.testing.assert_array_equal(np.asarray(in_a_dataset).squeeze(), ours.squeeze())
     theirs = theirs[..., None] if theirs.ndim == 2 else theirs
     assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
     np.testing.assert_allclose(ours.astype(float), theirs, rtol=0, atol=tolerance + 1e-5)

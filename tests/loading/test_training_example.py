@@ -1,4 +1,4 @@
-"""The two training scripts differ in three lines, and they and the one for a table learn."""
+"""The training scripts differ in a few lines, and they and the one for a table learn."""
 
 import difflib
 import re
@@ -10,13 +10,14 @@ from PIL import Image
 
 SCRIPTS = [
     Path(__file__).parents[2] / "examples" / "training" / f"with_{name}.py"
-    for name in ("dataloader", "headrace")
+    for name in ("dataloader", "headrace", "loader")
 ]
 
 
-def test_they_differ_in_three_lines():
-    changes = list(difflib.ndiff(*(script.read_text().splitlines() for script in SCRIPTS)))
-    assert len([line for line in changes if line.startswith("+ ") and line[2:]]) == 3
+@pytest.mark.parametrize(("script", "count"), [(SCRIPTS[1], 2), (SCRIPTS[2], 3)], ids=["headrace", "loader"])
+def test_few_lines_are_new_with_the_imports(script, count):
+    changes = list(difflib.ndiff(*(each.read_text().splitlines() for each in (SCRIPTS[0], script))))
+    assert len([line for line in changes if line.startswith("+ ") and line[2:]]) == count
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
