@@ -223,7 +223,7 @@ def test_steps_follow_whatever_the_one_before_returns(image):
     ):
         assert_same(v1.Compose(steps), image)
     with pytest.raises(TypeError, match=r"FiveCrop returned a tuple.*T\.Views"):
-        T.convert(v1.FiveCrop(9))(image)
+        T.Compose([v1.FiveCrop(9)])(image)
 
 
 def test_in_our_lists_modules_get_tensors_and_functions_get_arrays(photos):
