@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 
+import PIL
 import psutil
 import pytest
 from PIL import ImageFile
@@ -114,3 +115,69 @@ def test_ctrl_c_and_timeout_end_a_wait_for_the_native_threads(folder, jpeg, work
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         next(batches)
+
+
+def bare_except(load):
+    try:
+        return load()
+    except:  # noqa: E722
+        return None
+
+
+def later_clause(load):
+    try:
+        with threading.Lock():
+            return load()
+    except KeyError:
+        raise
+    except (ValueError, PIL.UnidentifiedImageError) as error:
+        del error
+
+
+def outer_try(load):
+    try:
+        return other_errors(load)
+    except OSError:
+        return None
+
+
+def other_errors(load):
+    try:
+        with threading.Lock():
+            return load()
+    except (KeyError, FileNotFoundError):
+        return None
+    finally:
+        if load:
+            time.sleep(0)
+
+
+def before_the_try(load):
+    sample = load()
+    try:
+        return tuple(sample)
+    except Exception:
+        return None
+
+
+class Guarded(Own):
+    def __getitem__(self, index):
+        return self.guard(lambda: Own.__getitem__(self, index))
+
+
+@pytest.mark.parametrize("guard", [bare_except, later_clause, outer_try])
+def test_a_data_set_may_skip_its_bad_files(photos, guard):
+    dataset = Guarded(folder := datasets.ImageFolder(photos))
+    dataset.guard = guard
+    DAMAGE["cut-off"](photos / folder.samples[9][0])
+    for kind, workers in [(hr.DataLoader, 0), (hr.DataLoader, 1), (torch.utils.data.DataLoader, 0)]:
+        [batch] = kind(dataset, 24, num_workers=workers, collate_fn=list)
+        assert [index for index, sample in enumerate(batch) if sample is None] == [9]
+    assert "would be caught here" in hr.DataLoader(dataset, collate_fn=list).explain()
+
+
+@pytest.mark.parametrize("guard", [other_errors, before_the_try])
+def test_handlers_that_would_not_catch_a_bad_file_keep_the_speed(photos, guard):
+    dataset = Guarded(datasets.ImageFolder(photos))
+    dataset.guard = guard
+    assert hr.DataLoader(dataset, 2, num_workers=1).explain().startswith("Native")

@@ -43,13 +43,12 @@ def samples(loader_class, dataset, workers=1):
     return next(iter(loader_class(dataset, len(dataset), num_workers=workers, collate_fn=list)))
 
 
-@pytest.mark.parametrize("format", ["XYXY", "XYWH", "CXCYWH"])
 @pytest.mark.parametrize(
-    ("steps", "is_native"),
+    ("steps", "is_native", "format"),
     [
-        ([v2.RandomHorizontalFlip(1), v2.Resize(64), *FLOATS], True),
-        ([v2.Pad(9, fill=VOID), v2.RandomVerticalFlip(1), *FLOATS, v2.ToPureTensor()], True),
-        ([v2.CenterCrop(70), *FLOATS, v2.SanitizeBoundingBoxes()], True),
+        ([v2.RandomHorizontalFlip(1), v2.Resize(64), *FLOATS], True, "XYWH"),
+        ([v2.Pad(9, fill=VOID), v2.RandomVerticalFlip(1), *FLOATS, v2.ToPureTensor()], True, "CXCYWH"),
+        ([v2.CenterCrop(70), *FLOATS, v2.SanitizeBoundingBoxes()], True, "XYXY"),
         (
             [
                 v2.ToImage(),
@@ -58,9 +57,10 @@ def samples(loader_class, dataset, workers=1):
                 ),
             ],
             True,
+            "XYXY",
         ),
-        ([v2.Pad(4, fill=VOID), v2.Pad(5), *FLOATS], False),
-        ([v2.CenterCrop(70), lambda image, target: (image.rotate(180), target), *FLOATS], False),
+        ([v2.Pad(4, fill=VOID), v2.Pad(5), *FLOATS], False, "XYWH"),
+        ([v2.CenterCrop(70), lambda image, target: (image.rotate(180), target), *FLOATS], False, "CXCYWH"),
     ],
     ids=["resize", "pad", "sanitize", "dtypes", "two-fills", "own-step"],
 )

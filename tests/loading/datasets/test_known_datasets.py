@@ -1,5 +1,6 @@
 """One changed line: PyTorch's DataLoader on the same objects is the reference."""
 
+import gc
 import pickle
 
 import pytest
@@ -170,3 +171,43 @@ def test_a_loader_pickles_after_use(photos):
     loader = hr.DataLoader(datasets.ImageFolder(photos, EVALUATION), 8, num_workers=1, threads=3)
     first = epochs(loader, 1)
     torch.testing.assert_close(epochs(pickle.loads(pickle.dumps(loader)), 1), first, atol=0, rtol=0)
+
+
+def test_the_loader_takes_a_type_argument(photos):
+    class Mine(hr.DataLoader[tuple]):
+        pass
+
+    assert len(list(Mine(datasets.ImageFolder(photos, EVALUATION), 8))) == 3
+
+
+def test_a_data_set_is_not_cleaned_up_after_an_epoch(photos):
+    deleted = []
+
+    class Temporary(datasets.ImageFolder):
+        def __del__(self):
+            deleted.append(self.root)
+
+    loader = hr.DataLoader(Temporary(photos, EVALUATION), 24)
+    epochs(loader)
+    gc.collect()
+    assert not deleted
+
+
+def test_explain_looks_at_what_the_loader_would_load(photos):
+    def explained(dataset, **options):
+        return hr.DataLoader(dataset, **options).explain()
+
+    whole, native = datasets.ImageFolder(photos, tv.ToTensor()), datasets.ImageFolder(photos, EVALUATION)
+    assert explained(whole, batch_size=1).startswith("Native")
+    assert explained(datasets.ImageFolder(photos), collate_fn=list).startswith("Native")
+    assert explained({"a": 1}, sampler=["a"]).startswith("No image")
+    assert explained([]).endswith("there are none")
+    assert "CenterCrop" in explained(whole, num_workers=1, worker_init_fn=set_small_crop)
+    mixed = explained(native + Inverted(photos, EVALUATION))
+    assert mixed.startswith("Partly native")
+    assert "loader=hr.open_image" in mixed
+
+
+def test_explain_names_the_line_within_a_class_of_several_views(photos):
+    text = hr.DataLoader(datasets.ImageFolder(photos, TwoViews())).explain()
+    assert "return [EVALUATION(image)" in text.partition("T.convert")[2]

@@ -1,4 +1,4 @@
-"""A Dataset of the user's own. The reference is the same code with Pillow, torchvision and PyTorch's loader."""
+"""A Dataset of the user's own. The reference is the same code on Pillow, torchvision and PyTorch."""
 
 import copy
 import pickle
@@ -346,3 +346,54 @@ def test_only_the_loader_imports_pytorch(photos):
         "assert T.CenterCrop(9)(hr.open_image(sys.argv[1])).size == (9, 9); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, sorted(photos.glob("*/*"))[0]], check=True)
+
+
+def test_replaying_pythons_generator_repeats_timms_draws(photos):
+    timms = pytest.importorskip("timm.data").RandomResizedCropAndInterpolation(16)
+
+    def make(image, transform):
+        random.seed(image.width)
+        return transform(image)
+
+    assert_right_under_both_loaders(photos, make, tv.Compose([timms, tv.ToTensor()]))
+
+
+def test_a_wrapper_may_replay_the_generator(photos):
+    class Paired(Photos):
+        def __getitem__(self, index):
+            state = torch.get_rng_state()
+            first = super().__getitem__(index)
+            torch.set_rng_state(state)
+            return first, super().__getitem__(index)
+
+    [pair] = hr.DataLoader(Paired(photos, lambda x, t: t(x), RANDOM), 6, generator=torch.Generator())
+    assert torch.equal(*pair)
+
+
+def test_changes_to_an_images_info_are_kept(photos):
+    def make(image, _):
+        image.info["source"] = "web"
+        return image.convert("RGB")
+
+    [batch] = hr.DataLoader(Photos(photos, make), 6, num_workers=1, collate_fn=list)
+    assert [image.info["source"] for image in batch] == ["web"] * 6
+
+
+def test_asking_for_the_memory_behind_pytorchs_back_is_an_error_and_no_crash(photos):
+    def make(image, transform):
+        return torch.from_dlpack(torch.utils.dlpack.to_dlpack(transform(image)))
+
+    with pytest.raises(RuntimeError, match="data pointer"):
+        next(iter(hr.DataLoader(Photos(photos, make), 2, num_workers=1)))
+
+
+def test_a_hugging_face_stream_is_native(photos):
+    datasets = pytest.importorskip("datasets")
+    paths, transform = sorted(map(str, photos.glob("*/*")))[:4], T.convert(CROP)
+    table = datasets.Dataset.from_dict({"image": paths}).cast_column("image", datasets.Image(decode=False))
+    stream = table.to_iterable_dataset().map(
+        lambda row: {"x": transform(hr.open_image(row["image"]))}, remove_columns=["image"]
+    )
+    [batch] = loader = hr.DataLoader(stream, 4)
+    assert_same(batch["x"], torch.stack([CROP(open_with_pillow(path)) for path in paths]))
+    assert loader.explain().startswith("Native")

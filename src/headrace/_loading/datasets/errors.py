@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from PIL import UnidentifiedImageError
+
 from headrace._loading.errors import SampleError
 
 
-class BadImageError(SampleError, OSError):
+class BadImageError(SampleError, UnidentifiedImageError):
     def __init__(self, path: str, cause: str) -> None:
         OSError.__init__(self, f"{path}: {cause}")
         self.path, self.member, self.cause = path, None, cause

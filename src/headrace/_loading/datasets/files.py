@@ -4,8 +4,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +14,7 @@ from PIL import Image
 
 from headrace._loading.datasets.decoding import Source, decode_now
 from headrace._loading.datasets.errors import BadImageError, MissingImageError
+from headrace._loading.datasets.handlers import catching_caller
 from headrace._loading.errors import cause_of
 from headrace._loading.pixels.heif import is_heif, open_heif
 from headrace._loading.transforms.deferred.notes import Header, Note
@@ -24,6 +24,7 @@ from headrace._loading.transforms.deferred.scope import THREAD
 
 _SETTLED_SECONDS = 2.0  # Some file systems keep times no finer.
 _START_BYTES = 64
+_TENSORS = "headrace._loading.transforms.deferred.tensors"
 
 
 class ImageFile(Source):
@@ -57,17 +58,26 @@ def open_image(source: str | os.PathLike[str] | bytes | IO[bytes] | Mapping[str,
 
     The result is a PIL image that is decoded when its pixels are first used. Under `DataLoader`, steps from
     `headrace.transforms` and `T.convert` use none: they leave the work to the native threads.
+    Within a `try` that would catch a bad file's error it is decoded at once, to raise the error there.
 
     Args:
         source: A path, a file's bytes, an open binary file, or an undecoded image from Hugging Face.
     """
-    if "torch.utils.data" in sys.modules:  # Lets PyTorch's own collation take such images.
-        import_module("headrace._loading.transforms.deferred.tensors")
+    image = open_deferred(source)
+    if catching_caller(sys._getframe(1)):
+        image.load()
+    return image
+
+
+def open_deferred(source: Any) -> Image.Image:
+    """As `open_image`, whoever may catch its errors."""
+    if _TENSORS not in sys.modules and "torch.utils.data" in sys.modules:
+        import_module(_TENSORS)  # Lets PyTorch's own collation take such images.
     return DeferredImage(Note(_file_of(source), AS_DECODED, ()))
 
 
 def open_listed(path: str | os.PathLike[str]) -> Image.Image:
-    """As `open_image`, for a file that stays where it is. It does not ask the file system."""
+    """As `open_deferred`, for a file that stays where it is. It does not ask the file system."""
     return DeferredImage(Note(_on_disk(os.fspath(path)), AS_DECODED, ()))
 
 
@@ -93,23 +103,17 @@ def _file_of(source: Any) -> ImageFile:
 def _at_path(name: str) -> ImageFile:
     """A file that was just written may be a temporary one, which is gone or another when its batch is due."""
     file, scope = _on_disk(name), THREAD.scope
-    with _as_bad_image(name):
+    try:
         if scope:
             status = os.stat(file.path)  # noqa: PTH116 (A Path would cost more than the call.)
             if stat.S_ISREG(status.st_mode) and status.st_ctime < scope.began - _SETTLED_SECONDS:
                 return file
         file.content = Path(file.path).read_bytes()
+    except OSError as error:
+        kind = MissingImageError if isinstance(error, FileNotFoundError) else BadImageError
+        raise kind(name, cause_of(error)) from None
     return file
 
 
 def _on_disk(name: str) -> ImageFile:
     return ImageFile(name, name if name.startswith(os.sep) else f"{os.getcwd()}{os.sep}{name}", None)  # noqa: PTH109
-
-
-@contextmanager
-def _as_bad_image(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        kind = MissingImageError if isinstance(error, FileNotFoundError) else BadImageError
-        raise kind(name, cause_of(error)) from None

@@ -10,18 +10,20 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from headrace._loading.datasets.files import open_image, open_listed
+from headrace._loading.datasets.files import open_deferred, open_image, open_listed
 from headrace._loading.transforms.conversion import convert
 from headrace._loading.transforms.origins import is_a
 
 _FOLDERS = "torchvision.datasets.folder"
 _TORCH = "torch.utils.data.dataset"
 _GETTERS = ("__getitem__", "__getitems__")
+# A class with one of these computes what the copy must replace, or cleans up when the copy is dropped.
+_UNFIT_FOR_A_COPY = ("transform", "loader", "reader", "dataset", "datasets", "__del__")
 
 
 def is_known(dataset: object) -> bool:
     """Whether its images are deferred under `DataLoader` as it stands."""
-    return all(_adapter(part) for part in _parts(dataset))
+    return all(_adapter(part) for part in parts_of(dataset))
 
 
 def deferring(dataset: Any) -> Any:
@@ -29,12 +31,13 @@ def deferring(dataset: Any) -> Any:
     return _Copies().of(dataset)
 
 
-def _parts(dataset: Any) -> Iterator[Any]:
+def parts_of(dataset: Any) -> Iterator[Any]:
+    """The data sets within subsets and concatenations."""
     if _loads_as(dataset, _TORCH, "Subset"):
-        yield from _parts(dataset.dataset)
+        yield from parts_of(dataset.dataset)
     elif _loads_as(dataset, _TORCH, "ConcatDataset"):
         for each in dataset.datasets:
-            yield from _parts(each)
+            yield from parts_of(each)
     else:
         yield dataset
 
@@ -46,7 +49,7 @@ class _Copies:
         self._converted: dict[int, Any] = {}
 
     def of(self, dataset: Any) -> Any:
-        if not any(_adapter(part) for part in _parts(dataset)):
+        if not any(_adapter(part) for part in parts_of(dataset)):
             return dataset
         twin = object.__new__(type(dataset))  # `copy` would run the hooks that the class has for pickling.
         vars(twin).update(vars(dataset))
@@ -75,10 +78,9 @@ def _loads_as(value: object, module: str, name: str) -> bool:
     known = getattr(sys.modules.get(module), name, None)
     if known is None or not isinstance(value, known) or not vars(value).keys().isdisjoint(_GETTERS):
         return False
-    has_properties = any(hasattr(type(value), each) for each in ("transform", "loader", "reader", "dataset"))
-    return not has_properties and all(
-        getattr(type(value), g, None) is getattr(known, g, None) for g in _GETTERS
-    )
+    if any(hasattr(type(value), name) for name in _UNFIT_FOR_A_COPY):
+        return False
+    return all(getattr(type(value), name, None) is getattr(known, name, None) for name in _GETTERS)
 
 
 def _adapter(dataset: Any) -> Callable[[Any], None] | None:
@@ -111,7 +113,9 @@ class _TimmReader:
 
     def __getitem__(self, index: int) -> tuple[Any, ...]:
         file, *others = (self._theirs.samples if self._lists_paths else self._theirs)[index]
-        return SimpleNamespace(read=partial(open_listed if self._lists_paths else open_image, file)), *others
+        return SimpleNamespace(
+            read=partial(open_listed if self._lists_paths else open_deferred, file)
+        ), *others
 
 
 def deferring_collate(collate: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from multiprocessing.context import BaseContext
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
@@ -15,11 +15,12 @@ from headrace._loading.datasets.workers import DeferringContext
 from headrace._loading.transforms.deferred import tensors  # noqa: F401 (It adds to PyTorch's collation.)
 from headrace._loading.transforms.deferred.scope import Scope
 
+_Sample = TypeVar("_Sample", covariant=True)
 _MAX_THREADS = 1024
 _CONTEXT = torch.utils.data.DataLoader.multiprocessing_context
 
 
-class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
+class DataLoader(torch.utils.data.DataLoader[_Sample]):  # type: ignore[misc]
     """`torch.utils.data.DataLoader`, with all its arguments, that leaves the pixels to native threads.
 
     That needs no other change for torchvision's `ImageFolder`, timm's `ImageDataset`, and subsets and
@@ -39,7 +40,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc]
     def explain(self) -> str:
         """Says what is native, what is not, and which line to change.
 
-        It finds out by loading two samples in a process of its own, which leaves your objects as they are.
+        It finds out by loading a few samples in a process of its own, which leaves your objects as they are.
         """
         return explain(self, self._its_decoder().threads)
 

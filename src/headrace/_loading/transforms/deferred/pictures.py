@@ -35,7 +35,7 @@ class DeferredImage(Deferred, Image.Image):
         self._im, self._size, self.readonly, self._notes = decoded.im, decoded.size, decoded.readonly, ()
 
     def _remade(self) -> tuple[Any, ...]:
-        return DeferredImage, tuple(self._notes)
+        return _with_info, (self._notes[0], vars(self).get("info"))
 
     @property
     def im(self) -> Any:
@@ -55,7 +55,7 @@ class DeferredImage(Deferred, Image.Image):
         super().close()
 
     def copy(self) -> Image.Image:
-        return DeferredImage(self._notes[0]) if self._notes else super().copy()
+        return _with_info(self._notes[0], vars(self).get("info")) if self._notes else super().copy()
 
     __copy__ = copy
 
@@ -75,3 +75,11 @@ class DeferredImage(Deferred, Image.Image):
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return Image.Image, (), self.plain().__getstate__()
+
+
+def _with_info(note: Note, info: dict[Any, Any] | None) -> DeferredImage:
+    """The Dataset's code may have changed `info`, if it has asked for it."""
+    image = DeferredImage(note)
+    if info is not None:
+        image.info = info.copy()
+    return image

@@ -39,6 +39,7 @@ class DeferredTensor(Deferred, torch.Tensor):  # type: ignore[misc]
     def __new__(cls, notes: Sequence[Note], shape: tuple[int, ...]) -> "DeferredTensor":
         dtype = getattr(torch, notes[0].route.dtype)
         self: DeferredTensor = _Tensor._make_wrapper_subclass(cls, shape, dtype=dtype, device="cpu")
+        torch._C._set_throw_on_mutable_data_ptr(self)  # Else C++ code that asks for its memory would crash.
         self._notes, self._shape = notes, shape
         if scope := THREAD.scope:
             self._watch = scope.add(self)
