@@ -46,6 +46,11 @@ def test_what_does_not_apply_is_dropped_or_skipped_with_its_reason(conv):
     ]
 
 
+def test_an_amend_hook_can_make_several_cases_of_one(conv):
+    conv.amend(lambda size: [{}, {"layer": "other"}] if size == 9 else None)
+    assert values(cases(conv, size=["9"])) == [(9, "a", 1), (9, "other", 1), (9, "b", 1)]
+
+
 def test_amended_cases_that_become_equal_run_once(conv):
     conv.amend(lambda size: {"layer": "other"} if size == 9 else None)
     assert values(cases(conv, size=["3,9"])) == [(3, "a", 1), (3, "b", 1), (9, "other", 1)]

@@ -12,6 +12,7 @@ from headrace._results.file import runs_folder
 
 def serve(
     *files: str,
+    mine: Annotated[list[str] | None, Parameter(metavar="FILE.py:FUNCTION")] = None,
     port: Annotated[int | None, Parameter(metavar="N")] = None,
     host: Annotated[str, Parameter(metavar="ADDRESS")] = "127.0.0.1",
     runs: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
@@ -22,6 +23,7 @@ def serve(
 
     Args:
         files: Your own FILE.py[::name], which get pages beside the suites.
+        mine: A loader of your own that the loader race's form offers. May be repeated.
         port: The port to listen on; with 0, any. Default: the first free one from 8642.
         host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
             Default: 127.0.0.1.
@@ -36,5 +38,5 @@ def serve(
         )
         print(url, flush=True)
 
-    server.serve(files, host, port, runs or runs_folder(), OPTIONS, ready)
+    server.serve(files, mine or [], host, port, runs or runs_folder(), OPTIONS, ready)
     return 0

@@ -81,6 +81,7 @@ def quote(order: Order, offer: Offer, options: Collection[str]) -> Quote:
             earlier=None,
             one_at_a_time=order.one_at_a_time,
         )
+        offer.check_code(request.axes)
         site = LocalSite(WorkerOptions(request.timeout))
         command = _command(order, offer, options)
         sweep = Sweep(offer.target, request, site, command=command, own_rounds=order.rounds is None)

@@ -51,14 +51,15 @@ def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Coll
     async def resume(run_id: str) -> Response:
         entry = shelf.find(run_id)
         run = await run_in_threadpool(entry.load)
-        target = catalogue.target_of(run.request.target) if run.request and entry.kind == "run" else None
-        if not target or not run.request:
+        offer = catalogue.offer_of(run.request.target) if run.request and entry.kind == "run" else None
+        if not offer or not run.request:
             raise InputError("only runs of the benchmarks that the server was started with can be resumed")
         if not run.trials_left or jobs.writes(entry.path) or entry.is_being_written:
             raise InputError("this run has no trials left, or is still going on")
         check_repeatable(run.request)
-        status = Status(target.label, run.command or "", total=run.trials_left)
-        job = Job(status, target, run.request, entry.path, entry.id, resumes=True)
+        offer.check_code(run.request.axes)
+        status = Status(offer.target.label, run.command or "", total=run.trials_left)
+        job = Job(status, offer.target, run.request, entry.path, entry.id, resumes=True)
         return as_json(asdict(jobs.add(job)), 201)
 
     @router.get("/jobs")

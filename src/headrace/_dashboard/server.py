@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 import uvicorn
@@ -33,6 +33,7 @@ _SHUTDOWN_SECONDS = 3
 
 def serve(
     files: Iterable[str],
+    pipelines: Sequence[str],
     host: str,
     port: int | None,
     runs: Path,
@@ -47,7 +48,7 @@ def serve(
         jobs = Jobs(lull.wait)
         shelf = Shelf(runs)
         threading.Thread(target=shelf.summaries, daemon=True).start()  # Ready by the time a page asks.
-        app = _application(Catalogue(files), shelf, jobs, lull, options)
+        app = _application(Catalogue(files, pipelines), shelf, jobs, lull, options)
         address, port = listener.getsockname()[:2]
         everywhere = address in ("0.0.0.0", "::")
         names = ["localhost", host, *([socket.gethostname()] if everywhere else [])]

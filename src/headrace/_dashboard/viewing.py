@@ -28,7 +28,7 @@ def viewing_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs) -> APIRouter:
     router = APIRouter()
 
     def shown(entry: Entry, summary: Summary) -> dict[str, Any]:
-        is_open = summary.target and not summary.shown["finished"] and catalogue.target_of(summary.target)
+        is_open = summary.target and not summary.shown["finished"] and catalogue.offer_of(summary.target)
         return summary.shown | {
             "resumable": bool(is_open) and not (jobs.writes(entry.path) or entry.is_being_written)
         }

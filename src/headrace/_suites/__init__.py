@@ -17,6 +17,9 @@ EXAMPLES = {
 }
 """Flags that show what each suite is for, in `--help`."""
 
+CODE_AXES = {"loader": "mine"}
+"""A suite's axis whose value is code of the user's to run, as FILE.py:FUNCTION."""
+
 _WORKERS = {"pipeline": "parallelism", "storage": "in_flight", "conv": "threads"}
 
 

@@ -26,9 +26,11 @@ def plan_sides(
     options: WorkerOptions,
     listener: Listener,
     command: str,
+    code_axes: Mapping[str, str],
 ) -> tuple[list[Sweep], list[str]]:
     """Set each side up and plan its run. `request.target` is as the user typed it.
 
+    `code_axes` has, for a suite, the axis by which it runs the user's code.
     The notes say what the sides have in common.
     """
     place = request.target.partition("::")[0]
@@ -45,10 +47,13 @@ def plan_sides(
                 check_built(package)
             found.append((side, target, own, describe(target, own)))
     pythons = {own.python for _, _, own, _ in found}
-    notes = [
-        *shared_source(trees),
-        *(shared_suite(place, trees, packages, pythons) if place in suites else shared_file(place, trees)),
-    ]
+    notes = list(shared_source(trees))
+    if place in suites:
+        functions = [text for text in request.axes.get(code_axes.get(place, ""), ()) if text and ":" in text]
+        notes += shared_suite(place, trees, packages, pythons, runs_their_code=bool(functions))
+        notes += [note for text in functions for note in shared_file(text.partition(":")[0], trees)]
+    else:
+        notes += shared_file(place, trees)
     everything = [benchmark for *_, benchmarks in found for benchmark in benchmarks]
     sweeps = []
     for side, target, own, benchmarks in found:

@@ -25,10 +25,12 @@ def check_built(package: Path) -> None:
         )
 
 
-def shared_suite(suite: str, trees: Trees, packages: set[Path], pythons: set[str | None]) -> Iterator[str]:
+def shared_suite(
+    suite: str, trees: Trees, packages: set[Path], pythons: set[str | None], runs_their_code: bool
+) -> Iterator[str]:
     if len(packages) > 1:
         yield "Each side ran its own Headrace's suite and engines, under the running version's harness."
-    elif len(pythons) == 1 and trees.sides["old"].root != trees.sides["new"].root:
+    elif not runs_their_code and len(pythons) == 1 and trees.sides["old"].root != trees.sides["new"].root:
         raise InputError(
             f"{suite}: both sides would run the same code, since neither has a Headrace of its own; "
             "name a FILE.py that calls your code, or give each side an interpreter"

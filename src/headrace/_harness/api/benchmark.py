@@ -99,7 +99,8 @@ class Benchmark:
     def amend(self, hook: _Hook) -> _Hook:
         """Replace values before the other hooks see them, such as "best" by what it stands for.
 
-        The hook returns a mapping from axis to new value. Cases that become equal run once.
+        The hook returns a mapping from axis to new value, or a list of them to make several cases of one.
+        Cases that become equal run once.
         """
         return self._attach("amend", hook)
 

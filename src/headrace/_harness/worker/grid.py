@@ -117,13 +117,17 @@ def _needs(derive: Function, given: Values) -> list[str]:
 def _amended(benchmark: Benchmark, grid: list[Values]) -> list[Values]:
     if not benchmark._hooks["amend"]:
         return grid
-    for case in grid:
-        for hook in benchmark._hooks["amend"]:
-            changes = hook(**{name: case[name] for name in parameters(hook)}) or {}
-            if unknown := changes.keys() - case.keys():
-                raise ValueError(f"{benchmark.name}: its amend hook sets {min(unknown)!r}, which is no axis")
-            case |= {name: benchmark._axes[name].accept(value) for name, value in changes.items()}
+    for hook in benchmark._hooks["amend"]:
+        grid = [amended for case in grid for amended in _amendments(benchmark, hook, case)]
     return list({repr(case): case for case in grid}.values())
+
+
+def _amendments(benchmark: Benchmark, hook: Function, case: Values) -> Iterator[Values]:
+    answer = hook(**{name: case[name] for name in parameters(hook)}) or {}
+    for changes in answer if isinstance(answer, list) else [answer]:
+        if unknown := changes.keys() - case.keys():
+            raise ValueError(f"{benchmark.name}: its amend hook sets {min(unknown)!r}, which is no axis")
+        yield case | {name: benchmark._axes[name].accept(value) for name, value in changes.items()}
 
 
 def _in_dependency_order(benchmark: Benchmark, needs: dict[str, list[str]]) -> list[str]:

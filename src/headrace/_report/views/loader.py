@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 
-from headrace._report.text import counted
+from headrace._report.text import counted, value_text
 from headrace._report.units import number, quantity, scale_for, span
 from headrace._report.verdict import verdict
 from headrace._report.views import figures, lines, parts
@@ -13,6 +13,7 @@ from headrace._report.views.parts import Json
 from headrace._report.views.ranking import Facts, ranking, speedup, why_absent
 from headrace._report.views.readings import Reading, cores_used, memory, speed
 from headrace._report.views.scene import Scene, first_of_each, setting
+from headrace._results.case import Case
 from headrace._results.ranking import Entry, race_of
 
 KNOBS = {"library", "workers", "batch_size"}
@@ -27,7 +28,7 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     # Of a framework that has no figures, a failure says more than a skip.
     entries = sorted(scene.entries, key=lambda e: not e.timings and e.case.outcome.status == "skipped")
     fastest = race_of([entry.case for entry in first_of_each(entries, _library).values()])
-    ranked, colors = fastest.ranked, scene.colors("library")
+    ranked, colors = fastest.ranked, _colors(scene)
     yield parts.cards("headlines", [_peak(ranked), _lead(fastest.entries), _bandwidth(scene), _simd(scene)])
     if ranked:  # Between frameworks. The table's verdict is between settings.
         yield parts.statement("verdict", [verdict(fastest, _library)])
@@ -63,7 +64,18 @@ def sections(scene: Scene) -> Iterator[Json | None]:
 
 
 def _library(entry: Entry) -> str:
-    return setting(entry, "library")
+    return _contender(entry.case)
+
+
+def _contender(case: Case) -> str:
+    """Each loader of the user's own goes by its function."""
+    return value_text(case.knobs.get("mine") or case.knobs.get("library"))
+
+
+def _colors(scene: Scene) -> dict[str, str]:
+    """In the order of the plan, so that none changes as results arrive."""
+    names = dict.fromkeys(map(_contender, scene.relatives))
+    return {name: figures.series_color(place) for place, name in enumerate(names)}
 
 
 def _rate(entry: Entry) -> Reading:

@@ -7,7 +7,7 @@ import headrace as hr
 from headrace._machine import usable_cores
 from headrace._suites.interpreter import own_python, variable
 from headrace._suites.library_axis import library_axis
-from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS
+from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS, ENTRANTS, MINE
 from headrace._suites.loader.data import WHAT_TO_GIVE
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.duration import trial_seconds
@@ -38,29 +38,54 @@ def loader(
         "eval: resize and centre crop. timm: its RandAugment and erasing. dino: ten views. "
         "segmentation: resize, crop and flip, with masks.",
     ),
-    library: str = library_axis(CONTENDERS, *DEFAULT_CONTENDERS),
+    library: str = library_axis(CONTENDERS, *DEFAULT_CONTENDERS, by_name=[MINE]),
+    mine: str | None = hr.knob(
+        None, if_none="", help="FILE.py:FUNCTION, which returns a loader of your own to race beside them."
+    ),
     workers: int = hr.knob(
         _DEFAULT_WORKERS, minimum=1, maximum=256, help="Threads or processes, pinned to as many cores."
     ),
     batch_size: int = hr.knob(32, minimum=1, help="Images in a batch."),
 ) -> None:
     """Race image loaders from files to normalised float32 batches."""
+    dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, samples)])
+    job = Job(dataset, recipe, image_size, batch_size, workers)
+    if mine:
+        from headrace._suites.loader.mine.source import Source  # Other trials do not pay for these.
+        from headrace._suites.loader.mine.trial import race_mine
+
+        race_mine(state, Source.parse(mine), job, probes, state.prepared["code"][mine])
+        return
     contender = CONTENDERS[library]
     if recipe == "timm" and (lack := contender.missing(recipe)):
         state.skip(lack)
     if not contender.has_workers and workers != (fewest := state.prepared["fewest_workers"][str(batch_size)]):
         state.skip(f"has no workers, so it runs once, in the row of --workers {fewest}")
-    dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, samples)])
     if unread := contender.cannot_read(dataset):
         state.skip(f"cannot read some of this data: {', '.join(unread)}")
     if contender.needs_beton and dataset.no_beton:
         state.skip(dataset.no_beton)
-    race(state, contender.load(), Job(dataset, recipe, image_size, batch_size, workers), probes)
+    race(state, contender.load(), job, probes)
 
 
 @loader.amend
 def _batch_that_runs(batch_size: int, samples: int) -> dict[str, int]:
     return {"batch_size": min(batch_size, samples)}
+
+
+@loader.amend
+def _mine_beside_the_others(library: str, mine: str | None) -> list[dict[str, Any]]:
+    if mine is None or library == MINE:
+        return [{}]
+    return [{"mine": None}, {"library": MINE}]
+
+
+@loader.validate
+def _mine_can_be_called(library: str, mine: str | None) -> None:
+    if mine is not None:
+        _code_of(mine)
+    elif library == MINE:
+        raise ValueError("--library mine needs --mine FILE.py:FUNCTION, a function that returns your loader")
 
 
 @loader.validate
@@ -72,17 +97,17 @@ def _data_exists(data: Path | str | None) -> None:
 
 @loader.applies
 def _has_recipe(library: str, recipe: Recipe) -> bool | str:
-    return recipe in CONTENDERS[library].recipes or f"has no {recipe} recipe"
+    return recipe in ENTRANTS[library].recipes or f"has no {recipe} recipe"
 
 
 @loader.requires
 def _installed(library: str) -> str | None:
-    return CONTENDERS[library].missing()
+    return ENTRANTS[library].missing()
 
 
 @loader.process
 def _pinned(library: str, workers: int) -> hr.Process:
-    return hr.Process(cores=workers, env=CONTENDERS[library].env, python=own_python(library))
+    return hr.Process(cores=workers, env=ENTRANTS[library].env, python=own_python(library))
 
 
 loader.estimate(trial_seconds)
@@ -99,15 +124,27 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
     with_masks = any(case["recipe"] == "segmentation" for case in run.cases)
     datasets = {}
     for (data, samples), names in libraries.items():
-        staged = stage(run, data, samples, {name: CONTENDERS[name] for name in sorted(names)}, with_masks)
+        staged = stage(run, data, samples, {name: ENTRANTS[name] for name in sorted(names)}, with_masks)
         datasets[_key(data, samples)] = [dataset.to_json() for dataset in staged]
     if recipes := {case["recipe"] for case in run.cases if case["library"] == "headrace"}:
         note_kernels(run, Dataset.from_json(next(iter(datasets.values()))[1]), recipes)
     for name in filter(own_python, sorted(set().union(*libraries.values()))):
         run.note(f"{name} runs in an interpreter of its own, which {variable(name)} names.")
+    code = {mine: _code_of(mine) for mine in {case["mine"] for case in run.cases} - {None}}
+    for files in code.values():
+        for file, digest in files.items():
+            run.depends_on(file, digest)
     # By batch size, since a sweep of one axis at a time has the fewest workers at only one of them.
     most_first = sorted(run.cases, key=lambda case: -case["workers"])
-    return {"datasets": datasets, "fewest_workers": {str(c["batch_size"]): c["workers"] for c in most_first}}
+    fewest = {str(case["batch_size"]): case["workers"] for case in most_first}
+    return {"datasets": datasets, "fewest_workers": fewest, "code": code}
+
+
+def _code_of(mine: str) -> dict[str, str]:
+    """A digest of each of the user's files. Raises ValueError if the race cannot call the function."""
+    from headrace._suites.loader.mine.source import Source
+
+    return Source.parse(mine).check()
 
 
 def _key(data: Path | str | None, samples: int) -> str:

@@ -3,7 +3,7 @@
 import math
 
 from headrace._machine import usable_cores
-from headrace._suites.loader.contenders import CONTENDERS
+from headrace._suites.loader.contenders import ENTRANTS
 from headrace._suites.loader.recipes import Recipe
 from headrace._suites.loader.trial import LATER_SECONDS, QUICK_LATER_SECONDS
 
@@ -15,7 +15,7 @@ _RECIPE_COST = {"train": 1.0, "eval": 1.2, "autoaugment": 1.3, "timm": 1.6, "din
 def trial_seconds(
     samples: int, image_size: int, recipe: Recipe, library: str, workers: int, quick: bool
 ) -> float:
-    contender = CONTENDERS[library]
+    contender = ENTRANTS[library]
     cores = min(workers, usable_cores()) if contender.has_workers else 1
     work = _RECIPE_COST[recipe] * (1 - _SCALED_SHARE + _SCALED_SHARE * (image_size / 224) ** 2)
     epoch = samples * work / (contender.usual_rate * cores)

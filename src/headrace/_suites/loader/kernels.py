@@ -23,7 +23,8 @@ def note_kernels(run: hr.Preparation, dataset: Dataset, recipes: Collection[Reci
     run.note(f"Instruction set: {isa}")
     run.note(f"SIMD transforms: {'none' if isa == 'scalar' else ', '.join(_native_steps(recipes))}")
     run.note(
-        "headrace's later epochs use the seek index that its first builds; no contender keeps decoded pixels."
+        "headrace's later epochs use the seek index that its first builds; "
+        "no built-in contender keeps decoded pixels."
     )
 
 

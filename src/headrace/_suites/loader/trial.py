@@ -3,8 +3,8 @@
 import time
 from array import array
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,12 +27,7 @@ def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> N
         state.caveat("delivers to the GPU, whose memory and time are not in the memory and CPU figures")
     with closing(contender(job)) as feed:
         consumer = _Consumer(state, feed)
-        with feed.watch(state, first_epoch=True):
-            state.one_pass(consumer.epoch(), name="first epoch", count=float, item="image")
-        # The first epoch was the warm-up.
-        later = consumer.epochs(QUICK_LATER_SECONDS if state.quick else LATER_SECONDS)
-        with feed.watch(state, first_epoch=False):
-            state.one_pass(later, name="later epochs", count=float, item="image", headline=True)
+        time_epochs(state, consumer.epoch, feed.watch)
     state.metric("first_batch", consumer.first_batch, "s")
     consumer.check()
 
@@ -47,6 +42,25 @@ def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> N
         (check_masks if job.has_masks else check_pixels)(state, feed)
     if check_augmentation:
         check_augmentation(state, contender, probing)
+
+
+def time_epochs(
+    state: hr.State,
+    epoch: Callable[[], Iterator[int]],
+    watch: Callable[[hr.State, bool], AbstractContextManager[None]] = lambda *_: nullcontext(),
+) -> None:
+    """Time the first epoch, which is also the warm-up, and the later ones. `epoch` gives batches' sizes."""
+
+    def whole_epochs() -> Iterator[int]:
+        """Until the time has passed, so that every start and queue tail is paid for."""
+        end = time.monotonic() + (QUICK_LATER_SECONDS if state.quick else LATER_SECONDS)
+        while time.monotonic() < end:
+            yield from epoch()
+
+    with watch(state, True):
+        state.one_pass(epoch(), name="first epoch", count=float, item="image")
+    with watch(state, False):
+        state.one_pass(whole_epochs(), name="later epochs", count=float, item="image", headline=True)
 
 
 def _check_policy(state: hr.State, contender: type[Feed], job: Job) -> None:
@@ -96,12 +110,6 @@ class _Consumer:
             seen.extend(labels.tolist())
             self._shapes.add((len(labels), tuple(tuple(each.shape) for each in arrays_of(images))))
             yield len(labels)
-
-    def epochs(self, seconds: float) -> Iterator[int]:
-        """Whole epochs until `seconds` have passed, so that every start and queue tail is paid for."""
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
-            yield from self.epoch()
 
     def check(self) -> None:
         job, check = self._feed.job, self._state.check

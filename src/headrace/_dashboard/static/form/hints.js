@@ -13,7 +13,7 @@ const contenders = { label: "Contenders", help: "" };
 
 const SUITES = {
   loader: {
-    sections: { Data: ["data", "samples", "image_size"], Race: ["workers", "batch_size", "library"] },
+    sections: { Data: ["data", "samples", "image_size"], Race: ["workers", "batch_size", "library", "mine"] },
     fields: {
       data: { label: "Data source", help: "A folder of images, a tar, Parquet or a URL." },
       samples: {
@@ -23,6 +23,7 @@ const SUITES = {
       },
       image_size: { oneOf: ["224", "256", "384", "512"], help: "" },
       library: contenders,
+      mine: { label: "Your own loaders", help: "" },
       workers: { stops: upTo(16), help: "" },
       batch_size: { stops: [1, 2, 4, 8, 16, 32, 64, 128, 256], help: "" },
     },

@@ -72,6 +72,7 @@ def _has_gpu() -> bool:
 _TORCH = ("torch", "torchvision")
 _PLAIN: tuple[Recipe, ...] = ("train", "eval")  # For libraries that have no AutoAugment.
 _ALL: tuple[Recipe, ...] = get_args(Recipe)
+_OF_ONE_IMAGE: tuple[Recipe, ...] = ("train", "eval", "autoaugment", "timm")
 _ON_TENSORS = tuple(recipe for recipe in _ALL if recipe != "timm")  # timm's RandAugment takes PIL images.
 _USUAL = (JPEG, CMYK_JPEG, "PNG", "WEBP")
 _DALI_FORMATS = (*_USUAL, ALPHA_WEBP, "BMP")
@@ -81,6 +82,7 @@ CONTENDERS = {
     contender.name: contender
     for contender in (
         Contender("headrace", recipes=_ALL, usual_rate=1600),
+        Contender("headrace_dataloader", _TORCH, recipes=_OF_ONE_IMAGE, usual_rate=1400, start_seconds=4),
         Contender("pillow", has_workers=False, recipes=_PLAIN),
         Contender("pytorch_naive", _TORCH, has_workers=False, usual_rate=210, start_seconds=4),
         Contender("pytorch", _TORCH, recipes=_ALL, usual_rate=240, start_seconds=4),
@@ -110,5 +112,9 @@ CONTENDERS = {
         ),
     )
 }
+
+MINE = "mine"
+ENTRANTS = CONTENDERS | {MINE: Contender(MINE, recipes=_ALL, usual_rate=240, start_seconds=4)}
+"""With the user's own loader, which has no module here, and is taken to be a DataLoader for the estimate."""
 
 DEFAULT_CONTENDERS = [name for name, contender in CONTENDERS.items() if not contender.needs_gpu or _has_gpu()]

@@ -1,0 +1,1 @@
+"""`--mine FILE.py:FUNCTION`: the user's own loader as a contender."""

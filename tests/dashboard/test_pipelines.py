@@ -1,0 +1,32 @@
+"""The form offers the loaders that the server was started with, and runs no other file."""
+
+import pytest
+
+from headrace._dashboard.catalogue import Catalogue
+
+MARKING = "open(__file__ + '.imported', 'w').close()\ndef make(): ...\n"
+
+
+def test_only_a_loader_that_was_named_at_the_start_is_imported(serve, tmp_path):
+    named, other = tmp_path / "named.py", tmp_path / "other.py"
+    for file in (named, other):
+        file.write_text(MARKING)
+    api = serve("--mine", f"{named}:make").api
+    [loader] = [each for each in api.get("/api/benchmarks").json()["benchmarks"] if each["id"] == "loader"]
+    assert [axis["choices"] for axis in loader["axes"] if axis["name"] == "mine"] == [[None, f"{named}:make"]]
+
+    def order(route, text):
+        return api.post(route, json={"benchmark": "loader", "axes": {"library": ["pillow"], "mine": [text]}})
+
+    assert order("/api/plan", f"{named}:make").json()["values"]["library"] == ["pillow", "mine"]
+    for route in ("/api/plan", "/api/jobs"):
+        for text in (f"{other}:make", f"{named}:make,{other}:make", f"{named}:open"):
+            assert "is not on offer" in order(route, text).json()["errors"]["axes.mine"]
+    assert not (tmp_path / "other.py.imported").exists()
+
+
+def test_without_any_the_form_has_no_such_field():
+    offer = Catalogue([]).named("loader")
+    assert "mine" not in [*offer.axes, *offer.axes["library"].choices]
+    with pytest.raises(ValueError, match="name it in `headrace serve --mine`"):
+        offer.check_code({"mine": ["train.py:make"]})
