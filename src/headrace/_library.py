@@ -3,13 +3,17 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from headrace._harness.api.benchmark import Benchmark
+from headrace._harness.dataloaders import is_dataloader
 from headrace._harness.site import open_site
 from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import Target, locate, parse_target
+from headrace._harness.tuning.dataloader import benchmark_of, hints
+from headrace._harness.tuning.hints import NO_HINTS
 from headrace._harness.tuning.limits import parse_limits
 from headrace._harness.worker import discovery
 from headrace._results.claim import claimed
@@ -21,6 +25,8 @@ from headrace._results.file import load
 from headrace._results.run import Run
 from headrace._results.tuning import Tuning
 from headrace._suites import SUITES, axis_name
+
+_DATALOADER = Target("DataLoader", "")  # Its trials inherit their benchmark, and import nothing.
 
 
 def run(
@@ -74,7 +80,7 @@ def run(
 
 
 def tune(
-    benchmark: Benchmark | str | os.PathLike[str],
+    benchmark: Benchmark | str | os.PathLike[str] | Iterable[Any],
     axes: Mapping[str, Any] | None = None,
     *,
     budget: float | str | None = None,
@@ -91,13 +97,21 @@ def tune(
     The other arguments are those of `run`.
 
     Args:
+        benchmark: As for `run`, or a PyTorch DataLoader, whose knobs are `num_workers` and `prefetch_factor`.
+            Its trials are forks of this process, so the loader itself is neither changed nor iterated.
         axes: For a knob, the values to choose among. Each workload is tuned by itself.
-        budget: Seconds for the whole search. A trial that has begun is finished.
+        budget: Seconds for the whole search. A benchmark's trial that has begun is finished. Of a
+            DataLoader's, only the first is.
         max_memory: Rule out settings that take more: bytes, or a size such as "2GB".
     """
     from headrace._harness.tuning.session import Session  # It needs NumPy, which the others do without.
 
-    target, limits = _target(benchmark, "hr.tune"), parse_limits(budget, max_memory)
+    limits, inherited = parse_limits(budget, max_memory), None
+    if is_dataloader(benchmark):
+        _check_forkable(cluster)
+        limits = replace(limits, cuts_short=True)
+        inherited = benchmark_of(benchmark, limits.seconds, workers_are_given="num_workers" in (axes or ()))
+    target = _DATALOADER if inherited else _target(benchmark, "hr.tune")
     request = make_request(
         target,
         _axis_flags(target, axes),
@@ -108,8 +122,11 @@ def tune(
         earlier=None,
     )
     path = None if output is None else Path(output)
-    with claimed(path), open_site(cluster, target, request.timeout, env=_several(env)) as site:
-        session = Session(target, request, site, limits)
+    with (
+        claimed(path),
+        open_site(cluster, target, request.timeout, env=_several(env), inherited=inherited) as site,
+    ):
+        session = Session(target, request, site, limits, hints=hints() if inherited else NO_HINTS)
         session.execute(path)
     return Tuning(session.sweep.run, session.choices)
 
@@ -154,6 +171,13 @@ def compare(
     return compare_recorded(old, new, criteria)
 
 
+def _check_forkable(cluster: str | None) -> None:
+    if cluster is not None:
+        raise InputError("cluster: a DataLoader is tuned in forks of this process; leave cluster out")
+    if discovery.importing or discovery.inherited:
+        raise InputError('a trial cannot tune; call hr.tune under `if __name__ == "__main__":`')
+
+
 def _target(benchmark: object, caller: str) -> Target:
     if discovery.importing:
         raise InputError(f'every trial imports this file; call {caller} under `if __name__ == "__main__":`')
@@ -161,7 +185,8 @@ def _target(benchmark: object, caller: str) -> Target:
         return locate(benchmark)
     if isinstance(benchmark, str | os.PathLike):
         return parse_target(os.fspath(benchmark), SUITES)
-    raise TypeError(f"{benchmark!r} is not a benchmark; decorate it with @hr.benchmark")
+    other = ", or pass a PyTorch DataLoader" if caller == "hr.tune" else ""
+    raise TypeError(f"{benchmark!r} is not a benchmark; decorate it with @hr.benchmark{other}")
 
 
 def _axis_flags(target: Target, axes: Mapping[str, Any] | None) -> list[tuple[str, str]]:

@@ -24,6 +24,8 @@ class Job:
     round: int = 0
     shown: dict[str, Any] = field(default_factory=dict)
     """The axes without their secrets. `workload` and `knobs` are for the trial alone."""
+    deadline: float | None = None
+    """By this machine's monotonic clock. A trial that passes it is ended, with an `OutOfTimeError`."""
 
 
 class Executor(Protocol):

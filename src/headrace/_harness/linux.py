@@ -49,6 +49,21 @@ def pinned(cores: int | None) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
+def unshare_file_positions() -> None:
+    """In a fork: reopen each file that is open only for reading, so that the parent keeps its place."""
+    import fcntl
+
+    for descriptor in map(int, os.listdir("/proc/self/fd")):  # noqa: PTH208
+        with suppress(OSError):
+            flags, link = fcntl.fcntl(descriptor, fcntl.F_GETFL), f"/proc/self/fd/{descriptor}"
+            if flags & os.O_ACCMODE == os.O_RDONLY and os.path.isfile(link):  # noqa: PTH113
+                position = os.lseek(descriptor, 0, os.SEEK_CUR)
+                own = os.open(link, flags & ~os.O_NOFOLLOW)
+                os.lseek(own, position, os.SEEK_SET)
+                os.dup2(own, descriptor, inheritable=os.get_inheritable(descriptor))
+                os.close(own)
+
+
 def busy_cores(seconds: float) -> float:
     """How many of the usable cores are at work during the next `seconds`."""
     names = {f"cpu{core}" for core in os.sched_getaffinity(0)}

@@ -77,7 +77,7 @@ def _ask(worker: Worker, job: Job) -> Message:
         "spawned": worker.spawned,
         "preload": job.launch.preload,
     }
-    findings = worker.ask("trial", request, monitor=monitor)
+    findings = worker.ask("trial", request, monitor=monitor, deadline=job.deadline)
     for measurement, window in zip(findings["measurements"], monitor.windows, strict=False):
         measurement |= {"window_seconds": window.seconds, "cpu_seconds": window.cpu_seconds}
     return findings | {

@@ -1,6 +1,7 @@
 """The parent's handle on one worker: starting it, talking to it, and making sure that it ends."""
 
 import json
+import math
 import os
 import re
 import selectors
@@ -15,7 +16,9 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from headrace._harness import linux
+from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.environment import worker_environment
+from headrace._harness.forked import ForkedKeeper
 from headrace._harness.monitor import Monitor
 from headrace._harness.worker_text import KEPT_OUTPUT, Printout, redacted
 from headrace._machine import usable_cores
@@ -52,6 +55,8 @@ class WorkerOptions:
     """The interpreter, unless a benchmark chooses its own. By default ours."""
     folder: str | None = None
     """Where workers start. By default where we are."""
+    inherited: Benchmark | None = None
+    """Makes workers forks of this process, which run this benchmark whatever the target."""
 
 
 class WorkerError(Exception):
@@ -62,6 +67,10 @@ class WorkerError(Exception):
         self.status = status
         self.reason = reason
         self.detail = detail[-KEPT_OUTPUT:] or None
+
+
+class OutOfTimeError(Exception):
+    """The budget has ended, which is no fault of the trial's."""
 
 
 class Worker:
@@ -77,6 +86,7 @@ class Worker:
         self._redactor = Redactor(options.env)
         self._printout = Printout(lambda text: self._redactor.text(text), options.verbose)
         self._ended = False
+        self._deadline = math.inf
         (requests, to_worker), (self._replies, replies), (lifeline, held) = os.pipe(), os.pipe(), os.pipe()
         self._requests, self._lifeline = os.fdopen(to_worker, "wb"), os.fdopen(held, "wb")
         self._printed, output = os.pipe()
@@ -88,22 +98,37 @@ class Worker:
             with linux.pinned(launch.cores):
                 self.cores = usable_cores()
                 self.spawned = time.monotonic()
-                self.keeper = subprocess.Popen(
-                    [python, "-P", *["-u"] * options.verbose, _BOOT, *map(str, (*theirs, grace, scratch))],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output if options.verbose else subprocess.DEVNULL,
-                    stderr=output,
-                    pass_fds=theirs,
-                    env={**options.env, **launch.env},
-                    cwd=options.folder,
-                    start_new_session=True,
-                )
+                self.keeper = self._start(python, theirs, output, launch, grace, scratch)
         except (OSError, ValueError) as error:
             self._close_pipes()
             raise WorkerError("failed", f"cannot start {python}: {error}") from None
         finally:
             for pipe in (*theirs, output):
                 os.close(pipe)
+
+    def _start(
+        self,
+        python: str,
+        theirs: tuple[int, int, int],
+        output: int,
+        launch: Launch,
+        grace: float,
+        scratch: str,
+    ) -> subprocess.Popen[bytes] | ForkedKeeper:
+        options, env = self._options, {**self._options.env, **launch.env}
+        if options.inherited:
+            ours = (self._requests.fileno(), self._lifeline.fileno(), self._replies, self._printed)
+            return ForkedKeeper(options.inherited, theirs, output, ours, env)
+        return subprocess.Popen(
+            [python, "-P", *["-u"] * options.verbose, _BOOT, *map(str, (*theirs, grace, scratch))],
+            stdin=subprocess.DEVNULL,
+            stdout=output if options.verbose else subprocess.DEVNULL,
+            stderr=output,
+            pass_fds=theirs,
+            env=env,
+            cwd=options.folder,
+            start_new_session=True,
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -131,15 +156,18 @@ class Worker:
         *,
         monitor: Monitor | None = None,
         on_message: Callable[[Message], None] = lambda _: None,
+        deadline: float | None = None,
     ) -> Message:
         """Send a request and wait for its answer. Raises WorkerError, or InputError if it is refused.
 
+        At the `deadline` it raises OutOfTimeError.
         All that a worker says or prints passes through here, and loses its secrets.
         """
         if fields:  # A clean-up has none, and may quote those of its preparation.
             self._redactor = Redactor(self._options.env, fields)
         heartbeat = min(0.5, self._options.timeout / 10)
         patience = self._options.timeout + heartbeat  # Progress within a heartbeat goes unreported.
+        self._deadline = deadline or math.inf
         self._send({"kind": kind, "heartbeat": heartbeat, **fields})
         while True:
             message = redacted(self._receive(time.monotonic() + patience, monitor), self._redactor)
@@ -179,9 +207,11 @@ class Worker:
                         return message
             elif self._ended:
                 raise self._death(self.keeper.poll())
+            elif time.monotonic() >= self._deadline:
+                raise OutOfTimeError
             else:
                 # Listening comes first: after Ctrl-Z the deadline has passed, but a message may be waiting.
-                heard = self._listen(min(deadline, monitor.due) if monitor else deadline)
+                heard = self._listen(min(deadline, self._deadline, monitor.due if monitor else math.inf))
                 if not heard and time.monotonic() >= deadline:
                     raise self._silence()
                 if monitor and time.monotonic() >= monitor.due:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from importlib.util import find_spec
 from typing import Any, Protocol
 
+from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.concluding import conclusion
 from headrace._harness.environment import worker_environment
 from headrace._harness.executor import Job, Task
@@ -109,11 +110,15 @@ def open_site(
     verbose: bool = False,
     like: Machine | None = None,
     say: Callable[[str], None] = lambda _: None,
+    inherited: Benchmark | None = None,
 ) -> AbstractContextManager[Site]:
     """`cluster` is a Dask scheduler's address. There, only hosts `like` that machine are used, if one is
-    given, and `say` hears which hosts come and go."""
+    given, and `say` hears which hosts come and go. Without a cluster, trials can be forks of this
+    process, which run the `inherited` benchmark."""
     if cluster is None:
-        return nullcontext(LocalSite(WorkerOptions(timeout, worker_environment(env), verbose)))
+        return nullcontext(
+            LocalSite(WorkerOptions(timeout, worker_environment(env), verbose, inherited=inherited))
+        )
     if not isinstance(cluster, str | os.PathLike):
         raise InputError(
             f"cluster: got a {type(cluster).__name__}, expected a scheduler's address or file, "

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from headrace._harness.dataloaders import is_dataloader
 from headrace._harness.diagnosis.advice import Diagnosis, interpret
 from headrace._harness.diagnosis.loops import time_loops
 
@@ -41,7 +42,11 @@ def diagnose(
         raise ValueError(f"seconds must be a positive number, not {seconds!r}")
     with _keeping_position(batches):
         timings = time_loops(batches, step, sync, seconds, time.perf_counter)
-    return interpret(timings, synced=sync is not None)
+    if not is_dataloader(batches):
+        return interpret(timings, synced=sync is not None)
+    from headrace._harness.diagnosis.native import native_advice  # Other loops do not pay for its imports.
+
+    return interpret(timings, synced=sync is not None, native_advice=lambda: native_advice(batches))
 
 
 @contextmanager

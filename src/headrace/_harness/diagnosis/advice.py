@@ -2,12 +2,13 @@
 
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from headrace._harness.diagnosis.loops import Loops
 
 _NEGLIGIBLE = 0.05  # Of the loop's time.
+_WORTH_A_CHANGE = 0.2  # Likewise: what must be lost before another loader is advised.
 _TICK = 1e-9  # Keeps a step that takes no time from dividing by zero.
 _TOO_FAST = 20e-6  # Seconds a batch, of which reading the clock and calling the step are a good part.
 
@@ -58,7 +59,8 @@ class Diagnosis:
         return "\n".join(lines)
 
 
-def interpret(loops: Loops, synced: bool) -> Diagnosis:
+def interpret(loops: Loops, synced: bool, native_advice: Callable[[], str | None] | None = None) -> Diagnosis:
+    """`native_advice` is given for a PyTorch DataLoader, and is asked only if a faster one would help."""
     loop, step = max(loops.real.total, _TICK), max(loops.step, _TICK)
     if loop < _TOO_FAST:
         advice = (
@@ -69,11 +71,18 @@ def interpret(loops: Loops, synced: bool) -> Diagnosis:
     wait = loops.real.wait / loop
     if synced:  # The accelerator works on while Python waits, so only time past the step's own is lost.
         wait = min(wait, max(1 - step / loop, 0.0))
-    advice = " ".join([*_remedies(loops, loop, step, wait), *_doubts(loops, synced)])
+    sentences = list(
+        _remedies(loops, loop, step, wait, "hr.tune(loader)" if native_advice else "`headrace tune`")
+    )
+    # What is lost while an epoch is under way: in waiting, or to the loader's use of cores.
+    lost = 1 - (step + loops.real.restart) / loop
+    if native_advice and lost >= _WORTH_A_CHANGE and (native := native_advice()):
+        sentences.append(native)
+    advice = " ".join([*sentences, *_doubts(loops, synced)])
     return Diagnosis(wait, max(loop / step, 1.0), advice, loop, loops.loader, step, loops.steps)
 
 
-def _remedies(loops: Loops, loop: float, step: float, wait: float) -> Iterator[str]:
+def _remedies(loops: Loops, loop: float, step: float, wait: float, tuner: str) -> Iterator[str]:
     loader, restarts = loops.loader, min(loops.real.restart / loop, wait)
     contention = 1 - wait - step / loop
     if wait < _NEGLIGIBLE:
@@ -99,7 +108,7 @@ def _remedies(loops: Loops, loop: float, step: float, wait: float) -> Iterator[s
                 yield f"Loading and the step only partly overlap. More prefetching could give {gain:.2f}×."
         if loader > (1 + _NEGLIGIBLE) * step:
             yield f"The loader is the slower half, and must be {loader / step:.1f}× as fast to keep up."
-            yield "Give it more workers or less work; `headrace tune` finds the settings."
+            yield f"Give it more workers or less work; {tuner} finds the settings."
     else:
         yield "The step waits for batches: load them in the background, or with more workers."
     if contention >= 2 * _NEGLIGIBLE:

@@ -19,6 +19,8 @@ _BYTES = {"": 1, "b": 1} | {
 class Limits:
     seconds: float = math.inf
     memory: float = math.inf
+    cuts_short: bool = False
+    """Whether a trial is ended when the time is up, and not finished."""
 
 
 def parse_limits(budget: float | str | None, max_memory: float | str | None) -> Limits:

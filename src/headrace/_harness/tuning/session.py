@@ -14,6 +14,7 @@ from headrace._harness.schedule import Listener
 from headrace._harness.site import Site
 from headrace._harness.sweep import Sweep
 from headrace._harness.target import Target
+from headrace._harness.tuning.hints import NO_HINTS, Hints
 from headrace._harness.tuning.limits import Limits
 from headrace._harness.tuning.tuner import Bench, Tuner
 from headrace._results.case import Case
@@ -37,7 +38,9 @@ class Session:
         site: Site,
         limits: Limits,
         command: str | None = None,
+        hints: Hints = NO_HINTS,
     ) -> None:
+        self._hints = hints
         self._deadline = time.monotonic() + limits.seconds
         self._limits = limits
         self._chosen: dict[str, Choice] = {}
@@ -116,8 +119,16 @@ class Session:
             default = ready.get(self._defaults.get(key, -1), candidates[0])
             for job in (default, *candidates):  # What a lost host measured is not set against this one's.
                 run.cases[job.case].trials.clear()
-            bench = Bench(run.cases, executor, listener, time.monotonic, random.Random(), limits.memory)
-            choice = Tuner(bench, candidates, default).choose(now + share)
+            bench = Bench(
+                run.cases,
+                executor,
+                listener,
+                time.monotonic,
+                random.Random(),
+                limits.memory,
+                limits.cuts_short,
+            )
+            choice = Tuner(bench, candidates, default, self._hints).choose(now + share)
             self._chosen[key] = self._for_pasting(choice, candidates, key)
 
         try:

@@ -2,16 +2,20 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from headrace._harness.executor import Executor, Job
+from headrace._harness.process import OutOfTimeError
 from headrace._harness.schedule import Listener, Progress
+from headrace._harness.tuning.hints import NO_HINTS, Hints
 from headrace._harness.tuning.search import FRESH_TRIALS, Search
 from headrace._results.case import Case
+from headrace._results.statistics import Estimate
 from headrace._results.thrift import cheapest, peak_memory
+from headrace._results.trial import Trial
 from headrace._results.tuning import Choice, cost
 
 _MOST_RESERVED = 0.5  # Of the time, for the fresh trials.
@@ -29,11 +33,17 @@ class Bench:
     clock: Callable[[], float]
     chance: random.Random
     max_memory: float = math.inf
+    cuts_short: bool = False
+    """Whether a trial is ended when the time is up."""
 
 
 class Tuner:
-    def __init__(self, bench: Bench, candidates: Sequence[Job], default: Job) -> None:
+    def __init__(
+        self, bench: Bench, candidates: Sequence[Job], default: Job, hints: Hints = NO_HINTS
+    ) -> None:
         """`default` may be one of the candidates. If it is not, it is measured but cannot win."""
+        self._first = [default, *(job for knobs in hints.likely for job in candidates if job.knobs == knobs)]
+        self._handicap = hints.handicap
         self._bench, self._candidates, self._default = bench, candidates, default
         self._search = Search([job.knobs for job in candidates], bench.chance)
         self._places = {job.case: place for place, job in enumerate(candidates)}
@@ -58,9 +68,10 @@ class Tuner:
         while in_time and (batch := self._search.next_batch()):
             if self._search.spent:  # The opening has an order of its own.
                 self._bench.chance.shuffle(batch)
-            elif deadline < math.inf and self._default.case in self._places:
+            elif deadline < math.inf:
                 # However soon the time ends, the answer is then no worse than what the user has.
-                batch = list(dict.fromkeys([self._places[self._default.case], *batch]))
+                first = [self._places[job.case] for job in self._first if job.case in self._places]
+                batch = list(dict.fromkeys([*first, *batch]))
             in_time = self._run([self._candidates[place] for place in batch], search_deadline)
 
         # A winner that fails its fresh trials, or outgrows the memory, makes way for the next.
@@ -96,7 +107,7 @@ class Tuner:
         }
 
     def _run(self, jobs: Sequence[Job], deadline: Callable[[], float]) -> bool:
-        """False if the time ran out. The very first trial always starts, and none is cut short."""
+        """False if the time ran out. The very first trial always starts, and is never cut short."""
         bench = self._bench
 
         def has_time(job: Job) -> bool:
@@ -105,29 +116,39 @@ class Tuner:
 
         def report(job: Job) -> None:
             if not has_time(job):
-                raise _OutOfTimeError
+                raise OutOfTimeError
             bench.listener(Progress(job=job, done=self._trials, total=self.most_trials))
 
         due = [replace(job, round=len(self._case(job).trials)) for job in jobs]
+
+        def one_by_one() -> Generator[tuple[Job, Trial], None, None]:
+            for job in due:
+                yield from bench.executor.run(
+                    [replace(job, deadline=deadline() if self._trials else None)], report
+                )
+
         began = bench.clock()
         try:
-            with closing(bench.executor.run(due, report)) as results:
+            with closing(one_by_one() if bench.cuts_short else bench.executor.run(due, report)) as results:
                 for job, trial in results:
                     self._case(job).trials.append(trial)
                     self._durations[job.case], began = bench.clock() - began, bench.clock()
                     self._trials += 1
                     if job.case in self._places:
                         latest = self._case(job).model_copy(update={"trials": [trial]})
-                        seconds = cost(latest).value if self._is_sound(job) else None
+                        seconds = self._cost(latest).value if self._is_sound(job) else None
                         self._search.record(self._places[job.case], seconds)
                     total = max(self.most_trials, self._trials)
                     bench.listener(Progress(job=job, trial=trial, done=self._trials, total=total))
-        except _OutOfTimeError:
+        except OutOfTimeError:
             return False
         return True
 
     def _case(self, job: Job) -> Case:
         return self._bench.cases[job.case]
+
+    def _cost(self, case: Case) -> Estimate:
+        return cost(case).per(1 / self._handicap(case.knobs))
 
     def _usual_duration(self) -> float:
         return fmean(self._durations.values() or [0.0])
@@ -147,7 +168,7 @@ class Tuner:
             return self._outcome(best=best, default=own, remark=_NOT_FRESH if in_time else _TOO_SHORT)
         best, default = fresh[winner.case], fresh.get(self._default.case)
         may_win = self._default.case in self._places and self._is_sound(self._default)
-        if default and may_win and cost(default).clearly_below(cost(best)):
+        if default and may_win and self._cost(default).clearly_below(self._cost(best)):
             best = default
         remark = None if in_time else "The budget ended the search early; a larger one may find better."
         return self._outcome(best=best, default=default, fresh=True, remark=remark)
@@ -179,7 +200,3 @@ class Tuner:
         if not tried or not in_time:
             return "The budget ended before any setting had run well."
         return f"No setting ended ok: {tried[0].outcome.status}: {tried[0].outcome.reason}"
-
-
-class _OutOfTimeError(Exception):
-    pass

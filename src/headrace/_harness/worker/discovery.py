@@ -16,11 +16,15 @@ from headrace._harness.worker.failure import RefusalError
 
 importing = False
 """Whether a target is being imported, during which `hr.run` would start workers without end."""
+inherited: Benchmark | None = None
+"""In a worker that is a fork of the parent, the benchmark that it came with, in place of any target."""
 
 
 def discover(target: dict[str, Any]) -> list[Benchmark]:
     """The benchmark that a target names, or all that it defines."""
     global importing
+    if inherited:
+        return [inherited]
     importing = True
     try:
         module = _import(target["module"], target["folder"])
