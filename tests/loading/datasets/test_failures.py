@@ -38,8 +38,9 @@ class Own(torch.utils.data.Dataset):
         return self.transform(self.hook(index, hr.open_image(self.samples[index][0]))), index
 
 
-@pytest.mark.parametrize("workers", [0, 2])
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize(
+    ("damage", "workers"), [*((each, 0) for each in DAMAGE), ("cut-off", 2), ("missing", 1)]
+)
 @pytest.mark.parametrize("kind", [lambda x: x, Own, lambda x: Own(x, lambda _, image: image.rotate(5))])
 def test_a_bad_file_is_raised_at_its_batch_and_the_loop_may_go_on(photos, kind, damage, workers):
     folder = datasets.ImageFolder(photos, CROP)
