@@ -42,6 +42,7 @@ add_library(
   deflate/inflate.cpp
   fetch/reader.cpp
   image/metadata.cpp
+  jpeg/crop_buffer.cpp
   jpeg/decoder.cpp
   jpeg/frame.cpp
   jpeg/huffman.cpp

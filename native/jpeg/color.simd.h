@@ -78,11 +78,11 @@ void convert_row(const jpeg::YccRow row, int width, const image::MutableRows rgb
   }
 }
 
-inline void to_rgb(const jpeg::Frame& frame, const jpeg::YccRow& row, int width,
+inline void to_rgb(jpeg::Subsampling subsampling, const jpeg::YccRow& row, int width,
                    const image::MutableRows& rgb) {
   constexpr decltype(&convert_row<1, 1>) kBySampling[2][2] = {{convert_row<1, 1>, convert_row<1, 2>},
                                                               {convert_row<2, 1>, convert_row<2, 2>}};
-  kBySampling[frame.components[0].across - 1][frame.components[0].down - 1](row, width, rgb);
+  kBySampling[subsampling.across - 1][subsampling.down - 1](row, width, rgb);
 }
 
 }  // namespace headrace::HEADRACE_TARGET

@@ -5,11 +5,13 @@
 // One Decoder serves one thread, and reuses its memory from image to image.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "image/metadata.h"
 #include "image/planes.h"
+#include "jpeg/crop_buffer.h"
 #include "jpeg/kernels.h"
 #include "system/scratch.h"
 
@@ -17,7 +19,8 @@ namespace headrace::jpeg {
 
 class Decoder {
  public:
-  explicit Decoder(simd::Isa isa) : kernels_(simd::kernels_for<Kernels>(isa)) {}
+  explicit Decoder(simd::Isa isa, std::shared_ptr<CropBuffer> crop = std::make_shared<CropBuffer>())
+      : kernels_(simd::kernels_for<Kernels>(isa)), crop_(std::move(crop)) {}
 
   // False if the file is not for this decoder. Its bytes must outlive the calls below.
   bool open(std::span<const uint8_t> file);
@@ -38,19 +41,16 @@ class Decoder {
 
  private:
   std::span<uint32_t> trail_room();
-  image::Box mcus_for(image::Box box) const;
   void plan_jobs(image::Box mcus, int window_x, std::span<const SeekPoint> index);
-  image::Planes allocate_window(image::Size size);
-  void convert_colors(image::Box box, int window_x, int window_y, const image::Planes& rgb);
 
   const Kernels& kernels_;
+  const std::shared_ptr<CropBuffer> crop_;
   Frame frame_;
   HuffmanTables tables_;
   Scan scan_;
-  Window window_;
   std::vector<uint32_t> restarts_;
   std::vector<Job> jobs_;
-  system::Scratch scan_memory_, trail_memory_, window_memory_;
+  system::Scratch scan_memory_, trail_memory_;
 };
 
 }  // namespace headrace::jpeg

@@ -32,6 +32,11 @@ struct Component {
   HuffmanSpec dc, ac;
 };
 
+// How many pixels share a sample of chroma.
+struct Subsampling {
+  int across = 1, down = 1;
+};
+
 // The spans point into the file's bytes.
 struct Frame {
   image::Size size;
@@ -41,6 +46,10 @@ struct Frame {
   std::string_view exif, xmp;
   bool has_more_exif = false;     // In further segments.
   std::span<const uint8_t> scan;  // From the first coded byte to the end of the file.
+
+  Subsampling subsampling() const {
+    return {components[0].across / components[1].across, components[0].down / components[1].down};
+  }
 
   // Only luma has more than one block in an MCU.
   int mcu_width() const { return components[0].across * kBlockSide; }

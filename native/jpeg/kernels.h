@@ -29,6 +29,7 @@ struct Scan {
   // Fill bytes stand before a stuffed zero, where only a marker may follow them. What libjpeg makes of that
   // depends on how much input it has at hand.
   bool has_stray_fill = false;
+  size_t coded_size = 0;  // The bytes that it took in the file, up to the marker that ends it.
 };
 
 // A run of MCUs within one segment and one restart interval, which decodes on its own.
@@ -62,9 +63,9 @@ enum class Walk {
 };
 
 struct Kernels {
-  // Fills `scan`, whose bytes have room for all of `frame.scan`, and shrinks them to fit.
+  // Fills `scan`, whose bytes have room for all of `coded`, and shrinks them to fit.
   // The scan ends at the first marker that is not the next restart. False if restarts are missing.
-  bool (*unstuff)(const Frame& frame, Scan& scan);
+  bool (*unstuff)(std::span<const uint8_t> coded, Scan& scan);
 
   // Checks the whole scan, and fills in the seek point of every segment. Sends scouts ahead if it is given
   // room for their trails.
@@ -76,7 +77,7 @@ struct Kernels {
                  const Window& window);
 
   // Upsamples and converts `width` pixels from an even column on, in whole vectors. May work in place.
-  void (*to_rgb)(const Frame& frame, const YccRow& row, int width, const image::MutableRows& rgb);
+  void (*to_rgb)(Subsampling subsampling, const YccRow& row, int width, const image::MutableRows& rgb);
 
   static const Kernels& of(simd::ScalarTag);
   static const Kernels& of(simd::Avx2Tag);

@@ -8,9 +8,9 @@
 
 namespace headrace::HEADRACE_TARGET {
 
-inline bool unstuff(const jpeg::Frame& frame, jpeg::Scan& scan) {
-  const uint8_t* from = frame.scan.data();
-  const uint8_t* const end = from + frame.scan.size();
+inline bool unstuff(std::span<const uint8_t> coded, jpeg::Scan& scan) {
+  const uint8_t* from = coded.data();
+  const uint8_t* const end = from + coded.size();
   uint8_t* const begin = scan.bytes.data();
   uint8_t* to = begin;  // Never ahead of `from`, so a vector that could be read can be written.
   size_t restarts = 0;
@@ -39,10 +39,12 @@ inline bool unstuff(const jpeg::Frame& frame, jpeg::Scan& scan) {
                marker == jpeg::kFirstRestart + restarts % jpeg::kRestartMarkers) {
       scan.restarts[restarts++] = static_cast<uint32_t>(8 * (to - begin));
     } else {
+      from = prefix;
       break;
     }
   }
   scan.bytes = {begin, to};
+  scan.coded_size = from - coded.data();
   return restarts == scan.restarts.size();
 }
 

@@ -9,7 +9,8 @@ namespace headrace::pool {
 Codecs make_codecs(simd::Isa isa, IndexStore& indexes, Counters& counters) {
   Codecs codecs;
   codecs.push_back(std::make_unique<png::Codec>(simd::kernels_for<image::Kernels>(isa).split_packed));
-  codecs.push_back(std::make_unique<JpegCodec>(isa, indexes, counters));
+  const auto crop = std::make_shared<jpeg::CropBuffer>();
+  codecs.push_back(std::make_unique<JpegCodec>(isa, crop, indexes, counters));
   return codecs;
 }
 

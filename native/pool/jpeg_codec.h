@@ -10,8 +10,8 @@ namespace headrace::pool {
 
 class JpegCodec final : public image::Codec {
  public:
-  JpegCodec(simd::Isa isa, IndexStore& indexes, Counters& counters)
-      : decoder_(isa), indexes_(indexes), counters_(counters) {}
+  JpegCodec(simd::Isa isa, std::shared_ptr<jpeg::CropBuffer> crop, IndexStore& indexes, Counters& counters)
+      : decoder_(isa, std::move(crop)), indexes_(indexes), counters_(counters) {}
 
   bool open(std::span<const uint8_t> file) override { return decoder_.open(file_ = file); }
   image::Size size() const override { return decoder_.size(); }
