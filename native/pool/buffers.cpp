@@ -5,6 +5,12 @@
 #include "system/process.h"
 
 namespace headrace::pool {
+namespace {
+
+// For a smaller buffer the two system calls would cost more than the rare faults that they save.
+bool is_kept_from_children(const Buffer& spare) { return spare.bytes().size() >= size_t{2} << 20; }
+
+}  // namespace
 
 std::shared_ptr<Buffer> Buffers::take(size_t size) {
   std::unique_ptr<Buffer> buffer;
@@ -18,16 +24,20 @@ std::shared_ptr<Buffer> Buffers::take(size_t size) {
       spares_.erase(std::next(found).base());
     }
   }
+  if (buffer && is_kept_from_children(*buffer)) buffer->set_inherited(true);
   if (!buffer) buffer = std::make_unique<Buffer>(size);
-  return {buffer.release(), [home = weak_from_this(), process = system::process_id()](Buffer* released) {
+  return {buffer.release(), [home = weak_from_this(), process = system::process_id(),
+                             forks = system::fork_count()](Buffer* released) {
             std::unique_ptr<Buffer> owned(released);
             if (process != system::process_id())
               return;  // After a fork, the mutex may belong to a thread that is gone.
+            if (forks != system::fork_count()) return;  // Fresh pages are cheaper than shared ones.
             if (const auto buffers = home.lock()) buffers->give_back(std::move(owned));
           }};
 }
 
 void Buffers::give_back(std::unique_ptr<Buffer> buffer) {
+  if (is_kept_from_children(*buffer)) buffer->set_inherited(false);
   const std::lock_guard lock(mutex_);
   spares_.push_back(std::move(buffer));
   if (spares_.size() > max_spares_) spares_.erase(spares_.begin());

@@ -1,4 +1,5 @@
 // Memory for batches. Fresh pages cost more than decoding into them, so released buffers are used again.
+// PyTorch forks its workers for each epoch, so spare ones are kept from children.
 #pragma once
 
 #include <cstddef>

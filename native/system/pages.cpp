@@ -1,7 +1,10 @@
 #include "system/pages.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
+#include <atomic>
+#include <cerrno>
 #include <new>
 
 namespace headrace::system {
@@ -14,5 +17,19 @@ Pages::Pages(size_t size) {
 }
 
 Pages::~Pages() { munmap(bytes_.data(), bytes_.size()); }
+
+void Pages::set_inherited(bool is_inherited) {
+  // If the pages cannot be made inherited again, a child must not take their zeros for content.
+  if (madvise(bytes_.data(), bytes_.size(), is_inherited ? MADV_KEEPONFORK : MADV_WIPEONFORK) != 0 &&
+      is_inherited && errno != EINVAL) {
+    throw std::bad_alloc();
+  }
+}
+
+uint64_t fork_count() {
+  static std::atomic<uint64_t> count{0};
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, [] { ++count; }, nullptr);
+  return count;
+}
 
 }  // namespace headrace::system

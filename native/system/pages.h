@@ -17,8 +17,15 @@ class Pages {
 
   std::span<uint8_t> bytes() const { return bytes_; }
 
+  // Whether a forked child gets their content, or zeros. Pages that it gets are shared with it, and the next
+  // write to each then costs a fault and a copy.
+  void set_inherited(bool is_inherited);
+
  private:
   std::span<uint8_t> bytes_;
 };
+
+// How often this process has forked since the first call.
+uint64_t fork_count();
 
 }  // namespace headrace::system

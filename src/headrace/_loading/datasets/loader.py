@@ -12,7 +12,9 @@ from headrace._loading.datasets.decoding import Decoder
 from headrace._loading.datasets.explaining import explain
 from headrace._loading.datasets.fetching import MainFetcher
 from headrace._loading.datasets.workers import DeferringContext
-from headrace._loading.transforms.deferred import tensors  # noqa: F401 (It adds to PyTorch's collation.)
+
+# `tensors` adds to PyTorch's collation, and each epoch's workers would import `calling` anew.
+from headrace._loading.transforms.deferred import calling, tensors  # noqa: F401
 from headrace._loading.transforms.deferred.scope import Scope
 
 _Sample = TypeVar("_Sample", covariant=True)

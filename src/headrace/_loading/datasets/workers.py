@@ -4,6 +4,7 @@ PyTorch makes its worker processes and their queues from a loader's context, and
 loader pass its context on. So the speed goes wherever the context goes, and all else is PyTorch's own code.
 """
 
+import gc
 import math
 import multiprocessing
 import queue
@@ -56,6 +57,7 @@ def _work(loop: Callable[..., None], *arguments: Any, **keywords: Any) -> None:
         is_the_workers = THREAD.scope is None and dataset is get_worker_info().dataset
         return WorkerFetcher(fetcher, scope) if is_the_workers else fetcher
 
+    gc.freeze()  # Notes are many small objects. A collection that they set off would copy the parent's heap.
     THREAD.scope = None
     _DatasetKind.create_fetcher = staticmethod(create_fetcher)
     loop(*arguments, **keywords)
