@@ -12,6 +12,7 @@ LONGEST = (
     "tests/suites/loader/test_contenders.py",
     "tests/loading/test_other_builds.py",
     "tests/fuzz/",
+    "tests/loading/datasets/",
     "tests/cli/test_ab.py",
     "tests/cluster/",
     "tests/dashboard/test_browser",
