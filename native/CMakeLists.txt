@@ -14,10 +14,16 @@ target_link_libraries(platform PUBLIC engine_settings)
 
 set(FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mmovbe)
 set(FLAGS_avx512 -mavx512f -mfma CACHE STRING "Tests replace this, to run 16 lanes on any CPU")
+set(FLAGS_avx512_pixels ${FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2 -mavx512vnni
+    CACHE STRING "Tests replace this, to run vectors of 64 bytes on any CPU")
 
 # Compiles SOURCES into `engine` as scalar kernels, and again for each of ISAS that this architecture has.
+# What follows an underscore in an ISA's name only chooses its flags.
 function(add_kernels engine)
-  cmake_parse_arguments(PARSE_ARGV 1 KERNEL "" "" "SOURCES;ISAS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 KERNEL "" NAME "SOURCES;ISAS;OPTIONS")
+  if(NOT KERNEL_NAME)
+    set(KERNEL_NAME ${engine})
+  endif()
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     list(FILTER KERNEL_ISAS INCLUDE REGEX avx)
   elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
@@ -26,12 +32,13 @@ function(add_kernels engine)
     set(KERNEL_ISAS)
   endif()
   foreach(isa scalar ${KERNEL_ISAS})
-    string(TOUPPER ${isa} macro)
-    add_library(${engine}_${isa} OBJECT ${KERNEL_SOURCES})
-    target_compile_definitions(${engine}_${isa} PRIVATE HEADRACE_${macro})
-    target_compile_options(${engine}_${isa} PRIVATE ${FLAGS_${isa}} ${KERNEL_OPTIONS})
-    target_link_libraries(${engine}_${isa} PRIVATE engine_settings)
-    target_sources(${engine} PRIVATE $<TARGET_OBJECTS:${engine}_${isa}>)
+    string(REGEX REPLACE "_.*" "" macro ${isa})
+    string(TOUPPER ${macro} macro)
+    add_library(${KERNEL_NAME}_${isa} OBJECT ${KERNEL_SOURCES})
+    target_compile_definitions(${KERNEL_NAME}_${isa} PRIVATE HEADRACE_${macro})
+    target_compile_options(${KERNEL_NAME}_${isa} PRIVATE ${FLAGS_${isa}} ${KERNEL_OPTIONS})
+    target_link_libraries(${KERNEL_NAME}_${isa} PRIVATE engine_settings)
+    target_sources(${engine} PRIVATE $<TARGET_OBJECTS:${KERNEL_NAME}_${isa}>)
   endforeach()
 endfunction()
 
@@ -58,7 +65,7 @@ add_library(
   tar/header.cpp
   tar/walker.cpp)
 target_link_libraries(parsers PUBLIC platform)
-add_kernels(parsers SOURCES jpeg/kernels.simd.cpp ISAS avx2 neon OPTIONS -fopenmp-simd)
+add_kernels(parsers SOURCES jpeg/kernels.simd.cpp ISAS avx2 avx512_pixels neon OPTIONS -fopenmp-simd)
 
 add_library(
   image_engine STATIC
@@ -88,11 +95,9 @@ add_library(
 target_link_libraries(image_engine PUBLIC parsers)
 # Fusing would make crop boxes, weights and pixels depend on the CPU.
 target_compile_options(image_engine PRIVATE -ffp-contract=off)
-add_kernels(
-  image_engine
-  SOURCES image/effect_kernels.simd.cpp image/kernels.simd.cpp
-  ISAS avx2 neon
-  OPTIONS -ffp-contract=off -fopenmp-simd -fno-trapping-math)
+set(image_options -ffp-contract=off -fopenmp-simd -fno-trapping-math)
+add_kernels(image_engine SOURCES image/kernels.simd.cpp ISAS avx2 avx512_pixels neon OPTIONS ${image_options})
+add_kernels(image_engine NAME effects SOURCES image/effect_kernels.simd.cpp ISAS avx2 neon OPTIONS ${image_options})
 
 add_library(conv_engine STATIC conv/convolve.cpp conv/direct.cpp conv/tile_grid.cpp conv/tiled.cpp conv/weights.cpp)
 target_link_libraries(conv_engine PUBLIC platform)

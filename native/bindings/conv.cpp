@@ -27,7 +27,7 @@ Tensor<T> tensor_of(const Array<T>& array) {
 }
 
 // Reads the environment, and so needs the GIL.
-const Kernels& kernels() { return simd::kernels_for<Kernels>(simd::choose_isa(simd::Isa::avx512)); }
+const Kernels& kernels() { return simd::kernels_for<Kernels>(simd::choose_isa(simd::Data::floats)); }
 
 std::pair<PhaseSeconds, size_t> convolve_arrays(const Array<const float>& input,
                                                 const Array<const float>& weight,

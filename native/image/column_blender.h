@@ -14,9 +14,9 @@ class ColumnBlender {
 
   // Rows are read this many bytes past the pixels that the taps need, besides simd::kSlack.
   static int overreach(const Taps& taps) { return taps.padded_length(); }
-  // Whether a row's own slack holds that too, since no load of taps is wider than 16 pixels.
+  // Whether a row's own slack holds that too, since no load of taps is wider than 32 pixels.
   static bool slack_suffices(const Taps& taps) {
-    return overreach(taps) + 16 <= static_cast<int>(simd::kSlack);
+    return overreach(taps) + WideTaps::kMultiple <= static_cast<int>(simd::kSlack);
   }
 
   void blend(const Kernels& kernels, const Rows& from, const MutableRows& to) const;

@@ -18,7 +18,7 @@ inline constexpr int kWeightBits = 14;
 // taps all lie within 16 bytes of the row, and so does each further pair, two bytes on.
 struct Quads {
   static constexpr int kOutputs = 4;
-  static constexpr int kMultiple = 8;  // Of the count, so that the widest vector of outputs is whole quads.
+  static constexpr int kMultiple = 16;  // Of the count, so that the widest vector of outputs is whole quads.
 
   int count, pairs;
   const int32_t* starts;    // By quad: the first of its 16 bytes.
@@ -29,7 +29,7 @@ struct Quads {
 
 // Horizontal weights for a reduction so strong that a quad does not fit 16 bytes.
 struct WideTaps {
-  static constexpr int kMultiple = 16;  // Of the length.
+  static constexpr int kMultiple = 32;  // Of the length.
 
   int count, length;
   const int32_t* starts;
@@ -65,6 +65,7 @@ struct Kernels {
 
   static const Kernels& of(simd::ScalarTag);
   static const Kernels& of(simd::Avx2Tag);
+  static const Kernels& of(simd::Avx512Tag);
   static const Kernels& of(simd::NeonTag);
 };
 

@@ -43,14 +43,14 @@ struct Line {
 template <int Shift>
 HEADRACE_INLINE Line idct_pass(Vec in04, Vec in26, Vec in13, Vec in57, int32_t offset) {
   const Vec rounding = splat32((1 << (Shift - 1)) + (offset << Shift));
-  const Vec sum = add32(madd16(in04, splat_pair(8192, 8192)), rounding);
-  const Vec difference = add32(madd16(in04, splat_pair(8192, -8192)), rounding);
+  const Vec sum = add_madd16(rounding, in04, splat_pair(8192, 8192));
+  const Vec difference = add_madd16(rounding, in04, splat_pair(8192, -8192));
   const Vec outer = madd16(in26, splat_pair(10703, 4433));
   const Vec inner = madd16(in26, splat_pair(4433, -10704));
 
   Line out;
   const auto butterfly = [&](int i, Vec even, Vec weights13, Vec weights57) {
-    const Vec odd = add32(madd16(in13, weights13), madd16(in57, weights57));
+    const Vec odd = add_madd16(madd16(in13, weights13), in57, weights57);
     out.at[i] = shift_right32<Shift>(add32(even, odd));
     out.at[7 - i] = shift_right32<Shift>(sub32(even, odd));
   };

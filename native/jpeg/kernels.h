@@ -81,6 +81,7 @@ struct Kernels {
 
   static const Kernels& of(simd::ScalarTag);
   static const Kernels& of(simd::Avx2Tag);
+  static const Kernels& of(simd::Avx512Tag);
   static const Kernels& of(simd::NeonTag);
 };
 

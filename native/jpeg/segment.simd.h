@@ -109,11 +109,13 @@ class SegmentLayout {
   // Writes no more than `blocks` of the group: after a restart, the next one belongs to another job.
   HEADRACE_INLINE static void transform(const int16_t* group, const int16_t* quantizers, int blocks,
                                         uint8_t* to, ptrdiff_t stride) {
-    static_assert(kLanes <= 2, "a partial group is taken to be one block");
     if (blocks >= kLanes) return idct_group(group, quantizers, to, stride);
     uint8_t whole[jpeg::kBlockSide][jpeg::kBlockSide * kLanes];
     idct_group(group, quantizers, reinterpret_cast<uint8_t*>(whole), sizeof whole[0]);
-    for (int y = 0; y < jpeg::kBlockSide; ++y) std::memcpy(to + y * stride, whole[y], jpeg::kBlockSide);
+    for (int x = 0; x < blocks * jpeg::kBlockSide; x += jpeg::kBlockSide) {
+      for (int y = 0; y < jpeg::kBlockSide; ++y)
+        std::memcpy(to + y * stride + x, whole[y] + x, jpeg::kBlockSide);
+    }
   }
 
   alignas(simd::kCacheLine) int16_t quantizers_[jpeg::kMaxComponents][kGroupSize];

@@ -21,6 +21,9 @@ HEADRACE_INLINE void store(void* to, Vec v) { _mm256_storeu_si256(static_cast<Ve
 HEADRACE_INLINE Vec load_lanes(const uint8_t* base, const int32_t* offsets) {
   return _mm256_set_m128i(load_lane(base + offsets[1]), load_lane(base + offsets[0]));
 }
+HEADRACE_INLINE Vec load_to_all_lanes(const uint8_t* from) {
+  return _mm256_broadcastsi128_si256(load_lane(from));
+}
 HEADRACE_INLINE void store_lanes(uint8_t* to, ptrdiff_t stride, Vec v) {
   store_lane(to, _mm256_castsi256_si128(v));
   store_lane(to + stride, _mm256_extracti128_si256(v, 1));
@@ -51,6 +54,7 @@ HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return _mm256_cvttps_epi32(_mm256_cvtepi32_ps(a) + factor * _mm256_cvtepi32_ps(sub32(b, a)));
 }
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) { return _mm256_madd_epi16(a, b); }
+HEADRACE_INLINE Vec add_madd16(Vec sums, Vec a, Vec b) { return add32(sums, madd16(a, b)); }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
   return _mm256_srli_epi16(v, Bits);
@@ -86,7 +90,7 @@ HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
   Vec found = _mm256_setzero_si256();
 #pragma GCC unroll 16
   for (int start = 0; start < 256; start += 16, indices = _mm256_sub_epi8(indices, _mm256_set1_epi8(16))) {
-    const Vec part = _mm256_broadcastsi128_si256(load_lane(table + start));
+    const Vec part = load_to_all_lanes(table + start);
     found = bit_or(found, shuffle8(part, _mm256_adds_epu8(indices, _mm256_set1_epi8(0x70))));
   }
   return found;

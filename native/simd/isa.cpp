@@ -23,10 +23,23 @@ Isa best_isa() {
 #endif
 }
 
+// The features of FLAGS_avx512_pixels in CMakeLists.txt.
+bool has_avx512_for_pixels() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi") &&
+         __builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512vnni");
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
-Isa choose_isa(Isa widest) {
-  const auto narrowed = [&](Isa isa) { return isa == Isa::avx512 ? widest : isa; };
+Isa choose_isa(Data data) {
+  const auto narrowed = [&](Isa isa) {
+    return isa == Isa::avx512 && data == Data::pixels && !has_avx512_for_pixels() ? Isa::avx2 : isa;
+  };
   const Isa best = best_isa();
   const char* setting = std::getenv("HEADRACE_ISA");
   const std::string wanted = setting ? setting : "";

@@ -28,6 +28,7 @@ HEADRACE_INLINE void store(void* to, Vec v) { vst1q_u8(static_cast<uint8_t*>(to)
 HEADRACE_INLINE Vec load_lanes(const uint8_t* base, const int32_t* offsets) {
   return load(base + offsets[0]);
 }
+HEADRACE_INLINE Vec load_to_all_lanes(const uint8_t* from) { return load(from); }
 HEADRACE_INLINE void store_lanes(uint8_t* to, ptrdiff_t /*stride*/, Vec v) { store(to, v); }
 HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
   vst1_u8(first, vget_low_u8(v));
@@ -63,6 +64,7 @@ HEADRACE_INLINE Vec madd16(Vec a, Vec b) {
   return vec(
       vpaddq_s32(vmull_s16(vget_low_s16(s16(a)), vget_low_s16(s16(b))), vmull_high_s16(s16(a), s16(b))));
 }
+HEADRACE_INLINE Vec add_madd16(Vec sums, Vec a, Vec b) { return add32(sums, madd16(a, b)); }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
   return vec(vshrq_n_u16(u16(v), Bits));

@@ -1,4 +1,7 @@
 // The SIMD layer in plain C++: the definition of each operation, and the fallback for any CPU.
+//
+// It also stands in for AVX-512, at that width, in a build that lacks its flags. So tests can run the
+// kernels' widest form on any CPU.
 #pragma once
 
 #include <algorithm>
@@ -8,13 +11,17 @@
 #include <cstdint>
 #include <cstring>
 
-namespace headrace::scalar {
+namespace headrace::HEADRACE_TARGET {
 
-using Vec = std::array<uint8_t, 16>;
+#if defined(HEADRACE_AVX512)
+inline constexpr int kLanes = 4;
+#else
 inline constexpr int kLanes = 1;
+#endif
+using Vec = std::array<uint8_t, 16 * kLanes>;
 
 template <class T>
-using Elements = std::array<T, 16 / sizeof(T)>;
+using Elements = std::array<T, sizeof(Vec) / sizeof(T)>;
 
 template <class T>
 HEADRACE_INLINE Elements<T> as(Vec v) {
@@ -44,14 +51,23 @@ HEADRACE_INLINE Vec load(const void* from) {
 HEADRACE_INLINE void store(void* to, Vec v) { std::memcpy(to, &v, sizeof v); }
 // Lane i comes from `base + offsets[i]`.
 HEADRACE_INLINE Vec load_lanes(const uint8_t* base, const int32_t* offsets) {
-  return load(base + offsets[0]);
+  Vec v;
+  for (int lane = 0; lane < kLanes; ++lane) std::memcpy(&v[16 * lane], base + offsets[lane], 16);
+  return v;
+}
+HEADRACE_INLINE Vec load_to_all_lanes(const uint8_t* from) {
+  return load_lanes(from, std::array<int32_t, kLanes>{}.data());
 }
 // Lane i goes to `to + i * stride`.
-HEADRACE_INLINE void store_lanes(uint8_t* to, ptrdiff_t /*stride*/, Vec v) { store(to, v); }
+HEADRACE_INLINE void store_lanes(uint8_t* to, ptrdiff_t stride, Vec v) {
+  for (int lane = 0; lane < kLanes; ++lane) std::memcpy(to + lane * stride, &v[16 * lane], 16);
+}
 // The first 8 bytes of all lanes go to `first`, side by side, and their last 8 to `second`.
 HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
-  std::memcpy(first, v.data(), 8);
-  std::memcpy(second, v.data() + 8, 8);
+  for (int lane = 0; lane < kLanes; ++lane) {
+    std::memcpy(first + 8 * lane, &v[16 * lane], 8);
+    std::memcpy(second + 8 * lane, &v[16 * lane + 8], 8);
+  }
 }
 // Half a vector of bytes, widened to 16 bits.
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) {
@@ -113,6 +129,7 @@ HEADRACE_INLINE Vec madd16(Vec a, Vec b) {
     return int64_t{x[2 * i] * y[2 * i]} + x[2 * i + 1] * y[2 * i + 1];
   });
 }
+HEADRACE_INLINE Vec add_madd16(Vec sums, Vec a, Vec b) { return add32(sums, madd16(a, b)); }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
   return make<uint16_t>([x = as<uint16_t>(v)](size_t i) { return x[i] >> Bits; });
@@ -126,7 +143,9 @@ HEADRACE_INLINE Vec shift_right32(Vec v) {
 
 template <class From, class To>
 HEADRACE_INLINE Vec pack(Vec a, Vec b, From low, From high) {
-  const auto both = std::bit_cast<std::array<From, 32 / sizeof(From)>>(std::array{a, b});
+  std::array<From, 2 * sizeof(Vec) / sizeof(From)> both;
+  store_lanes(reinterpret_cast<uint8_t*>(both.data()), 32, a);
+  store_lanes(reinterpret_cast<uint8_t*>(both.data()) + 16, 32, b);
   return make<To>([&](size_t i) { return std::clamp(both[i], low, high); });
 }
 // a's elements, then b's, saturated to signed 16 bits or to unsigned 8.
@@ -134,15 +153,19 @@ HEADRACE_INLINE Vec pack32to16(Vec a, Vec b) { return pack<int32_t, int16_t>(a, 
 HEADRACE_INLINE Vec pack16to8(Vec a, Vec b) { return pack<int16_t, uint8_t>(a, b, 0, UINT8_MAX); }
 // All of a's elements, then b's, c's and d's, across lanes, saturated to unsigned 8 bits.
 HEADRACE_INLINE Vec pack32to8(Vec a, Vec b, Vec c, Vec d) {
-  return pack16to8(pack32to16(a, b), pack32to16(c, d));
+  const auto all = std::bit_cast<std::array<int32_t, sizeof(Vec)>>(std::array{a, b, c, d});
+  return make<uint8_t>([&](size_t i) { return std::clamp(all[i], 0, UINT8_MAX); });
 }
 
 template <class T, size_t From>
 HEADRACE_INLINE Vec zip(Vec a, Vec b) {
   Elements<T> x = as<T>(a), y = as<T>(b), result;
-  for (size_t i = 0; i < result.size() / 2; ++i) {
-    result[2 * i] = x[From + i];
-    result[2 * i + 1] = y[From + i];
+  constexpr size_t kInLane = 16 / sizeof(T);
+  for (size_t lane = 0; lane < result.size(); lane += kInLane) {
+    for (size_t i = 0; i < kInLane / 2; ++i) {
+      result[lane + 2 * i] = x[lane + From + i];
+      result[lane + 2 * i + 1] = y[lane + From + i];
+    }
   }
   return std::bit_cast<Vec>(result);
 }
@@ -158,7 +181,7 @@ HEADRACE_INLINE Vec evens32(Vec a, Vec b) { return zip_low32(zip_low32(a, b), zi
 HEADRACE_INLINE Vec odds32(Vec a, Vec b) { return zip_high32(zip_low32(a, b), zip_high32(a, b)); }
 // Bytes picked by index. An index of 128 or more gives zero; 16 to 127 are not allowed.
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) {
-  return make<uint8_t>([&](size_t i) { return indices[i] < 16 ? v[indices[i]] : 0; });
+  return make<uint8_t>([&](size_t i) { return indices[i] < 16 ? v[i / 16 * 16 + indices[i]] : 0; });
 }
 // Bytes picked from a table of 256.
 HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
@@ -169,4 +192,4 @@ HEADRACE_INLINE int find_ff(Vec v) {
   return static_cast<int>(std::find(v.begin(), v.end(), 0xFF) - v.begin());
 }
 
-}  // namespace headrace::scalar
+}  // namespace headrace::HEADRACE_TARGET

@@ -13,7 +13,9 @@
 
 #include "simd/target.h"
 
-#if defined(HEADRACE_AVX2)
+#if defined(HEADRACE_AVX512) && defined(__AVX512VBMI__)
+#include "simd/avx512.h"
+#elif defined(HEADRACE_AVX2)
 #include "simd/avx2.h"
 #elif defined(HEADRACE_NEON)
 #include "simd/neon.h"
@@ -35,8 +37,7 @@ HEADRACE_INLINE Vec splat_pair(int first, int second) {
 
 // The same 16 bytes in every lane.
 HEADRACE_INLINE Vec splat_lane(const std::array<uint8_t, 16>& bytes) {
-  constexpr std::array<int32_t, kLanes> kSamePlace{};
-  return load_lanes(bytes.data(), kSamePlace.data());
+  return load_to_all_lanes(bytes.data());
 }
 
 }  // namespace headrace::HEADRACE_TARGET

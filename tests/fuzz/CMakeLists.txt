@@ -8,7 +8,7 @@ add_subdirectory(../../native native EXCLUDE_FROM_ALL)
 
 # Only what the fuzzer should explore reports its branches. The scalar kernels have the same source as these.
 target_compile_options(parsers PRIVATE -fsanitize=fuzzer-no-link)
-foreach(kernels parsers_avx2 parsers_neon)
+foreach(kernels parsers_avx2 parsers_avx512_pixels parsers_neon)
   if(TARGET ${kernels})
     target_compile_options(${kernels} PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
   endif()

@@ -87,7 +87,9 @@ def run_pool():
     return run
 
 
-@pytest.fixture(params=sorted({"scalar", _native.isa()}))
+@pytest.fixture(
+    params=["scalar", "avx2", "avx512"] if _native.isa() == "avx512" else sorted({"scalar", _native.isa()})
+)
 def isa(request, monkeypatch):
     monkeypatch.setenv("HEADRACE_ISA", request.param)
     return request.param

@@ -32,7 +32,7 @@ class LoaderStats:
             `consumer_wait_seconds` is small, the loader is ahead of its consumer and fewer workers would do.
         consumer_wait_seconds: Time that the consumer waited for a batch, which is what loading cost it.
         index_bytes: Memory that the seek indexes hold now.
-        isa: The instruction set of the image kernels: "avx2", "neon" or "scalar".
+        isa: The instruction set of the image kernels: "avx512", "avx2", "neon" or "scalar".
     """
 
     samples: int
