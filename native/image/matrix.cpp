@@ -39,7 +39,7 @@ Matrix inverse(const Homography& homography) {
 
 Matrix matrix_of(const Plan& plan) {
   Matrix matrix = shift_by(0, 0);
-  for (const Pass& pass : plan.passes) {
+  for (const Pass& pass : plan.from_source.empty() ? plan.passes : plan.from_source) {
     const auto [x_scale, x_shift] = scale_and_shift(pass.x);
     const auto [y_scale, y_shift] = scale_and_shift(pass.y);
     matrix = chained(matrix, {x_scale, 0, x_shift, 0, y_scale, y_shift, 0, 0, 1});

@@ -5,6 +5,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "image/draw.h"
 #include "image/sizes.h"
@@ -57,9 +58,36 @@ bool needs_horizontal_first(const Pass& pass) {
   return overshoots && pass.x.resizes() && pass.y.resizes() && lower <= std::max(2 * narrower, 0);
 }
 
+std::vector<Pass> runnable(const std::vector<Pass>& planned) {
+  std::vector<Pass> passes;
+  for (const Pass& pass : planned) {
+    if (needs_horizontal_first(pass)) {
+      Axis y = pass.y;
+      y.source.start = 0;
+      passes.push_back({pass.x, Axis::identity(pass.y.source), pass.filter});
+      passes.push_back({Axis::identity({0, pass.x.kept.length}), y, pass.filter, pass.effects});
+    } else {
+      passes.push_back(pass);
+    }
+  }
+  for (const Pass& pass : passes) check_size(pass.x.kept.length, pass.y.kept.length, kMaxPixels);
+  return passes;
+}
+
+// What is left to do of `whole`, on the output of `done`, which is the axis as earlier steps had left it.
+Axis rest_of(Axis whole, const Axis& done) {
+  const bool is_resized_since = whole.source != done.source || whole.scaled != done.scaled;
+  if (is_resized_since) {  // Then `done` only selects.
+    whole.source.start -= done.source.start + done.kept.start;
+    return whole;
+  }
+  const int length = done.kept.length;
+  return {{0, length}, length, {whole.kept.start - done.kept.start, whole.kept.length}, whole.flipped};
+}
+
 class Planner {
  public:
-  explicit Planner(Size image) { begin_pass(image); }
+  Planner(Size image, size_t done_steps) : done_steps_(done_steps) { begin_pass(image); }
 
   void add(const Resize& step, Random&) { resize(step.size, step.filter); }
 
@@ -95,7 +123,9 @@ class Planner {
   }
 
   void add(const Choice& step, Random& random) {
-    for (const Branch* branch : draw_branches(step, random)) follow(branch->steps, random);
+    for (const Branch* branch : draw_branches(step, random)) {
+      for (const Step& each : branch->steps) add_any(each, random);
+    }
   }
 
   void add(const RandomResizedCrop& step, Random& random) {
@@ -136,31 +166,32 @@ class Planner {
     for (const Effect& effect : draw(step, size(), random)) apply(effect);
   }
 
+  // The recipe's next steps.
   void follow(std::span<const Step> steps, Random& random) {
-    for (const Step& step : steps) std::visit([&](const auto& known) { add(known, random); }, step);
+    for (const Step& step : steps) {
+      add_any(step, random);
+      if (++followed_ == done_steps_) done_passes_ = passes_;
+    }
   }
 
   Size size() const { return passes_.back().output_size(); }
 
-  std::vector<Pass> finish() const {
-    std::vector<Pass> passes;
-    for (const Pass& pass : passes_) {
-      if (needs_horizontal_first(pass)) {
-        Axis y = pass.y;
-        y.source.start = 0;
-        passes.push_back({pass.x, Axis::identity(pass.y.source), pass.filter});
-        passes.push_back({Axis::identity({0, pass.x.kept.length}), y, pass.filter, pass.effects});
-      } else {
-        passes.push_back(pass);
-      }
-    }
-    for (const Pass& pass : passes) check_size(pass.x.kept.length, pass.y.kept.length, kMaxPixels);
-    return passes;
+  Plan finish() {
+    Plan plan{runnable(passes_), {}, std::move(trail_)};
+    if (done_passes_.empty()) return plan;
+    // Later steps may have been folded into the last of those passes.
+    std::vector<Pass> rest(passes_.begin() + (std::ssize(done_passes_) - 1), passes_.end());
+    rest[0].x = rest_of(rest[0].x, done_passes_.back().x);
+    rest[0].y = rest_of(rest[0].y, done_passes_.back().y);
+    plan.from_source = std::exchange(plan.passes, runnable(rest));
+    return plan;
   }
 
-  Trail take_trail() { return std::move(trail_); }
-
  private:
+  void add_any(const Step& step, Random& random) {
+    std::visit([&](const auto& known) { add(known, random); }, step);
+  }
+
   Pass& pass() { return passes_.back(); }
 
   void begin_pass(Size input) {
@@ -227,12 +258,15 @@ class Planner {
     pass().filter = filter;
   }
 
+  const size_t done_steps_;
+  size_t followed_ = 0;
   std::vector<Pass> passes_;
+  std::vector<Pass> done_passes_;  // As they were after the done steps.
   Trail trail_;
 };
 
 Plan finished(Planner& planner, const Recipe& recipe, Random& random) {
-  Plan plan{planner.finish(), {}, planner.take_trail()};
+  Plan plan = planner.finish();
   for (const RandomErasing& step : recipe.float_erasings) {
     for (const Effect& effect : draw(step, planner.size(), random))
       plan.float_erasings.push_back(std::get<Erase>(effect));
@@ -242,8 +276,8 @@ Plan finished(Planner& planner, const Recipe& recipe, Random& random) {
 
 }  // namespace
 
-Plan make_plan(const Recipe& recipe, Size image, Random random, View view) {
-  Planner planner(image);
+Plan make_plan(const Recipe& recipe, Size image, Random random, View view, size_t done_steps) {
+  Planner planner(image, done_steps);
   const std::span<const Step> steps = recipe.steps;
   planner.follow(steps.first(view.shared_steps), random);
   if (view.number != 0) random = random.fork(view.number);
@@ -252,8 +286,8 @@ Plan make_plan(const Recipe& recipe, Size image, Random random, View view) {
 }
 
 Plan make_plan(const Recipe& recipe, Size image, std::span<const size_t> call_steps,
-               std::span<const uint64_t> keys) {
-  Planner planner(image);
+               std::span<const uint64_t> keys, size_t done_steps) {
+  Planner planner(image, done_steps);
   std::span<const Step> steps = recipe.steps;
   Random random(0);
   for (size_t call = 0; call < call_steps.size(); ++call) {

@@ -16,6 +16,7 @@ struct Range {
   int start = 0, length = 0;
 
   int end() const { return start + length; }
+  bool operator==(const Range&) const = default;
 };
 
 // Along one direction: `source` is resized to `scaled` pixels, of which `kept` is the output, mirrored
@@ -51,6 +52,8 @@ struct Plan {
   std::vector<Pass> passes;  // At least one. The last has no effects.
   std::vector<Erase> float_erasings;
   Trail trail = {};
+  // Only if `passes` start from an image that has had some steps already: all the passes from its source.
+  std::vector<Pass> from_source = {};
 };
 
 // One of several outputs of an image. After the steps that they share, each makes draws of its own. Those of
@@ -60,12 +63,13 @@ struct View {
 };
 
 // Throws std::invalid_argument if a step does not fit the image, or makes one that is empty or past
-// kMaxPixels.
-Plan make_plan(const Recipe& recipe, Size image, Random random, View view = {});
+// kMaxPixels. With `done_steps`, which must not be random, the plan gives the same pixels from the image that
+// those first steps make of `image`.
+Plan make_plan(const Recipe& recipe, Size image, Random random, View view = {}, size_t done_steps = 0);
 
 // For a recipe that joins several calls of transforms, each with a key of its own. `call_steps` says how many
 // of the steps each call has. The plan makes the choices that the calls would make one by one.
 Plan make_plan(const Recipe& recipe, Size image, std::span<const size_t> call_steps,
-               std::span<const uint64_t> keys);
+               std::span<const uint64_t> keys, size_t done_steps = 0);
 
 }  // namespace headrace::image

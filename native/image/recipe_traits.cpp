@@ -1,6 +1,7 @@
 #include "image/recipe_traits.h"
 
 #include <algorithm>
+#include <span>
 
 namespace headrace::image {
 namespace {
@@ -54,6 +55,11 @@ std::optional<Size> size_after(const std::vector<Step>& steps, std::optional<Siz
 
 bool is_random(const Recipe& recipe) {
   return !recipe.float_erasings.empty() || std::ranges::any_of(recipe.steps, draws);
+}
+
+Recipe fixed_start(const Recipe& recipe, size_t most_steps) {
+  const auto steps = std::span(recipe.steps).first(std::min(most_steps, recipe.steps.size()));
+  return {{steps.begin(), std::ranges::find_if(steps, draws)}, {Dtype::uint8, Layout::chw}};
 }
 
 std::optional<Size> fixed_size(const Recipe& recipe) { return size_after(recipe.steps, std::nullopt); }
