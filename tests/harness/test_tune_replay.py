@@ -139,6 +139,15 @@ def test_too_much_memory_rules_a_setting_out():
     assert "the least took 100 MB" in choice.remark
 
 
+def test_an_unranked_setting_never_wins():
+    def fastest(job):
+        return {"unranked": ["it keeps its results"]} if job.knobs["workers"] == 3 else {}
+
+    assert tune(line(4, 2, 1), trial=fastest)[0].best.knobs == {"workers": 2}
+    choice, _ = tune(line(4, 2), trial=lambda job: {"unranked": ["it keeps its results"]})
+    assert (choice.best, choice.remark) == (None, "No tried setting can be ranked: it keeps its results")
+
+
 def test_a_winner_that_goes_wrong_later_makes_way():
     def late(job):
         return {"status": "wrong"} if job.knobs["workers"] == 3 and job.round == 3 else {}

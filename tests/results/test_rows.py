@@ -41,6 +41,21 @@ def test_a_wrong_case_keeps_its_time_but_has_no_rank_and_a_failed_one_has_neithe
     assert column("seconds", *cases) == {"right": 2, "wrong": 1, "failed": None}
 
 
+def test_an_unranked_case_keeps_its_time_and_changes_no_others_rank_or_speed_up():
+    fast, slow = case("fast", [1, 1]), case("slow", [9])
+    fast.trials[1].unranked.append("it keeps its results")
+    slow.trials[0].unranked.append("it does more")
+    cases = fast, slow, case("a", [2]), case("b", [4])
+    assert column("rank", *cases) == {"a": 1, "b": 2, "fast": None, "slow": None}
+    assert column("speedup", *cases) == {"a": 2, "b": 1, "fast": None, "slow": None}
+    assert column("seconds", *cases)["fast"] == 1
+
+
+def test_an_axis_that_is_none_does_not_make_another_case():
+    old, new, cold = (Case(benchmark="b", workload=w) for w in ({}, {"cache": None}, {"cache": "cold"}))
+    assert old.key == new.key != cold.key
+
+
 def test_one_bad_trial_spoils_the_case():
     flaky = case("flaky", [1, 1, 1])
     flaky.trials.append(Trial(status="timeout", reason="hung"))

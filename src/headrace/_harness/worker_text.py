@@ -22,7 +22,7 @@ def redacted(message: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     message = dict(message)
     for key in message.keys() & {"reason", "detail", "text"}:
         message[key] = redactor.text(message[key])
-    for key in message.keys() & {"notes", "caveats", "paragraphs"}:
+    for key in message.keys() & {"notes", "caveats", "unranked", "paragraphs"}:
         message[key] = list(map(redactor.text, message[key]))
     for key in message.keys() & {"metrics", "phases", "inputs"}:
         message[key] = {redactor.name(name): redactor.value(each) for name, each in message[key].items()}

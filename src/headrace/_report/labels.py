@@ -114,5 +114,9 @@ def _is_word(value: object) -> bool:
     return isinstance(value, str) and bool(value)
 
 
+def unranked_remarks(entry: Entry) -> list[str]:
+    return [f"not ranked: {reason}" for reason in entry.case.unranked]
+
+
 def _footnotes(entry: Entry) -> list[str]:
-    return entry.case.caveats + entry.case.notes
+    return [*unranked_remarks(entry), *entry.case.caveats, *entry.case.notes]

@@ -46,7 +46,7 @@ def _mishaps(labels: Labels) -> Iterator[Remark]:
         elif not entry.timings:
             figures = (f"{name} {quantity(m.value, m.unit)}" for name, m in entry.metrics.items())
             alike["note", ", ".join(["no time", *figures])].append(entry)
-        elif entry.rank is None:
+        elif entry.rank is None and not entry.case.unranked:
             alike["note", "not ranked, since it counts its work in another unit"].append(entry)
     for (status, reason), entries in alike.items():
         names = labels.names(entries)

@@ -33,7 +33,7 @@ def to_csv(run: Run) -> str:
         ]
     ]
     for row in rows:
-        row["caveats"] = "; ".join(row["caveats"])
+        row["caveats"] = "; ".join([*(f"not ranked: {why}" for why in row["unranked"]), *row["caveats"]])
         lines.append(
             [
                 row["benchmark"],

@@ -12,7 +12,8 @@ _MOST_NAMED = 4
 def verdict(race: Race, name: Callable[[Entry], str]) -> str:
     ranked = race.ranked
     if not ranked:
-        return "Nothing won: no case ended ok."
+        some_ok = any(entry.case.outcome.status == "ok" and entry.case.unranked for entry in race.entries)
+        return "Nothing won: no case can be ranked." if some_ok else "Nothing won: no case ended ok."
     best, leaders = ranked[0], [entry for entry in ranked if entry.rank == 1]
     once = any(entry.cost.trials == 1 for entry in ranked[: len(leaders) + 1])
     if len(ranked) == 1:

@@ -62,8 +62,8 @@ class Case(Record):
 
     @property
     def key(self) -> str:
-        """Equal for the same case in different runs."""
-        params = self.params
+        """Equal for the same case in different runs. None counts as absent, so a benchmark can gain axes."""
+        params = {name: value for name, value in self.params.items() if value is not None}
         if _PLAIN.issuperset(map(type, params.values())):  # Nearly always, and several times as fast.
             return repr((self.benchmark, sorted(params.items())))
         return _KEYS.encode([self.benchmark, params])
@@ -83,6 +83,11 @@ class Case(Record):
     @property
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for trial in self.trials for note in trial.notes))
+
+    @property
+    def unranked(self) -> list[str]:
+        """Why it has no rank, though it may be ok. One trial that says so is enough."""
+        return list(dict.fromkeys(reason for trial in self.trials for reason in trial.unranked))
 
     def missing_rounds(self, rounds: int) -> list[int]:
         """The rounds that are still to run. A case that went amiss once is not tried again."""

@@ -19,7 +19,7 @@ class Entry:
     timings: list[Timing]
     metrics: dict[str, Metric]
     rank: int | None = None
-    """Shared by cases that are tied. None unless the case is ok."""
+    """Shared by cases that are tied. None unless the case is ok and may be ranked."""
     speedup: float | None = None
     """Over the slowest ranked case."""
 
@@ -60,7 +60,7 @@ def race_of(cases: list[Case]) -> Race:
 
 def _ranked(cases: list[Case]) -> list[Entry]:
     entries = [Entry(case, case.timings(), case.metrics()) for case in cases]
-    sound = [entry for entry in entries if entry.timings and entry.case.outcome.status == "ok"]
+    sound = [e for e in entries if e.timings and e.case.outcome.status == "ok" and not e.case.unranked]
     units = [entry.timings[0].unit for entry in sound]
     # Images a second cannot be ranked against bytes a second: only the commonest unit races.
     unit = max(dict.fromkeys(units), key=units.count, default=None)

@@ -148,6 +148,7 @@ def _rows(entry: Entry) -> list[dict[str, Any]]:
                 "phases": case.phases() if headline else {},
                 "metrics": {name: metric.value for name, metric in metrics.items()},
                 "notes": case.notes,
+                "unranked": case.unranked,
                 "workload": case.workload,
                 "headline": headline,
                 "noise": timing and timing.summary and timing.summary.noise,

@@ -31,6 +31,7 @@ class Findings:
     metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    unranked: list[str] = field(default_factory=list)
     failed_checks: list[str] = field(default_factory=list)
 
 
@@ -183,6 +184,11 @@ class State:
         """Mark the case as doing somewhat different work. It is still ranked, with this footnote."""
         if str(text) not in self._findings.caveats:
             self._findings.caveats.append(str(text))
+
+    def unranked(self, reason: str) -> None:
+        """Keep the case out of the ranking. Its figures are shown, but it has no speed-up and never wins."""
+        if str(reason) not in self._findings.unranked:
+            self._findings.unranked.append(str(reason))
 
     def note(self, text: str) -> None:
         """Add a footnote that takes nothing away from the case, such as what a library chose."""

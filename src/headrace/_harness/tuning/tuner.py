@@ -157,7 +157,8 @@ class Tuner:
         """Whether nothing so far rules it out."""
         case = self._case(job)
         fits = (peak_memory(case) or 0) <= self._bench.max_memory
-        return not case.trials or (fits and case.outcome.status == "ok" and bool(case.timings()))
+        races = case.outcome.status == "ok" and not case.unranked and bool(case.timings())
+        return not case.trials or (fits and races)
 
     def _choice(self, winner: Job, fresh: dict[int, Case], in_time: bool) -> Choice:
         if winner.case not in fresh:
@@ -195,7 +196,10 @@ class Tuner:
 
     def _why_nothing_won(self, in_time: bool) -> str:
         tried = [self._case(job) for job in self._candidates if self._case(job).trials]
-        if peaks := [peak for case in tried if case.outcome.status == "ok" and (peak := peak_memory(case))]:
+        ended_ok = [case for case in tried if case.outcome.status == "ok"]
+        if ended_ok and all(case.unranked for case in ended_ok):
+            return f"No tried setting can be ranked: {ended_ok[0].unranked[0]}"
+        if peaks := [peak for case in ended_ok if not case.unranked and (peak := peak_memory(case))]:
             return f"No tried setting fits in the memory limit: the least took {min(peaks) / 1e6:,.0f} MB."
         if not tried or not in_time:
             return "The budget ended before any setting had run well."

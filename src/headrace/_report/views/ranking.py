@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
+from headrace._report.labels import unranked_remarks
 from headrace._report.units import scale_for, times
 from headrace._report.views.figures import ACCENT, NEUTRAL
 from headrace._report.views.parts import TONES, Json
@@ -43,7 +44,7 @@ def ranking(
                 "share": timed[0].cost.value / entry.cost.value if entry.rank else 0,
                 "color": (colors or {}).get(name(entry), ACCENT if won else NEUTRAL),
                 "facts": facts(entry),
-                "caveats": [*filter(None, [outcome.reason]), *entry.case.caveats],
+                "caveats": [*filter(None, [outcome.reason]), *unranked_remarks(entry), *entry.case.caveats],
             }
         )
     absent = _absent([entry for entry in entries if not entry.timings], name)
