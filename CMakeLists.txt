@@ -33,3 +33,11 @@ install(TARGETS _native LIBRARY DESTINATION headrace/_loading)
 nanobind_add_module(_engine NOMINSIZE native/bindings/conv.cpp)
 target_link_libraries(_engine PRIVATE conv_engine)
 install(TARGETS _engine LIBRARY DESTINATION headrace/_conv)
+
+# Preloaded into the loader race's trials. It must bring no C++ runtime into a rival's process.
+add_library(headrace_latency MODULE native/latency/latency.cpp)
+target_compile_features(headrace_latency PRIVATE cxx_std_20)
+target_compile_options(headrace_latency PRIVATE -Wall -Wextra -fno-exceptions)
+target_link_options(headrace_latency PRIVATE LINKER:--as-needed)
+target_link_libraries(headrace_latency PRIVATE ${CMAKE_DL_LIBS})
+install(TARGETS headrace_latency LIBRARY DESTINATION headrace/_suites/loader/storage)

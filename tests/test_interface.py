@@ -53,9 +53,9 @@ OPTIONS = {
 # Axes, presets and contenders.
 RACES = {
     "loader": (
-        "data samples image_size recipe library workers batch_size",
-        "tune",
-        "headrace pillow pytorch-naive pytorch torchvision tensorflow dali turboloader ffcv "
+        "data synthetic samples image_size recipe cache simulated_latency_ms library workers batch_size",
+        "tune progressive 12mp",
+        "headrace pillow pytorch-naive pytorch torchvision tensorflow dali spdl turboloader ffcv "
         "headrace-cuda headrace-nvjpeg dali-mixed",
     ),
     "transforms": ("transform image_size library", "", "headrace torchvision pillow"),

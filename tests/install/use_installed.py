@@ -67,10 +67,16 @@ class LoaderRace(unittest.TestCase):
 
     def test_a_missing_rival_has_an_install_command_that_needs_no_checkout(self):
         known = {re.match(r"[\w-]+", requirement)[0] for requirement in metadata.requires("headrace")}
-        for library in ("pytorch", "torchvision", "tensorflow", "dali", "turboloader"):
+        for library in ("pytorch", "torchvision", "tensorflow", "dali", "spdl", "turboloader"):
             reason = self.rows[library]["reason"]
             commands = [names.split() for names in re.findall(r"pip install ([\w -]+)`", reason)]
             assert any(set(names) <= known for names in commands), reason
+
+    def test_the_library_for_a_simulated_latency_is_installed(self):
+        flags = "--quick", "--samples=8", "--library=pillow", "--simulated-latency-ms=1"
+        headrace("run", "loader", *flags, "-o", "latency.json")
+        row = hr.load("latency.json").rows()[0]
+        assert row["metrics"]["delayed_opens_per_image"] == 1, row
 
     def test_its_report_holds_the_results_and_plotly(self):
         headrace("report", "race.json", "-o", "report.html")

@@ -10,6 +10,7 @@ _FOR_CHECKS = ("numpy", "PIL")
 # What pip calls a module, where that is another name.
 _DISTRIBUTIONS = {
     "nvidia.dali": "nvidia-dali-cuda120",
+    "spdl.io": "spdl",
     "tensorflow": "tensorflow-cpu" if os.uname().machine == "x86_64" else "tensorflow",
 }
 

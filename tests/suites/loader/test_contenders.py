@@ -50,14 +50,16 @@ def mixed(photo_files, tmp_path_factory):
     return folder
 
 
-def only_case(library, recipe, data):
-    (case,) = hr.run("loader", SMALL | {"library": library, "recipe": recipe, "data": data}, quick=True).cases
+def only_case(library, recipe, data, **more):
+    axes = SMALL | {"library": library, "recipe": recipe, "data": data, **more}
+    (case,) = hr.run("loader", axes, quick=True).cases
     return case
 
 
-def test_it_trains_on_crops_of_the_right_pictures(library, photos):
-    case = only_case(library, "train", photos)
+def test_it_trains_on_crops_of_the_right_pictures_and_meets_the_simulated_latency(library, photos):
+    case = only_case(library, "train", photos, simulated_latency_ms=0.1)
     assert case.outcome.status == "ok", case.outcome
+    assert bool(case.unranked) == (library in ("turboloader", "ffcv", "headrace-pixel-cache"))
     assert [timing.name for timing in case.timings()] == ["later epochs", "first epoch"]
     assert {timing.unit for timing in case.timings()} == {"images/s"}
     metrics = case.metrics()
@@ -113,7 +115,7 @@ print(json.dumps(spans))
 
 # The others draw their crops with torchvision itself.
 @pytest.mark.parametrize(
-    "library", ["headrace", "pillow", "tensorflow", "dali", "turboloader"], indirect=True
+    "library", ["headrace", "pillow", "tensorflow", "dali", "spdl", "turboloader"], indirect=True
 )
 def test_its_crops_are_as_large_as_torchvisions_and_half_are_flipped(library, tmp_path):
     # Smaller crops would be less work. Red runs across this picture and green down, so corners give the box.
@@ -164,4 +166,6 @@ def test_a_missing_library_names_its_install_command(monkeypatch):
 def test_the_suite_itself_imports_nothing_that_would_count_against_a_contender():
     code = "import sys, headrace._suites.loader; print(*{name.partition('.')[0] for name in sys.modules})"
     imported = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
-    assert not {"numpy", "PIL", "torch", "tensorflow", "nvidia", "turboloader"} & set(imported.split())
+    assert not {"numpy", "PIL", "torch", "tensorflow", "nvidia", "spdl", "turboloader"} & set(
+        imported.split()
+    )

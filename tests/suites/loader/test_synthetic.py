@@ -54,3 +54,16 @@ def test_runs_that_generate_at_once_all_see_whole_files(tmp_path):
 def test_the_cache_follows_xdg(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     assert synthetic.cache_folder().parent == tmp_path / "headrace"
+
+
+def test_a_progressive_photo_has_the_pixels_of_its_baseline_twin(tmp_path):
+    for number, file in enumerate(synthetic.generate(tmp_path, 3, lambda text: None, "progressive")):
+        image = Image.open(file)
+        assert image.info["progressive"]
+        assert image.tobytes() == Image.open(io.BytesIO(synthetic.photo(number))).tobytes()
+
+
+def test_a_camera_photo_has_12_megapixels_and_a_cameras_bit_rate(tmp_path):
+    [file] = synthetic.generate(tmp_path, 1, lambda text: None, "12mp")
+    assert Image.open(file).size == (4000, 3000)
+    assert 1.5 < 8 * file.stat().st_size / 12e6 < 2.5

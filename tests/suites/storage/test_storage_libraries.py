@@ -5,7 +5,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from headrace._suites.storage import files, user_data
+from headrace._suites import files
+from headrace._suites.storage import user_data
 from headrace._suites.storage.content import Seeded, fill
 from headrace._suites.storage.libraries import LIBRARIES
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from headrace._suites.storage import files
+from headrace._suites import files
 
 h5py, zarr = pytest.importorskip("h5py"), pytest.importorskip("zarr")
 pytestmark = pytest.mark.usefixtures("ts")

@@ -20,6 +20,7 @@ KNOBS = {"library", "workers", "batch_size"}
 
 _OURS, _TUNED_PYTORCH = "headrace", "pytorch"
 _BANDWIDTH, _INSTRUCTION_SET, _TRANSFORMS = "local read bandwidth", "Instruction set: ", "SIMD transforms: "
+_COLD_BANDWIDTH = "cold read bandwidth"
 _DIFFERENT_WORK = "does different work"
 _SWEEPS = {"workers": "1,2,4,8,16", "batch_size": "8,16,32,64,128,256"}
 
@@ -29,6 +30,9 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     entries = sorted(scene.entries, key=lambda e: not e.timings and e.case.outcome.status == "skipped")
     fastest = race_of([entry.case for entry in first_of_each(entries, _library).values()])
     ranked, colors = fastest.ranked, _colors(scene)
+    if is_number(latency := scene.sheet.races[0].workload.get("simulated_latency_ms")):
+        waiting = f"The latency is simulated: each opening of a file slept for {number(latency)} ms."
+        yield parts.banner("simulated", f"{waiting} No network storage was measured.")
     yield parts.cards("headlines", [_peak(ranked), _lead(fastest.entries), _bandwidth(scene), _simd(scene)])
     if ranked:  # Between frameworks. The table's verdict is between settings.
         yield parts.statement("verdict", [verdict(fastest, _library)])
@@ -121,14 +125,21 @@ def _lead(entries: list[Entry]) -> Json:
 def _bandwidth(scene: Scene) -> Json:
     """A run over several data sets has one for each, and its name says which."""
     label, workload = "Local I/O bandwidth", scene.sheet.races[0].workload
-    found = {name: metric for name, metric in scene.record.metrics.items() if name.startswith(_BANDWIDTH)}
+    is_cold = workload.get("cache") == "cold"
+    start = _COLD_BANDWIDTH if is_cold else _BANDWIDTH
+    found = {name: metric for name, metric in scene.record.metrics.items() if name.startswith(start)}
     if not found:
         return parts.card(label, detail="This run did not record it.")
-    samples, data = workload.get("samples"), str(workload.get("data") or "synthetic")
+    samples, data = workload.get("samples"), workload.get("data")
+    generated = " ".join(filter(None, ["synthetic", workload.get("synthetic"), "data"]))
+    source = str(data).rstrip("/").rpartition("/")[2] if data else generated
     count = f" {samples:,} " if is_number(samples) else ""
-    name = max(found, key=lambda name: (count in name) + (data.rstrip("/").rpartition("/")[2] in name))
+    name = max(found, key=lambda name: (count in name) + (source in name))
     scale = scale_for([found[name].value], found[name].unit)
-    return parts.card(label, scale(found[name].value), scale.unit, "Read" + name.removeprefix(_BANDWIDTH))
+    detail = ("Read cold" if is_cold else "Read") + name.removeprefix(start)
+    if workload.get("simulated_latency_ms"):
+        detail += ", without the simulated latency"
+    return parts.card(label, scale(found[name].value), scale.unit, detail)
 
 
 def _simd(scene: Scene) -> Json:

@@ -1,32 +1,43 @@
 """The loader race: which library turns a folder of images into training batches fastest."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import headrace as hr
 from headrace._machine import usable_cores
 from headrace._suites.interpreter import own_python, variable
 from headrace._suites.library_axis import library_axis
 from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS, ENTRANTS, MINE
-from headrace._suites.loader.data import WHAT_TO_GIVE
+from headrace._suites.loader.data import WHAT_TO_GIVE, Synthetic
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.duration import trial_seconds
 from headrace._suites.loader.feed import Job
 from headrace._suites.loader.kernels import note_kernels
 from headrace._suites.loader.recipes import Recipe
+from headrace._suites.loader.storage import WARM, Storage
 from headrace._suites.loader.trial import race
 
 _DEFAULT_WORKERS = min(usable_cores(), 8)
 _WORKERS_TO_TUNE = sorted({min(2**power, usable_cores(), 256) for power in range(9)})
+_PRESETS: dict[str, dict[str, Any]] = {
+    "tune": {"workers": _WORKERS_TO_TUNE},
+    "progressive": {"synthetic": "progressive"},
+    "12mp": {"synthetic": "12mp", "samples": 128, "batch_size": 4},
+}
 
 
-@hr.benchmark(presets={"tune": {"workers": _WORKERS_TO_TUNE}})
+@hr.benchmark(presets=_PRESETS)
 def loader(
     state: hr.State,
     data: Path | str | None = hr.workload(
         None,
         if_none="synthetic",
         help="A folder, tar or zip of images, a CSV or Parquet table of them, a pattern or a URL.",
+    ),
+    synthetic: Synthetic | None = hr.workload(
+        None,
+        if_none="",
+        help="In place of --data: generated JPEGs that are progressive, or of 12 megapixels.",
     ),
     samples: int = hr.workload(
         1024, minimum=1, help="Images in an epoch: a seeded subset of a larger set, repeats of a smaller."
@@ -38,6 +49,16 @@ def loader(
         "eval: resize and centre crop. timm: its RandAugment and erasing. dino: ten views. "
         "segmentation: resize, crop and flip, with masks.",
     ),
+    cache: Literal["warm", "cold"] | None = hr.workload(
+        None, if_none="warm", help="cold: the data leaves the page cache before every epoch."
+    ),
+    simulated_latency_ms: float | None = hr.workload(
+        None,
+        minimum=0,
+        maximum=1000,
+        if_none="",
+        help="Milliseconds that each opening of a data file is made to wait, as on a network file system.",
+    ),
     library: str = library_axis(CONTENDERS, *DEFAULT_CONTENDERS, by_name=[MINE]),
     mine: str | None = hr.knob(
         None, if_none="", help="FILE.py:FUNCTION, which returns a loader of your own to race beside them."
@@ -48,13 +69,16 @@ def loader(
     batch_size: int = hr.knob(32, minimum=1, help="Images in a batch."),
 ) -> None:
     """Race image loaders from files to normalised float32 batches."""
-    dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, samples)])
-    job = Job(dataset, recipe, image_size, batch_size, workers)
+    dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, synthetic, samples)])
+    job, storage = Job(dataset, recipe, image_size, batch_size, workers), WARM
+    if state.prepared["has_cold"] or simulated_latency_ms:
+        files = ENTRANTS[library].files(dataset, job.has_masks)
+        storage = Storage(files, cache == "cold", simulated_latency_ms, rewarm=state.prepared["has_cold"])
     if mine:
         from headrace._suites.loader.mine.source import Source  # Other trials do not pay for these.
         from headrace._suites.loader.mine.trial import race_mine
 
-        race_mine(state, Source.parse(mine), job, probes, state.prepared["code"][mine])
+        race_mine(state, Source.parse(mine), job, probes, state.prepared["code"][mine], storage)
         return
     contender = CONTENDERS[library]
     if recipe == "timm" and (lack := contender.missing(recipe)):
@@ -65,12 +89,18 @@ def loader(
         state.skip(f"cannot read some of this data: {', '.join(unread)}")
     if contender.needs_beton and dataset.no_beton:
         state.skip(dataset.no_beton)
-    race(state, contender.load(), job, probes)
+    race(state, contender.load(), job, probes, storage)
 
 
 @loader.amend
 def _batch_that_runs(batch_size: int, samples: int) -> dict[str, int]:
     return {"batch_size": min(batch_size, samples)}
+
+
+@loader.amend
+def _plain_storage_is_none(cache: str | None, simulated_latency_ms: float | None) -> dict[str, Any]:
+    """So that such a case is the same as in a run without these flags."""
+    return {"cache": None if cache == "warm" else cache, "simulated_latency_ms": simulated_latency_ms or None}
 
 
 @loader.amend
@@ -89,10 +119,17 @@ def _mine_can_be_called(library: str, mine: str | None) -> None:
 
 
 @loader.validate
-def _data_exists(data: Path | str | None) -> None:
+def _data_exists(data: Path | str | None, synthetic: Synthetic | None) -> None:
+    if data and synthetic:
+        raise ValueError(f"--preset {synthetic} and --synthetic make their own photos, so leave out --data")
     is_pattern = any(mark in str(data) for mark in "*?[{")  # What it matches is for the scan to say.
     if isinstance(data, Path) and not (is_pattern or data.is_dir() or data.is_file()):
         raise ValueError(f"--data {data}: no such file or folder; {WHAT_TO_GIVE}")
+
+
+@loader.validate
+def _latency_can_be_simulated(simulated_latency_ms: float | None) -> None:
+    _latency_variables(simulated_latency_ms)
 
 
 @loader.applies
@@ -106,8 +143,9 @@ def _installed(library: str) -> str | None:
 
 
 @loader.process
-def _pinned(library: str, workers: int) -> hr.Process:
-    return hr.Process(cores=workers, env=ENTRANTS[library].env, python=own_python(library))
+def _pinned(library: str, workers: int, simulated_latency_ms: float | None) -> hr.Process:
+    env = {**ENTRANTS[library].env, **_latency_variables(simulated_latency_ms)}
+    return hr.Process(cores=workers, env=env, python=own_python(library))
 
 
 loader.estimate(trial_seconds)
@@ -118,17 +156,23 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
     # Needs NumPy and Pillow, which this module must not bring into every trial.
     from headrace._suites.loader.data.staging import stage
 
-    libraries: dict[tuple[Path | str | None, int], set[str]] = {}
+    by_data: dict[tuple[Path | str | None, Synthetic | None, int], list[dict[str, Any]]] = {}
     for case in run.cases:
-        libraries.setdefault((case["data"], case["samples"]), set()).add(case["library"])
+        by_data.setdefault((case["data"], case["synthetic"], case["samples"]), []).append(case)
     with_masks = any(case["recipe"] == "segmentation" for case in run.cases)
     datasets = {}
-    for (data, samples), names in libraries.items():
-        staged = stage(run, data, samples, {name: ENTRANTS[name] for name in sorted(names)}, with_masks)
-        datasets[_key(data, samples)] = [dataset.to_json() for dataset in staged]
+    for (data, synthetic, samples), cases in by_data.items():
+        entrants = {name: ENTRANTS[name] for name in sorted({case["library"] for case in cases})}
+        staged = stage(run, data, samples, entrants, with_masks, synthetic, for_cold=_has_cold(cases))
+        datasets[_key(data, synthetic, samples)] = [dataset.to_json() for dataset in staged]
+    if any(case["simulated_latency_ms"] for case in run.cases):
+        run.note(
+            "The latency is simulated: each opening of a data file sleeps for that long. "
+            "Reading and listing are as fast as the local disk."
+        )
     if recipes := {case["recipe"] for case in run.cases if case["library"] == "headrace"}:
         note_kernels(run, Dataset.from_json(next(iter(datasets.values()))[1]), recipes)
-    for name in filter(own_python, sorted(set().union(*libraries.values()))):
+    for name in filter(own_python, sorted({case["library"] for case in run.cases})):
         run.note(f"{name} runs in an interpreter of its own, which {variable(name)} names.")
     code = {mine: _code_of(mine) for mine in {case["mine"] for case in run.cases} - {None}}
     for files in code.values():
@@ -137,7 +181,19 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
     # By batch size, since a sweep of one axis at a time has the fewest workers at only one of them.
     most_first = sorted(run.cases, key=lambda case: -case["workers"])
     fewest = {str(case["batch_size"]): case["workers"] for case in most_first}
-    return {"datasets": datasets, "fewest_workers": fewest, "code": code}
+    return {"datasets": datasets, "fewest_workers": fewest, "code": code, "has_cold": _has_cold(run.cases)}
+
+
+def _has_cold(cases: list[dict[str, Any]]) -> bool:
+    return any(case["cache"] == "cold" for case in cases)
+
+
+def _latency_variables(milliseconds: float | None) -> dict[str, str]:
+    if not milliseconds:
+        return {}
+    from headrace._suites.loader.storage.latency import preloading
+
+    return preloading()
 
 
 def _code_of(mine: str) -> dict[str, str]:
@@ -147,5 +203,5 @@ def _code_of(mine: str) -> dict[str, str]:
     return Source.parse(mine).check()
 
 
-def _key(data: Path | str | None, samples: int) -> str:
-    return f"{samples} of {data or 'synthetic'}"
+def _key(data: Path | str | None, synthetic: Synthetic | None, samples: int) -> str:
+    return f"{samples} of {data or f'synthetic {synthetic}'}"

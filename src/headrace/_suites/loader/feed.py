@@ -65,6 +65,8 @@ class Feed(ABC):
     """How its pixels are known to differ from the recipe's."""
     other_policy: ClassVar[str | None] = None
     """How its AutoAugment is known to differ from torchvision's."""
+    keeps_pixels: ClassVar[bool] = False
+    """Whether its later epochs start from decoded images, and so cannot be ranked against the others'."""
     on_gpu: ClassVar[bool] = False
     """Whether its images are PyTorch tensors on the GPU."""
 

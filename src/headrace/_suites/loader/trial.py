@@ -6,29 +6,32 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import headrace as hr
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.feed import Feed, Job, arrays_of
+from headrace._suites.loader.storage import WARM, AppliedStorage, Storage
 
 LATER_SECONDS = 2.0
 QUICK_LATER_SECONDS = 0.5
 _PROBE_BATCH = 8  # Makes the probes span a full batch and a short one.
 
 
-def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> None:
+def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset, storage: Storage = WARM) -> None:
     """Measure and check one contender. `probes` are a few of the samples, each with a label of its own."""
     if contender.shortcuts:
         state.caveat(f"does different work: {contender.shortcuts}")
+    if contender.keeps_pixels:
+        state.unranked("it keeps pixels, so its later epochs do not decode the images")
     if contender.channels_last:
         state.caveat("delivers NHWC, its framework's own layout")
     if contender.on_gpu:
         state.caveat("delivers to the GPU, whose memory and time are not in the memory and CPU figures")
-    with closing(contender(job)) as feed:
+    with storage.applied(job.folder.parent) as applied, closing(contender(job)) as feed:
         consumer = _Consumer(state, feed)
-        time_epochs(state, consumer.epoch, feed.watch)
-    state.metric("first_batch", consumer.first_batch, "s")
+        time_epochs(state, consumer.epoch, applied, feed.watch)
     consumer.check()
 
     # Imported only now: NumPy and Pillow must not count in the start-up or memory of one that needs neither.
@@ -47,20 +50,35 @@ def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset) -> N
 def time_epochs(
     state: hr.State,
     epoch: Callable[[], Iterator[int]],
+    storage: AppliedStorage,
     watch: Callable[[hr.State, bool], AbstractContextManager[None]] = lambda *_: nullcontext(),
 ) -> None:
     """Time the first epoch, which is also the warm-up, and the later ones. `epoch` gives batches' sizes."""
+    first_batch, images = 0.0, 0
 
-    def whole_epochs() -> Iterator[int]:
+    def counted_epoch() -> Iterator[int]:
+        nonlocal first_batch, images
+        for size in epoch():
+            first_batch = first_batch or state.since_spawn() - storage.seconds
+            images += size
+            yield size
+
+    def later_epochs() -> Iterator[Iterator[int]]:
         """Until the time has passed, so that every start and queue tail is paid for."""
         end = time.monotonic() + (QUICK_LATER_SECONDS if state.quick else LATER_SECONDS)
         while time.monotonic() < end:
-            yield from epoch()
+            storage.before_epoch()
+            yield counted_epoch()
 
+    storage.before_epoch()
     with watch(state, True):
-        state.one_pass(epoch(), name="first epoch", count=float, item="image")
+        state.one_pass(counted_epoch(), name="first epoch", count=float, item="image")
+    # The clock stops while the cache is emptied. Otherwise it runs on, so that no queue fills for free.
+    passes = later_epochs() if storage.cold else [chain.from_iterable(later_epochs())]
     with watch(state, False):
-        state.one_pass(whole_epochs(), name="later epochs", count=float, item="image", headline=True)
+        state.passes(passes, name="later epochs", count=float, item="image", headline=True)
+    state.metric("first_batch", first_batch, "s")
+    storage.check(state, images)
 
 
 def _check_policy(state: hr.State, contender: type[Feed], job: Job) -> None:
@@ -95,7 +113,6 @@ class _Consumer:
     """Takes batches as a training loop that costs nothing would, and remembers what came."""
 
     def __init__(self, state: hr.State, feed: Feed) -> None:
-        self.first_batch = 0.0
         self._state = state
         self._feed = feed
         self._labels: list[array[int]] = []
@@ -106,7 +123,6 @@ class _Consumer:
         seen = array("q")
         self._labels.append(seen)
         for images, labels in self._feed.epoch(len(self._labels) - 1):
-            self.first_batch = self.first_batch or self._state.since_spawn()
             seen.extend(labels.tolist())
             self._shapes.add((len(labels), tuple(tuple(each.shape) for each in arrays_of(images))))
             yield len(labels)

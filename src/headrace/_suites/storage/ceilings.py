@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from headrace._suites.storage import files
+from headrace._suites import files
 
 _REPEATS = 5
 

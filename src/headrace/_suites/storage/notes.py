@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from headrace._suites.storage import files
+from headrace._suites import files
 from headrace._suites.storage.boxes import shape_text
 from headrace._suites.storage.job import Job
 from headrace._suites.storage.layout import Layout

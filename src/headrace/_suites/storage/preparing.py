@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 import headrace as hr
-from headrace._suites.storage import files, notes, ownership, room, spec, user_data
+from headrace._suites import files
+from headrace._suites.storage import notes, ownership, room, spec, user_data
 from headrace._suites.storage.boxes import shape_text
 from headrace._suites.storage.job import Job, Json
 from headrace._suites.storage.libraries import LIBRARIES

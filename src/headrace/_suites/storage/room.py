@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from headrace._machine import usable_memory
-from headrace._suites.storage import files
+from headrace._suites import files
 from headrace._suites.storage.job import Job
 
 _USABLE = 0.9

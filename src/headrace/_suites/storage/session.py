@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from headrace._machine import usable_memory
-from headrace._suites.storage import files, ownership
+from headrace._suites import files
+from headrace._suites.storage import ownership
 from headrace._suites.storage.boxes import Region
 from headrace._suites.storage.content import Array, Content, content_of, fill
 from headrace._suites.storage.job import Job

@@ -8,7 +8,7 @@ from contextlib import closing
 import numpy as np
 
 import headrace as hr
-from headrace._suites.storage import files
+from headrace._suites import files
 from headrace._suites.storage.boxes import Region, shape_text
 from headrace._suites.storage.content import Array, Seeded
 from headrace._suites.storage.job import Job, Phase

@@ -13,9 +13,16 @@ const contenders = { label: "Contenders", help: "" };
 
 const SUITES = {
   loader: {
-    sections: { Data: ["data", "samples", "image_size"], Race: ["workers", "batch_size", "library", "mine"] },
+    sections: {
+      Data: ["data", "preset", "samples", "image_size"],
+      Storage: ["cache", "simulated_latency_ms"],
+      Race: ["workers", "batch_size", "library", "mine"],
+    },
     fields: {
       data: { label: "Data source", help: "A folder of images, a tar, Parquet or a URL." },
+      synthetic: { label: "Generated photos", menu: true },
+      cache: { label: "Page cache", help: "Warm unless chosen. Cold empties it before every epoch." },
+      simulated_latency_ms: { label: "Simulated latency, ms", help: "Each opening of a file waits this long." },
       samples: {
         label: "Data set size",
         help: "",

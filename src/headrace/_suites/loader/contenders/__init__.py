@@ -29,6 +29,7 @@ class Contender:
     needs_tar: bool = False
     needs_beton: bool = False
     needs_gpu: bool = False
+    needs_ffmpeg: bool = False
     extra: str | None = "rivals"
     """The extra that installs it; None if `make <name>` builds it an environment of its own."""
     env: Mapping[str, str] = field(default_factory=dict)
@@ -51,14 +52,29 @@ class Contender:
             cause = lack if own_python(self.name) else f"needs {self.name}"
             setting = f"{variable(self.name)}=build/{self.name}/bin/python"
             return f"{cause}: in a checkout of Headrace, run `make {self.name}` and set {setting}"
+        if not lack and self.needs_ffmpeg and not _has_ffmpeg():
+            return "needs FFmpeg's shared libraries: run `apt-get install ffmpeg`"
         return lack
 
     def cannot_read(self, dataset: Dataset) -> list[str]:
         return [name for name in dataset.formats if self.formats is not None and name not in self.formats]
 
+    def files(self, dataset: Dataset, with_masks: bool) -> tuple[Path, ...]:
+        """All that it reads of the data."""
+        if self.needs_tar or self.needs_beton:
+            return (dataset.tar if self.needs_tar else dataset.beton,)
+        images = dataset.listing()[0]
+        return (*map(Path, images), *map(dataset.mask_of, images if with_masks else ()))
+
     def load(self) -> type[Feed]:
         feed: type[Feed] = import_module(f"{__name__}.{self.module}").FEED
         return feed
+
+
+def _has_ffmpeg() -> bool:
+    from ctypes.util import find_library
+
+    return find_library("avdevice") is not None  # It depends on all the others.
 
 
 def _has_gpu() -> bool:
@@ -96,6 +112,7 @@ CONTENDERS = {
             start_seconds=4,
         ),
         Contender("dali", ("nvidia.dali",), formats=_DALI_FORMATS, start_seconds=1),
+        Contender("spdl", ("spdl.io",), recipes=_PLAIN, formats=_USUAL, needs_ffmpeg=True),
         Contender("turboloader", ("turboloader",), recipes=("train",), formats=(JPEG,), needs_tar=True),
         Contender("ffcv", ("ffcv",), recipes=_PLAIN, needs_beton=True, extra=None, start_seconds=26),
         Contender("headrace_cuda", ("torch",), needs_gpu=True, extra="gpu", usual_rate=1600, start_seconds=4),

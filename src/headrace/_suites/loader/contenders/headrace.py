@@ -1,6 +1,6 @@
 """Our own Loader, through its public API and with its default settings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
 
@@ -13,6 +13,7 @@ from headrace._suites.loader.recipes import shorter_side
 
 class HeadraceFeed(Feed):
     decoder: ClassVar[Literal["native", "nvjpeg"]] = "native"
+    options: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -27,6 +28,7 @@ class HeadraceFeed(Feed):
             world_size=1,
             device="cuda" if self.on_gpu else "cpu",
             decoder=self.decoder,
+            **self.options,
         )
 
     def epoch(self, number: int) -> Iterable[Batch]:

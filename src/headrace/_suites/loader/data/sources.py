@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 import headrace as hr
-from headrace._suites.loader.data import WHAT_TO_GIVE, synthetic
+from headrace._suites.loader.data import WHAT_TO_GIVE, Synthetic, synthetic
 
 _SYNTHETIC_CLASSES = 100
 _FIELDS = ("index", "key", "encoded")
@@ -29,11 +29,11 @@ class File:
 
 
 def candidates(
-    run: hr.Preparation, data: Path | str | None, samples: int, scratch: Path
+    run: hr.Preparation, data: Path | str | None, samples: int, scratch: Path, kind: Synthetic | None = None
 ) -> Generator[File, None, None]:
     """All files in a seeded random order. They are fetched as they are asked for, into `scratch`."""
     if data is None:
-        files = _generate(run, min(samples, synthetic.DISTINCT_PICTURES), scratch)
+        files = _generate(run, samples, scratch, kind)
         yield from random.Random(0).sample(files, len(files))
         return
     run.progress(f"listing {data}")
@@ -53,12 +53,12 @@ def candidates(
         raise ValueError(f"--data {error}") from None
 
 
-def _generate(run: hr.Preparation, count: int, scratch: Path) -> list[File]:
+def _generate(run: hr.Preparation, count: int, scratch: Path, kind: Synthetic | None) -> list[File]:
     try:
-        paths = synthetic.generate(synthetic.cache_folder(), count, run.progress)
+        paths = synthetic.generate(synthetic.cache_folder(kind), count, run.progress, kind)
     except OSError as error:
         run.note(f"The synthetic photos could not be cached ({error}); set XDG_CACHE_HOME to keep them.")
-        paths = synthetic.generate(scratch, count, run.progress)
+        paths = synthetic.generate(scratch / f"synthetic-{kind}", count, run.progress, kind)
     return [File(str(path), path, number % _SYNTHETIC_CLASSES) for number, path in enumerate(paths)]
 
 

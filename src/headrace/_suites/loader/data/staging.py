@@ -12,9 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import headrace as hr
+from headrace._suites.files import files_in, flush
 from headrace._suites.loader.contenders import Contender
+from headrace._suites.loader.data import Synthetic
 from headrace._suites.loader.data.bandwidth import read_bandwidth
 from headrace._suites.loader.data.beton import BetonError, write_betons
+from headrace._suites.loader.data.cooling import prepare_for_cold
 from headrace._suites.loader.data.dataset import JPEG, Dataset
 from headrace._suites.loader.data.masks import write_masks
 from headrace._suites.loader.data.probes import choose_probes
@@ -28,19 +31,23 @@ def stage(
     samples: int,
     contenders: Mapping[str, Contender],
     with_masks: bool = False,
+    kind: Synthetic | None = None,
+    for_cold: bool = False,
 ) -> tuple[Dataset, Dataset]:
     """The samples of an epoch, and the probes: a few of them, each with a label of its own."""
+    name = str(data or " ".join(filter(None, ["synthetic", kind, "data"])))
+    what = f"{samples:,} samples of {name}"
     try:
         home = Path(tempfile.mkdtemp(dir=run.scratch))
-        with closing(candidates(run, data, samples, home)) as files:
+        with closing(candidates(run, data, samples, home, kind)) as files:
             pictures, left_out = choose(files, samples, run.progress)
         if not pictures:
             raise ValueError(
                 f"--data {data}: none of its files can be raced, with {_kinds(left_out)}; "
                 "check that they are whole images of 8 bits"
             )
-        run.note(_describe(data, samples, pictures))
-        run.depends_on(f"{data or 'the synthetic data'} ({samples:,} samples)", _digest(run, pictures))
+        run.note(_describe(data, samples, pictures, kind))
+        run.depends_on(f"{data or f'the {name}'} ({samples:,} samples)", _digest(run, pictures))
         if left_out:
             run.note(_describe_left_out(data, left_out))
 
@@ -51,10 +58,11 @@ def stage(
             write_masks(dataset, run.progress)
             write_masks(probes, run.progress)
             run.note("The masks are palette PNGs that were made from the pictures' brightness.")
-        what = f"{samples:,} samples of {data or 'synthetic data'}"
+        if for_cold:
+            prepare_for_cold(run, dataset, what)
         run.progress("timing plain reads")
         run.metric(f"local read bandwidth from the page cache, {what}", read_bandwidth(dataset), "B/s")
-        if names := [name for name, c in contenders.items() if c.needs_tar and not c.cannot_read(dataset)]:
+        if names := [each for each, c in contenders.items() if c.needs_tar and not c.cannot_read(dataset)]:
             seconds = _pack(run, dataset)
             _pack(run, probes)
             run.metric(f"packing {what} for {' and '.join(names)}", seconds, "s")
@@ -64,6 +72,8 @@ def stage(
                 run.metric(f"packing {what} for ffcv", seconds, "s")
             except BetonError as error:
                 dataset = replace(dataset, no_beton=str(error))
+        if for_cold:
+            flush(files_in(home))  # Masks and packed files too: the cache keeps what is not yet written.
     except OSError as error:
         raise ValueError(
             f"cannot lay out the samples: {error}; check --data, lower --samples or set TMPDIR"
@@ -108,14 +118,15 @@ def _pack(run: hr.Preparation, dataset: Dataset) -> float:
     return seconds
 
 
-def _describe(data: Path | str | None, samples: int, pictures: list[Picture]) -> str:
+def _describe(data: Path | str | None, samples: int, pictures: list[Picture], kind: Synthetic | None) -> str:
     nbytes, count = sum(picture.nbytes for picture in pictures), len(pictures)
     bits = 8 * nbytes / sum(picture.pixels for picture in pictures)
     size = f"{nbytes / count / 1000:,.0f} kB and {bits:.1f} bits per pixel on average"
     repeats = f", repeated to make {samples:,} samples" if count < samples else ""
     if data is None:
+        sort = {None: "photo-like", "progressive": "progressive", "12mp": "12-megapixel"}[kind]
         return (
-            f"The data is synthetic: {count:,} generated photo-like JPEGs ({size}){repeats}. "
+            f"The data is synthetic: {count:,} generated {sort} JPEGs ({size}){repeats}. "
             "Pass --data FOLDER to race on your own."
         )
     return f"The data is {count:,} image{'s' * (count > 1)} from {data} ({size}){repeats}."

@@ -8,19 +8,21 @@ own amount of 1/f texture. That gives a photograph's mix of smooth blocks, busy 
 
 import functools
 import io
+import itertools
 import os
 import random
 import tempfile
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from headrace._machine import usable_cores
+from headrace._suites.loader.data import Synthetic
 
 _Value = TypeVar("_Value")
 
@@ -36,23 +38,30 @@ _OTHER_QUALITIES = {75: 30, 80: 20, 85: 16, 92: 16, 95: 12, 99: 6}
 _PORTRAIT_SHARE = 0.22
 _GREY_SHARE = 0.025
 
+# A camera's picture is a mosaic of enlarged ones, which gives it a camera's 2 bits per pixel.
+_CAMERA_SIZE, _CAMERA_QUALITY = (4000, 3000), 92
+_MOSAIC_SIDE, _ENLARGEMENT = 4, 2
+
 _SHAPES = 70
 _TEXTURE_SIDE = 512
 _TEXTURE_LEVELS = 23.0  # Sets the bit rate.
 
 
-def cache_folder() -> Path:
+def cache_folder(kind: Synthetic | None = None) -> Path:
     root = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(root).absolute() / "headrace" / f"synthetic-photos-{_VERSION}"
+    return Path(root).absolute() / "headrace" / f"synthetic-{kind or 'photos'}-{_VERSION}"
 
 
-def generate(folder: Path, count: int, progress: Callable[[str], None]) -> list[Path]:
-    """The first `count` pictures, writing those that `folder` lacks."""
+def generate(
+    folder: Path, count: int, progress: Callable[[str], None], kind: Synthetic | None = None
+) -> list[Path]:
+    """The first `count` pictures or all that the kind has, writing those that `folder` lacks."""
+    encode, count = _KINDS[kind].encode, min(count, _KINDS[kind].distinct)
     folder.mkdir(parents=True, exist_ok=True)
     files = [folder / f"{number:04d}.jpg" for number in range(count)]
     missing = [number for number, file in enumerate(files) if not (file.exists() and file.stat().st_size)]
     with ThreadPoolExecutor(usable_cores()) as pool:
-        for _ in pool.map(lambda number: _publish(files[number], photo(number)), missing):
+        for _ in pool.map(lambda number: _publish(files[number], encode(number)), missing):
             progress("generating synthetic photos")
     return files
 
@@ -64,8 +73,8 @@ def _publish(file: Path, content: bytes) -> None:
     Path(partial.name).replace(file)
 
 
-def photo(number: int) -> bytes:
-    """One JPEG file, which depends only on its number."""
+def photo(number: int, progressive: bool = False) -> bytes:
+    """One JPEG file, which depends only on its number. Its progressive twin has the same pixels."""
     rng = random.Random(number)
     if rng.random() < _FLICKR_SHARE:
         size, sampling, quality = (500, _draw(rng, _FLICKR_SHORT_SIDES)), "4:4:4", 96
@@ -77,8 +86,32 @@ def photo(number: int) -> bytes:
     if rng.random() < _GREY_SHARE:
         picture, sampling = picture.convert("L"), "4:4:4"
     file = io.BytesIO()
-    picture.save(file, "JPEG", quality=quality, subsampling=sampling, optimize=True)
+    picture.save(file, "JPEG", quality=quality, subsampling=sampling, optimize=True, progressive=progressive)
     return file.getvalue()
+
+
+def camera_photo(number: int) -> bytes:
+    """One JPEG file of 12 megapixels."""
+    rng, picture = random.Random(number), Image.new("RGB", _CAMERA_SIZE)
+    width, height = (side // _MOSAIC_SIDE for side in _CAMERA_SIZE)
+    for column, row in itertools.product(range(_MOSAIC_SIDE), repeat=2):
+        tile = _paint(rng, width // _ENLARGEMENT, height // _ENLARGEMENT)
+        picture.paste(tile.resize((width, height), Image.Resampling.BICUBIC), (column * width, row * height))
+    file = io.BytesIO()
+    picture.save(file, "JPEG", quality=_CAMERA_QUALITY, subsampling="4:2:0")
+    return file.getvalue()
+
+
+class _Kind(NamedTuple):
+    encode: Callable[[int], bytes]
+    distinct: int
+
+
+_KINDS: dict[Synthetic | None, _Kind] = {
+    None: _Kind(photo, DISTINCT_PICTURES),
+    "progressive": _Kind(functools.partial(photo, progressive=True), DISTINCT_PICTURES),
+    "12mp": _Kind(camera_photo, 16),
+}
 
 
 def _draw(rng: random.Random, weights: Mapping[_Value, float]) -> _Value:

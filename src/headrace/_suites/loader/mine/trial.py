@@ -12,23 +12,28 @@ from headrace._suites.loader.mine.arguments import Signature
 from headrace._suites.loader.mine.batches import Form, as_list
 from headrace._suites.loader.mine.epochs import Epochs
 from headrace._suites.loader.mine.source import Source, digest_of
+from headrace._suites.loader.storage import Storage
 from headrace._suites.loader.trial import time_epochs
 
 _MOST_SHARE = 2  # Of `--samples`: an epoch with more images is cut off.
 
 
-def race_mine(state: hr.State, source: Source, job: Job, probes: Dataset, code: Mapping[str, str]) -> None:
+def race_mine(
+    state: hr.State, source: Source, job: Job, probes: Dataset, code: Mapping[str, str], storage: Storage
+) -> None:
     """`code` has the digest of each of the user's files at the start of the run."""
     for file, digest in code.items():
         if digest_of(Path(file)) != digest:
             raise RuntimeError(f"{Path(file).name} was edited during the run; start afresh")
     signature, labels = Signature(source.load(), source.name), job.dataset.listing()[1]
-    with closing(Epochs(signature, job, most=_MOST_SHARE * len(labels))) as epochs:
-        tally = _Tally(state, epochs)
-        time_epochs(state, tally.epoch)
+    with (
+        storage.applied(job.folder.parent) as applied,
+        closing(Epochs(signature, job, most=_MOST_SHARE * len(labels))) as epochs,
+    ):
+        tally = _Tally(epochs)
+        time_epochs(state, tally.epoch, applied)
         if epochs.is_remade:
             state.note("gives an iterator, so each later epoch includes a call of the function")
-    state.metric("first_batch", tally.first_batch, "s")
     state.metric("epoch_images", tally.images[0], column=False)
     if "workers" not in signature.takes:
         state.note("takes no workers, so --workers sets only its cores")
@@ -55,8 +60,7 @@ def race_mine(state: hr.State, source: Source, job: Job, probes: Dataset, code: 
 class _Tally:
     """Takes batches as a training loop that costs nothing would, and remembers what came."""
 
-    def __init__(self, state: hr.State, epochs: Epochs) -> None:
-        self.first_batch = 0.0
+    def __init__(self, epochs: Epochs) -> None:
         self.images: list[int] = []
         """In each epoch."""
         self.labels: Counter[int] = Counter()
@@ -64,13 +68,12 @@ class _Tally:
         self.has_labels = True
         self.sizes: set[int] = set()
         self.forms: set[Form] = set()
-        self._state, self._epochs = state, epochs
+        self._epochs = epochs
 
     def epoch(self) -> Iterator[int]:
         """The number of images in each of the next epoch's batches, as they arrive."""
         self.images.append(0)
         for contents in self._epochs.next():
-            self.first_batch = self.first_batch or self._state.since_spawn()
             self.images[-1] += contents.images
             self.sizes.add(contents.images)
             self.forms.add(contents.form)

@@ -8,8 +8,9 @@ from typing import Any
 import h5py
 import numpy as np
 
-from headrace._suites.storage import files, user_data
+from headrace._suites import files
 from headrace._suites.storage import layout as settings
+from headrace._suites.storage import user_data
 from headrace._suites.storage.boxes import Region, Shape
 from headrace._suites.storage.job import Job
 from headrace._suites.storage.layout import Layout, Order

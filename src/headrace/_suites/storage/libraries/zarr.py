@@ -14,8 +14,9 @@ from zarr.buffer import default_buffer_prototype
 from zarr.codecs import BloscCodec, GzipCodec, ZstdCodec
 from zarr.storage import LocalStore, MemoryStore
 
-from headrace._suites.storage import files, user_data
+from headrace._suites import files
 from headrace._suites.storage import layout as settings
+from headrace._suites.storage import user_data
 from headrace._suites.storage.boxes import Region, chunks_under
 from headrace._suites.storage.job import Job
 from headrace._suites.storage.layout import Layout, Order

@@ -1,4 +1,4 @@
-"""A store's files and the page cache. The suite's Linux-only calls are here."""
+"""Files and the page cache, for the races that depend on storage. Their Linux-only calls are here."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,12 @@ def evict(path: Path) -> None:
     """Drop a file from the page cache, which needs no privileges. Dirty pages must be written first."""
     with path.open("rb", buffering=0) as file:
         os.fdatasync(file.fileno())
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        drop_cached_pages(file.fileno())
+
+
+def drop_cached_pages(descriptor: int) -> None:
+    """Those that are neither dirty nor mapped by a process."""
+    os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def read_through(path: Path, buffer: bytearray = bytearray(_BLOCK)) -> None:  # noqa: B008 (shared on purpose)
