@@ -9,7 +9,7 @@ target_include_directories(engine_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(engine_settings INTERFACE Threads::Threads)
 
 add_library(platform STATIC simd/isa.cpp system/cache_file.cpp system/crew.cpp system/files.cpp system/pages.cpp
-                            system/process.cpp system/scratch.cpp)
+                            system/process.cpp system/scratch.cpp system/thread_group.cpp system/waits.cpp)
 target_link_libraries(platform PUBLIC engine_settings)
 
 set(FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mmovbe)
@@ -87,9 +87,12 @@ add_library(
   pool/batch.cpp
   pool/buffers.cpp
   pool/codecs.cpp
+  pool/file_memory.cpp
   pool/index_store.cpp
   pool/mask_loader.cpp
   pool/pool.cpp
+  pool/read_ahead.cpp
+  pool/sample_file.cpp
   pool/sample_loader.cpp
   pool/worker.cpp)
 target_link_libraries(image_engine PUBLIC parsers)

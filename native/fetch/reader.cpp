@@ -18,6 +18,10 @@ size_t within_limit(uint64_t size) {
   return size;
 }
 
+size_t packed_size(const Location& location) {
+  return location.is_deflated() ? location.member->zip->size : 0;
+}
+
 void check_packing(const Packing& zip, uint64_t size) {
   if (zip.method != Packing::kStored && zip.method != Packing::kDeflated) {
     throw std::runtime_error("it is compressed by zip's method " + std::to_string(zip.method) +
@@ -44,16 +48,31 @@ uint64_t zip_content_offset(const system::File& archive, uint64_t header_offset)
 
 }  // namespace
 
-std::span<const uint8_t> Reader::read(const Location& location, system::Scratch& memory) {
-  if (location.content || location.member) {
-    const std::span<uint8_t> bytes = memory.take(size_of(location));
+Content Reader::read(const Location& location, const TakeMemory& take) {
+  if (location.content) {
+    const std::span<uint8_t> bytes = take(location.content->size(), 0).content;
     read_into(location, bytes);
-    return bytes;
+    return {bytes, std::nullopt};
+  }
+  if (location.member) {
+    const size_t size = size_of(location);  // It opens the archive, and checks its stamp.
+    const Memory memory = take(size, packed_size(location));
+    open_archive(location);  // Checks again, since `take` may have waited.
+    read_member(*location.member, memory);
+    return {memory.content, location.member->stamp};
   }
   const system::File file{std::string(location.path)};  // Two steps would open it twice.
-  const std::span<uint8_t> bytes = memory.take(within_limit(file.status().size));
+  const system::FileStatus status = file.status();
+  const std::span<uint8_t> bytes = take(within_limit(status.size), 0).content;
   file.read(0, bytes);
-  return bytes;
+  return {bytes, status.stamp};
+}
+
+std::span<const uint8_t> Reader::read(const Location& location, system::Scratch& memory) {
+  const auto take = [&](size_t size, size_t packed) {
+    return Memory{memory.take(size), packed_memory_.take(packed)};
+  };
+  return read(location, take).bytes;
 }
 
 size_t Reader::size_of(const Location& location) {
@@ -72,8 +91,7 @@ void Reader::read_into(const Location& location, std::span<uint8_t> into) {
     location.content->copy(reinterpret_cast<char*>(into.data()), into.size());
   } else if (location.member) {
     open_archive(location);
-    if (location.member->zip) return read_zip_member(*location.member, into);
-    archive_->read(location.member->offset, into);
+    read_member(*location.member, {into, packed_memory_.take(packed_size(location))});
   } else {
     const system::File file{std::string(location.path)};
     if (file.status().size != into.size()) throw std::runtime_error("it changed while it was read");
@@ -90,17 +108,18 @@ uint64_t Reader::open_archive(const Location& location) {
   return status.size;
 }
 
-void Reader::read_zip_member(const Member& member, std::span<uint8_t> into) {
+void Reader::read_member(const Member& member, Memory into) {
+  if (!member.zip) return archive_->read(member.offset, into.content);
   const uint64_t offset = zip_content_offset(*archive_, member.offset);
   if (member.zip->method == Packing::kStored) {
-    archive_->read(offset, into);
+    archive_->read(offset, into.content);
   } else {
-    const std::span<uint8_t> packed = packed_memory_.take(member.zip->size);
-    archive_->read(offset, packed);
-    if (!deflate::inflate_raw(packed, into))
+    archive_->read(offset, into.packed);
+    if (!deflate::inflate_raw(into.packed, into.content))
       throw std::runtime_error("its compressed data is damaged, or not of the size that the zip gives");
   }
-  if (deflate::crc32(into) != member.zip->crc) throw std::runtime_error("it fails the zip's CRC-32 check");
+  if (deflate::crc32(into.content) != member.zip->crc)
+    throw std::runtime_error("it fails the zip's CRC-32 check");
 }
 
 }  // namespace headrace::fetch

@@ -1,6 +1,7 @@
 // Reads whatever a Location names: bytes in memory, a whole file, or a member of a tar or a zip.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,9 +14,23 @@ namespace headrace::fetch {
 
 inline constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30;
 
+struct Content {
+  std::span<const uint8_t> bytes;
+  // That the file, or its archive, had just before it was read. Bytes that were in memory have none.
+  std::optional<uint64_t> stamp;
+};
+
+// Where a file goes, and on the way its deflated form. Each has simd::kSlack more bytes after it.
+struct Memory {
+  std::span<uint8_t> content, packed;
+};
+using TakeMemory = std::function<Memory(size_t size, size_t packed_size)>;
+
 // One Reader serves one thread, and keeps the last archive open. It throws as a system::File does.
 class Reader {
  public:
+  // Calls `take` at most once, when the sizes are known.
+  Content read(const Location& location, const TakeMemory& take);
   // The content, in `memory` and so with slack after it.
   std::span<const uint8_t> read(const Location& location, system::Scratch& memory);
 
@@ -28,7 +43,7 @@ class Reader {
 
  private:
   uint64_t open_archive(const Location& location);
-  void read_zip_member(const Member& member, std::span<uint8_t> into);
+  void read_member(const Member& member, Memory into);
 
   std::string archive_path_;
   std::optional<system::File> archive_;

@@ -5,6 +5,11 @@
 #include <system_error>
 
 namespace headrace::pool {
+namespace {
+
+std::atomic<uint64_t> batches_made{0};
+
+}  // namespace
 
 Outcome failure_of(const std::exception& error) {
   if (dynamic_cast<const std::bad_alloc*>(&error)) return {"out of memory", ENOMEM};
@@ -19,6 +24,8 @@ Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
       wanted_(std::move(outputs)),
       random_(random),
       mask_fill_(mask_fill),
+      number_(batches_made.fetch_add(1, std::memory_order_relaxed)),
+      has_files_(std::ranges::any_of(samples_, [](const Sample& each) { return !each.location.content; })),
       outcomes_(samples_.size()),
       outputs_(wanted_->recipes.size()),
       unfinished_(samples_.size()) {
@@ -31,6 +38,11 @@ Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
 std::optional<size_t> Batch::claim() {
   const size_t slot = claimed_.fetch_add(1, std::memory_order_relaxed);
   return slot < samples_.size() ? std::optional(slot) : std::nullopt;
+}
+
+void Batch::cancel() {
+  claimed_.store(samples_.size(), std::memory_order_relaxed);
+  cancelled_.store(true, std::memory_order_relaxed);
 }
 
 image::Plan Batch::plan(size_t slot, size_t output, image::Size size) const {

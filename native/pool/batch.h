@@ -4,6 +4,7 @@
 // one worker and no queue. A slot belongs to whoever claimed it, until the batch is done.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -52,6 +53,13 @@ class Batch {
 
   // The next slot that nobody has. Whoever gets it must `finish` it.
   std::optional<size_t> claim();
+  size_t unclaimed() const { return size() - std::min(size(), claimed_.load(std::memory_order_relaxed)); }
+  bool is_cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
+  size_t size() const { return samples_.size(); }
+  // Higher for a batch that was made later.
+  uint64_t number() const { return number_; }
+  // Whether any sample is yet to be read from storage.
+  bool has_files() const { return has_files_; }
   const Sample& sample(size_t slot) const { return samples_[slot]; }
   const Outputs& outputs() const { return *wanted_; }
   // Draws the random choices of one output of a sample whose image has that size.
@@ -64,8 +72,8 @@ class Batch {
 
   // For the consumer.
 
-  // Samples that nobody has claimed stay unloaded, and the batch is never done.
-  void cancel() { claimed_.store(samples_.size(), std::memory_order_relaxed); }
+  // Samples that no worker has begun stay unloaded, and the batch is never done.
+  void cancel();
   void wait_for(std::chrono::milliseconds time);
   // Whether every slot has finished. Only then may the functions below be called.
   bool is_done() const { return unfinished_.load(std::memory_order_acquire) == 0; }
@@ -94,9 +102,12 @@ class Batch {
   const std::shared_ptr<const Outputs> wanted_;
   const image::Random random_;
   const std::optional<int32_t> mask_fill_;
+  const uint64_t number_;
+  const bool has_files_;
   std::vector<Outcome> outcomes_;
   std::vector<Output> outputs_;
   std::atomic<size_t> claimed_{0}, unfinished_;
+  std::atomic<bool> cancelled_{false};
 
   // Taken for the first image and the last, not for each.
   std::mutex mutex_;

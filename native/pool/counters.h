@@ -9,10 +9,19 @@
 
 namespace headrace::pool {
 
-enum Counter { kIndexed, kFallbacks, kBytesRead, kReadNs, kDecodeNs, kTransformNs, kCounterCount };
+enum Counter {
+  kIndexed,
+  kFallbacks,
+  kReadAhead,
+  kBytesRead,
+  kReadNs,
+  kDecodeNs,
+  kTransformNs,
+  kCounterCount
+};
 
 inline constexpr std::array<std::string_view, kCounterCount> kCounterNames{
-    "indexed", "fallbacks", "bytes_read", "read_ns", "decode_ns", "transform_ns"};
+    "indexed", "fallbacks", "read_ahead", "bytes_read", "read_ns", "decode_ns", "transform_ns"};
 
 using Counters = std::array<std::atomic<uint64_t>, kCounterCount>;
 

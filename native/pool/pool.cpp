@@ -5,6 +5,8 @@
 namespace headrace::pool {
 namespace {
 
+constexpr std::chrono::seconds kTimeToEnd{1};
+
 std::shared_ptr<const Outputs> with_buffers(Outputs outputs, size_t spare_buffers) {
   outputs.buffers = {outputs.recipes.size(), spare_buffers};
   return std::make_shared<const Outputs>(std::move(outputs));
@@ -16,16 +18,24 @@ Pool::Pool(const Outputs& outputs, simd::Isa isa, size_t workers, size_t spare_b
     : context_(new Context{with_buffers(outputs, spare_buffers),
                            isa,
                            IndexStore(index_bytes),
-                           {outputs.recipes.size(), spare_buffers}}) {
-  for (size_t i = 0; i < workers; ++i) workers_.push_back(std::make_unique<Worker>(*context_));
+                           {outputs.recipes.size(), spare_buffers}}),
+      read_ahead_(std::make_shared<ReadAhead>(workers)) {
+  try {
+    for (size_t i = 0; i < workers; ++i) {
+      workers_.push_back(std::make_shared<Worker>(context_, read_ahead_, i));
+      threads_.start([worker = workers_.back()] { worker->run(); });
+    }
+  } catch (...) {
+    close();
+    throw;
+  }
 }
 
-// A fork may have caught the workers in the middle of anything, so a child leaves their memory alone.
+// A fork may have caught the threads in the middle of anything, so a child leaves their memory alone.
 Pool::~Pool() {
+  close();
   if (!is_inherited()) return;
-  for (auto& worker : workers_) std::ignore = worker.release();
-  std::ignore = own_loader_.release();
-  std::ignore = context_.release();
+  std::ignore = new std::tuple(context_, read_ahead_, workers_, threads_, std::move(own_loader_));
 }
 
 std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, std::shared_ptr<const void> owner,
@@ -46,6 +56,7 @@ std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, std::shared_ptr
 std::shared_ptr<Batch> Pool::start(std::shared_ptr<Batch> batch, uint64_t epoch) {
   if (is_closed()) return batch;
   context_->indexes.note_epoch(epoch);
+  if (read_ahead_->adopt(batch)) return batch;
   const std::lock_guard lock(callers_);
   // Any one worker can load the whole batch, so one that has fallen far behind is left out.
   while (!closed_ && !workers_.empty()) {
@@ -62,13 +73,14 @@ std::shared_ptr<Batch> Pool::start(std::shared_ptr<Batch> batch, uint64_t epoch)
 }
 
 void Pool::load_here(Batch& batch, const FallbackDecoder& decode) {
-  const std::lock_guard lock(callers_);
+  const std::lock_guard lock(own_loader_mutex_);
   if (!own_loader_) own_loader_ = std::make_unique<SampleLoader>(*context_, own_counters_);
   while (const auto slot = batch.claim()) {
     try {
-      if (!own_loader_->load(batch, *slot))
-        own_loader_->load_decoded(batch, *slot, decode(own_loader_->file()));
-      batch.finish(*slot, {});
+      const SampleFile file = own_loader_->read(batch, *slot);
+      if (file.failure.error.empty() && !own_loader_->load(batch, *slot, file.content))
+        own_loader_->load_decoded(batch, *slot, decode(file.content.bytes));
+      batch.finish(*slot, file.failure);
     } catch (const std::exception& error) {
       batch.finish(*slot, failure_of(error));
     }
@@ -80,6 +92,10 @@ void Pool::close() {
   closed_ = true;
   const std::lock_guard lock(callers_);
   for (const auto& worker : workers_) worker->stop();
+  read_ahead_->stop();
+  if (!deadline_) deadline_ = std::chrono::steady_clock::now() + kTimeToEnd;
+  threads_.wait_until(*deadline_);
+  read_ahead_->wait_until(*deadline_);
   context_->outputs->buffers.close();
   context_->mask_buffers.close();
 }

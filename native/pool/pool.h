@@ -35,7 +35,8 @@ class Pool {
     workers_.at(worker)->serve_fallback(decode, decode_mask);
   }
 
-  // Ends the workers. Batches that are not done never will be.
+  // Ends the threads. Batches that are not done never will be. A thread that storage does not answer is left
+  // behind after a second, and ends when its call returns.
   void close();
   // A forked child has none of the threads, so there the pool counts as closed.
   bool is_closed() const { return closed_ || is_inherited(); }
@@ -48,12 +49,16 @@ class Pool {
   bool is_inherited() const { return process_ != system::process_id(); }
 
   const int process_ = system::process_id();
-  std::unique_ptr<Context> context_;
-  std::vector<std::unique_ptr<Worker>> workers_;
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<ReadAhead> read_ahead_;
+  std::vector<std::shared_ptr<Worker>> workers_;
+  system::ThreadGroup threads_{"headrace-loader"};
   Counters own_counters_{};
   std::unique_ptr<SampleLoader> own_loader_;  // For `load_here`.
-  std::mutex callers_;                        // Makes all callers one producer. Workers never take it.
+  std::mutex own_loader_mutex_;
+  std::mutex callers_;  // Makes all callers one producer. Workers never take it.
   std::atomic<bool> closed_{false};
+  std::optional<std::chrono::steady_clock::time_point> deadline_;  // For the threads, from the first `close`.
 };
 
 }  // namespace headrace::pool

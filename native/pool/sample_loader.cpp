@@ -23,18 +23,29 @@ SampleLoader::SampleLoader(Context& context, Counters& counters)
       codecs_(make_codecs(context.isa, context.indexes, counters)),
       masks_(context.mask_buffers) {}
 
-bool SampleLoader::load(Batch& batch, size_t slot) {
-  Stopwatch watch(counters_);
-  file_ = reader_.read(batch.sample(slot).location, file_memory_);
-  counters_[kBytesRead] += file_.size();
-  watch.lap(kReadNs);
+SampleFile SampleLoader::read(const Batch& batch, size_t slot) {
+  SampleFile file = read_sample(batch, slot, reader_, [this](size_t size, size_t packed_size) {
+    return fetch::Memory{file_memory_.take(size), packed_memory_.take(packed_size)};
+  });
+  counters_[kReadNs] += file.time.count();
+  return file;
+}
 
+void SampleLoader::stop_reading() {
+  reader_.close();
+  file_memory_.shrink();
+  packed_memory_.shrink();
+}
+
+bool SampleLoader::load(Batch& batch, size_t slot, const fetch::Content& file) {
+  Stopwatch watch(counters_);
+  counters_[kBytesRead] += file.bytes.size();
   if (batch.mask_fill()) {
-    const bool loaded = masks_.load(batch, slot, file_);
+    const bool loaded = masks_.load(batch, slot, file.bytes);
     watch.lap(kDecodeNs);
     return loaded;
   }
-  const auto codec = std::ranges::find_if(codecs_, [&](const auto& each) { return each->open(file_); });
+  const auto codec = std::ranges::find_if(codecs_, [&](const auto& each) { return each->open(file.bytes); });
   watch.lap(kDecodeNs);
   return codec != codecs_.end() && load_with(**codec, batch, slot, watch);
 }

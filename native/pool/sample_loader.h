@@ -4,11 +4,11 @@
 #include <deque>
 #include <span>
 
-#include "fetch/reader.h"
 #include "image/transformer.h"
 #include "pool/batch.h"
 #include "pool/codecs.h"
 #include "pool/mask_loader.h"
+#include "pool/sample_file.h"
 
 namespace headrace::pool {
 
@@ -38,14 +38,17 @@ class SampleLoader {
  public:
   SampleLoader(Context& context, Counters& counters);
 
-  // False if every codec declines the content. `file` then has its bytes.
-  bool load(Batch& batch, size_t slot);
-  std::span<const uint8_t> file() const { return file_; }
+  // Reads on this thread, into memory that lasts until the next call of this or of `stop_reading`.
+  SampleFile read(const Batch& batch, size_t slot);
+  void close_archive() { reader_.close(); }
+  // Also frees what a large file took.
+  void stop_reading();
+
+  // False if every codec declines the content.
+  bool load(Batch& batch, size_t slot, const fetch::Content& file);
 
   void load_decoded(Batch& batch, size_t slot, const DecodedImage& image);
   void load_decoded(Batch& batch, size_t slot, const DecodedMask& mask);
-
-  void close_archive() { reader_.close(); }
 
  private:
   bool load_with(image::Codec& codec, Batch& batch, size_t slot, Stopwatch& watch);
@@ -58,10 +61,9 @@ class SampleLoader {
   const Codecs codecs_;
   MaskLoader masks_;
   std::deque<image::Transformer> transformers_;  // By output.
-  system::Scratch file_memory_, upright_memory_;
+  system::Scratch file_memory_, packed_memory_, upright_memory_;
 
   // Of the sample at hand.
-  std::span<const uint8_t> file_;
   image::Orientation orientation_;
   image::Size upright_size_;
   image::Box needed_;  // The part of the upright image that holds what every output needs.

@@ -4,13 +4,15 @@
 //
 // The fallback thread is the caller's. It decodes what the codecs decline, and may hold Python's
 // GIL to do so; the worker never does, and goes on with other samples meanwhile.
+//
+// A worker reads its own files until they make it wait. Then it gets them from a ReadAhead.
 #pragma once
 
 #include <atomic>
 #include <functional>
 #include <memory>
-#include <thread>
 
+#include "pool/read_ahead.h"
 #include "pool/ring.h"
 #include "pool/sample_loader.h"
 #include "system/doorbell.h"
@@ -25,8 +27,10 @@ class Worker {
  public:
   static constexpr size_t kMaxBatches = 128;
 
-  explicit Worker(Context& context);
-  ~Worker() { stop(); }
+  Worker(std::shared_ptr<Context> context, std::shared_ptr<ReadAhead> read_ahead, size_t number);
+
+  // Makes the calling thread the worker, until `stop`.
+  void run();
 
   // For one thread at a time.
   bool is_full() const { return batches_.full(); }
@@ -35,7 +39,7 @@ class Worker {
   // Makes the calling thread this worker's fallback thread, until `stop`.
   void serve_fallback(const FallbackDecoder& decode, const MaskDecoder& decode_mask);
 
-  // Returns once the thread has ended, which it does after its current sample.
+  // Both threads end after their current sample.
   void stop();
 
   const Counters& counters() const { return counters_; }
@@ -51,23 +55,30 @@ class Worker {
     std::vector<uint8_t> file;
     std::variant<DecodedImage, DecodedMask> decoded;
     Outcome failure;
+    ReadAhead::Time time{0};  // That decoding took.
   };
 
-  void run();
-  void load(const std::shared_ptr<Batch>& batch, size_t slot);
+  bool wants_work() const { return detours_ < kMaxDetours; }
+  void sleep_until_needed(bool has_batch);
+  void read_and_load(const std::shared_ptr<Batch>& batch, size_t slot);
+  void load_ready(const ReadAhead::Ready& ready);
+  void load(const std::shared_ptr<Batch>& batch, size_t slot, const SampleFile& file);
   void finish(Detour& detour);
 
+  const std::shared_ptr<Context> context_;
+  const std::shared_ptr<ReadAhead> read_ahead_;
+  ReadAhead::Seat& seat_;
   Ring<std::shared_ptr<Batch>, kMaxBatches> batches_;
   Ring<std::unique_ptr<Detour>, kMaxDetours> undecoded_, decoded_;
-  system::Doorbell worker_bell_, fallback_bell_;
+  system::Doorbell fallback_bell_;
   std::atomic<bool> stopping_{false};
   Counters counters_{};
 
   // Only the worker's own thread uses these.
   SampleLoader loader_;
   size_t detours_ = 0;
-
-  std::thread thread_;
+  uint64_t recent_waits_ = 0;  // A bit for each of its own last reads.
+  ReadAhead::Time last_work_{0}, last_sleep_{0};
 };
 
 }  // namespace headrace::pool

@@ -1,6 +1,7 @@
 #include "system/files.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,6 +40,12 @@ FileStatus status_of(int descriptor) {
   for (const timespec& time : {status.st_mtim, status.st_ctim})
     stamp = mixed(mixed(stamp, time.tv_sec), time.tv_nsec);
   return {static_cast<uint64_t>(status.st_size), stamp >> 1};
+}
+
+size_t max_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
 }
 
 File::File(const std::string& path) {

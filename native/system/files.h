@@ -17,6 +17,8 @@ struct FileStatus {
 // Throws unless it is a regular file.
 FileStatus status_of(int descriptor);
 
+size_t max_open_files();
+
 class File {
  public:
   explicit File(const std::string& path);

@@ -1,9 +1,24 @@
 #include "pool/pool.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
 #include "stress.h"
+
+namespace {
+
+std::atomic<bool> reads_wait{false};
+
+}  // namespace
+
+// The linker sends every `pread` here.
+extern "C" decltype(pread) __real_pread;
+extern "C" ssize_t __wrap_pread(int descriptor, void* into, size_t size, off_t offset) {
+  if (reads_wait.load(std::memory_order_relaxed)) usleep(100);
+  return __real_pread(descriptor, into, size, offset);
+}
 
 namespace headrace::stress {
 namespace {
@@ -93,6 +108,27 @@ void flood(Pool& pool, const Paths& paths) {
   for (size_t i = 0; i < 2 * pool::Worker::kMaxBatches; ++i) submit(pool, paths, i, 2, 0);
 }
 
+// More threads than fit want blocks, of which some are larger than the whole budget.
+void share_file_memory(int rounds) {
+  constexpr size_t kBudget = 100'000;
+  pool::FileMemory memory(kBudget, 1);
+  std::atomic<size_t> in_use{0};
+  std::vector<std::jthread> threads;
+  for (int thread = 0; thread < 6; ++thread) {
+    threads.emplace_back([&, thread] {
+      for (int round = 0; round < rounds; ++round) {
+        const size_t size = 1 + (thread + round) % 7 * 20'000;
+        const pool::FileMemory::Block block = memory.take(size);
+        const size_t others = in_use.fetch_add(size, std::memory_order_relaxed);
+        require(others == 0 || others + size <= kBudget, "only a block on its own passes the budget");
+        block->bytes()[0] = block->bytes()[size - 1] = 1;
+        std::this_thread::sleep_for(std::chrono::microseconds(20));
+        in_use.fetch_sub(size, std::memory_order_relaxed);
+      }
+    });
+  }
+}
+
 }  // namespace
 
 void pools(int rounds, const std::filesystem::path& folder) {
@@ -105,6 +141,7 @@ void pools(int rounds, const std::filesystem::path& folder) {
   require(alone.pool.total(pool::kFallbacks) > 0, "some files take the detour");
 
   for (int round = 0; round < rounds; ++round) {
+    reads_wait.store(round % 3 == 0, std::memory_order_relaxed);
     // Two pools fill and read one cache. One has room in memory for all indexes or for a few, and the other
     // for none.
     const std::string cache = folder / ("cache-" + std::to_string(round / 2));
@@ -116,9 +153,15 @@ void pools(int rounds, const std::filesystem::path& folder) {
     });
     require(consume(first.pool, paths, expected, 20, kept[2]), "an open pool finishes its batches");
     require(first.pool.total(pool::kIndexed) > 0, "indexes are used again");
+    if (round % 3 == 0) require(first.pool.total(pool::kReadAhead) > 0, "files that wait are read ahead");
+    if (round % 6 == 0) {  // The readers step back.
+      reads_wait.store(false, std::memory_order_relaxed);
+      require(consume(first.pool, paths, expected, 40, kept[2]), "an open pool finishes its batches");
+    }
     const std::jthread closing_too([&] { first.pool.close(); });
     first.pool.close();
   }
+  share_file_memory(rounds);
 }
 
 }  // namespace headrace::stress

@@ -23,8 +23,9 @@ class LoaderStats:
             below `samples` in later epochs and `fallbacks` does not explain it, raise `index_memory`.
         fallbacks: Images that were no baseline JPEG or still PNG, and clips that were decoded from the
             start of their video. They are several times slower.
+        read_ahead: Images and masks that other threads read for the workers, because storage made reads wait.
         bytes_read: Bytes of image files and members. Of a video, only the parts that were read count.
-        read_seconds: Time in reading, summed over the workers like the next three.
+        read_seconds: Time in reading or in waiting for a read, summed over the workers like the next three.
             If it dominates, storage is the limit.
         decode_seconds: Time in decoding, Pillow's and FFmpeg's included.
         transform_seconds: Time in resizing, normalising and writing the batch.
@@ -40,6 +41,7 @@ class LoaderStats:
     repeats: int
     indexed: int
     fallbacks: int
+    read_ahead: int
     bytes_read: int
     read_seconds: float
     decode_seconds: float
@@ -90,6 +92,7 @@ class Tally:
             repeats=self.repeats,
             indexed=counters["indexed"],
             fallbacks=counters["fallbacks"],
+            read_ahead=counters["read_ahead"],
             bytes_read=counters["bytes_read"] + self.member_bytes,
             read_seconds=read,
             decode_seconds=decode,

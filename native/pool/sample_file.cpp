@@ -1,0 +1,30 @@
+#include "pool/sample_file.h"
+
+#include "system/waits.h"
+
+namespace headrace::pool {
+
+SampleFile read_sample(const Batch& batch, size_t slot, fetch::Reader& reader,
+                       const fetch::TakeMemory& take) {
+  SampleFile file;
+  system::WaitMeter meter;
+  const auto note_time = [&] {
+    file.time += meter.elapsed();
+    file.waited |= meter.has_waited();
+  };
+  const auto take_untimed = [&](size_t size, size_t packed_size) {
+    note_time();
+    const fetch::Memory memory = take(size, packed_size);
+    meter = {};
+    return memory;
+  };
+  try {
+    file.content = reader.read(batch.sample(slot).location, std::cref(take_untimed));
+  } catch (const std::exception& error) {
+    file.failure = failure_of(error);
+  }
+  note_time();
+  return file;
+}
+
+}  // namespace headrace::pool
