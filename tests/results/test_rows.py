@@ -43,8 +43,10 @@ def test_a_wrong_case_keeps_its_time_but_has_no_rank_and_a_failed_one_has_neithe
 
 def test_an_unranked_case_keeps_its_time_and_changes_no_others_rank_or_speed_up():
     fast, slow = case("fast", [1, 1]), case("slow", [9])
-    fast.trials[1].unranked.append("it keeps its results")
-    slow.trials[0].unranked.append("it does more")
+    for each in (fast, slow):
+        each.trials.append(
+            Trial(status="ok", measurements=each.trials[0].measurements, unranked=["other work"])
+        )
     cases = fast, slow, case("a", [2]), case("b", [4])
     assert column("rank", *cases) == {"a": 1, "b": 2, "fast": None, "slow": None}
     assert column("speedup", *cases) == {"a": 2, "b": 1, "fast": None, "slow": None}

@@ -30,7 +30,6 @@ def test_defaults_are_written_and_unknown_keys_are_not():
             "metrics": {},
             "caveats": [],
             "notes": [],
-            "unranked": [],
         }
     ]
 

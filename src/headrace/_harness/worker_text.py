@@ -23,7 +23,7 @@ def redacted(message: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     for key in message.keys() & {"reason", "detail", "text"}:
         message[key] = redactor.text(message[key])
     for key in message.keys() & {"notes", "caveats", "unranked", "paragraphs"}:
-        message[key] = list(map(redactor.text, message[key]))
+        message[key] = message[key] and list(map(redactor.text, message[key]))
     for key in message.keys() & {"metrics", "phases", "inputs"}:
         message[key] = {redactor.name(name): redactor.value(each) for name, each in message[key].items()}
     for key in message.keys() & {"name", "unit", "measurements"}:

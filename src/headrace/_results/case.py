@@ -87,7 +87,7 @@ class Case(Record):
     @property
     def unranked(self) -> list[str]:
         """Why it has no rank, though it may be ok. One trial that says so is enough."""
-        return list(dict.fromkeys(reason for trial in self.trials for reason in trial.unranked))
+        return list(dict.fromkeys(reason for trial in self.trials for reason in trial.unranked or ()))
 
     def missing_rounds(self, rounds: int) -> list[int]:
         """The rounds that are still to run. A case that went amiss once is not tried again."""

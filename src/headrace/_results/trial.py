@@ -107,7 +107,7 @@ class Trial(Outcome):
     metrics: dict[str, Metric] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unranked: list[str] = field(default_factory=list)
+    unranked: list[str] | None = None
     """Why its figures must not be ranked against the other cases'."""
     detail: str | None = None
     """The traceback or last output of a trial that failed or timed out."""

@@ -31,7 +31,7 @@ class Findings:
     metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    unranked: list[str] = field(default_factory=list)
+    unranked: list[str] | None = None
     failed_checks: list[str] = field(default_factory=list)
 
 
@@ -187,8 +187,7 @@ class State:
 
     def unranked(self, reason: str) -> None:
         """Keep the case out of the ranking. Its figures are shown, but it has no speed-up and never wins."""
-        if str(reason) not in self._findings.unranked:
-            self._findings.unranked.append(str(reason))
+        self._findings.unranked = list(dict.fromkeys([*(self._findings.unranked or ()), str(reason)]))
 
     def note(self, text: str) -> None:
         """Add a footnote that takes nothing away from the case, such as what a library chose."""
