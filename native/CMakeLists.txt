@@ -49,6 +49,7 @@ add_library(
   deflate/inflate.cpp
   fetch/reader.cpp
   image/metadata.cpp
+  jpeg/band_reader.cpp
   jpeg/crop_buffer.cpp
   jpeg/decoder.cpp
   jpeg/frame.cpp

@@ -15,116 +15,152 @@ inline constexpr int32_t kHalfLevel = 1 << (image::kWeightBits - 1);
 HEADRACE_INLINE Vec to_levels(Vec sums) { return shift_right32<image::kWeightBits>(sums); }
 
 template <int Pairs>
-void blend_row_pairs(const image::Planes source, std::span<const int16_t> weights, int width,
+void blend_row_pairs(const image::Rows from, const image::RowTaps taps, int width,
                      const image::MutableRows to) {
-  const int last = static_cast<int>(weights.size()) - 1, pairs = Pairs ? Pairs : last / 2 + 1;
-  const auto weights_of = [data = weights.data()](int pair) {
+  const int pairs = Pairs ? Pairs : taps.pairs;
+  const auto weights_of = [&](ptrdiff_t pair) {
     int32_t both;
-    __builtin_memcpy(&both, data + 2 * pair, sizeof both);
+    __builtin_memcpy(&both, taps.weights + 2 * pair, sizeof both);
     return splat32(both);
   };
-  Vec known[Pairs + 1];
-  for (int pair = 0; pair < Pairs; ++pair) known[pair] = weights_of(pair);
+  Vec known_weights[Pairs + 1];
+  ptrdiff_t known_offsets[2 * Pairs + 1];
+  for (int pair = 0; pair < Pairs; ++pair) known_weights[pair] = weights_of(pair);
+  for (int tap = 0; tap < 2 * Pairs; ++tap) known_offsets[tap] = taps.offsets[tap];
+  const ptrdiff_t* offsets = Pairs ? known_offsets : taps.offsets;
 
+#pragma GCC unroll 1
   for (int c = 0; c < image::kChannels; ++c) {
-    for (int x = 0; x < width; x += kBytes) {
+    const uint8_t* column = from[c];
+    for (uint8_t *out = to[c], *end = out + width; out < end; out += kBytes, column += kBytes) {
       Vec sums[4] = {splat32(kHalfLevel), splat32(kHalfLevel), splat32(kHalfLevel), splat32(kHalfLevel)};
-      for (int pair = 0; pair < pairs; ++pair) {
-        const Vec both = Pairs ? known[pair] : weights_of(pair);
-        const Vec upper = load(source.origin[c] + 2 * pair * source.stride + x);
-        const Vec lower = load(source.origin[c] + std::min(2 * pair + 1, last) * source.stride + x);
+      for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
+        const Vec both = Pairs ? known_weights[pair] : weights_of(pair);
+        const Vec upper = load(column + offsets[2 * pair]), lower = load(column + offsets[2 * pair + 1]);
         const Vec low = zip_low8(upper, lower), high = zip_high8(upper, lower);
-        sums[0] = add32(sums[0], madd16(zip_low8(low, zero()), both));
-        sums[1] = add32(sums[1], madd16(zip_high8(low, zero()), both));
-        sums[2] = add32(sums[2], madd16(zip_low8(high, zero()), both));
-        sums[3] = add32(sums[3], madd16(zip_high8(high, zero()), both));
+        sums[0] = add_madd16(sums[0], zip_low8(low, zero()), both);
+        sums[1] = add_madd16(sums[1], zip_high8(low, zero()), both);
+        sums[2] = add_madd16(sums[2], zip_low8(high, zero()), both);
+        sums[3] = add_madd16(sums[3], zip_high8(high, zero()), both);
       }
-      store(to[c] + x, pack16to8(pack32to16(to_levels(sums[0]), to_levels(sums[1])),
-                                 pack32to16(to_levels(sums[2]), to_levels(sums[3]))));
+      store(out, pack16to8(pack32to16(to_levels(sums[0]), to_levels(sums[1])),
+                           pack32to16(to_levels(sums[2]), to_levels(sums[3]))));
     }
   }
 }
 
-inline void blend_rows(const image::Planes& source, std::span<const int16_t> weights, int width,
+inline void blend_rows(const image::Rows& from, const image::RowTaps& taps, int width,
                        const image::MutableRows& to) {
-  switch ((weights.size() + 1) / 2) {
+  switch (taps.pairs) {
     case 1:
-      return blend_row_pairs<1>(source, weights, width, to);
+      return blend_row_pairs<1>(from, taps, width, to);
     case 2:
-      return blend_row_pairs<2>(source, weights, width, to);
+      return blend_row_pairs<2>(from, taps, width, to);
     case 3:
-      return blend_row_pairs<3>(source, weights, width, to);
+      return blend_row_pairs<3>(from, taps, width, to);
     default:
-      return blend_row_pairs<0>(source, weights, width, to);
+      return blend_row_pairs<0>(from, taps, width, to);
+  }
+}
+
+// The weighted sums of kFloats neighbouring outputs.
+struct Sums {
+  Vec of[image::kChannels] = {splat32(kHalfLevel), splat32(kHalfLevel), splat32(kHalfLevel)};
+};
+
+// `sums_at(x)` gives those from output x on.
+template <class SumsAt>
+HEADRACE_INLINE void store_levels(int count, const image::MutableRows& to, SumsAt sums_at) {
+  for (ptrdiff_t x = 0; x < count; x += kBytes) {
+    Sums parts[4];
+#pragma GCC unroll 4
+    for (int part = 0; part < 4; ++part) parts[part] = sums_at(x + part * kFloats);
+#pragma GCC unroll 3
+    for (int c = 0; c < image::kChannels; ++c) {
+      store(to[c] + x, pack32to8(to_levels(parts[0].of[c]), to_levels(parts[1].of[c]),
+                                 to_levels(parts[2].of[c]), to_levels(parts[3].of[c])));
+    }
   }
 }
 
 // One load of a row serves `PerLoad` pairs.
 template <int Pairs, int PerLoad>
-void blend_quad_pairs(const image::Rows from, const image::Quads quads, const image::MutableRows to) {
-  const int pairs = Pairs ? Pairs : quads.pairs;
-  for (int first = 0; first < quads.count; first += 4 * kLanes) {
-    Vec levels[image::kChannels][4];
-#pragma GCC unroll 4
-    for (int part = 0; part < 4; ++part) {
-      const ptrdiff_t quad = first + part * kLanes;
-      const Vec shuffle = load(quads.shuffles + 16 * quad),
-                shuffles[] = {shuffle, add16(shuffle, splat16(2))};
-      Vec sums[image::kChannels] = {splat32(kHalfLevel), splat32(kHalfLevel), splat32(kHalfLevel)};
-      const auto add_pairs = [&](ptrdiff_t pair, int count) __attribute__((always_inline)) {
-#pragma GCC unroll 3
-        for (int c = 0; c < image::kChannels; ++c) {
-          const Vec pixels = load_lanes(from[c] + 2 * pair, quads.starts + quad);
-          for (int i = 0; i < count; ++i) {
-            const Vec weights = load(quads.weights + 8 * ((pair + i) * quads.count + quad));
-            sums[c] = add32(sums[c], madd16(shuffle8(pixels, shuffles[i]), weights));
-          }
-        }
-      };
-      ptrdiff_t pair = 0;
-      for (; pair + PerLoad <= pairs; pair += PerLoad) add_pairs(pair, PerLoad);
-      if (pair < pairs) add_pairs(pair, 1);
-#pragma GCC unroll 3
-      for (int c = 0; c < image::kChannels; ++c) levels[c][part] = to_levels(sums[c]);
-    }
+HEADRACE_INLINE Sums narrow_sums(const image::Rows& from, const image::NarrowTaps& taps, ptrdiff_t x) {
+  const int pairs = Pairs ? Pairs : taps.pairs;
+  const Vec first_places = load(taps.places + 2 * x);
+  const int32_t* starts = taps.starts + static_cast<size_t>(x) / (kPickBytes / 4);
+  Sums sums;
+  const auto add_pairs = [&](ptrdiff_t pair, int count) __attribute__((always_inline)) {
 #pragma GCC unroll 3
     for (int c = 0; c < image::kChannels; ++c) {
-      store(to[c] + image::Quads::kOutputs * first,
-            pack32to8(levels[c][0], levels[c][1], levels[c][2], levels[c][3]));
+      const Vec pixels = load_for_picking(from[c] + 2 * pair, starts);
+#pragma GCC unroll 4
+      for (int i = 0; i < count; ++i) {
+        const Vec places = add16(first_places, splat16(static_cast<int16_t>(2 * i)));
+        const Vec weights = load(taps.weights + 2 * ((pair + i) * taps.count + x));
+        sums.of[c] = add_madd16(sums.of[c], pick_widened(pixels, places), weights);
+      }
     }
+  };
+  ptrdiff_t pair = 0;
+  for (; pair + PerLoad <= pairs; pair += PerLoad) add_pairs(pair, PerLoad);
+  if (pair < pairs) add_pairs(pair, 1);
+  return sums;
+}
+
+template <int Pairs, int PerLoad>
+void blend_narrow_pairs(const image::Rows from, const image::NarrowTaps taps, const image::MutableRows to) {
+  store_levels(taps.outputs, to, [&](ptrdiff_t x) __attribute__((always_inline)) {
+    return narrow_sums<Pairs, PerLoad>(from, taps, x);
+  });
+}
+
+inline void blend_narrow(const image::Rows& from, const image::NarrowTaps& taps,
+                         const image::MutableRows& to) {
+  if (taps.pairs == 1) return blend_narrow_pairs<1, 1>(from, taps, to);
+  if (!taps.holds_two_pairs) return blend_narrow_pairs<0, 1>(from, taps, to);
+  switch (taps.pairs) {
+    case 2:
+      return blend_narrow_pairs<2, 2>(from, taps, to);
+    case 3:
+      return blend_narrow_pairs<3, 2>(from, taps, to);
+    default:
+      return blend_narrow_pairs<0, 2>(from, taps, to);
   }
 }
 
-inline void blend_quads(const image::Rows& from, const image::Quads& quads, const image::MutableRows& to) {
-  if (quads.pairs == 1) return blend_quad_pairs<1, 1>(from, quads, to);
-  if (!quads.holds_two_pairs) return blend_quad_pairs<0, 1>(from, quads, to);
-  switch (quads.pairs) {
-    case 2:
-      return blend_quad_pairs<2, 2>(from, quads, to);
-    case 3:
-      return blend_quad_pairs<3, 2>(from, quads, to);
-    case 4:
-      return blend_quad_pairs<4, 2>(from, quads, to);
-    default:
-      return blend_quad_pairs<0, 2>(from, quads, to);
+// A lane sums the taps of one output in four parts. Four such vectors then fold into one of whole sums.
+HEADRACE_INLINE Sums wide_sums(const image::Rows& from, const image::WideTaps& taps, ptrdiff_t x) {
+  const auto fold = [](Vec a, Vec b) { return add32(evens32(a, b), odds32(a, b)); };
+  const ptrdiff_t quads = taps.count / 4;
+  const auto parts_of = [&](ptrdiff_t member) __attribute__((always_inline)) {
+    const ptrdiff_t slot = member * quads + x / 4;
+    Sums parts{{zero(), zero(), zero()}};
+    for (ptrdiff_t tap = 0; tap < taps.length; tap += 16) {
+      const int16_t* weights = taps.weights + tap * taps.count + 8 * slot;
+      const Vec low = load(weights), high = load(weights + 8 * taps.count);
+#pragma GCC unroll 3
+      for (int c = 0; c < image::kChannels; ++c) {
+        const Vec pixels = load_lanes(from[c] + tap, taps.starts + slot);
+        parts.of[c] = add32(
+            parts.of[c], add_madd16(madd16(zip_low8(pixels, zero()), low), zip_high8(pixels, zero()), high));
+      }
+    }
+    return parts;
+  };
+  const Sums members[] = {parts_of(0), parts_of(1), parts_of(2), parts_of(3)};
+  Sums sums;
+#pragma GCC unroll 3
+  for (int c = 0; c < image::kChannels; ++c) {
+    sums.of[c] = add32(
+        sums.of[c], fold(fold(members[0].of[c], members[1].of[c]), fold(members[2].of[c], members[3].of[c])));
   }
+  return sums;
 }
 
 inline void blend_wide(const image::Rows& from, const image::WideTaps& taps, const image::MutableRows& to) {
-  for (int c = 0; c < image::kChannels; ++c) {
-    for (ptrdiff_t x = 0; x < taps.count; ++x) {
-      const uint8_t* pixels = from[c] + taps.starts[x];
-      const int16_t* weights = taps.weights + x * taps.length;
-      Vec sums = zero();
-      for (int tap = 0; tap < taps.length; tap += kBytes / 2) {
-        sums = add32(sums, madd16(load_widened(pixels + tap), load(weights + tap)));
-      }
-      int32_t parts[kBytes / 4], sum = kHalfLevel;
-      store(parts, sums);
-      for (const int32_t part : parts) sum += part;
-      to[c][x] = static_cast<uint8_t>(std::clamp(sum >> image::kWeightBits, 0, 255));
-    }
-  }
+  store_levels(taps.outputs, to,
+               [&](ptrdiff_t x) __attribute__((noinline)) { return wide_sums(from, taps, x); });
 }
 
 }  // namespace headrace::HEADRACE_TARGET

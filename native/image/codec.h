@@ -10,6 +10,7 @@
 
 #include "image/orientation.h"
 #include "image/planes.h"
+#include "image/row_reader.h"
 
 namespace headrace::image {
 
@@ -29,6 +30,9 @@ class Codec {
   // The pixels of `box`, valid until the next call, or nothing if it declines the file after all. Under
   // `sample`, the file's index in the source, it may remember what makes the next visit faster.
   virtual std::optional<Planes> decode(Box box, uint64_t sample) = 0;
+
+  // The same as rows that are decoded when they are read, or null if `decode` is to be used.
+  virtual RowReader* decode_rows(Box /*box*/, uint64_t /*sample*/) { return nullptr; }
 };
 
 }  // namespace headrace::image

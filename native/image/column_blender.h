@@ -5,31 +5,34 @@
 
 #include "image/kernels.h"
 #include "image/taps.h"
+#include "system/scratch.h"
 
 namespace headrace::image {
 
 class ColumnBlender {
  public:
+  explicit ColumnBlender(const Kernels& kernels) : kernels_(kernels) {}
+
   void prepare(const Taps& taps);
 
-  // Rows are read this many bytes past the pixels that the taps need, besides simd::kSlack.
-  static int overreach(const Taps& taps) { return taps.padded_length(); }
-  // Whether a row's own slack holds that too, since no load of taps is wider than 32 pixels.
-  static bool slack_suffices(const Taps& taps) {
-    return overreach(taps) + WideTaps::kMultiple <= static_cast<int>(simd::kSlack);
+  // Rows are read up to this many bytes past the pixels that the taps need.
+  int overreach() const { return overreach_; }
+
+  void blend(const Rows& from, const MutableRows& to) const {
+    is_wide_ ? kernels_.blend_wide(from, wide_, to) : kernels_.blend_narrow(from, narrow_, to);
   }
 
-  void blend(const Kernels& kernels, const Rows& from, const MutableRows& to) const;
-
  private:
-  bool prepare_quads(const Taps& taps);
+  bool prepare_narrow(const Taps& taps);
   void prepare_wide(const Taps& taps);
 
-  bool wide_ = false, holds_two_pairs_ = false;
-  int count_ = 0, length_ = 0;
+  const Kernels& kernels_;
+  bool is_wide_ = false;
+  int overreach_ = 0;
+  NarrowTaps narrow_{};
+  WideTaps wide_{};
   std::vector<int32_t> starts_;
-  std::vector<uint8_t> shuffles_;
-  std::vector<int16_t> weights_;
+  system::Scratch places_, weights_;
 };
 
 }  // namespace headrace::image

@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "image/planes.h"
 #include "simd/isa.h"
@@ -14,26 +13,37 @@ namespace headrace::image {
 
 inline constexpr int kWeightBits = 14;
 
-// Horizontal weights, laid out for byte shuffles. A quad is four neighbouring outputs. Their first two
-// taps all lie within 16 bytes of the row, and so does each further pair, two bytes on.
-struct Quads {
-  static constexpr int kOutputs = 4;
-  static constexpr int kMultiple = 16;  // Of the count, so that the widest vector of outputs is whole quads.
-
-  int count, pairs;
-  const int32_t* starts;    // By quad: the first of its 16 bytes.
-  const uint8_t* shuffles;  // By quad, 16 each: picks a pair of taps per output, widened to 16 bits.
-  const int16_t* weights;   // By pair and then by quad, 8 each.
-  bool holds_two_pairs;     // Whether the 16 bytes also hold the next pair of taps.
+// The vertical weights of one row of output, in pairs.
+struct RowTaps {
+  int pairs;
+  const ptrdiff_t* offsets;  // Of each source row.
+  const int16_t* weights;
 };
 
-// Horizontal weights for a reduction so strong that a quad does not fit 16 bytes.
-struct WideTaps {
-  static constexpr int kMultiple = 32;  // Of the length.
+// Horizontal weights are laid out for a multiple of this many outputs, which is the widest vector of them.
+inline constexpr int kOutputMultiple = 64;
 
-  int count, length;
-  const int32_t* starts;
-  const int16_t* weights;  // By output.
+// Horizontal weights for picking bytes out of a vector. A group is `Kernels::pick_bytes / 4` neighbouring
+// outputs. Their first two taps all lie within `pick_bytes` of the row, and so does each further pair, two
+// bytes on.
+struct NarrowTaps {
+  static constexpr uint16_t kWiden = 0x8000;  // Is added to each place, as `pick_widened` wants.
+
+  int outputs, count, pairs;  // `count` is `outputs` rounded up.
+  const int32_t* starts;      // By group: the first of its bytes.
+  const uint16_t* places;     // By output, 2 each: where its first pair of taps lies among those bytes.
+  const int16_t* weights;     // By pair and then by output, 2 each.
+  bool holds_two_pairs;       // Whether a group's bytes also hold the next pair of taps.
+};
+
+// Horizontal weights for a reduction so strong that a group does not fit its bytes. Slots hold first every
+// fourth output from the first on, then every fourth from the second on, and so on.
+struct WideTaps {
+  static constexpr int kMultiple = 16;  // Of the length.
+
+  int outputs, count, length;
+  const int32_t* starts;   // By slot.
+  const int16_t* weights;  // By run of 8 taps and then by slot, 8 each.
 };
 
 // Writes float32 as one dtype.
@@ -44,11 +54,10 @@ struct FloatWriter {
 };
 
 struct Kernels {
-  // The weighted sum of rows, starting at the first of `source`. An odd count of weights is followed by a
-  // zero.
-  void (*blend_rows)(const Planes& source, std::span<const int16_t> weights, int width,
-                     const MutableRows& to);
-  void (*blend_quads)(const Rows& from, const Quads& quads, const MutableRows& to);
+  int pick_bytes;  // How far apart the bytes may lie that one instruction picks from.
+
+  void (*blend_rows)(const Rows& from, const RowTaps& taps, int width, const MutableRows& to);
+  void (*blend_narrow)(const Rows& from, const NarrowTaps& taps, const MutableRows& to);
   void (*blend_wide)(const Rows& from, const WideTaps& taps, const MutableRows& to);
 
   void (*mirror)(const Rows& from, int width, const MutableRows& to);

@@ -9,8 +9,9 @@ namespace headrace::image {
 const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
   namespace target = HEADRACE_TARGET;
   static constexpr Kernels kernels{
+      .pick_bytes = target::kPickBytes,
       .blend_rows = target::blend_rows,
-      .blend_quads = target::blend_quads,
+      .blend_narrow = target::blend_narrow,
       .blend_wide = target::blend_wide,
       .mirror = target::mirror,
       .split_packed = target::split_packed,

@@ -38,14 +38,24 @@ Box Transformer::prepare(const Pass& pass) {
 }
 
 void Transformer::run(Planes source, std::span<uint8_t> output, Source use) {
+  run_passes(SourceRows(source), output.data(), use);
+}
+
+void Transformer::run(RowReader& reader, std::span<uint8_t> output) {
+  const bool blends_rows = !plan_.passes.front().selects() && !y_taps_.copies();
+  const Size ring{needed_.width, blends_rows ? y_taps_.padded_length() : 1};
+  run_passes(SourceRows(reader, ring, ring_), output.data(), Source::shared);
+}
+
+void Transformer::run_passes(SourceRows source, uint8_t* output, Source use) {
   for (size_t i = 0; i + 1 < plan_.passes.size(); ++i) {
     Picture picture = run_to_picture(plan_.passes[i], source, i == 0 ? use : Source::spare);
     for (const Effect& effect : plan_.passes[i].effects) picture = effects_.run(effect, picture, canvas_);
     const Box needed = prepare(plan_.passes[i + 1]);
-    source = picture.planes.from(needed.x, needed.y);
+    source = SourceRows(picture.planes.from(needed.x, needed.y));
   }
-  if (recipe_->format.has_floats()) return write_floats(source, output.data());
-  write_levels(source, output.data());
+  if (recipe_->format.has_floats()) return write_floats(source, output);
+  write_levels(source, output);
 }
 
 void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channels,
@@ -77,17 +87,18 @@ bool Transformer::stays_packed(const Packed& from, uint8_t* to) {
   return one_effect && last.does_nothing() && effects_.try_packed(first.effects.front(), from, to);
 }
 
-Picture Transformer::run_to_picture(const Pass& pass, const Planes& source, Source use) {
+Picture Transformer::run_to_picture(const Pass& pass, SourceRows& source, Source use) {
   const Size size = pass.output_size();
   // Effects work in place, so the channels of a grey JPEG, which are one plane, must be set apart.
-  const bool shares_a_plane = source.origin[0] == source.origin[1];
-  if (pass.selects() && !pass.flips() && !shares_a_plane && use == Source::spare) return {source, size};
+  const bool shares_a_plane = source.planes().origin[0] == source.planes().origin[1];
+  if (pass.selects() && !pass.flips() && !shares_a_plane && use == Source::spare)
+    return {source.planes(), size};
   const Picture result = canvas_.next(size);
   run_pass(pass, source, [&](int y, const Rows& row) { copy_rows(row, size.width, result.planes.row(y)); });
   return result;
 }
 
-void Transformer::write_levels(const Planes& source, uint8_t* output) {
+void Transformer::write_levels(SourceRows& source, uint8_t* output) {
   const Size size = output_size();
   const size_t width = size.width;
   const int channels = recipe_->channels;
@@ -100,7 +111,7 @@ void Transformer::write_levels(const Planes& source, uint8_t* output) {
 
 // Floats are made and erased as planes of float32. Any other format is converted from those: row by row, or
 // at the end if there is something to erase.
-void Transformer::write_floats(const Planes& source, uint8_t* output) {
+void Transformer::write_floats(SourceRows& source, uint8_t* output) {
   const Size size = output_size();
   const size_t width = size.width, pixels = size.pixels();
   const int channels = recipe_->channels;
@@ -124,25 +135,36 @@ void Transformer::write_floats(const Planes& source, uint8_t* output) {
 }
 
 template <class Sink>
-void Transformer::run_pass(const Pass& pass, const Planes& source, Sink write_row) {
+void Transformer::run_pass(const Pass& pass, SourceRows& source, Sink write_row) {
   const Size size = pass.output_size();
-  if (!pass.selects()) return resample(size, source, write_row);
+  if (!pass.selects()) return resample(pass, source, write_row);
   const MutableRows mirrored = black_row(finished_row_, size.width).origin;
   for (int y = 0; y < size.height; ++y) {
-    const Rows row = readable(source.row(pass.y.flipped ? size.height - 1 - y : y));
+    const Rows row = readable(source.row(y));
     if (pass.x.flipped) kernels_.mirror(row, size.width, mirrored);
-    write_row(y, pass.x.flipped ? readable(mirrored) : row);
+    write_row(pass.y.flipped ? size.height - 1 - y : y, pass.x.flipped ? readable(mirrored) : row);
   }
 }
 
+// An odd count of weights is followed by a zero, for which the last row serves again.
+void Transformer::blend_rows(SourceRows& source, int y, const MutableRows& to) {
+  const std::span<const int16_t> weights = y_taps_.weights(y);
+  source.locate(y_taps_.start(y), {row_offsets_.data(), weights.size()});
+  row_offsets_[weights.size()] = row_offsets_[weights.size() - 1];
+  const RowTaps taps{static_cast<int>(weights.size() + 1) / 2, row_offsets_.data(), weights.data()};
+  kernels_.blend_rows(readable(source.planes().origin), taps, x_taps_.needed().length, to);
+}
+
 template <class Sink>
-void Transformer::resample(Size size, const Planes& source, Sink write_row) {
+void Transformer::resample(const Pass& pass, SourceRows& source, Sink write_row) {
+  const Size size = pass.output_size();
   const Range columns = x_taps_.visible(), rows = y_taps_.visible();
   const int source_width = x_taps_.needed().length;
   const bool blends_columns = !x_taps_.copies(), pads_columns = columns.length != size.width;
   if (blends_columns) columns_.prepare(x_taps_);
-  const MutableRows tall =
-      black_row(tall_row_, source_width + (blends_columns ? ColumnBlender::overreach(x_taps_) : 0)).origin;
+  row_offsets_.resize(y_taps_.padded_length() + 1);
+  const int overreach = blends_columns ? std::max(columns_.overreach(), 0) : 0;
+  const MutableRows tall = black_row(tall_row_, source_width + overreach).origin;
   const Planes finished = black_row(finished_row_, size.width);
   const MutableRows inside = finished.from(columns.start, 0).origin;
 
@@ -152,18 +174,19 @@ void Transformer::resample(Size size, const Planes& source, Sink write_row) {
     }
   }
 
-  for (int y = 0; y < rows.length; ++y) {
+  for (int i = 0; i < rows.length; ++i) {
+    const int y = pass.y.flipped ? rows.length - 1 - i : i;  // The source is read from top to bottom.
     Rows row = readable(tall);
     if (!y_taps_.copies()) {
-      kernels_.blend_rows(source.from(0, y_taps_.start(y)), y_taps_.weights(y), source_width, tall);
-    } else if (blends_columns && !ColumnBlender::slack_suffices(x_taps_)) {
+      blend_rows(source, y, tall);
+    } else if (overreach > static_cast<int>(simd::kSlack)) {
       copy_rows(readable(source.row(y)), source_width, tall);  // The source has no room for the overreach.
     } else {
       row = readable(source.row(y));
     }
 
     if (blends_columns) {
-      columns_.blend(kernels_, row, inside);
+      columns_.blend(row, inside);
     } else if (pads_columns) {
       copy_rows(row, columns.length, inside);
     }

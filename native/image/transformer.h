@@ -9,6 +9,7 @@
 #include "image/kernels.h"
 #include "image/matrix.h"
 #include "image/plan.h"
+#include "image/source_rows.h"
 #include "image/taps.h"
 #include "system/scratch.h"
 
@@ -27,6 +28,7 @@ class Transformer {
       : recipe_(&recipe),
         destination_(destination),
         kernels_(simd::kernels_for<Kernels>(isa)),
+        columns_(kernels_),
         effects_(isa) {}
 
   // Changes the recipe and keeps the buffers.
@@ -46,19 +48,24 @@ class Transformer {
   // `output` has the recipe's `output_bytes`.
   void run(Planes source, std::span<uint8_t> output, Source use = Source::spare);
 
+  // The same from a reader of the planned box.
+  void run(RowReader& reader, std::span<uint8_t> output);
+
   // The same from packed pixels of one or three channels, which start at the corner of the whole image.
   void run_packed(const uint8_t* pixels, ptrdiff_t stride, int channels, std::span<uint8_t> output);
 
  private:
   Box prepare(const Pass& pass);
+  void run_passes(SourceRows source, uint8_t* output, Source use);
   bool stays_packed(const Packed& from, uint8_t* to);
-  Picture run_to_picture(const Pass& pass, const Planes& source, Source use);
-  void write_levels(const Planes& source, uint8_t* output);
-  void write_floats(const Planes& source, uint8_t* output);
+  Picture run_to_picture(const Pass& pass, SourceRows& source, Source use);
+  void write_levels(SourceRows& source, uint8_t* output);
+  void write_floats(SourceRows& source, uint8_t* output);
   template <class Sink>
-  void run_pass(const Pass& pass, const Planes& source, Sink write_row);
+  void run_pass(const Pass& pass, SourceRows& source, Sink write_row);
+  void blend_rows(SourceRows& source, int y, const MutableRows& to);
   template <class Sink>
-  void resample(Size size, const Planes& source, Sink write_row);
+  void resample(const Pass& pass, SourceRows& source, Sink write_row);
 
   const Recipe* recipe_;
   const Destination destination_;
@@ -69,7 +76,8 @@ class Transformer {
   ColumnBlender columns_;
   EffectRunner effects_;
   Canvas canvas_;
-  system::Scratch tall_row_, finished_row_, float_planes_;
+  std::vector<ptrdiff_t> row_offsets_;
+  system::Scratch ring_, tall_row_, finished_row_, float_planes_;
 };
 
 }  // namespace headrace::image

@@ -38,11 +38,13 @@ Box mcus_for(const Frame& frame, Box box) {
   return {left, top, right - left, bottom - top};
 }
 
-// Red replaces luma, and green and blue replace chroma unless that is smaller.
+// Red replaces luma, and green and blue replace chroma unless that is smaller. Each plane has a spare row
+// above it, for `move_down`.
 const Window& CropBuffer::allocate(const Frame& frame, Box mcus) {
   left_ = mcus.x * frame.mcu_width();
   top_ = mcus.y * frame.mcu_height();
   const image::Size size{mcus.width * frame.mcu_width(), mcus.height * frame.mcu_height()};
+  height_ = size.height;
   const auto [across, down] = frame.subsampling();
   const bool grey = frame.component_count == 1, subsampled = across * down > 1;
   // Rows end in slack for whole vectors, which also holds the sample that is repeated before the next row.
@@ -51,27 +53,49 @@ const Window& CropBuffer::allocate(const Frame& frame, Box mcus) {
     return (divide_up(width + simd::kSlack, simd::kCacheLine) | 1) * simd::kCacheLine;
   };
   const size_t stride = stride_for(size.width), chroma_stride = stride_for(size.width / across);
-  const size_t plane = stride * size.height;
-  const size_t chroma_plane = subsampled ? chroma_stride * (size.height / down) : 0;
-  uint8_t* red = memory_.take(grey ? plane : 3 * plane + 2 * chroma_plane).data();
+  const size_t plane = stride * (size.height + 1);
+  const size_t chroma_plane = subsampled ? chroma_stride * (size.height / down + 1) : 0;
+  uint8_t* first = memory_.take(grey ? plane : 3 * plane + 2 * chroma_plane).data();
+  uint8_t *red = first + stride, *chroma = first + (subsampled ? 3 * plane + chroma_stride : 0);
 
   rgb_ = {{red, grey ? red : red + plane, grey ? red : red + 2 * plane}, static_cast<ptrdiff_t>(stride)};
   for (int c = 0; c < kMaxComponents; ++c) {
     window_[c] = c > 0 && subsampled
-                     ? Plane{red + 3 * plane + (c - 1) * chroma_plane, static_cast<ptrdiff_t>(chroma_stride)}
+                     ? Plane{chroma + (c - 1) * chroma_plane, static_cast<ptrdiff_t>(chroma_stride)}
                      : Plane{rgb_.origin[c], rgb_.stride};
   }
   return window_;
 }
 
 Planes CropBuffer::to_rgb(const Kernels& kernels, const Frame& frame, Box box) {
-  if (frame.component_count > 1) {
-    interpolates(frame) ? convert_smoothly(kernels, frame, box) : convert_by_repeating(kernels, frame, box);
-  }
-  return rgb_.from(box.x - left_, box.y - top_);
+  const Planes rgb = rgb_.from(box.x - left_, box.y - top_);
+  if (frame.component_count > 1) convert(kernels, frame, box, rgb);
+  return rgb;
 }
 
-void CropBuffer::convert_smoothly(const Kernels& kernels, const Frame& frame, Box box) {
+void CropBuffer::convert(const Kernels& kernels, const Frame& frame, Box box, const Planes& to) {
+  if (frame.component_count == 1) {
+    for (int y = 0; y < box.height; ++y) {
+      const uint8_t* grey = rgb_.from(box.x - left_, box.y - top_ + y).origin[0];
+      for (uint8_t* row : to.row(y)) std::copy_n(grey, box.width, row);
+    }
+  } else if (interpolates(frame)) {
+    convert_smoothly(kernels, frame, box, to);
+  } else {
+    convert_by_repeating(kernels, frame, box, to);
+  }
+}
+
+void CropBuffer::move_down(const Frame& frame) {
+  for (int c = 0; c < frame.component_count; ++c) {
+    const auto [origin, stride] = window_[c];
+    const int rows = c == 0 ? height_ : height_ / frame.subsampling().down;
+    std::copy_n(origin + (rows - 1) * stride, stride, origin - stride);
+  }
+  top_ += height_;
+}
+
+void CropBuffer::convert_smoothly(const Kernels& kernels, const Frame& frame, Box box, const Planes& to) {
   const Subsampling subsampling = frame.subsampling();
   const int across = subsampling.across, down = subsampling.down;
   const int chroma_width = divide_up(frame.size.width, across),
@@ -94,8 +118,8 @@ void CropBuffer::convert_smoothly(const Kernels& kernels, const Frame& frame, Bo
   for (int y = box.y; y < box.y + box.height; ++y) {
     const bool is_lower = y % 2 != 0;
     const int near = y / down, far = down == 1 ? near : is_lower ? near + 1 : near - 1;
-    const image::MutableRows out = rgb_.from(left, y - top_).origin;
-    const YccRow row{out[0],
+    const image::MutableRows out = to.from(left_ + left - box.x, y - box.y).origin;
+    const YccRow row{rgb_.from(left, y - top_).origin[0],
                      {extended(chroma_row(1, near)), extended(chroma_row(2, near))},
                      {extended(chroma_row(1, far)), extended(chroma_row(2, far))},
                      is_lower};
@@ -103,16 +127,18 @@ void CropBuffer::convert_smoothly(const Kernels& kernels, const Frame& frame, Bo
   }
 }
 
-void CropBuffer::convert_by_repeating(const Kernels& kernels, const Frame& frame, Box box) {
+void CropBuffer::convert_by_repeating(const Kernels& kernels, const Frame& frame, Box box, const Planes& to) {
   constexpr std::array kRepeat{repeat_samples<1>, repeat_samples<2>, repeat_samples<3>, repeat_samples<4>};
   const auto [across, down] = frame.subsampling();
   const int first_sample = (box.x - left_) / across, left = first_sample * across;
   const int width = box.x + box.width - left_ - left;
-  for (int y = box.y - top_; y < box.y + box.height - top_; ++y) {
-    const image::MutableRows out = rgb_.from(left, y).origin;
+  for (int y = box.y; y < box.y + box.height; ++y) {
+    const image::MutableRows out = to.from(left_ + left - box.x, y - box.y).origin;
+    const uint8_t* luma = rgb_.from(left, y - top_).origin[0];
     for (int c = 1; c < kMaxComponents; ++c)
-      kRepeat[across - 1](window_[c].origin + y / down * window_[c].stride + first_sample, width, out[c]);
-    kernels.to_rgb({}, {out[0], {out[1], out[2]}, {out[1], out[2]}, false}, width, out);
+      kRepeat[across - 1](window_[c].origin + (y / down - top_ / down) * window_[c].stride + first_sample,
+                          width, out[c]);
+    kernels.to_rgb({}, {luma, {out[1], out[2]}, {out[1], out[2]}, false}, width, out);
   }
 }
 

@@ -19,11 +19,21 @@ class CropBuffer {
   // The pixels of `box`, once the window holds the samples of `mcus_for(box)`. They replace the samples.
   image::Planes to_rgb(const Kernels& kernels, const Frame& frame, image::Box box);
 
+  // The same into other planes, whose rows may be written simd::kSlack bytes before and after.
+  void convert(const Kernels& kernels, const Frame& frame, image::Box box, const image::Planes& to);
+
+  // Makes the window stand for the MCUs below it. Its last row of pixels can still be converted.
+  void move_down(const Frame& frame);
+
+  const Window& window() const { return window_; }
+
  private:
-  void convert_smoothly(const Kernels& kernels, const Frame& frame, image::Box box);
-  void convert_by_repeating(const Kernels& kernels, const Frame& frame, image::Box box);
+  void convert_smoothly(const Kernels& kernels, const Frame& frame, image::Box box, const image::Planes& to);
+  void convert_by_repeating(const Kernels& kernels, const Frame& frame, image::Box box,
+                            const image::Planes& to);
 
   int left_ = 0, top_ = 0;  // The window's corner in the image, in pixels.
+  int height_ = 0;
   Window window_;
   image::Planes rgb_;
   system::Scratch memory_;

@@ -47,14 +47,21 @@ std::span<uint32_t> Decoder::trail_room() {
 }
 
 Planes Decoder::decode(Box box, std::span<const SeekPoint> index) {
-  // The window is whole MCUs, and starts at a seek point.
   const Box mcus = mcus_for(frame_, box);
-  const int first_mcu = mcus.x - mcus.x % frame_.segment_mcus();
-  plan_jobs(mcus, first_mcu, index);
-  const Window& window =
-      crop_->allocate(frame_, {first_mcu, mcus.y, mcus.x + mcus.width - first_mcu, mcus.height});
-  kernels_.decode(frame_, tables_, scan_, jobs_, window);
+  allocate(mcus);
+  decode_mcus(mcus, index);
   return crop_->to_rgb(kernels_, frame_, box);
+}
+
+// The window is whole MCUs, and starts at a seek point.
+void Decoder::allocate(Box mcus) {
+  const int unwanted = mcus.x % frame_.segment_mcus();
+  crop_->allocate(frame_, {mcus.x - unwanted, mcus.y, mcus.width + unwanted, mcus.height});
+}
+
+void Decoder::decode_mcus(Box mcus, std::span<const SeekPoint> index) {
+  plan_jobs(mcus, mcus.x - mcus.x % frame_.segment_mcus(), index);
+  kernels_.decode(frame_, tables_, scan_, jobs_, crop_->window());
 }
 
 void Decoder::plan_jobs(Box mcus, int window_x, std::span<const SeekPoint> index) {

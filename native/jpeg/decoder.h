@@ -40,6 +40,10 @@ class Decoder {
   image::Planes decode(image::Box box, std::span<const SeekPoint> index);
 
  private:
+  friend class BandReader;
+
+  void allocate(image::Box mcus);
+  void decode_mcus(image::Box mcus, std::span<const SeekPoint> index);
   std::span<uint32_t> trail_room();
   void plan_jobs(image::Box mcus, int window_x, std::span<const SeekPoint> index);
 

@@ -15,6 +15,22 @@ Box enclosing(Box a, Box b) {
   return {x, y, std::max(a.x + a.width, b.x + b.width) - x, std::max(a.y + a.height, b.y + b.height) - y};
 }
 
+// Books the time that rows take to decoding, although they are read in the midst of a transform.
+class TimedRows final : public image::RowReader {
+ public:
+  TimedRows(image::RowReader& rows, Stopwatch& watch) : rows_(rows), watch_(watch) {}
+
+  void read(int count, const image::Planes& to) override {
+    watch_.lap(kTransformNs);
+    rows_.read(count, to);
+    watch_.lap(kDecodeNs);
+  }
+
+ private:
+  image::RowReader& rows_;
+  Stopwatch& watch_;
+};
+
 }  // namespace
 
 SampleLoader::SampleLoader(Context& context, Counters& counters)
@@ -57,11 +73,25 @@ bool SampleLoader::load_with(image::Codec& codec, Batch& batch, size_t slot, Sto
   const Box box = plan(batch, slot, codec.size(), *orientation);
   watch.lap(kTransformNs);
 
+  if (load_by_rows(codec, box, batch, slot, watch)) return true;
+
   const std::optional<image::Planes> pixels = codec.decode(box, batch.sample(slot).index);
   watch.lap(kDecodeNs);
   if (!pixels) return false;
 
   write(batch, slot, *pixels);
+  watch.lap(kTransformNs);
+  return true;
+}
+
+// Rows come only once and as they are stored, so they can serve one output of an image that needs no turning.
+bool SampleLoader::load_by_rows(image::Codec& codec, Box box, Batch& batch, size_t slot, Stopwatch& watch) {
+  if (batch.outputs().recipes.size() > 1 || orientation_.turns()) return false;
+  image::RowReader* rows = codec.decode_rows(box, batch.sample(slot).index);
+  if (!rows) return false;
+  watch.lap(kDecodeNs);
+  TimedRows timed_rows(*rows, watch);
+  if (const auto memory = place(batch, slot, 0); !memory.empty()) transformers_[0].run(timed_rows, memory);
   watch.lap(kTransformNs);
   return true;
 }
@@ -93,7 +123,14 @@ Box SampleLoader::plan(const Batch& batch, size_t slot, image::Size stored, Orie
   return orientation.stored_box(needed_, stored);
 }
 
-// An image of another size than its batch is not written. The consumer sees that from the geometry.
+// An image of another size than its batch gets no memory. The consumer sees that from the geometry.
+std::span<uint8_t> SampleLoader::place(Batch& batch, size_t slot, size_t output) {
+  const image::Transformer& transformer = transformers_[output];
+  Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix(), transformer.trail()};
+  const size_t bytes = batch.outputs().recipes[output].output_bytes(geometry.size);
+  return batch.place(slot, output, std::move(geometry), bytes, batch.outputs().buffers[output]);
+}
+
 void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored) {
   // Turning swaps the sides or not, so it also gives the stored size from the upright one.
   const image::Size stored_size = orientation_.upright_size({needed_.width, needed_.height});
@@ -102,10 +139,7 @@ void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored)
   const Outputs& outputs = batch.outputs();
   for (size_t output = 0; output < outputs.recipes.size(); ++output) {
     image::Transformer& transformer = transformers_[output];
-    Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix(), transformer.trail()};
-    const size_t bytes = outputs.recipes[output].output_bytes(geometry.size);
-    const std::span<uint8_t> memory =
-        batch.place(slot, output, std::move(geometry), bytes, outputs.buffers[output]);
+    const std::span<uint8_t> memory = place(batch, slot, output);
     if (memory.empty()) continue;
     const Box box = transformer.needed();
     const bool is_last = output + 1 == outputs.recipes.size();

@@ -52,7 +52,9 @@ class SampleLoader {
 
  private:
   bool load_with(image::Codec& codec, Batch& batch, size_t slot, Stopwatch& watch);
+  bool load_by_rows(image::Codec& codec, image::Box box, Batch& batch, size_t slot, Stopwatch& watch);
   image::Box plan(const Batch& batch, size_t slot, image::Size stored, image::Orientation orientation);
+  std::span<uint8_t> place(Batch& batch, size_t slot, size_t output);
   void write(Batch& batch, size_t slot, const image::Planes& stored);
 
   Context& context_;

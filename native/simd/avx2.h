@@ -85,6 +85,11 @@ HEADRACE_INLINE Vec odds32(Vec a, Vec b) {
       _mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), 0b11'01'11'01));
 }
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) { return _mm256_shuffle_epi8(v, indices); }
+inline constexpr int kPickBytes = 16;
+HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
+  return load_lanes(base, offsets);
+}
+HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) { return shuffle8(v, places); }
 // Each sixteenth of the table in turn. The saturating sum sets the top bit of every index that is not in it.
 HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
   Vec found = _mm256_setzero_si256();

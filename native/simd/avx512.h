@@ -104,6 +104,13 @@ HEADRACE_INLINE Vec odds32(Vec a, Vec b) {
       _mm512_shuffle_ps(_mm512_castsi512_ps(a), _mm512_castsi512_ps(b), 0b11'01'11'01));
 }
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) { return _mm512_shuffle_epi8(v, indices); }
+inline constexpr int kPickBytes = 64;
+HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
+  return load(base + offsets[0]);
+}
+HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) {
+  return _mm512_maskz_permutexvar_epi8(0x5555'5555'5555'5555, places, v);
+}
 // Each half of the table is two vectors, and an index's top bit chooses between the halves.
 HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
   const Vec low = _mm512_permutex2var_epi8(load(table), indices, load(table + 64));

@@ -88,6 +88,11 @@ HEADRACE_INLINE Vec zip_high32(Vec a, Vec b) { return vec(vzip2q_u32(u32(a), u32
 HEADRACE_INLINE Vec evens32(Vec a, Vec b) { return vec(vuzp1q_u32(u32(a), u32(b))); }
 HEADRACE_INLINE Vec odds32(Vec a, Vec b) { return vec(vuzp2q_u32(u32(a), u32(b))); }
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) { return vqtbl1q_u8(v, indices); }
+inline constexpr int kPickBytes = 16;
+HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
+  return load_lanes(base, offsets);
+}
+HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) { return shuffle8(v, places); }
 HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
   Vec found = indices;
   for (int start = 0; start < 256; start += 64) {

@@ -183,6 +183,16 @@ HEADRACE_INLINE Vec odds32(Vec a, Vec b) { return zip_high32(zip_low32(a, b), zi
 HEADRACE_INLINE Vec shuffle8(Vec v, Vec indices) {
   return make<uint8_t>([&](size_t i) { return indices[i] < 16 ? v[i / 16 * 16 + indices[i]] : 0; });
 }
+// Picking reaches across a stretch of kPickBytes: a lane, or the whole vector where one instruction can.
+inline constexpr int kPickBytes = sizeof(Vec);
+// Stretch i comes from `base + offsets[i]`.
+HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
+  return load(base + offsets[0]);
+}
+// Bytes picked within each stretch, and widened to 16 bits. Each of `places` is 0x8000 plus an index.
+HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) {
+  return make<uint16_t>([&, at = as<uint16_t>(places)](size_t i) { return v[at[i] - 0x8000]; });
+}
 // Bytes picked from a table of 256.
 HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
   return make<uint8_t>([&](size_t i) { return table[indices[i]]; });

@@ -11,6 +11,7 @@
 
 #include "image/transformer.h"
 #include "image/turn.h"
+#include "jpeg/band_reader.h"
 #include "jpeg/decoder.h"
 #include "png/codec.h"
 #include "pool/index_store.h"
@@ -95,6 +96,14 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
     Bytes output(recipe.output_bytes(transformer.output_size()));
     transformer.run(decoder->decode(box, index), output);
     outputs.insert(outputs.end(), output.begin(), output.end());
+
+    if (!is_copy || &recipe < kRecipes + 3) {  // Once more in the lowest bands that there are.
+      transformer.plan(decoder->size(), random);
+      jpeg::BandReader bands(*decoder, box, index, 1);
+      Bytes from_bands(output.size());
+      transformer.run(bands, from_bands);
+      if (from_bands != output) throw std::logic_error("bands give other pixels than the whole crop");
+    }
 
     if (!recipe.format.has_floats()) {  // Once more from that output, as a call on one array does.
       const Size size = transformer.output_size();
