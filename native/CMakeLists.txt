@@ -87,10 +87,12 @@ add_library(
   image/warps.cpp
   pool/batch.cpp
   pool/buffers.cpp
+  pool/cache_visit.cpp
   pool/codecs.cpp
   pool/file_memory.cpp
   pool/index_store.cpp
   pool/mask_loader.cpp
+  pool/pixel_cache.cpp
   pool/pool.cpp
   pool/read_ahead.cpp
   pool/sample_file.cpp

@@ -159,8 +159,9 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
         (hr.TableLoader, f"{LOADER} dtypes"),
         (
             loader.stats(),
-            "samples skipped repeats indexed fallbacks bytes_read read_seconds decode_seconds "
-            "transform_seconds wait_seconds consumer_wait_seconds index_bytes isa",
+            "samples skipped repeats indexed fallbacks read_ahead bytes_read read_seconds decode_seconds "
+            "transform_seconds wait_seconds consumer_wait_seconds index_bytes pixel_cache_hits "
+            "pixel_cache_bytes isa",
         ),
         (hr.Conv2d(np.ones((1, 1, 1, 1), np.float32)), "algorithm phases"),
         (hr.Defaults(), "rounds preset axes"),

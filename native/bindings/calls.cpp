@@ -10,6 +10,7 @@
 #include "bindings/loading.h"
 #include "image/coordinates.h"
 #include "image/mask_sampler.h"
+#include "image/recipe_traits.h"
 
 namespace nb = nanobind;
 
@@ -31,15 +32,18 @@ void check_calls(const Recipe& recipe, const CallSteps& call_steps) {
 }
 
 void make_outputs(CallOutputs* self, std::vector<Recipe> recipes, std::vector<CallSteps> call_steps,
-                  bool ragged, size_t spare_buffers) {
+                  bool ragged, size_t spare_buffers, int64_t steps_key) {
   const size_t count = recipes.size();
   if (count == 0 || call_steps.size() != count) throw nb::value_error("each recipe needs its calls");
   size_t calls = 0;
   for (size_t output = 0; output < count; calls += call_steps[output++].size())
     check_calls(recipes[output], call_steps[output]);
+  pool::FixedSteps fixed{image::fixed_start(recipes[0], count == 1 ? recipes[0].steps.size() : 0)};
+  if (!fixed.recipe.steps.empty()) fixed.key = static_cast<uint64_t>(steps_key);
   const pool::Outputs outputs{.recipes = std::move(recipes),
                               .ragged = ragged,
                               .call_steps = std::move(call_steps),
+                              .fixed = std::move(fixed),
                               .buffers = {count, spare_buffers}};
   new (self) CallOutputs{std::make_shared<const pool::Outputs>(outputs), calls};
 }

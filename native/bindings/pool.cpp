@@ -217,6 +217,8 @@ nb::dict counters(const Pool& pool) {
     totals[nb::cast(pool::kCounterNames[counter])] = pool.total(static_cast<pool::Counter>(counter));
   }
   totals["index_bytes"] = pool.context().indexes.bytes();
+  const auto& pixel_cache = pool.context().pixel_cache;
+  totals["pixel_cache_bytes"] = pixel_cache ? pixel_cache->bytes() : 0;
   return totals;
 }
 
@@ -239,6 +241,7 @@ void bind_pool(nb::module_& module) {
           nb::arg("outputs"), nb::arg("upright"), nb::arg("workers"), nb::arg("spare_buffers"),
           nb::arg("index_bytes"), nb::arg("ragged") = false, nb::arg("shared_steps") = 0)
       .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
+      .def("keep_pixels", &Pool::keep_pixels)
       .def("submit", submit, nb::arg("indexes"), nb::arg("keys"), nb::arg("locations"), nb::arg("seed"),
            nb::arg("epoch"), nb::arg("mask_fill") = nb::none())
       .def("submit_calls", submit_calls)

@@ -57,15 +57,15 @@ Content Reader::read(const Location& location, const TakeMemory& take) {
   if (location.member) {
     const size_t size = size_of(location);  // It opens the archive, and checks its stamp.
     const Memory memory = take(size, packed_size(location));
-    open_archive(location);  // Checks again, since `take` may have waited.
+    const system::FileStatus status = open_archive(location);  // Checks again, since `take` may have waited.
     read_member(*location.member, memory);
-    return {memory.content, location.member->stamp};
+    return {memory.content, status.stamp, status.is_settled};
   }
   const system::File file{std::string(location.path)};  // Two steps would open it twice.
   const system::FileStatus status = file.status();
   const std::span<uint8_t> bytes = take(within_limit(status.size), 0).content;
   file.read(0, bytes);
-  return {bytes, status.stamp};
+  return {bytes, status.stamp, status.is_settled};
 }
 
 std::span<const uint8_t> Reader::read(const Location& location, system::Scratch& memory) {
@@ -81,7 +81,7 @@ size_t Reader::size_of(const Location& location) {
   const Member& member = *location.member;
   within_limit(member.size);
   if (member.zip) check_packing(*member.zip, member.size);
-  const uint64_t end = open_archive(location), length = member.zip ? member.zip->size : member.size;
+  const uint64_t end = open_archive(location).size, length = member.zip ? member.zip->size : member.size;
   if (member.offset > end || length > end - member.offset) throw std::runtime_error("the file ends early");
   return member.size;
 }
@@ -99,13 +99,18 @@ void Reader::read_into(const Location& location, std::span<uint8_t> into) {
   }
 }
 
-// Returns its size. The stamp is checked each time, since an open archive may be written over.
-uint64_t Reader::open_archive(const Location& location) {
+// It opens the file, since only that makes a network file system ask its server.
+uint64_t Reader::stamp_of(const Location& location) {
+  return (location.member ? open_archive(location) : system::File(std::string(location.path)).status()).stamp;
+}
+
+// The stamp is checked each time, since an open archive may be written over.
+system::FileStatus Reader::open_archive(const Location& location) {
   if (!archive_ || location.path != archive_path_) archive_.emplace(archive_path_.assign(location.path));
   const system::FileStatus status = archive_->status();
   if (status.stamp != location.member->stamp)
     throw std::runtime_error("the archive changed after it was listed");
-  return status.size;
+  return status;
 }
 
 void Reader::read_member(const Member& member, Memory into) {

@@ -18,6 +18,7 @@ struct Content {
   std::span<const uint8_t> bytes;
   // That the file, or its archive, had just before it was read. Bytes that were in memory have none.
   std::optional<uint64_t> stamp;
+  bool is_settled = false;  // Whether any later change is sure to give another stamp.
 };
 
 // Where a file goes, and on the way its deflated form. Each has simd::kSlack more bytes after it.
@@ -39,10 +40,13 @@ class Reader {
   size_t size_of(const Location& location);
   void read_into(const Location& location, std::span<uint8_t> into);
 
+  // What `read` would give as the stamp of a file or a member.
+  uint64_t stamp_of(const Location& location);
+
   void close() { archive_.reset(); }
 
  private:
-  uint64_t open_archive(const Location& location);
+  system::FileStatus open_archive(const Location& location);
   void read_member(const Member& member, Memory into);
 
   std::string archive_path_;

@@ -35,6 +35,12 @@ Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
   }
 }
 
+void Batch::use_cache(std::shared_ptr<PixelCache> cache) {
+  visits_.reserve(samples_.size());
+  for (const Sample& sample : samples_) visits_.emplace_back(*cache, wanted_->fixed, sample.location);
+  cache_ = std::move(cache);
+}
+
 std::optional<size_t> Batch::claim() {
   const size_t slot = claimed_.fetch_add(1, std::memory_order_relaxed);
   return slot < samples_.size() ? std::optional(slot) : std::nullopt;
@@ -45,14 +51,15 @@ void Batch::cancel() {
   cancelled_.store(true, std::memory_order_relaxed);
 }
 
-image::Plan Batch::plan(size_t slot, size_t output, image::Size size) const {
+image::Plan Batch::plan(size_t slot, size_t output, image::Size size, size_t done_steps) const {
   const image::Recipe& recipe = wanted_->recipes[output];
   const Sample& sample = samples_[slot];
   if (wanted_->call_steps.empty())
-    return image::make_plan(recipe, size, random_.fork(sample.key), {output, wanted_->shared_steps});
+    return image::make_plan(recipe, size, random_.fork(sample.key), {output, wanted_->shared_steps},
+                            done_steps);
   std::span<const uint64_t> keys = sample.call_keys;
   for (size_t before = 0; before < output; ++before) keys = keys.subspan(wanted_->call_steps[before].size());
-  return image::make_plan(recipe, size, wanted_->call_steps[output], keys);
+  return image::make_plan(recipe, size, wanted_->call_steps[output], keys, done_steps);
 }
 
 std::span<uint8_t> Batch::place(size_t slot, size_t output, Geometry geometry, size_t bytes,

@@ -49,6 +49,9 @@ class Batch {
   Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
         std::shared_ptr<const Outputs> outputs, image::Random random, std::optional<int32_t> mask_fill);
 
+  // Before any worker has the batch.
+  void use_cache(std::shared_ptr<PixelCache> cache);
+
   // For workers.
 
   // The next slot that nobody has. Whoever gets it must `finish` it.
@@ -62,8 +65,10 @@ class Batch {
   bool has_files() const { return has_files_; }
   const Sample& sample(size_t slot) const { return samples_[slot]; }
   const Outputs& outputs() const { return *wanted_; }
+  // Null without a pixel cache.
+  CacheVisit* cache_visit(size_t slot) { return cache_ ? &visits_[slot] : nullptr; }
   // Draws the random choices of one output of a sample whose image has that size.
-  image::Plan plan(size_t slot, size_t output, image::Size size) const;
+  image::Plan plan(size_t slot, size_t output, image::Size size, size_t done_steps = 0) const;
   std::optional<int32_t> mask_fill() const { return mask_fill_; }
   // Notes an image's geometry, and returns the `bytes` where it goes. Unless the batch is ragged, the first
   // to ask sets the size of that output's images, and another size gets no memory.
@@ -104,6 +109,8 @@ class Batch {
   const std::optional<int32_t> mask_fill_;
   const uint64_t number_;
   const bool has_files_;
+  std::shared_ptr<PixelCache> cache_;
+  std::vector<CacheVisit> visits_;
   std::vector<Outcome> outcomes_;
   std::vector<Output> outputs_;
   std::atomic<size_t> claimed_{0}, unfinished_;

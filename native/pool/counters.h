@@ -12,6 +12,7 @@ namespace headrace::pool {
 enum Counter {
   kIndexed,
   kFallbacks,
+  kPixelCacheHits,
   kReadAhead,
   kBytesRead,
   kReadNs,
@@ -21,7 +22,8 @@ enum Counter {
 };
 
 inline constexpr std::array<std::string_view, kCounterCount> kCounterNames{
-    "indexed", "fallbacks", "read_ahead", "bytes_read", "read_ns", "decode_ns", "transform_ns"};
+    "indexed",    "fallbacks", "pixel_cache_hits", "read_ahead",
+    "bytes_read", "read_ns",   "decode_ns",        "transform_ns"};
 
 using Counters = std::array<std::atomic<uint64_t>, kCounterCount>;
 

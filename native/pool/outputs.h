@@ -5,6 +5,7 @@
 
 #include "image/plan.h"
 #include "pool/buffers.h"
+#include "pool/cache_visit.h"
 
 namespace headrace::pool {
 
@@ -16,6 +17,7 @@ struct Outputs {
   // Empty if a sample's one key decides all its outputs. Otherwise each output joins calls of transforms that
   // have a key each, and this is how many steps each of them has.
   std::vector<std::vector<size_t>> call_steps = {};
+  FixedSteps fixed = {};             // With which all recipes start.
   BuffersByOutput buffers = {0, 0};  // The memory of their images.
 };
 

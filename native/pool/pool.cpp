@@ -2,12 +2,17 @@
 
 #include <tuple>
 
+#include "image/recipe_traits.h"
+
 namespace headrace::pool {
 namespace {
 
 constexpr std::chrono::seconds kTimeToEnd{1};
 
-std::shared_ptr<const Outputs> with_buffers(Outputs outputs, size_t spare_buffers) {
+std::shared_ptr<const Outputs> completed(Outputs outputs, size_t spare_buffers) {
+  const image::Recipe& first = outputs.recipes.front();
+  outputs.fixed = {
+      image::fixed_start(first, outputs.recipes.size() > 1 ? outputs.shared_steps : first.steps.size())};
   outputs.buffers = {outputs.recipes.size(), spare_buffers};
   return std::make_shared<const Outputs>(std::move(outputs));
 }
@@ -15,7 +20,7 @@ std::shared_ptr<const Outputs> with_buffers(Outputs outputs, size_t spare_buffer
 }  // namespace
 
 Pool::Pool(const Outputs& outputs, simd::Isa isa, size_t workers, size_t spare_buffers, size_t index_bytes)
-    : context_(new Context{with_buffers(outputs, spare_buffers),
+    : context_(new Context{completed(outputs, spare_buffers),
                            isa,
                            IndexStore(index_bytes),
                            {outputs.recipes.size(), spare_buffers}}),
@@ -55,6 +60,7 @@ std::shared_ptr<Batch> Pool::submit(std::vector<Sample> samples, std::shared_ptr
 
 std::shared_ptr<Batch> Pool::start(std::shared_ptr<Batch> batch, uint64_t epoch) {
   if (is_closed()) return batch;
+  if (context_->pixel_cache && !batch->mask_fill()) batch->use_cache(context_->pixel_cache);
   context_->indexes.note_epoch(epoch);
   if (read_ahead_->adopt(batch)) return batch;
   const std::lock_guard lock(callers_);
@@ -98,6 +104,7 @@ void Pool::close() {
   read_ahead_->wait_until(*deadline_);
   context_->outputs->buffers.close();
   context_->mask_buffers.close();
+  if (context_->pixel_cache) context_->pixel_cache->clear();
 }
 
 uint64_t Pool::total(Counter counter) const {

@@ -19,6 +19,9 @@ class Pool {
   // Shares seek indexes with other pools through a folder. Call it before any `submit`.
   void share_indexes(const std::string& folder) { context_->indexes.share_through(folder); }
 
+  // Keeps up to that many bytes of images after their fixed steps. Call it before any `submit`.
+  void keep_pixels(size_t max_bytes) { context_->pixel_cache = std::make_shared<PixelCache>(max_bytes); }
+
   // Starts loading. `seed`, `epoch` and a sample's key decide its augmentation. Any thread may call it.
   // With a `mask_fill` the samples are masks, which move as the images of the same keys do.
   std::shared_ptr<Batch> submit(std::vector<Sample> samples, std::shared_ptr<const void> owner, uint64_t seed,

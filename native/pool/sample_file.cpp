@@ -4,8 +4,7 @@
 
 namespace headrace::pool {
 
-SampleFile read_sample(const Batch& batch, size_t slot, fetch::Reader& reader,
-                       const fetch::TakeMemory& take) {
+SampleFile read_sample(Batch& batch, size_t slot, fetch::Reader& reader, const fetch::TakeMemory& take) {
   SampleFile file;
   system::WaitMeter meter;
   const auto note_time = [&] {
@@ -19,7 +18,13 @@ SampleFile read_sample(const Batch& batch, size_t slot, fetch::Reader& reader,
     return memory;
   };
   try {
-    file.content = reader.read(batch.sample(slot).location, std::cref(take_untimed));
+    CacheVisit* visit = batch.cache_visit(slot);
+    if (const auto stamp = visit ? visit->find_unread(reader) : std::nullopt) {
+      file.content.stamp = stamp;
+    } else {
+      file.content = reader.read(batch.sample(slot).location, std::cref(take_untimed));
+      if (visit) visit->find_by(file.content);
+    }
   } catch (const std::exception& error) {
     file.failure = failure_of(error);
   }

@@ -15,7 +15,7 @@ struct SampleFile {
   bool waited = false;               // Whether the thread slept in that time.
 };
 
-// `take` may block.
-SampleFile read_sample(const Batch& batch, size_t slot, fetch::Reader& reader, const fetch::TakeMemory& take);
+// `take` may block. The content is empty if the pixel cache has made reading it needless.
+SampleFile read_sample(Batch& batch, size_t slot, fetch::Reader& reader, const fetch::TakeMemory& take);
 
 }  // namespace headrace::pool

@@ -1,6 +1,7 @@
 #include "pool/sample_loader.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "image/turn.h"
 
@@ -39,7 +40,7 @@ SampleLoader::SampleLoader(Context& context, Counters& counters)
       codecs_(make_codecs(context.isa, context.indexes, counters)),
       masks_(context.mask_buffers) {}
 
-SampleFile SampleLoader::read(const Batch& batch, size_t slot) {
+SampleFile SampleLoader::read(Batch& batch, size_t slot) {
   SampleFile file = read_sample(batch, slot, reader_, [this](size_t size, size_t packed_size) {
     return fetch::Memory{file_memory_.take(size), packed_memory_.take(packed_size)};
   });
@@ -60,6 +61,12 @@ bool SampleLoader::load(Batch& batch, size_t slot, const fetch::Content& file) {
     const bool loaded = masks_.load(batch, slot, file.bytes);
     watch.lap(kDecodeNs);
     return loaded;
+  }
+  if (const CacheVisit* visit = batch.cache_visit(slot); visit && visit->image()) {
+    write_kept(batch, slot, *visit->image());
+    ++counters_[kPixelCacheHits];
+    watch.lap(kTransformNs);
+    return true;
   }
   const auto codec = std::ranges::find_if(codecs_, [&](const auto& each) { return each->open(file.bytes); });
   watch.lap(kDecodeNs);
@@ -86,7 +93,7 @@ bool SampleLoader::load_with(image::Codec& codec, Batch& batch, size_t slot, Sto
 
 // Rows come only once and as they are stored, so they can serve one output of an image that needs no turning.
 bool SampleLoader::load_by_rows(image::Codec& codec, Box box, Batch& batch, size_t slot, Stopwatch& watch) {
-  if (batch.outputs().recipes.size() > 1 || orientation_.turns()) return false;
+  if (keeps_ || batch.outputs().recipes.size() > 1 || orientation_.turns()) return false;
   image::RowReader* rows = codec.decode_rows(box, batch.sample(slot).index);
   if (!rows) return false;
   watch.lap(kDecodeNs);
@@ -110,17 +117,40 @@ void SampleLoader::load_decoded(Batch& batch, size_t slot, const DecodedMask& ma
 }
 
 // Returns the part of the stored image that is worth decoding.
-Box SampleLoader::plan(const Batch& batch, size_t slot, image::Size stored, Orientation orientation) {
+Box SampleLoader::plan(Batch& batch, size_t slot, image::Size stored, Orientation orientation) {
   orientation_ = orientation;
   upright_size_ = orientation.upright_size(stored);
+  keeps_ = plan_fixed_steps(batch, slot);
+  if (!keeps_) plan_outputs(batch, slot, 0);
+  return orientation.stored_box(needed_, stored);
+}
+
+// False unless a pixel cache has room for what they make.
+bool SampleLoader::plan_fixed_steps(Batch& batch, size_t slot) {
+  const CacheVisit* visit = batch.cache_visit(slot);
+  if (!visit) return false;
+  const image::Recipe& recipe = batch.outputs().fixed.recipe;
+  image::Plan plan;
+  try {
+    plan = image::make_plan(recipe, upright_size_, image::Random(0));
+  } catch (const std::invalid_argument&) {  // An image past the limit may yet be cropped to one within it.
+    return false;
+  }
+  if (!visit->has_room(plan.passes.back().output_size())) return false;
+  if (!fixed_steps_) fixed_steps_.emplace(recipe, context_.isa);
+  fixed_steps_->use(recipe);
+  needed_ = fixed_steps_->follow(std::move(plan));
+  return true;
+}
+
+void SampleLoader::plan_outputs(const Batch& batch, size_t slot, size_t done_steps) {
   const std::vector<image::Recipe>& recipes = batch.outputs().recipes;
   for (size_t output = 0; output < recipes.size(); ++output) {
     if (output == transformers_.size()) transformers_.emplace_back(recipes[output], context_.isa);
     transformers_[output].use(recipes[output]);
-    const Box box = transformers_[output].follow(batch.plan(slot, output, upright_size_));
+    const Box box = transformers_[output].follow(batch.plan(slot, output, upright_size_, done_steps));
     needed_ = output == 0 ? box : enclosing(needed_, box);
   }
-  return orientation.stored_box(needed_, stored);
 }
 
 // An image of another size than its batch gets no memory. The consumer sees that from the geometry.
@@ -136,6 +166,29 @@ void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored)
   const image::Size stored_size = orientation_.upright_size({needed_.width, needed_.height});
   const image::Planes pixels = image::turn(stored, stored_size, orientation_,
                                            simd::kernels_for<image::Kernels>(context_.isa), upright_memory_);
+  if (keeps_) return write_kept(batch, slot, keep(*batch.cache_visit(slot), pixels));
+  write_outputs(batch, slot, pixels, image::Source::spare);
+}
+
+// Room is taken only now, so that a file which does not decode uses up none.
+KeptImage SampleLoader::keep(CacheVisit& visit, const image::Planes& pixels) {
+  const image::Size size = fixed_steps_->output_size();
+  const std::optional<KeptImage> room = visit.make_room(size);
+  KeptImage kept = room ? *room : KeptImage{{}, image::allocate_planes(unkept_memory_, size), {}};
+  kept.source = upright_size_;
+  fixed_steps_->run(pixels, {kept.planes.origin[0], static_cast<size_t>(image::kChannels * size.pixels())});
+  if (room) visit.keep(kept);
+  return kept;
+}
+
+void SampleLoader::write_kept(Batch& batch, size_t slot, const KeptImage& kept) {
+  upright_size_ = kept.source;
+  plan_outputs(batch, slot, batch.outputs().fixed.recipe.steps.size());
+  write_outputs(batch, slot, kept.planes.from(needed_.x, needed_.y), image::Source::shared);
+}
+
+// `pixels` start at the corner of what is needed.
+void SampleLoader::write_outputs(Batch& batch, size_t slot, const image::Planes& pixels, image::Source use) {
   const Outputs& outputs = batch.outputs();
   for (size_t output = 0; output < outputs.recipes.size(); ++output) {
     image::Transformer& transformer = transformers_[output];
@@ -144,7 +197,7 @@ void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored)
     const Box box = transformer.needed();
     const bool is_last = output + 1 == outputs.recipes.size();
     transformer.run(pixels.from(box.x - needed_.x, box.y - needed_.y), memory,
-                    is_last ? image::Source::spare : image::Source::shared);
+                    is_last ? use : image::Source::shared);
   }
 }
 

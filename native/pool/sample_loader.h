@@ -18,6 +18,7 @@ struct Context {
   const simd::Isa isa;
   IndexStore indexes;
   const BuffersByOutput mask_buffers;
+  std::shared_ptr<PixelCache> pixel_cache = {};  // May be null.
 };
 
 // A whole image from a decoder outside the workers.
@@ -39,7 +40,7 @@ class SampleLoader {
   SampleLoader(Context& context, Counters& counters);
 
   // Reads on this thread, into memory that lasts until the next call of this or of `stop_reading`.
-  SampleFile read(const Batch& batch, size_t slot);
+  SampleFile read(Batch& batch, size_t slot);
   void close_archive() { reader_.close(); }
   // Also frees what a large file took.
   void stop_reading();
@@ -53,9 +54,14 @@ class SampleLoader {
  private:
   bool load_with(image::Codec& codec, Batch& batch, size_t slot, Stopwatch& watch);
   bool load_by_rows(image::Codec& codec, image::Box box, Batch& batch, size_t slot, Stopwatch& watch);
-  image::Box plan(const Batch& batch, size_t slot, image::Size stored, image::Orientation orientation);
   std::span<uint8_t> place(Batch& batch, size_t slot, size_t output);
+  image::Box plan(Batch& batch, size_t slot, image::Size stored, image::Orientation orientation);
+  bool plan_fixed_steps(Batch& batch, size_t slot);
+  void plan_outputs(const Batch& batch, size_t slot, size_t done_steps);
   void write(Batch& batch, size_t slot, const image::Planes& stored);
+  KeptImage keep(CacheVisit& visit, const image::Planes& pixels);
+  void write_kept(Batch& batch, size_t slot, const KeptImage& kept);
+  void write_outputs(Batch& batch, size_t slot, const image::Planes& pixels, image::Source use);
 
   Context& context_;
   Counters& counters_;
@@ -63,12 +69,14 @@ class SampleLoader {
   const Codecs codecs_;
   MaskLoader masks_;
   std::deque<image::Transformer> transformers_;  // By output.
-  system::Scratch file_memory_, packed_memory_, upright_memory_;
+  std::optional<image::Transformer> fixed_steps_;
+  system::Scratch file_memory_, packed_memory_, upright_memory_, unkept_memory_;
 
   // Of the sample at hand.
   image::Orientation orientation_;
   image::Size upright_size_;
-  image::Box needed_;  // The part of the upright image that holds what every output needs.
+  bool keeps_ = false;  // Whether it goes through the pixel cache.
+  image::Box needed_;   // The part of the upright image that holds what every output needs.
 };
 
 }  // namespace headrace::pool

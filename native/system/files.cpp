@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <stdexcept>
 #include <system_error>
 
@@ -17,6 +18,8 @@ namespace {
 // These are about one file. Any other, such as a lack of descriptors or a lost mount, would hit good files
 // too.
 constexpr std::array kFaultsOfTheFile{EACCES, EISDIR, ELOOP, ENAMETOOLONG, ENOENT, ENOTDIR, ENXIO, EPERM};
+
+constexpr std::chrono::seconds kCoarsestTick{2};  // Of any file system's times.
 
 [[noreturn]] void throw_errno() {
   const std::error_code code(errno, std::generic_category());
@@ -39,7 +42,10 @@ FileStatus status_of(int descriptor) {
   uint64_t stamp = mixed(mixed(0, status.st_size), status.st_ino);
   for (const timespec& time : {status.st_mtim, status.st_ctim})
     stamp = mixed(mixed(stamp, time.tv_sec), time.tv_nsec);
-  return {static_cast<uint64_t>(status.st_size), stamp >> 1};
+  const auto changed = std::chrono::system_clock::from_time_t(status.st_ctim.tv_sec) +
+                       std::chrono::nanoseconds(status.st_ctim.tv_nsec);
+  return {static_cast<uint64_t>(status.st_size), stamp >> 1,
+          changed + kCoarsestTick < std::chrono::system_clock::now()};
 }
 
 size_t max_open_files() {

@@ -277,8 +277,10 @@ class CallOutputs:
         call_steps: Sequence[Sequence[int]],
         ragged: bool,
         spare_buffers: int,
+        steps_key: int,
         /,
-    ) -> None: ...
+    ) -> None:
+        """`steps_key` sets the first recipe's images apart from others in a pixel cache."""
 
 class Batch:
     def cancel(self) -> None: ...
@@ -314,6 +316,8 @@ class Pool:
         All outputs start with the same `shared_steps`, and draw the same for them.
         """
 
+    def keep_pixels(self, max_bytes: int, /) -> None:
+        """Keeps images as they are before their first random step. Call it before any `submit`."""
     def share_indexes(self, folder: bytes, /) -> None: ...
     def submit(
         self,

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from headrace._arguments import real_numbers, whole_number
+from headrace._arguments import byte_count, real_numbers, whole_number
 from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output, share
 from headrace._loading.file_loader import FileLoader
@@ -79,6 +79,8 @@ class Loader(FileLoader):
             copied while the step on the one before runs.
         decoder: "native", or "nvjpeg" to decode, crop, resize and normalise JPEGs on the `device`.
         ragged: Whether images and masks come as lists, each in its own size.
+        pixel_cache: Most memory, in bytes or as in "8GB", for images as they are before any random step.
+            Those that fit are decoded once. It never changes a pixel.
     """
 
     def __init__(
@@ -111,6 +113,7 @@ class Loader(FileLoader):
         device: object = "cpu",
         decoder: Literal["native", "nvjpeg"] = "native",
         ragged: bool = False,
+        pixel_cache: float | str | None = None,
     ) -> None:
         super().__init__(
             batch_size=batch_size,
@@ -139,6 +142,9 @@ class Loader(FileLoader):
         self._nvjpeg = open_decoder(decoder, self._gpu, steps, layout.recipes[0])
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
         index_folder = usable_index_cache(index_cache)
+        pixel_bytes = 0 if pixel_cache is None else byte_count("pixel_cache", pixel_cache)
+        if pixel_bytes and self._nvjpeg:
+            raise ValueError('decoder="nvjpeg" keeps no pixels; leave out either it or pixel_cache')
         self._buckets = steps[0] if steps and isinstance(steps[0], AspectBuckets) else None
         self._upright = bool(exif_orientation)
         self._open(source, columns, manifest, storage_options, cache_dir, cache_size)
@@ -171,6 +177,7 @@ class Loader(FileLoader):
             index_folder,
             ragged=self._ragged or self._functions is not None,
             shared_steps=layout.shared_steps,
+            pixel_bytes=pixel_bytes,
         )
 
     def explain(self) -> str:

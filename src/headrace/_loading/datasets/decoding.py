@@ -91,26 +91,29 @@ def _grouped(wanted: Sequence[Wanted]) -> list[_Group]:
 
 def _call_outputs(routes: tuple[Route, ...], ragged: bool) -> _native.CallOutputs:
     spares = _SPARE_IMAGES if ragged else _SPARE_BATCHES
-    return _native.CallOutputs([r.recipe for r in routes], [r.call_steps for r in routes], ragged, spares)
+    recipes, call_steps = [each.recipe for each in routes], [each.call_steps for each in routes]
+    return _native.CallOutputs(recipes, call_steps, ragged, spares, routes[0].key)
 
 
 class Decoder:
     """Native threads that start with the first image. With none, the caller's thread does the work."""
 
-    def __init__(self, threads: int) -> None:
-        self.threads = threads
+    def __init__(self, threads: int, pixel_bytes: int = 0) -> None:
+        self.threads, self.pixel_bytes = threads, pixel_bytes
         self.buffers = Buffers(_SPARE_BATCHES)
         self._engine: Engine | None = None
         self._outputs = lru_cache(_KEPT_OUTPUTS)(_call_outputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Decoder, (self.threads,)
+        return Decoder, (self.threads, self.pixel_bytes)
 
     @property
     def pool(self) -> _native.Pool:
         if self._engine is None or self._engine.is_inherited:
             memory = default_index_memory() if self.threads else _OWN_THREAD_INDEX_BYTES
-            self._engine = Engine([AS_DECODED.recipe], False, self.threads, 0, memory, None)
+            self._engine = Engine(
+                [AS_DECODED.recipe], False, self.threads, 0, memory, None, pixel_bytes=self.pixel_bytes
+            )
             self._outputs.cache_clear()
         return self._engine.pool
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import torch
 
 from headrace import _machine
-from headrace._arguments import whole_number
+from headrace._arguments import byte_count, whole_number
 from headrace._loading.datasets.decoding import Decoder
 from headrace._loading.datasets.explaining import explain
 from headrace._loading.datasets.fetching import MainFetcher
@@ -31,12 +31,21 @@ class DataLoader(torch.utils.data.DataLoader[_Sample]):  # type: ignore[misc]
 
     Args:
         threads: Native threads. By default `num_workers` of them, or one for each core if that is 0.
+        pixel_cache: Most memory, in bytes or as in "8GB", for images as they are before any random step.
     """
 
     _decoder: Decoder | None = None
 
-    def __init__(self, dataset: Any, *arguments: Any, threads: int | None = None, **keywords: Any) -> None:
+    def __init__(
+        self,
+        dataset: Any,
+        *arguments: Any,
+        threads: int | None = None,
+        pixel_cache: float | str | None = None,
+        **keywords: Any,
+    ) -> None:
         self.threads = threads if threads is None else whole_number("threads", threads, 1, _MAX_THREADS)
+        self.pixel_cache = 0 if pixel_cache is None else byte_count("pixel_cache", pixel_cache)
         super().__init__(dataset, *arguments, **keywords)
 
     def explain(self) -> str:
@@ -57,8 +66,11 @@ class DataLoader(torch.utils.data.DataLoader[_Sample]):  # type: ignore[misc]
 
     def _its_decoder(self) -> Decoder:
         threads = self.threads or min(self.num_workers or _machine.usable_cores(), _MAX_THREADS)
-        if self._decoder is None or self._decoder.threads != threads:
-            self._decoder = Decoder(threads)
+        if self._decoder is None or (self._decoder.threads, self._decoder.pixel_bytes) != (
+            threads,
+            self.pixel_cache,
+        ):
+            self._decoder = Decoder(threads, self.pixel_cache)
         return self._decoder
 
     def _get_iterator(self) -> Any:

@@ -58,6 +58,7 @@ class Engine:
         index_cache: str | None,
         ragged: bool = False,
         shared_steps: int = 0,
+        pixel_bytes: int = 0,
     ) -> None:
         """If it is `ragged`, an output is a list of images in their own sizes, with a buffer each."""
         self.upright = upright
@@ -67,6 +68,8 @@ class Engine:
         )
         if index_cache is not None:
             self.pool.share_indexes(os.fsencode(index_cache))
+        if pixel_bytes:
+            self.pool.keep_pixels(pixel_bytes)
         self._process = os.getpid()
         # The threads are daemons, or Python would wait for them before it calls `_stop_all`.
         threads = _running[self.pool] = []

@@ -24,6 +24,7 @@ class LoaderStats:
         fallbacks: Images that were no baseline JPEG or still PNG, and clips that were decoded from the
             start of their video. They are several times slower.
         read_ahead: Images and masks that other threads read for the workers, because storage made reads wait.
+        pixel_cache_hits: Images that came from the `pixel_cache`, and so were not decoded.
         bytes_read: Bytes of image files and members. Of a video, only the parts that were read count.
         read_seconds: Time in reading or in waiting for a read, summed over the workers like the next three.
             If it dominates, storage is the limit.
@@ -33,6 +34,7 @@ class LoaderStats:
             `consumer_wait_seconds` is small, the loader is ahead of its consumer and fewer workers would do.
         consumer_wait_seconds: Time that the consumer waited for a batch, which is what loading cost it.
         index_bytes: Memory that the seek indexes hold now.
+        pixel_cache_bytes: Memory that the `pixel_cache` holds now.
         isa: The instruction set of the image kernels: "avx512", "avx2", "neon" or "scalar".
     """
 
@@ -42,6 +44,7 @@ class LoaderStats:
     indexed: int
     fallbacks: int
     read_ahead: int
+    pixel_cache_hits: int
     bytes_read: int
     read_seconds: float
     decode_seconds: float
@@ -49,6 +52,7 @@ class LoaderStats:
     wait_seconds: float
     consumer_wait_seconds: float
     index_bytes: int
+    pixel_cache_bytes: int
     isa: str
 
 
@@ -93,6 +97,7 @@ class Tally:
             indexed=counters["indexed"],
             fallbacks=counters["fallbacks"],
             read_ahead=counters["read_ahead"],
+            pixel_cache_hits=counters["pixel_cache_hits"],
             bytes_read=counters["bytes_read"] + self.member_bytes,
             read_seconds=read,
             decode_seconds=decode,
@@ -100,5 +105,6 @@ class Tally:
             wait_seconds=max(self._workers * epoch_seconds - read - decode - transform, 0.0),
             consumer_wait_seconds=self.consumer_wait_seconds,
             index_bytes=counters["index_bytes"],
+            pixel_cache_bytes=counters["pixel_cache_bytes"],
             isa=self._isa,
         )

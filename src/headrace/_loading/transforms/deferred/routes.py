@@ -29,6 +29,8 @@ class Route:
         self.fixed_size, self.channels = recipe.fixed_size, recipe.channels
         self.dtype = recipe.format.dtype.name
         self.has_channels_first = recipe.format.layout != _native.Layout.hwc
+        self.key = hash(pickled)
+        """The same for equal routes that can be sent."""
         self.is_picture = self.dtype == "uint8" and not self.has_channels_first
 
     @property
