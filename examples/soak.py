@@ -46,6 +46,7 @@ def encoded(seed: int, format: str, **options: object) -> bytes:
 def write_sources(root: Path) -> list[Path]:
     good = [("jpg", encoded(seed, "JPEG", subsampling=seed % 3)) for seed in range(18)]
     good += [("jpg", encoded(18, "JPEG", progressive=True)), ("png", png := encoded(19, "PNG"))]
+    good.append(("jpg", encoded(20, "JPEG", keep_rgb=True)))  # For Pillow.
     jpeg = good[0][1]
     bad = [
         b"",

@@ -53,7 +53,13 @@ add_library(
   jpeg/crop_buffer.cpp
   jpeg/decoder.cpp
   jpeg/frame.cpp
+  jpeg/headers.cpp
   jpeg/huffman.cpp
+  jpeg/multiscan/band.cpp
+  jpeg/multiscan/codes.cpp
+  jpeg/multiscan/decoder.cpp
+  jpeg/multiscan/index.cpp
+  jpeg/multiscan/script.cpp
   png/chunks.cpp
   png/codec.cpp
   png/filters.cpp
@@ -66,7 +72,7 @@ add_library(
   tar/header.cpp
   tar/walker.cpp)
 target_link_libraries(parsers PUBLIC platform)
-add_kernels(parsers SOURCES jpeg/kernels.simd.cpp ISAS avx2 avx512_pixels neon OPTIONS -fopenmp-simd)
+add_kernels(parsers SOURCES jpeg/kernels.simd.cpp jpeg/multiscan/kernels.simd.cpp ISAS avx2 avx512_pixels neon OPTIONS -fopenmp-simd)
 
 add_library(
   image_engine STATIC

@@ -1,4 +1,5 @@
-// The JPEG decoder on its own, with no fallback behind it, so that tests can ask for any crop with any index.
+// The JPEG decoders on their own, with no fallback behind them, so that tests can ask for any crop with any
+// index.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 
@@ -7,48 +8,71 @@
 
 #include "bindings/loading.h"
 #include "jpeg/decoder.h"
+#include "jpeg/multiscan/decoder.h"
 
 namespace nb = nanobind;
 
 namespace headrace::bindings {
 namespace {
 
-std::unique_ptr<jpeg::Decoder> open(const nb::bytes& file) {
-  auto decoder = std::make_unique<jpeg::Decoder>(simd::choose_isa());
-  return decoder->open({static_cast<const uint8_t*>(file.data()), file.size()}) ? std::move(decoder)
-                                                                                : nullptr;
+using Index = std::vector<jpeg::SeekPoint>;
+using FirstVisit = jpeg::multiscan::Decoder::FirstVisit;
+
+std::optional<FirstVisit> visit_first(jpeg::Decoder& decoder, image::Box box) {
+  Index index = decoder.build_index();
+  if (index.empty()) return std::nullopt;
+  return FirstVisit{decoder.decode(box, index), index};
 }
 
-std::optional<nb::bytes> jpeg_index(const nb::bytes& file) {
-  const auto decoder = open(file);
-  if (!decoder) return std::nullopt;
-  const auto points = decoder->build_index();
-  if (points.empty()) return std::nullopt;
-  return nb::bytes(points.data(), points.size() * sizeof(jpeg::SeekPoint));
+std::optional<FirstVisit> visit_first(jpeg::multiscan::Decoder& decoder, image::Box box) {
+  return decoder.decode_and_index(box);
 }
 
-std::optional<nb::bytes> jpeg_crop(const nb::bytes& file, std::array<int, 4> corners,
-                                   const std::optional<nb::bytes>& index) {
-  const auto decoder = open(file);
-  if (!decoder) return std::nullopt;
-  const auto [left, top, right, bottom] = corners;
-  const auto [width, height] = decoder->size();
-  if (left < 0 || top < 0 || left >= right || top >= bottom || right > width || bottom > height) {
-    throw nb::value_error("the box is empty or outside the image");
-  }
-  const image::Box box{left, top, right - left, bottom - top};
+// What `use` makes of the first decoder that opens the file.
+template <class Use>
+std::optional<nb::bytes> with_decoder(const nb::bytes& file, Use use) {
+  const std::span bytes(static_cast<const uint8_t*>(file.data()), file.size());
+  const simd::Isa isa = simd::choose_isa();
+  if (const auto decoder = std::make_unique<jpeg::Decoder>(isa); decoder->open(bytes)) return use(*decoder);
+  if (const auto decoder = std::make_unique<jpeg::multiscan::Decoder>(isa); decoder->open(bytes))
+    return use(*decoder);
+  return std::nullopt;
+}
 
-  std::vector<jpeg::SeekPoint> points(index ? index->size() / sizeof(jpeg::SeekPoint) : 0);
-  if (!points.empty()) std::memcpy(points.data(), index->data(), points.size() * sizeof(jpeg::SeekPoint));
-  if (!index && (points = decoder->build_index()).empty()) return std::nullopt;
-
-  const image::Planes planes = decoder->decode(box, points);
+nb::bytes bytes_of(const image::Planes& planes, image::Box box) {
   std::vector<uint8_t> pixels;
   for (int c = 0; c < image::kChannels; ++c) {
     for (int y = 0; y < box.height; ++y)
       pixels.insert(pixels.end(), planes.row(y)[c], planes.row(y)[c] + box.width);
   }
   return nb::bytes(pixels.data(), pixels.size());
+}
+
+std::optional<nb::bytes> jpeg_index(const nb::bytes& file) {
+  return with_decoder(file, [](auto& decoder) -> std::optional<nb::bytes> {
+    const auto visit = visit_first(decoder, {0, 0, 1, 1});
+    if (!visit) return std::nullopt;
+    return nb::bytes(visit->index.data(), std::span(visit->index).size_bytes());
+  });
+}
+
+std::optional<nb::bytes> jpeg_crop(const nb::bytes& file, std::array<int, 4> corners,
+                                   const std::optional<nb::bytes>& index) {
+  return with_decoder(file, [&](auto& decoder) -> std::optional<nb::bytes> {
+    const auto [left, top, right, bottom] = corners;
+    const auto [width, height] = decoder.size();
+    if (left < 0 || top < 0 || left >= right || top >= bottom || right > width || bottom > height) {
+      throw nb::value_error("the box is empty or outside the image");
+    }
+    const image::Box box{left, top, right - left, bottom - top};
+    if (!index) {
+      const auto visit = visit_first(decoder, box);
+      return visit ? std::optional(bytes_of(visit->pixels, box)) : std::nullopt;
+    }
+    Index points(index->size() / sizeof(jpeg::SeekPoint));
+    if (!points.empty()) std::memcpy(points.data(), index->data(), std::span(points).size_bytes());
+    return bytes_of(decoder.decode(box, points), box);
+  });
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// What the headers of a baseline JPEG say.
+// What the headers of a JPEG say. Huffman tables, the restart interval and the scan are filled in only by
+// `parse_frame`, for a file with one scan.
 #pragma once
 
 #include <algorithm>
@@ -51,9 +52,9 @@ struct Frame {
     return {components[0].across / components[1].across, components[0].down / components[1].down};
   }
 
-  // Only luma has more than one block in an MCU.
   int mcu_width() const { return components[0].across * kBlockSide; }
   int mcu_height() const { return components[0].down * kBlockSide; }
+  // These two hold where only luma has more than one block in an MCU, as in what `parse_frame` returns.
   int mcu_blocks() const { return components[0].across * components[0].down + component_count - 1; }
   int component_of(int block) const { return std::max(0, block - mcu_blocks() + component_count); }
   int mcus_across() const { return simd::divide_up(size.width, mcu_width()); }

@@ -1,6 +1,6 @@
 """Builds the fuzzers and runs them for a while, one after the other.
 
-python tests/fuzz/campaign.py                     20 minutes for jpeg, and 2 for each other target
+python tests/fuzz/campaign.py                     20 minutes for jpeg and multiscan, and 2 for each other
 python tests/fuzz/campaign.py jpeg --minutes 60
 python tests/fuzz/campaign.py --coverage          the lines of the parsers that the corpus reaches
 
@@ -104,7 +104,7 @@ def main():
             if target == "tar_walk"
             else [program, f"--target={target}"]
         )
-        minutes = arguments.minutes or (20 if target == "jpeg" else 2)
+        minutes = arguments.minutes or (20 if target in ("jpeg", "multiscan") else 2)
         clean &= fuzz(command, target, corpus / target, 60 * minutes, arguments.build)
     return int(not clean)
 

@@ -1,7 +1,7 @@
 # Included by the Makefile. docs/robustness.md describes both.
 .PHONY: fuzz soak
 
-fuzz: $(VENV)/.built $(VENV)/.extra-test  ## Fuzz the parsers; needs Debian's clang, libclang-rt-dev, libjpeg-dev and zlib1g-dev
+fuzz: $(VENV)/.built $(VENV)/.extra-test  ## Fuzz the parsers; needs Debian's clang, libclang-rt-dev, libjpeg-dev, libjpeg-turbo-progs and zlib1g-dev
 	$(BIN)/python -c 'import atheris' 2>/dev/null || $(INSTALL) atheris
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python tests/fuzz/campaign.py $(ARGS)
 

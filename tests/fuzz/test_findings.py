@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 import pytest
 from PIL import Image
-from seeds import jpeg, png
+from seeds import jpeg, multiscan, png
 
 from headrace._loading import _native
 
@@ -25,8 +25,16 @@ def test_fill_bytes_within_a_scan_leave_the_file_to_pillow():
     assert not _native.jpeg_index(headers + start + scan.replace(b"\xff\0", b"\xff\xff\0", 1))
 
 
-def test_the_seeds_that_are_meant_to_reach_the_scan_are_all_accepted():
-    assert [i for i, file in enumerate(jpeg.scans()) if not _native.jpeg_index(file)] == []
+def test_the_seeds_that_are_meant_to_reach_the_scan_are_all_accepted(native):
+    native.need("cjpeg")
+    seeds = [*jpeg.scans(), *multiscan.accepted()]
+    assert [i for i, file in enumerate(seeds) if not _native.jpeg_index(file)] == []
+
+
+def test_more_corrections_than_one_word_holds():
+    file = multiscan.long_refinements()
+    planes = np.frombuffer(_native.jpeg_crop(file, (0, 0, 24, 8)), np.uint8).reshape(3, 8, 24)
+    np.testing.assert_array_equal(planes[0], Image.open(io.BytesIO(file)))
 
 
 @pytest.mark.parametrize("oddity", png.odd_blocks())

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from seeds import SEEDS, write_seeds
 
 RUNS = {"jpeg": 6000, "seek_index": 3000, "index_cache": 300, "inflate": 3000, "png": 3000, "columns": 2000}
+RUNS |= {"multiscan": 3000, "multiscan_index": 2000}
 TARS = list(SEEDS["tar_walk"]())
 
 

@@ -115,9 +115,7 @@ def test_the_index_takes_ten_bytes_per_segment(jpeg):
     assert len(_native.jpeg_index(jpeg(500, 375))) == 10 * 8 * 47
 
 
-@pytest.mark.parametrize(
-    ("mode", "options"), [("RGB", {"progressive": True}), ("CMYK", {}), ("RGB", {"keep_rgb": True})]
-)
+@pytest.mark.parametrize(("mode", "options"), [("CMYK", {}), ("RGB", {"keep_rgb": True})])
 def test_other_kinds_of_jpeg_are_declined(picture, encode, mode, options):
     assert _native.jpeg_index(encode(picture(40, 40).convert(mode), **options)) is None
 

@@ -24,6 +24,9 @@ def run(tmp_path_factory, jpeg, native):
             "restart_marker_blocks": [0, 0, 3][i // 5],
         }
         (folder / f"{i}.jpg").write_bytes(jpeg(17 + 13 * i, 70 - 4 * i, sampling, i, **options))
+    for i, sampling in enumerate(["4:4:4", "4:2:0", "grey", "4:2:2"]):
+        options = {"quality": 100 - 15 * i, "progressive": i < 3, "restart_marker_blocks": i // 2 * 3}
+        (folder / f"{i}.multiscan").write_bytes(jpeg(50 + 110 * i, 40 - 7 * i, sampling, i, **options))
     random = np.random.default_rng(0)
     for i, strategy in enumerate(
         [zlib.Z_DEFAULT_STRATEGY, zlib.Z_FIXED, zlib.Z_RLE, zlib.Z_HUFFMAN_ONLY] * 2

@@ -15,7 +15,7 @@ from headrace import transforms as T
 @pytest.mark.parametrize(
     ("mode", "format", "options"),
     [
-        ("RGB", "JPEG", {"progressive": True}),
+        ("RGB", "JPEG", {"progressive": True, "keep_rgb": True}),
         ("CMYK", "JPEG", {}),
         ("RGBA", "PNG", {}),
         ("P", "PNG", {}),

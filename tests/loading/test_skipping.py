@@ -86,10 +86,10 @@ except MemoryError:
 """
 
 
-@pytest.mark.parametrize("progressive", [False, True])
-def test_running_out_of_memory_is_an_error(folder, encode, jpeg, progressive):
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"progressive": True, "keep_rgb": True}])
+def test_running_out_of_memory_is_an_error(folder, encode, jpeg, options):
     image = Image.new("RGB", (9000, 9000))
-    small = folder({"a.jpg": jpeg(8, 8, progressive=True)})
-    large = folder({"a.jpg": encode(image, progressive=progressive)})
+    small = folder({"a.jpg": jpeg(8, 8, keep_rgb=True)})  # Which starts Pillow.
+    large = folder({"a.jpg": encode(image, **options)})
     command = [sys.executable, "-c", SHORT_OF_MEMORY, small, large]
     assert subprocess.check_output(command, text=True, timeout=120).split() == ["MemoryError", "0"]

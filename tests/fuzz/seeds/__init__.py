@@ -1,10 +1,12 @@
 """The inputs that each target starts from. A target reads its choices backwards from the end of one."""
 
-from seeds import jpeg, png, tables, tar
+from seeds import jpeg, multiscan, png, tables, tar
 
 SEEDS = {
     "jpeg": jpeg.jpegs,
     "seek_index": jpeg.wrong_indexes,
+    "multiscan": multiscan.jpegs,
+    "multiscan_index": multiscan.wrong_indexes,
     "index_cache": jpeg.damaged_logs,
     "inflate": png.streams,
     "png": png.filtered_rows,

@@ -10,15 +10,6 @@ namespace {
 
 constexpr int64_t kMostPixelsDecodedWhole = 1 << 15;
 
-Bytes cut(const Bytes& whole, int width, image::Box box) {
-  Bytes rows;
-  for (int row = box.y * image::kChannels; row < (box.y + box.height) * image::kChannels; ++row) {
-    const uint8_t* first = &whole[row * width + box.x];
-    rows.insert(rows.end(), first, first + box.width);
-  }
-  return rows;
-}
-
 void fuzz_jpeg(Input& input) {
   const Crop crop(input);
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();

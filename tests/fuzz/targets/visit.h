@@ -24,6 +24,25 @@ struct Crop {
   int shares[4];
 };
 
+// Row by row, and within a row channel by channel.
+inline Bytes rows_of(const image::Planes& planes, image::Box box) {
+  Bytes rows;
+  rows.reserve(size_t{image::kChannels} * box.width * box.height);
+  for (int y = 0; y < box.height; ++y) {
+    for (const uint8_t* row : planes.row(y)) rows.insert(rows.end(), row, row + box.width);
+  }
+  return rows;
+}
+
+inline Bytes cut(const Bytes& whole, int width, image::Box box) {
+  Bytes rows;
+  for (int row = box.y * image::kChannels; row < (box.y + box.height) * image::kChannels; ++row) {
+    const uint8_t* first = &whole[row * width + box.x];
+    rows.insert(rows.end(), first, first + box.width);
+  }
+  return rows;
+}
+
 struct Visit {
   Visit(const Bytes& file, simd::Isa isa) : decoder(std::make_unique<jpeg::Decoder>(isa)) {
     try {
@@ -34,15 +53,8 @@ struct Visit {
     }
   }
 
-  // Row by row, and within a row channel by channel.
   Bytes pixels(image::Box box, std::span<const jpeg::SeekPoint> points) const {
-    const image::Planes planes = decoder->decode(box, points);
-    Bytes rows;
-    rows.reserve(size_t{image::kChannels} * box.width * box.height);
-    for (int y = 0; y < box.height; ++y) {
-      for (const uint8_t* row : planes.row(y)) rows.insert(rows.end(), row, row + box.width);
-    }
-    return rows;
+    return rows_of(decoder->decode(box, points), box);
   }
 
   std::unique_ptr<jpeg::Decoder> decoder;

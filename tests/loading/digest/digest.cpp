@@ -13,6 +13,7 @@
 #include "image/turn.h"
 #include "jpeg/band_reader.h"
 #include "jpeg/decoder.h"
+#include "jpeg/multiscan/decoder.h"
 #include "png/codec.h"
 #include "pool/index_store.h"
 
@@ -125,6 +126,27 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
   return "declined";
 }
 
+// The lower right part of a JPEG with several scans, on a first and on a later visit.
+std::string digest_multiscan(const Bytes& file) try {
+  const auto decoder = std::make_unique<jpeg::multiscan::Decoder>(simd::choose_isa());
+  if (!decoder->open(file)) return "declined";
+  const auto [width, height] = decoder->size();
+  const Box box{width / 2, height / 2, width - width / 2, height - height / 2};
+  const auto visit = decoder->decode_and_index(box);
+  if (!visit) return "declined";
+  Bytes pixels;
+  const auto append = [&](const Planes& planes) {
+    for (int y = 0; y < box.height; ++y) {
+      for (const uint8_t* row : planes.row(y)) pixels.insert(pixels.end(), row, row + box.width);
+    }
+  };
+  append(visit->pixels);
+  append(decoder->decode(box, visit->index));
+  return std::to_string(pool::fingerprint(pixels));
+} catch (const std::runtime_error&) {
+  return "declined";
+}
+
 // A PNG in each of the eight orientations.
 std::string digest_png(const Bytes& file) {
   const Kernels& kernels = simd::kernels_for<Kernels>(simd::choose_isa());
@@ -164,10 +186,14 @@ int main(int count, char** arguments) {
     const Bytes file(std::istreambuf_iterator<char>(stream), {});
     Random random(i);
     const bool is_png = std::string_view(arguments[i]).ends_with(".png");
-    std::cout << (is_png ? digest_png(file) : digest(file, random, false)) << '\n';
-    for (int left = std::stoi(arguments[1]); left > 0; --left) {
-      const Bytes copy = damaged(file, random);
-      std::cout << (is_png ? digest_png(copy) : digest(copy, random, true)) << '\n';
-    }
+    const bool is_multiscan = std::string_view(arguments[i]).ends_with(".multiscan");
+    const auto print = [&](const Bytes& bytes, bool is_copy) {
+      std::cout << (is_png         ? digest_png(bytes)
+                    : is_multiscan ? digest_multiscan(bytes)
+                                   : digest(bytes, random, is_copy))
+                << '\n';
+    };
+    print(file, false);
+    for (int left = std::stoi(arguments[1]); left > 0; --left) print(damaged(file, random), true);
   }
 }

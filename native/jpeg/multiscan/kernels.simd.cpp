@@ -1,0 +1,32 @@
+#include "jpeg/multiscan/kernels.h"
+
+#include "jpeg/multiscan/first.simd.h"
+#include "jpeg/multiscan/reconstruct.simd.h"
+#include "jpeg/multiscan/refine.simd.h"
+
+namespace headrace::HEADRACE_TARGET::multiscan {
+
+template <bool Keep, class Bits>
+constexpr jpeg::multiscan::Kernels::ByCoding kByCoding{decode_dc_first<Keep, true>,
+                                                       decode_dc_first<Keep, false>, refine_dc<Keep>,
+                                                       decode_ac_first<Keep>, refine_ac<Keep, Bits>};
+
+template <class Bits>
+constexpr jpeg::multiscan::Kernels kKernels{kByCoding<true, Bits>, kByCoding<false, Bits>, arrange,
+                                            reconstruct};
+
+}  // namespace headrace::HEADRACE_TARGET::multiscan
+
+namespace headrace::jpeg::multiscan {
+
+const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
+  namespace target = HEADRACE_TARGET::multiscan;
+#if defined(__BMI2__)
+  static constexpr Kernels depositing = target::kKernels<target::DepositedBits>;
+  if (target::deposits_quickly()) return depositing;
+#endif
+  static constexpr Kernels looping = target::kKernels<target::LoopedBits>;
+  return looping;
+}
+
+}  // namespace headrace::jpeg::multiscan
