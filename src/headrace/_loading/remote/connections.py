@@ -51,6 +51,15 @@ class Response:
         except self._errors as error:
             raise connection_failure(error) from None
 
+    def read_fully(self, count: int) -> bytes:
+        """Fewer only at the body's end. It is cheaper than many `read`s, but a failure loses what came."""
+        if self._peeked:
+            return self.read(count)
+        try:
+            return self._raw.read(count, decode_content=False)
+        except self._errors as error:
+            raise connection_failure(error) from None
+
     def __enter__(self) -> "Response":
         return self
 

@@ -18,7 +18,7 @@ from headrace._loading.remote.urls import Url
 from headrace._loading.runtime import Runtime
 from headrace._loading.runtime.threads import interrupted, is_ending, on_network
 
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 20
 
 
 @dataclass
@@ -72,6 +72,11 @@ class RemoteFile:
         """True until the server has shown otherwise."""
         return self._server.has_ranges
 
+    @property
+    def is_cached(self) -> bool:
+        """Whether its blocks go through a cache on disk."""
+        return self._resources.cache is not None
+
     def look(self) -> Version:
         """Asks the server, unless the version is known."""
         if self.version is None:
@@ -119,8 +124,14 @@ class RemoteFile:
             cache.put(self._cache_key(cache, number), chunks)
         return chunks
 
-    def chunks(self, start: int, end: int | None, stop: Stop) -> Generator[bytes, None, None]:
-        """From `start` to `end`, or to the file's. After a failure it goes on where it stopped."""
+    def chunks(
+        self, start: int, end: int | None, stop: Stop, in_blocks: bool = False
+    ) -> Generator[bytes, None, None]:
+        """From `start` to `end`, or to the file's. After a failure it goes on where it stopped.
+
+        With `in_blocks`, which is for a connection that has shown itself fast, each chunk is a whole block
+        until the first failure.
+        """
         failures = 0
         while True:
             self._server.await_turn(stop)
@@ -128,7 +139,10 @@ class RemoteFile:
                 with self._server.get(self._url, start, end) as answer:
                     size = self._check(answer.version)
                     at, end = answer.start, size if end is None else min(end, size)
-                    while start < end and (chunk := answer.read(_CHUNK_BYTES)):
+                    read, most = (
+                        (answer.read_fully, BLOCK_BYTES) if in_blocks else (answer.read, _CHUNK_BYTES)
+                    )
+                    while start < end and (chunk := read(most)):
                         if stop():
                             raise interrupted()
                         first, at = at, at + len(chunk)
@@ -144,6 +158,7 @@ class RemoteFile:
                     return
             except RequestError as error:
                 failure, failures = error.with_traceback(None), failures + 1
+            in_blocks = False
             if failure.passing and end is not None and start >= end:
                 return
             self._server.recover(self.name, failure, failures, stop)

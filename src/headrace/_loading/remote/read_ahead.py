@@ -2,11 +2,13 @@
 
 import io
 import threading
+import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from headrace._loading.remote.long_requests import LongRequest, RequestLength
 from headrace._loading.remote.server import Stop
 from headrace._loading.runtime import Runtime
 from headrace._loading.runtime.threads import Task, Threads
@@ -61,6 +63,7 @@ class _Download:
         self._next = first_block
         self._stop = lambda: abandoned.is_set() or stop()
         self._stream = Sequel(file, self._stop) if forwards_only else None
+        self._long: LongRequest | None = None
         self.is_proven = False
         """Whether a block has come, which shows the file's size and whether the server has ranges."""
 
@@ -68,13 +71,23 @@ class _Download:
     def is_all_asked_for(self) -> bool:
         return self.file.version is not None and self._next * BLOCK_BYTES >= self.file.version.size
 
-    def ask(self, threads: Threads, room: int) -> None:
+    def ask(self, threads: Threads, room: int, blocks_per_request: int) -> None:
         """For more blocks, until `room` are on their way. Without ranges they must come one by one."""
         while len(self.tasks) < room and not self.is_all_asked_for:
             if self.tasks and not (self.is_proven and self.file.has_ranges):
                 return
-            self.tasks.append(threads.start(partial(self.file.block, self._next, self._stop, self._stream)))
+            self.tasks.append(threads.start(self._next_block(blocks_per_request)))
             self._next += 1
+
+    def _next_block(self, blocks_per_request: int) -> Callable[[], list[bytes]]:
+        file = self.file
+        if not (self._long and self._long.has_more):
+            if not (blocks_per_request > 1 and self.is_proven and file.has_ranges and not file.is_cached):
+                return partial(file.block, self._next, self._stop, self._stream)
+            start = self._next * BLOCK_BYTES
+            end = min(start + blocks_per_request * BLOCK_BYTES, file.size)
+            self._long = LongRequest(file, start, end, self._stop)
+        return self._long.next_block(BLOCK_BYTES)
 
 
 class ReadAhead:
@@ -95,6 +108,7 @@ class ReadAhead:
         )
         self._started: deque[_Download] = deque()
         self._has_ranges = False
+        self._request_length = RequestLength(time.monotonic())
 
     def next_file(self) -> Generator[bytes, None, None]:
         """Close it before asking for the one after."""
@@ -102,7 +116,7 @@ class ReadAhead:
         download = self._started[0]
         try:
             while download.tasks:
-                chunks = self._threads.result(download.tasks.popleft())
+                chunks = self._take(download.tasks.popleft())
                 download.is_proven = True
                 self._has_ranges = download.file.has_ranges
                 self._top_up()
@@ -114,6 +128,14 @@ class ReadAhead:
         for download in self._started:
             self._abandon(download)
 
+    def _take(self, task: Task[list[bytes]]) -> list[bytes]:
+        must_wait, start = _is_pending(task), time.monotonic()
+        chunks = self._threads.result(task)
+        now = time.monotonic()
+        pending = sum(_is_pending(later) for download in self._started for later in download.tasks)
+        self._request_length.note_block_taken(now, now - start if must_wait else 0, pending)
+        return chunks
+
     def _top_up(self) -> None:
         room, place = BLOCKS_AHEAD, 0
         while room > 0 or not place:
@@ -123,7 +145,7 @@ class ReadAhead:
                 self._started.append(download)
             download = self._started[place]
             download.is_proven |= self._has_ranges and download.file.version is not None
-            download.ask(self._threads, max(room, 1))
+            download.ask(self._threads, max(room, 1), self._request_length.blocks)
             if not download.is_all_asked_for:  # Its other blocks come first, so keep room for them.
                 room -= BLOCKS_AHEAD // 2
             room, place = room - max(len(download.tasks), 1), place + 1
@@ -132,6 +154,10 @@ class ReadAhead:
         download.abandoned.set()
         while download.tasks:
             self._threads.cancel(download.tasks.pop())
+
+
+def _is_pending(task: Task[list[bytes]]) -> bool:
+    return task.done.locked()
 
 
 class ChunkReader(io.RawIOBase):

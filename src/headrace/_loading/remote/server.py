@@ -43,6 +43,8 @@ class Answer(NamedTuple):
     stop: int
     read: Callable[[int], bytes]
     """At most that many bytes, and none at the end."""
+    read_fully: Callable[[int], bytes]
+    """The same, but it waits for all of them."""
 
 
 class Server:
@@ -177,7 +179,7 @@ def _answer(url: Url, response: Response, start: int, stop: int, size: int) -> A
     is_suspect = url.is_http and start == 0 < size and answers.is_called_html(response.headers)
     if is_suspect and not url.path.endswith((".html", ".htm")) and response.peek().strip() in (b"<", b""):
         raise RequestError("a web page came in its place, such as a login or a notice of an outage")
-    return Answer(answers.version_of(response.headers, size), start, stop, response.read)
+    return Answer(answers.version_of(response.headers, size), start, stop, response.read, response.read_fully)
 
 
 def _redirected(location: Url, target: str) -> Url:
