@@ -146,6 +146,26 @@ def test_webp(picture, encode, pillow, mode, options):
     np.testing.assert_array_equal(decode_webp(file, LIMIT), pillow(file), strict=True)
     assert decode_webp(file[: len(file) // 2], LIMIT) is None
     assert decode_webp(file, 71 * 53 - 1) is None
+    assert decode_webp(file, 71 * 53) is not None
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"xmp": b"<x/>"}])
+def test_a_damaged_webp_gives_pillows_pixels_or_is_declined(picture, encode, pillow, options):
+    file, random, decoded = encode(picture(33, 21), "WEBP", **options), np.random.default_rng(0), 0
+    for place in [*range(48)] * 4 + random.integers(len(file), size=100).tolist():
+        damaged = bytearray(file)
+        damaged[place] ^= 1 << random.integers(8)
+        if (pixels := decode_webp(bytes(damaged), LIMIT)) is not None:
+            np.testing.assert_array_equal(pixels, pillow(bytes(damaged)), strict=True)
+            decoded += 1
+        assert decode_webp(file[:place], LIMIT) is None
+    assert decoded
+
+
+@pytest.mark.parametrize("options", [{}, {"exif": b"Exif\0\0II*\0"}, {"xmp": b"<x/>"}])
+def test_a_webp_whose_metadata_might_turn_it_is_left_to_pillow(picture, encode, options):
+    file = encode(picture(30, 20), "WEBP", **options)
+    assert (decode_webp(file, LIMIT, upright=True) is None) == bool(options)
 
 
 @pytest.mark.parametrize("format", ["PNG", "WEBP"])

@@ -11,6 +11,6 @@ _MAX_PIXELS = 2**26  # Larger images are left to Pillow, with its limits and war
 
 def decode(file: bytes, upright: bool) -> tuple[NDArray[np.uint8], int] | str:
     """As `decode_with_pillow`, which has the last word on every file, damaged ones included."""
-    if not upright and (pixels := decode_webp(file, _MAX_PIXELS)) is not None:
+    if (pixels := decode_webp(file, _MAX_PIXELS, upright)) is not None:
         return pixels, AS_STORED
     return decode_with_pillow(file, upright)
