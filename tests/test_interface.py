@@ -56,7 +56,7 @@ RACES = {
         "data synthetic samples image_size recipe cache simulated_latency_ms library workers batch_size",
         "tune progressive 12mp",
         "headrace pillow pytorch-naive pytorch torchvision tensorflow dali spdl turboloader ffcv "
-        "headrace-cuda headrace-nvjpeg dali-mixed",
+        "headrace-pixel-cache headrace-cuda headrace-nvjpeg dali-mixed",
     ),
     "transforms": ("transform image_size library", "", "headrace torchvision pillow"),
     "pipeline": (

@@ -62,7 +62,8 @@ class LoaderRace(unittest.TestCase):
 
     def test_the_core_contenders_run_and_the_rivals_are_skipped(self):
         statuses = {library: row["status"] for library, row in self.rows.items()}
-        assert (statuses.pop("headrace"), statuses.pop("pillow")) == ("ok", "ok"), self.rows
+        core = [statuses.pop(name) for name in ("headrace", "headrace-pixel-cache", "pillow")]
+        assert core == ["ok"] * 3, self.rows
         assert set(statuses.values()) == {"skipped"}, statuses
 
     def test_a_missing_rival_has_an_install_command_that_needs_no_checkout(self):

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import headrace as hr
+from headrace._report.views.run import whole_views
 
 SMALL = {"samples": 64, "batch_size": 16, "image_size": 96}
 
@@ -45,6 +46,18 @@ def test_our_phases_add_up_to_the_time_per_image(photos):
     assert list(phases) == ["read", "decode", "transform", "wait"]
     assert min(phases["read"], phases["decode"], phases["transform"]) > 0
     assert sum(phases.values()) == pytest.approx(case.timings()[0].seconds.value, rel=0.1)
+
+
+def test_the_contender_that_keeps_pixels_is_shown_but_is_never_the_headline(photos):
+    axes = SMALL | {"data": photos, "library": ["headrace-pixel-cache", "pillow"]}
+    run = hr.run("loader", axes, quick=True)
+    pillow, ours = (row for row in run.rows() if row["headline"])
+    assert (pillow["rank"], ours["rank"], ours["speedup"], ours["status"]) == (1, None, None, "ok")
+    assert ours["unranked"] == ["it keeps pixels, so its later epochs do not decode the images"]
+    assert ours["notes"] == []  # Which would say that some images were decoded.
+    sections = {section["id"]: section for section in whole_views(run)[0]["sections"]}
+    assert "pixel-cache" not in str([sections["headlines"], sections["verdict"]])
+    assert sections["ranking"]["cards"][1]["caveats"] == [f"not ranked: {ours['unranked'][0]}"]
 
 
 def test_scalar_kernels_get_a_caveat(photos):

@@ -24,7 +24,7 @@ def note_kernels(run: hr.Preparation, dataset: Dataset, recipes: Collection[Reci
     run.note(f"SIMD transforms: {'none' if isa == 'scalar' else ', '.join(_native_steps(recipes))}")
     run.note(
         "headrace's later epochs use the seek index that its first builds; "
-        "no built-in contender keeps decoded pixels."
+        "no ranked built-in contender keeps decoded pixels."
     )
 
 

@@ -99,6 +99,7 @@ CONTENDERS = {
     for contender in (
         Contender("headrace", recipes=_ALL, usual_rate=1600),
         Contender("headrace_dataloader", _TORCH, recipes=_OF_ONE_IMAGE, usual_rate=1400, start_seconds=4),
+        Contender("headrace_pixel_cache", recipes=_ALL, usual_rate=3000),
         Contender("pillow", has_workers=False, recipes=_PLAIN),
         Contender("pytorch_naive", _TORCH, has_workers=False, usual_rate=210, start_seconds=4),
         Contender("pytorch", _TORCH, recipes=_ALL, usual_rate=240, start_seconds=4),

@@ -51,6 +51,10 @@ class HeadraceFeed(Feed):
             return
         if self.decoder != "native":  # The workers see few of its images, if any.
             return
+        kept = after.pixel_cache_hits - before.pixel_cache_hits
+        state.check(self.keeps_pixels or not kept, "it kept pixels between epochs")
+        if self.keeps_pixels and kept < after.samples - before.samples:
+            state.note("not all of the images fitted in its pixel cache, and the others were decoded")
         # The workers run side by side, so an image costs the epoch a share of its own time.
         shares = (after.samples - before.samples) * self.job.workers
         state.phases(
