@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 namespace headrace::jpeg {
 
@@ -24,26 +25,51 @@ bool Decoder::open(std::span<const uint8_t> file) {
   if (!kernels_.unstuff(frame_.scan, scan_))
     throw std::runtime_error("JPEG ends early, or lacks a restart marker");
   std::fill_n(scan_.bytes.data() + scan_.bytes.size(), kScanPadding, 0);
-  tables_.build(frame_);
+  has_tables_ = has_wide_tables_ = false;
   return true;
 }
 
 std::vector<SeekPoint> Decoder::build_index() {
   std::vector<SeekPoint> points(static_cast<size_t>(frame_.mcus_down()) * frame_.segments_across());
-  tables_.build_skips(frame_);
-  const Walk walk = kernels_.walk(frame_, tables_, scan_, trail_room(), points);
+  const Walk walk = walk_scan(points);
   if (walk == Walk::ends_early) throw std::runtime_error(kEndsEarly);
   if (walk == Walk::damaged) throw std::runtime_error("JPEG data is damaged");
   if (walk == Walk::unusual) points.clear();
   return points;
 }
 
-// Scouts know nothing of restarts, and a short scan is over before they find their way.
-std::span<uint32_t> Decoder::trail_room() {
-  constexpr size_t kLeastScoutedBytes = 1024, kStartsPerBlock = 3;
-  if (frame_.restart_interval || scan_.bytes.size() < kLeastScoutedBytes) return {};
+Walk Decoder::walk_scan(std::span<SeekPoint> points) {
+  // A short scan is over before scouts find their way.
+  constexpr size_t kLeastScoutedBytes = 1024, kLeastWideBytes = 8192, kStartsPerBlock = 3;
+  tables().build_skips(frame_);
+  if (const WideKernels* wide = kernels_.wide;
+      wide && (always_wide_ || scan_.bytes.size() >= kLeastWideBytes))
+    return wide->walk(frame_, tables_, wide_tables(), scan_, room(wide->walk_room(frame_, scan_)), points);
+  // The narrow scouts know nothing of restarts.
+  const bool scouted = !frame_.restart_interval && scan_.bytes.size() >= kLeastScoutedBytes;
   const size_t starts = kStartsPerBlock * frame_.mcus_across() * frame_.mcus_down() * frame_.mcu_blocks();
-  return {reinterpret_cast<uint32_t*>(trail_memory_.take(starts * sizeof(uint32_t)).data()), starts};
+  return kernels_.walk(frame_, tables_, scan_, room(scouted ? starts : 0), points);
+}
+
+void Decoder::decode_jobs(std::span<const Job> jobs, const Window& window) {
+  constexpr size_t kLeastWideJobs = 16;
+  if (const WideKernels* wide = kernels_.wide; wide && (always_wide_ || jobs.size() >= kLeastWideJobs))
+    return wide->decode(frame_, wide_tables(), scan_, jobs, room(WideKernels::kDecodeRoom).data(), window);
+  kernels_.decode(frame_, tables(), scan_, jobs, window);
+}
+
+HuffmanTables& Decoder::tables() {
+  if (!std::exchange(has_tables_, true)) tables_.build(frame_);
+  return tables_;
+}
+
+wide::Tables& Decoder::wide_tables() {
+  if (!std::exchange(has_wide_tables_, true)) kernels_.wide->build_tables(frame_, wide_tables_);
+  return wide_tables_;
+}
+
+std::span<uint32_t> Decoder::room(size_t words) {
+  return {reinterpret_cast<uint32_t*>(room_memory_.take(words * sizeof(uint32_t)).data()), words};
 }
 
 Planes Decoder::decode(Box box, std::span<const SeekPoint> index) {
@@ -61,7 +87,7 @@ void Decoder::allocate(Box mcus) {
 
 void Decoder::decode_mcus(Box mcus, std::span<const SeekPoint> index) {
   plan_jobs(mcus, mcus.x - mcus.x % frame_.segment_mcus(), index);
-  kernels_.decode(frame_, tables_, scan_, jobs_, crop_->window());
+  decode_jobs(jobs_, crop_->window());
 }
 
 void Decoder::plan_jobs(Box mcus, int window_x, std::span<const SeekPoint> index) {

@@ -22,6 +22,9 @@ class Decoder {
   explicit Decoder(simd::Isa isa, std::shared_ptr<CropBuffer> crop = std::make_shared<CropBuffer>())
       : kernels_(simd::kernels_for<Kernels>(isa)), crop_(std::move(crop)) {}
 
+  // For tests. Uses the wide kernels, where there are any, also on images too small to gain from them.
+  void always_go_wide() { always_wide_ = true; }
+
   // False if the file is not for this decoder. Its bytes must outlive the calls below.
   bool open(std::span<const uint8_t> file);
 
@@ -44,17 +47,25 @@ class Decoder {
 
   void allocate(image::Box mcus);
   void decode_mcus(image::Box mcus, std::span<const SeekPoint> index);
-  std::span<uint32_t> trail_room();
+  Walk walk_scan(std::span<SeekPoint> points);
+  void decode_jobs(std::span<const Job> jobs, const Window& window);
+  // Each kind of table is built when the image first needs it.
+  HuffmanTables& tables();
+  wide::Tables& wide_tables();
+  std::span<uint32_t> room(size_t words);
   void plan_jobs(image::Box mcus, int window_x, std::span<const SeekPoint> index);
 
   const Kernels& kernels_;
   const std::shared_ptr<CropBuffer> crop_;
+  bool always_wide_ = false;
   Frame frame_;
   HuffmanTables tables_;
+  wide::Tables wide_tables_;
+  bool has_tables_ = false, has_wide_tables_ = false;
   Scan scan_;
   std::vector<uint32_t> restarts_;
   std::vector<Job> jobs_;
-  system::Scratch scan_memory_, trail_memory_;
+  system::Scratch scan_memory_, room_memory_;
 };
 
 }  // namespace headrace::jpeg

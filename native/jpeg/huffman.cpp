@@ -110,10 +110,15 @@ bool share_tables(const Component& a, const Component& b) {
 
 }  // namespace
 
+int table_owner(const Frame& frame, int c) {
+  while (c > 0 && share_tables(frame.components[c], frame.components[c - 1])) --c;
+  return c;
+}
+
 void HuffmanTables::build(const Frame& frame) {
   for (int c = 0; c < frame.component_count; ++c) {
     const Component& component = frame.components[c];
-    owner[c] = c > 0 && share_tables(component, frame.components[c - 1]) ? owner[c - 1] : c;
+    owner[c] = table_owner(frame, c);
     if (owner[c] != c) continue;
     const auto dc = std::span(steps).subspan(singles(2 * c), 1 << kSingleBits);
     const auto ac = std::span(steps).subspan(singles(2 * c + 1), 1 << kSingleBits);

@@ -106,6 +106,9 @@ struct LongCodes {
   std::array<uint8_t, 256> symbols;
 };
 
+// The component whose tables component `c` uses. Cb and Cr usually share, which saves time and cache.
+int table_owner(const Frame& frame, int c);
+
 // Where a table starts among all steps. Modulo 64 it is also the shift that leaves a word's index into it.
 using StepTable = uint16_t;
 
@@ -136,8 +139,7 @@ struct HuffmanTables {
   std::array<LongCodes, kMaxTables> long_codes;
   std::array<Skip, kMaxComponents * kComponentSkips> skips;
 
-  // Whose tables each component uses. Cb and Cr usually share, which saves time and cache.
-  std::array<int, kMaxComponents> owner;
+  std::array<int, kMaxComponents> owner;  // Each `table_owner`.
 
   void build(const Frame& frame);
   // Only building a seek index needs these. Call `build` first.

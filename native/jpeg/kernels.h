@@ -10,6 +10,7 @@
 #include "jpeg/frame.h"
 #include "jpeg/huffman.h"
 #include "jpeg/seek_point.h"
+#include "jpeg/wide/tables.h"
 #include "simd/isa.h"
 
 namespace headrace::jpeg {
@@ -62,6 +63,24 @@ enum class Walk {
   damaged,
 };
 
+// Forms of `Kernels::walk` and `Kernels::decode` that read the scan in 32 places at once, with the same
+// results.
+struct WideKernels {
+  static constexpr size_t kDecodeRoom = 32 * (kMaxSegmentBlocks * kBlockSize + 16);
+
+  void (*build_tables)(const Frame& frame, wide::Tables& tables);
+
+  // The words of room that `walk` needs.
+  size_t (*walk_room)(const Frame& frame, const Scan& scan);
+  // Uses the narrow tables where no scout has been.
+  Walk (*walk)(const Frame& frame, const HuffmanTables& narrow, wide::Tables& tables, const Scan& scan,
+               std::span<uint32_t> room, std::span<SeekPoint> points);
+
+  // `room` has kDecodeRoom words.
+  void (*decode)(const Frame& frame, const wide::Tables& tables, const Scan& scan, std::span<const Job> jobs,
+                 uint32_t* room, const Window& window);
+};
+
 struct Kernels {
   // Fills `scan`, whose bytes have room for all of `coded`, and shrinks them to fit.
   // The scan ends at the first marker that is not the next restart. False if restarts are missing.
@@ -78,6 +97,8 @@ struct Kernels {
 
   // Upsamples and converts `width` pixels from an even column on, in whole vectors. May work in place.
   void (*to_rgb)(Subsampling subsampling, const YccRow& row, int width, const image::MutableRows& rgb);
+
+  const WideKernels* wide;  // Null unless the instruction set has them.
 
   static const Kernels& of(simd::ScalarTag);
   static const Kernels& of(simd::Avx2Tag);

@@ -5,15 +5,32 @@
 #include "jpeg/unstuff.simd.h"
 #include "jpeg/walk.simd.h"
 
+#if defined(HEADRACE_AVX512)
+#include "jpeg/wide/lanes.simd.h"
+#include "jpeg/wide/scouts.simd.h"
+#endif
+
 namespace headrace::jpeg {
 
 const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
   namespace target = HEADRACE_TARGET;
+#if defined(HEADRACE_AVX512)
+  static constexpr WideKernels wide_kernels{
+      .build_tables = target::wide::build_tables,
+      .walk_room = target::wide::Scouts::room_needed,
+      .walk = target::wide::walk,
+      .decode = target::wide::decode,
+  };
+  constexpr const WideKernels* wide = &wide_kernels;
+#else
+  constexpr const WideKernels* wide = nullptr;
+#endif
   static constexpr Kernels kernels{
       .unstuff = target::unstuff,
       .walk = target::walk,
       .decode = target::decode,
       .to_rgb = target::to_rgb,
+      .wide = wide,
   };
   return kernels;
 }

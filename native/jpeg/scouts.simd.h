@@ -26,8 +26,26 @@ struct Trail {
 
 class Trails {
  public:
+  Trails(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const uint8_t* scan)
+      : frame_(frame), tables_(tables), scan_(scan), blocks_(frame.mcu_blocks()) {}
+
+  // Moves past the MCU at `position`, if a trail has it. Positions must come in rising order.
+  HEADRACE_INLINE bool pass_mcu(size_t& position, jpeg::Predictors& dc) {
+    const uint32_t* starts = mcu_at(position, blocks_);
+    if (!starts) return false;
+    for (int block = 0; block < blocks_; ++block) {
+      const int c = frame_.component_of(block);
+      const Symbol difference = decode_symbol(tables_, 2 * tables_.owner[c], bits_at(scan_, starts[block]));
+      dc[c] = static_cast<int16_t>(dc[c] + difference.value);
+    }
+    position = starts[blocks_];
+    return true;
+  }
+
+ private:
+  friend class Scouts;
+
   // The starts of the `blocks` blocks of an MCU at `position` and of the next MCU, if a trail has them.
-  // Positions must come in rising order.
   HEADRACE_INLINE const uint32_t* mcu_at(size_t position, int blocks) {
     for (; next_ < kScouts; ++next_) {
       for (Trail& trail = trails_[next_]; trail.open - trail.first > blocks; trail.first += blocks) {
@@ -37,29 +55,30 @@ class Trails {
     return nullptr;
   }
 
- private:
-  friend class Scouts;
-
   Trail trails_[kScouts];
   int next_ = 0;
+  const jpeg::Frame& frame_;
+  const jpeg::HuffmanTables& tables_;
+  const uint8_t* const scan_;
+  const int blocks_;
 };
 
 class Scouts {
  public:
   Scouts(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
          std::span<uint32_t> room)
-      : frame_(frame),
+      : found_(frame, tables, scan.bytes.data()),
+        frame_(frame),
         tables_(tables),
         scan_(scan.bytes.data()),
         stretch_(8 * scan.bytes.size() / kScouts),
         room_(room.data()),
-        room_each_(room.size() / kScouts) {
-    fill_routes();
-  }
+        room_each_(room.size() / kScouts) {}
 
   // Until the first scout is near the end of its stretch or of its room. The walker covers what is left.
   Trails run() {
-    if (room_each_ < kLeastSteps) return {};
+    if (room_each_ < kLeastSteps) return found_;
+    fill_routes();
     for (int scout = 0; scout < kScouts; ++scout) {
       found_.trails_[scout].first = room_ + scout * room_each_;
       set_out(scout, scout * stretch_);

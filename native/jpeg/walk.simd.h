@@ -73,16 +73,16 @@ HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& ta
   }
 }
 
-inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
-                       std::span<uint32_t> trail_room, std::span<jpeg::SeekPoint> points) {
+template <class AnyTrails>
+jpeg::Walk walk_along(AnyTrails trails, const jpeg::Frame& frame, const jpeg::HuffmanTables& tables,
+                      const jpeg::Scan& scan, std::span<jpeg::SeekPoint> points) {
   const int blocks = frame.mcu_blocks(), across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
   const uint8_t* const bytes = scan.bytes.data();
   const auto end_of = [&](size_t interval) {
     return interval < scan.restarts.size() ? scan.restarts[interval] : 8 * scan.bytes.size();
   };
 
-  Trails trails = trail_room.empty() ? Trails() : Scouts(frame, tables, scan, trail_room).run();
-  std::array<int16_t, jpeg::kMaxComponents> dc{};
+  jpeg::Predictors dc{};
   size_t position = 0, interval = 0, end = end_of(0);
   int until_restart = frame.restart_interval ? frame.restart_interval : INT32_MAX;
   int x = 0;
@@ -99,14 +99,7 @@ inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tabl
       }
       if (mcu == 0) point = {static_cast<uint32_t>(position), dc};
       bool whole = true;
-      if (const uint32_t* starts = trails.mcu_at(position, blocks)) {
-        for (int block = 0; block < blocks; ++block) {
-          const int c = frame.component_of(block);
-          const Symbol difference = decode_symbol(tables, 2 * tables.owner[c], bits_at(bytes, starts[block]));
-          dc[c] = static_cast<int16_t>(dc[c] + difference.value);
-        }
-        position = starts[blocks];
-      } else {
+      if (!trails.pass_mcu(position, dc)) {
         BitReader reader(bytes, position);
         for (int block = 0; whole && block < blocks; ++block) {
           const int c = frame.component_of(block);
@@ -121,6 +114,11 @@ inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tabl
     }
   }
   return unusual ? jpeg::Walk::unusual : jpeg::Walk::complete;
+}
+
+inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
+                       std::span<uint32_t> trail_room, std::span<jpeg::SeekPoint> points) {
+  return walk_along(Scouts(frame, tables, scan, trail_room).run(), frame, tables, scan, points);
 }
 
 }  // namespace headrace::HEADRACE_TARGET

@@ -89,18 +89,76 @@ def walked(file):
 
 
 @pytest.mark.parametrize("sampling", SAMPLINGS)
-@pytest.mark.parametrize("quality", [40, 100])
-def test_scouts_find_what_a_lone_walker_does_in_whole_and_damaged_files(isa, jpeg, sampling, quality):
-    whole = jpeg(400, 304, sampling, quality=quality, optimize=True)
-    never_restarts = b"\xff\xdd\x00\x04\xff\xff"  # With any restart interval, no scouts are sent.
-    generator, outcomes = random.Random(0), set()
-    for damage in [0, *range(1, 4)] * 25:
+@pytest.mark.parametrize(("quality", "restart"), [(40, 0), (100, 0), (95, 2), (95, 300)])
+def test_scouts_find_what_a_lone_walker_does_in_whole_and_damaged_files(
+    isa, monkeypatch, jpeg, sampling, quality, restart
+):
+    whole = jpeg(400, 304, sampling, quality=quality, optimize=True, restart_marker_blocks=restart)
+    generator, files = random.Random(0), []
+    for damage in [0, *[1, 2, 3] * 15]:
         file = bytearray(whole)
         for _ in range(damage):
             file[generator.randrange(whole.index(b"\xff\xda") + 14, len(file))] = generator.randrange(255)
-        outcomes.add(outcome := walked(bytes(file)))
-        assert outcome == walked(whole[:2] + never_restarts + file[2:])
+        files.append(bytes(file))
+    outcomes = [walked(file) for file in files]
     assert {type(outcome) for outcome in outcomes} >= {bytes, str}
+
+    # With any restart interval, the scalar kernels send no scouts. A file's own interval replaces this one.
+    monkeypatch.setenv("HEADRACE_ISA", "scalar")
+    never_restarts = b"\xff\xdd\x00\x04\xff\xff"
+    assert outcomes == [walked(file[:2] + never_restarts + file[2:]) for file in files]
+
+
+def random_code(generator, symbols, shortest):
+    """A Huffman table as a file holds it, and each symbol's code."""
+    symbols, lengths, free = generator.sample(symbols, len(symbols)), [], 0xFFFF
+    for after in reversed(range(len(symbols))):
+        fitting = [length for length in range(shortest, 17) if (1 << 16 - length) + after <= free]
+        lengths.append(generator.choice(fitting))
+        free -= 1 << 16 - lengths[-1]
+    codes, start = {}, 0
+    for symbol, length in zip(symbols, sorted(lengths), strict=True):
+        codes[symbol] = f"{start:016b}"[:length]
+        start += 1 << 16 - length
+    return bytes(map(lengths.count, range(1, 17))) + bytes(symbols), codes
+
+
+def grey_with_random_codes(generator, width, height, shortest):
+    """Every symbol is as likely as any other, whatever the length of its code. No encoder would do that."""
+    ac_symbols = [0x00, 0xF0, *(run << 4 | size for run in range(16) for size in range(1, 8))]
+    dc_table, dc_codes = random_code(generator, range(10), shortest)
+    ac_table, ac_codes = random_code(generator, ac_symbols, shortest)
+    bits, dc = [], 0
+    for _ in range(width * height // 64):
+        size = generator.randrange(10)
+        magnitude = generator.randrange(1 << size >> 1, 1 << size) if size else 0
+        dc, spelled = (dc - magnitude, ~magnitude) if dc > 0 else (dc + magnitude, magnitude)
+        bits += [dc_codes[size], f"{spelled & 0xFFFF:016b}"[16 - size :]]
+        done = 1
+        while done < 64:
+            symbol = generator.choice(ac_symbols) & generator.choice([0xFF, 0x0F, 0x0F])
+            done += (symbol >> 4) + 1
+            if symbol == 0 or done > 64:
+                bits.append(ac_codes[0])
+                break
+            bits += [ac_codes[symbol], f"{generator.getrandbits(16):016b}"[: symbol & 15]]
+    stream = "".join(bits)
+    stream += "1" * (-len(stream) % 8)
+    segments = {
+        0xDB: b"\0" + b"\1" * 64,
+        0xC0: b"\x08" + height.to_bytes(2) + width.to_bytes(2) + b"\1\1\x11\0",
+        0xC4: b"\x00" + dc_table + b"\x10" + ac_table,
+        0xDA: b"\1\1\0\0\x3f\0",
+    }
+    headers = b"".join(bytes([0xFF, m]) + (len(body) + 2).to_bytes(2) + body for m, body in segments.items())
+    scan = int(stream, 2).to_bytes(len(stream) // 8).replace(b"\xff", b"\xff\0")
+    return b"\xff\xd8" + headers + scan + b"\xff\xd9"
+
+
+@pytest.mark.parametrize("shortest", [1, 2, 5, 8, 9, 11, 12, 16])
+def test_codes_of_any_lengths(isa, pillow, shortest):
+    file = grey_with_random_codes(random.Random(shortest), 256, 192, shortest)
+    np.testing.assert_array_equal(decode(file, (0, 0, 256, 192)), pillow(file))
 
 
 @pytest.mark.parametrize("flat_rows", [slice(0, 480), slice(32, 512)])

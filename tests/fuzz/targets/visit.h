@@ -45,6 +45,7 @@ inline Bytes cut(const Bytes& whole, int width, image::Box box) {
 
 struct Visit {
   Visit(const Bytes& file, simd::Isa isa) : decoder(std::make_unique<jpeg::Decoder>(isa)) {
+    if (file.size() % 2) decoder->always_go_wide();
     try {
       is_open = decoder->open(file);
       if (is_open) index = decoder->build_index();

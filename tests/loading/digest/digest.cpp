@@ -88,6 +88,7 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
   Bytes outputs;
   for (const Recipe& recipe : kRecipes) {
     const auto decoder = std::make_unique<jpeg::Decoder>(simd::choose_isa());
+    if (file.size() % 2) decoder->always_go_wide();
     if (!decoder->open(file)) return "declined";
     Transformer transformer(recipe, simd::choose_isa(), is_copy ? Destination::caller : Destination::batch);
     const Box box = transformer.plan(decoder->size(), random);
