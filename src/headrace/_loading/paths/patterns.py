@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import filter as fitting
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from headrace._loading.errors import SampleError
 from headrace._loading.paths.walking import Tree, entries_or_damage
 
 _MAX_NAMES = 1_000_000
+_NAMES_AT_ONCE = 1024
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 _BRACES = re.compile(r"\{(?:([0-9]+)\.\.([0-9]+)|([^{}]*,[^{}]*))\}")
 
@@ -52,7 +53,7 @@ def split_pattern(path: Path) -> tuple[str, str] | None:
 def match(tree: Tree, pattern: str) -> Matches:
     """All visible files and folders that match. What braces spell out must exist."""
     matches = Matches()
-    for spelt in expand_braces(pattern):
+    for spelt in _announced(tree, expand_braces(pattern)):
         parts = spelt.split("/")
         if is_literal(spelt):
             found = [(spelt, tree.is_folder(spelt))]
@@ -69,6 +70,13 @@ def match(tree: Tree, pattern: str) -> Matches:
         elif len(parts) > 1 or spelt == "**":
             matches.classes.update(_fitting(entries_or_damage(tree, "", []).folders, parts[0]))
     return matches
+
+
+def _announced(tree: Tree, patterns: Iterator[str]) -> Iterator[str]:
+    """Lets the tree look at the plain names among them together."""
+    while some := list(islice(patterns, _NAMES_AT_ONCE)):
+        tree.expect_names(list(filter(is_literal, some)))
+        yield from some
 
 
 def expand_braces(pattern: str) -> Iterator[str]:
@@ -129,8 +137,10 @@ def _glob(tree: Tree, start: str, parts: list[str], damage: list[SampleError]) -
                 places.add(place + 1)
         for place in places - {last}:
             following = place if parts[place] == "**" else place + 1
-            for name in _fitting(folders, parts[place]):
-                pending.setdefault(f"{folder}{name}/", set()).add(following)
+            entered = [f"{folder}{name}/" for name in _fitting(folders, parts[place])]
+            tree.expect_entries(entered, (lambda _: True) if parts[following] == "**" else None)
+            for each in entered:
+                pending.setdefault(each, set()).add(following)
         if last in places:
             yield from ((folder + name, False) for name in _fitting(files, parts[last]))
             if not matches_all:

@@ -25,6 +25,7 @@ from headrace._loading.samples.listings.ahead import map_ahead
 from headrace._loading.samples.listings.kinds import ArchiveFile
 from headrace._loading.samples.listings.listing import MAX_LABEL_BYTES, Listing
 from headrace._loading.samples.listings.tar_members import SPARSE, TarMembers, hidden_places, shown_folder
+from headrace._loading.samples.listings.waiting import CALLS_AT_ONCE, WaitMeter
 from headrace._loading.samples.listings.zips import ZIP_EXTENT, ZipDamageError, zip_members
 from headrace._loading.samples.request import Request
 from headrace._loading.samples.whole_files import LocalFile, WholeFile
@@ -50,7 +51,18 @@ class _Directory:
 def list_archives(files: Sequence[ArchiveFile], request: Request) -> Iterator[Listing]:
     """In order. A few are read ahead, on threads that end with the iterator."""
     request.remote.runtime.check_open()
-    return map_ahead(list_archive, files, _ARCHIVES_AT_ONCE)
+    is_slow = len(files) > _ARCHIVES_AT_ONCE and _reads_wait(files[-1].file)
+    return map_ahead(list_archive, files, CALLS_AT_ONCE if is_slow else _ARCHIVES_AT_ONCE)
+
+
+def _reads_wait(file: WholeFile) -> bool:
+    """Only for a zip or a plain tar on disk. Listing others keeps cores, memory or the network busy."""
+    if not (isinstance(file, LocalFile) and file.name.lower().endswith((".tar", ".zip"))):
+        return False
+    meter = WaitMeter()
+    with suppress(OSError):  # Listing it names the cause.
+        file.read(file.size // 2, file.size // 2 + 1)
+    return meter.calls_waited(1)
 
 
 def list_archive(archive: ArchiveFile) -> Listing:

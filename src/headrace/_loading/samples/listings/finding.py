@@ -9,7 +9,7 @@ from headrace._loading.errors import SampleError, unreadable
 from headrace._loading.paths.names import NoMatchError, is_parquet
 from headrace._loading.paths.patterns import Match, Matches, match
 from headrace._loading.paths.walking import Found, entries_or_damage, walk
-from headrace._loading.remote import RemoteFile
+from headrace._loading.remote import RemoteFile, is_url
 from headrace._loading.samples.listings.kinds import (
     ArchiveFile,
     TableFile,
@@ -26,6 +26,7 @@ from headrace._loading.samples.listings.mixed_folders import refuse_packed_pictu
 from headrace._loading.samples.listings.named_files import NamedFiles
 from headrace._loading.samples.listings.table_search import matched_tables
 from headrace._loading.samples.listings.trees import BucketTree, SourceTree, tree_around
+from headrace._loading.samples.listings.waiting import map_calls
 from headrace._loading.samples.request import Request
 
 __all__ = ["ArchiveFile", "PathSource", "SourcePart", "TableFile", "find_parts", "source_names"]
@@ -52,12 +53,14 @@ def find_parts(names: Sequence[str], request: Request) -> list[SourcePart]:
     """
     request.remote.admit(names)
     finder, pictures, parts, place = _Finder(request), NamedFiles(request), list[SourcePart](), 0
-    for name in names:
+    plain_paths = pictures.plain_paths(names)
+    finder.expect([name for name, path in zip(names, plain_paths, strict=True) if path is None])
+    for name, path in zip(names, plain_paths, strict=True):
         if not pictures:
             place = len(parts)
-        if is_picture(name, request.medium) and pictures.add_if_plain(name):
-            continue
-        if (found := finder.parts_of(name)) is None:
+        if path is not None:
+            pictures.add_plain(path)
+        elif (found := finder.parts_of(name)) is None:
             pictures.add(name)
         else:
             parts += found
@@ -71,11 +74,22 @@ class _Finder:
     def __init__(self, request: Request) -> None:
         self._request, self._medium = request, request.medium
         self._remote_example: ArchiveFile | TableFile | None = None
+        self._expected: dict[str, tuple[SourceTree, str, bool]] = {}
+
+    def expect(self, names: list[str]) -> None:
+        """Looks at the local archives and tables among them together."""
+        files = [name for name in names if (is_tar_or_zip(name) or is_parquet(name)) and not is_url(name)]
+        self._expected = dict(zip(files, map_calls(self._looked_at, files), strict=True))
+
+    def _looked_at(self, name: str) -> tuple[SourceTree, str, bool]:
+        is_file_name = partial(has_known_ending, medium=self._medium)
+        tree, rest, is_pattern = tree_around(name, self._request.remote, is_file_name)
+        tree.expect_names([] if is_pattern else [rest])
+        return tree, rest, is_pattern
 
     def parts_of(self, name: str) -> list[SourcePart] | None:
         """None for a single picture."""
-        is_file_name = partial(has_known_ending, medium=self._medium)
-        tree, rest, is_pattern = tree_around(name, self._request.remote, is_file_name)
+        tree, rest, is_pattern = self._expected.pop(name, None) or self._looked_at(name)
         if is_pattern:
             return self._pattern(tree, rest)
         if not tree.is_folder(rest):
@@ -112,9 +126,9 @@ class _Finder:
         if any(is_picture(name, self._medium) for name in found.files):
             refuse_packed_pictures(tree, start, found, self._request)
             return [tree.listing(start, found)]
-        parts: list[SourcePart] = [
-            ArchiveFile(tree.file(start + name), is_zip(name)) for name in filter(is_tar_or_zip, found.files)
-        ]
+        archives = [start + name for name in filter(is_tar_or_zip, found.files)]
+        tree.expect_names(archives)
+        parts: list[SourcePart] = [ArchiveFile(tree.file(name), is_zip(name)) for name in archives]
         return [*_damage(tree, found.damage), *parts] if parts else [tree.listing(start, found)]
 
     def _pattern(self, tree: SourceTree, pattern: str) -> list[SourcePart]:
@@ -122,6 +136,7 @@ class _Finder:
         matches = match(tree, pattern)
         if isinstance(tree, BucketTree):
             self._request.remote.look_at(tree.unlisted.values())
+        tree.expect_names(list(filter(is_tar_or_zip, matches.by_name)))
         in_classes, chosen = self._class_folders(tree, matches), Found()
         parts, bare_folders, others, place = list[SourcePart](), list[SourcePart](), dict[str, Match](), 0
         for name, found in matches.by_name.items():
@@ -166,8 +181,9 @@ class _Finder:
         """The pictures of each matched folder, if those folders are classes."""
         damage = list(matches.damage)
         pictures, flat, nested = {}, None, None
-        for name in (name for name, (is_folder, _) in matches.by_name.items() if is_folder):
-            folder = f"{name.rstrip('/')}/"
+        matched = {name: f"{name.rstrip('/')}/" for name, found in matches.by_name.items() if found.is_folder}
+        tree.expect_entries(list(matched.values()))
+        for name, folder in matched.items():
             files, folders = entries_or_damage(tree, folder, damage)
             pictures[name] = [folder + file for file in files if is_picture(file, self._medium)]
             if folders:

@@ -1,14 +1,16 @@
 """Pictures that the user names one by one, seen from the deepest folder that they share."""
 
 import os
-from collections import Counter, defaultdict
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from headrace._loading.paths.walking import Found
 from headrace._loading.remote import Address, RemoteFile, is_url
+from headrace._loading.samples.listings.kinds import is_picture
 from headrace._loading.samples.listings.listing import Listing
 from headrace._loading.samples.listings.trees import FolderTree, bucket_listing
+from headrace._loading.samples.listings.waiting import map_calls
 from headrace._loading.samples.request import Request
 
 # Once so many files of one folder are named, listing it is likely to be faster than asking after each.
@@ -17,32 +19,39 @@ _NAMES_BEFORE_LISTING = 32
 
 class NamedFiles:
     def __init__(self, request: Request) -> None:
-        self._remote = request.remote
+        self._remote, self._medium = request.remote, request.medium
         self._paths: list[str] = []
         self._by_origin: defaultdict[str, list[RemoteFile]] = defaultdict(list)
-        # All three go by a folder as the user has written it.
-        self._absolute: dict[str, str] = {}
-        self._named: Counter[str] = Counter()
-        self._files_in: dict[str, set[str]] = {}
+        self._absolute: dict[str, str] = {}  # By a folder as the user has written it.
 
     def __bool__(self) -> bool:
         return bool(self._paths or self._by_origin)
 
-    def add_if_plain(self, name: str) -> bool:
-        """The quick way for a long list. Adds it, and returns True, if it is a regular file on disk."""
-        cut = name.rfind("/") + 1
-        folder, base = name[:cut], name[cut:]
-        if base in self._files_in.get(folder, ()):
-            self._paths.append(self._absolute[folder] + base)
-            return True
-        if is_url(name) or not os.path.isfile(path := self._absolute_folder(folder) + base):  # noqa: PTH113
-            return False
+    def plain_paths(self, names: Sequence[str]) -> list[str | None]:
+        """The quick way for a long list: the path of each that is a picture in a regular file on disk."""
+        places_in, bases_in = defaultdict[str, list[int]](list), defaultdict[str, list[str]](list)
+        for place, name in enumerate(names):
+            if is_picture(name, self._medium):
+                folder = name[: (cut := name.rfind("/") + 1)]
+                places_in[folder].append(place)
+                bases_in[folder].append(name[cut:])
+        roots = {folder: self._absolute_folder(folder) for folder in places_in if not is_url(folder)}
+        crowded = [folder for folder in roots if len(places_in[folder]) >= _NAMES_BEFORE_LISTING]
+        listings = map_calls(lambda folder: _plain_names(roots[folder], bases_in[folder]), crowded)
+        listed = dict(zip(crowded, listings, strict=True))
+
+        paths: list[str | None] = [None] * len(names)
+        unsure: dict[int, str] = {}
+        for folder, root in roots.items():
+            plain = listed.get(folder, ())
+            for place, base in zip(places_in[folder], bases_in[folder], strict=True):
+                (paths if base in plain else unsure)[place] = root + base
+        for place, is_file in zip(unsure, map_calls(os.path.isfile, list(unsure.values())), strict=True):
+            paths[place] = unsure[place] if is_file else None
+        return paths
+
+    def add_plain(self, path: str) -> None:
         self._paths.append(path)
-        self._named[folder] += 1
-        if self._named[folder] == _NAMES_BEFORE_LISTING:
-            with suppress(OSError), os.scandir(self._absolute[folder]) as listing:
-                self._files_in[folder] = {entry.name for entry in listing if entry.is_file()}
-        return True
 
     def add(self, name: str) -> None:
         if is_url(name):
@@ -76,6 +85,15 @@ class NamedFiles:
                 path = f"{os.path.realpath((before + up)[1:])}/{after}"
             self._absolute[folder] = os.path.abspath(path).rstrip("/") + "/"  # noqa: PTH100
         return self._absolute[folder]
+
+
+def _plain_names(folder: str, names: list[str]) -> set[str]:
+    """Those that the folder's listing shows to be regular files. Links are not among them."""
+    try:
+        with os.scandir(folder) as listing:
+            return set(names).intersection(e.name for e in listing if e.is_file(follow_symlinks=False))
+    except (OSError, ValueError):
+        return set()
 
 
 def _from_common_folder(paths: list[str]) -> tuple[str, Found]:

@@ -12,6 +12,7 @@ from headrace._loading.samples.listings.ahead import map_ahead
 from headrace._loading.samples.listings.kinds import holds_parquet, may_be_parquet
 from headrace._loading.samples.listings.managed_tables import refuse_managed
 from headrace._loading.samples.listings.trees import BucketTree, SourceTree, tree_around
+from headrace._loading.samples.listings.waiting import map_calls
 from headrace._loading.samples.whole_files import WholeFile
 
 _WHAT = "table (Parquet, .csv or .tsv)"
@@ -71,10 +72,11 @@ def matched_tables(tree: SourceTree, matches: Matches, by_name: Callable[[str], 
     kept = (
         map_ahead(is_table, names, _REQUESTS_AT_ONCE)
         if isinstance(tree, BucketTree)
-        else map(is_table, names)
+        else map_calls(is_table, names)
     )
     names = [name for name, is_kept in zip(names, kept, strict=True) if is_kept]
     refuse_managed(tree, [name for name in names if name not in named and not by_name(name)])
+    tree.expect_names(names)
     return [tree.file(name) for name in names]
 
 

@@ -16,13 +16,17 @@ from headrace._loading.remote.failures import RemoteNotFoundError
 from headrace._loading.remote.urls import Url
 from headrace._loading.samples.files import Bucket, Folder
 from headrace._loading.samples.listings.listing import Listing
+from headrace._loading.samples.listings.waiting import map_calls
 from headrace._loading.samples.whole_files import LocalFile
 
 
 class FolderTree(LocalTree):
+    def __init__(self, root: str) -> None:
+        super().__init__(root, map_calls)
+
     def file(self, name: str) -> LocalFile:
-        self.is_folder(name)  # A broken link or a pipe gets its message.
-        return LocalFile.at(self.place(name))
+        status = self.status(name)
+        return LocalFile(self.place(name), status.size, status.modified_ns)
 
     def listing(self, start: str, found: Found, is_selection: bool = False) -> Listing:
         """Of what was found from the folder `start`."""
@@ -74,6 +78,12 @@ class BucketTree:
 
     def place(self, name: str) -> str:
         return str(self._url(name)).rstrip("/")
+
+    def expect_entries(self, folders: Sequence[str], enters: Callable[[str], bool] | None = None) -> None:
+        """One listing has all that lies below a folder."""
+
+    def expect_names(self, names: Sequence[str]) -> None:
+        """Files are taken to exist, and are looked at together later."""
 
     def file(self, name: str) -> RemoteFile:
         return self.unlisted.get(name) or self.remote.file(self._addresses[name])
