@@ -9,7 +9,8 @@ target_include_directories(engine_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
 target_link_libraries(engine_settings INTERFACE Threads::Threads)
 
 add_library(platform STATIC simd/isa.cpp system/cache_file.cpp system/crew.cpp system/files.cpp system/pages.cpp
-                            system/process.cpp system/scratch.cpp system/thread_group.cpp system/waits.cpp)
+                            system/process.cpp system/scratch.cpp system/shared_memory.cpp
+                            system/thread_group.cpp system/waits.cpp)
 target_link_libraries(platform PUBLIC engine_settings)
 
 set(FLAGS_avx2 -mavx2 -mfma -mbmi -mbmi2 -mmovbe)
@@ -76,6 +77,7 @@ add_kernels(parsers SOURCES jpeg/kernels.simd.cpp jpeg/multiscan/kernels.simd.cp
 
 add_library(
   image_engine STATIC
+  fetch/many.cpp
   image/adjust.cpp
   image/column_blender.cpp
   image/coordinates.cpp
@@ -103,6 +105,7 @@ add_library(
   pool/read_ahead.cpp
   pool/sample_file.cpp
   pool/sample_loader.cpp
+  pool/shared_indexes.cpp
   pool/worker.cpp)
 target_link_libraries(image_engine PUBLIC parsers)
 # Fusing would make crop boxes, weights and pixels depend on the CPU.

@@ -203,6 +203,12 @@ void load_here(Pool& pool, Batch& batch, const nb::callable& decode) {
       batch, [&](std::span<const uint8_t> file) { return decoded_image(decode, file, pool.context().isa); });
 }
 
+void share_index_memory(Pool& pool, int descriptor, size_t size) try {
+  pool.share_index_memory(descriptor, size);
+} catch (const std::system_error& error) {
+  raise_system_error(error.code().value(), "");
+}
+
 void close(Pool& pool) {
   {
     const WithoutGil release;
@@ -242,6 +248,8 @@ void bind_pool(nb::module_& module) {
           nb::arg("index_bytes"), nb::arg("ragged") = false, nb::arg("shared_steps") = 0)
       .def("share_indexes", [](Pool& pool, const nb::bytes& folder) { pool.share_indexes(folder.c_str()); })
       .def("keep_pixels", &Pool::keep_pixels)
+      .def("share_index_memory", share_index_memory)
+      .def("samples_ahead", &Pool::samples_ahead)
       .def("submit", submit, nb::arg("indexes"), nb::arg("keys"), nb::arg("locations"), nb::arg("seed"),
            nb::arg("epoch"), nb::arg("mask_fill") = nb::none())
       .def("submit_calls", submit_calls)

@@ -27,6 +27,7 @@ Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
       number_(batches_made.fetch_add(1, std::memory_order_relaxed)),
       has_files_(std::ranges::any_of(samples_, [](const Sample& each) { return !each.location.content; })),
       outcomes_(samples_.size()),
+      placed_bytes_(samples_.size()),
       outputs_(wanted_->recipes.size()),
       unfinished_(samples_.size()) {
   for (Output& output : outputs_) {
@@ -66,6 +67,7 @@ std::span<uint8_t> Batch::place(size_t slot, size_t output, Geometry geometry, s
                                 Buffers& buffers) {
   Output& out = outputs_[output];
   const image::Size size = geometry.size;
+  placed_bytes_[slot] += bytes;
   out.geometries[slot] = std::move(geometry);
   if (!out.ragged_images.empty()) {
     // Few sizes make for more reuse, and pages that are never written take no memory.

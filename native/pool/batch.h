@@ -73,6 +73,7 @@ class Batch {
   // Notes an image's geometry, and returns the `bytes` where it goes. Unless the batch is ragged, the first
   // to ask sets the size of that output's images, and another size gets no memory.
   std::span<uint8_t> place(size_t slot, size_t output, Geometry geometry, size_t bytes, Buffers& buffers);
+  size_t placed_bytes(size_t slot) const { return placed_bytes_[slot]; }
   void finish(size_t slot, Outcome outcome);
 
   // For the consumer.
@@ -112,6 +113,7 @@ class Batch {
   std::shared_ptr<PixelCache> cache_;
   std::vector<CacheVisit> visits_;
   std::vector<Outcome> outcomes_;
+  std::vector<size_t> placed_bytes_;  // By slot, for all outputs.
   std::vector<Output> outputs_;
   std::atomic<size_t> claimed_{0}, unfinished_;
   std::atomic<bool> cancelled_{false};

@@ -16,12 +16,6 @@ using system::CacheFile;
 constexpr std::chrono::seconds kReopenInterval{1};
 // The last of a disk belongs to checkpoints, not to a cache.
 constexpr uint64_t kSpareDiskBytes = uint64_t{256} << 20;
-// A JPEG of 65,535 pixels each way has no more.
-constexpr uint64_t kMaxPoints = uint64_t{1} << 23;
-
-uint64_t checksum(uint64_t image, std::span<const SeekPoint> points) {
-  return image ^ fingerprint({reinterpret_cast<const uint8_t*>(points.data()), points.size_bytes()});
-}
 
 // Process ids repeat across machines and containers.
 std::string unique_name() {
@@ -37,6 +31,10 @@ bool has_room(const fs::path& folder) {
 }
 
 }  // namespace
+
+uint64_t checksum(uint64_t image, std::span<const SeekPoint> points) {
+  return image ^ fingerprint({reinterpret_cast<const uint8_t*>(points.data()), points.size_bytes()});
+}
 
 std::vector<SeekPoint> read_points(const CacheFile& file, const LogKey& key) {
   if (key.points > kMaxPoints || key.offset > file.size()) return {};

@@ -28,6 +28,12 @@ static_assert(sizeof(jpeg::SeekPoint) == 10 && jpeg::kSegmentWidth == 64, "chang
 
 inline constexpr char kKeysSuffix[] = ".keys", kPointsSuffix[] = ".points";
 
+// A JPEG of 65,535 pixels each way has no more.
+inline constexpr uint64_t kMaxPoints = uint64_t{1} << 23;
+
+// Ties the points to the image with that fingerprint.
+uint64_t checksum(uint64_t image, std::span<const jpeg::SeekPoint> points);
+
 struct LogKey {
   uint64_t fingerprint;
   uint64_t offset;  // Into NAME.points.

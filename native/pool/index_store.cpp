@@ -1,13 +1,18 @@
 #include "pool/index_store.h"
 
 namespace headrace::pool {
+namespace {
+
+IndexStore::Index index_of(std::vector<jpeg::SeekPoint> points) {
+  return points.empty() ? nullptr : std::make_shared<const std::vector<jpeg::SeekPoint>>(std::move(points));
+}
+
+}  // namespace
 
 IndexStore::Index IndexStore::find(uint64_t sample, uint64_t fingerprint) {
   if (Index known = recall(sample, fingerprint); known || !cache_) return known;
-  std::vector<jpeg::SeekPoint> points = cache_->find(fingerprint);
-  if (points.empty()) return nullptr;
-  const auto index = std::make_shared<const std::vector<jpeg::SeekPoint>>(std::move(points));
-  remember(sample, fingerprint, index);
+  const Index index = index_of(cache_->find(fingerprint));
+  if (index) remember(sample, fingerprint, index);
   return index;
 }
 
@@ -17,6 +22,7 @@ void IndexStore::keep(uint64_t sample, uint64_t fingerprint, Index index) {
 }
 
 IndexStore::Index IndexStore::recall(uint64_t sample, uint64_t fingerprint) {
+  if (shared_) return index_of(shared_->find(fingerprint));
   Shard& shard = shards_[sample % kShards];
   const std::lock_guard lock(shard.mutex);
   const auto found = shard.entries.find(sample);
@@ -28,6 +34,7 @@ IndexStore::Index IndexStore::recall(uint64_t sample, uint64_t fingerprint) {
 }
 
 void IndexStore::remember(uint64_t sample, uint64_t fingerprint, Index index) {
+  if (shared_) return shared_->add(fingerprint, *index);
   Shard& shard = shards_[sample % kShards];
   const std::lock_guard lock(shard.mutex);
   if (shard.entries.contains(sample)) return;

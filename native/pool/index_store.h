@@ -1,4 +1,5 @@
 // The seek indexes of the samples seen so far, under a memory cap, and optionally in a cache on disk.
+// The memory is the pool's own, or else one that ranks share.
 //
 // Nothing is evicted. Each epoch visits every sample once, so swapping one index for another gains
 // nothing, and a full store simply keeps the ones that came first.
@@ -16,6 +17,7 @@
 #include "jpeg/seek_point.h"
 #include "pool/fingerprint.h"
 #include "pool/index_cache.h"
+#include "pool/shared_indexes.h"
 
 namespace headrace::pool {
 
@@ -25,7 +27,8 @@ class IndexStore {
 
   explicit IndexStore(size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  // Before any other call.
+  // Before any other call. The descriptor's file takes the place of the store's own memory.
+  void share_memory(int descriptor, size_t size) { shared_.emplace(descriptor, size); }
   void share_through(const std::string& folder) { cache_.emplace(folder); }
   // Others may have filled the cache since the last epoch.
   void note_epoch(uint64_t epoch) {
@@ -38,7 +41,7 @@ class IndexStore {
   // For an index that was not found. Where there is no room, it is dropped.
   void keep(uint64_t sample, uint64_t fingerprint, Index index);
 
-  size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
+  size_t bytes() const { return shared_ ? shared_->bytes() : bytes_.load(std::memory_order_relaxed); }
 
  private:
   static constexpr size_t kShards = 64;
@@ -61,6 +64,7 @@ class IndexStore {
   const size_t max_bytes_;
   std::atomic<size_t> bytes_{0};
   std::array<Shard, kShards> shards_;
+  std::optional<SharedIndexes> shared_;
   std::optional<IndexCache> cache_;
 };
 

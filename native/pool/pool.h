@@ -18,6 +18,8 @@ class Pool {
 
   // Shares seek indexes with other pools through a folder. Call it before any `submit`.
   void share_indexes(const std::string& folder) { context_->indexes.share_through(folder); }
+  // Keeps them in a file that other pools have open too. Call it before any `submit`.
+  void share_index_memory(int descriptor, size_t size) { context_->indexes.share_memory(descriptor, size); }
 
   // Keeps up to that many bytes of images after their fixed steps. Call it before any `submit`.
   void keep_pixels(size_t max_bytes) { context_->pixel_cache = std::make_shared<PixelCache>(max_bytes); }
@@ -45,6 +47,8 @@ class Pool {
   bool is_closed() const { return closed_ || is_inherited(); }
 
   const Context& context() const { return *context_; }
+  // How many samples should be submitted besides those that the workers are at, to hide storage's latency.
+  size_t samples_ahead() const { return is_closed() ? 0 : read_ahead_->samples_ahead(); }
   uint64_t total(Counter counter) const;
 
  private:

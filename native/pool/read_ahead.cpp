@@ -8,6 +8,8 @@ namespace headrace::pool {
 namespace {
 
 constexpr size_t kBytesPerWorker = size_t{8} << 20, kBaseBytes = size_t{8} << 20;
+// For the outputs of the samples that are submitted early. They take it only if the consumer falls behind.
+constexpr size_t kOutputBytesPerWorker = size_t{32} << 20;
 constexpr size_t kReadersPerWorker = 64, kMaxReaders = 256;
 // Each reader has a file open, and the rest of the program needs descriptors too.
 constexpr size_t kDescriptorsPerReader = 8;
@@ -27,11 +29,12 @@ ReadAhead::ReadAhead(size_t workers)
       memory_(kBaseBytes + kBytesPerWorker * workers, workers + 1),
       seats_(workers) {}
 
-void ReadAhead::start(Time read, Time work) {
+void ReadAhead::start(Time read, Work work) {
   const std::lock_guard lock(mutex_);
   if (is_on_ || stopped_) return;
   read_time_ = read;
-  work_time_ = work;
+  work_time_ = work.time;
+  output_bytes_ = work.output_bytes;
   quiet_reads_ = 0;
   is_on_ = true;
 }
@@ -53,10 +56,19 @@ bool ReadAhead::add(const std::shared_ptr<Batch>& batch) {
 }
 
 // Little's law: the reads in flight are their time multiplied by the rate at which the workers use files.
+size_t ReadAhead::reads_in_flight() const {
+  return seats_.size() * read_time_ / std::max(work_time_, Time(1));
+}
+
 size_t ReadAhead::wanted_readers() const {
-  const size_t workers = seats_.size();
-  const size_t in_flight = workers * read_time_ / std::max(work_time_, Time(1));
-  return std::min(kHeadroom * in_flight + workers, max_readers_);
+  return std::min(kHeadroom * reads_in_flight() + seats_.size(), max_readers_);
+}
+
+size_t ReadAhead::samples_ahead() {
+  if (!is_on_) return 0;
+  const std::lock_guard lock(mutex_);
+  const size_t affordable = kOutputBytesPerWorker * seats_.size() / std::max<size_t>(output_bytes_, 1);
+  return std::min({reads_in_flight() * 5 / 4, max_readers_, affordable});
 }
 
 size_t ReadAhead::unclaimed() {
@@ -149,11 +161,12 @@ void ReadAhead::wake_worker() {
   }
 }
 
-std::optional<ReadAhead::Ready> ReadAhead::take_ready(Time last_work) {
+std::optional<ReadAhead::Ready> ReadAhead::take_ready(Work last_work) {
   if (!has_ready_) return std::nullopt;
   const std::lock_guard lock(mutex_);
   if (ready_.empty()) return std::nullopt;
-  if (last_work > Time(0)) add_to_average(work_time_, last_work);
+  if (last_work.time > Time(0)) add_to_average(work_time_, last_work.time);
+  output_bytes_ = std::max(last_work.output_bytes, output_bytes_ - output_bytes_ / 32);
   std::optional<Ready> ready = std::move(ready_.front());
   ready_.pop_front();
   has_ready_ = !ready_.empty();

@@ -34,6 +34,12 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
     FileMemory::Block memory;
   };
 
+  // What a sample took after it was read.
+  struct Work {
+    Time time{0};
+    size_t output_bytes = 0;
+  };
+
   // Where a worker sleeps. A file that arrives wakes one worker that `wants_file`.
   struct Seat {
     system::Doorbell bell;
@@ -45,13 +51,16 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   Seat& seat(size_t worker) { return seats_[worker]; }
 
   // With what a read and the rest of a sample took last.
-  void start(Time read, Time work);
+  void start(Time read, Work work);
   // Takes on the batch's unclaimed slots. False if the workers are to read them.
   bool adopt(const std::shared_ptr<Batch>& batch) { return is_on_ && batch->has_files() && add(batch); }
 
   bool has_ready() const { return has_ready_; }
-  // `last_work` is the time that the caller spent on the last file that it was given.
-  std::optional<Ready> take_ready(Time last_work);
+  // `last_work` is that of the caller's last sample.
+  std::optional<Ready> take_ready(Work last_work);
+
+  // How many samples the workers use while one is read, as far as their outputs fit a budget.
+  size_t samples_ahead();
 
   // Drops all batches. Each reader ends after its current read.
   void stop();
@@ -65,6 +74,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   void wake_worker();
 
   // These need the lock.
+  size_t reads_in_flight() const;
   size_t wanted_readers() const;
   size_t unclaimed();
   size_t call_readers();
@@ -84,6 +94,7 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   size_t calls_ = 0;               // That no sleeper has answered yet.
   size_t reading_ = 0;
   Time read_time_{0}, work_time_{0};  // Moving averages, for one file.
+  size_t output_bytes_ = 0;           // Of the largest recent sample.
   size_t quiet_reads_ = 0;            // Since the last one that waited.
   bool stopped_ = false;
 };

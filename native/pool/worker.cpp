@@ -92,7 +92,7 @@ void Worker::load(const std::shared_ptr<Batch>& batch, size_t slot, const Sample
   const auto since = now();
   try {
     if (loader_.load(*batch, slot, file.content)) {
-      last_work_ = now() - since;
+      last_work_ = {now() - since, batch->placed_bytes(slot)};
       return batch->finish(slot, {});
     }
     const std::span<const uint8_t> bytes = file.content.bytes;
@@ -106,13 +106,13 @@ void Worker::load(const std::shared_ptr<Batch>& batch, size_t slot, const Sample
 
 void Worker::finish(Detour& detour) {
   --detours_;
-  last_work_ = detour.time;
   Outcome outcome = std::move(detour.failure);
   if (outcome.error.empty()) {
     try {
       std::visit([&](const auto& each) { loader_.load_decoded(*detour.batch, detour.slot, each); },
                  detour.decoded);
       ++counters_[kFallbacks];
+      last_work_ = {detour.time, detour.batch->placed_bytes(detour.slot)};
     } catch (const std::exception& error) {
       outcome = failure_of(error);
     }

@@ -78,7 +78,8 @@ class Worker {
   SampleLoader loader_;
   size_t detours_ = 0;
   uint64_t recent_waits_ = 0;  // A bit for each of its own last reads.
-  ReadAhead::Time last_work_{0}, last_sleep_{0};
+  ReadAhead::Work last_work_;
+  ReadAhead::Time last_sleep_{0};
 };
 
 }  // namespace headrace::pool

@@ -319,6 +319,12 @@ class Pool:
     def keep_pixels(self, max_bytes: int, /) -> None:
         """Keeps images as they are before their first random step. Call it before any `submit`."""
     def share_indexes(self, folder: bytes, /) -> None: ...
+    def share_index_memory(self, descriptor: int, size: int, /) -> None:
+        """Keeps seek indexes in that file in place of memory of its own."""
+
+    def samples_ahead(self) -> int:
+        """How many to submit besides those that the workers are at, to hide the storage's latency."""
+
     def submit(
         self,
         indexes: NDArray[np.intp],

@@ -61,13 +61,22 @@ class FileLoader(BaseLoader[Batch]):
         """How many batches load while the consumer has one."""
         return min(max(-(-_SAMPLES_PER_WORKER * self._workers // self._batch_size), _MIN_DEPTH), _MAX_DEPTH)
 
+    def _samples_ahead(self) -> int:
+        """How many must be on their way behind the oldest batch, to hide the storage's latency."""
+        return 0
+
     def _load(self, share: Share, epoch: int) -> Generator[Loaded[Batch], None, None]:
-        decoder, depth = (self._decoder(epoch), self._depth) if self._fields.decodes else (NoDecoder(), 0)
+        decoder = self._decoder(epoch) if self._fields.decodes else NoDecoder()
         drops_short_batch = self._drop_last and not self._bad_samples.skip  # Else it may fill another.
         in_flight: deque[tuple[Fetched, Pending]] = deque()
 
+        def depth() -> int:
+            if not self._fields.decodes:
+                return 0
+            return max(self._depth, min(1 + -(-self._samples_ahead() // self._batch_size), _MAX_DEPTH))
+
         def top_up(count: int) -> None:
-            for fetched in islice(unread, count):
+            for fetched in islice(unread, max(count - len(in_flight), 0)):
                 self._tally.member_bytes += fetched.member_bytes
                 if drops_short_batch and len(fetched.draws) < self._batch_size:
                     in_flight.append((fetched, NoDecoder().start(fetched)))
@@ -79,15 +88,15 @@ class FileLoader(BaseLoader[Batch]):
             if ARCHIVE_CHANGED in (*fetched.causes.values(), *decoded.causes.values()) and self._data.renew():
                 raise RetryError
             in_flight.popleft()
-            top_up(depth - len(in_flight))
+            top_up(depth())
             return LoadedFiles(fetched, decoded, self._fields)
 
         with closing(self._data.read(share, self._batch_size)) as unread:
             try:
-                top_up(max(depth, 1))
+                top_up(max(depth(), 1))
                 while in_flight:
                     yield take_oldest()
-                    top_up(max(depth, 1) - len(in_flight))
+                    top_up(max(depth(), 1))
             finally:
                 for _, pending in in_flight:
                     pending.cancel()

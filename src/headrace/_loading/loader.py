@@ -193,8 +193,15 @@ class Loader(FileLoader):
         for_images = self._workers * IMAGES_AT_ONCE if self._functions else buffers
         return max(for_images, buffers * len(self._fields.masks))
 
+    def _engine(self) -> Engine:
+        return self._runtime.engine(lambda: self._start_engine(has_ranks=self._find_ranks().world_size > 1))
+
+    def _samples_ahead(self) -> int:
+        """Python steps ask for their own images when they are ready for them."""
+        return 0 if self._functions or self._runtime.is_closed else self._engine().pool.samples_ahead()
+
     def _decoder(self, epoch: int) -> Decoder:
-        native = NativeDecoder(self._runtime.engine(self._start_engine), self._seed, epoch)
+        native = NativeDecoder(self._engine(), self._seed, epoch)
         if self._nvjpeg:
             return self._nvjpeg.decoder(native, self._runtime, self._workers, self._tally)
         if self._is_plain and self._functions is None:

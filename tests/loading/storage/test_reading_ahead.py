@@ -202,3 +202,58 @@ def test_a_read_that_returns_after_its_loader_is_gone_ends_its_thread(on_slow_st
     """
     root = slow_folder(files | {"stuck.jpg": files["000.jpg"]})
     assert on_slow_storage(LOADING + body, root)[0] >= 1
+
+
+def test_more_batches_are_in_flight_while_small_ones_would_not_hide_the_wait(
+    on_slow_storage, slow_folder, files
+):
+    """Sixteen samples are in flight from cached files."""
+    body = """
+        loader = make(batch_size=2)
+        cached = epoch(loader)
+        microseconds[OPEN] = 50_000
+        report(cached, epoch(loader), most_at_once[OPEN])
+    """
+    (cached, _), (slow, _), most_at_once = on_slow_storage(LOADING + body, slow_folder(files))
+    assert slow == cached
+    assert most_at_once > 16
+
+
+def test_the_members_of_fields_are_read_together(on_slow_storage, slow_folder, jpeg):
+    files = {f"{i}.jpg": jpeg(8, 8) for i in range(48)} | {f"{i}.txt": b"text %d" % i for i in range(48)}
+    body = """
+        loader = make(fields=("txt", "key"), on_error="skip")
+        os.remove(f"{source}/20.txt")
+        cached = epoch(loader)
+        microseconds[OPEN] = 10_000
+        report(cached, epoch(loader), most_at_once[OPEN], [error.cause for error in loader.errors])
+    """
+    cached, slow, most_at_once, causes = on_slow_storage(LOADING + body, slow_folder(files))
+    assert slow == cached
+    assert most_at_once > 4
+    assert causes == ["No such file or directory"]
+
+
+def test_a_dataloader_reads_ahead_too(on_slow_storage, slow_folder, files):
+    pytest.importorskip("torch")
+    body = """
+        import glob
+
+        class Photos:
+            paths = sorted(glob.glob(f"{source}/*"))
+            crop = T.Compose([T.CenterCrop(16), T.ToTensor()])
+
+            def __len__(self):
+                return len(self.paths)
+
+            def __getitem__(self, number):
+                return self.crop(hr.open_image(self.paths[number]))
+
+        # A file that was just written is read by the Dataset itself.
+        wait_until(lambda: time.time() > max(map(os.path.getctime, Photos.paths)) + 2.1)
+        loader = hr.DataLoader(Photos(), batch_size=32)
+        cached = list(loader)
+        microseconds[OPEN] = 20_000
+        report([a.equal(b) for a, b in zip(cached, loader)], readers() > 4)
+    """
+    assert on_slow_storage(LOADING + body, slow_folder(files)) == [[True] * 3, True]

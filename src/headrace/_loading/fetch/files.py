@@ -15,7 +15,7 @@ from headrace._loading.fetch.members import Read, contents_of, keep_freed_memory
 from headrace._loading.fetch.readers import Contents, Part, Streaming, Wanted
 from headrace._loading.fetch.remote_files import RemoteFiles
 from headrace._loading.remote import Remote
-from headrace._loading.runtime.threads import Task
+from headrace._loading.runtime.threads import Task, on_network
 from headrace._loading.samples.columns import Rows
 from headrace._loading.samples.fields import ENCODED
 from headrace._loading.samples.file_images import FileImages, name_beside
@@ -84,7 +84,8 @@ class FileReader:
     def _from_disk_ahead(self, batches: Iterator[Rows]) -> Generator[Contents, None, None]:
         """A thread reads the next batch's members while the consumer has this one's."""
         threads = self._runtime.threads("members", 1)
-        unasked = (threads.start(partial(self._from_disk, rows)) for rows in batches)
+        read = on_network()(self._from_disk)  # The disk may be a network file system's.
+        unasked = (threads.start(partial(read, rows)) for rows in batches)
         ahead = deque(islice(unasked, 1))
         try:
             while ahead:

@@ -2,24 +2,30 @@
 
 import atexit
 import os
+import socket
 import threading
 import warnings
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from headrace import _machine
 from headrace._loading import _native
+from headrace._loading.order.ranks import RankFinder
+from headrace._loading.pixels import rank_memory
 from headrace._loading.pixels.fallback import decode
 from headrace._loading.pixels.mask_files import decode_mask
 from headrace._loading.runtime.fork_gate import FORK_GATE
 
 _INDEX_SHARE_OF_MEMORY = 0.05
+_LEAST_SHARED_BYTES, _MOST_SHARED_BYTES = 1 << 12, 1 << 40
 
 # Each pool stays here until its threads have ended, so that exit can wait for one that is being closed.
 _running: dict[_native.Pool, list[threading.Thread]] = {}
+_seats: dict[_native.Pool, socket.socket] = {}  # Where other ranks find a pool's seek indexes.
 _exiting = False
 
 
@@ -59,8 +65,12 @@ class Engine:
         ragged: bool = False,
         shared_steps: int = 0,
         pixel_bytes: int = 0,
+        has_ranks: bool = False,
     ) -> None:
-        """If it is `ragged`, an output is a list of images in their own sizes, with a buffer each."""
+        """If it is `ragged`, an output is a list of images in their own sizes, with a buffer each.
+
+        Seek indexes are shared with the machine's other ranks if it `has_ranks`, or this process is one.
+        """
         self.upright = upright
         """Whether images are turned as their metadata says."""
         self.pool: _native.Pool = _Pool(
@@ -68,6 +78,8 @@ class Engine:
         )
         if index_cache is not None:
             self.pool.share_indexes(os.fsencode(index_cache))
+        if workers and (has_ranks or _is_a_rank()):
+            _share_index_memory(self.pool, index_bytes)
         if pixel_bytes:
             self.pool.keep_pixels(pixel_bytes)
         self._process = os.getpid()
@@ -106,8 +118,22 @@ class _Pool(_native.Pool):
         return result
 
 
+def _is_a_rank() -> bool:
+    with suppress(ValueError):
+        return RankFinder(None, None, repeats=False)().world_size > 1
+    return False
+
+
+def _share_index_memory(pool: _native.Pool, index_bytes: int) -> None:
+    size = min(index_bytes, _MOST_SHARED_BYTES)
+    if size >= _LEAST_SHARED_BYTES and (seat := rank_memory.join("index", size, pool.share_index_memory)):
+        _seats[pool] = seat
+
+
 def _stop(pool: _native.Pool) -> None:
     pool.close()
+    if seat := _seats.pop(pool, None):
+        seat.close()
     threads = _running.get(pool, [])
     # The garbage collector may call this on one of those threads, holding a lock that the others want.
     if threading.current_thread() not in threads:
