@@ -30,8 +30,8 @@ def sections(scene: Scene) -> Iterator[Json | None]:
     entries = sorted(scene.entries, key=lambda e: not e.timings and e.case.outcome.status == "skipped")
     fastest = race_of([entry.case for entry in first_of_each(entries, _library).values()])
     ranked, colors = fastest.ranked, _colors(scene)
-    if is_number(latency := scene.sheet.races[0].workload.get("simulated_latency_ms")):
-        waiting = f"The latency is simulated: each opening of a file slept for {number(latency)} ms."
+    if latency := scene.sheet.races[0].workload.get("simulated_latency_ms"):
+        waiting = f"The latency is simulated: each opening of a file slept for {value_text(latency)} ms."
         yield parts.banner("simulated", f"{waiting} No network storage was measured.")
     yield parts.cards("headlines", [_peak(ranked), _lead(fastest.entries), _bandwidth(scene), _simd(scene)])
     if ranked:  # Between frameworks. The table's verdict is between settings.

@@ -19,7 +19,7 @@ const SUITES = {
       Race: ["workers", "batch_size", "library", "mine"],
     },
     fields: {
-      data: { label: "Data source", help: "A folder of images, a tar, Parquet or a URL." },
+      data: { label: "Data source", help: "A folder of images, a tar, Parquet or a URL.", endsPreset: true },
       synthetic: { label: "Generated photos", menu: true },
       cache: { label: "Page cache", help: "Warm unless chosen. Cold empties it before every epoch." },
       simulated_latency_ms: { label: "Simulated latency, ms", help: "Each opening of a file waits this long." },
