@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections import deque
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -106,6 +107,15 @@ def test_the_advice_names_the_cause(source, load, said, unsaid):
     advice = world.diagnose(getattr(world, source)(load), lambda _: world.sleep(0.02)).advice
     assert said in advice
     assert unsaid not in advice
+
+
+def test_overlap_is_not_advised_where_it_could_save_next_to_nothing():
+    """The real loop is slower than its two halves together, as it may be on a restless machine."""
+    world = World()
+    loops = time_loops(world.serial(1.0), lambda _: world.sleep(0.02), None, 60, lambda: world.now)
+    advice = interpret(replace(loops, loader=0.9), synced=False).advice
+    assert "slower half" in advice
+    assert "take turns" not in advice
 
 
 def test_slow_epoch_starts_are_named():

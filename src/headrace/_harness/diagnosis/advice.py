@@ -100,7 +100,7 @@ def _remedies(loops: Loops, loop: float, step: float, wait: float, tuner: str) -
             "Keep the workers alive, as DataLoader's persistent_workers=True does, or make the epochs longer."
         )
     elif loader is not None:
-        if (gain := loop / max(loader, step)) > 1 + _NEGLIGIBLE:
+        if (gain := min(loop, loader + step) / max(loader, step)) > 1 + _NEGLIGIBLE:
             if loop > (1 - 2 * _NEGLIGIBLE) * (loader + step):
                 yield f"Loading and the step take turns. Loading in the background would give {gain:.2f}×:"
                 yield "set DataLoader's num_workers, or end a tf.data pipeline with prefetch."
