@@ -61,6 +61,7 @@ add_library(
   jpeg/multiscan/decoder.cpp
   jpeg/multiscan/index.cpp
   jpeg/multiscan/script.cpp
+  jpeg/multiscan/tracks.cpp
   png/chunks.cpp
   png/codec.cpp
   png/filters.cpp

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "image/codec.h"
+#include "jpeg/band_reader.h"
 #include "jpeg/multiscan/decoder.h"
 #include "pool/counters.h"
 #include "pool/index_store.h"
@@ -20,23 +21,42 @@ class MultiscanCodec final : public image::Codec {
   std::optional<image::Orientation> orientation() const override { return decoder_.orientation(); }
 
   std::optional<image::Planes> decode(image::Box box, uint64_t sample) override {
-    const uint64_t content = fingerprint(file_);
-    if (const IndexStore::Index index = indexes_.find(sample, content)) {
-      ++counters_[kIndexed];
-      return decoder_.decode(box, *index);
-    }
-    auto visit = decoder_.decode_and_index(box);
-    if (!visit) return std::nullopt;
-    indexes_.keep(sample, content,
-                  std::make_shared<const std::vector<jpeg::SeekPoint>>(std::move(visit->index)));
-    return visit->pixels;
+    if (!find_index(sample)) return visit_first(box, sample);
+    return decoder_.decode(box, *index_);
+  }
+
+  // Damage must be known before the first row is given, so a first visit by rows passes over the scans twice.
+  // It does so only to save much memory.
+  image::RowReader* decode_rows(image::Box box, uint64_t sample) override {
+    constexpr int64_t kMostPixelsHeldWhole = 3'000'000;
+    if (!jpeg::BandReader::pays_for(box)) return nullptr;
+    const bool is_huge = int64_t{box.width} * box.height > kMostPixelsHeldWhole;
+    if (!find_index(sample) && !(is_huge && visit_first({0, 0, 1, 1}, sample))) return nullptr;
+    return &decoder_.decode_rows(box, *index_);
   }
 
  private:
+  bool find_index(uint64_t sample) {
+    content_ = fingerprint(file_);
+    index_ = indexes_.find(sample, content_);
+    if (index_) ++counters_[kIndexed];
+    return index_ != nullptr;
+  }
+
+  std::optional<image::Planes> visit_first(image::Box box, uint64_t sample) {
+    auto visit = decoder_.decode_and_index(box);
+    if (!visit) return std::nullopt;
+    index_ = std::make_shared<const std::vector<jpeg::SeekPoint>>(std::move(visit->index));
+    indexes_.keep(sample, content_, index_);
+    return visit->pixels;
+  }
+
   jpeg::multiscan::Decoder decoder_;
   IndexStore& indexes_;
   Counters& counters_;
   std::span<const uint8_t> file_;
+  uint64_t content_ = 0;
+  IndexStore::Index index_;
 };
 
 }  // namespace headrace::pool

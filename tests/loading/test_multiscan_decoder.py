@@ -261,3 +261,13 @@ def test_a_loader_gives_the_batches_of_the_baseline_files_in_every_epoch(folder,
             [(images, _)], [(expected, _)] = ours, baseline
             np.testing.assert_array_equal(images, expected)
         assert (ours.stats().fallbacks, ours.stats().indexed) == (0, indexed)
+
+
+@pytest.mark.parametrize(("sampling", "side"), [("2x2", 1750), ("1x2", 720), ("4x2", 720), ("grey", 720)])
+def test_a_large_crop_that_is_decoded_row_by_row_equals_pillows(folder, cjpeg, pillow, sampling, side):
+    file = cjpeg(side + 270, side + 34, sampling, None, "-progressive", "-quality", "30")
+    loader, expected = Loader(folder({"a.jpg": file}), T.CenterCrop(side)), pillow(file)[17:-17, 135:-135]
+    for indexed in range(2):
+        [(images, _)] = loader
+        assert np.array_equal(images[0], expected)
+        assert (loader.stats().fallbacks, loader.stats().indexed) == (0, indexed)

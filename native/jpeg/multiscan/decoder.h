@@ -11,14 +11,13 @@
 #include <vector>
 
 #include "image/metadata.h"
+#include "image/row_reader.h"
 #include "jpeg/crop_buffer.h"
-#include "jpeg/multiscan/band.h"
-#include "jpeg/multiscan/index.h"
-#include "jpeg/multiscan/script.h"
+#include "jpeg/multiscan/tracks.h"
 
 namespace headrace::jpeg::multiscan {
 
-class Decoder {
+class Decoder final : image::RowReader {
  public:
   struct FirstVisit {
     image::Planes pixels;
@@ -45,36 +44,26 @@ class Decoder {
   // Another file's index gives wrong pixels or std::invalid_argument, but never a stray access.
   image::Planes decode(image::Box box, std::span<const SeekPoint> index);
 
+  // The same as rows that are decoded when they are read. The index must outlive the reading.
+  image::RowReader& decode_rows(image::Box box, std::span<const SeekPoint> index);
+
  private:
-  // A scan during a visit.
-  struct Track {
-    const ScriptedScan* scan;
-    Pass pass;
-    int across, down;  // How many of its MCUs lie in one of the frame's.
-    int row_stride;    // Between those rows, in the band.
-    ScanState state;
-  };
-  // Of the frame's MCUs in a row.
-  struct Span {
-    int from, to;
-  };
+  void read(int count, const image::Planes& to) override;
+  void allocate_window(image::Box mcus, int band_x, int height);
+  void seek(image::Box mcus, std::span<const SeekPoint> index, int window_height);
+  void decode_next_row(int window_row);
 
-  void prepare(Span mcus);
-  Track track_for(const ScriptedScan& scan, CodeTable*& free_table) const;
-  static int rows_in(const Track& track, int mcu_row);
-  void check_row(int y, bool keeps, Span wanted, Columns columns);
-  bool advance(const Track& track, ScanState& state, int row, Span mcus, Span wanted) const;
-  bool run(Kernels::Decode kernel, const Track& track, ScanState& state, int row, Span mcus) const;
-
-  const jpeg::Kernels& shared_kernels_;
-  const Kernels& kernels_;
+  const jpeg::Kernels& kernels_;
   const std::shared_ptr<CropBuffer> crop_;
   Script script_;
-  BandBuffer band_;
-  int band_x_ = 0;  // The frame's MCU that the band starts at.
-  std::vector<Track> tracks_;
-  std::vector<CodeTable> tables_;
+  Tracks tracks_;
   IndexWriter writer_;
+
+  // Of the visit at hand.
+  std::optional<IndexReader> reader_;
+  Span wanted_, written_;           // The MCUs that the crop needs, and those of the window.
+  int next_row_ = 0, end_row_ = 0;  // Of MCUs.
+  image::Box unread_;               // In pixels.
 };
 
 }  // namespace headrace::jpeg::multiscan

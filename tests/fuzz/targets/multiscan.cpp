@@ -30,6 +30,22 @@ struct MultiscanVisit {
     return rows_of(decoder->decode(of, points), of);
   }
 
+  // Three rows at a time.
+  Bytes pixels_by_rows() const {
+    system::Scratch memory;
+    const image::Planes room =
+        image::allocate_planes(memory, {box.width + 2 * int{simd::kSlack}, 3}).from(simd::kSlack, 0);
+    image::RowReader& reader = decoder->decode_rows(box, index);
+    Bytes all;
+    for (int y = 0; y < box.height; y += 3) {
+      const int count = std::min(3, box.height - y);
+      reader.read(count, room);
+      const Bytes rows = rows_of(room, {0, 0, box.width, count});
+      all.insert(all.end(), rows.begin(), rows.end());
+    }
+    return all;
+  }
+
   std::unique_ptr<jpeg::multiscan::Decoder> decoder;
   bool is_open = false;
   image::Box box;
@@ -51,6 +67,7 @@ void fuzz_multiscan(Input& input) {
           "both instruction sets build the same index");
   require(vector.part == scalar.part, "both instruction sets give the same pixels");
   require(vector.pixels(vector.box, vector.index) == vector.part, "a later visit equals the first");
+  require(vector.pixels_by_rows() == vector.part, "rows that are read in turn equal the crop");
 
   const image::Size size = vector.decoder->size();
   if (size.pixels() > kMostPixelsCompared) return;
