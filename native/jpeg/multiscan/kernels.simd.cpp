@@ -22,11 +22,13 @@ namespace headrace::jpeg::multiscan {
 const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
   namespace target = HEADRACE_TARGET::multiscan;
 #if defined(__BMI2__)
-  static constexpr Kernels depositing = target::kKernels<target::DepositedBits>;
-  if (target::deposits_quickly()) return depositing;
+  if (!target::deposits_quickly()) return target::kKernels<target::LoopedBits>;
+  using Bits = target::DepositedBits;
+#else
+  using Bits = target::LoopedBits;
 #endif
-  static constexpr Kernels looping = target::kKernels<target::LoopedBits>;
-  return looping;
+  static constexpr Kernels kernels = target::kKernels<Bits>;
+  return kernels;
 }
 
 }  // namespace headrace::jpeg::multiscan
