@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kBytesPerWorker = size_t{8} << 20, kBaseBytes = size_t{8} << 20;
 // For the outputs of the samples that are submitted early. They take it only if the consumer falls behind.
-constexpr size_t kOutputBytesPerWorker = size_t{32} << 20;
+constexpr size_t kOutputBytesPerWorker = size_t{16} << 20;
 constexpr size_t kReadersPerWorker = 64, kMaxReaders = 256;
 // Each reader has a file open, and the rest of the program needs descriptors too.
 constexpr size_t kDescriptorsPerReader = 8;

@@ -7,14 +7,14 @@ namespace headrace::pool {
 SampleFile read_sample(Batch& batch, size_t slot, fetch::Reader& reader, const fetch::TakeMemory& take) {
   SampleFile file;
   system::WaitMeter meter;
-  const auto note_time = [&] {
-    file.time += meter.elapsed();
-    file.waited |= meter.has_waited();
-  };
   const auto take_untimed = [&](size_t size, size_t packed_size) {
-    note_time();
+    const std::chrono::nanoseconds before = meter.elapsed();
+    file.waited = meter.has_waited();
     const fetch::Memory memory = take(size, packed_size);
-    meter = {};
+    if (meter.elapsed() - before >= system::kShortestWait) {  // Else it is not worth the calls to the system.
+      file.time = before;
+      meter = {};
+    }
     return memory;
   };
   try {
@@ -28,7 +28,8 @@ SampleFile read_sample(Batch& batch, size_t slot, fetch::Reader& reader, const f
   } catch (const std::exception& error) {
     file.failure = failure_of(error);
   }
-  note_time();
+  file.time += meter.elapsed();
+  file.waited = file.waited || meter.has_waited();
   return file;
 }
 

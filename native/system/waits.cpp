@@ -7,9 +7,6 @@
 namespace headrace::system {
 namespace {
 
-// The fastest disks take longer, and handing a read to another thread costs about as much.
-constexpr std::chrono::microseconds kShortestWait{20};
-
 // Linux counts being preempted apart, as an involuntary switch.
 long sleeps_of_thread() {
   rusage usage{};

@@ -5,13 +5,16 @@
 
 namespace headrace::system {
 
+// The fastest disks take longer, and handing a read to another thread costs about as much.
+inline constexpr std::chrono::microseconds kShortestWait{20};
+
 // For one thread, which makes it.
 class WaitMeter {
  public:
   WaitMeter();
 
   std::chrono::nanoseconds elapsed() const { return std::chrono::steady_clock::now() - started_; }
-  // Whether the thread has gone to sleep since, and was off its core for longer than a lock would take.
+  // Whether the thread has gone to sleep since, and was off its core for at least kShortestWait.
   bool has_waited() const;
 
  private:

@@ -16,7 +16,7 @@ from headrace._loading.samples.listings import archives, tar_files, tar_members
 from headrace._loading.samples.listings.archives import list_archive
 from headrace._loading.samples.listings.kinds import ArchiveFile
 from headrace._loading.samples.listings.tar_files import TarFiles
-from headrace._loading.samples.whole_files import LocalFile
+from headrace._loading.samples.listings.trees import FolderTree
 
 BLOCK = tarfile.BLOCKSIZE
 CHECKSUM = slice(148, 156)
@@ -54,7 +54,7 @@ def check(data):
     with tempfile.NamedTemporaryFile() as file:
         file.write(content)
         file.flush()
-        listing = list_archive(ArchiveFile(LocalFile.at(file.name), is_zip=False))
+        listing = list_archive(ArchiveFile(FolderTree("/").file(file.name.lstrip("/")), is_zip=False))
     stream = TarFiles((content[at : at + chunk] for at in range(0, len(content), chunk)), "shard.tar")
     streamed, reference = list(stream), by_tarfile(content)
     assert [name for name, _ in streamed] == listing.names

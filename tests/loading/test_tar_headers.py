@@ -14,7 +14,7 @@ from headrace._loading.errors import Failure
 from headrace._loading.samples.listings.archives import list_archive
 from headrace._loading.samples.listings.kinds import ArchiveFile
 from headrace._loading.samples.listings.tar_files import TarFiles
-from headrace._loading.samples.whole_files import LocalFile
+from headrace._loading.samples.listings.trees import FolderTree
 
 KINDS = {
     tarfile.REGTYPE: None,
@@ -59,7 +59,7 @@ def rows(batches):
 def listed(path, content=None):
     if content is not None:
         path.write_bytes(content)
-    return list_archive(ArchiveFile(LocalFile.at(str(path)), is_zip=False))
+    return list_archive(ArchiveFile(FolderTree(str(path.parent)).file(path.name), is_zip=False))
 
 
 def damage_of(path, content):

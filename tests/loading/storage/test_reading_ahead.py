@@ -257,3 +257,17 @@ def test_a_dataloader_reads_ahead_too(on_slow_storage, slow_folder, files):
         report([a.equal(b) for a, b in zip(cached, loader)], readers() > 4)
     """
     assert on_slow_storage(LOADING + body, slow_folder(files)) == [[True] * 3, True]
+
+
+def test_a_stuck_member_holds_up_no_close_or_exit(on_slow_storage, slow_folder, jpeg):
+    root = slow_folder({f"{name}.{end}": jpeg(8, 8) for name in ("a", "stuck") for end in ("jpg", "bin")})
+    body = """
+        loader = make(fields=("key", "bin"), batch_size=1, shuffle=False)
+        holds.value = 1
+        batches = iter(loader)
+        next(batches)
+        wait_until(lambda: held.value)
+        loader.close()
+        report(held.value)
+    """
+    assert on_slow_storage(LOADING + body, root) == [1]

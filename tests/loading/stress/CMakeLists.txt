@@ -3,7 +3,7 @@
 set(native ${CMAKE_CURRENT_SOURCE_DIR}/../../../native)
 file(GLOB shared CONFIGURE_DEPENDS ${native}/pool/*.cpp)
 add_executable(stress stress.cpp crew.cpp pool.cpp ring.cpp ${shared} ${native}/system/crew.cpp
-                      ${native}/system/thread_group.cpp)
+                      ${native}/system/thread_group.cpp ${native}/fetch/many.cpp)
 target_compile_options(stress PRIVATE -O1 -g1 -fsanitize=thread)
 # The libraries hold the same functions without the sanitizer. The first definition wins, which is ours.
 target_link_options(stress PRIVATE -fsanitize=thread -Wl,--allow-multiple-definition -Wl,--wrap=pread)

@@ -1,10 +1,12 @@
 #include "pool/pool.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
+#include "fetch/many.h"
 #include "stress.h"
 
 namespace {
@@ -108,6 +110,27 @@ void flood(Pool& pool, const Paths& paths) {
   for (size_t i = 0; i < 2 * pool::Worker::kMaxBatches; ++i) submit(pool, paths, i, 2, 0);
 }
 
+void share_index_memory(Pool& pool) {
+  constexpr size_t kBytes = 1 << 16;
+  const int memory = memfd_create("stress", 0);
+  require(ftruncate(memory, kBytes) == 0, "there is memory to share");
+  pool.share_index_memory(memory, kBytes);
+  close(memory);
+}
+
+void read_together(int rounds) {
+  std::vector<int> calls(40), shared(calls.size());
+  for (int round = 0; round < rounds; ++round) {
+    fetch::for_each_read(calls.size(), [&](size_t i, fetch::Reader&, bool is_shared) {
+      if (round % 3 == 0) usleep(200);
+      ++calls[i];
+      shared[i] += is_shared;
+    });
+  }
+  require(std::ranges::count(calls, rounds) == std::ssize(calls), "each read is made once");
+  require(shared.back() > 0, "reads that wait are shared out");
+}
+
 // More threads than fit want blocks, of which some are larger than the whole budget.
 void share_file_memory(int rounds) {
   constexpr size_t kBudget = 100'000;
@@ -146,6 +169,7 @@ void pools(int rounds, const std::filesystem::path& folder) {
     // for none.
     const std::string cache = folder / ("cache-" + std::to_string(round / 2));
     Served first(1 + round % 4, round % 2 ? 1 << 20 : 600, cache), second(2, 0, cache);
+    if (round % 4 == 3) share_index_memory(first.pool);
     const std::jthread until_closed([&] { consume(first.pool, paths, expected, SIZE_MAX, kept[0]); });
     const std::jthread other([&] {
       require(consume(second.pool, paths, expected, 12, kept[1]), "an open pool finishes its batches");
@@ -162,6 +186,7 @@ void pools(int rounds, const std::filesystem::path& folder) {
     first.pool.close();
   }
   share_file_memory(rounds);
+  read_together(rounds);
 }
 
 }  // namespace headrace::stress

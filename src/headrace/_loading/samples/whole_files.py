@@ -17,11 +17,6 @@ class LocalFile:
     size: int
     modified_ns: int
 
-    @classmethod
-    def at(cls, path: str) -> "LocalFile":
-        status = Path(path).stat()
-        return cls(path, status.st_size, status.st_mtime_ns)
-
     def checked_path(self) -> Path:
         status = (path := Path(self.name)).stat()
         if (status.st_size, status.st_mtime_ns) != (self.size, self.modified_ns):

@@ -89,7 +89,7 @@ class _Finder:
 
     def parts_of(self, name: str) -> list[SourcePart] | None:
         """None for a single picture."""
-        tree, rest, is_pattern = self._expected.pop(name, None) or self._looked_at(name)
+        tree, rest, is_pattern = self._expected.get(name) or self._looked_at(name)
         if is_pattern:
             return self._pattern(tree, rest)
         if not tree.is_folder(rest):
