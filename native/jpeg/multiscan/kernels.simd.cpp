@@ -22,10 +22,10 @@ namespace headrace::jpeg::multiscan {
 const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
   namespace target = HEADRACE_TARGET::multiscan;
 #if defined(__BMI2__)
-  if (!target::deposits_quickly()) return target::kKernels<target::LoopedBits>;
+  if (!target::deposits_quickly()) return target::kKernels<target::ListedBits>;
   using Bits = target::DepositedBits;
 #else
-  using Bits = target::LoopedBits;
+  using Bits = target::ListedBits;
 #endif
   static constexpr Kernels kernels = target::kKernels<Bits>;
   return kernels;

@@ -19,8 +19,9 @@ struct Refinement {
 
 // Reads a block's tokens, and returns how many blocks end with it, or 0 if it is damaged.
 template <bool Keep, class Bits>
-HEADRACE_INLINE uint32_t read_refinement(TokenReader& reader, const CodeTable& table, Bits zeros,
+HEADRACE_INLINE uint32_t read_refinement(TokenReader& reader, const CodeTable& table, Mask zero_mask,
                                          size_t uncoded, int low, int16_t* block, Refinement& so_far) {
+  Bits zeros(zero_mask);
   do {
     Token token = reader.look_up(table);
     if (token.advance() == 0) [[unlikely]] {
@@ -30,10 +31,9 @@ HEADRACE_INLINE uint32_t read_refinement(TokenReader& reader, const CodeTable& t
         return 0;
       if (token.advance() == 0) return reader.take(token);
     }
-    const Mask bit = zeros.advance(token.advance());
-    if (bit == 0) [[unlikely]]
+    if (!zeros.advance(token.advance())) [[unlikely]]
       return reader.take(token) == 0;  // Zeros may run past the end.
-    const size_t left = static_cast<unsigned>(__builtin_ctzll(bit));
+    const size_t left = zeros.place();
     const size_t bits = settled(so_far.left + token.bits() - token.advance()) - left;
     const size_t passed = bits - token.bits();  // Coefficients that were non-zero already.
     so_far.left = left;
@@ -67,8 +67,8 @@ bool refine_ac(const Pass& pass, const Run& run, const Band& band, ScanState& st
     const Mask old = band.nonzero[index] & coded;
     Refinement refinement{.left = static_cast<size_t>(jpeg::kBlockSize - pass.first)};
     if (empty_blocks == 0) {
-      empty_blocks = read_refinement<Keep>(reader, table, Bits(old ^ coded), uncoded, pass.low,
-                                           block_in(band, index), refinement);
+      empty_blocks = read_refinement<Keep, Bits>(reader, table, old ^ coded, uncoded, pass.low,
+                                                 block_in(band, index), refinement);
       if (empty_blocks == 0) break;
       band.nonzero[index] |= refinement.fresh;
     }

@@ -12,8 +12,6 @@ namespace headrace::HEADRACE_TARGET::multiscan {
 using jpeg::multiscan::Band, jpeg::multiscan::CodeTable, jpeg::multiscan::Mask, jpeg::multiscan::Pass,
     jpeg::multiscan::Run, jpeg::multiscan::ScanState, jpeg::multiscan::Token;
 
-inline constexpr Mask kFirstPosition = Mask{1} << 63;
-
 // Where the coefficient of each bit of a mask lies in its block.
 inline constexpr auto kPlaceByBit = [] {
   auto places = kPlaceInGroup;
