@@ -38,7 +38,7 @@ Box Transformer::prepare(const Pass& pass) {
 }
 
 void Transformer::run(Planes source, std::span<uint8_t> output, Source use) {
-  run_passes(SourceRows(source), output.data(), use);
+  run_passes(SourceRows(source, {needed_.width, needed_.height}), output.data(), use);
 }
 
 void Transformer::run(RowReader& reader, std::span<uint8_t> output) {
@@ -52,7 +52,7 @@ void Transformer::run_passes(SourceRows source, uint8_t* output, Source use) {
     Picture picture = run_to_picture(plan_.passes[i], source, i == 0 ? use : Source::spare);
     for (const Effect& effect : plan_.passes[i].effects) picture = effects_.run(effect, picture, canvas_);
     const Box needed = prepare(plan_.passes[i + 1]);
-    source = SourceRows(picture.planes.from(needed.x, needed.y));
+    source = SourceRows(picture.planes.from(needed.x, needed.y), {needed.width, needed.height});
   }
   if (recipe_->format.has_floats()) return write_floats(source, output);
   write_levels(source, output);
@@ -174,23 +174,31 @@ void Transformer::resample(const Pass& pass, SourceRows& source, Sink write_row)
     }
   }
 
-  for (int i = 0; i < rows.length; ++i) {
-    const int y = pass.y.flipped ? rows.length - 1 - i : i;  // The source is read from top to bottom.
-    Rows row = readable(tall);
+  // The source is read from top to bottom, so a flip fills the output from the bottom.
+  const auto output_at = [&](int i) { return pass.y.flipped ? rows.length - 1 - i : i; };
+  const auto blended_down = [&](int y) {
     if (!y_taps_.copies()) {
       blend_rows(source, y, tall);
     } else if (overreach > static_cast<int>(simd::kSlack)) {
       copy_rows(readable(source.row(y)), source_width, tall);  // The source has no room for the overreach.
     } else {
-      row = readable(source.row(y));
+      return readable(source.row(y));
     }
+    return readable(tall);
+  };
 
-    if (blends_columns) {
-      columns_.blend(row, inside);
-    } else if (pads_columns) {
-      copy_rows(row, columns.length, inside);
-    }
-    write_row(rows.start + y, blends_columns || pads_columns ? readable(finished.origin) : row);
+  if (!blends_columns && !pads_columns) {
+    for (int i = 0; i < rows.length; ++i) write_row(rows.start + output_at(i), blended_down(output_at(i)));
+    return;
+  }
+  // Blending across must wait until the stores of blending down have reached the cache, and stores get there
+  // in order. So each row is begun before the last one's slow stores to the batch, and finished while they
+  // go.
+  Rows row = blended_down(output_at(0));
+  for (int i = 0; i < rows.length; ++i) {
+    blends_columns ? columns_.blend(row, inside) : copy_rows(row, columns.length, inside);
+    if (i + 1 < rows.length) row = blended_down(output_at(i + 1));
+    write_row(rows.start + output_at(i), readable(finished.origin));
   }
 }
 

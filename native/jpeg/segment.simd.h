@@ -4,8 +4,8 @@
 // takes whatever a lane decodes past the end of a whole segment.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "jpeg/idct.simd.h"
 #include "jpeg/kernels.h"
@@ -24,30 +24,30 @@ class SegmentLayout {
     int place;  // Of its DC coefficient in the buffer.
   };
 
-  explicit SegmentLayout(const jpeg::Frame& frame) : frame_(frame) {
-    const int mcus = frame.segment_mcus();
-    int start = 0;
-    for (int c = 0; c < frame.component_count; ++c) {
+  explicit SegmentLayout(const jpeg::Frame& frame)
+      : component_count_(frame.component_count), has_restarts_(frame.restart_interval != 0) {
+    const int mcus = frame.segment_mcus(), mcu_blocks = frame.mcu_blocks();
+    block_count_ = mcus * mcu_blocks;
+    for (int c = 0, first_in_mcu = 0; c < component_count_; ++c) {
       const jpeg::Component& component = frame.components[c];
-      start_[c] = start;
-      row_size_[c] = mcus * component.across * jpeg::kBlockSize;
-      start += component.down * row_size_[c];
+      const int across = component.across, down = component.down;
+      Plane& plane = planes_[c];
+      plane.across = across, plane.down = down;
       for (int zigzag = 0; zigzag < jpeg::kBlockSize; ++zigzag) {
-        for (int lane = 0; lane < kLanes; ++lane) {
-          quantizers_[c][kPlaceInGroup[zigzag] + 8 * lane] =
+        for (int lane = 0; lane < kLanes; ++lane)
+          plane.quantizers[kPlaceInGroup[zigzag] + 8 * lane] =
               static_cast<int16_t>(component.quantizers[zigzag]);
+      }
+      for (int y = 0; y < down; ++y) {
+        for (int x = 0; x < mcus * across; ++x) {
+          if (x % kLanes == 0) groups_[group_count_++] = {c, x, y};
+          const int place = (group_count_ - 1) * kGroupSize + x % kLanes * 8;
+          const int mcu = x / across, in_mcu = y * across + x % across;
+          blocks_[mcu * mcu_blocks + first_in_mcu + in_mcu] = {c, place};
+          plane.dc_places[mcu * across * down + in_mcu] = static_cast<uint16_t>(place);
         }
       }
-    }
-    for (int mcu = 0; mcu < mcus; ++mcu) {
-      for (int c = 0; c < frame.component_count; ++c) {
-        const int across = frame.components[c].across;
-        for (int y = 0; y < frame.components[c].down; ++y) {
-          for (int x = mcu * across; x < (mcu + 1) * across; ++x) {
-            blocks_[block_count_++] = {c, group_place(c, x, y) + x % kLanes * 8};
-          }
-        }
-      }
+      first_in_mcu += across * down;
     }
   }
 
@@ -58,58 +58,67 @@ class SegmentLayout {
 
   // Turns a decoded job into samples, and clears the buffer for the next.
   void reconstruct(const jpeg::Job& job, SegmentBuffer& buffer, const jpeg::Window& window) const {
-    fetch_destination(job, window);
-    sum_dc_differences(job, buffer);
-    for (int c = 0; c < frame_.component_count; ++c) {
-      const int across = frame_.components[c].across, down = frame_.components[c].down;
+    struct {
+      uint8_t* corner;
+      ptrdiff_t stride;
+      int first, end;  // The wanted columns of blocks.
+    } targets[jpeg::kMaxComponents];
+    for (int c = 0; c < component_count_; ++c) {
+      const Plane& plane = planes_[c];
       const auto [origin, stride] = window[c];
-      for (int y = 0; y < down; ++y) {
-        uint8_t* row = origin + jpeg::kBlockSide * ((job.y * down + y) * stride + job.x * across);
-        const int end = job.mcus * across;
-        for (int x = job.unwanted * across / kLanes * kLanes; x < end; x += kLanes) {
-          transform(buffer.coefficients + group_place(c, x, y), quantizers_[c], end - x,
-                    row + x * jpeg::kBlockSide, stride);
+      targets[c] = {origin + jpeg::kBlockSide * (job.y * plane.down * stride + job.x * plane.across), stride,
+                    job.unwanted * plane.across, job.mcus * plane.across};
+      sum_dc_differences(plane, job.start.dc[c], job.mcus, buffer);
+    }
+
+    int16_t* coefficients = buffer.coefficients;
+    for (const auto [c, x, y] : std::span(groups_, group_count_)) {
+      const auto [corner, stride, first, end] = targets[c];
+      if (x + kLanes > first && x < end) {
+        uint8_t* to = corner + jpeg::kBlockSide * (y * stride + x);
+        // Past a row's end lies slack, but past a restart lie the samples of another job.
+        if (has_restarts_ && x + kLanes > end) [[unlikely]] {
+          transform_some(coefficients, planes_[c].quantizers, end - x, to, stride);
+        } else {
+          idct_group(coefficients, planes_[c].quantizers, to, stride);
         }
       }
+      clear_group(coefficients);
+      coefficients += kGroupSize;
     }
-    clear(buffer);
   }
 
   void clear(SegmentBuffer& buffer) const {
-    const int size = block_count_ * jpeg::kBlockSize;
-    for (int group = 0; group < size; group += kGroupSize) {
-#pragma GCC unroll 8
-      for (int i = 0; i < kGroupSize; i += kVectorSize) store(buffer.coefficients + group + i, zero());
-    }
+    for (int group = 0; group < group_count_; ++group) clear_group(buffer.coefficients + group * kGroupSize);
   }
 
  private:
-  int group_place(int c, int x, int y) const {
-    return start_[c] + y * row_size_[c] + x / kLanes * kGroupSize;
+  struct Plane {
+    alignas(simd::kCacheLine) int16_t quantizers[kGroupSize];
+    int across, down;                             // Blocks in an MCU.
+    uint16_t dc_places[jpeg::kMaxSegmentBlocks];  // In the order of the scan.
+  };
+
+  struct Group {
+    int component;
+    int x, y;  // Its first block, counted from the corner of the segment.
+  };
+
+  HEADRACE_INLINE static void sum_dc_differences(const Plane& plane, int dc, int mcus,
+                                                 SegmentBuffer& buffer) {
+#pragma GCC unroll 4
+    for (const uint16_t place : std::span(plane.dc_places, mcus * plane.across * plane.down))
+      buffer.coefficients[place] = static_cast<int16_t>(dc += buffer.coefficients[place]);
   }
 
-  // Stores wait for their lines one after another, and prefetches all at once.
-  HEADRACE_INLINE void fetch_destination(const jpeg::Job& job, const jpeg::Window& window) const {
-    for (int c = 0; c < frame_.component_count; ++c) {
-      const int across = frame_.components[c].across, down = frame_.components[c].down;
-      const auto [origin, stride] = window[c];
-      const uint8_t* corner = origin + jpeg::kBlockSide * (job.y * down * stride + job.x * across);
-      for (int y = 0; y < down * jpeg::kBlockSide; ++y) __builtin_prefetch(corner + y * stride, 1);
-    }
+  HEADRACE_INLINE static void clear_group(int16_t* coefficients) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kGroupSize; i += kVectorSize) store(coefficients + i, zero());
   }
 
-  void sum_dc_differences(const jpeg::Job& job, SegmentBuffer& buffer) const {
-    std::array<int16_t, jpeg::kMaxComponents> dc = job.start.dc;
-    for (const auto [component, place] : std::span(blocks_, job.mcus * frame_.mcu_blocks())) {
-      dc[component] = static_cast<int16_t>(dc[component] + buffer.coefficients[place]);
-      buffer.coefficients[place] = dc[component];
-    }
-  }
-
-  // Writes no more than `blocks` of the group: after a restart, the next one belongs to another job.
-  HEADRACE_INLINE static void transform(const int16_t* group, const int16_t* quantizers, int blocks,
-                                        uint8_t* to, ptrdiff_t stride) {
-    if (blocks >= kLanes) return idct_group(group, quantizers, to, stride);
+  // Writes only the first `blocks` of the group.
+  [[gnu::noinline]] static void transform_some(const int16_t* group, const int16_t* quantizers, int blocks,
+                                               uint8_t* to, ptrdiff_t stride) {
     uint8_t whole[jpeg::kBlockSide][jpeg::kBlockSide * kLanes];
     idct_group(group, quantizers, reinterpret_cast<uint8_t*>(whole), sizeof whole[0]);
     for (int x = 0; x < blocks * jpeg::kBlockSide; x += jpeg::kBlockSide) {
@@ -118,11 +127,11 @@ class SegmentLayout {
     }
   }
 
-  alignas(simd::kCacheLine) int16_t quantizers_[jpeg::kMaxComponents][kGroupSize];
-  const jpeg::Frame& frame_;
-  int start_[jpeg::kMaxComponents], row_size_[jpeg::kMaxComponents];
+  Plane planes_[jpeg::kMaxComponents];
   Block blocks_[jpeg::kMaxSegmentBlocks];
-  int block_count_ = 0;
+  Group groups_[jpeg::kMaxSegmentBlocks / kLanes];
+  int component_count_, block_count_, group_count_ = 0;
+  bool has_restarts_;
 };
 
 }  // namespace headrace::HEADRACE_TARGET
