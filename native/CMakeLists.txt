@@ -89,6 +89,7 @@ add_library(
   image/matrix.cpp
   image/plan.cpp
   image/recipe_traits.cpp
+  image/resampler.cpp
   image/sizes.cpp
   image/taps.cpp
   image/transformer.cpp

@@ -14,13 +14,22 @@ inline constexpr int32_t kHalfLevel = 1 << (image::kWeightBits - 1);
 
 HEADRACE_INLINE Vec to_levels(Vec sums) { return shift_right32<image::kWeightBits>(sums); }
 
+// A kernel's own copy of its rows, which its stores cannot alias. It is made one pointer at a time, since a
+// wider load would wait for the caller's stores to reach the cache.
+template <class Pointer>
+HEADRACE_INLINE std::array<Pointer, image::kChannels> own(const std::array<Pointer, image::kChannels>& rows) {
+  Pointer red = rows[0], green = rows[1], blue = rows[2];
+  asm("" : "+r"(red), "+r"(green), "+r"(blue));
+  return {red, green, blue};
+}
+
 template <int Pairs>
-void blend_row_pairs(const image::Rows from, const image::RowTaps taps, int width,
-                     const image::MutableRows to) {
+HEADRACE_INLINE void blend_row_pairs(image::MutableRows from, const image::RowTaps& taps, int width,
+                                     const image::MutableRows to) {
   const int pairs = Pairs ? Pairs : taps.pairs;
-  const auto weights_of = [&](ptrdiff_t pair) {
+  const auto weights_of = [weights = taps.weights](ptrdiff_t pair) {
     int32_t both;
-    __builtin_memcpy(&both, taps.weights + 2 * pair, sizeof both);
+    __builtin_memcpy(&both, weights + 2 * pair, sizeof both);
     return splat32(both);
   };
   Vec known_weights[Pairs + 1];
@@ -29,10 +38,11 @@ void blend_row_pairs(const image::Rows from, const image::RowTaps taps, int widt
   for (int tap = 0; tap < 2 * Pairs; ++tap) known_offsets[tap] = taps.offsets[tap];
   const ptrdiff_t* offsets = Pairs ? known_offsets : taps.offsets;
 
-#pragma GCC unroll 1
-  for (int c = 0; c < image::kChannels; ++c) {
-    const uint8_t* column = from[c];
-    for (uint8_t *out = to[c], *end = out + width; out < end; out += kBytes, column += kBytes) {
+  for (ptrdiff_t x = 0; x < width; x += kBytes) {
+#pragma GCC unroll 3
+    for (int c = 0; c < image::kChannels; ++c) {
+      const uint8_t* column = from[c];
+      from[c] += kBytes;
       Vec sums[4] = {splat32(kHalfLevel), splat32(kHalfLevel), splat32(kHalfLevel), splat32(kHalfLevel)};
       for (ptrdiff_t pair = 0; pair < pairs; ++pair) {
         const Vec both = Pairs ? known_weights[pair] : weights_of(pair);
@@ -43,23 +53,23 @@ void blend_row_pairs(const image::Rows from, const image::RowTaps taps, int widt
         sums[2] = add_madd16(sums[2], zip_low8(high, zero()), both);
         sums[3] = add_madd16(sums[3], zip_high8(high, zero()), both);
       }
-      store(out, pack16to8(pack32to16(to_levels(sums[0]), to_levels(sums[1])),
-                           pack32to16(to_levels(sums[2]), to_levels(sums[3]))));
+      store(to[c] + x, pack16to8(pack32to16(to_levels(sums[0]), to_levels(sums[1])),
+                                 pack32to16(to_levels(sums[2]), to_levels(sums[3]))));
     }
   }
 }
 
-inline void blend_rows(const image::Rows& from, const image::RowTaps& taps, int width,
+inline void blend_rows(const image::MutableRows& from, const image::RowTaps& taps, int width,
                        const image::MutableRows& to) {
   switch (taps.pairs) {
     case 1:
-      return blend_row_pairs<1>(from, taps, width, to);
+      return blend_row_pairs<1>(own(from), taps, width, own(to));
     case 2:
-      return blend_row_pairs<2>(from, taps, width, to);
+      return blend_row_pairs<2>(own(from), taps, width, own(to));
     case 3:
-      return blend_row_pairs<3>(from, taps, width, to);
+      return blend_row_pairs<3>(own(from), taps, width, own(to));
     default:
-      return blend_row_pairs<0>(from, taps, width, to);
+      return blend_row_pairs<0>(own(from), taps, width, own(to));
   }
 }
 
@@ -70,7 +80,8 @@ struct Sums {
 
 // `sums_at(x)` gives those from output x on.
 template <class SumsAt>
-HEADRACE_INLINE void store_levels(int count, const image::MutableRows& to, SumsAt sums_at) {
+HEADRACE_INLINE void write_sums(int count, const image::MutableRows& rows, SumsAt sums_at) {
+  const image::MutableRows to = own(rows);
   for (ptrdiff_t x = 0; x < count; x += kBytes) {
     Sums parts[4];
 #pragma GCC unroll 4
@@ -79,6 +90,28 @@ HEADRACE_INLINE void store_levels(int count, const image::MutableRows& to, SumsA
     for (int c = 0; c < image::kChannels; ++c) {
       store(to[c] + x, pack32to8(to_levels(parts[0].of[c]), to_levels(parts[1].of[c]),
                                  to_levels(parts[2].of[c]), to_levels(parts[3].of[c])));
+    }
+  }
+}
+
+// Writes a whole cache line of each plane at a time.
+template <class SumsAt>
+HEADRACE_INLINE void write_sums(int count, const image::FloatRows& rows, SumsAt sums_at) {
+  constexpr int kParts = simd::kCacheLine / kBytes;
+  float* const red = rows.red;
+  const ptrdiff_t plane_length = rows.plane_length;
+  const std::array scale = rows.scale, bias = rows.bias;
+  for (ptrdiff_t x = 0; x < count; x += kParts * kFloats) {
+    Sums parts[kParts];
+#pragma GCC unroll 4
+    for (int part = 0; part < kParts; ++part) parts[part] = sums_at(x + part * kFloats);
+#pragma GCC unroll 3
+    for (int c = 0; c < image::kChannels; ++c) {
+#pragma GCC unroll 4
+      for (int part = 0; part < kParts; ++part) {
+        const Vec levels = clamp32(to_levels(parts[part].of[c]), 0, UINT8_MAX);
+        stream(red + c * plane_length + x + part * kFloats, scaled_floats(levels, scale[c], bias[c]));
+      }
     }
   }
 }
@@ -108,15 +141,17 @@ HEADRACE_INLINE Sums narrow_sums(const image::Rows& from, const image::NarrowTap
   return sums;
 }
 
-template <int Pairs, int PerLoad>
-void blend_narrow_pairs(const image::Rows from, const image::NarrowTaps taps, const image::MutableRows to) {
-  store_levels(taps.outputs, to, [&](ptrdiff_t x) __attribute__((always_inline)) {
+template <int Pairs, int PerLoad, class Output>
+void blend_narrow_pairs(const image::Rows& rows, const image::NarrowTaps& layout, const Output& to) {
+  const image::Rows from = own(rows);
+  const image::NarrowTaps taps = layout;
+  write_sums(taps.outputs, to, [&](ptrdiff_t x) __attribute__((always_inline)) {
     return narrow_sums<Pairs, PerLoad>(from, taps, x);
   });
 }
 
-inline void blend_narrow(const image::Rows& from, const image::NarrowTaps& taps,
-                         const image::MutableRows& to) {
+template <class Output>
+void blend_narrow(const image::Rows& from, const image::NarrowTaps& taps, const Output& to) {
   if (taps.pairs == 1) return blend_narrow_pairs<1, 1>(from, taps, to);
   if (!taps.holds_two_pairs) return blend_narrow_pairs<0, 1>(from, taps, to);
   switch (taps.pairs) {
@@ -159,8 +194,8 @@ HEADRACE_INLINE Sums wide_sums(const image::Rows& from, const image::WideTaps& t
 }
 
 inline void blend_wide(const image::Rows& from, const image::WideTaps& taps, const image::MutableRows& to) {
-  store_levels(taps.outputs, to,
-               [&](ptrdiff_t x) __attribute__((noinline)) { return wide_sums(from, taps, x); });
+  write_sums(taps.outputs, to,
+             [&](ptrdiff_t x) __attribute__((noinline)) { return wide_sums(from, taps, x); });
 }
 
 }  // namespace headrace::HEADRACE_TARGET

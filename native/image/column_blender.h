@@ -22,6 +22,10 @@ class ColumnBlender {
     is_wide_ ? kernels_.blend_wide(from, wide_, to) : kernels_.blend_narrow(from, narrow_, to);
   }
 
+  // The same straight into floats, if it can.
+  bool can_stream() const { return !is_wide_; }
+  void stream(const Rows& from, const FloatRows& to) const { kernels_.stream_narrow(from, narrow_, to); }
+
  private:
   bool prepare_narrow(const Taps& taps);
   void prepare_wide(const Taps& taps);

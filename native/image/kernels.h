@@ -46,6 +46,13 @@ struct WideTaps {
   const int16_t* weights;  // By run of 8 taps and then by slot, 8 each.
 };
 
+// One row in each of three planes of floats, which are to be `level * scale + bias`.
+struct FloatRows {
+  float* red;
+  ptrdiff_t plane_length;
+  std::array<float, kChannels> scale, bias;
+};
+
 // Writes float32 as one dtype.
 struct FloatWriter {
   void (*plane)(const float* from, ptrdiff_t count, void* to);
@@ -56,8 +63,10 @@ struct FloatWriter {
 struct Kernels {
   int pick_bytes;  // How far apart the bytes may lie that one instruction picks from.
 
-  void (*blend_rows)(const Rows& from, const RowTaps& taps, int width, const MutableRows& to);
+  void (*blend_rows)(const MutableRows& from, const RowTaps& taps, int width, const MutableRows& to);
   void (*blend_narrow)(const Rows& from, const NarrowTaps& taps, const MutableRows& to);
+  // The same past the caches, into rows that are whole cache lines.
+  void (*stream_narrow)(const Rows& from, const NarrowTaps& taps, const FloatRows& to);
   void (*blend_wide)(const Rows& from, const WideTaps& taps, const MutableRows& to);
 
   void (*mirror)(const Rows& from, int width, const MutableRows& to);

@@ -11,7 +11,8 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
   static constexpr Kernels kernels{
       .pick_bytes = target::kPickBytes,
       .blend_rows = target::blend_rows,
-      .blend_narrow = target::blend_narrow,
+      .blend_narrow = target::blend_narrow<MutableRows>,
+      .stream_narrow = target::blend_narrow<FloatRows>,
       .blend_wide = target::blend_wide,
       .mirror = target::mirror,
       .split_packed = target::split_packed,

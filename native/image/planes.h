@@ -1,6 +1,7 @@
 // Sizes, boxes, and the planar RGB form in which pixels travel between decoding and the batch.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -35,6 +36,12 @@ struct Box {
 using Rows = std::array<const uint8_t*, kChannels>;
 using MutableRows = std::array<uint8_t*, kChannels>;
 
+inline Rows readable(const MutableRows& rows) { return {rows[0], rows[1], rows[2]}; }
+
+inline void copy_rows(const Rows& from, int width, const MutableRows& to) {
+  for (int c = 0; c < kChannels; ++c) std::copy_n(from[c], width, to[c]);
+}
+
 // A view of three planes. Each row may be read simd::kSlack bytes past its end.
 struct Planes {
   MutableRows origin{};
@@ -52,6 +59,14 @@ inline Planes allocate_planes(system::Scratch& memory, Size size) {
   const size_t plane = static_cast<size_t>(size.pixels());
   uint8_t* first = memory.take(kChannels * plane).data();
   return {{first, first + plane, first + 2 * plane}, size.width};
+}
+
+// Each row starts a cache line, and has slack of its own.
+inline Planes black_rows(system::Scratch& memory, Size size) {
+  size.width = static_cast<int>(simd::round_up(size.width + simd::kSlack, simd::kCacheLine));
+  const Planes rows = allocate_planes(memory, size);
+  std::fill_n(rows.origin[0], kChannels * size.pixels(), 0);
+  return rows;
 }
 
 }  // namespace headrace::image

@@ -101,6 +101,8 @@ void Taps::filter_with(const Axis& axis, int first) {
   const double step = static_cast<double>(axis.source.length) / axis.scaled;
   const double stretch = std::max(step, 1.0), shrink = 1 / stretch, radius = Shape::kRadius * stretch;
   reserve(static_cast<size_t>(2 * radius) + 2);
+  // Every output takes the same turns, with zeros after its own taps, so the loops' ends are predicted.
+  const int turns = static_cast<int>(2 * radius) + 1;
   running_sums_.resize(stride_);
 
   for (int i = 0; i < visible_.length; ++i) {
@@ -110,13 +112,13 @@ void Taps::filter_with(const Axis& axis, int first) {
     windows_[slot(axis, i)] = {axis.source.start + start, length};
 
     double sum = 0;
-    for (int tap = 0; tap < length; ++tap)
-      running_sums_[tap] = sum += Shape::at((start + tap - centre + 0.5) * shrink);
+    for (int tap = 0; tap < std::max(turns, length); ++tap)
+      running_sums_[tap] = sum += (tap < length) * Shape::at((start + tap - centre + 0.5) * shrink);
     // Rounding the running sum keeps the total exact, however many and small the weights are.
     // The offset makes truncation round to nearest for negative sums too.
     const double to_fixed = sum != 0 ? kOne / sum : 0;
     int16_t* weights = weights_.data() + slot(axis, i) * stride_;
-    for (int tap = 0, before = kOne; tap < length; ++tap) {
+    for (int tap = 0, before = kOne; tap < std::max(turns, length); ++tap) {
       const auto after = static_cast<int>(running_sums_[tap] * to_fixed + (kOne + 0.5));
       weights[tap] = static_cast<int16_t>(after - before);
       before = after;

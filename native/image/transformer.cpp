@@ -6,24 +6,6 @@
 #include "image/float_output.h"
 
 namespace headrace::image {
-namespace {
-
-Rows readable(const MutableRows& rows) { return {rows[0], rows[1], rows[2]}; }
-
-// A black row of each channel, with slack after each.
-Planes black_row(system::Scratch& memory, int width) {
-  const int padded =
-      simd::round_up(width + static_cast<int>(simd::kSlack), static_cast<int>(simd::kCacheLine));
-  const Planes row = allocate_planes(memory, {padded, 1});
-  std::fill_n(row.origin[0], size_t{kChannels} * padded, 0);
-  return row;
-}
-
-void copy_rows(const Rows& from, int width, const MutableRows& to) {
-  for (int c = 0; c < kChannels; ++c) std::copy_n(from[c], width, to[c]);
-}
-
-}  // namespace
 
 Box Transformer::follow(Plan plan) {
   plan_ = std::move(plan);
@@ -31,10 +13,7 @@ Box Transformer::follow(Plan plan) {
 }
 
 Box Transformer::prepare(const Pass& pass) {
-  if (pass.selects()) return pass.selection();
-  x_taps_.compute(pass.x, pass.filter);
-  y_taps_.compute(pass.y, pass.filter);
-  return {x_taps_.needed().start, y_taps_.needed().start, x_taps_.needed().length, y_taps_.needed().length};
+  return pass.selects() ? pass.selection() : resampler_.prepare(pass);
 }
 
 void Transformer::run(Planes source, std::span<uint8_t> output, Source use) {
@@ -42,8 +21,7 @@ void Transformer::run(Planes source, std::span<uint8_t> output, Source use) {
 }
 
 void Transformer::run(RowReader& reader, std::span<uint8_t> output) {
-  const bool blends_rows = !plan_.passes.front().selects() && !y_taps_.copies();
-  const Size ring{needed_.width, blends_rows ? y_taps_.padded_length() : 1};
+  const Size ring{needed_.width, plan_.passes.front().selects() ? 1 : resampler_.rows_at_once()};
   run_passes(SourceRows(reader, ring, ring_), output.data(), Source::shared);
 }
 
@@ -121,14 +99,20 @@ void Transformer::write_floats(SourceRows& source, uint8_t* output) {
   const size_t plane_length = converts_rows ? width : pixels;
   auto* planes = reinterpret_cast<float*>(
       converts ? float_planes_.take(channels * plane_length * sizeof(float)).data() : output);
-  const auto write_row =
-      destination_ == Destination::batch && !converts ? kernels_.stream_floats : kernels_.store_floats;
-  run_pass(plan_.passes.back(), source, [&](int y, const Rows& row) {
-    float* to = converts_rows ? planes : planes + y * width;
-    for (int c = 0; c < channels; ++c)
-      write_row(row[c], size.width, to_float.scale[c], to_float.bias[c], to + c * plane_length);
-    if (converts_rows) write_float_output(kernels_, *recipe_, planes, y * width, width, size, output);
-  });
+  const bool streams = destination_ == Destination::batch && !converts;
+  const auto write_row = streams ? kernels_.stream_floats : kernels_.store_floats;
+  const Pass& pass = plan_.passes.back();
+  const FloatRows first{planes, static_cast<ptrdiff_t>(pixels), to_float.scale, to_float.bias};
+  if (streams && channels == kChannels && !pass.selects() && resampler_.can_stream_to(first)) {
+    resampler_.stream_floats(source, first);
+  } else {
+    run_pass(pass, source, [&](int y, const Rows& row) {
+      float* to = converts_rows ? planes : planes + y * width;
+      for (int c = 0; c < channels; ++c)
+        write_row(row[c], size.width, to_float.scale[c], to_float.bias[c], to + c * plane_length);
+      if (converts_rows) write_float_output(kernels_, *recipe_, planes, y * width, width, size, output);
+    });
+  }
   kernels_.finish_writes();
   for (const Erase& erase : plan_.float_erasings) erase_floats(erase, planes, size, channels);
   if (converts && !converts_rows) write_float_output(kernels_, *recipe_, planes, 0, pixels, size, output);
@@ -137,68 +121,12 @@ void Transformer::write_floats(SourceRows& source, uint8_t* output) {
 template <class Sink>
 void Transformer::run_pass(const Pass& pass, SourceRows& source, Sink write_row) {
   const Size size = pass.output_size();
-  if (!pass.selects()) return resample(pass, source, write_row);
-  const MutableRows mirrored = black_row(finished_row_, size.width).origin;
+  if (!pass.selects()) return resampler_.run(source, write_row);
+  const MutableRows mirrored = black_rows(mirrored_row_, {size.width, 1}).origin;
   for (int y = 0; y < size.height; ++y) {
     const Rows row = readable(source.row(y));
     if (pass.x.flipped) kernels_.mirror(row, size.width, mirrored);
     write_row(pass.y.flipped ? size.height - 1 - y : y, pass.x.flipped ? readable(mirrored) : row);
-  }
-}
-
-// An odd count of weights is followed by a zero, for which the last row serves again.
-void Transformer::blend_rows(SourceRows& source, int y, const MutableRows& to) {
-  const std::span<const int16_t> weights = y_taps_.weights(y);
-  source.locate(y_taps_.start(y), {row_offsets_.data(), weights.size()});
-  row_offsets_[weights.size()] = row_offsets_[weights.size() - 1];
-  const RowTaps taps{static_cast<int>(weights.size() + 1) / 2, row_offsets_.data(), weights.data()};
-  kernels_.blend_rows(readable(source.planes().origin), taps, x_taps_.needed().length, to);
-}
-
-template <class Sink>
-void Transformer::resample(const Pass& pass, SourceRows& source, Sink write_row) {
-  const Size size = pass.output_size();
-  const Range columns = x_taps_.visible(), rows = y_taps_.visible();
-  const int source_width = x_taps_.needed().length;
-  const bool blends_columns = !x_taps_.copies(), pads_columns = columns.length != size.width;
-  if (blends_columns) columns_.prepare(x_taps_);
-  row_offsets_.resize(y_taps_.padded_length() + 1);
-  const int overreach = blends_columns ? std::max(columns_.overreach(), 0) : 0;
-  const MutableRows tall = black_row(tall_row_, source_width + overreach).origin;
-  const Planes finished = black_row(finished_row_, size.width);
-  const MutableRows inside = finished.from(columns.start, 0).origin;
-
-  for (int y = 0; y < size.height; ++y) {
-    if (y < rows.start || y >= rows.end()) {
-      write_row(y, readable(finished.origin));
-    }
-  }
-
-  // The source is read from top to bottom, so a flip fills the output from the bottom.
-  const auto output_at = [&](int i) { return pass.y.flipped ? rows.length - 1 - i : i; };
-  const auto blended_down = [&](int y) {
-    if (!y_taps_.copies()) {
-      blend_rows(source, y, tall);
-    } else if (overreach > static_cast<int>(simd::kSlack)) {
-      copy_rows(readable(source.row(y)), source_width, tall);  // The source has no room for the overreach.
-    } else {
-      return readable(source.row(y));
-    }
-    return readable(tall);
-  };
-
-  if (!blends_columns && !pads_columns) {
-    for (int i = 0; i < rows.length; ++i) write_row(rows.start + output_at(i), blended_down(output_at(i)));
-    return;
-  }
-  // Blending across must wait until the stores of blending down have reached the cache, and stores get there
-  // in order. So each row is begun before the last one's slow stores to the batch, and finished while they
-  // go.
-  Rows row = blended_down(output_at(0));
-  for (int i = 0; i < rows.length; ++i) {
-    blends_columns ? columns_.blend(row, inside) : copy_rows(row, columns.length, inside);
-    if (i + 1 < rows.length) row = blended_down(output_at(i + 1));
-    write_row(rows.start + output_at(i), readable(finished.origin));
   }
 }
 

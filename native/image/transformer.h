@@ -4,13 +4,12 @@
 
 #include <span>
 
-#include "image/column_blender.h"
 #include "image/effect_runner.h"
 #include "image/kernels.h"
 #include "image/matrix.h"
 #include "image/plan.h"
+#include "image/resampler.h"
 #include "image/source_rows.h"
-#include "image/taps.h"
 #include "system/scratch.h"
 
 namespace headrace::image {
@@ -28,7 +27,7 @@ class Transformer {
       : recipe_(&recipe),
         destination_(destination),
         kernels_(simd::kernels_for<Kernels>(isa)),
-        columns_(kernels_),
+        resampler_(kernels_),
         effects_(isa) {}
 
   // Changes the recipe and keeps the buffers.
@@ -63,21 +62,16 @@ class Transformer {
   void write_floats(SourceRows& source, uint8_t* output);
   template <class Sink>
   void run_pass(const Pass& pass, SourceRows& source, Sink write_row);
-  void blend_rows(SourceRows& source, int y, const MutableRows& to);
-  template <class Sink>
-  void resample(const Pass& pass, SourceRows& source, Sink write_row);
 
   const Recipe* recipe_;
   const Destination destination_;
   const Kernels& kernels_;
   Plan plan_;
   Box needed_;
-  Taps x_taps_, y_taps_;
-  ColumnBlender columns_;
+  Resampler resampler_;
   EffectRunner effects_;
   Canvas canvas_;
-  std::vector<ptrdiff_t> row_offsets_;
-  system::Scratch ring_, tall_row_, finished_row_, float_planes_;
+  system::Scratch ring_, mirrored_row_, float_planes_;
 };
 
 }  // namespace headrace::image

@@ -92,7 +92,7 @@ void write_floats(const uint8_t* from, int width, float scale, float bias, float
   int x = 0;
   for (; kStream && x < width && reinterpret_cast<uintptr_t>(to + x) % kBytes != 0; ++x) write_one(x);
   for (; x + kFloats <= width; x += kFloats) {
-    const Vec floats = scaled_floats(from + x, scale, bias);
+    const Vec floats = scaled_floats(load_widened32(from + x), scale, bias);
     kStream ? stream(to + x, floats) : store(to + x, floats);
   }
   for (; x < width; ++x) write_one(x);

@@ -33,10 +33,6 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
 }
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) { return _mm256_cvtepu8_epi16(load_lane(from)); }
 HEADRACE_INLINE Vec load_widened32(const uint8_t* from) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(from)); }
-HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
-  const __m256 levels = _mm256_cvtepi32_ps(load_widened32(from));
-  return _mm256_castps_si256(_mm256_fmadd_ps(levels, _mm256_set1_ps(scale), _mm256_set1_ps(bias)));
-}
 HEADRACE_INLINE void stream(void* to, Vec v) { _mm256_stream_si256(static_cast<Vec*>(to), v); }
 HEADRACE_INLINE void finish_streaming() { _mm_sfence(); }
 
@@ -50,6 +46,13 @@ HEADRACE_INLINE Vec mul16(Vec a, Vec b) { return _mm256_mullo_epi16(a, b); }
 HEADRACE_INLINE Vec scale16(Vec a, Vec b) { return _mm256_mulhrs_epi16(a, b); }
 HEADRACE_INLINE Vec add32(Vec a, Vec b) { return _mm256_add_epi32(a, b); }
 HEADRACE_INLINE Vec sub32(Vec a, Vec b) { return _mm256_sub_epi32(a, b); }
+HEADRACE_INLINE Vec clamp32(Vec v, int32_t low, int32_t high) {
+  return _mm256_min_epi32(_mm256_max_epi32(v, splat32(low)), splat32(high));
+}
+HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
+  return _mm256_castps_si256(
+      _mm256_fmadd_ps(_mm256_cvtepi32_ps(levels), _mm256_set1_ps(scale), _mm256_set1_ps(bias)));
+}
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return _mm256_cvttps_epi32(_mm256_cvtepi32_ps(a) + factor * _mm256_cvtepi32_ps(sub32(b, a)));
 }

@@ -51,10 +51,6 @@ HEADRACE_INLINE void store_halves(uint8_t* first, uint8_t* second, Vec v) {
 }
 HEADRACE_INLINE Vec load_widened(const uint8_t* from) { return _mm512_cvtepu8_epi16(load_half(from)); }
 HEADRACE_INLINE Vec load_widened32(const uint8_t* from) { return _mm512_cvtepu8_epi32(load_lane(from)); }
-HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
-  const __m512 levels = _mm512_cvtepi32_ps(load_widened32(from));
-  return _mm512_castps_si512(_mm512_fmadd_ps(levels, _mm512_set1_ps(scale), _mm512_set1_ps(bias)));
-}
 HEADRACE_INLINE void stream(void* to, Vec v) { _mm512_stream_si512(static_cast<Vec*>(to), v); }
 HEADRACE_INLINE void finish_streaming() { _mm_sfence(); }
 
@@ -68,6 +64,13 @@ HEADRACE_INLINE Vec mul16(Vec a, Vec b) { return _mm512_mullo_epi16(a, b); }
 HEADRACE_INLINE Vec scale16(Vec a, Vec b) { return _mm512_mulhrs_epi16(a, b); }
 HEADRACE_INLINE Vec add32(Vec a, Vec b) { return _mm512_add_epi32(a, b); }
 HEADRACE_INLINE Vec sub32(Vec a, Vec b) { return _mm512_sub_epi32(a, b); }
+HEADRACE_INLINE Vec clamp32(Vec v, int32_t low, int32_t high) {
+  return _mm512_min_epi32(_mm512_max_epi32(v, splat32(low)), splat32(high));
+}
+HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
+  return _mm512_castps_si512(
+      _mm512_fmadd_ps(_mm512_cvtepi32_ps(levels), _mm512_set1_ps(scale), _mm512_set1_ps(bias)));
+}
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return _mm512_cvttps_epi32(_mm512_cvtepi32_ps(a) + factor * _mm512_cvtepi32_ps(sub32(b, a)));
 }

@@ -40,10 +40,6 @@ HEADRACE_INLINE Vec load_widened32(const uint8_t* from) {
   std::memcpy(&bytes, from, sizeof bytes);
   return vec(vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes)))));
 }
-HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
-  return vreinterpretq_u8_f32(
-      vfmaq_n_f32(vdupq_n_f32(bias), vcvtq_f32_u32(u32(load_widened32(from))), scale));
-}
 HEADRACE_INLINE void stream(void* to, Vec v) { store(to, v); }
 HEADRACE_INLINE void finish_streaming() {}
 
@@ -57,6 +53,12 @@ HEADRACE_INLINE Vec mul16(Vec a, Vec b) { return vec(vmulq_u16(u16(a), u16(b)));
 HEADRACE_INLINE Vec scale16(Vec a, Vec b) { return vec(vqrdmulhq_s16(s16(a), s16(b))); }
 HEADRACE_INLINE Vec add32(Vec a, Vec b) { return vec(vaddq_u32(u32(a), u32(b))); }
 HEADRACE_INLINE Vec sub32(Vec a, Vec b) { return vec(vsubq_u32(u32(a), u32(b))); }
+HEADRACE_INLINE Vec clamp32(Vec v, int32_t low, int32_t high) {
+  return vec(vminq_s32(vmaxq_s32(s32(v), vdupq_n_s32(low)), vdupq_n_s32(high)));
+}
+HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
+  return vreinterpretq_u8_f32(vfmaq_n_f32(vdupq_n_f32(bias), vcvtq_f32_s32(s32(levels)), scale));
+}
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return vec(vcvtq_s32_f32(vcvtq_f32_s32(s32(a)) + factor * vcvtq_f32_s32(s32(sub32(b, a)))));
 }

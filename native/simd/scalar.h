@@ -77,10 +77,6 @@ HEADRACE_INLINE Vec load_widened(const uint8_t* from) {
 HEADRACE_INLINE Vec load_widened32(const uint8_t* from) {
   return make<uint32_t>([from](size_t i) { return from[i]; });
 }
-// A vector of the floats `from[i] * scale + bias`.
-HEADRACE_INLINE Vec scaled_floats(const uint8_t* from, float scale, float bias) {
-  return make<float>([=](size_t i) { return from[i] * double{scale} + bias; });
-}
 // Stores past the cache. `to` is aligned to a vector.
 HEADRACE_INLINE void stream(void* to, Vec v) { store(to, v); }
 // Orders streamed writes before later ones.
@@ -118,6 +114,14 @@ HEADRACE_INLINE Vec add32(Vec a, Vec b) {
 }
 HEADRACE_INLINE Vec sub32(Vec a, Vec b) {
   return each<uint32_t>(a, b, [](uint32_t x, uint32_t y) { return x - y; });
+}
+HEADRACE_INLINE Vec clamp32(Vec v, int32_t low, int32_t high) {
+  return make<int32_t>([x = as<int32_t>(v), low, high](size_t i) { return std::clamp(x[i], low, high); });
+}
+// The floats `level * scale + bias`, of levels in 32 bits.
+HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
+  return make<float>(
+      [x = as<int32_t>(levels), scale, bias](size_t i) { return x[i] * double{scale} + bias; });
 }
 // `a + factor * (b - a)` in unfused floats, truncated. It must fit 32 bits.
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
