@@ -19,6 +19,7 @@ from headrace._suites.loader.trial import race
 
 _DEFAULT_WORKERS = min(usable_cores(), 8)
 _WORKERS_TO_TUNE = sorted({min(2**power, usable_cores(), 256) for power in range(9)})
+_ONLY_RANK = {"RANK": "0", "WORLD_SIZE": "1"}  # Or ours would share the seek index of a machine's ranks.
 _PRESETS: dict[str, dict[str, Any]] = {
     "tune": {"workers": _WORKERS_TO_TUNE},
     "progressive": {"synthetic": "progressive"},
@@ -145,6 +146,8 @@ def _installed(library: str) -> str | None:
 @loader.process
 def _pinned(library: str, workers: int, simulated_latency_ms: float | None) -> hr.Process:
     env = {**ENTRANTS[library].env, **_latency_variables(simulated_latency_ms)}
+    if library.startswith("headrace"):
+        env |= _ONLY_RANK
     return hr.Process(cores=workers, env=env, python=own_python(library))
 
 
