@@ -68,7 +68,7 @@ size_t ReadAhead::samples_ahead() {
   if (!is_on_) return 0;
   const std::lock_guard lock(mutex_);
   const size_t affordable = kOutputBytesPerWorker * seats_.size() / std::max<size_t>(output_bytes_, 1);
-  return std::min({reads_in_flight() * 5 / 4, max_readers_, affordable});
+  return std::min({reads_in_flight(), max_readers_, affordable});
 }
 
 size_t ReadAhead::unclaimed() {
