@@ -41,10 +41,10 @@ std::vector<SeekPoint> Decoder::build_index() {
 Walk Decoder::walk_scan(std::span<SeekPoint> points) {
   // A short scan is over before scouts find their way.
   constexpr size_t kLeastScoutedBytes = 1024, kLeastWideBytes = 8192, kStartsPerBlock = 3;
-  tables().build_skips(frame_);
   if (const WideKernels* wide = kernels_.wide;
       wide && (always_wide_ || scan_.bytes.size() >= kLeastWideBytes))
-    return wide->walk(frame_, tables_, wide_tables(), scan_, room(wide->walk_room(frame_, scan_)), points);
+    return wide->walk(frame_, wide_tables(), scan_, room(wide->walk_room(frame_, scan_)), points);
+  tables().build_skips(frame_);
   // The narrow scouts know nothing of restarts.
   const bool scouted = !frame_.restart_interval && scan_.bytes.size() >= kLeastScoutedBytes;
   const size_t starts = kStartsPerBlock * frame_.mcus_across() * frame_.mcus_down() * frame_.mcu_blocks();

@@ -139,7 +139,7 @@ struct HuffmanTables {
   std::array<LongCodes, kMaxTables> long_codes;
   std::array<Skip, kMaxComponents * kComponentSkips> skips;
 
-  std::array<int, kMaxComponents> owner;  // Each `table_owner`.
+  std::array<int, kMaxComponents> owner{};  // Each `table_owner`.
 
   void build(const Frame& frame);
   // Only building a seek index needs these. Call `build` first.

@@ -72,9 +72,8 @@ struct WideKernels {
 
   // The words of room that `walk` needs.
   size_t (*walk_room)(const Frame& frame, const Scan& scan);
-  // Uses the narrow tables where no scout has been.
-  Walk (*walk)(const Frame& frame, const HuffmanTables& narrow, wide::Tables& tables, const Scan& scan,
-               std::span<uint32_t> room, std::span<SeekPoint> points);
+  Walk (*walk)(const Frame& frame, const wide::Tables& tables, const Scan& scan, std::span<uint32_t> room,
+               std::span<SeekPoint> points);
 
   // `room` has kDecodeRoom words.
   void (*decode)(const Frame& frame, const wide::Tables& tables, const Scan& scan, std::span<const Job> jobs,

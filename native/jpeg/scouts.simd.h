@@ -18,6 +18,12 @@ namespace headrace::HEADRACE_TARGET {
 
 inline constexpr int kScouts = 5;
 
+// Where the true walker stands: at the start of an MCU.
+struct Progress {
+  size_t position = 0;
+  uint32_t dc[jpeg::kMaxComponents]{};  // The predictors, in the low 16 bits.
+};
+
 // The bits at which blocks start, from the start of an MCU on.
 struct Trail {
   uint32_t* first = nullptr;
@@ -27,19 +33,30 @@ struct Trail {
 class Trails {
  public:
   Trails(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const uint8_t* scan)
-      : frame_(frame), tables_(tables), scan_(scan), blocks_(frame.mcu_blocks()) {}
+      : tables_(tables),
+        scan_(scan),
+        blocks_(frame.mcu_blocks()),
+        luma_blocks_(blocks_ - frame.component_count + 1) {}
 
-  // Moves past the MCU at `position`, if a trail has it. Positions must come in rising order.
-  HEADRACE_INLINE bool pass_mcu(size_t& position, jpeg::Predictors& dc) {
-    const uint32_t* starts = mcu_at(position, blocks_);
-    if (!starts) return false;
-    for (int block = 0; block < blocks_; ++block) {
-      const int c = frame_.component_of(block);
-      const Symbol difference = decode_symbol(tables_, 2 * tables_.owner[c], bits_at(scan_, starts[block]));
-      dc[c] = static_cast<int16_t>(dc[c] + difference.value);
+  // Moves past up to `most` MCUs that a trail has and that end by `end`, and returns how many.
+  // Positions must come in rising order.
+  HEADRACE_INLINE int pass_mcus(Progress& progress, int most, size_t end) {
+    const uint32_t* starts = mcu_at(progress.position, blocks_);
+    if (!starts) return 0;
+    Trail& trail = trails_[next_];
+    const auto difference = [&](int table) {
+      return decode_symbol(tables_, table, bits_at(scan_, *starts++)).value;
+    };
+    const int cb_table = 2 * tables_.owner[1], cr_table = 2 * tables_.owner[2];
+    uint32_t luma = 0, cb = 0, cr = 0;
+    int passed = 0;
+    for (; passed < most && trail.open - starts > blocks_ && starts[blocks_] <= end; ++passed) {
+      for (int left = luma_blocks_; left > 0; --left) luma += difference(0);
+      if (blocks_ > 1) cb += difference(cb_table), cr += difference(cr_table);
     }
-    position = starts[blocks_];
-    return true;
+    trail.first += passed * blocks_;
+    progress = {*starts, {progress.dc[0] + luma, progress.dc[1] + cb, progress.dc[2] + cr}};
+    return passed;
   }
 
  private:
@@ -57,10 +74,9 @@ class Trails {
 
   Trail trails_[kScouts];
   int next_ = 0;
-  const jpeg::Frame& frame_;
   const jpeg::HuffmanTables& tables_;
   const uint8_t* const scan_;
-  const int blocks_;
+  const int blocks_, luma_blocks_;
 };
 
 class Scouts {

@@ -11,13 +11,10 @@
 
 namespace headrace::jpeg {
 
-// Each component's last DC coefficient.
-using Predictors = std::array<int16_t, kMaxComponents>;
-
 #pragma pack(push, 2)
 struct SeekPoint {
-  uint32_t bit = 0;  // Into the unstuffed scan.
-  Predictors dc{};
+  uint32_t bit = 0;                          // Into the unstuffed scan.
+  std::array<int16_t, kMaxComponents> dc{};  // The predictors: each component's last DC coefficient.
 };
 #pragma pack(pop)
 

@@ -6,7 +6,26 @@
 #include "jpeg/markers.h"
 #include "simd/vector.h"
 
+#if defined(HEADRACE_AVX512)
+#include "simd/words.h"
+#endif
+
 namespace headrace::HEADRACE_TARGET {
+
+#if defined(HEADRACE_AVX512)
+// Copies whole vectors up to one with a marker, with no branch on the stuffed zeros, which come at random.
+// The byte before `from` must be readable, and no prefix.
+HEADRACE_INLINE void unstuff_vectors(const uint8_t*& from, const uint8_t* end, uint8_t*& to) {
+  for (; end - from >= kBytes; from += kBytes) {
+    const Vec bytes = load(from);
+    const uint64_t after_prefix = bytes_equal(load(from - 1), jpeg::kPrefix);
+    if (after_prefix & ~bytes_equal(bytes, jpeg::kStuffing)) break;
+    store(to, compress8(bytes, ~after_prefix));
+    to += kBytes - __builtin_popcountll(after_prefix);
+  }
+  if (from[-1] == jpeg::kPrefix) --from, --to;
+}
+#endif
 
 inline bool unstuff(std::span<const uint8_t> coded, jpeg::Scan& scan) {
   const uint8_t* from = coded.data();
@@ -42,6 +61,9 @@ inline bool unstuff(std::span<const uint8_t> coded, jpeg::Scan& scan) {
       from = prefix;
       break;
     }
+#if defined(HEADRACE_AVX512)
+    unstuff_vectors(from, end, to);
+#endif
   }
   scan.bytes = {begin, to};
   scan.coded_size = from - coded.data();

@@ -37,13 +37,14 @@ class BitReader {
 };
 
 // Passes over one block and adds its DC difference to `dc`. False if the block is damaged.
-HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& tables, int owner, int16_t& dc,
+HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& tables, int c, uint32_t& dc,
                                 bool& unusual) {
+  const int owner = tables.owner[c];
   reader.refill();
   const Symbol difference = decode_symbol(tables, 2 * owner, reader.bits());
   if (difference.bits == 0) return false;
   reader.consume(difference.bits);
-  dc = static_cast<int16_t>(dc + difference.value);
+  dc += difference.value;
 
   const jpeg::Skip* skips = &tables.skips[jpeg::HuffmanTables::long_skips(owner)];
   unsigned done = 1;
@@ -73,42 +74,51 @@ HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& ta
   }
 }
 
-template <class AnyTrails>
-jpeg::Walk walk_along(AnyTrails trails, const jpeg::Frame& frame, const jpeg::HuffmanTables& tables,
+// Passes over one MCU that no trail has.
+template <class Tables>
+[[gnu::noinline]] bool skip_mcu(const jpeg::Frame& frame, const Tables& tables, const uint8_t* scan,
+                                Progress& progress, bool& unusual) {
+  BitReader reader(scan, progress.position);
+  bool whole = true;
+  for (int block = 0; whole && block < frame.mcu_blocks(); ++block) {
+    const int c = frame.component_of(block);
+    whole = skip_block(reader, tables, c, progress.dc[c], unusual);
+  }
+  progress.position = reader.position();
+  return whole;
+}
+
+template <class AnyTrails, class Tables>
+jpeg::Walk walk_along(AnyTrails trails, const jpeg::Frame& frame, const Tables& tables,
                       const jpeg::Scan& scan, std::span<jpeg::SeekPoint> points) {
-  const int blocks = frame.mcu_blocks(), across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
-  const uint8_t* const bytes = scan.bytes.data();
+  const int across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
   const auto end_of = [&](size_t interval) {
     return interval < scan.restarts.size() ? scan.restarts[interval] : 8 * scan.bytes.size();
   };
 
-  jpeg::Predictors dc{};
-  size_t position = 0, interval = 0, end = end_of(0);
+  Progress progress;
+  size_t interval = 0, end = end_of(0);
   int until_restart = frame.restart_interval ? frame.restart_interval : INT32_MAX;
   int x = 0;
   bool unusual = scan.has_stray_fill;
   for (jpeg::SeekPoint& point : points) {
     const int mcus = std::min(segment_mcus, across - x);
     x = x + mcus == across ? 0 : x + mcus;
-    for (int mcu = 0; mcu < mcus; ++mcu, --until_restart) {
+    for (int mcu = 0, passed; mcu < mcus; mcu += passed, until_restart -= passed) {
       if (until_restart == 0) {
-        position = end;
-        dc = {};
+        progress = {end, {}};
         end = end_of(++interval);
         until_restart = frame.restart_interval;
       }
-      if (mcu == 0) point = {static_cast<uint32_t>(position), dc};
-      bool whole = true;
-      if (!trails.pass_mcu(position, dc)) {
-        BitReader reader(bytes, position);
-        for (int block = 0; whole && block < blocks; ++block) {
-          const int c = frame.component_of(block);
-          whole = skip_block(reader, tables, tables.owner[c], dc[c], unusual);
-        }
-        position = reader.position();
+      if (mcu == 0) {
+        point.bit = static_cast<uint32_t>(progress.position);
+        for (int c = 0; c < jpeg::kMaxComponents; ++c) point.dc[c] = static_cast<int16_t>(progress.dc[c]);
       }
-      if (!whole || position > end) {
-        const bool at_end = position + jpeg::kMaxCodeBits > 8 * scan.bytes.size();
+      passed = trails.pass_mcus(progress, std::min(mcus - mcu, until_restart), end);
+      if (passed > 0) continue;
+      passed = 1;
+      if (!skip_mcu(frame, tables, scan.bytes.data(), progress, unusual) || progress.position > end) {
+        const bool at_end = progress.position + jpeg::kMaxCodeBits > 8 * scan.bytes.size();
         return at_end ? jpeg::Walk::ends_early : jpeg::Walk::damaged;
       }
     }

@@ -44,6 +44,12 @@ HEADRACE_INLINE Words look_up_low_halves(const uint16_t* table, Words words) {
   return as_words(_mm512_mask2_permutex2var_epi16(load(table), as_vec(words), 0x55555555, load(table + 32)));
 }
 
+HEADRACE_INLINE uint64_t bytes_equal(Vec v, uint8_t byte) {
+  return _mm512_cmpeq_epi8_mask(v, _mm512_set1_epi8(static_cast<char>(byte)));
+}
+// Merging, because some CPUs make the zeroing form wait for its destination.
+HEADRACE_INLINE Vec compress8(Vec v, uint64_t kept) { return _mm512_mask_compress_epi8(v, kept, v); }
+
 // Within each lane of 16 bytes.
 HEADRACE_INLINE void transpose_4x4(Words* rows) {
   const Vec a = zip_low32(as_vec(rows[0]), as_vec(rows[1])), b = zip_high32(as_vec(rows[0]), as_vec(rows[1]));

@@ -61,6 +61,20 @@ inline Words look_up_low_halves(const uint16_t* table, Words words) {
   return make_words([&](int i) { return (words[i] & 0xFFFF0000) | table[words[i] % 64]; });
 }
 
+// A bit for each byte.
+inline uint64_t bytes_equal(Vec v, uint8_t byte) {
+  uint64_t mask = 0;
+  for (int i = 0; i < kBytes; ++i) mask |= uint64_t{v[i] == byte} << i;
+  return mask;
+}
+// Moves the bytes that are kept to the front.
+inline Vec compress8(Vec v, uint64_t kept) {
+  for (int i = 0, count = 0; i < kBytes; ++i) {
+    if (kept >> i & 1) v[count++] = v[i];
+  }
+  return v;
+}
+
 // The four big-endian words at `base + offsets[i]` become word i of four vectors.
 inline void load_big_endian_columns(const uint8_t* base, const uint32_t* offsets, Words* columns) {
   for (int column = 0; column < 4; ++column) {

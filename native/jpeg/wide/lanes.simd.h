@@ -16,7 +16,7 @@ class Lanes {
  public:
   Lanes(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan,
         std::span<const jpeg::Job> jobs, uint32_t* room, const jpeg::Window& window)
-      : block_tables_(frame, tables, Tables::kPairs),
+      : block_tables_(frame, tables),
         layout_(frame),
         tables_(tables),
         scan_(scan.bytes.data()),
@@ -77,23 +77,25 @@ class Lanes {
     Words done[kGroups];
     const auto unfinished = [&](int group) { return below(done[group], load_words(end_ + group * kWords)); };
     Words records[kGroups][2 * kStepsPerTurn];
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (int group = 0; group < kGroups; ++group) {
       groups[group].resume(places_, group, scan);
       done[group] = load_words(done_ + group * kWords);
+      groups[group].look_up(0, unfinished(group), scan, entries);
     }
 #pragma GCC unroll 16
     for (int number = 0; number < kStepsPerTurn; ++number) {
-#pragma GCC unroll 4
+#pragma GCC unroll 2
       for (int group = 0; group < kGroups; ++group) {
-        const auto step =
-            groups[group].step<Tables::kPairs>(number, unfinished(group), scan, entries, block_tables_);
-        note(step, done[group], records[group] + 2 * number);
-        done[group] = choose(step.ends_block, done[group] + 1, done[group]);
+        const auto step = groups[group].take(block_tables_);
+        const Words block = done[group];
+        done[group] = choose(step.ends_block, block + 1, block);
+        if (number + 1 < kStepsPerTurn) groups[group].look_up(number + 1, unfinished(group), scan, entries);
+        note(step, block, records[group] + 2 * number);
       }
     }
     uint32_t ended = busy_;
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (int group = 0; group < kGroups; ++group) {
       groups[group].save(places_, group);
       store_words(done_ + group * kWords, done[group]);

@@ -13,17 +13,17 @@ namespace headrace::HEADRACE_TARGET::wide {
 inline constexpr int kGroups = 2, kReaders = kGroups * kWords;
 inline constexpr int kStepsPerRefill = 8;
 
-// For each block of an MCU: its table of `ac_kind`, the DC table of the block after it, and that block.
+// For each block of an MCU: its table of pairs, the DC table of the block after it, and that block.
 struct BlockTables {
-  BlockTables(const jpeg::Frame& frame, const Tables& tables, uint32_t ac_kind) {
+  BlockTables(const jpeg::Frame& frame, const Tables& tables) {
     for (int block = 0; block < frame.mcu_blocks(); ++block) {
       next_block[block] = (block + 1) % frame.mcu_blocks();
-      ac[block] = tables.start[frame.component_of(block)] + ac_kind;
+      pairs[block] = tables.start[frame.component_of(block)] + Tables::kPairs;
       next_dc[block] = tables.start[frame.component_of(next_block[block])] + Tables::kShortDc;
     }
   }
 
-  alignas(simd::kCacheLine) uint32_t ac[kWords]{}, next_dc[kWords]{}, next_block[kWords]{};
+  alignas(simd::kCacheLine) uint32_t pairs[kWords]{}, next_dc[kWords]{}, next_block[kWords]{};
 };
 
 // How many coefficients a block lacks is kept in the place of an entry's advance, so that the two compare.
@@ -72,21 +72,21 @@ class Readers {
 
   HEADRACE_INLINE Words position() const { return byte_start_ + used_; }
 
-  // Takes a step for those of `active` that have the bits for it. The first after resuming has `number` 0,
-  // and each later multiple of kStepsPerRefill refills. `AcTable` is the
-  // table to use where the end of the block is far enough.
-  template <uint32_t AcTable>
-  HEADRACE_INLINE Step step(int number, Mask active, const uint8_t* scan, const uint32_t* entries,
-                            const BlockTables& tables) {
+  // Starts a step for those of `active` that have the bits for it. The first after resuming has `number` 0,
+  // and each later multiple of kStepsPerRefill refills.
+  HEADRACE_INLINE void look_up(int number, Mask active, const uint8_t* scan, const uint32_t* entries) {
     // A refill overlaps with a look-up, which needs only its index from the old bits.
     const bool refills = number > 0 && number % kStepsPerRefill == 0;
     const int since_refill = refills ? kStepsPerRefill : number % kStepsPerRefill;
     const int most_used = kQueueBits - (refills ? kFullBits : kMaxEntryBits);
     if (7 + since_refill * kMaxEntryBits > most_used) active = below(used_, every(most_used + 1), active);
-    const Words index = table_ + shift_in(Words{}, queue_[0], table_);
+    found_ = gather(entries, table_ + shift_in(Words{}, queue_[0], table_), active, table_ << kLink);
     if (refills) refill(scan, position());
-    const Words found = gather(entries, index, active, table_ << kLink);
+  }
 
+  // Finishes the step.
+  HEADRACE_INLINE Step take(const BlockTables& tables) {
+    const Words found = found_;
     const Step step{found,
                     queue_[0],
                     position(),
@@ -94,8 +94,8 @@ class Readers {
                     sub_byte<kAdvance / 8>(lacking_, found),
                     at_least(found, lacking_)};
     const Mask is_near_end = at_least(found, saturating_sub8(lacking_, every(kMaxLeadAdvance << kAdvance)));
-    table_ = look_up_16(tables.ac, block_);
-    table_ = choose(is_near_end, table_ + (Tables::kShortAc - AcTable), table_);
+    table_ = look_up_16(tables.pairs, block_);
+    table_ = choose(is_near_end, table_ + (Tables::kShortAc - Tables::kPairs), table_);
     table_ = choose(step.ends_block, look_up_16(tables.next_dc, block_), table_);
     table_ = choose(is_link(found), found >> kLink, table_);
     block_ = choose(step.ends_block, look_up_16(tables.next_block, block_), block_);
@@ -124,7 +124,7 @@ class Readers {
       queue_[i] = shift_in(queue_[i], i + 1 < kQueueWords ? queue_[i + 1] : Words{}, bits);
   }
 
-  Words block_, lacking_, table_;
+  Words block_, lacking_, table_, found_;
   Words byte_start_, used_;  // In bits: where the last refill began, and how far the reader is from there.
   Words queue_[kQueueWords];
 };

@@ -1,4 +1,4 @@
-// Finds where blocks end, and their DC differences, in 32 parts of a scan at once.
+// Finds where blocks start, and their DC differences, in 32 parts of a scan at once.
 //
 // The idea is that of jpeg/scouts.simd.h. Here a scout that is free takes the next restart interval or, if
 // there is none, the far half of the longest stretch that another still has before it. The other goes on a
@@ -7,72 +7,15 @@
 
 #include <bit>
 
-#include "jpeg/walk.simd.h"
 #include "jpeg/wide/readers.simd.h"
+#include "jpeg/wide/trails.simd.h"
 
 namespace headrace::HEADRACE_TARGET::wide {
-
-// A trail has a record for each block: its DC difference, the low bits of the position at which it starts,
-// and a flag for anything wrong or unusual, which is in the block's own record or in the next.
-inline constexpr uint32_t kIsRecord = 1 << 15, kIsFaulty = kIsRare, kPositionBits = kIsFaulty - 1;
-static_assert(6 * jpeg::kBlockSize * jpeg::kMaxSymbolBits <= kPositionBits, "the bits tell an MCU's length");
-inline constexpr int kDcShift = 16;
-
-// The records are at `first` to `end` within the room. An MCU is taken to start at `position`.
-struct Trail {
-  uint32_t position, first, end;
-};
-
-class Trails {
- public:
-  Trails(const jpeg::Frame& frame, const uint32_t* room, std::span<const Trail> trails)
-      : room_(room),
-        later_(trails),
-        blocks_(frame.mcu_blocks()),
-        luma_blocks_(blocks_ - frame.component_count + 1) {}
-
-  // Moves past the MCU at `position`, if a trail has it. Positions must come in rising order.
-  HEADRACE_INLINE bool pass_mcu(size_t& position, jpeg::Predictors& dc) {
-    const uint32_t* records;
-    for (;;) {
-      if (trail_.end - trail_.first <= blocks_) [[unlikely]] {
-        if (later_.empty()) return false;
-        trail_ = later_.front();
-        later_ = later_.subspan(1);
-        continue;
-      }
-      const uint32_t start = trail_.position;
-      if (start > position) return false;
-      records = room_ + trail_.first;
-      trail_.first += blocks_;
-      trail_.position += (records[blocks_] - start) & kPositionBits;
-      if (start == position) [[likely]]
-        break;
-    }
-    uint32_t flags = records[blocks_], sums[jpeg::kMaxComponents]{};
-    const auto add = [&](int c, uint32_t record) {
-      flags |= record;
-      sums[c] += record >> kDcShift;
-    };
-    for (uint32_t block = 0; block < luma_blocks_; ++block) add(0, records[block]);
-    if (blocks_ > 1) add(1, records[blocks_ - 2]), add(2, records[blocks_ - 1]);
-    if (flags & kIsFaulty) return false;
-    for (int c = 0; c < jpeg::kMaxComponents; ++c) dc[c] = static_cast<int16_t>(dc[c] + sums[c]);
-    position = trail_.position;
-    return true;
-  }
-
- private:
-  const uint32_t* const room_;
-  Trail trail_{};
-  std::span<const Trail> later_;
-  const uint32_t blocks_, luma_blocks_;
-};
 
 class Scouts {
  public:
   Scouts(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan, std::span<uint32_t> room)
-      : block_tables_(frame, tables, Tables::kSkips),
+      : block_tables_(frame, tables),
         frame_(frame),
         tables_(tables),
         scan_(scan),
@@ -175,9 +118,10 @@ class Scouts {
   [[gnu::noinline]] uint32_t take_turn() {
     const uint32_t* const entries = tables_.entries.data();
     const uint8_t* const scan = scan_.bytes.data();
+    const auto active = [busy = busy_](int group) { return static_cast<Mask>(busy >> group * kWords); };
     Readers groups[kGroups];
     Words worst[kGroups], records[kGroups][kWords];
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (int group = 0; group < kGroups; ++group) {
       groups[group].resume(places_, group, scan);
       worst[group] = load_words(worst_ + group * kWords);
@@ -187,18 +131,21 @@ class Scouts {
 #pragma GCC unroll 1
     for (int first_row = 0; first_row < kWords; first_row += kRowsPerRefill) {
       Readers::Step last[kGroups];
-#pragma GCC unroll 16
-      for (int i = 0; i < kStepsPerRefill * kGroups; ++i) {
-        const int group = i % kGroups, number = i / kGroups;
-        const auto active = static_cast<Mask>(busy_ >> group * kWords);
-        const auto step = groups[group].step<Tables::kSkips>(kStepsPerRefill + number, active, scan, entries,
-                                                             block_tables_);
-        if (number % 2) records[group][first_row + number / 2] = record(last[group], step, worst[group]);
-        last[group] = step;
+#pragma GCC unroll 8
+      for (int number = 0; number < kStepsPerRefill; ++number) {
+#pragma GCC unroll 2
+        for (int group = 0; group < kGroups; ++group)
+          groups[group].look_up(kStepsPerRefill + number, active(group), scan, entries);
+#pragma GCC unroll 2
+        for (int group = 0; group < kGroups; ++group) {
+          const auto step = groups[group].take(block_tables_);
+          if (number % 2) records[group][first_row + number / 2] = record(last[group], step, worst[group]);
+          last[group] = step;
+        }
       }
     }
     uint32_t ended = 0;
-#pragma GCC unroll 4
+#pragma GCC unroll 2
     for (int group = 0; group < kGroups; ++group) {
       groups[group].save(places_, group);
       store_words(worst_ + group * kWords, worst[group]);
@@ -248,10 +195,9 @@ class Scouts {
   const uint32_t overlap_;
 };
 
-inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& narrow, Tables& tables,
-                       const jpeg::Scan& scan, std::span<uint32_t> room, std::span<jpeg::SeekPoint> points) {
-  build_skips(frame, tables);
-  return walk_along(Scouts(frame, tables, scan, room).run(), frame, narrow, scan, points);
+inline jpeg::Walk walk(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan,
+                       std::span<uint32_t> room, std::span<jpeg::SeekPoint> points) {
+  return walk_along(Scouts(frame, tables, scan, room).run(), frame, WalkerTables{tables}, scan, points);
 }
 
 }  // namespace headrace::HEADRACE_TARGET::wide

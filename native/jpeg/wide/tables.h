@@ -27,7 +27,7 @@ inline constexpr uint32_t kIsRare = 1 << 14;
 // Bits that start no code still move a reader on. In an AC table they pass the end of any block.
 inline constexpr uint32_t kNoDcCode = 1 << kBits | kIsRare | 1 << kAdvance;
 inline constexpr uint32_t kNoAcCode = 1 << kBits | kBlockSize << kAdvance;
-inline constexpr uint32_t kMaxLeadAdvance = 6;
+inline constexpr uint32_t kMaxLeadAdvance = 10;
 
 // How many bits index a table. Short tables leave the first-level cache to the full ones that are used most.
 inline constexpr int kShortBits = 8, kFullBits = 11;
@@ -45,10 +45,9 @@ struct Tables {
   static constexpr uint32_t kShortAc = kShortDc + kShortRoom;
   static constexpr uint32_t kFullDc = 2 * kShortRoom + kFullBits;
   static constexpr uint32_t kFullAc = kFullDc + kFullRoom;
-  // Neither of the next two is for where a lead might end the block.
-  static constexpr uint32_t kPairs = kFullAc + kFullRoom;  // Two AC symbols, where both show.
-  static constexpr uint32_t kSkips = kPairs + kFullRoom;   // As many as show, with no values.
-  static constexpr uint32_t kLongDc = kSkips + kFullRoom;
+  // Two AC symbols, where both show. Not for where a lead might end the block.
+  static constexpr uint32_t kPairs = kFullAc + kFullRoom;
+  static constexpr uint32_t kLongDc = kPairs + kFullRoom;
   static constexpr uint32_t kLongAc = kLongDc + kLongRoom;
   static constexpr uint32_t kComponentRoom = kLongAc + kLongRoom - kFullBits;
   static_assert(kComponentRoom % 32 == 0 && kMaxComponents * kComponentRoom < 1 << 16);

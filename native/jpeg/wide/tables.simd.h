@@ -74,27 +74,26 @@ inline void build_singles(const jpeg::HuffmanSpec& spec, bool is_dc, uint32_t st
   }
 }
 
-// Extends each entry of `from` by the next symbol, where its index shows that symbol's code as well.
-template <bool KeepsLead>
-void extend_entries(const uint32_t* singles, const uint32_t* from, uint32_t* to) {
+// Adds the next symbol to each single one whose index shows that symbol's code as well.
+inline void build_pairs(const uint32_t* singles, uint32_t* pairs) {
+  constexpr int kMaxLeadSize = 7;  // Its value must fit a byte.
   for (uint32_t first = 0; first < 1 << kFullBits; first += kWords) {
-    const Words index = kWordNumbers + first, lead = load_words(from + first);
-    const Mask may_lead =
-        below(advance_of(lead) - 1, every(kMaxLeadAdvance), below(bits_of(lead), every(kFullBits)));
+    const Words index = kWordNumbers + first, lead = load_words(singles + first);
+    Mask may_lead = below(advance_of(lead) - 1, every(kMaxLeadAdvance));
+    may_lead = below(bits_of(lead), every(kFullBits), may_lead);
+    may_lead = below(size_of(lead), every(kMaxLeadSize + 1), may_lead);
     if (!may_lead) {
-      store_words(to + first, lead);
+      store_words(pairs + first, lead);
       continue;
     }
-    const Words next = gather(singles, index << bits_of(lead) & ((1 << kFullBits) - 1), may_lead, Words{});
+    const Words after_lead = shift_in(index, Words{}, lead) % (1 << kFullBits);
+    const Words next = gather(singles, after_lead, may_lead, Words{});
     const Mask is_symbol = ~(is_link(next) | equal(next, every(kNoAcCode)));
-    Mask shows = below(bits_of(lead) + bits_of(next) - size_of(next), every(kFullBits + 1), is_symbol);
-    Words both = next + (lead & ~(15u << kSize));
-    if constexpr (KeepsLead) {
-      shows = below(size_of(lead), every(8), shows);
-      both |= advance_of(lead) << kLeadAdvance | (value_of(lead, index << (32 - kFullBits)) & 0xFF)
-                                                     << kLeadValue;
-    }
-    store_words(to + first, choose(shows, both, lead));
+    const Mask shows = below(bits_of(lead) + bits_of(next) - size_of(next), every(kFullBits + 1), is_symbol);
+    const Words lead_value = value_of(lead, index << (32 - kFullBits)) & 0xFF;
+    const Words both = next + (bits_of(lead) | advance_of(lead) << kAdvance |
+                               advance_of(lead) << kLeadAdvance | lead_value << kLeadValue);
+    store_words(pairs + first, choose(shows, both, lead));
   }
 }
 
@@ -105,19 +104,7 @@ inline void build_tables(const jpeg::Frame& frame, Tables& tables) {
     if (c > 0 && start == tables.start[c - 1]) continue;
     build_singles(frame.components[c].dc, true, start, entries);
     build_singles(frame.components[c].ac, false, start, entries);
-    const uint32_t* const singles = entries + start + Tables::kFullAc;
-    extend_entries<true>(singles, singles, entries + start + Tables::kPairs);
-  }
-}
-
-// Only scouts need these. Call `build_tables` first.
-inline void build_skips(const jpeg::Frame& frame, Tables& tables) {
-  for (int c = 0; c < frame.component_count; ++c) {
-    if (c > 0 && tables.start[c] == tables.start[c - 1]) continue;
-    uint32_t* const own = tables.entries.data() + tables.start[c];
-    uint32_t* const skips = own + Tables::kSkips;
-    extend_entries<false>(own + Tables::kFullAc, own + Tables::kPairs, skips);
-    extend_entries<false>(own + Tables::kFullAc, skips, skips);
+    build_pairs(entries + start + Tables::kFullAc, entries + start + Tables::kPairs);
   }
 }
 
