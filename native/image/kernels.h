@@ -6,12 +6,28 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "image/effects.h"
 #include "image/planes.h"
 #include "simd/isa.h"
 
 namespace headrace::image {
 
 inline constexpr int kWeightBits = 14;
+
+// Asks for the windows and weights of a run of outputs along one axis.
+struct Weighing {
+  static constexpr int kMostOutputs = 64;
+
+  double step;  // From one output to the next, in source pixels.
+  double shrink,
+      reach;  // From source pixels to the filter's units, and the filter's radius in source pixels.
+  int source_length;
+  int first, count;
+  double* room;           // For one number per output and tap.
+  int *starts, *lengths;  // By output.
+  int16_t* weights;       // Each output's are `stride` after the last one's.
+  ptrdiff_t stride;
+};
 
 // The vertical weights of one row of output, in pairs.
 struct RowTaps {
@@ -63,6 +79,7 @@ struct FloatWriter {
 struct Kernels {
   int pick_bytes;  // How far apart the bytes may lie that one instruction picks from.
 
+  void (*weigh)(Filter filter, const Weighing& job);
   void (*blend_rows)(const MutableRows& from, const RowTaps& taps, int width, const MutableRows& to);
   void (*blend_narrow)(const Rows& from, const NarrowTaps& taps, const MutableRows& to);
   // The same past the caches, into rows that are whole cache lines.

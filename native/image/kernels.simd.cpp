@@ -2,6 +2,7 @@
 
 #include "image/blend.simd.h"
 #include "image/narrow.simd.h"
+#include "image/taps.simd.h"
 #include "image/write.simd.h"
 
 namespace headrace::image {
@@ -10,6 +11,7 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
   namespace target = HEADRACE_TARGET;
   static constexpr Kernels kernels{
       .pick_bytes = target::kPickBytes,
+      .weigh = target::weigh,
       .blend_rows = target::blend_rows,
       .blend_narrow = target::blend_narrow<MutableRows>,
       .stream_narrow = target::blend_narrow<FloatRows>,

@@ -7,8 +7,8 @@ namespace headrace::image {
 Box Resampler::prepare(const Pass& pass) {
   size_ = pass.output_size();
   is_upside_down_ = pass.y.flipped;
-  x_taps_.compute(pass.x, pass.filter);
-  y_taps_.compute(pass.y, pass.filter);
+  x_taps_.compute(kernels_, pass.x, pass.filter);
+  y_taps_.compute(kernels_, pass.y, pass.filter);
   if (!x_taps_.copies()) columns_.prepare(x_taps_);
   return {x_taps_.needed().start, y_taps_.needed().start, x_taps_.needed().length, y_taps_.needed().length};
 }

@@ -12,7 +12,7 @@ namespace headrace::image {
 
 class Taps {
  public:
-  void compute(const Axis& axis, Filter filter);
+  void compute(const Kernels& kernels, const Axis& axis, Filter filter);
 
   // The outputs that are not padding. `start` and `weights` count from the first of them.
   Range visible() const { return visible_; }
@@ -32,8 +32,7 @@ class Taps {
 
  private:
   void pick_nearest(const Axis& axis, int first);
-  template <class Shape>
-  void filter_with(const Axis& axis, int first);
+  void weigh(const Kernels& kernels, const Axis& axis, Filter filter, int first);
   void reserve(size_t stride);
   int slot(const Axis& axis, int i) const { return axis.flipped ? visible_.length - 1 - i : i; }
 

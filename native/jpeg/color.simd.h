@@ -1,5 +1,5 @@
 // Chroma upsampling with libjpeg's triangle filter, and YCbCr to RGB with its rounding.
-// A vector of pixels is split into even and odd ones, 16 bits each, which is how upsampling yields them.
+// A vector of pixels is widened to two of 16 bits, which hold the low and the high half of each lane.
 #pragma once
 
 #include "jpeg/kernels.h"
@@ -7,44 +7,63 @@
 
 namespace headrace::HEADRACE_TARGET {
 
-struct EvenOdd {
-  Vec even, odd;
+inline constexpr int kNoColour = 128;
+
+struct Halves {
+  Vec low, high;
 };
 
-HEADRACE_INLINE EvenOdd load_even_odd(const uint8_t* from) {
-  const Vec bytes = load(from);
-  return {bit_and(bytes, splat16(0xFF)), shift_right_unsigned16<8>(bytes)};
+HEADRACE_INLINE Halves widened(Vec bytes) { return {zip_low8(bytes, zero()), zip_high8(bytes, zero())}; }
+
+// Two weights, repeated, for `madd8`.
+HEADRACE_INLINE Vec splat_bytes(int first, int second) {
+  return splat16(static_cast<int16_t>(first | second << 8));
 }
 
-HEADRACE_INLINE void store_even_odd(uint8_t* to, Vec even, Vec odd) {
-  static constexpr std::array<uint8_t, 16> kAlternate{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
-  store(to, shuffle8(pack16to8(even, odd), splat_lane(kAlternate)));
+// For each pixel of a half, where chroma is halved across: the sample that it lies in, and the nearer of that
+// one's neighbours. They are counted from the sample before the first that a stretch of pixels lies in.
+inline constexpr auto kSamplePairs = [] {
+  std::array<std::array<uint8_t, kBytes>, 2> pairs{};
+  for (int pixel = 0; pixel < kBytes; ++pixel) {
+    uint8_t* pair = &pairs[pixel / 8 % 2][pixel / 16 * 16 + pixel % 8 * 2];
+    pair[0] = static_cast<uint8_t>(1 + pixel % kPickBytes / 2);
+    pair[1] = static_cast<uint8_t>(pixel % 2 ? pair[0] + 1 : pair[0] - 1);
+  }
+  return pairs;
+}();
+
+HEADRACE_INLINE Halves load_sample_pairs(const uint8_t* row, ptrdiff_t x) {
+  static constexpr int32_t kStretches[] = {0, kPickBytes / 2};
+  const Vec samples = load_for_picking(row + (x >> 1) - 1, kStretches);
+  return {pick(samples, load(kSamplePairs[0].data())), pick(samples, load(kSamplePairs[1].data()))};
 }
 
-HEADRACE_INLINE Vec three_to_one(Vec near, Vec far) { return add16(mul16(near, splat16(3)), far); }
-
+// libjpeg alternates its rounding between neighbours, so even and odd pixels have biases of their own.
 template <int Shift>
-HEADRACE_INLINE Vec descale(Vec sum, int16_t bias) {
-  return shift_right_unsigned16<Shift>(add16(sum, splat16(bias)));
+HEADRACE_INLINE Halves descale(Vec low, Vec high, int even_bias, int odd_bias) {
+  const Vec biases = splat_pair(even_bias - (kNoColour << Shift), odd_bias - (kNoColour << Shift));
+  return {shift_right16<Shift>(add16(low, biases)), shift_right16<Shift>(add16(high, biases))};
 }
 
-// Chroma for the pixels from `x` on. libjpeg alternates its rounding between neighbours, hence the biases.
+// Signed chroma for the pixels from `x` on.
 template <int Across, int Down>
-HEADRACE_INLINE EvenOdd upsample(const uint8_t* near, const uint8_t* far, bool is_lower, int x) {
+HEADRACE_INLINE Halves upsample(const uint8_t* near, const uint8_t* far, bool is_lower, ptrdiff_t x) {
+  const Vec three_to_one = splat_bytes(3, 1);
   if constexpr (Across == 1 && Down == 1) {
-    return load_even_odd(near + x);
+    const Halves samples = widened(load(near + x));
+    return {sub16(samples.low, splat16(kNoColour)), sub16(samples.high, splat16(kNoColour))};
   } else if constexpr (Across == 1) {
-    const EvenOdd a = load_even_odd(near + x), b = load_even_odd(far + x);
-    const int16_t bias = is_lower ? 2 : 1;
-    return {descale<2>(three_to_one(a.even, b.even), bias), descale<2>(three_to_one(a.odd, b.odd), bias)};
+    const Vec a = load(near + x), b = load(far + x);
+    const int bias = is_lower ? 2 : 1;
+    return descale<2>(madd8(zip_low8(a, b), three_to_one), madd8(zip_high8(a, b), three_to_one), bias, bias);
+  } else if constexpr (Down == 1) {
+    const Halves pairs = load_sample_pairs(near, x);
+    return descale<2>(madd8(pairs.low, three_to_one), madd8(pairs.high, three_to_one), 1, 2);
   } else {
-    const auto column = [&](int i) {
-      return Down == 2 ? three_to_one(load_widened(near + i), load_widened(far + i)) : load_widened(near + i);
-    };
-    const Vec centre = column(x / 2);
-    const Vec even = three_to_one(centre, column(x / 2 - 1)), odd = three_to_one(centre, column(x / 2 + 1));
-    if constexpr (Down == 2) return {descale<4>(even, 8), descale<4>(odd, 7)};
-    return {descale<2>(even, 1), descale<2>(odd, 2)};
+    const Halves a = load_sample_pairs(near, x), b = load_sample_pairs(far, x);
+    const Vec nine_to_three = splat_bytes(9, 3);
+    return descale<4>(add16(madd8(a.low, nine_to_three), madd8(b.low, three_to_one)),
+                      add16(madd8(a.high, nine_to_three), madd8(b.high, three_to_one)), 8, 7);
   }
 }
 
@@ -55,26 +74,29 @@ struct Rgb {
 // R = Y + 1.402 Cr, G = Y - 0.34414 Cb - 0.71414 Cr and B = Y + 1.772 Cb. The fractions are what remains
 // after whole multiples, chosen so that all 256 chroma values round as they do in libjpeg.
 HEADRACE_INLINE Rgb convert(Vec luma, Vec cb, Vec cr) {
-  cb = sub16(cb, splat16(128));
-  cr = sub16(cr, splat16(128));
-  const auto green_part = [](Vec pairs) {
-    return shift_right32<16>(add32(madd16(pairs, splat_pair(-22554, 18734)), splat32(1 << 15)));
+  const auto weighted = [](Vec pairs) {
+    return add_madd16(splat32(1 << 15), pairs, splat_pair(-22554, 18734));
   };
-  return {add16(add16(luma, cr), scale16(cr, splat16(13173))),
-          add16(sub16(luma, cr), pack32to16(green_part(zip_low16(cb, cr)), green_part(zip_high16(cb, cr)))),
+  const Vec green_part = shift_and_pack32to16<16>(weighted(zip_low16(cb, cr)), weighted(zip_high16(cb, cr)));
+  return {add16(add16(luma, cr), scale16(cr, splat16(13173))), add16(sub16(luma, cr), green_part),
           add16(add16(luma, add16(cb, cb)), scale16(cb, splat16(-7471)))};
 }
 
 template <int Across, int Down>
-void convert_row(const jpeg::YccRow row, int width, const image::MutableRows rgb) {
-  for (int x = 0; x < width; x += kBytes) {
-    const EvenOdd luma = load_even_odd(row.luma + x);
-    const EvenOdd cb = upsample<Across, Down>(row.near[0], row.far[0], row.is_lower, x);
-    const EvenOdd cr = upsample<Across, Down>(row.near[1], row.far[1], row.is_lower, x);
-    const Rgb even = convert(luma.even, cb.even, cr.even), odd = convert(luma.odd, cb.odd, cr.odd);
-    store_even_odd(rgb[0] + x, even.red, odd.red);
-    store_even_odd(rgb[1] + x, even.green, odd.green);
-    store_even_odd(rgb[2] + x, even.blue, odd.blue);
+void convert_row(const jpeg::YccRow& row, int width, const image::MutableRows& rgb) {
+  const uint8_t* const luma_row = row.luma;
+  const auto [near_cb, near_cr] = row.near;
+  const auto [far_cb, far_cr] = row.far;
+  const bool is_lower = row.is_lower;
+  const auto [red, green, blue] = rgb;
+  for (ptrdiff_t x = 0; x < width; x += kBytes) {
+    const Halves luma = widened(load(luma_row + x));
+    const Halves cb = upsample<Across, Down>(near_cb, far_cb, is_lower, x);
+    const Halves cr = upsample<Across, Down>(near_cr, far_cr, is_lower, x);
+    const Rgb low = convert(luma.low, cb.low, cr.low), high = convert(luma.high, cb.high, cr.high);
+    store(red + x, pack16to8(low.red, high.red));
+    store(green + x, pack16to8(low.green, high.green));
+    store(blue + x, pack16to8(low.blue, high.blue));
   }
 }
 

@@ -39,7 +39,7 @@ struct Line {
 };
 
 // One pass. The weights are libjpeg's 13-bit constants, multiplied out so that each input is used once per
-// output.
+// output. The results are still to be shifted.
 template <int Shift>
 HEADRACE_INLINE Line idct_pass(Vec in04, Vec in26, Vec in13, Vec in57, int32_t offset) {
   const Vec rounding = splat32((1 << (Shift - 1)) + (offset << Shift));
@@ -51,8 +51,8 @@ HEADRACE_INLINE Line idct_pass(Vec in04, Vec in26, Vec in13, Vec in57, int32_t o
   Line out;
   const auto butterfly = [&](int i, Vec even, Vec weights13, Vec weights57) {
     const Vec odd = add_madd16(madd16(in13, weights13), in57, weights57);
-    out.at[i] = shift_right32<Shift>(add32(even, odd));
-    out.at[7 - i] = shift_right32<Shift>(sub32(even, odd));
+    out.at[i] = add32(even, odd);
+    out.at[7 - i] = sub32(even, odd);
   };
   butterfly(0, add32(sum, outer), splat_pair(11363, 9633), splat_pair(6437, 2260));
   butterfly(1, add32(difference, inner), splat_pair(9633, -2259), splat_pair(-11362, -6436));
@@ -79,8 +79,8 @@ HEADRACE_INLINE void idct_group(const int16_t* coefficients, const int16_t* quan
         idct_pass<kColumnShift>(input(first), input(first + 1), input(first + 2), input(first + 3), 0);
 #pragma GCC unroll 2
     for (int lower = 0; lower < 2; ++lower) {
-      const Vec* row = rows.at + 4 * lower;
-      const Vec top = pack32to16(row[0], row[1]), bottom = pack32to16(row[2], row[3]);
+      const auto row = [&](int i) { return shift_right32<kColumnShift>(rows.at[4 * lower + i]); };
+      const Vec top = pack32to16(row(0), row(1)), bottom = pack32to16(row(2), row(3));
       pairs[lower][2 * half] = evens32(top, bottom);
       pairs[lower][2 * half + 1] = odds32(top, bottom);
     }
@@ -90,7 +90,8 @@ HEADRACE_INLINE void idct_group(const int16_t* coefficients, const int16_t* quan
   for (const auto& in : pairs) {
     const Line columns = idct_pass<kRowShift>(in[0], in[1], in[2], in[3], kMidGrey);
     const auto as_rows = [&](const Vec* column) {
-      const Vec bytes = pack16to8(pack32to16(column[0], column[1]), pack32to16(column[2], column[3]));
+      const Vec bytes = pack16to8(shift_and_pack32to16<kRowShift>(column[0], column[1]),
+                                  shift_and_pack32to16<kRowShift>(column[2], column[3]));
       return shuffle8(bytes, splat_lane(kTranspose4x4));
     };
     const Vec left = as_rows(columns.at), right = as_rows(columns.at + 4);

@@ -56,11 +56,16 @@ HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return _mm256_cvttps_epi32(_mm256_cvtepi32_ps(a) + factor * _mm256_cvtepi32_ps(sub32(b, a)));
 }
+HEADRACE_INLINE Vec madd8(Vec v, Vec weights) { return _mm256_maddubs_epi16(v, weights); }
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) { return _mm256_madd_epi16(a, b); }
 HEADRACE_INLINE Vec add_madd16(Vec sums, Vec a, Vec b) { return add32(sums, madd16(a, b)); }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
   return _mm256_srli_epi16(v, Bits);
+}
+template <int Bits>
+HEADRACE_INLINE Vec shift_right16(Vec v) {
+  return _mm256_srai_epi16(v, Bits);
 }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right32(Vec v) {
@@ -69,6 +74,10 @@ HEADRACE_INLINE Vec shift_right32(Vec v) {
 
 HEADRACE_INLINE Vec pack32to16(Vec a, Vec b) { return _mm256_packs_epi32(a, b); }
 HEADRACE_INLINE Vec pack16to8(Vec a, Vec b) { return _mm256_packus_epi16(a, b); }
+template <int Bits>
+HEADRACE_INLINE Vec shift_and_pack32to16(Vec a, Vec b) {
+  return pack32to16(shift_right32<Bits>(a), shift_right32<Bits>(b));
+}
 HEADRACE_INLINE Vec pack32to8(Vec a, Vec b, Vec c, Vec d) {
   const Vec by_lane = pack16to8(pack32to16(a, b), pack32to16(c, d));
   return _mm256_permutevar8x32_epi32(by_lane, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
@@ -92,6 +101,7 @@ inline constexpr int kPickBytes = 16;
 HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
   return load_lanes(base, offsets);
 }
+HEADRACE_INLINE Vec pick(Vec v, Vec indices) { return shuffle8(v, indices); }
 HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) { return shuffle8(v, places); }
 // Each sixteenth of the table in turn. The saturating sum sets the top bit of every index that is not in it.
 HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {

@@ -10,6 +10,7 @@
 #include <immintrin.h>
 #pragma GCC diagnostic pop
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -74,11 +75,16 @@ HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return _mm512_cvttps_epi32(_mm512_cvtepi32_ps(a) + factor * _mm512_cvtepi32_ps(sub32(b, a)));
 }
+HEADRACE_INLINE Vec madd8(Vec v, Vec weights) { return _mm512_maddubs_epi16(v, weights); }
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) { return _mm512_madd_epi16(a, b); }
 HEADRACE_INLINE Vec add_madd16(Vec sums, Vec a, Vec b) { return _mm512_dpwssd_epi32(sums, a, b); }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
   return _mm512_srli_epi16(v, Bits);
+}
+template <int Bits>
+HEADRACE_INLINE Vec shift_right16(Vec v) {
+  return _mm512_srai_epi16(v, Bits);
 }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right32(Vec v) {
@@ -87,6 +93,17 @@ HEADRACE_INLINE Vec shift_right32(Vec v) {
 
 HEADRACE_INLINE Vec pack32to16(Vec a, Vec b) { return _mm512_packs_epi32(a, b); }
 HEADRACE_INLINE Vec pack16to8(Vec a, Vec b) { return _mm512_packus_epi16(a, b); }
+template <int Bits>
+HEADRACE_INLINE Vec shift_and_pack32to16(Vec a, Vec b) {
+  static constexpr auto kHighHalves = [] {
+    std::array<uint16_t, 32> places{};
+    for (int i = 0; i < 32; ++i)
+      places[i] = static_cast<uint16_t>(i / 4 % 2 * 32 + i / 8 * 8 + i % 4 * 2 + 1);
+    return places;
+  }();
+  const Vec halves = _mm512_permutex2var_epi16(a, load(kHighHalves.data()), b);
+  return Bits == 16 ? halves : shift_right16<Bits - 16>(halves);
+}
 HEADRACE_INLINE Vec pack32to8(Vec a, Vec b, Vec c, Vec d) {
   const Vec by_lane = pack16to8(pack32to16(a, b), pack32to16(c, d));
   return _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
@@ -111,6 +128,7 @@ inline constexpr int kPickBytes = 64;
 HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
   return load(base + offsets[0]);
 }
+HEADRACE_INLINE Vec pick(Vec v, Vec indices) { return _mm512_permutexvar_epi8(indices, v); }
 HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) {
   return _mm512_maskz_permutexvar_epi8(0x5555'5555'5555'5555, places, v);
 }

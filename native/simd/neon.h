@@ -62,6 +62,9 @@ HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return vec(vcvtq_s32_f32(vcvtq_f32_s32(s32(a)) + factor * vcvtq_f32_s32(s32(sub32(b, a)))));
 }
+HEADRACE_INLINE Vec madd8(Vec v, Vec weights) {
+  return vec(vpaddq_u16(vmull_u8(vget_low_u8(v), vget_low_u8(weights)), vmull_high_u8(v, weights)));
+}
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) {
   return vec(
       vpaddq_s32(vmull_s16(vget_low_s16(s16(a)), vget_low_s16(s16(b))), vmull_high_s16(s16(a), s16(b))));
@@ -72,12 +75,20 @@ HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
   return vec(vshrq_n_u16(u16(v), Bits));
 }
 template <int Bits>
+HEADRACE_INLINE Vec shift_right16(Vec v) {
+  return vec(vshrq_n_s16(s16(v), Bits));
+}
+template <int Bits>
 HEADRACE_INLINE Vec shift_right32(Vec v) {
   return vec(vshrq_n_s32(s32(v), Bits));
 }
 
 HEADRACE_INLINE Vec pack32to16(Vec a, Vec b) { return vec(vqmovn_high_s32(vqmovn_s32(s32(a)), s32(b))); }
 HEADRACE_INLINE Vec pack16to8(Vec a, Vec b) { return vqmovun_high_s16(vqmovun_s16(s16(a)), s16(b)); }
+template <int Bits>
+HEADRACE_INLINE Vec shift_and_pack32to16(Vec a, Vec b) {
+  return pack32to16(shift_right32<Bits>(a), shift_right32<Bits>(b));
+}
 HEADRACE_INLINE Vec pack32to8(Vec a, Vec b, Vec c, Vec d) {
   return pack16to8(pack32to16(a, b), pack32to16(c, d));
 }
@@ -94,6 +105,7 @@ inline constexpr int kPickBytes = 16;
 HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
   return load_lanes(base, offsets);
 }
+HEADRACE_INLINE Vec pick(Vec v, Vec indices) { return shuffle8(v, indices); }
 HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) { return shuffle8(v, places); }
 HEADRACE_INLINE Vec look_up8(const uint8_t* table, Vec indices) {
   Vec found = indices;

@@ -127,6 +127,11 @@ HEADRACE_INLINE Vec scaled_floats(Vec levels, float scale, float bias) {
 HEADRACE_INLINE Vec mix32(Vec a, Vec b, float factor) {
   return each<int32_t>(a, b, [factor](float x, float y) { return x + factor * (y - x); });
 }
+// Products of bytes, with neighbours summed into 16 bits. Weights must be below 64.
+HEADRACE_INLINE Vec madd8(Vec v, Vec weights) {
+  return make<uint16_t>(
+      [&](size_t i) { return v[2 * i] * weights[2 * i] + v[2 * i + 1] * weights[2 * i + 1]; });
+}
 // Products of signed 16-bit elements, with neighbours summed into 32 bits.
 HEADRACE_INLINE Vec madd16(Vec a, Vec b) {
   return make<int32_t>([x = as<int16_t>(a), y = as<int16_t>(b)](size_t i) {
@@ -137,6 +142,10 @@ HEADRACE_INLINE Vec add_madd16(Vec sums, Vec a, Vec b) { return add32(sums, madd
 template <int Bits>
 HEADRACE_INLINE Vec shift_right_unsigned16(Vec v) {
   return make<uint16_t>([x = as<uint16_t>(v)](size_t i) { return x[i] >> Bits; });
+}
+template <int Bits>
+HEADRACE_INLINE Vec shift_right16(Vec v) {
+  return make<int16_t>([x = as<int16_t>(v)](size_t i) { return x[i] >> Bits; });
 }
 template <int Bits>
 HEADRACE_INLINE Vec shift_right32(Vec v) {
@@ -155,6 +164,11 @@ HEADRACE_INLINE Vec pack(Vec a, Vec b, From low, From high) {
 // a's elements, then b's, saturated to signed 16 bits or to unsigned 8.
 HEADRACE_INLINE Vec pack32to16(Vec a, Vec b) { return pack<int32_t, int16_t>(a, b, INT16_MIN, INT16_MAX); }
 HEADRACE_INLINE Vec pack16to8(Vec a, Vec b) { return pack<int16_t, uint8_t>(a, b, 0, UINT8_MAX); }
+// The same as `pack32to16` after `shift_right32`, by 16 bits or more.
+template <int Bits>
+HEADRACE_INLINE Vec shift_and_pack32to16(Vec a, Vec b) {
+  return pack32to16(shift_right32<Bits>(a), shift_right32<Bits>(b));
+}
 // All of a's elements, then b's, c's and d's, across lanes, saturated to unsigned 8 bits.
 HEADRACE_INLINE Vec pack32to8(Vec a, Vec b, Vec c, Vec d) {
   const auto all = std::bit_cast<std::array<int32_t, sizeof(Vec)>>(std::array{a, b, c, d});
@@ -193,7 +207,11 @@ inline constexpr int kPickBytes = sizeof(Vec);
 HEADRACE_INLINE Vec load_for_picking(const uint8_t* base, const int32_t* offsets) {
   return load(base + offsets[0]);
 }
-// Bytes picked within each stretch, and widened to 16 bits. Each of `places` is 0x8000 plus an index.
+// Bytes picked within each stretch.
+HEADRACE_INLINE Vec pick(Vec v, Vec indices) {
+  return make<uint8_t>([&](size_t i) { return v[indices[i]]; });
+}
+// The same, widened to 16 bits. Each of `places` is 0x8000 plus an index.
 HEADRACE_INLINE Vec pick_widened(Vec v, Vec places) {
   return make<uint16_t>([&, at = as<uint16_t>(places)](size_t i) { return v[at[i] - 0x8000]; });
 }
