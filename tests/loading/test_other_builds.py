@@ -11,6 +11,7 @@ import pytest
 
 MUTATIONS = 60
 SOURCE = Path(__file__).with_name("digest")
+X86 = platform.machine() == "x86_64"
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +42,8 @@ def run(tmp_path_factory, jpeg, native):
         framed = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
         (folder / f"{i}.png").write_bytes(b"\x89PNG\r\n\x1a\n" + framed)
 
-    def run(*command, isa=""):
-        name, *lines = native.output(*command, str(MUTATIONS), *sorted(folder.iterdir()), isa=isa)
+    def run(*command, isa="", mutations=MUTATIONS):
+        name, *lines = native.output(*command, str(mutations), *sorted(folder.iterdir()), isa=isa)
         return name, lines
 
     return run
@@ -50,7 +51,8 @@ def run(tmp_path_factory, jpeg, native):
 
 @pytest.fixture(scope="module")
 def release_build(native):
-    return native.build(SOURCE, "-O2")
+    # qemu and many CPUs lack AVX-512. Without its flags, plain C++ stands in for it, at the same width.
+    return native.build(SOURCE, "-O2", "-DFLAGS_avx512_pixels=-O0;-Wno-psabi")
 
 
 @pytest.fixture(scope="module")
@@ -62,18 +64,30 @@ def expected(run, release_build):
 
 
 def test_damaged_files_and_indexes_cause_no_stray_access(native, run, expected):
-    assert run(native.build(SOURCE, native.SANITIZERS, native.IDLE_SCALAR))[1] == expected
+    program = native.build(SOURCE, native.SANITIZERS, native.IDLE_SCALAR)
+    best, lines = run(program)
+    assert lines == expected
+    if best == "avx512":
+        assert run(program, isa="avx2") == ("avx2", expected)
+
+
+@pytest.mark.may_skip
+@pytest.mark.skipif(not X86, reason="needs an x86 build")
+def test_the_kernels_at_the_width_of_avx512(run, release_build, expected):
+    few = 1  # The stand-in is slow.
+    lines = [line for i, line in enumerate(expected) if i % (MUTATIONS + 1) <= few]
+    assert run(release_build, isa="stand-in", mutations=few) == ("avx512", lines)
 
 
 @pytest.mark.may_skip  # There is nothing to emulate it from on Arm, where the next test runs AVX2 instead.
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86 build")
+@pytest.mark.skipif(not X86, reason="needs an x86 build")
 def test_a_cpu_without_avx2_runs_the_scalar_kernels(native, run, release_build, expected):
     assert run(native.need("qemu-x86_64"), "-cpu", "Nehalem", release_build) == ("scalar", expected)
 
 
 def test_the_kernels_of_the_other_architecture(native, run, expected):
     emulator, program = native.cross_build(SOURCE)
-    other = "neon" if platform.machine() == "x86_64" else "avx2"
+    other = "neon" if X86 else "avx2"
     assert run(*emulator, program) == (other, expected)
     kernels = native.kernels_run(program, f"{other.title()}Tag")
     assert kernels
@@ -93,6 +107,7 @@ def stress(tmp_path_factory, jpeg, native, release_build):
     def run(part):
         command = [*native.fixed_addresses(), release_build.parent / "stress/stress", part, "24", folder]
         environment = os.environ | {"TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
+        environment["HEADRACE_ISA"] = "avx2" if X86 else ""  # Not this build's stand-in for AVX-512.
         done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
         return done.returncode, done.stderr
 

@@ -126,6 +126,17 @@ def test_floats_are_the_normalised_bytes(isa, folder, jpeg, pillow, width):
     np.testing.assert_allclose(images, expected.transpose(0, 3, 1, 2), atol=1e-6)
 
 
+@pytest.mark.parametrize("source", [20, 60, 150, 190, 500])
+@pytest.mark.parametrize("name", ["bilinear", "bicubic"])
+def test_resized_floats_are_the_normalised_bytes(isa, folder, jpeg, source, name):
+    path = folder({"0.jpg": jpeg(source, 30)})
+    resize = T.Resize((21, 48), interpolation=name)  # Rows of whole cache lines have a kernel of their own.
+    [(levels, _)] = Loader(path, [resize])
+    [(images, _)] = Loader(path, [resize, T.ToTensor(), T.Normalize([0.1, 0.2, 0.3], [1, 2, 4])])
+    expected = (levels / 255 - [0.1, 0.2, 0.3]) / [1, 2, 4]
+    np.testing.assert_allclose(images, expected.transpose(0, 3, 1, 2), atol=1e-6)
+
+
 def drawn_boxes(folder, encode, width, height, count, *steps):
     """(top, left, height, width, flipped) of each draw. Pixels hold their own coordinates."""
     y, x = np.mgrid[:height, :width].astype(np.uint8)

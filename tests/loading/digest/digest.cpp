@@ -3,6 +3,7 @@
 // usage: digest MUTATIONS FILE...
 // Prints the instruction set, then a line for each file and each of its damaged copies: a hash of what
 // several recipes make of it, or "declined".
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <iostream>
@@ -22,6 +23,12 @@ namespace {
 using namespace headrace;
 using namespace headrace::image;
 using Bytes = std::vector<uint8_t>;
+
+// HEADRACE_ISA=stand-in is for a build whose AVX-512 kernels are made of plain C++, which any CPU runs.
+simd::Isa isa() {
+  const char* wanted = std::getenv("HEADRACE_ISA");
+  return wanted && std::string_view(wanted) == "stand-in" ? simd::Isa::avx512 : simd::choose_isa();
+}
 
 const Format kNormalise{Dtype::float32, Layout::chw, {{0.017f, 0.018f, 0.019f}, {-2.1f, -2.0f, -1.8f}}};
 const Colour kFill{9, 99, 199};
@@ -44,6 +51,7 @@ const Recipe kRecipes[] = {
      kNormalise},
     {{ResizeShorterSide{33, {}, Filter::bicubic}, CenterCrop{{45, 30}}}, {}},
     {{Resize{{7, 5}, Filter::bilinear}}, kNormalise},
+    {{Resize{{80, 3}, Filter::hamming}, RandomVerticalFlip{0.5}}, kNormalise},
     {{CenterCrop{{38, 4}}}, {Dtype::float16, Layout::channels_last, {{1e-6f, 0.018f, 300}, {0, -2, 0}}}},
     {{CenterCrop{{19, 2}}}, {Dtype::float16, Layout::chw, kNormalise.to_float}},
     {{CenterCrop{{19, 2}}}, {Dtype::bfloat16, Layout::channels_last, kNormalise.to_float}},
@@ -77,26 +85,35 @@ const Recipe kRecipes[] = {
 void append_rescaled(const Bytes& floats, Bytes& outputs) {
   std::vector<float> from(floats.size() / sizeof(float)), to(from.size());
   std::memcpy(from.data(), floats.data(), floats.size());
-  simd::kernels_for<EffectKernels>(simd::choose_isa())
-      .scale_floats(from.data(), std::ssize(from), 0.3f, -0.7f, to.data());
+  simd::kernels_for<EffectKernels>(isa()).scale_floats(from.data(), std::ssize(from), 0.3f, -0.7f, to.data());
   const auto* bytes = reinterpret_cast<const uint8_t*>(to.data());
   outputs.insert(outputs.end(), bytes, bytes + floats.size());
+}
+
+// It is written at the start of a cache line, like a batch, but with no slack after it.
+Bytes aligned_output(Transformer& transformer, const Planes& source, const Recipe& recipe) {
+  constexpr std::align_val_t kAlignment{simd::kCacheLine};
+  const size_t size = recipe.output_bytes(transformer.output_size());
+  auto* memory = static_cast<uint8_t*>(operator new(size, kAlignment));
+  transformer.run(source, {memory, size});
+  Bytes output(memory, memory + size);
+  operator delete(memory, kAlignment);
+  return output;
 }
 
 // Every recipe gets a new decoder and transformer, whose buffers are then no larger than it needs.
 std::string digest(const Bytes& file, Random random, bool is_copy) try {
   Bytes outputs;
   for (const Recipe& recipe : kRecipes) {
-    const auto decoder = std::make_unique<jpeg::Decoder>(simd::choose_isa());
+    const auto decoder = std::make_unique<jpeg::Decoder>(isa());
     if (file.size() % 2) decoder->always_go_wide();
     if (!decoder->open(file)) return "declined";
-    Transformer transformer(recipe, simd::choose_isa(), is_copy ? Destination::caller : Destination::batch);
+    Transformer transformer(recipe, isa(), is_copy ? Destination::caller : Destination::batch);
     const Box box = transformer.plan(decoder->size(), random);
     std::vector<jpeg::SeekPoint> index = decoder->build_index();
     if (index.empty()) return "declined";
 
-    Bytes output(recipe.output_bytes(transformer.output_size()));
-    transformer.run(decoder->decode(box, index), output);
+    const Bytes output = aligned_output(transformer, decoder->decode(box, index), recipe);
     outputs.insert(outputs.end(), output.begin(), output.end());
 
     if (!is_copy || &recipe < kRecipes + 3) {  // Once more in the lowest bands that there are.
@@ -129,7 +146,7 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
 
 // The lower right part of a JPEG with several scans, on a first and on a later visit.
 std::string digest_multiscan(const Bytes& file) try {
-  const auto decoder = std::make_unique<jpeg::multiscan::Decoder>(simd::choose_isa());
+  const auto decoder = std::make_unique<jpeg::multiscan::Decoder>(isa());
   if (!decoder->open(file)) return "declined";
   const auto [width, height] = decoder->size();
   const Box box{width / 2, height / 2, width - width / 2, height - height / 2};
@@ -150,7 +167,7 @@ std::string digest_multiscan(const Bytes& file) try {
 
 // A PNG in each of the eight orientations.
 std::string digest_png(const Bytes& file) {
-  const Kernels& kernels = simd::kernels_for<Kernels>(simd::choose_isa());
+  const Kernels& kernels = simd::kernels_for<Kernels>(isa());
   png::Codec codec(kernels.split_packed);
   if (!codec.open(file)) return "declined";
   const Size size = codec.size();
@@ -181,7 +198,7 @@ Bytes damaged(Bytes file, Random& random) {
 }  // namespace
 
 int main(int count, char** arguments) {
-  std::cout << simd::name(simd::choose_isa()) << '\n';
+  std::cout << simd::name(isa()) << '\n';
   for (int i = 2; i < count; ++i) {
     std::ifstream stream(arguments[i], std::ios::binary);
     const Bytes file(std::istreambuf_iterator<char>(stream), {});
