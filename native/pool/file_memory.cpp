@@ -29,8 +29,8 @@ FileMemory::Block FileMemory::take(size_t size) {
     return {spares_.extract(fit).mapped().release(), {this}};
   }
   used_bytes_ += size;
-  // Only blocks in use may have the second half, or spares of every size would gather until it was full.
-  while (!spares_.empty() && used_bytes_ + spare_bytes_ > max_bytes_ / 2) {
+  // Spares get only a share, or blocks of every size would gather until the budget was full.
+  while (!spares_.empty() && (spare_bytes_ > max_bytes_ / 4 || used_bytes_ + spare_bytes_ > max_bytes_)) {
     const auto largest = std::prev(spares_.end());
     spare_bytes_ -= largest->first;
     evicted.insert(spares_.extract(largest));

@@ -15,6 +15,7 @@ constexpr size_t kReadersPerWorker = 64, kMaxReaders = 256;
 constexpr size_t kDescriptorsPerReader = 8;
 // Readers for this many times the average need, since reads vary and batches come in bursts.
 constexpr size_t kHeadroom = 2;
+constexpr size_t kReadyPerWorker = 4;
 // So many reads in a row that do not wait end the reading ahead, or two batches of them if that is more.
 constexpr size_t kQuietReads = 128;
 constexpr std::chrono::seconds kIdleTime{2};
@@ -46,7 +47,7 @@ bool ReadAhead::add(const std::shared_ptr<Batch>& batch) {
   if (place != batches_.end() && *place == batch) return true;
   batches_.insert(place, batch);
   size_t calls = call_readers();
-  if (awake_ == 0 && !batches_.empty()) {  // No thread could be started.
+  if (awake_ + asleep_ == 0 && !batches_.empty()) {  // No thread could be started.
     batches_.clear();
     return is_on_ = false;
   }
@@ -64,6 +65,11 @@ size_t ReadAhead::wanted_readers() const {
   return std::min(kHeadroom * reads_in_flight() + seats_.size(), max_readers_);
 }
 
+// Being read, or ready. Going further into a large batch would hide no more, and would cool the caches.
+size_t ReadAhead::wanted_files() const { return wanted_readers() + kReadyPerWorker * seats_.size(); }
+
+size_t ReadAhead::room() const { return wanted_files() - std::min(wanted_files(), reading_ + ready_.size()); }
+
 size_t ReadAhead::samples_ahead() {
   if (!is_on_) return 0;
   const std::lock_guard lock(mutex_);
@@ -80,7 +86,7 @@ size_t ReadAhead::unclaimed() {
 
 // Starts threads if too few sleep. Returns how many sleepers to notify, which is best done after the lock.
 size_t ReadAhead::call_readers() {
-  const size_t wanted = std::min(wanted_readers(), reading_ + unclaimed());
+  const size_t wanted = std::min(wanted_readers(), reading_ + std::min(room(), unclaimed()));
   const size_t calls = std::min(wanted - std::min(wanted, awake_), asleep_);
   asleep_ -= calls;
   awake_ += calls;
@@ -95,7 +101,9 @@ size_t ReadAhead::call_readers() {
 void ReadAhead::serve() {
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    const auto has_work = [&] { return !stopped_ && awake_ <= wanted_readers() && unclaimed() > 0; };
+    const auto has_work = [&] {
+      return !stopped_ && awake_ <= wanted_readers() && room() > 0 && unclaimed() > 0;
+    };
     if (has_work()) {
       fetch::Reader reader;
       while (has_work()) read_next(lock, reader);
@@ -108,7 +116,9 @@ void ReadAhead::serve() {
     }
     --awake_;
     ++asleep_;
-    called_.wait_for(lock, kIdleTime, [&] { return calls_ > 0 || stopped_; });
+    // While slots are unclaimed it stays, since a later attempt to start a thread may fail.
+    while (!called_.wait_for(lock, kIdleTime, [&] { return calls_ > 0 || stopped_; }) && unclaimed() > 0)
+      continue;
     if (calls_ == 0) {
       if (--asleep_ + awake_ == 0) memory_.free_spares();
       return;
@@ -163,13 +173,17 @@ void ReadAhead::wake_worker() {
 
 std::optional<ReadAhead::Ready> ReadAhead::take_ready(Work last_work) {
   if (!has_ready_) return std::nullopt;
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (ready_.empty()) return std::nullopt;
   if (last_work.time > Time(0)) add_to_average(work_time_, last_work.time);
   output_bytes_ = std::max(last_work.output_bytes, output_bytes_ - output_bytes_ / 32);
   std::optional<Ready> ready = std::move(ready_.front());
   ready_.pop_front();
   has_ready_ = !ready_.empty();
+  // A little room is left to the readers that are about to finish, which saves waking others.
+  size_t calls = ready_.empty() || room() > wanted_files() / 4 ? call_readers() : 0;
+  lock.unlock();
+  while (calls--) called_.notify_one();
   return ready;
 }
 

@@ -76,6 +76,8 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   // These need the lock.
   size_t reads_in_flight() const;
   size_t wanted_readers() const;
+  size_t wanted_files() const;
+  size_t room() const;
   size_t unclaimed();
   size_t call_readers();
 
