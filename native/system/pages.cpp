@@ -18,6 +18,12 @@ Pages::Pages(size_t size) {
 
 Pages::~Pages() { munmap(bytes_.data(), bytes_.size()); }
 
+void Pages::grow(size_t size) {
+  void* pages = mremap(bytes_.data(), bytes_.size(), size, MREMAP_MAYMOVE);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  bytes_ = {static_cast<uint8_t*>(pages), size};
+}
+
 void Pages::set_inherited(bool is_inherited) {
   // If the pages cannot be made inherited again, a child must not take their zeros for content.
   if (madvise(bytes_.data(), bytes_.size(), is_inherited ? MADV_KEEPONFORK : MADV_WIPEONFORK) != 0 &&

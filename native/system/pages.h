@@ -17,6 +17,10 @@ class Pages {
 
   std::span<uint8_t> bytes() const { return bytes_; }
 
+  // Keeps the pages that were touched, so that they cost no second fault. They may move.
+  // Throws std::bad_alloc.
+  void grow(size_t size);
+
   // Whether a forked child gets their content, or zeros. Pages that it gets are shared with it, and the next
   // write to each then costs a fault and a copy.
   void set_inherited(bool is_inherited);

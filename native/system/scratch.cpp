@@ -29,10 +29,8 @@ constexpr bool kReuse = true;
 constexpr std::align_val_t kAlignment{simd::kCacheLine};
 
 uint8_t* grow(std::unique_ptr<Pages>& pages, size_t needed) {
-  if (!pages || pages->bytes().size() < needed) {
-    pages.reset();
-    pages = std::make_unique<Pages>(needed);
-  }
+  if (!pages) pages = std::make_unique<Pages>(needed);
+  if (pages->bytes().size() < needed) pages->grow(needed);
   return pages->bytes().data();
 }
 
