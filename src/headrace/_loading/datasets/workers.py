@@ -24,7 +24,8 @@ from headrace._loading.datasets.parcels import Delivery, Parcel
 from headrace._loading.errors import SampleError
 from headrace._loading.transforms.deferred.scope import THREAD, Scope
 
-# Batches in flight: two, or more if they would give each thread fewer images than this to go on with.
+# Batches in flight: two, or more if they would give each thread fewer images than this to go on with,
+# or would not hide the storage's latency.
 _BATCHES_AHEAD, _IMAGES_PER_THREAD = 2, 8
 
 
@@ -117,9 +118,11 @@ class _DecodingQueue(Queue):  # type: ignore[type-arg]
         return ahead.popleft().finished()
 
     def _look_ahead(self, ahead: deque[_Message]) -> None:
+        wanted = max(_IMAGES_PER_THREAD * self._decoder.threads, self._decoder.pool.samples_ahead())
+
         def has_room() -> bool:
             images = sum(each.delivery.count for each in list(ahead)[1:] if each.delivery)
-            return len(ahead) <= _BATCHES_AHEAD or images < _IMAGES_PER_THREAD * self._decoder.threads
+            return len(ahead) <= _BATCHES_AHEAD or images < wanted
 
         with suppress(queue.Empty):
             while has_room():
