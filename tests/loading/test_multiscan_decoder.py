@@ -182,7 +182,7 @@ def test_scans_out_of_order_and_odd_samplings_are_declined(jpeg, cjpeg):
 
 @pytest.mark.parametrize("restart", ["0", "2B"])
 @pytest.mark.parametrize("scans", [None, [scan([c], 0, 63, 0, 0) for c in range(3)]])
-def test_a_file_cut_off_anywhere_is_an_error(cjpeg, pillow, scans, restart):
+def test_a_file_cut_off_anywhere_is_an_error(cjpeg, scans, restart):
     file = cjpeg(40, 24, "2x2", scans, "-restart", restart, *["-progressive"] * (not scans))
     coded = [range(found.start() + 2 + found[0][3], found.end() - 1) for found in SCAN.finditer(file)]
     for length in range(coded[0].start, len(file) - 3):
@@ -190,7 +190,15 @@ def test_a_file_cut_off_anywhere_is_an_error(cjpeg, pillow, scans, restart):
         for ending in [b"", b"\xff\xd9"] if any(length in part for part in coded) else [b""]:
             with pytest.raises(RuntimeError, match="JPEG ends early"):
                 _native.jpeg_index(file[:length] + ending)
-    np.testing.assert_array_equal(decode(file[:-2], (0, 0, 40, 24)), pillow(file))
+
+
+def test_a_download_that_left_zeros_for_the_last_scan_is_an_error(folder, jpeg):
+    """Zeros are valid codes, so only the lack of an end marker tells."""
+    file = jpeg(64, 48, progressive=True, quality=50)
+    cuts = range(file.rindex(b"\xff\xda") + 10, len(file) - 3)
+    files = {f"{cut}.jpg": file[:cut].ljust(len(file), b"\0") for cut in cuts}
+    with Loader(folder(files | {"whole.jpg": file}), on_error="skip") as loader:
+        assert sum(len(images) for images, _ in loader) == 1
 
 
 def test_a_component_without_a_scan_is_an_error(cjpeg):

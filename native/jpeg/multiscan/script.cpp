@@ -69,7 +69,6 @@ bool Script::read(std::span<const uint8_t> file, const jpeg::Kernels& kernels) {
   const bool has_one_scan =
       !headers.is_progressive() && headers.scan().member_count == frame_.component_count;
   Found found = Found::scan;
-  std::span<const uint8_t> rest;
   bool follows = true;  // Whether every scan so far fits.
   for (int count = 1; found == Found::scan; ++count) {
     if (count > kMaxScans) {
@@ -79,14 +78,13 @@ bool Script::read(std::span<const uint8_t> file, const jpeg::Kernels& kernels) {
     const ScanHeader& header = headers.scan();
     const Coding coding = coding_of(header, headers.is_progressive());
     follows = follows && fits(header, coding);
-    rest = follows ? header.coded.subspan(add(header, coding, kernels)) : after_scan(header.coded);
+    const auto rest = follows ? header.coded.subspan(add(header, coding, kernels)) : after_scan(header.coded);
     found = has_one_scan ? Found::end_of_image : headers.read_next(rest);
   }
   if (scans_.empty()) return false;
   frame_ = headers.frame();
   std::fill_n(bytes_.data() + bounds_.back() / 8, kPadding, 0);
   judge_ending(follows ? found : Found::unusual);
-  is_unusual_ |= found == Found::end_of_file && !rest.empty();
   return true;
 }
 
@@ -144,7 +142,8 @@ void Script::judge_ending(Found found) {
                                                    [](const auto& bits) { return bits[0] == kUncoded; });
   if (found == Found::end_of_file ? !is_precise(kBlockSize) : found == Found::end_of_image && lacks_component)
     throw std::runtime_error(kEndsEarly);
-  is_unusual_ |= found == Found::unusual || !is_precise(kSmoothedCoefficients);
+  // Without an end marker, the last scan may be the zeros of an unfinished download, which are valid codes.
+  is_unusual_ |= found != Found::end_of_image || !is_precise(kSmoothedCoefficients);
 }
 
 }  // namespace headrace::jpeg::multiscan
