@@ -67,7 +67,7 @@ class Loader(FileLoader):
             default, as many as fit 512 MiB.
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
             machine's memory. With 0 nothing is remembered. It never changes a pixel.
-        index_cache: A folder in which ranks and runs share the seek index. It may be deleted at any time.
+        index_cache: A folder in which machines and runs share the seek index. You may delete it at any time.
         columns: The column or member of each field whose name differs, as in `{"label": "fine_label"}`.
         storage_options: Credentials, endpoint, "retries" and "timeout" for URLs.
         manifest: How many samples each remote tar has, which `len()` and several ranks need: a dictionary, or

@@ -20,7 +20,8 @@ class LoaderStats:
         skipped: Samples left out under `on_error="skip"`, counted in every epoch.
         repeats: Samples delivered to make up for a short share or a skipped sample, with several ranks.
         indexed: JPEGs or videos that were read with a remembered seek index. If for images this stays well
-            below `samples` in later epochs and `fallbacks` does not explain it, raise `index_memory`.
+            below `samples` in later epochs and neither `fallbacks` nor `pixel_cache_hits` explains it, raise
+            `index_memory`.
         fallbacks: Images that no native decoder took, and clips that were decoded from the
             start of their video. They are several times slower.
         read_ahead: Images and masks that other threads read for the workers, because storage made reads wait.
