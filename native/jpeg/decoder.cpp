@@ -40,7 +40,7 @@ std::vector<SeekPoint> Decoder::build_index() {
 
 Walk Decoder::walk_scan(std::span<SeekPoint> points) {
   // A short scan is over before scouts find their way.
-  constexpr size_t kLeastScoutedBytes = 1024, kLeastWideBytes = 8192, kStartsPerBlock = 3;
+  constexpr size_t kLeastScoutedBytes = 1024, kLeastWideBytes = 16384, kStartsPerBlock = 3;
   if (const WideKernels* wide = kernels_.wide;
       wide && (always_wide_ || scan_.bytes.size() >= kLeastWideBytes))
     return wide->walk(frame_, wide_tables(), scan_, room(wide->walk_room(frame_, scan_)), points);
@@ -52,8 +52,9 @@ Walk Decoder::walk_scan(std::span<SeekPoint> points) {
 }
 
 void Decoder::decode_jobs(std::span<const Job> jobs, const Window& window) {
-  constexpr size_t kLeastWideJobs = 16;
-  if (const WideKernels* wide = kernels_.wide; wide && (always_wide_ || jobs.size() >= kLeastWideJobs))
+  // It takes more jobs to pay for a second set of tables.
+  const size_t least_wide_jobs = has_tables_ && !has_wide_tables_ ? 48 : 24;
+  if (const WideKernels* wide = kernels_.wide; wide && (always_wide_ || jobs.size() >= least_wide_jobs))
     return wide->decode(frame_, wide_tables(), scan_, jobs, room(WideKernels::kDecodeRoom).data(), window);
   kernels_.decode(frame_, tables(), scan_, jobs, window);
 }
