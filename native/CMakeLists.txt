@@ -87,6 +87,7 @@ add_library(
   image/erase.cpp
   image/mask_sampler.cpp
   image/matrix.cpp
+  image/passes.cpp
   image/plan.cpp
   image/recipe_traits.cpp
   image/resampler.cpp

@@ -8,18 +8,11 @@
 #include <utility>
 
 #include "image/draw.h"
+#include "image/passes.h"
 #include "image/sizes.h"
 
 namespace headrace::image {
 namespace {
-
-void check_size(int64_t width, int64_t height, int64_t max_pixels) {
-  const bool empty = width < 1 || height < 1;
-  if (!empty && std::max(width, height) <= kMaxPixels && width * height <= max_pixels) return;
-  throw std::invalid_argument("the transform makes an image of " + std::to_string(width) + "x" +
-                              std::to_string(height) + " pixels" +
-                              (empty ? "" : ", past the limit of " + std::to_string(kMaxPixels)));
-}
 
 // Only the part that a later crop keeps is ever made, so the area has no limit yet.
 Size checked(Extent extent) {
@@ -48,41 +41,6 @@ Box random_box(const RandomResizedCrop& step, Size image, Random& random) {
 
 Range central(int length, int wanted) {
   return {wanted > length ? -((wanted - length) / 2) : round_half_even((length - wanted) / 2.0), wanted};
-}
-
-// A pass resizes vertically first. So does Pillow 13, but only where the height shrinks by more than twice
-// as many pixels as the width. With a filter that overshoots, clipping makes the order visible.
-bool needs_horizontal_first(const Pass& pass) {
-  const bool overshoots = pass.filter == Filter::bicubic || pass.filter == Filter::lanczos;
-  const int narrower = pass.x.source.length - pass.x.scaled, lower = pass.y.source.length - pass.y.scaled;
-  return overshoots && pass.x.resizes() && pass.y.resizes() && lower <= std::max(2 * narrower, 0);
-}
-
-std::vector<Pass> runnable(const std::vector<Pass>& planned) {
-  std::vector<Pass> passes;
-  for (const Pass& pass : planned) {
-    if (needs_horizontal_first(pass)) {
-      Axis y = pass.y;
-      y.source.start = 0;
-      passes.push_back({pass.x, Axis::identity(pass.y.source), pass.filter});
-      passes.push_back({Axis::identity({0, pass.x.kept.length}), y, pass.filter, pass.effects});
-    } else {
-      passes.push_back(pass);
-    }
-  }
-  for (const Pass& pass : passes) check_size(pass.x.kept.length, pass.y.kept.length, kMaxPixels);
-  return passes;
-}
-
-// What is left to do of `whole`, on the output of `done`, which is the axis as earlier steps had left it.
-Axis rest_of(Axis whole, const Axis& done) {
-  const bool is_resized_since = whole.source != done.source || whole.scaled != done.scaled;
-  if (is_resized_since) {  // Then `done` only selects.
-    whole.source.start -= done.source.start + done.kept.start;
-    return whole;
-  }
-  const int length = done.kept.length;
-  return {{0, length}, length, {whole.kept.start - done.kept.start, whole.kept.length}, whole.flipped};
 }
 
 class Planner {

@@ -136,14 +136,14 @@ def test_it_keeps_the_image_after_its_fixed_steps(photos):
     assert stats.pixel_cache_hits == COUNT
 
 
-@pytest.mark.parametrize("size", [1, 20_000, 100_000])
+@pytest.mark.parametrize("size", [1000, 20_000, 100_000])
 def test_what_does_not_fit_is_decoded_and_what_came_first_stays(photos, size):
     assert_changes_nothing(photos, TRAINING, size)
     with hr.Loader(photos, TRAINING, shuffle=True, pixel_cache=size) as loader:
         readings = [(list(loader), loader.stats())[1] for _ in range(4)]
     kept = readings[1].pixel_cache_hits
     assert [each.pixel_cache_hits for each in readings] == [0, kept, 2 * kept, 3 * kept]
-    assert (kept > 0) == (size > 1)
+    assert (kept > 0) == (size > 1000)
     assert kept < COUNT
     assert readings[0].pixel_cache_bytes == readings[-1].pixel_cache_bytes <= size
 
@@ -251,7 +251,9 @@ def test_sizes_as_people_type_them(given, count):
     assert byte_count("pixel_cache", given) == count
 
 
-@pytest.mark.parametrize("size", [-1, "-1GB", "8G", "1,5GB", "much", "", True, float("inf"), [8], "1" * 30])
+@pytest.mark.parametrize(
+    "size", [-1, 8, "8", "-1GB", "8G", "1,5GB", "much", "", True, float("inf"), [8], "1" * 30]
+)
 def test_other_sizes_are_refused(photos, size):
     with pytest.raises((TypeError, ValueError), match="pixel_cache"):
         hr.Loader(photos, pixel_cache=size)

@@ -7,14 +7,19 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from headrace._arguments import byte_count, real_numbers, whole_number
+from headrace._arguments import real_numbers, whole_number
 from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output, share
 from headrace._loading.file_loader import FileLoader
 from headrace._loading.order import Numbers, Share
 from headrace._loading.paths.names import IMAGES
 from headrace._loading.pixels.decoding import Decoder, NativeDecoder
-from headrace._loading.pixels.engine import Engine, default_index_memory, usable_index_cache
+from headrace._loading.pixels.engine import (
+    Engine,
+    default_index_memory,
+    pixel_cache_bytes,
+    usable_index_cache,
+)
 from headrace._loading.pixels.functions import IMAGES_AT_ONCE, FunctionDecoder, Functions
 from headrace._loading.pixels.gpu.choice import open_decoder
 from headrace._loading.pixels.sizes import find_buckets
@@ -142,7 +147,7 @@ class Loader(FileLoader):
         self._nvjpeg = open_decoder(decoder, self._gpu, steps, layout.recipes[0])
         index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
         index_folder = usable_index_cache(index_cache)
-        pixel_bytes = 0 if pixel_cache is None else byte_count("pixel_cache", pixel_cache)
+        pixel_bytes = pixel_cache_bytes(pixel_cache)
         if pixel_bytes and self._nvjpeg:
             raise ValueError('decoder="nvjpeg" keeps no pixels; leave out either it or pixel_cache')
         self._buckets = steps[0] if steps and isinstance(steps[0], AspectBuckets) else None

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 import torch
 
 from headrace import _machine
-from headrace._arguments import byte_count, whole_number
+from headrace._arguments import whole_number
 from headrace._loading.datasets.decoding import Decoder
 from headrace._loading.datasets.explaining import explain
 from headrace._loading.datasets.fetching import MainFetcher
 from headrace._loading.datasets.workers import DeferringContext
+from headrace._loading.pixels.engine import pixel_cache_bytes
 
 # `tensors` adds to PyTorch's collation, and each epoch's workers would import `calling` anew.
 from headrace._loading.transforms.deferred import calling, tensors  # noqa: F401
@@ -45,7 +46,7 @@ class DataLoader(torch.utils.data.DataLoader[_Sample]):  # type: ignore[misc]
         **keywords: Any,
     ) -> None:
         self.threads = threads if threads is None else whole_number("threads", threads, 1, _MAX_THREADS)
-        self.pixel_cache = 0 if pixel_cache is None else byte_count("pixel_cache", pixel_cache)
+        self.pixel_cache = pixel_cache_bytes(pixel_cache)
         super().__init__(dataset, *arguments, **keywords)
 
     def explain(self) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace import _machine
+from headrace._arguments import byte_count
 from headrace._loading import _native
 from headrace._loading.order.ranks import RankFinder
 from headrace._loading.pixels import rank_memory
@@ -21,6 +22,7 @@ from headrace._loading.pixels.mask_files import decode_mask
 from headrace._loading.runtime.fork_gate import FORK_GATE
 
 _INDEX_SHARE_OF_MEMORY = 0.05
+_LEAST_PIXEL_BYTES = 1000  # A smaller number was meant in another unit.
 _LEAST_SHARED_BYTES, _MOST_SHARED_BYTES = 1 << 12, 1 << 40
 
 # Each pool stays here until its threads have ended, so that exit can wait for one that is being closed.
@@ -31,6 +33,13 @@ _exiting = False
 
 def default_index_memory() -> int:
     return int(_machine.usable_memory() * _INDEX_SHARE_OF_MEMORY)
+
+
+def pixel_cache_bytes(size: float | str | None) -> int:
+    count = 0 if size is None else byte_count("pixel_cache", size)
+    if 0 < count < _LEAST_PIXEL_BYTES:
+        raise ValueError(f'pixel_cache={size!r} is only {count} bytes; give it a unit, as in "{count}GB"')
+    return count
 
 
 def usable_index_cache(folder: str | os.PathLike[str] | None) -> str | None:
