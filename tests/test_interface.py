@@ -113,6 +113,8 @@ def test_the_public_names_are_the_promised_ones():
 
 @pytest.mark.parametrize("name", SIGNATURES)
 def test_a_call_that_worked_means_the_same(name):
+    if name.startswith("DataLoader"):
+        pytest.importorskip("torch")
     exec(f"def promised{SIGNATURES[name]}: pass", namespace := {})
     promised = inspect.signature(namespace["promised"]).parameters
     actual = {n: p for n, p in inspect.signature(attrgetter(name)(hr)).parameters.items() if n != "self"}
