@@ -89,7 +89,7 @@ class NativeBuilds:
         jobs = str(os.cpu_count())
         subprocess.run([self.need("cmake"), "--build", folder, "--target", target, "-j", jobs], check=True)
 
-    def cross_build(self, source):
+    def cross_build(self, source, *settings):
         """The emulator's command, and the program for the architecture that this machine is not."""
         machine = "aarch64" if platform.machine() == "x86_64" else "x86_64"
         emulator, compiler = self.need(f"qemu-{machine}"), self.need(f"{machine}-linux-gnu-g++")
@@ -98,7 +98,7 @@ class NativeBuilds:
             f"-DCMAKE_SYSTEM_PROCESSOR={machine}",
             f"-DCMAKE_CXX_COMPILER={compiler}",
         ]
-        program = self.build(source, "-O2 -static", *target)
+        program = self.build(source, "-O2 -static", *target, *settings)
         return [emulator, "-cpu", "max", "-d", "in_asm", "-D", program.with_suffix(".log")], program
 
     def kernels_run(self, program, tag):

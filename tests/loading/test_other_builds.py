@@ -86,7 +86,7 @@ def test_a_cpu_without_avx2_runs_the_scalar_kernels(native, run, release_build, 
 
 
 def test_the_kernels_of_the_other_architecture(native, run, expected):
-    emulator, program = native.cross_build(SOURCE)
+    emulator, program = native.cross_build(SOURCE, native.IDLE_SCALAR)
     other = "neon" if X86 else "avx2"
     assert run(*emulator, program) == (other, expected)
     kernels = native.kernels_run(program, f"{other.title()}Tag")

@@ -57,7 +57,8 @@ def only_case(library, recipe, data, **more):
 
 
 def test_it_trains_on_crops_of_the_right_pictures_and_meets_the_simulated_latency(library, photos):
-    case = only_case(library, "train", photos, simulated_latency_ms=0.1)
+    # Far more samples than a queue holds, or a contender could keep them open from one epoch to the next.
+    case = only_case(library, "train", photos, simulated_latency_ms=0.1, samples=100)
     assert case.outcome.status == "ok", case.outcome
     assert bool(case.unranked) == (library in ("turboloader", "ffcv", "headrace-pixel-cache"))
     assert [timing.name for timing in case.timings()] == ["later epochs", "first epoch"]

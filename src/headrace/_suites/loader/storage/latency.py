@@ -13,6 +13,8 @@ from pathlib import Path
 import headrace as hr
 
 _LIBRARY = f"{__package__}.libheadrace_latency"  # No module, but installed and found as one is.
+# DALI does not open a file that its queue still holds from the epoch before.
+_LEAST_OPENS_PER_IMAGE = 0.95
 _CONTROL_VARIABLE = "_HEADRACE_LATENCY"
 _CONTROL = struct.Struct("=QQQ")  # Nanoseconds, opens that were delayed, and how many files follow.
 _FILE_ID = struct.Struct("=QQ")  # Device and inode.
@@ -49,7 +51,7 @@ class Latency:
 
     def check(self, state: hr.State, images: int) -> None:
         state.metric("delayed_opens_per_image", self.delayed_opens / images, column=False)
-        if self.delayed_opens < images:
+        if self.delayed_opens < _LEAST_OPENS_PER_IMAGE * images:
             state.unranked(
                 "it escaped the simulated latency, with fewer delayed opens than images, "
                 "as when it reads one packed file or keeps what it has read"
