@@ -1,7 +1,5 @@
 // A JPEG and a crop. The vector kernels agree with the scalar ones and with libjpeg, and a crop with the
 // whole.
-#include <cstring>
-
 #include "libjpeg.h"
 #include "visit.h"
 
@@ -15,12 +13,9 @@ void fuzz_jpeg(Input& input) {
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
 
   const Visit vector(file, simd::choose_isa()), scalar(file, simd::Isa::scalar);
-  require(vector.error == scalar.error && vector.index.size() == scalar.index.size(),
-          "both instruction sets accept the same files");
+  require_same_index(vector, scalar);
   if (vector.index.empty()) return;
   vector.decoder->orientation();
-  require(!std::memcmp(vector.index.data(), scalar.index.data(), std::span(vector.index).size_bytes()),
-          "both instruction sets build the same index");
 
   const image::Size size = vector.decoder->size();
   const image::Box box = crop.within(size);

@@ -1,6 +1,4 @@
 // The decoder of JPEGs with several scans, held to the same as the targets `jpeg` and `seek_index`.
-#include <cstring>
-
 #include "jpeg/multiscan/decoder.h"
 #include "libjpeg.h"
 #include "visit.h"
@@ -59,12 +57,9 @@ void fuzz_multiscan(Input& input) {
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
 
   const MultiscanVisit vector(file, crop, simd::choose_isa()), scalar(file, crop, simd::Isa::scalar);
-  require(vector.error == scalar.error && vector.index.size() == scalar.index.size(),
-          "both instruction sets accept the same files");
+  require_same_index(vector, scalar);
   if (vector.index.empty()) return;
   vector.decoder->orientation();
-  require(!std::memcmp(vector.index.data(), scalar.index.data(), std::span(vector.index).size_bytes()),
-          "both instruction sets build the same index");
   require(vector.part == scalar.part, "both instruction sets give the same pixels");
   require(vector.pixels(vector.box, vector.index) == vector.part, "a later visit equals the first");
   require(vector.pixels_by_rows() == vector.part, "rows that are read in turn equal the crop");

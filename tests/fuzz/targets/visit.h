@@ -1,6 +1,7 @@
 // One JPEG before one of our decoders.
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -41,6 +42,15 @@ inline Bytes cut(const Bytes& whole, int width, image::Box box) {
     rows.insert(rows.end(), first, first + box.width);
   }
   return rows;
+}
+
+// For two visits to one file, with the vector kernels and with the scalar ones.
+void require_same_index(const auto& vector, const auto& scalar) {
+  require(vector.error == scalar.error && vector.index.size() == scalar.index.size(),
+          "both instruction sets accept the same files");
+  if (vector.index.empty()) return;
+  require(!std::memcmp(vector.index.data(), scalar.index.data(), std::span(vector.index).size_bytes()),
+          "both instruction sets build the same index");
 }
 
 struct Visit {
