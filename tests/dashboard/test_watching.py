@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from headrace._dashboard import lull
-from headrace._dashboard.jobs import Jobs, StoppingError
+from headrace._dashboard import idle_wait
+from headrace._dashboard.jobs import JobQueue, StoppingError
 
 
 def run(coroutine):
@@ -22,7 +22,7 @@ async def some_turns():
 
 def test_a_server_that_is_stopping_refuses_to_be_watched():
     async def watch_and_stop():
-        jobs = Jobs(lull.Lull().wait)
+        jobs = JobQueue(idle_wait.IdleWait().wait)
         watch = asyncio.create_task(jobs.listing((await jobs.listing(None, 0))["version"], 60))
         await some_turns()
         await jobs.close()
@@ -34,10 +34,10 @@ def test_a_server_that_is_stopping_refuses_to_be_watched():
 
 def test_the_next_trial_waits_until_the_page_has_drawn_and_watches_again(monkeypatch):
     for name, seconds in {"_QUIET_SECONDS": 0, "_STEP": 0, "_LONGEST_WAIT": 600, "_WATCHED_FOR": 600}.items():
-        monkeypatch.setattr(lull, name, seconds)
+        monkeypatch.setattr(idle_wait, name, seconds)
 
     async def draw_slowly():
-        pause = lull.Lull()
+        pause = idle_wait.IdleWait()
         with pause.request(is_watch=True):
             waiting = asyncio.create_task(pause.wait())
         await some_turns()

@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from headrace._dashboard.lull import USUAL_PAUSE_SECONDS
-from headrace._dashboard.shelf import NoSuchError
+from headrace._dashboard.idle_wait import USUAL_PAUSE_SECONDS
+from headrace._dashboard.run_store import NotFoundError
 from headrace._harness.target import Target
 from headrace._results.run import Request
 
@@ -35,7 +35,7 @@ class StoppingError(Exception):
 
 
 @dataclass
-class Status:
+class JobStatus:
     """What the page is told of a job."""
 
     benchmark: str
@@ -53,7 +53,7 @@ class Status:
 
 @dataclass
 class Job:
-    status: Status
+    status: JobStatus
     target: Target
     request: Request
     output: Path
@@ -63,7 +63,7 @@ class Job:
     saved: tuple[int, int] | None = None
 
 
-class Jobs:
+class JobQueue:
     def __init__(self, settled: Callable[[], Awaitable[None]]) -> None:
         """`settled` returns once the page has fetched what a change made it want."""
         self._settled = settled
@@ -79,7 +79,7 @@ class Jobs:
         if sum(each.status.state == "queued" for each in self._jobs) >= MOST_WAITING:
             raise QueueFullError(f"{MOST_WAITING} jobs are waiting already; cancel one, or wait")
 
-    def add(self, job: Job) -> Status:
+    def add(self, job: Job) -> JobStatus:
         self.check_room()
         ended = [each for each in self._jobs if each.status.state not in _OPEN]
         self._jobs = [each for each in self._jobs if each not in ended[:-_MOST_REMEMBERED]] + [job]
@@ -91,9 +91,9 @@ class Jobs:
     def writes(self, path: Path) -> bool:
         return any(job.output == path and job.status.state in _OPEN for job in self._jobs)
 
-    def cancel(self, job_id: str) -> Status:
+    def cancel(self, job_id: str) -> JobStatus:
         if not (job := next((job for job in self._jobs if job.status.id == job_id), None)):
-            raise NoSuchError("no such job")
+            raise NotFoundError("no such job")
         if job.status.state in ("queued", "running"):
             job.status.state = "cancelled" if job.status.state == "queued" else "cancelling"
             job.cancelled.set()

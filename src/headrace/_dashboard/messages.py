@@ -10,13 +10,13 @@ from starlette.exceptions import HTTPException
 
 from headrace._dashboard.jobs import QueueFullError, StoppingError
 from headrace._dashboard.orders import FieldError
-from headrace._dashboard.shelf import NoSuchError
+from headrace._dashboard.run_store import NotFoundError
 from headrace._results.errors import InputError
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
 _MOST_FORM_BYTES = 1 << 20
-_STATUSES: dict[type[Exception], int] = {NoSuchError: 404, QueueFullError: 429, StoppingError: 503}
+_STATUSES: dict[type[Exception], int] = {NotFoundError: 404, QueueFullError: 429, StoppingError: 503}
 _MEDIA = {"json": "application/json", "csv": "text/csv; charset=utf-8"}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from headrace._dashboard.catalogue import Offer
-from headrace._dashboard.lull import USUAL_PAUSE_SECONDS
+from headrace._dashboard.idle_wait import USUAL_PAUSE_SECONDS
 from headrace._harness.process import WorkerOptions
 from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep, make_request

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from headrace._dashboard.catalogue import Catalogue
-from headrace._dashboard.jobs import Job, Jobs, Status
+from headrace._dashboard.jobs import Job, JobQueue, JobStatus
 from headrace._dashboard.messages import as_json, form_of
 from headrace._dashboard.orders import Order, Quote, quote
-from headrace._dashboard.shelf import Shelf, machine_text
+from headrace._dashboard.run_store import RunStore, machine_text
 from headrace._harness.machine import this_machine
 from headrace._harness.resume import check_repeatable
 from headrace._results.errors import InputError
@@ -18,7 +18,9 @@ from headrace._results.errors import InputError
 _PATIENCE_SECONDS = 25.0
 
 
-def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Collection[str]) -> APIRouter:
+def running_routes(
+    catalogue: Catalogue, store: RunStore, jobs: JobQueue, options: Collection[str]
+) -> APIRouter:
     router, machine = APIRouter(), machine_text(this_machine())
 
     async def quote_for(request: Request) -> Quote:
@@ -33,7 +35,7 @@ def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Coll
     @router.post("/plan")
     async def plan(request: Request) -> Response:
         quoted = await quote_for(request)
-        earlier = (await run_in_threadpool(shelf.summaries)).values()
+        earlier = (await run_in_threadpool(store.summaries)).values()
         seconds = (each.trial_seconds for each in earlier if each.target == quoted.offer.target.absolute)
         return as_json(await run_in_threadpool(quoted.to_json, next(filter(None, seconds), None)))
 
@@ -42,14 +44,14 @@ def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Coll
         jobs.check_room()
         quoted = await quote_for(request)
         target, run = quoted.offer.target, quoted.sweep.run
-        output = shelf.new_run(target.label)
-        status = Status(target.label, run.command or "", total=run.trials_left)
-        job = Job(status, target, quoted.sweep.request, output, shelf.id_of(output))
+        output = store.new_run(target.label)
+        status = JobStatus(target.label, run.command or "", total=run.trials_left)
+        job = Job(status, target, quoted.sweep.request, output, store.id_of(output))
         return as_json(asdict(jobs.add(job)), 201)
 
     @router.post("/runs/{run_id}/resume")
     async def resume(run_id: str) -> Response:
-        entry = shelf.find(run_id)
+        entry = store.find(run_id)
         run = await run_in_threadpool(entry.load)
         offer = catalogue.offer_of(run.request.target) if run.request and entry.kind == "run" else None
         if not offer or not run.request:
@@ -58,7 +60,7 @@ def running_routes(catalogue: Catalogue, shelf: Shelf, jobs: Jobs, options: Coll
             raise InputError("this run has no trials left, or is still going on")
         check_repeatable(run.request)
         offer.check_code(run.request.axes)
-        status = Status(offer.target.label, run.command or "", total=run.trials_left)
+        status = JobStatus(offer.target.label, run.command or "", total=run.trials_left)
         job = Job(status, offer.target, run.request, entry.path, entry.id, resumes=True)
         return as_json(asdict(jobs.add(job)), 201)
 

@@ -15,13 +15,13 @@ from starlette.datastructures import QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from headrace import _report
+from headrace._dashboard.access import AccessCheck
 from headrace._dashboard.catalogue import Catalogue
-from headrace._dashboard.guard import Guard
-from headrace._dashboard.jobs import Jobs
-from headrace._dashboard.lull import Lull
+from headrace._dashboard.idle_wait import IdleWait
+from headrace._dashboard.jobs import JobQueue
 from headrace._dashboard.messages import explain_errors
+from headrace._dashboard.run_store import RunStore
 from headrace._dashboard.running import running_routes
-from headrace._dashboard.shelf import Shelf
 from headrace._dashboard.viewing import viewing_routes
 from headrace._report.html import plotly_js
 from headrace._results.errors import InputError
@@ -44,17 +44,17 @@ def serve(
     if runs.exists() and not runs.is_dir():
         raise InputError(f"--runs {runs}: not a folder")
     with _listen(host, port) as listener:
-        token, lull = secrets.token_urlsafe(24), Lull()
-        jobs = Jobs(lull.wait)
-        shelf = Shelf(runs)
-        threading.Thread(target=shelf.summaries, daemon=True).start()  # Ready by the time a page asks.
-        app = _application(Catalogue(files, pipelines), shelf, jobs, lull, options)
+        token, idle_wait = secrets.token_urlsafe(24), IdleWait()
+        jobs = JobQueue(idle_wait.wait)
+        store = RunStore(runs)
+        threading.Thread(target=store.summaries, daemon=True).start()  # Ready by the time a page asks.
+        app = _application(Catalogue(files, pipelines), store, jobs, idle_wait, options)
         address, port = listener.getsockname()[:2]
         everywhere = address in ("0.0.0.0", "::")
         names = ["localhost", host, *([socket.gethostname()] if everywhere else [])]
         shown = socket.gethostname() if everywhere else f"[{host}]" if ":" in host else host
         config = uvicorn.Config(
-            Guard(app, token, names),
+            AccessCheck(app, token, names),
             log_level="warning",
             access_log=False,  # It would show the token.
             proxy_headers=False,
@@ -66,7 +66,7 @@ def serve(
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, jobs: Jobs) -> None:
+    def __init__(self, config: uvicorn.Config, jobs: JobQueue) -> None:
         super().__init__(config)
         self._jobs = jobs
 
@@ -76,12 +76,12 @@ class _Server(uvicorn.Server):
 
 
 def _application(
-    catalogue: Catalogue, shelf: Shelf, jobs: Jobs, lull: Lull, options: Collection[str]
+    catalogue: Catalogue, store: RunStore, jobs: JobQueue, idle_wait: IdleWait, options: Collection[str]
 ) -> ASGIApp:
     app = FastAPI(openapi_url=None)  # Its pages of documentation would load scripts from elsewhere.
     explain_errors(app)
-    app.include_router(running_routes(catalogue, shelf, jobs, options), prefix="/api")
-    app.include_router(viewing_routes(catalogue, shelf, jobs), prefix="/api")
+    app.include_router(running_routes(catalogue, store, jobs, options), prefix="/api")
+    app.include_router(viewing_routes(catalogue, store, jobs), prefix="/api")
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"))
     app.add_api_route("/plotly.min.js", lambda: FileResponse(plotly_js()))
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -92,7 +92,7 @@ def _application(
         # Nothing has to wait for a script that follows the jobs.
         if scope["type"] != "http" or (is_watch and "draws" not in QueryParams(scope["query_string"])):
             return await app(scope, receive, send)
-        with lull.request(is_watch):
+        with idle_wait.request(is_watch):
             return await app(scope, receive, send)
 
     return noting_requests

@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessCheck:
     """Checks the Host against DNS rebinding, the Origin against other sites, and the API's token."""
 
     def __init__(self, app: ASGIApp, token: str, names: Collection[str]) -> None:
@@ -34,7 +34,7 @@ class Guard:
             return await self._app(scope, receive, send)
         is_api = scope["path"].startswith("/api")
 
-        async def send_guarded(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 cache = {"Cache-Control": "no-store" if is_api else "no-cache"}
                 MutableHeaders(scope=message).update(_HEADERS | cache)
@@ -42,7 +42,7 @@ class Guard:
 
         refusal = self._refusal(scope, is_api)
         app = JSONResponse({"errors": {"": refusal[1]}}, refusal[0]) if refusal else self._app
-        return await app(scope, receive, send_guarded)
+        return await app(scope, receive, send_with_headers)
 
     def _refusal(self, scope: Scope, is_api: bool) -> tuple[int, str] | None:
         headers = Headers(scope=scope)

@@ -12,7 +12,7 @@ _LONGEST_WAIT, _STEP = 4.0, 0.05
 _WATCHED_FOR = 1.0
 
 
-class Lull:
+class IdleWait:
     def __init__(self) -> None:
         self._working = self._watching = 0
         self._last_work = self._last_watch = 0.0

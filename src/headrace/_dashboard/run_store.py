@@ -40,12 +40,12 @@ _FOLDERS: dict[Kind, str] = {"run": "", "upload": "uploads", "sample": "samples"
 _loading = threading.Lock()  # Requests that come together read a file once.
 
 
-class NoSuchError(InputError):
+class NotFoundError(InputError):
     pass
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoredRun:
     id: str
     kind: Kind
     path: Path
@@ -81,13 +81,13 @@ class Summary:
     trial_seconds: float | None = None
 
 
-class Shelf:
+class RunStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self._summaries: dict[Entry, Summary] = {}
+        self._summaries: dict[StoredRun, Summary] = {}
         self._uploading = threading.Lock()
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[StoredRun]:
         """A link is passed over, since it may lead out of the folder."""
         for kind, name in _FOLDERS.items():
             if name and (self.folder / name).is_symlink():
@@ -98,21 +98,21 @@ class Shelf:
                     if is_result and file.name[0] != "." and file.is_file(follow_symlinks=False):
                         with suppress(FileNotFoundError):
                             found, path = file.stat(), Path(file.path)
-                            yield Entry(self.id_of(path), kind, path, (found.st_mtime_ns, found.st_size))
+                            yield StoredRun(self.id_of(path), kind, path, (found.st_mtime_ns, found.st_size))
 
     def id_of(self, path: Path) -> str:
         return hashlib.blake2b(bytes(path.relative_to(self.folder)), digest_size=8).hexdigest()
 
-    def find(self, run_id: str) -> Entry:
+    def find(self, run_id: str) -> StoredRun:
         if not (entry := next((entry for entry in self.entries() if entry.id == run_id), None)):
-            raise NoSuchError("no such run; its file may have been removed")
+            raise NotFoundError("no such run; its file may have been removed")
         return entry
 
-    def summaries(self) -> dict[Entry, Summary]:
+    def summaries(self) -> dict[StoredRun, Summary]:
         """Newest first. Only files that have changed are read."""
         known = self._summaries = {e: self._summaries.get(e) or _summary(e) for e in self.entries()}
 
-        def age(entry: Entry) -> tuple[float, str, tuple[int, int]]:
+        def age(entry: StoredRun) -> tuple[float, str, tuple[int, int]]:
             return known[entry].shown["order"], known[entry].shown["started"] or "", entry.stamp
 
         return {entry: known[entry] for entry in sorted(known, key=age, reverse=True)}
@@ -122,7 +122,7 @@ class Shelf:
         path = new_file(label, self.folder)
         return path.with_stem(f"{path.stem.rpartition('-')[0]}-job")
 
-    def upload(self, name: str, content: bytes) -> Entry:
+    def upload(self, name: str, content: bytes) -> StoredRun:
         """What is no result file is refused, and not kept."""
         folder, name = (
             self.folder / _FOLDERS["upload"],
@@ -184,7 +184,7 @@ def _load(path: Path, stamp: tuple[int, int]) -> Run:
     return load(path)
 
 
-def _summary(entry: Entry) -> Summary:
+def _summary(entry: StoredRun) -> Summary:
     shown: dict[str, Any] = {"id": entry.id, "kind": entry.kind, "name": entry.name, "error": None}
     shown["order"] = entry.stamp[0] / 1e9
     try:
