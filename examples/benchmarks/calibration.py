@@ -32,7 +32,7 @@ def watching(state: hr.State, megabytes: int = hr.workload(500, minimum=0)) -> N
     """How much of a core Headrace's own process uses while it watches a large trial."""
     import psutil
 
-    headrace = psutil.Process().parents()[1]  # The first is the trial's keeper.
+    headrace = psutil.Process().parents()[1]  # The first is the trial's supervisor.
     ballast = b"x" * (megabytes * 10**6)
     headrace.cpu_percent()
     state.one_pass(time.sleep(0.01) for _ in range(10 if state.quick else 1000))

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from headrace._harness.api.benchmark import Benchmark
+from headrace._harness.backend import open_backend
 from headrace._harness.dataloaders import is_dataloader
-from headrace._harness.site import open_site
 from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import Target, locate, parse_target
 from headrace._harness.tuning.dataloader import benchmark_of, hints
@@ -73,8 +73,8 @@ def run(
             one_at_a_time=_several(one_at_a_time),
         )
         like = earlier.machine if earlier else None
-        with open_site(cluster, target, request.timeout, env=_several(env), like=like) as site:
-            sweep = Sweep(target, request, site, earlier=earlier, own_rounds=rounds is None)
+        with open_backend(cluster, target, request.timeout, env=_several(env), like=like) as backend:
+            sweep = Sweep(target, request, backend, earlier=earlier, own_rounds=rounds is None)
             sweep.execute(path)
     return sweep.run
 
@@ -104,7 +104,7 @@ def tune(
             DataLoader's, only the first is.
         max_memory: Rule out settings that take more: bytes, or a size such as "2GB".
     """
-    from headrace._harness.tuning.session import Session  # It needs NumPy, which the others do without.
+    from headrace._harness.tuning.tuning_run import TuningRun  # It needs NumPy, which the others do without.
 
     limits, inherited = parse_limits(budget, max_memory), None
     if is_dataloader(benchmark):
@@ -124,11 +124,11 @@ def tune(
     path = None if output is None else Path(output)
     with (
         claimed(path),
-        open_site(cluster, target, request.timeout, env=_several(env), inherited=inherited) as site,
+        open_backend(cluster, target, request.timeout, env=_several(env), inherited=inherited) as backend,
     ):
-        session = Session(target, request, site, limits, hints=hints() if inherited else NO_HINTS)
-        session.execute(path)
-    return Tuning(session.sweep.run, session.choices)
+        tuning = TuningRun(target, request, backend, limits, hints=hints() if inherited else NO_HINTS)
+        tuning.execute(path)
+    return Tuning(tuning.sweep.run, tuning.choices)
 
 
 def compare(

@@ -115,7 +115,7 @@ def cluster(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def patient(monkeypatch):
     """However busy this machine is, a run in the test's own process begins with all hosts."""
-    monkeypatch.setattr("headrace._harness.cluster.roster._SECONDS_FOR_LATECOMERS", 90)
+    monkeypatch.setattr("headrace._harness.cluster.host_pool._SECONDS_FOR_LATECOMERS", 90)
     monkeypatch.setattr("headrace._harness.cluster.connection._SECONDS_TO_CONNECT", 90)
 
 
@@ -135,7 +135,7 @@ class User:
 
         def kill_own(ancestor):
             pid = os.getpid()
-            for _ in range(1 + ["keeper", "station", "Dask worker"].index(ancestor)):
+            for _ in range(1 + ["supervisor", "agent", "Dask worker"].index(ancestor)):
                 pid = int(Path(f"/proc/{{pid}}/stat").read_text().rpartition(")")[2].split()[1])
             os.kill(pid, 9)
             time.sleep(600)

@@ -84,14 +84,14 @@ def test_a_trial_or_a_hook_that_ends_three_hosts_fails_and_the_others_run(user, 
         @hr.benchmark
         def race(state: hr.State, way: str = hr.knob("fine", "deadly")):
             if way == "deadly":
-                kill_own("station")
+                kill_own("agent")
             work(state)
 
         @hr.benchmark
         def unprepared(state: hr.State):
             work(state)
 
-        unprepared.prepare(lambda run: kill_own("station"))
+        unprepared.prepare(lambda run: kill_own("agent"))
     """)
     user(status=1)
     fine, deadly, unprepared = hr.load(user.output).cases

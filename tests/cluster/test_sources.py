@@ -2,7 +2,7 @@
 
 import pytest
 
-from headrace._harness.cluster.sources import gather
+from headrace._harness.sources import gather
 from headrace._harness.target import Target
 
 FILES = {

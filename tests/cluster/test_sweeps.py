@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import headrace as hr
-from headrace._harness.cluster import relay
+from headrace._harness.cluster import dask_task
 
 RACE = """
     @hr.benchmark
@@ -52,7 +52,7 @@ def test_the_schedulers_log_keeps_no_secret(user):
     """)
     done = user("--url", "http://me:IN-THE-URL@host/a", "--env", "DSN=IN-THE-VARIABLE", "--verbose")
     assert user.events("end")[0]["url"] == "http://me:IN-THE-URL@host/a"
-    log = str(user.cluster.client.get_events(relay.TOPIC))
+    log = str(user.cluster.client.get_events(dask_task.TOPIC))
     assert "http://***@host/a $DSN" in log
     assert "IN-THE" not in log + done.stdout + done.stderr + user.output.read_text()
 
@@ -141,8 +141,8 @@ def test_an_edit_does_not_reach_the_rest_of_its_heat(user):
     assert len(user.events("end")) == 2
 
 
-def test_an_order_for_a_station_that_is_gone_stays_out_of_dasks_log(cluster):
-    assert not any(cluster.client.run(relay.tell, "gone", "a secret").values())
+def test_an_order_for_a_agent_that_is_gone_stays_out_of_dasks_log(cluster):
+    assert not any(cluster.client.run(dask_task.tell, "gone", "a secret").values())
     assert "a secret" not in (cluster.folder / "dask.log").read_text()
 
 

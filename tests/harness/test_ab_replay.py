@@ -9,9 +9,9 @@ from statistics import fmean, median
 
 import pytest
 
-from headrace._harness.ab.contest import Referee
-from headrace._harness.ab.pairs import Entrant, run_pairs
-from headrace._harness.executor import Job
+from headrace._harness.ab.execution import LiveComparison
+from headrace._harness.ab.pairs import SideCase, run_pairs
+from headrace._harness.executor import TrialSpec
 from headrace._harness.process import Launch
 from headrace._harness.target import Target
 from headrace._results.case import Case
@@ -34,11 +34,11 @@ class Recording:
     def __init__(self, times, slowdown, log):
         self.times, self.slowdown, self.log = times, slowdown, log
 
-    def run(self, jobs, on_start):
-        for job in jobs:
-            self.log.append((job.target.label, job.case))
-            seconds = next(self.times) * (self.slowdown if job.case == 0 else 1)
-            yield job, Trial(status="ok", measurements=[Measurement(name="time", samples=[seconds])])
+    def run(self, specs, on_start):
+        for spec in specs:
+            self.log.append((spec.target.label, spec.case))
+            seconds = next(self.times) * (self.slowdown if spec.case == 0 else 1)
+            yield spec, Trial(status="ok", measurements=[Measurement(name="time", samples=[seconds])])
 
 
 def replay(series, chance, cases=1, slowdown=1.0):
@@ -49,11 +49,11 @@ def replay(series, chance, cases=1, slowdown=1.0):
     for side, factor in (("old", 1), ("new", slowdown)):
         runs.append(Run(cases=[Case(benchmark="b", workload={"n": n}) for n in range(cases)]))
         for index, case in enumerate(runs[-1].cases):
-            job = Job(index, Target(side, "b"), case.workload, {}, Launch())
-            matches.setdefault(case.key, []).append(Entrant(case, job, Recording(times, factor, log)))
-    referee = Referee(*runs, Criteria(), DEFAULT_PAIRS)
-    run_pairs(matches, DEFAULT_PAIRS, referee.unclear, lambda _: None, chance)
-    return referee.comparison(), log
+            spec = TrialSpec(index, Target(side, "b"), case.workload, {}, Launch())
+            matches.setdefault(case.key, []).append(SideCase(case, spec, Recording(times, factor, log)))
+    live = LiveComparison(*runs, Criteria(), DEFAULT_PAIRS)
+    run_pairs(matches, DEFAULT_PAIRS, live.unclear, lambda _: None, chance)
+    return live.comparison(), log
 
 
 def rates(series, runs, cases=1, slowdown=1.0):

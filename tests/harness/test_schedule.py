@@ -1,7 +1,7 @@
 """Scheduling and saving, with an executor that starts no process."""
 
 from headrace._harness import saving
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.process import Launch
 from headrace._harness.schedule import run_rounds
 from headrace._harness.target import Target
@@ -16,18 +16,18 @@ class FakeExecutor:
     def __init__(self, failing=()):
         self.rounds, self.failing = [], failing
 
-    def run(self, jobs, on_start):
-        self.rounds.append([job.case for job in jobs])
-        for job in jobs:
-            on_start(job)
-            status = "failed" if (job.case, job.round) in self.failing else "ok"
-            yield job, Trial(status=status, round=job.round, duration=job.case + 1)
+    def run(self, specs, on_start):
+        self.rounds.append([spec.case for spec in specs])
+        for spec in specs:
+            on_start(spec)
+            status = "failed" if (spec.case, spec.round) in self.failing else "ok"
+            yield spec, Trial(status=status, round=spec.round, duration=spec.case + 1)
 
 
 def schedule(cases, rounds, executor):
-    jobs = [Job(n, Target("b", "b"), {}, {"n": n}, Launch()) for n in range(len(cases))]
+    specs = [TrialSpec(n, Target("b", "b"), {}, {"n": n}, Launch()) for n in range(len(cases))]
     reports = []
-    run_rounds(cases, jobs, rounds, executor, reports.append)
+    run_rounds(cases, specs, rounds, executor, reports.append)
     return [report for report in reports if report.trial]
 
 

@@ -10,10 +10,10 @@ from statistics import median
 
 import pytest
 
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.process import Launch
 from headrace._harness.target import Target
-from headrace._harness.tuning.tuner import Bench, Tuner
+from headrace._harness.tuning.tuner import Tuner, TuningContext
 from headrace._results.case import Case
 from headrace._results.trial import Measurement, Trial
 
@@ -72,26 +72,26 @@ def needle(chance):
 class Recording:
     """An executor whose every trial is the next recorded process, times the setting's true time."""
 
-    def __init__(self, surface, series, start, trial=lambda job: {}):
+    def __init__(self, surface, series, start, trial=lambda spec: {}):
         self.surface, self.trial, self.now = surface, trial, 0.0
         self.noise = (series[index % len(series)] for index in count(start))
 
-    def run(self, jobs, on_start):
-        for job in jobs:
-            on_start(job)
+    def run(self, specs, on_start):
+        for spec in specs:
+            on_start(spec)
             self.now += 1
-            samples = [next(self.noise) * self.surface[job.case][1]]
+            samples = [next(self.noise) * self.surface[spec.case][1]]
             fields = {"status": "ok", "measurements": [Measurement(name="time", samples=samples)]}
-            yield job, Trial(round=job.round, **fields | self.trial(job))
+            yield spec, Trial(round=spec.round, **fields | self.trial(spec))
 
 
-def tune(surface, series=(1.0,), chance=None, budget=math.inf, max_memory=math.inf, trial=lambda job: {}):
+def tune(surface, series=(1.0,), chance=None, budget=math.inf, max_memory=math.inf, trial=lambda spec: {}):
     chance = chance or random.Random(0)
     cases = [Case(benchmark="b", knobs=knobs) for knobs, _ in surface]
-    jobs = [Job(index, Target("b", "b"), {}, case.knobs, Launch()) for index, case in enumerate(cases)]
+    specs = [TrialSpec(index, Target("b", "b"), {}, case.knobs, Launch()) for index, case in enumerate(cases)]
     executor = Recording(surface, series, chance.randrange(len(series)), trial)
-    bench = Bench(cases, executor, lambda _: None, lambda: executor.now, chance, max_memory)
-    return Tuner(bench, jobs, jobs[0]).choose(budget), cases
+    context = TuningContext(cases, executor, lambda _: None, lambda: executor.now, chance, max_memory)
+    return Tuner(context, specs, specs[0]).choose(budget), cases
 
 
 @pytest.mark.parametrize(
@@ -125,13 +125,13 @@ def test_clear_losers_are_dropped_and_the_gain_comes_from_fresh_trials():
 def test_of_ties_the_least_memory_wins_and_then_the_smallest_knobs():
     surface = line(3, 2, 1, 1, 1, 1)
     assert tune(surface)[0].best.knobs == {"workers": 3}
-    frugal = tune(surface, trial=lambda job: {"peak_memory": 100 if job.knobs["workers"] == 5 else 200})
+    frugal = tune(surface, trial=lambda spec: {"peak_memory": 100 if spec.knobs["workers"] == 5 else 200})
     assert frugal[0].best.knobs == {"workers": 5}
 
 
 def test_too_much_memory_rules_a_setting_out():
-    def memory(job):
-        return {"peak_memory": job.knobs["workers"] * 10**8}
+    def memory(spec):
+        return {"peak_memory": spec.knobs["workers"] * 10**8}
 
     assert tune(line(4, 3, 2, 1), max_memory=2.5e8, trial=memory)[0].best.knobs == {"workers": 2}
     choice, _ = tune(line(4, 3, 2, 1), max_memory=1, trial=memory)
@@ -140,17 +140,17 @@ def test_too_much_memory_rules_a_setting_out():
 
 
 def test_an_unranked_setting_never_wins():
-    def fastest(job):
-        return {"unranked": ["it keeps its results"]} if job.knobs["workers"] == 3 else {}
+    def fastest(spec):
+        return {"unranked": ["it keeps its results"]} if spec.knobs["workers"] == 3 else {}
 
     assert tune(line(4, 2, 1), trial=fastest)[0].best.knobs == {"workers": 2}
-    choice, _ = tune(line(4, 2), trial=lambda job: {"unranked": ["it keeps its results"]})
+    choice, _ = tune(line(4, 2), trial=lambda spec: {"unranked": ["it keeps its results"]})
     assert (choice.best, choice.remark) == (None, "No tried setting can be ranked: it keeps its results")
 
 
 def test_a_winner_that_goes_wrong_later_makes_way():
-    def late(job):
-        return {"status": "wrong"} if job.knobs["workers"] == 3 and job.round == 3 else {}
+    def late(spec):
+        return {"status": "wrong"} if spec.knobs["workers"] == 3 and spec.round == 3 else {}
 
     assert tune(line(4, 2, 1), trial=late)[0].best.knobs == {"workers": 2}
 

@@ -17,11 +17,11 @@ from headrace._cli.compare_options import COMPARE_FLAGS, CompareOptions
 from headrace._cli.options import Axis, Env, Preset, Timeout, Words
 from headrace._cli.recording import command_line
 from headrace._cli.run import exit_status
-from headrace._harness.ab.contest import check_limit, hold_contest
+from headrace._harness.ab.execution import check_limit, execute_ab
 from headrace._harness.ab.installed import changes_behind_an_install
 from headrace._harness.ab.planning import plan_sides
-from headrace._harness.ab.record import Record
-from headrace._harness.ab.sameness import unbuilt_changes
+from headrace._harness.ab.result_files import ResultFiles
+from headrace._harness.ab.shared_code import unbuilt_changes
 from headrace._harness.ab.side import Side, own_options, own_target
 from headrace._harness.ab.trees import Trees, checked_out
 from headrace._harness.environment import worker_environment
@@ -117,8 +117,8 @@ def ab(
         labels = {side: tree.label for side, tree in trees.sides.items()}
         cases = [case for sweep in sweeps for case in sweep.run.cases]
         with _progress(ProgressBar(cases, sys.stderr, verbose=verbose)) as bar:
-            record = Record(runs, paths, labels)
-            comparison = hold_contest(sides, sweeps, record, criteria, max_pairs, bar, gaps)
+            record = ResultFiles(runs, paths, labels)
+            comparison = execute_ab(sides, sweeps, record, criteria, max_pairs, bar, gaps)
     print(printable(f"Saved in {paths['old']} and {paths['new']}"), end="\n\n", file=sys.stderr)
     notes = [f"Old is {labels['old']}, and new is {labels['new']}.", *shared, *_empty_submodules(trees)]
     mended = any(case.new_status == "ok" for case in comparison.failed)  # It may have been the only case.

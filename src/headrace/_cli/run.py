@@ -11,9 +11,9 @@ from cyclopts import Parameter
 from headrace._cli.axis_flags import target_and_flags
 from headrace._cli.options import Axis, Cluster, Env, Preset, Printing, ResultFile, Timeout, Verbose, Words
 from headrace._cli.recording import command_line, result_file, without_values
+from headrace._harness.backend import open_backend
 from headrace._harness.process import log
 from headrace._harness.resume import latest_unfinished
-from headrace._harness.site import open_site
 from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import parse_target
 from headrace._report.formats import print_as
@@ -72,11 +72,11 @@ def run(
             one_at_a_time=one_at_a_time or (),
         )
         like = earlier.machine if earlier else None
-        with open_site(
+        with open_backend(
             cluster, target, request.timeout, env=env or (), verbose=verbose, like=like, say=log
-        ) as site:
+        ) as backend:
             sweep = Sweep(
-                target, request, site, command=command_line(), earlier=earlier, own_rounds=rounds is None
+                target, request, backend, command=command_line(), earlier=earlier, own_rounds=rounds is None
             )
             _execute(sweep, output, _to_finish(sweep.run, label, output, env or [], cluster), verbose)
     print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
@@ -98,7 +98,7 @@ def _to_finish(run: Run, label: str, output: Path, env: list[str], cluster: str 
 def _execute(sweep: Sweep, output: Path, again: str, verbose: bool) -> None:
     """`again` is the command that takes up the run."""
     if (seconds := sweep.expected_seconds) is not None:
-        trials, time = counted(sweep.run.trials_left, "trial"), roughly(seconds / sweep.site.hosts)
+        trials, time = counted(sweep.run.trials_left, "trial"), roughly(seconds / sweep.backend.hosts)
         print(f"{trials}, which will take {time}", file=sys.stderr)
     bar = ProgressBar(sweep.run.cases, sys.stderr, verbose=verbose)
     try:

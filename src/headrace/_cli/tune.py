@@ -10,8 +10,8 @@ from headrace._cli.axis_flags import target_and_flags
 from headrace._cli.options import Axis, Cluster, Env, Preset, Printing, ResultFile, Timeout, Verbose, Words
 from headrace._cli.recording import command_line, result_file
 from headrace._cli.run import OPTIONS, exit_status
+from headrace._harness.backend import open_backend
 from headrace._harness.process import log
-from headrace._harness.site import open_site
 from headrace._harness.sweep import make_request
 from headrace._harness.target import parse_target
 from headrace._harness.tuning.limits import parse_limits
@@ -24,7 +24,7 @@ from headrace._results.errors import InputError
 from headrace._suites import SUITES
 
 if TYPE_CHECKING:
-    from headrace._harness.tuning.session import Session
+    from headrace._harness.tuning.tuning_run import TuningRun
 
 
 def tune(
@@ -53,7 +53,7 @@ def tune(
         max_memory: Rule out settings that take more than this, such as 2GB.
         quick: Short windows in each trial.
     """
-    from headrace._harness.tuning.session import Session  # It needs NumPy, which other commands do without.
+    from headrace._harness.tuning.tuning_run import TuningRun  # Late, since it imports NumPy.
 
     label, flags = target_and_flags("tune", words, axis)
     target, limits = parse_target(label, SUITES), parse_limits(budget, max_memory)
@@ -63,28 +63,28 @@ def tune(
     )
     with (
         claimed(output),
-        open_site(cluster, target, request.timeout, env=env or (), verbose=verbose, say=log) as site,
+        open_backend(cluster, target, request.timeout, env=env or (), verbose=verbose, say=log) as backend,
     ):
-        session = Session(target, request, site, limits, command_line())
-        _execute(session, output, format, verbose)
-    for note in session.notes:
+        tuning = TuningRun(target, request, backend, limits, command_line())
+        _execute(tuning, output, format, verbose)
+    for note in tuning.notes:
         print(printable(f"note  {note}"), file=sys.stderr)
-    print_choices(format, session.sweep.run, session.choices, OPTIONS)
-    return exit_status(session.sweep.run) or int(any(c.settings and not c.best for c in session.choices))
+    print_choices(format, tuning.sweep.run, tuning.choices, OPTIONS)
+    return exit_status(tuning.sweep.run) or int(any(c.settings and not c.best for c in tuning.choices))
 
 
-def _execute(session: "Session", output: Path, format: Format, verbose: bool) -> None:
-    bar = ProgressBar(session.sweep.run.cases, sys.stderr, verbose=verbose)
+def _execute(tuning: "TuningRun", output: Path, format: Format, verbose: bool) -> None:
+    bar = ProgressBar(tuning.sweep.run.cases, sys.stderr, verbose=verbose)
     try:
         try:
-            session.execute(output, bar)
+            tuning.execute(output, bar)
         finally:
             bar.clear()
-            if session.sweep.began:
+            if tuning.sweep.began:
                 print(printable(f"Saved in {output}"), end="\n\n", file=sys.stderr)
     except (KeyboardInterrupt, InputError):
-        if session.sweep.began:
-            print(f"Interrupted, with {counted(len(session.choices), 'workload')} tuned.", file=sys.stderr)
-        if session.choices:
-            print_choices(format, session.sweep.run, session.choices, OPTIONS)
+        if tuning.sweep.began:
+            print(f"Interrupted, with {counted(len(tuning.choices), 'workload')} tuned.", file=sys.stderr)
+        if tuning.choices:
+            print_choices(format, tuning.sweep.run, tuning.choices, OPTIONS)
         raise

@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from headrace._dashboard.catalogue import Offer
 from headrace._dashboard.idle_wait import USUAL_PAUSE_SECONDS
+from headrace._harness.backend import LocalBackend
 from headrace._harness.process import WorkerOptions
-from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep, make_request
 from headrace._report.text import flag_of
 from headrace._results.errors import InputError
@@ -82,9 +82,9 @@ def quote(order: Order, offer: Offer, options: Collection[str]) -> Quote:
             one_at_a_time=order.one_at_a_time,
         )
         offer.check_code(request.axes)
-        site = LocalSite(WorkerOptions(request.timeout))
+        backend = LocalBackend(WorkerOptions(request.timeout))
         command = _command(order, offer, options)
-        sweep = Sweep(offer.target, request, site, command=command, own_rounds=order.rounds is None)
+        sweep = Sweep(offer.target, request, backend, command=command, own_rounds=order.rounds is None)
     except InputError as error:
         raise _at_its_field(str(error), offer) from None
     return Quote(offer, sweep, command)

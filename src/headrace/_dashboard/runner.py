@@ -13,9 +13,9 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from headrace._harness.backend import LocalBackend
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Progress
-from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep
 from headrace._harness.target import Target
 from headrace._report.progress import CaseNames
@@ -45,16 +45,16 @@ def _run(job: dict[str, Any]) -> None:
     _say(text="planning")
     request, output = Request.model_validate(job["request"]), Path(job["output"])
     earlier = load(output) if job["resumes"] else None
-    site = LocalSite(WorkerOptions(request.timeout))
-    sweep = Sweep(Target(**job["target"]), request, site, command=job["command"], earlier=earlier)
+    backend = LocalBackend(WorkerOptions(request.timeout))
+    sweep = Sweep(Target(**job["target"]), request, backend, command=job["command"], earlier=earlier)
     name_of = CaseNames(sweep.run.cases)
 
     def report(progress: Progress) -> None:
-        if progress.job is None:
+        if progress.spec is None:
             return _say(text=progress.text)
         left = sweep.expected_seconds if progress.seconds_left is None else progress.seconds_left
         counts = {"done": progress.done, "total": progress.total, "seconds_left": left}
-        _say(text=name_of(progress.job), waits=True, **counts)
+        _say(text=name_of(progress.spec), waits=True, **counts)
         return go_on.get()
 
     sweep.execute(output, report)

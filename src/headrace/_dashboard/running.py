@@ -6,9 +6,9 @@ from dataclasses import asdict
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from headrace._dashboard.bodies import as_json, form_of
 from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.jobs import Job, JobQueue, JobStatus
-from headrace._dashboard.messages import as_json, form_of
 from headrace._dashboard.orders import Order, Quote, quote
 from headrace._dashboard.run_store import RunStore, machine_text
 from headrace._harness.machine import this_machine

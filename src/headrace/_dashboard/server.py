@@ -16,10 +16,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from headrace import _report
 from headrace._dashboard.access import AccessCheck
+from headrace._dashboard.bodies import explain_errors
 from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.idle_wait import IdleWait
 from headrace._dashboard.jobs import JobQueue
-from headrace._dashboard.messages import explain_errors
 from headrace._dashboard.run_store import RunStore
 from headrace._dashboard.running import running_routes
 from headrace._dashboard.viewing import viewing_routes

@@ -6,9 +6,9 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from headrace._dashboard.bodies import as_download, as_json, body_of
 from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.jobs import JobQueue
-from headrace._dashboard.messages import as_download, as_json, body_of
 from headrace._dashboard.run_store import MOST_UPLOAD_BYTES, RunStore, StoredRun, Summary
 from headrace._report import spreadsheet
 from headrace._report.comparison import formats

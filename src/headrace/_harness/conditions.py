@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from headrace._harness.cluster.likeness import code_digest
-from headrace._harness.cluster.sources import are_in, gather
-from headrace._harness.site import Site
+from headrace._harness.backend import Backend
+from headrace._harness.cluster.host_matching import code_digest
+from headrace._harness.sources import are_in, gather
 from headrace._harness.target import Target
 from headrace._results.errors import InputError
 from headrace._results.redaction import given_names
@@ -26,10 +26,10 @@ _SCRYPT = {"n": 1 << 16, "r": 8, "p": 1, "maxmem": 1 << 27, "dklen": 4}
 
 
 def conditions_of(
-    target: Target, site: Site, secret_axes: list[str], earlier: Conditions | None
+    target: Target, backend: Backend, secret_axes: list[str], earlier: Conditions | None
 ) -> Conditions:
     """With the salt of `earlier`, so that equal values have equal digests."""
-    variables = _variables(site.environment)
+    variables = _variables(backend.environment)
     salt = digest = None
     if variables or secret_axes:
         salt = (earlier and earlier.salt) or secrets.token_hex(16)
@@ -37,7 +37,7 @@ def conditions_of(
         digest = hashlib.scrypt(values, salt=salt.encode(errors="replace"), **_SCRYPT).hex()
     code = code_digest() if target.folder is None else _digest(_sources(target))
     return Conditions(
-        variables=list(variables), salt=salt, digest=digest, code=code, packages=site.packages()
+        variables=list(variables), salt=salt, digest=digest, code=code, packages=backend.packages()
     )
 
 

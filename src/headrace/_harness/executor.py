@@ -10,7 +10,7 @@ from headrace._results.trial import Trial
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialSpec:
     """All that is needed to run one trial, as plain data that could travel to another machine."""
 
     case: int
@@ -30,9 +30,9 @@ class Job:
 
 class Executor(Protocol):
     def run(
-        self, jobs: Sequence[Job], on_start: Callable[[Job], None]
-    ) -> Generator[tuple[Job, Trial], None, None]:
-        """Run one round, and yield each job once with its trial, however that went.
+        self, specs: Sequence[TrialSpec], on_start: Callable[[TrialSpec], None]
+    ) -> Generator[tuple[TrialSpec, Trial], None, None]:
+        """Run one round, and yield each spec once with its trial, however that went.
 
         Closing the generator ends whatever is still running.
         """

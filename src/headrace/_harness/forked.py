@@ -1,4 +1,4 @@
-"""Starts a keeper and its worker as a fork of this process, for a benchmark that no file could import.
+"""Starts a supervisor and its worker as a fork of this process, for a benchmark that no file could import.
 
 Whatever such a trial does to the objects that it inherits, the caller's own stay as they were.
 """
@@ -15,11 +15,11 @@ from contextlib import suppress
 from headrace._harness import linux
 from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.worker import discovery
-from headrace._harness.worker.keeper import fork_worker
 from headrace._harness.worker.serve import serve
+from headrace._harness.worker.supervisor import fork_worker
 
 
-class ForkedKeeper:
+class ForkedSupervisor:
     """Has the part of `subprocess.Popen` that a `Worker` uses."""
 
     def __init__(
@@ -30,7 +30,7 @@ class ForkedKeeper:
         parents_ends: Iterable[int],
         env: Mapping[str, str],
     ) -> None:
-        """`pipes` are the keeper's ends for requests, replies and the lifeline."""
+        """`pipes` are the supervisor's ends for requests, replies and the lifeline."""
         self._status: int | None = None
         # Python warns of every fork beside other threads. A DataLoader's workers are such forks too.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.monitor import Monitor
 from headrace._harness.process import Message, Worker, WorkerError, WorkerOptions
 from headrace._results.errors import InputError
@@ -20,45 +20,45 @@ class LocalExecutor:
         self._options = options
 
     def run(
-        self, jobs: Sequence[Job], on_start: Callable[[Job], None]
-    ) -> Generator[tuple[Job, Trial], None, None]:
-        processes: dict[object, deque[Job]] = defaultdict(deque)
-        for job in jobs:
-            shared = (job.target, job.launch.model_dump_json())
-            processes[shared if job.launch.group or job.launch.preload else id(job)].append(job)
+        self, specs: Sequence[TrialSpec], on_start: Callable[[TrialSpec], None]
+    ) -> Generator[tuple[TrialSpec, Trial], None, None]:
+        processes: dict[object, deque[TrialSpec]] = defaultdict(deque)
+        for spec in specs:
+            shared = (spec.target, spec.launch.model_dump_json())
+            processes[shared if spec.launch.group or spec.launch.preload else id(spec)].append(spec)
         for queue in processes.values():
             while queue:
                 yield from self._one_process(queue, on_start)
 
     def _one_process(
-        self, queue: deque[Job], on_start: Callable[[Job], None]
-    ) -> Generator[tuple[Job, Trial], None, None]:
-        """Take jobs from the queue until it is empty or one fails, which may have spoilt the process."""
-        job = queue.popleft()
-        on_start(job)
+        self, queue: deque[TrialSpec], on_start: Callable[[TrialSpec], None]
+    ) -> Generator[tuple[TrialSpec, Trial], None, None]:
+        """Take specs from the queue until it is empty or one fails, which may have spoilt the process."""
+        spec = queue.popleft()
+        on_start(spec)
         stopwatch = _Stopwatch()
         try:
-            with Worker(self._options, job.launch) as worker:
-                findings = _ask(worker, job)
+            with Worker(self._options, spec.launch) as worker:
+                findings = _ask(worker, spec)
                 while queue and findings["status"] != "failed":
-                    yield job, stopwatch.trial(job, findings)
-                    job = queue.popleft()
-                    on_start(job)
+                    yield spec, stopwatch.trial(spec, findings)
+                    spec = queue.popleft()
+                    on_start(spec)
                     stopwatch = _Stopwatch()
-                    findings = _ask(worker, job)
+                    findings = _ask(worker, spec)
         except WorkerError as error:
             findings = {"status": error.status, "reason": error.reason, "detail": error.detail}
         except InputError as error:  # The file has changed since the run was planned.
             findings = {"status": "failed", "reason": str(error)}
-        yield job, stopwatch.trial(job, findings)
+        yield spec, stopwatch.trial(spec, findings)
 
 
 class _Stopwatch:
     def __init__(self) -> None:
         self._started, self._began = datetime.now(UTC), time.monotonic()
 
-    def trial(self, job: Job, findings: Message) -> Trial:
-        when = {"round": job.round, "started": self._started, "duration": time.monotonic() - self._began}
+    def trial(self, spec: TrialSpec, findings: Message) -> Trial:
+        when = {"round": spec.round, "started": self._started, "duration": time.monotonic() - self._began}
         try:
             return Trial.model_validate(findings | when)
         except ValidationError as error:
@@ -67,20 +67,20 @@ class _Stopwatch:
             return Trial.model_validate({"status": "failed", "reason": reason} | when)
 
 
-def _ask(worker: Worker, job: Job) -> Message:
-    monitor = Monitor(worker.keeper.pid)
+def _ask(worker: Worker, spec: TrialSpec) -> Message:
+    monitor = Monitor(worker.supervisor.pid)
     request = {
-        "target": asdict(job.target),
-        "params": job.workload | job.knobs,
-        "quick": job.quick,
-        "prepared": job.prepared,
+        "target": asdict(spec.target),
+        "params": spec.workload | spec.knobs,
+        "quick": spec.quick,
+        "prepared": spec.prepared,
         "spawned": worker.spawned,
-        "preload": job.launch.preload,
+        "preload": spec.launch.preload,
     }
-    findings = worker.ask("trial", request, monitor=monitor, deadline=job.deadline)
+    findings = worker.ask("trial", request, monitor=monitor, deadline=spec.deadline)
     for measurement, window in zip(findings["measurements"], monitor.windows, strict=False):
         measurement |= {"window_seconds": window.seconds, "cpu_seconds": window.cpu_seconds}
     return findings | {
         "cores": worker.cores,
-        "peak_memory": None if job.launch.group and not job.launch.preload else monitor.peak_memory,
+        "peak_memory": None if spec.launch.group and not spec.launch.preload else monitor.peak_memory,
     }

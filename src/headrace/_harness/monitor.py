@@ -16,15 +16,15 @@ class Window:
 
 
 class Monitor:
-    """Watches the descendants of a keeper. It has no thread: its owner calls `sample` when it is `due`."""
+    """Watches a supervisor's descendants. It has no thread: its owner calls `sample` when it is `due`."""
 
-    def __init__(self, keeper: int) -> None:
+    def __init__(self, supervisor: int) -> None:
         self.windows: list[Window] = []
         self.peak_memory: int | None = None
         """The highest PSS up to the end of the last window."""
         self.due = time.monotonic() + _SHORTEST_INTERVAL
-        self._keeper = keeper
-        self._inside = {keeper}
+        self._supervisor = supervisor
+        self._inside = {supervisor}
         self._outside = {0}
         self._peak = 0
         self._opened = (0.0, 0.0)
@@ -32,7 +32,7 @@ class Monitor:
     def sample(self) -> None:
         """Read the memory, and put off the next reading for as long as this one's cost requires."""
         began = time.thread_time()
-        readings = [linux.memory(pid) for pid in self._tree() if pid != self._keeper]
+        readings = [linux.memory(pid) for pid in self._tree() if pid != self._supervisor]
         # A process's own high-water mark catches a spike between samples. Spikes of different processes
         # need not coincide, so those are not added up.
         spike = max((pss + released for pss, released in readings), default=0)
@@ -54,12 +54,12 @@ class Monitor:
         self.peak_memory = self._peak
 
     def _clocks(self) -> tuple[float, float]:
-        # A child that has exited is in its parent's count, and an orphan in the keeper's.
+        # A child that has exited is in its parent's count, and an orphan in the supervisor's.
         cpu = sum(linux.cpu_seconds(pid) for pid in self._tree())
         return time.monotonic(), cpu
 
     def _tree(self) -> set[int]:
-        """Nothing leaves a keeper's tree alive or joins it after birth, so only new ids need a look."""
+        """Nothing leaves a supervisor's tree alive or joins it after birth, so only new ids need a look."""
         alive = linux.all_pids()
         self._inside &= alive
         self._outside &= alive | {0}

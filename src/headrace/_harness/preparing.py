@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.process import Message, Worker, WorkerError, WorkerOptions
 from headrace._harness.schedule import Listener, Progress
 from headrace._results.run import BenchmarkRecord
@@ -17,13 +17,13 @@ _SECONDS_TO_CLEAN_UP = 20.0
 
 @contextmanager
 def prepared(
-    jobs: Sequence[Job], record: BenchmarkRecord, options: WorkerOptions, listener: Listener
+    specs: Sequence[TrialSpec], record: BenchmarkRecord, options: WorkerOptions, listener: Listener
 ) -> Iterator[Any]:
     """Give the hook's value, and add its notes, metrics and inputs to `record`.
 
     Raises WorkerError if it fails.
 
-    The clean-up and the scratch folder are the keeper's concern, so they do not depend on this process
+    The clean-up and the scratch folder are the supervisor's concern, so they do not depend on this process
     living to see the end.
     """
 
@@ -39,7 +39,7 @@ def prepared(
         elif "text" in message:
             listener(Progress(message["text"]))
 
-    target, quick, cases = jobs[0].target, jobs[0].quick, [job.workload | job.knobs for job in jobs]
+    target, quick, cases = specs[0].target, specs[0].quick, [spec.workload | spec.knobs for spec in specs]
     listener(Progress(f"preparing {target.name}"))
     scratch = tempfile.mkdtemp(prefix="headrace-")
     with Worker(options, grace=_SECONDS_TO_CLEAN_UP, scratch=scratch) as worker:

@@ -18,7 +18,7 @@ from typing import Any, Literal, Self
 from headrace._harness import linux
 from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.environment import worker_environment
-from headrace._harness.forked import ForkedKeeper
+from headrace._harness.forked import ForkedSupervisor
 from headrace._harness.monitor import Monitor
 from headrace._harness.worker_text import KEPT_OUTPUT, Printout, redacted
 from headrace._machine import usable_cores
@@ -74,7 +74,7 @@ class OutOfTimeError(Exception):
 
 
 class Worker:
-    """A keeper and its worker. When the `with` block has ended, so has everything below them."""
+    """A supervisor and its worker. When the `with` block has ended, so has everything below them."""
 
     def __init__(
         self, options: WorkerOptions, launch: Launch | None = None, *, grace: float = 0, scratch: str = ""
@@ -98,7 +98,7 @@ class Worker:
             with linux.pinned(launch.cores):
                 self.cores = usable_cores()
                 self.spawned = time.monotonic()
-                self.keeper = self._start(python, theirs, output, launch, grace, scratch)
+                self.supervisor = self._start(python, theirs, output, launch, grace, scratch)
         except (OSError, ValueError) as error:
             self._close_pipes()
             raise WorkerError("failed", f"cannot start {python}: {error}") from None
@@ -114,11 +114,11 @@ class Worker:
         launch: Launch,
         grace: float,
         scratch: str,
-    ) -> subprocess.Popen[bytes] | ForkedKeeper:
+    ) -> subprocess.Popen[bytes] | ForkedSupervisor:
         options, env = self._options, {**self._options.env, **launch.env}
         if options.inherited:
             ours = (self._requests.fileno(), self._lifeline.fileno(), self._replies, self._printed)
-            return ForkedKeeper(options.inherited, theirs, output, ours, env)
+            return ForkedSupervisor(options.inherited, theirs, output, ours, env)
         return subprocess.Popen(
             [python, "-P", *["-u"] * options.verbose, _BOOT, *map(str, (*theirs, grace, scratch))],
             stdin=subprocess.DEVNULL,
@@ -138,7 +138,7 @@ class Worker:
             self.dismiss(_SECONDS_TO_EXIT if error_type is None else 0)
         finally:
             self._close_pipes()
-            self.keeper.wait()
+            self.supervisor.wait()
             self._printout.flush()
 
     def dismiss(self, patience: float = _SECONDS_TO_EXIT) -> None:
@@ -206,7 +206,7 @@ class Worker:
                     if isinstance(message := json.loads(line), dict) and "kind" in message:
                         return message
             elif self._ended:
-                raise self._death(self.keeper.poll())
+                raise self._death(self.supervisor.poll())
             elif time.monotonic() >= self._deadline:
                 raise OutOfTimeError
             else:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from headrace._harness.executor import Executor, Job
+from headrace._harness.executor import Executor, TrialSpec
 from headrace._results.case import Case
 from headrace._results.trial import Trial
 
@@ -16,9 +16,9 @@ class Progress:
 
     text: str = ""
     """What is going on, when that is not a trial."""
-    job: Job | None = None
+    spec: TrialSpec | None = None
     trial: Trial | None = None
-    """Set when `job` has just ended."""
+    """Set when `spec` has just ended."""
     done: int = 0
     total: int = 0
     seconds_left: float | None = None
@@ -28,17 +28,17 @@ Listener = Callable[[Progress], None]
 
 
 def run_rounds(
-    cases: Sequence[Case], jobs: Sequence[Job], rounds: int, executor: Executor, listener: Listener
+    cases: Sequence[Case], specs: Sequence[TrialSpec], rounds: int, executor: Executor, listener: Listener
 ) -> None:
-    """Run the missing rounds of each job's case, adding the trials to `cases` as they end."""
+    """Run the missing rounds of each spec's case, adding the trials to `cases` as they end."""
     forecast = Forecast(cases, rounds)
     for number in range(rounds):
-        due = forecast.due(jobs, number)
-        with closing(executor.run(due, lambda job: listener(forecast.progress(job)))) as results:
-            for job, trial in results:
-                cases[job.case].trials.append(trial)
-                forecast.update(job.case)
-                listener(forecast.progress(job, trial))
+        due = forecast.due(specs, number)
+        with closing(executor.run(due, lambda spec: listener(forecast.progress(spec)))) as results:
+            for spec, trial in results:
+                cases[spec.case].trials.append(trial)
+                forecast.update(spec.case)
+                listener(forecast.progress(spec, trial))
 
 
 class Forecast:
@@ -55,9 +55,9 @@ class Forecast:
         for index in range(len(cases)):
             self._refresh(index)
 
-    def due(self, jobs: Sequence[Job], number: int) -> list[Job]:
+    def due(self, specs: Sequence[TrialSpec], number: int) -> list[TrialSpec]:
         """Those that still lack a round, in a fresh random order."""
-        due = [replace(job, round=number) for job in jobs if number in self._missing[job.case]]
+        due = [replace(spec, round=number) for spec in specs if number in self._missing[spec.case]]
         random.SystemRandom().shuffle(due)
         return due
 
@@ -65,13 +65,13 @@ class Forecast:
         self._done += 1
         self._refresh(index)
 
-    def progress(self, job: Job, trial: Trial | None = None, hosts: int = 1) -> Progress:
+    def progress(self, spec: TrialSpec, trial: Trial | None = None, hosts: int = 1) -> Progress:
         left = None
         if self._durations:
             unseen_seconds = self._unseen * self._sum_of_durations / len(self._durations)
             left = max(0.0, self._seen_seconds + unseen_seconds) / max(1, hosts)
         return Progress(
-            job=job, trial=trial, done=self._done, total=self._done + self._left, seconds_left=left
+            spec=spec, trial=trial, done=self._done, total=self._done + self._left, seconds_left=left
         )
 
     def _refresh(self, index: int) -> None:

@@ -8,14 +8,14 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+from headrace._harness.backend import Backend, LocalBackend
 from headrace._harness.conditions import conditions_of, watch_code
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.plan import PlannedBenchmark, PlannedCase
 from headrace._harness.process import WorkerError
 from headrace._harness.resume import carry_over, check_conditions, check_repeatable, keep_inputs
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
-from headrace._harness.site import LocalSite, Site
 from headrace._harness.target import Target
 from headrace._results.case import Case
 from headrace._results.errors import InputError
@@ -27,7 +27,7 @@ from headrace._results.trial import Outcome
 DEFAULT_ROUNDS = 5
 DEFAULT_TIMEOUT = 120.0
 
-Schedule = Callable[[list[Job], Listener], None]
+Schedule = Callable[[list[TrialSpec], Listener], None]
 
 
 def make_request(
@@ -72,7 +72,7 @@ class Sweep:
         self,
         target: Target,
         request: Request,
-        site: Site,
+        backend: Backend,
         *,
         command: str | None = None,
         earlier: Run | None = None,
@@ -81,9 +81,9 @@ class Sweep:
         """`own_rounds` says that the user named no number of rounds, so the benchmarks may choose one."""
         self.began = False
         """Whether the run has been saved, so that there is something to resume."""
-        self.site = site
+        self.backend = backend
         self._target = target
-        self._benchmarks = site.plan(target, request)
+        self._benchmarks = backend.plan(target, request)
         if own_rounds and not request.quick and not earlier:
             rounds = max(benchmark.rounds or request.rounds for benchmark in self._benchmarks)
             request = request.model_copy(update={"rounds": rounds})
@@ -91,15 +91,15 @@ class Sweep:
         """With its secrets, which `run.request` lacks."""
         self._earlier = earlier
         given = [request.axes, [case.params for b in self._benchmarks for case in b.cases]]
-        self._axes = RecordedAxes(Redactor(site.environment, given))
-        self._jobs: list[Job] = []
+        self._axes = RecordedAxes(Redactor(backend.environment, given))
+        self._specs: list[TrialSpec] = []
         self._expected: list[float | None] = []
         self.run = Run(
             headrace=metadata.version("headrace"),
             started=datetime.now(UTC),
             command=command and self._axes.command(command),
             request=self._axes.request(request),
-            machine=site.machine(),
+            machine=backend.machine(),
             benchmarks={
                 b.name: BenchmarkRecord(source=b.source, if_none=b.if_none) for b in self._benchmarks
             },
@@ -111,7 +111,7 @@ class Sweep:
         if earlier:
             self.run = carry_over(earlier, self.run, is_suite=target.folder is None)
             self._record_conditions()
-            check_conditions(earlier, self.run, given_names(site.environment))
+            check_conditions(earlier, self.run, given_names(backend.environment))
 
     @property
     def expected_seconds(self) -> float | None:
@@ -128,15 +128,15 @@ class Sweep:
         self.run.cases.append(
             Case(benchmark=benchmark, workload=shown.workload, knobs=shown.knobs, blocked=blocked)
         )
-        job = Job(
+        spec = TrialSpec(
             index, target, case.workload, case.knobs, case.launch, self.request.quick, shown=shown.params
         )
-        self._jobs.append(job)
+        self._specs.append(spec)
         self._expected.append(case.seconds)
         return index
 
     def as_recorded(self, case: PlannedCase) -> PlannedCase:
-        """Without the secrets of its axes, which only its jobs get."""
+        """Without the secrets of its axes, which only its specs get."""
         shown = {"workload": self._axes.axes(case.workload), "knobs": self._axes.axes(case.knobs)}
         return case.model_copy(update=shown)
 
@@ -153,59 +153,61 @@ class Sweep:
         def on_progress(progress: Progress) -> None:
             if progress.trial:
                 saver.save_if_due()
-            elif isinstance(self.site, LocalSite):  # A cluster's hosts have a copy of the code.
+            elif isinstance(self.backend, LocalBackend):  # A cluster's hosts have a copy of the code.
                 check_code()
             listener(progress)
 
         try:
             with ExitStack() as preparations:
-                jobs = self.prepare(preparations, listener)
+                specs = self.prepare(preparations, listener)
                 check_code = watch_code(self._target)  # A hook may have generated some of it.
                 saver.save()  # Not before: input that a `prepare` hook refuses must not cost the old file.
                 self.began = True
-                (schedule or self._run_rounds)(jobs, on_progress)
+                (schedule or self._run_rounds)(specs, on_progress)
             if not schedule:
                 self._conclude()
         finally:
             if self.began:
                 saver.save()
 
-    def prepare(self, preparations: ExitStack, listener: Listener) -> list[Job]:
-        """Run the `prepare` hooks, and give the jobs that can start until `preparations` is closed."""
-        return [job for b in self._benchmarks for job in self._prepare(b, preparations, listener)]
+    def prepare(self, preparations: ExitStack, listener: Listener) -> list[TrialSpec]:
+        """Run the `prepare` hooks, and give the specs that can start until `preparations` is closed."""
+        return [spec for b in self._benchmarks for spec in self._prepare(b, preparations, listener)]
 
     def _record_conditions(self) -> None:
         """Not part of planning a new run, which the dashboard does at every edit of a form: it is slow."""
         earlier = self._earlier.conditions if self._earlier else None
-        found = conditions_of(self._target, self.site, self._axes.secrets, earlier)
+        found = conditions_of(self._target, self.backend, self._axes.secrets, earlier)
         self.run = self.run.model_copy(update={"conditions": found})
 
-    def _run_rounds(self, jobs: list[Job], listener: Listener) -> None:
-        self.site.run_rounds(self.run.cases, jobs, self.request.rounds, listener)
+    def _run_rounds(self, specs: list[TrialSpec], listener: Listener) -> None:
+        self.backend.run_rounds(self.run.cases, specs, self.request.rounds, listener)
 
     def _conclude(self) -> None:
         for benchmark in self._benchmarks:
             if benchmark.concludes:
                 rows = [row for row in self.run.rows() if row["benchmark"] == benchmark.name]
-                said = self.site.conclusion(replace(self._target, name=benchmark.name), rows)
+                said = self.backend.conclusion(replace(self._target, name=benchmark.name), rows)
                 self.run.benchmarks[benchmark.name].conclusion.extend(said)
 
-    def _prepare(self, benchmark: PlannedBenchmark, preparations: ExitStack, listener: Listener) -> list[Job]:
-        """The benchmark's jobs that have rounds left, with what its `prepare` hook gave."""
+    def _prepare(
+        self, benchmark: PlannedBenchmark, preparations: ExitStack, listener: Listener
+    ) -> list[TrialSpec]:
+        """The benchmark's specs that have rounds left, with what its `prepare` hook gave."""
         cases, rounds = self.run.cases, self.request.rounds
-        jobs = [
-            j for j in self._jobs if j.target.name == benchmark.name and cases[j.case].missing_rounds(rounds)
+        specs = [
+            j for j in self._specs if j.target.name == benchmark.name and cases[j.case].missing_rounds(rounds)
         ]
-        if not jobs or not (benchmark.prepares or benchmark.paths):
-            return jobs
+        if not specs or not (benchmark.prepares or benchmark.paths):
+            return specs
         record = self.run.benchmarks[benchmark.name]
         try:
-            value = preparations.enter_context(self.site.prepared(jobs, record, listener))
+            value = preparations.enter_context(self.backend.prepared(specs, record, listener))
         except WorkerError as error:
             blocked = Outcome(status=error.status, reason=f"while preparing: {error.reason}")
-            for job in jobs:
-                cases[job.case] = cases[job.case].model_copy(update={"blocked": blocked})
+            for spec in specs:
+                cases[spec.case] = cases[spec.case].model_copy(update={"blocked": blocked})
             return []
         if self._earlier:
             keep_inputs(self._earlier, benchmark, record)
-        return [replace(job, prepared=value) for job in jobs]
+        return [replace(spec, prepared=value) for spec in specs]

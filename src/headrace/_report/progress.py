@@ -6,7 +6,7 @@ from typing import TextIO
 
 from rich.cells import set_cell_size
 
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.schedule import Progress
 from headrace._report.text import printable, settings_text
 from headrace._report.units import duration
@@ -29,9 +29,9 @@ class CaseNames:
             if first.setdefault((case.benchmark, name), value) != value
         }
 
-    def __call__(self, job: Job) -> str:
-        benchmark = job.target.name or ""
-        varying = {n: v for n, v in job.shown.items() if (benchmark, n) in self._varying}
+    def __call__(self, spec: TrialSpec) -> str:
+        benchmark = spec.target.name or ""
+        varying = {n: v for n, v in spec.shown.items() if (benchmark, n) in self._varying}
         return f"{benchmark if self._several or not varying else ''} {settings_text(varying)}".strip()
 
 
@@ -46,8 +46,8 @@ class ProgressBar:
         self._last_text = ""
 
     def __call__(self, progress: Progress) -> None:
-        job, trial = progress.job, progress.trial
-        if job is None:
+        spec, trial = progress.spec, progress.trial
+        if spec is None:
             if progress.text != self._last_text:
                 self._show(progress.text)
             self._last_text = progress.text
@@ -57,13 +57,15 @@ class ProgressBar:
         if self._live:
             if trial and trial.status not in ("ok", "skipped"):  # Worth knowing now, in a run of hours.
                 self._write(
-                    _CLEAR_LINE + printable(f"{trial.status}: {self._name(job)}: {trial.reason}") + "\n"
+                    _CLEAR_LINE + printable(f"{trial.status}: {self._name(spec)}: {trial.reason}") + "\n"
                 )
             filled = _BAR * progress.done // max(1, progress.total)
             bar = "━" * filled + "╌" * (_BAR - filled)
-            self._show("  ".join(filter(None, (bar, count, left, f"round {job.round + 1}", self._name(job)))))
+            self._show(
+                "  ".join(filter(None, (bar, count, left, f"round {spec.round + 1}", self._name(spec))))
+            )
         elif trial:
-            self._show(f"[{count}] {self._name(job)}: {trial.status}" + (f", {left}" if left else ""))
+            self._show(f"[{count}] {self._name(spec)}: {trial.status}" + (f", {left}" if left else ""))
             if self._verbose and trial.detail:
                 self._write("".join(f"    {printable(line)}\n" for line in trial.detail.splitlines()))
 

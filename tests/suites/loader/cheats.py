@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 import headrace as hr
-from headrace._suites.loader import Dataset, Job, race
+from headrace._suites.loader import Dataset, LoaderConfig, race
 from headrace._suites.loader.contenders.pillow import PillowFeed
 from headrace._suites.loader.data.staging import stage
 
@@ -92,7 +92,7 @@ FEEDS = {feed.__name__: feed for feed in PillowFeed.__subclasses__()}
 def cheats(state: hr.State, data: Path, cheat: str = hr.knob(choices=FEEDS)):
     dataset, probes = map(Dataset.from_json, state.prepared)
     recipe = getattr(FEEDS[cheat], "recipe", "train")
-    race(state, FEEDS[cheat], Job(dataset, recipe, size=64, batch_size=8, workers=1), probes)
+    race(state, FEEDS[cheat], LoaderConfig(dataset, recipe, size=64, batch_size=8, workers=1), probes)
 
 
 @cheats.prepare

@@ -99,10 +99,10 @@ DRAW_CROPS = """
 import json, sys
 from pathlib import Path
 import numpy as np
-from headrace._suites.loader import CONTENDERS, Dataset, Job
+from headrace._suites.loader import CONTENDERS, Dataset, LoaderConfig
 from headrace._suites.loader.recipes import OFFSET, SCALE
 
-feed = CONTENDERS[sys.argv[1]].load()(Job(Dataset(Path(sys.argv[2]), ("JPEG",)), "train", 32, 50, 1))
+feed = CONTENDERS[sys.argv[1]].load()(LoaderConfig(Dataset(Path(sys.argv[2]), ("JPEG",)), "train", 32, 50, 1))
 spans = []
 for epoch in range(6):
     for images, _ in feed.epoch(epoch):
@@ -139,7 +139,7 @@ DEFINE_MIXED = """
 import sys
 from pathlib import Path
 from nvidia.dali import Pipeline
-from headrace._suites.loader import CONTENDERS, Dataset, Job
+from headrace._suites.loader import CONTENDERS, Dataset, LoaderConfig
 
 def describe(pipeline):
     pipeline._build_graph()
@@ -147,7 +147,7 @@ def describe(pipeline):
 
 Pipeline.build = describe  # Only building needs the GPU.
 for recipe in CONTENDERS["dali-mixed"].recipes:
-    CONTENDERS["dali-mixed"].load()(Job(Dataset(Path(sys.argv[1]), ("JPEG",)), recipe, 32, 4, 1))
+    CONTENDERS["dali-mixed"].load()(LoaderConfig(Dataset(Path(sys.argv[1]), ("JPEG",)), recipe, 32, 4, 1))
 """
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 import headrace as hr
 from headrace._cli import main
-from headrace._suites.loader import Dataset, Job
+from headrace._suites.loader import Dataset, LoaderConfig
 from headrace._suites.loader.mine.arguments import Signature
 from headrace._suites.loader.mine.batches import as_list, contents_of
 from headrace._suites.loader.mine.source import Source
@@ -156,7 +156,7 @@ def test_a_function_gets_the_values_that_it_names(photos):
     def make(folder: Path, unknown=7, paths=(), /, *others, targets, shuffle, root="elsewhere", **more):
         return folder, unknown, len(paths), set(targets), shuffle, root, others, more
 
-    given = Signature(make, "make").call(Job(Dataset(photos, ()), "eval", 64, 8, 1))
+    given = Signature(make, "make").call(LoaderConfig(Dataset(photos, ()), "eval", 64, 8, 1))
     assert given == (photos, 7, 14, {0, 1, 2}, False, str(photos), (), {})
 
 

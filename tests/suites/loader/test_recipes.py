@@ -9,7 +9,7 @@ import pytest
 
 import headrace as hr
 from headrace import transforms as T
-from headrace._suites.loader import CONTENDERS, Job
+from headrace._suites.loader import CONTENDERS, LoaderConfig
 from headrace._suites.loader.checks import shares
 from headrace._suites.loader.checks.masks import check_masks
 from headrace._suites.loader.contenders import headrace as ours
@@ -37,7 +37,7 @@ def failures(check, feed):
 
 
 def share_failures(boards, recipe, feed=ours.HeadraceFeed):
-    return failures(shares.check_shares, feed(Job(boards, recipe, shares.SIZE, 8, 1)))
+    return failures(shares.check_shares, feed(LoaderConfig(boards, recipe, shares.SIZE, 8, 1)))
 
 
 @pytest.mark.parametrize("recipe", ["dino", "segmentation"])
@@ -69,7 +69,7 @@ def test_the_rivals_run_dino_and_segmentation(probes, library, tmp_path, monkeyp
     monkeypatch.setattr(shares, "_BOARDS", 32)  # They are slow.
     feed = CONTENDERS[library].load()
     assert share_failures(shares.write_boards(tmp_path), "dino", feed) == []
-    assert failures(check_masks, feed(Job(probes, "segmentation", 64, 8, 1))) == []
+    assert failures(check_masks, feed(LoaderConfig(probes, "segmentation", 64, 8, 1))) == []
 
 
 @pytest.mark.parametrize(
@@ -120,11 +120,11 @@ def test_spoilt_segmentation_is_wrong(probes, spoil, reason):
         def epoch(self, number):
             return ((spoil(*arrays), labels) for arrays, labels in super().epoch(number))
 
-    assert reason in failures(check_masks, Spoilt(Job(probes, "segmentation", 64, 8, 1)))[0]
+    assert reason in failures(check_masks, Spoilt(LoaderConfig(probes, "segmentation", 64, 8, 1)))[0]
 
 
 def test_segmentation_that_always_crops_the_centre_is_wrong(probes, monkeypatch):
-    job, transform = Job(probes, "segmentation", 64, 8, 1), ours._transform
+    job, transform = LoaderConfig(probes, "segmentation", 64, 8, 1), ours._transform
     monkeypatch.setattr(ours, "_transform", lambda job: transform(replace(job, recipe="eval")))
     assert failures(check_masks, ours.HeadraceFeed(job)) == [
         "it repeats its crops in the next epoch",

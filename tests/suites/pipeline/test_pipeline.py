@@ -12,8 +12,8 @@ import pytest
 
 from headrace._harness.worker.grid import plan
 from headrace._suites.pipeline import pipeline
+from headrace._suites.pipeline.config import PipelineConfig
 from headrace._suites.pipeline.contenders import threads
-from headrace._suites.pipeline.job import Job
 
 
 def cases(preset=None, **flags):
@@ -41,7 +41,7 @@ def test_only_tensorflow_gets_auto_by_default():
 
 
 def watched(shape, parallelism, buffer_size, product):
-    kind = type("Watched", (Job,), {"product": lambda self: product()})
+    kind = type("Watched", (PipelineConfig,), {"product": lambda self: product()})
     return threads.elements(kind(shape, None, None, (0, 0), parallelism, buffer_size))
 
 

@@ -11,7 +11,7 @@ from headrace._harness.api.timing import Timer
 from headrace._harness.worker.channel import Channel
 from headrace._harness.worker.grid import plan
 from headrace._suites.storage import preparing, spec, storage, user_data
-from headrace._suites.storage.job import Job
+from headrace._suites.storage.config import StorageConfig
 
 
 @pytest.fixture
@@ -36,7 +36,10 @@ def planned():
 def jobs(planned):
     def jobs(**flags):
         cases = [case["workload"] | case["knobs"] for case in planned(**flags)["cases"] if not case["skip"]]
-        return [Job(**{name: storage._axes[name].accept(v) for name, v in case.items()}) for case in cases]
+        return [
+            StorageConfig(**{name: storage._axes[name].accept(v) for name, v in case.items()})
+            for case in cases
+        ]
 
     return jobs
 

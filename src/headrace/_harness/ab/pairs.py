@@ -5,26 +5,26 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from headrace._harness.executor import Executor, Job
+from headrace._harness.executor import Executor, TrialSpec
 from headrace._harness.schedule import Listener, Progress
 from headrace._results.case import Case
 
 
 @dataclass(frozen=True)
-class Entrant:
+class SideCase:
     """A case on one side, ready to run."""
 
     case: Case
-    job: Job
+    spec: TrialSpec
     executor: Executor
 
 
-Match = Sequence[Entrant]
+Pairing = Sequence[SideCase]
 """The old and the new side of a case, or the only one that can run it."""
 
 
 def run_pairs(
-    matches: Mapping[str, Match],
+    matches: Mapping[str, Pairing],
     most_pairs: int,
     unclear: Callable[[], set[str]],
     listener: Listener,
@@ -42,13 +42,15 @@ def run_pairs(
         total = done + sum(most_pairs - number if len(matches[key]) == 2 else 1 for key in due)
         pace = sum(seconds[key] for key in due) / len(due) if number else None
         for key in due:
-            shown = replace(matches[key][0].job, round=number)
-            listener(Progress(job=shown, done=done, total=total, seconds_left=pace and pace * (total - done)))
-            for entrant in chance.sample(matches[key], len(matches[key])):
-                job = replace(entrant.job, round=number)
-                with closing(entrant.executor.run([job], lambda _: None)) as results:
-                    entrant.case.trials.extend(trial for _, trial in results)
-            trials = [entrant.case.trials[-1] for entrant in matches[key]]
+            shown = replace(matches[key][0].spec, round=number)
+            listener(
+                Progress(spec=shown, done=done, total=total, seconds_left=pace and pace * (total - done))
+            )
+            for side in chance.sample(matches[key], len(matches[key])):
+                spec = replace(side.spec, round=number)
+                with closing(side.executor.run([spec], lambda _: None)) as results:
+                    side.case.trials.extend(trial for _, trial in results)
+            trials = [side.case.trials[-1] for side in matches[key]]
             seconds[key], done = sum(trial.duration or 0 for trial in trials), done + 1
             worst = max(trials, key=lambda trial: trial.status != "ok")
             listener(Progress("", shown, worst, done, total, pace and pace * (total - done)))
@@ -58,5 +60,5 @@ def run_pairs(
             return
 
 
-def _can_go_on(match: Match) -> bool:
-    return len(match) == 2 and all(entrant.case.outcome.status == "ok" for entrant in match)
+def _can_go_on(match: Pairing) -> bool:
+    return len(match) == 2 and all(side.case.outcome.status == "ok" for side in match)

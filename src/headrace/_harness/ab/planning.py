@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from headrace._harness.ab.sameness import check_built, shared_file, shared_source, shared_suite
+from headrace._harness.ab.shared_code import check_built, shared_file, shared_source, shared_suite
 from headrace._harness.ab.side import Side, guarding_shared_packages, own_options, own_target, set_up
 from headrace._harness.ab.trees import Trees
+from headrace._harness.backend import LocalBackend
 from headrace._harness.plan import Description, describe, headrace_package
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Listener, Progress
-from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep
 from headrace._results.errors import InputError
 from headrace._results.run import Request
@@ -59,7 +59,7 @@ def plan_sides(
     for side, target, own, benchmarks in found:
         with blaming(side):
             own_request = _own_request(request, benchmarks, everything)
-            sweeps.append(Sweep(target, own_request, LocalSite(own), command=command))
+            sweeps.append(Sweep(target, own_request, LocalBackend(own), command=command))
     _shorten_paths(sweeps, [trees.sides[side.name].root for side in sides])
     return sweeps, notes
 

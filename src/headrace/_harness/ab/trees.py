@@ -55,7 +55,7 @@ def checked_out(given: Mapping[str, str], options: WorkerOptions) -> Iterator[Tr
     repository = _repository() if any(commits.values()) else None
     with ExitStack() as cleanup:
         scratch = Path(tempfile.mkdtemp(prefix="headrace-ab-")).resolve()
-        # An idle keeper removes the folder when we are gone, even by `kill -9`.
+        # An idle supervisor removes the folder when we are gone, even by `kill -9`.
         cleanup.enter_context(Worker(options, scratch=str(scratch))).dismiss()
         sides = {}
         for side, text in given.items():

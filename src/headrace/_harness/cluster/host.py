@@ -1,4 +1,4 @@
-"""The client's handle on one station: giving it orders, and waiting for what it says."""
+"""The client's handle on one agent: giving it orders, and waiting for what it says."""
 
 import sys
 import threading
@@ -13,8 +13,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from headrace._harness.cluster import wire
-from headrace._harness.cluster.likeness import Facts
-from headrace._harness.executor import Job
+from headrace._harness.cluster.host_matching import HostProfile
+from headrace._harness.executor import TrialSpec
 from headrace._harness.process import Message, WorkerError
 from headrace._harness.schedule import Listener, Progress
 from headrace._results.errors import InputError
@@ -43,8 +43,8 @@ class Host:
 
     def __init__(self, name: str, tell: Callable[[str], None], shared: Shared) -> None:
         self.name = name
-        self.facts: Facts | None = None
-        """None until the station has started."""
+        self.profile: HostProfile | None = None
+        """None until the agent has started."""
         self.lost: str | None = None
         """Why the host is out of the run."""
         self.dismissed = False
@@ -89,27 +89,27 @@ class Host:
         return message["value"]
 
     def run(
-        self, jobs: Sequence[Job], on_start: Callable[[Job], None]
-    ) -> Generator[tuple[Job, Trial], None, None]:
-        due: dict[int, Job] = {}
-        for job in jobs:
-            if self._shared.losses[job.case, job.round] < MOST_LOSSES:
-                due[job.case] = job
+        self, specs: Sequence[TrialSpec], on_start: Callable[[TrialSpec], None]
+    ) -> Generator[tuple[TrialSpec, Trial], None, None]:
+        due: dict[int, TrialSpec] = {}
+        for spec in specs:
+            if self._shared.losses[spec.case, spec.round] < MOST_LOSSES:
+                due[spec.case] = spec
             else:
-                yield job, _given_up(job)
-        self._tell(wire.line("run", jobs=list(due.values())))
+                yield spec, _given_up(spec)
+        self._tell(wire.line("run", specs=list(due.values())))
         message: Message = {"kind": "sent"}
         running = None
         try:
             while (message := self._receive())["kind"] != "done":
-                job = due[message["case"]]
+                spec = due[message["case"]]
                 if message["kind"] == "start":
-                    on_start(job)
-                    running, self.runs_a_benchmark = job, True
+                    on_start(spec)
+                    running, self.runs_a_benchmark = spec, True
                     self._tell(wire.line("go"))
                 else:
                     running, self.runs_a_benchmark = None, False
-                    yield job, Trial.model_validate(message["trial"] | {"host": self.name})
+                    yield spec, Trial.model_validate(message["trial"] | {"host": self.name})
         except HostLostError:
             if running:
                 self._shared.losses[running.case, running.round] += 1
@@ -118,16 +118,16 @@ class Host:
             self._stop(message)
 
     def _greet(self, hello: Message) -> None:
-        if self.facts:  # Dask runs a dead worker's task again on a new one that has its address.
+        if self.profile:  # Dask runs a dead worker's task again on a new one that has its address.
             self.lose(f"{self.name} is lost: its worker was restarted")
             return
         try:
-            self.facts = Facts.model_validate(hello.get("facts"))
+            self.profile = HostProfile.model_validate(hello.get("profile"))
         except ValidationError:
             self.dismiss(OTHER_HEADRACE)
 
     def _stop(self, last: Message) -> None:
-        """Bring a station whose trials are no longer wanted back to waiting for an order."""
+        """Bring an agent whose trials are no longer wanted back to waiting for an order."""
         with suppress(HostLostError):
             while last["kind"] != "done":
                 if last["kind"] == "start" and not self.lost:
@@ -149,6 +149,6 @@ class Host:
         raise HostLostError
 
 
-def _given_up(job: Job) -> Trial:
+def _given_up(spec: TrialSpec) -> Trial:
     reason = f"{MOST_LOSSES} hosts were lost during this trial; it may take all of a host's memory"
-    return Trial(status="failed", reason=reason, round=job.round, started=datetime.now(UTC))
+    return Trial(status="failed", reason=reason, round=spec.round, started=datetime.now(UTC))

@@ -6,13 +6,13 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
-from headrace._harness.cluster import relay
+from headrace._harness.cluster import dask_task
 from headrace._harness.cluster.connection import in_background
 from headrace._results.errors import InputError
 
 
 class Link:
-    """To the station on one worker."""
+    """To the agent on one worker."""
 
     def __init__(self, client: Any, worker: str) -> None:
         self.worker = worker
@@ -22,17 +22,17 @@ class Link:
         self._failure: str | None = None
 
     def open(self) -> None:
-        self._task = self._client.submit(relay.hold, self.key, key=self.key, workers=[self.worker])
+        self._task = self._client.submit(dask_task.hold, self.key, key=self.key, workers=[self.worker])
 
     def tell(self, line: str) -> None:
         """Returns at once, since a host that hangs must not hold up the others."""
-        in_background(lambda: self._call(relay.tell, line))
+        in_background(lambda: self._call(dask_task.tell, line))
 
     def collect(self, hear: Callable[[str], None]) -> None:
-        """Fetch the station's answer, after which it says nothing until the next order. Returns at once."""
+        """Fetch the agent's answer, after which it says nothing until the next order. Returns at once."""
 
         def fetch() -> None:
-            if line := self._call(relay.collect):
+            if line := self._call(dask_task.collect):
                 hear(line)
 
         in_background(fetch)
@@ -40,20 +40,20 @@ class Link:
     def failure(self) -> str | None:
         if self._task.status == "error":
             return _one_line(self._task.exception())
-        return "its station ended" if self._task.done() else self._failure
+        return "its agent ended" if self._task.done() else self._failure
 
     def close(self) -> None:
         self._task.release()
 
     def _call(self, function: Callable[..., Any], *arguments: str) -> Any:
-        """One of the relay's functions, which give something false once the station is gone."""
+        """One of the dask_task's functions, which give something false once the agent is gone."""
         try:
             result = self._client.run(function, self.key, *arguments, workers=[self.worker])[self.worker]
         except BaseException:  # Cancellations too, when the client closes.
             self._failure = "it does not answer"
             return None
         if not result:
-            self._failure = "its station ended"
+            self._failure = "its agent ended"
         return result
 
 
@@ -62,7 +62,7 @@ class Scheduler:
         self.address = address
         self._client = client
         self._listeners: dict[str, tuple[Link, Callable[[str], None]]] = {}
-        client.subscribe_topic(relay.TOPIC, self._on_event)
+        client.subscribe_topic(dask_task.TOPIC, self._on_event)
 
     @contextmanager
     def in_touch(self) -> Iterator[None]:
@@ -80,12 +80,12 @@ class Scheduler:
     def workers(self) -> set[str]:
         return set(self._client.nthreads())
 
-    def identify(self, worker: str) -> Future[relay.Identity | str]:
-        """What `relay.identify` gives there, or why it cannot run. A frozen worker never answers."""
+    def identify(self, worker: str) -> Future[dask_task.Identity | str]:
+        """What `dask_task.identify` gives there, or why it cannot run. A frozen worker never answers."""
 
-        def ask() -> relay.Identity | str:
+        def ask() -> dask_task.Identity | str:
             try:
-                return tuple(self._client.run(relay.identify, workers=[worker])[worker])
+                return tuple(self._client.run(dask_task.identify, workers=[worker])[worker])
             except BaseException as error:  # Cancellations too, when the client closes.
                 return _one_line(error)
 

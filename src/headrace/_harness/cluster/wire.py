@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.process import Launch, Message
 from headrace._harness.target import Target
 
@@ -17,7 +17,7 @@ def line(kind: str, **fields: Any) -> str:
 
 
 def message(text: str) -> Message:
-    """Anything but a message is the output of a station that crashes."""
+    """Anything but a message is the output of an agent that crashes."""
     try:
         found = json.loads(text)
     except ValueError:
@@ -25,9 +25,9 @@ def message(text: str) -> Message:
     return found if isinstance(found, dict) and "kind" in found else {"kind": "output", "text": text}
 
 
-def job(fields: Message) -> Job:
+def spec(fields: Message) -> TrialSpec:
     parts: Message = {"target": Target(**fields["target"]), "launch": Launch(**fields["launch"])}
-    return Job(**fields | parts)
+    return TrialSpec(**fields | parts)
 
 
 def _plain(value: object) -> object:

@@ -13,7 +13,7 @@ from typing import Any
 from headrace._harness.api.benchmark import benchmark
 from headrace._harness.api.state import State
 from headrace._harness.dataloaders import check_restartable, reconfigured
-from headrace._harness.executor import Job
+from headrace._harness.executor import TrialSpec
 from headrace._harness.local import LocalExecutor
 from headrace._harness.process import Launch, WorkerOptions
 from headrace._harness.target import Target
@@ -65,8 +65,8 @@ def pixel_time(loader: Any) -> PixelTime:
         check_restartable(loader)
     except ValueError:
         return PixelTime()
-    job = Job(0, Target("DataLoader", ""), {}, {}, Launch())
-    [(_, trial)] = LocalExecutor(WorkerOptions(_PATIENCE, inherited=sampled)).run([job], lambda _: None)
+    spec = TrialSpec(0, Target("DataLoader", ""), {}, {}, Launch())
+    [(_, trial)] = LocalExecutor(WorkerOptions(_PATIENCE, inherited=sampled)).run([spec], lambda _: None)
     return PixelTime(**{name: metric.value for name, metric in trial.metrics.items()})
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from headrace._harness.executor import Executor, Job
+from headrace._harness.executor import Executor, TrialSpec
 from headrace._harness.process import OutOfTimeError
 from headrace._harness.schedule import Listener, Progress
 from headrace._harness.tuning.hints import NO_HINTS, Hints
@@ -24,7 +24,7 @@ _TOO_SHORT = "The budget ended the search early, and nothing was measured afresh
 
 
 @dataclass(frozen=True)
-class Bench:
+class TuningContext:
     """What all the workloads of a tuning share."""
 
     cases: list[Case]
@@ -39,14 +39,21 @@ class Bench:
 
 class Tuner:
     def __init__(
-        self, bench: Bench, candidates: Sequence[Job], default: Job, hints: Hints = NO_HINTS
+        self,
+        context: TuningContext,
+        candidates: Sequence[TrialSpec],
+        default: TrialSpec,
+        hints: Hints = NO_HINTS,
     ) -> None:
         """`default` may be one of the candidates. If it is not, it is measured but cannot win."""
-        self._first = [default, *(job for knobs in hints.likely for job in candidates if job.knobs == knobs)]
+        self._first = [
+            default,
+            *(spec for knobs in hints.likely for spec in candidates if spec.knobs == knobs),
+        ]
         self._handicap = hints.handicap
-        self._bench, self._candidates, self._default = bench, candidates, default
-        self._search = Search([job.knobs for job in candidates], bench.chance)
-        self._places = {job.case: place for place, job in enumerate(candidates)}
+        self._context, self._candidates, self._default = context, candidates, default
+        self._search = Search([spec.knobs for spec in candidates], context.chance)
+        self._places = {spec.case: place for place, spec in enumerate(candidates)}
         self._durations: dict[int, float] = {}
         self._trials = 0
 
@@ -56,7 +63,9 @@ class Tuner:
 
     def choose(self, deadline: float) -> Choice:
         reserve_from = (
-            deadline - (deadline - self._bench.clock()) * _MOST_RESERVED if deadline < math.inf else deadline
+            deadline - (deadline - self._context.clock()) * _MOST_RESERVED
+            if deadline < math.inf
+            else deadline
         )
 
         def search_deadline() -> float:
@@ -67,10 +76,10 @@ class Tuner:
         in_time = True
         while in_time and (batch := self._search.next_batch()):
             if self._search.spent:  # The opening has an order of its own.
-                self._bench.chance.shuffle(batch)
+                self._context.chance.shuffle(batch)
             elif deadline < math.inf:
                 # However soon the time ends, the answer is then no worse than what the user has.
-                first = [self._places[job.case] for job in self._first if job.case in self._places]
+                first = [self._places[spec.case] for spec in self._first if spec.case in self._places]
                 batch = list(dict.fromkeys([*first, *batch]))
             in_time = self._run([self._candidates[place] for place in batch], search_deadline)
 
@@ -82,70 +91,74 @@ class Tuner:
                 return self._choice(winner, fresh, in_time)
         return self._outcome(remark=self._why_nothing_won(in_time))
 
-    def _cheapest(self, leaders: list[Job]) -> Job:
+    def _cheapest(self, leaders: list[TrialSpec]) -> TrialSpec:
         if len(leaders) == 1:
             return leaders[0]
-        case = cheapest([self._case(job) for job in leaders])
-        return next(job for job in leaders if self._case(job) is case)
+        case = cheapest([self._case(spec) for spec in leaders])
+        return next(spec for spec in leaders if self._case(spec) is case)
 
-    def _measure_afresh(self, winner: Job, deadline: float) -> dict[int, Case]:
+    def _measure_afresh(self, winner: TrialSpec, deadline: float) -> dict[int, Case]:
         """The trials that chose the winner were in part its luck, so only these are reported."""
-        jobs = list({job.case: job for job in (winner, self._default)}.values())
-        earlier = {job.case: len(self._case(job).trials) for job in jobs}
+        specs = list({spec.case: spec for spec in (winner, self._default)}.values())
+        earlier = {spec.case: len(self._case(spec).trials) for spec in specs}
         for _ in range(FRESH_TRIALS):
             due = [
-                job for job in jobs if self._case(job).outcome.status == "ok" or not self._case(job).trials
+                spec
+                for spec in specs
+                if self._case(spec).outcome.status == "ok" or not self._case(spec).trials
             ]
             if not self._is_sound(winner) or not self._run(due, lambda: deadline):
                 break
-            jobs.reverse()
-        cases = {job.case: self._case(job) for job in jobs}
+            specs.reverse()
+        cases = {spec.case: self._case(spec) for spec in specs}
         return {
             index: case.model_copy(update={"trials": case.trials[earlier[index] :]})
             for index, case in cases.items()
             if case.trials[earlier[index] :] and case.outcome.status == "ok"
         }
 
-    def _run(self, jobs: Sequence[Job], deadline: Callable[[], float]) -> bool:
+    def _run(self, specs: Sequence[TrialSpec], deadline: Callable[[], float]) -> bool:
         """False if the time ran out. The very first trial always starts, and is never cut short."""
-        bench = self._bench
+        context = self._context
 
-        def has_time(job: Job) -> bool:
-            expected = self._durations.get(job.case, self._usual_duration())
-            return not self._trials or bench.clock() + expected <= deadline()
+        def has_time(spec: TrialSpec) -> bool:
+            expected = self._durations.get(spec.case, self._usual_duration())
+            return not self._trials or context.clock() + expected <= deadline()
 
-        def report(job: Job) -> None:
-            if not has_time(job):
+        def report(spec: TrialSpec) -> None:
+            if not has_time(spec):
                 raise OutOfTimeError
-            bench.listener(Progress(job=job, done=self._trials, total=self.most_trials))
+            context.listener(Progress(spec=spec, done=self._trials, total=self.most_trials))
 
-        due = [replace(job, round=len(self._case(job).trials)) for job in jobs]
+        due = [replace(spec, round=len(self._case(spec).trials)) for spec in specs]
 
-        def one_by_one() -> Generator[tuple[Job, Trial], None, None]:
-            for job in due:
-                yield from bench.executor.run(
-                    [replace(job, deadline=deadline() if self._trials else None)], report
+        def one_by_one() -> Generator[tuple[TrialSpec, Trial], None, None]:
+            for spec in due:
+                yield from context.executor.run(
+                    [replace(spec, deadline=deadline() if self._trials else None)], report
                 )
 
-        began = bench.clock()
+        began = context.clock()
         try:
-            with closing(one_by_one() if bench.cuts_short else bench.executor.run(due, report)) as results:
-                for job, trial in results:
-                    self._case(job).trials.append(trial)
-                    self._durations[job.case], began = bench.clock() - began, bench.clock()
+            with closing(
+                one_by_one() if context.cuts_short else context.executor.run(due, report)
+            ) as results:
+                for spec, trial in results:
+                    self._case(spec).trials.append(trial)
+                    self._durations[spec.case], began = context.clock() - began, context.clock()
                     self._trials += 1
-                    if job.case in self._places:
-                        latest = self._case(job).model_copy(update={"trials": [trial]})
-                        seconds = self._cost(latest).value if self._is_sound(job) else None
-                        self._search.record(self._places[job.case], seconds)
+                    if spec.case in self._places:
+                        latest = self._case(spec).model_copy(update={"trials": [trial]})
+                        seconds = self._cost(latest).value if self._is_sound(spec) else None
+                        self._search.record(self._places[spec.case], seconds)
                     total = max(self.most_trials, self._trials)
-                    bench.listener(Progress(job=job, trial=trial, done=self._trials, total=total))
+                    context.listener(Progress(spec=spec, trial=trial, done=self._trials, total=total))
         except OutOfTimeError:
             return False
         return True
 
-    def _case(self, job: Job) -> Case:
-        return self._bench.cases[job.case]
+    def _case(self, spec: TrialSpec) -> Case:
+        return self._context.cases[spec.case]
 
     def _cost(self, case: Case) -> Estimate:
         return cost(case).per(1 / self._handicap(case.knobs))
@@ -153,14 +166,14 @@ class Tuner:
     def _usual_duration(self) -> float:
         return fmean(self._durations.values() or [0.0])
 
-    def _is_sound(self, job: Job) -> bool:
+    def _is_sound(self, spec: TrialSpec) -> bool:
         """Whether nothing so far rules it out."""
-        case = self._case(job)
-        fits = (peak_memory(case) or 0) <= self._bench.max_memory
+        case = self._case(spec)
+        fits = (peak_memory(case) or 0) <= self._context.max_memory
         races = case.outcome.status == "ok" and not case.unranked and bool(case.timings())
         return not case.trials or (fits and races)
 
-    def _choice(self, winner: Job, fresh: dict[int, Case], in_time: bool) -> Choice:
+    def _choice(self, winner: TrialSpec, fresh: dict[int, Case], in_time: bool) -> Choice:
         if winner.case not in fresh:
             if not self._case(winner).trials:
                 return self._outcome(remark=self._why_nothing_won(in_time=False))
@@ -181,7 +194,10 @@ class Tuner:
         fresh: bool = False,
         remark: str | None = None,
     ) -> Choice:
-        case, tried = self._case(self._default), sum(bool(self._case(job).trials) for job in self._candidates)
+        case, tried = (
+            self._case(self._default),
+            sum(bool(self._case(spec).trials) for spec in self._candidates),
+        )
         return Choice(
             case.benchmark,
             case.workload,
@@ -195,7 +211,7 @@ class Tuner:
         )
 
     def _why_nothing_won(self, in_time: bool) -> str:
-        tried = [self._case(job) for job in self._candidates if self._case(job).trials]
+        tried = [self._case(spec) for spec in self._candidates if self._case(spec).trials]
         ended_ok = [case for case in tried if case.outcome.status == "ok"]
         if ended_ok and all(case.unranked for case in ended_ok):
             return f"No tried setting can be ranked: {ended_ok[0].unranked[0]}"

@@ -1,7 +1,7 @@
 """The only code that imports a user's benchmark. Standard library only, so any interpreter can run it.
 
-    parent ── keeper ── worker ── whatever the benchmark starts
+    parent ── supervisor ── worker ── whatever the benchmark starts
 
-`boot` starts the keeper, which forks the worker and outlives it to clear up. The worker answers the
+`boot` starts the supervisor, which forks the worker and outlives it to clear up. The worker answers the
 parent's requests (`serve`) over a pair of pipes (`channel`).
 """

@@ -26,7 +26,7 @@ if __name__ in ("__main__", "__mp_main__"):  # The second is a child that multip
     _import_our_headrace()
 
 if __name__ == "__main__":
-    from headrace._harness.worker.keeper import fork_worker
+    from headrace._harness.worker.supervisor import fork_worker
 
     requests, replies, lifeline = map(int, sys.argv[1:4])
     fork_worker(requests, replies, lifeline, grace=float(sys.argv[4]), scratch=sys.argv[5])

@@ -32,7 +32,7 @@ class Channel:
                 while data:
                     data = data[os.write(self._replies, data) :]
             except BrokenPipeError:
-                pass  # The parent is gone. The keeper decides what follows, and clean-up must be able to end.
+                pass  # The parent is gone, and a clean-up must still be able to finish.
 
     def progress(self) -> None:
         if (now := monotonic()) >= self._quiet_until:

@@ -19,7 +19,7 @@ class UnavailableError(Exception):
 
 
 @dataclass(frozen=True)
-class Job:
+class ConvProblem:
     layer: Layer
     method: Method
     threads: int
@@ -32,7 +32,7 @@ class Job:
 class Convolver(ABC):
     """One library, set up for one job. Only `run` is timed."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ConvProblem) -> None:
         self.job = job
 
     @abstractmethod

@@ -5,7 +5,7 @@ import mmap
 
 import numpy as np
 
-from headrace._suites.conv.convolver import Floats, Job
+from headrace._suites.conv.convolver import ConvProblem, Floats
 from headrace._suites.conv.layers import Layer
 from headrace._suites.conv.methods import Method
 
@@ -38,7 +38,7 @@ class _Noise:
 _IMAGES, _WEIGHTS, _BIASES = map(_Noise, range(3))
 
 
-def job_for(layer: Layer, method: Method, threads: int) -> Job:
+def job_for(layer: Layer, method: Method, threads: int) -> ConvProblem:
     batch, channels, rows, columns = layer.input_shape
     if method.layout == "channels-last":
         images = _IMAGES.take((batch, rows, columns, channels)).transpose(0, 3, 1, 2)
@@ -46,7 +46,7 @@ def job_for(layer: Layer, method: Method, threads: int) -> Job:
         images = _IMAGES.take(layer.input_shape)
     weight = _WEIGHTS.take(layer.weight_shape)
     bias = _BIASES.take((layer.output_channels,)) * np.float32(_BIAS_SHARE * math.sqrt(weight[0].size))
-    return Job(layer, method, threads, images, weight, bias)
+    return ConvProblem(layer, method, threads, images, weight, bias)
 
 
 def fault_in_heap(layer: Layer) -> None:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import numpy.typing as npt
 
-from headrace._suites.conv.convolver import Floats, Job
+from headrace._suites.conv.convolver import ConvProblem, Floats
 from headrace._suites.conv.layers import Layer
 
 _OPERATIONS = 4e8  # What the reference may cost: some hundredths of a second.
@@ -14,7 +14,7 @@ _FEWEST_PIXELS, _MOST_PIXELS = 32, 4096
 _FILTERS_AT_ONCE = 64
 
 
-def relative_error(job: Job, output: Floats) -> float:
+def relative_error(job: ConvProblem, output: Floats) -> float:
     """Relative L2 over every channel of the sampled pixels. Not finite if any value of `output` is not."""
     if not math.isfinite(output.sum()):
         return math.inf
@@ -45,7 +45,7 @@ def sampled_pixels(layer: Layer) -> npt.NDArray[np.intp]:
 
 
 def _patches(
-    job: Job, image: npt.NDArray[np.intp], row: npt.NDArray[np.intp], column: npt.NDArray[np.intp]
+    job: ConvProblem, image: npt.NDArray[np.intp], row: npt.NDArray[np.intp], column: npt.NDArray[np.intp]
 ) -> npt.NDArray[np.float64]:
     """A row for each pixel with the inputs under its kernel, ordered as a filter is."""
     layer = job.layer

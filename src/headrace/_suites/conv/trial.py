@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 import headrace as hr
-from headrace._suites.conv.convolver import Convolver, Job, UnavailableError
+from headrace._suites.conv.convolver import Convolver, ConvProblem, UnavailableError
 from headrace._suites.conv.layers import Layer
 from headrace._suites.conv.methods import Method, error_bound
 from headrace._suites.conv.operands import fault_in_heap, job_for
@@ -58,7 +58,7 @@ def _time(state: hr.State, convolver: Convolver, iterations: int | None) -> floa
     return seconds
 
 
-def _check(state: hr.State, job: Job, convolver: Convolver) -> None:
+def _check(state: hr.State, job: ConvProblem, convolver: Convolver) -> None:
     output, shape = convolver.output(), job.layer.output_shape
     if output.shape != shape:
         state.check(False, f"its output has the shape {output.shape}, not {shape}")

@@ -11,7 +11,7 @@ from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS, E
 from headrace._suites.loader.data import WHAT_TO_GIVE, Synthetic
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.duration import trial_seconds
-from headrace._suites.loader.feed import Job
+from headrace._suites.loader.feed import LoaderConfig
 from headrace._suites.loader.kernels import note_kernels
 from headrace._suites.loader.recipes import Recipe
 from headrace._suites.loader.storage import WARM, Storage
@@ -71,7 +71,7 @@ def loader(
 ) -> None:
     """Race image loaders from files to normalised float32 batches."""
     dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, synthetic, samples)])
-    job, storage = Job(dataset, recipe, image_size, batch_size, workers), WARM
+    job, storage = LoaderConfig(dataset, recipe, image_size, batch_size, workers), WARM
     if state.prepared["has_cold"] or simulated_latency_ms:
         files = ENTRANTS[library].files(dataset, job.has_masks)
         storage = Storage(files, cache == "cold", simulated_latency_ms, rewarm=state.prepared["has_cold"])

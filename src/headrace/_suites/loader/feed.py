@@ -24,7 +24,7 @@ def arrays_of(images: Any) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class Job:
+class LoaderConfig:
     dataset: Dataset
     recipe: Recipe
     size: int
@@ -70,7 +70,7 @@ class Feed(ABC):
     on_gpu: ClassVar[bool] = False
     """Whether its images are PyTorch tensors on the GPU."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         self.job = job
 
     @abstractmethod

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import headrace as hr
 from headrace._suites.loader.data.dataset import Dataset
-from headrace._suites.loader.feed import Feed, Job, arrays_of
+from headrace._suites.loader.feed import Feed, LoaderConfig, arrays_of
 from headrace._suites.loader.storage import WARM, AppliedStorage, Storage
 
 LATER_SECONDS = 2.0
@@ -19,7 +19,9 @@ QUICK_LATER_SECONDS = 0.5
 _PROBE_BATCH = 8  # Makes the probes span a full batch and a short one.
 
 
-def race(state: hr.State, contender: type[Feed], job: Job, probes: Dataset, storage: Storage = WARM) -> None:
+def race(
+    state: hr.State, contender: type[Feed], job: LoaderConfig, probes: Dataset, storage: Storage = WARM
+) -> None:
     """Measure and check one contender. `probes` are a few of the samples, each with a label of its own."""
     if contender.shortcuts:
         state.caveat(f"does different work: {contender.shortcuts}")
@@ -81,7 +83,7 @@ def time_epochs(
     storage.check(state, images)
 
 
-def _check_policy(state: hr.State, contender: type[Feed], job: Job) -> None:
+def _check_policy(state: hr.State, contender: type[Feed], job: LoaderConfig) -> None:
     from tempfile import TemporaryDirectory
 
     from headrace._suites.loader.checks.policy import SIZE, check_policy, write_strips
@@ -95,7 +97,7 @@ def _check_policy(state: hr.State, contender: type[Feed], job: Job) -> None:
             check_policy(state, feed)
 
 
-def _check_shares(state: hr.State, contender: type[Feed], job: Job) -> None:
+def _check_shares(state: hr.State, contender: type[Feed], job: LoaderConfig) -> None:
     from tempfile import TemporaryDirectory
 
     from headrace._suites.loader.checks.shares import SIZE, check_shares, write_boards

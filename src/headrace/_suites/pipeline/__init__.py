@@ -10,8 +10,14 @@ from headrace._suites.environments import NO_CLOUD_LOOKUP
 from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
+from headrace._suites.pipeline.config import (
+    CYCLE_LENGTH,
+    PipelineConfig,
+    Setting,
+    Shape,
+    products_per_element,
+)
 from headrace._suites.pipeline.contenders import CONTENDERS
-from headrace._suites.pipeline.job import CYCLE_LENGTH, Job, Setting, Shape, products_per_element
 
 _BYTES_PER_K = 64  # Two float64 operands, and the copies that the libraries and the check make.
 _MOST_SLEEP_MS = 60_000
@@ -82,7 +88,7 @@ def pipeline(
     contender = CONTENDERS[library]
     if shape != "interleave" and parallelism != 1 and not contender.has_serial_stages:
         state.caveat("it has no serial stage, so the elements' sleeps run in parallel too")
-    job = Job(shape, *operands(k), element_sleep_ms, parallelism, buffer_size)
+    job = PipelineConfig(shape, *operands(k), element_sleep_ms, parallelism, buffer_size)
     race(state, contender.load(), job, elements, consumer_sleep_ms)
 
 

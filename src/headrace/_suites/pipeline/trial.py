@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import headrace as hr
+from headrace._suites.pipeline.config import BATCH, PipelineConfig, products_per_element
 from headrace._suites.pipeline.contenders import Pipeline
-from headrace._suites.pipeline.job import BATCH, Job, products_per_element
 
 _TOLERANCE = 1e-9
 _WARM_UP_PRODUCTS = 32  # An interleave starts by filling a small buffer for each of its inputs.
@@ -24,7 +24,9 @@ def operands(k: int) -> tuple[NDArray[Any], NDArray[Any]]:
     return random.random((1, k)), random.random((k, 1))
 
 
-def race(state: hr.State, pipeline: Pipeline, job: Job, elements: int, consumer_sleep_ms: float) -> None:
+def race(
+    state: hr.State, pipeline: Pipeline, job: PipelineConfig, elements: int, consumer_sleep_ms: float
+) -> None:
     taken: list[Any] = []
 
     def consume(stream: Iterator[Any], count: int) -> Iterator[None]:
@@ -42,13 +44,13 @@ def race(state: hr.State, pipeline: Pipeline, job: Job, elements: int, consumer_
     _check(state, job, np.array([np.asarray(element) for element in taken]), elements)
 
 
-def _warm_up(job: Job) -> int:
+def _warm_up(job: PipelineConfig) -> int:
     """Whole turns of the workers: they deliver in bursts, and the rest of one would be timed as free."""
     turn = 1 if job.parallelism == "auto" else job.parallelism
     return math.ceil(_WARM_UP_PRODUCTS / products_per_element(job.shape) / turn) * turn
 
 
-def _check(state: hr.State, job: Job, taken: NDArray[Any], elements: int) -> None:
+def _check(state: hr.State, job: PipelineConfig, taken: NDArray[Any], elements: int) -> None:
     shape = (elements, BATCH, 1, 1) if job.shape == "map-and-batch" else (elements, 1, 1)
     state.check(taken.shape == shape, f"its elements make an array of {taken.shape}, not {shape}")
     expected = np.sum(job.row[0] * job.column[:, 0])  # Pairwise, and by no BLAS.

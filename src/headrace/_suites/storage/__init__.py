@@ -11,7 +11,7 @@ from headrace._suites.interpreter import lacks, own_python
 from headrace._suites.library_axis import library_axis
 from headrace._suites.storage import defaults, duration, spec, user_data
 from headrace._suites.storage.boxes import Shape, Strategy, rounded_up, shape_text
-from headrace._suites.storage.job import Job, Json, Total
+from headrace._suites.storage.config import Json, StorageConfig, Total
 from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, Order, format_lacks
 from headrace._suites.storage.libraries import LIBRARIES, not_installed
 
@@ -90,7 +90,7 @@ def storage(
     axes = {name: value for name, value in locals().items() if name != "state"}
     from headrace._suites.storage.trial import race  # Planning does without NumPy.
 
-    race(state, Job(**axes))
+    race(state, StorageConfig(**axes))
 
 
 storage.defaults(defaults.for_flags)

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 
 from headrace._suites.storage.boxes import shape_text
-from headrace._suites.storage.job import Json
+from headrace._suites.storage.config import Json
 from headrace._suites.storage.room import size_text
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from headrace._suites.storage.account import megabytes
 from headrace._suites.storage.boxes import Boxes, aligned_box, shape_text
 from headrace._suites.storage.candidates import candidates
-from headrace._suites.storage.job import Json
+from headrace._suites.storage.config import Json
 from headrace._suites.storage.layout import ITEM_SIZES
 from headrace._suites.storage.room import size_text
 

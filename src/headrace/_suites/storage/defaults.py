@@ -9,7 +9,7 @@ from headrace._machine import usable_cores
 from headrace._suites.storage import spec, user_data
 from headrace._suites.storage.boxes import Boxes, Shape, Strategy, clipped, completed, cube_of, shape_text
 from headrace._suites.storage.candidates import candidates
-from headrace._suites.storage.job import Json
+from headrace._suites.storage.config import Json
 from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, default_shards
 from headrace._suites.storage.libraries import LIBRARIES
 

@@ -3,7 +3,7 @@
 import math
 
 from headrace._suites.storage.boxes import Boxes, Shape, Strategy
-from headrace._suites.storage.job import Total
+from headrace._suites.storage.config import Total
 from headrace._suites.storage.layout import ITEM_SIZES, Codec
 
 _START_UP_SECONDS = 1.0  # Imports, the checks and the experiments after the timing.

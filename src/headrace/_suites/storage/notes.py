@@ -6,13 +6,13 @@ from pathlib import Path
 
 from headrace._suites import files
 from headrace._suites.storage.boxes import shape_text
-from headrace._suites.storage.job import Job
+from headrace._suites.storage.config import StorageConfig
 from headrace._suites.storage.layout import Layout
 
 _MOSTLY = 0.9
 
 
-def before(job: Job, kind: str, folder: str | None, is_empty: bool) -> Iterator[str]:
+def before(job: StorageConfig, kind: str, folder: str | None, is_empty: bool) -> Iterator[str]:
     for phase, total in (("write", job.total_write_bytes), ("read", job.total_read_bytes)):
         repeats = job.repeat_writes if phase == "write" else job.repeat_reads
         if total and not repeats and (phase == "write" or total not in (-1, "auto")):
@@ -44,7 +44,7 @@ def before(job: Job, kind: str, folder: str | None, is_empty: bool) -> Iterator[
     yield "Amplification is the bytes of the chunks that a box touches, for each byte of the box."
 
 
-def on_data(job: Job, present: Layout, zeros: float) -> Iterator[str]:
+def on_data(job: StorageConfig, present: Layout, zeros: float) -> Iterator[str]:
     stored = f"chunks of {shape_text(present.chunks)} and {present.codec}"
     if present.codec is None:
         stored = "the layouts of the datasets that it is made of, which do not race"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from headrace._suites.storage.boxes import Boxes, Region
-from headrace._suites.storage.job import Phase
+from headrace._suites.storage.config import Phase
 from headrace._suites.storage.layout import Order
 from headrace._suites.storage.store import Pending, Store
 

@@ -15,7 +15,7 @@ import headrace as hr
 from headrace._suites import files
 from headrace._suites.storage import notes, ownership, room, spec, user_data
 from headrace._suites.storage.boxes import shape_text
-from headrace._suites.storage.job import Job, Json
+from headrace._suites.storage.config import Json, StorageConfig
 from headrace._suites.storage.libraries import LIBRARIES
 from headrace._suites.storage.store import Mode
 
@@ -24,7 +24,7 @@ _CEILING_BYTES = range(4 << 20, (128 << 20) + 1)  # The most is larger than a pr
 
 
 @dataclass(frozen=True)
-class Site:
+class Location:
     """Where a case's store is, and what its trials may do there."""
 
     kind: Literal["memory", "scratch", "ours", "theirs"]
@@ -44,12 +44,12 @@ class Site:
         return "clone" if self.is_present_layout else "create"
 
 
-def site_of(job: Job, prepared: Json) -> Site:
-    return Site(**prepared[_key(job)])
+def site_of(job: StorageConfig, prepared: Json) -> Location:
+    return Location(**prepared[_key(job)])
 
 
 def prepare(run: hr.Preparation) -> Iterator[Json]:
-    jobs = [Job(**case) for case in run.cases]
+    jobs = [StorageConfig(**case) for case in run.cases]
     with ExitStack() as clean_up:
         scratches: dict[Path | None, Path] = {None: run.scratch}
         for folder in {job.folder for job in jobs} - {None}:
@@ -58,7 +58,7 @@ def prepare(run: hr.Preparation) -> Iterator[Json]:
             except OSError as error:
                 raise ValueError(f"--folder {folder}: {error.strerror}") from None
             clean_up.callback(shutil.rmtree, scratches[folder], ignore_errors=True)
-        sites: list[Site] = _in_a_child(lambda: [_site(job, scratches[job.folder]) for job in jobs])
+        sites: list[Location] = _in_a_child(lambda: [_site(job, scratches[job.folder]) for job in jobs])
         _check_room(jobs, sites)
         for folder in {Path(site.folder) for site in sites if site.folder and site.kind == "ours"}:
             try:
@@ -73,7 +73,7 @@ def prepare(run: hr.Preparation) -> Iterator[Json]:
         yield {_key(job): asdict(site) for job, site in zip(jobs, sites, strict=True)}
 
 
-def _name_inputs(run: hr.Preparation, jobs: list[Job], sites: list[Site]) -> None:
+def _name_inputs(run: hr.Preparation, jobs: list[StorageConfig], sites: list[Location]) -> None:
     """What the arrays hold. `--folder`, and an array that the race writes to, change and are no input."""
     arrays = {(j.content_key, str(j.tensorstore_spec)): (j, s) for j, s in zip(jobs, sites, strict=True)}
     for job, site in arrays.values():
@@ -93,21 +93,21 @@ def _name_inputs(run: hr.Preparation, jobs: list[Job], sites: list[Site]) -> Non
             )
 
 
-def _key(job: Job) -> str:
+def _key(job: StorageConfig) -> str:
     return f"{job.store_key} {job.store} {job.cache} {job.folder}"
 
 
-def _site(job: Job, scratch: Path) -> Site:
+def _site(job: StorageConfig, scratch: Path) -> Location:
     """The one place that decides whether an array may be written."""
     if job.tensorstore_spec is None:
         part = str(scratch / f"{job.content_key}.npy") if job.data else None
         same = user_data.is_present_layout(job)
         if job.store == "memory":
-            return Site("memory", None, part, is_present_layout=same)
-        return Site("scratch", str(scratch / job.store_key), part, is_present_layout=same)
+            return Location("memory", None, part, is_present_layout=same)
+        return Location("scratch", str(scratch / job.store_key), part, is_present_layout=same)
     found = spec.describe(job.tensorstore_spec, job.context_spec)
     if not found.foreign:
-        return Site("ours", str(found.folder)) if found.folder else Site("memory")
+        return Location("ours", str(found.folder)) if found.folder else Location("memory")
     if "write" in job.phases and not job.overwrite:
         raise ValueError(
             f"{found.folder} holds an array that Headrace did not make, or that has changed since; "
@@ -120,10 +120,10 @@ def _site(job: Job, scratch: Path) -> Site:
             f"the array in {found.folder} has no chunks, so reads would time only its fill value; "
             "pass --overwrite to have it filled with seeded data"
         )
-    return Site("theirs", str(found.folder), is_empty=is_empty)
+    return Location("theirs", str(found.folder), is_empty=is_empty)
 
 
-def _check_room(jobs: list[Job], sites: list[Site]) -> None:
+def _check_room(jobs: list[StorageConfig], sites: list[Location]) -> None:
     needs: dict[str, int] = {}
     copies: dict[str, int] = {}  # A trial that writes has a scratch store of its own, one at a time.
     for job, site in zip(jobs, sites, strict=True):
@@ -148,7 +148,7 @@ def _check_room(jobs: list[Job], sites: list[Site]) -> None:
     room.check_disks([(Path(place), size) for place, size in (needs | copies).items()])
 
 
-def _build(run: hr.Preparation, jobs: list[Job], sites: list[Site]) -> list[Site]:
+def _build(run: hr.Preparation, jobs: list[StorageConfig], sites: list[Location]) -> list[Location]:
     from headrace._suites.storage import ceilings
     from headrace._suites.storage.content import content_of, fill
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from headrace._suites.storage.boxes import Boxes, aligned_box
+from headrace._suites.storage.config import Phase
 from headrace._suites.storage.content import Seeded
-from headrace._suites.storage.job import Phase
 from headrace._suites.storage.layout import Order
 from headrace._suites.storage.operations import for_seconds, operate
 from headrace._suites.storage.session import Session

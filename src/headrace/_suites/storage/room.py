@@ -7,13 +7,13 @@ from pathlib import Path
 
 from headrace._machine import usable_memory
 from headrace._suites import files
-from headrace._suites.storage.job import Job
+from headrace._suites.storage.config import StorageConfig
 
 _USABLE = 0.9
 _BLOCK = 4096
 
 
-def store_bytes(job: Job) -> int:
+def store_bytes(job: StorageConfig) -> int:
     """At most, since nothing is known of compression. Without reads, only what is written is stored."""
     layout = job.layout
     size = layout.padded_bytes
@@ -24,7 +24,7 @@ def store_bytes(job: Job) -> int:
     return math.ceil(size * max(1, _BLOCK / smallest)) if in_files else size
 
 
-def check_memory(job: Job) -> None:
+def check_memory(job: StorageConfig) -> None:
     touched = min(job.box_bytes * max(map(job.amplification, job.phases)), job.layout.padded_bytes)
     pool = (job.context_spec or {}).get("cache_pool")
     cache = job.cache_size or (pool.get("total_bytes_limit", 0) if isinstance(pool, dict) else 0)

@@ -10,16 +10,18 @@ from headrace._machine import usable_memory
 from headrace._suites import files
 from headrace._suites.storage import ownership
 from headrace._suites.storage.boxes import Region
+from headrace._suites.storage.config import StorageConfig
 from headrace._suites.storage.content import Array, Content, content_of, fill
-from headrace._suites.storage.job import Job
-from headrace._suites.storage.preparing import Site
+from headrace._suites.storage.preparing import Location
 from headrace._suites.storage.store import Mode, Store
 
 
 class Session:
     """Where there are reads to time, every trial of a case starts from the same full store."""
 
-    def __init__(self, job: Job, site: Site, kind: type[Store], progress: Callable[[], None]) -> None:
+    def __init__(
+        self, job: StorageConfig, site: Location, kind: type[Store], progress: Callable[[], None]
+    ) -> None:
         self.job, self.site = job, site
         self.folder = Path(site.folder) if site.folder else None
         self._kind, self._progress = kind, progress

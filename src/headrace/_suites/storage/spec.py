@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from headrace._suites.storage import ownership
-from headrace._suites.storage.job import Json
+from headrace._suites.storage.config import Json
 from headrace._suites.storage.layout import ITEM_SIZES, METADATA, Layout
 from headrace._suites.storage.libraries import need
 

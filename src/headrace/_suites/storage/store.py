@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from headrace._suites.storage.boxes import Region
-from headrace._suites.storage.job import Job
+from headrace._suites.storage.config import StorageConfig
 from headrace._suites.storage.layout import Order
 
 Mode = Literal["create", "clone", "read", "write"]
@@ -36,7 +36,7 @@ class Store(ABC):
     merges_writes = False
     """Whether writes that are in flight together may share a chunk without losing one another's data."""
 
-    def __init__(self, job: Job, folder: Path | None, mode: Mode) -> None:
+    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
         """`folder` is None for a store in memory. If `job.sync`, a write ends only once it is durable."""
         self.job = job
         self.folder = folder

@@ -10,8 +10,8 @@ import numpy as np
 import headrace as hr
 from headrace._suites import files
 from headrace._suites.storage.boxes import Region, shape_text
+from headrace._suites.storage.config import Phase, StorageConfig
 from headrace._suites.storage.content import Array, Seeded
-from headrace._suites.storage.job import Job, Phase
 from headrace._suites.storage.libraries import LIBRARIES
 from headrace._suites.storage.operations import Finished, for_seconds, operate
 from headrace._suites.storage.preparing import site_of
@@ -25,7 +25,7 @@ _MOSTLY_COLD = 1.5
 _PLACED_AHEAD = 10_000  # Placing a tiny box costs a tenth of reading it, so this many are placed untimed.
 
 
-def race(state: hr.State, job: Job, kind: type[Store] | None = None) -> None:
+def race(state: hr.State, job: StorageConfig, kind: type[Store] | None = None) -> None:
     site = site_of(job, state.prepared)
     with closing(Session(job, site, kind or LIBRARIES[job.library].load(), state.progress)) as session:
         trial = _Trial(state, session)

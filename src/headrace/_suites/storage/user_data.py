@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace._suites.storage.boxes import Region, Shape, clipped, rounded_up, slabs
-from headrace._suites.storage.job import Job, Json
+from headrace._suites.storage.config import Json, StorageConfig
 from headrace._suites.storage.layout import ITEM_SIZES, METADATA, Codec, Format, Layout
 from headrace._suites.storage.libraries import need
 from headrace._suites.storage.spec import in_plain_words, layout_of
@@ -36,7 +36,7 @@ def layout_at(path: Path) -> Layout:
         return layout
 
 
-def is_present_layout(job: Job) -> bool:
+def is_present_layout(job: StorageConfig) -> bool:
     """Whether a case stands for the user's array as it is stored now."""
     return job.data is not None and replace(layout_at(job.data), shape=job.shape) == job.layout
 

@@ -1,11 +1,11 @@
 """Our engine, through its public API."""
 
 import headrace as hr
-from headrace._suites.conv.convolver import Convolver, Floats, Job
+from headrace._suites.conv.convolver import Convolver, ConvProblem, Floats
 
 
 class Headrace(Convolver):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ConvProblem) -> None:
         super().__init__(job)
         self._layer = hr.Conv2d(
             job.weight,

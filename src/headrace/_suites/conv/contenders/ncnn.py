@@ -9,7 +9,7 @@ from typing import Any
 import ncnn
 import numpy as np
 
-from headrace._suites.conv.convolver import Convolver, Floats, Job
+from headrace._suites.conv.convolver import Convolver, ConvProblem, Floats
 
 _MAGIC = 7767517
 _FLOAT32_TAG = bytes(4)
@@ -18,7 +18,7 @@ _NARROW_TYPES = ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed"
 
 
 class Ncnn(Convolver):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ConvProblem) -> None:
         super().__init__(job)
         self._net = _network(job)
         self._layer = self._net.layers()[-1]
@@ -51,7 +51,7 @@ class Ncnn(Convolver):
         return ncnn.convert_packing(blob, packing, self._options)
 
 
-def _network(job: Job) -> Any:
+def _network(job: ConvProblem) -> Any:
     layer = job.layer
     settings = {0: layer.output_channels, 1: layer.kernel_size[1], 11: layer.kernel_size[0]}
     settings |= {3: layer.stride, 4: layer.padding, 5: 1, 6: job.weight.size}  # Key 5: it has a bias.
@@ -74,7 +74,7 @@ def _shape_hint(shape: tuple[int, int, int, int]) -> str:
     return f"-23330=4,3,{columns},{rows},{channels}"
 
 
-def _packing(job: Job) -> int:
+def _packing(job: ConvProblem) -> int:
     """How many channels ncnn interleaves on this CPU, seen in what a layer before ours would hand on."""
     net = _parsed(job, "Input x 0 1 x", "ReLU y 1 1 x y")
     _require(net.load_model(ncnn.DataReaderFromEmpty()))
@@ -86,7 +86,7 @@ def _packing(job: Job) -> int:
         return int(blob.elempack)
 
 
-def _parsed(job: Job, *layers: str) -> Any:
+def _parsed(job: ConvProblem, *layers: str) -> Any:
     net = ncnn.Net()
     net.opt.num_threads = job.threads
     net.opt.use_vulkan_compute = False

@@ -7,7 +7,7 @@ from functools import partial
 
 from headrace._machine import usable_memory
 from headrace._suites.conv.contenders import nnpack_library as nnp
-from headrace._suites.conv.convolver import PHASES, Convolver, Floats, Job, UnavailableError
+from headrace._suites.conv.convolver import PHASES, Convolver, ConvProblem, Floats, UnavailableError
 from headrace._suites.conv.operands import aligned
 
 _AUDITION = 0.02  # Seconds. A function is tried for at least this long.
@@ -16,7 +16,7 @@ Call = Callable[[], None]
 
 
 class Nnpack(Convolver):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ConvProblem) -> None:
         super().__init__(job)
         self._library = nnp.load()
         self._output = aligned(job.layer.output_shape)

@@ -17,7 +17,7 @@ import onnx
 import onnxruntime as ort
 from onnx import helper, numpy_helper
 
-from headrace._suites.conv.convolver import Convolver, Floats, Job
+from headrace._suites.conv.convolver import Convolver, ConvProblem, Floats
 
 _OPSET, _IR_VERSION = 17, 8
 _ERRORS_ONLY = 3
@@ -25,7 +25,7 @@ _TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 class OnnxRuntime(Convolver):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ConvProblem) -> None:
         super().__init__(job)
         self._channels_last = job.method.layout == "channels-last"
         images = job.images.transpose(_TO_NHWC) if self._channels_last else job.images
@@ -59,7 +59,7 @@ class OnnxRuntime(Convolver):
         del self._binding, self._session
 
 
-def _convolution(job: Job, shape: tuple[int, ...], channels_last: bool) -> Any:
+def _convolution(job: ConvProblem, shape: tuple[int, ...], channels_last: bool) -> Any:
     window = {"pads": [job.layer.padding] * 4, "strides": [job.layer.stride] * 2}
     nodes = [helper.make_node("Conv", ["x", "weight", "bias"], ["y"], **window)]
     if channels_last:  # The optimiser folds these into its reordering.

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from headrace._suites.conv.convolver import Convolver, Floats, Job, UnavailableError
+from headrace._suites.conv.convolver import Convolver, ConvProblem, Floats, UnavailableError
 
 
 class PyTorch(Convolver):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ConvProblem) -> None:
         super().__init__(job)
         torch.set_num_threads(job.threads)
         images, weight, bias = map(torch.from_numpy, (job.images, job.weight, job.bias))

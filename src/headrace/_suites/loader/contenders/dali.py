@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from nvidia.dali import fn, math, pipeline_def, types
 
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import CROP_AREA, CROP_ASPECT, CROP_ATTEMPTS, MEAN, STD, shorter_side
 
 
@@ -17,7 +17,7 @@ class DaliFeed(Feed):
     decoder: ClassVar[Mapping[str, Any]] = {"device": "cpu"}
     """The operators after the decoder run where its output is."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         files, labels = job.dataset.listing()
         self._samples = len(files)
@@ -44,7 +44,9 @@ class DaliFeed(Feed):
         del self._pipeline
 
 
-def _graph(job: Job, files: list[str], labels: list[int], decoder: Mapping[str, Any]) -> tuple[Any, Any]:
+def _graph(
+    job: LoaderConfig, files: list[str], labels: list[int], decoder: Mapping[str, Any]
+) -> tuple[Any, Any]:
     encoded, label = fn.readers.file(
         files=files, labels=labels, shuffle_after_epoch=job.train, pad_last_batch=True
     )

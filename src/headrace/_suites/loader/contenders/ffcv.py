@@ -10,7 +10,7 @@ from ffcv.fields import decoders
 from ffcv.loader import Loader, OrderOption
 
 from headrace._machine import usable_cores
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import CROP_AREA, CROP_ASPECT, MEAN, STD, shorter_side
 
 
@@ -18,7 +18,7 @@ class FfcvFeed(Feed):
     channels_last = True
     shortcuts = "reads JPEGs re-encoded at quality 90 and 4:2:0, with the fast IDCT, and resizes by area"
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         size = (job.size, job.size)
         geometry = (

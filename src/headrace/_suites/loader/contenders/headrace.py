@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import headrace as hr
 from headrace import transforms as T
 from headrace._suites.loader.contenders.steps import dino_views, timm_transform
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import shorter_side
 
 
@@ -15,7 +15,7 @@ class HeadraceFeed(Feed):
     decoder: ClassVar[Literal["native", "nvjpeg"]] = "native"
     options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         self._loader = hr.Loader(
             job.dataset.table if job.has_masks else job.folder,
@@ -67,7 +67,7 @@ class HeadraceFeed(Feed):
         )
 
 
-def _transform(job: Job) -> Any:
+def _transform(job: LoaderConfig) -> Any:
     floats = [T.ToTensor(), T.ImageNetNormalize()]
     if job.recipe == "timm":
         return timm_transform(job.size)

@@ -9,11 +9,11 @@ from torchvision import datasets
 import headrace as hr
 from headrace._suites.loader.contenders.pytorch_naive import textbook_transform
 from headrace._suites.loader.contenders.steps import timm_transform
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 
 
 class HeadraceDataLoaderFeed(Feed):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         torch.manual_seed(job.seed)
         transform = timm_transform(job.size) if job.recipe == "timm" else textbook_transform(job)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import OFFSET, SCALE, centre_crop, random_crop
 
 _SCALE = np.array(SCALE, np.float32).reshape(3, 1, 1)
@@ -14,7 +14,7 @@ _OFFSET = np.array(OFFSET, np.float32).reshape(3, 1, 1)
 
 
 class PillowFeed(Feed):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         self._files, labels = job.dataset.listing()
         self._labels = np.array(labels)

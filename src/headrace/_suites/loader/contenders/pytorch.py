@@ -13,12 +13,12 @@ from torchvision import datasets, transforms
 from torchvision.transforms import functional
 
 from headrace._suites.loader.contenders.steps import dino_views, timm_transform
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import OFFSET, SCALE, TIMM_ERASING, shorter_side
 
 
 class PyTorchFeed(Feed):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         torch.manual_seed(job.seed)
         torch.set_num_threads(1)  # The cores belong to the workers; OpenMP would spin on them.

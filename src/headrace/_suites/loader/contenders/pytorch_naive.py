@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from torchvision import datasets, transforms
 
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import MEAN, STD, shorter_side
 
 
-def textbook_transform(job: Job) -> Any:
+def textbook_transform(job: LoaderConfig) -> Any:
     geometry = (
         [transforms.RandomResizedCrop(job.size), transforms.RandomHorizontalFlip()]
         if job.train
@@ -21,7 +21,7 @@ def textbook_transform(job: Job) -> Any:
 
 
 class NaivePyTorchFeed(Feed):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         torch.manual_seed(job.seed)
         images = datasets.ImageFolder(job.folder, textbook_transform(job), is_valid_file=lambda _: True)

@@ -9,7 +9,7 @@ import numpy as np
 import spdl.io
 from spdl.pipeline import PipelineBuilder
 
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import OFFSET, SCALE, centre_crop, random_crop
 
 _SCALE = np.array(SCALE, np.float32).reshape(3, 1, 1)
@@ -19,7 +19,7 @@ _RESIZE = "scale={}:{}:flags=bilinear+full_chroma_int"
 
 
 class SpdlFeed(Feed):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         self._files, labels = job.dataset.listing()
         self._labels = np.array(labels)

@@ -6,7 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import CROP_AREA, CROP_ASPECT, CROP_ATTEMPTS, OFFSET, SCALE, shorter_side
 
 _PREFETCH_BATCHES = 2
@@ -15,7 +15,7 @@ _PREFETCH_BATCHES = 2
 class TensorFlowFeed(Feed):
     channels_last = True
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         files, labels = job.dataset.listing()
         samples = tf.data.Dataset.from_tensor_slices((files, labels))

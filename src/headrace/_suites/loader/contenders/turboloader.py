@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 
 
 def _import_without_torch() -> Any:
@@ -24,7 +24,7 @@ def _import_without_torch() -> Any:
 class TurboLoaderFeed(Feed):
     shortcuts = "crops from a scaled-down decode with the fast IDCT, and does not antialias"
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoaderConfig) -> None:
         super().__init__(job)
         self._labels = np.array(job.dataset.listing()[1])  # It gives positions in the tar, and no labels.
         turboloader = _import_without_torch()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from headrace._suites.loader.feed import Job
+from headrace._suites.loader.feed import LoaderConfig
 
 _SPELLINGS = {
     "data": "root folder path dir directory data_dir data_root data_path data_folder root_dir image_dir "
@@ -48,7 +48,7 @@ class Signature:
     def takes_data(self) -> bool:
         return bool(self.takes & {"data", "files"})
 
-    def call(self, job: Job) -> Any:
+    def call(self, job: LoaderConfig) -> Any:
         values: dict[str, Any] = {
             "data": str(job.folder),
             "batch_size": job.batch_size,

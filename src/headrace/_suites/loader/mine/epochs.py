@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from headrace._suites.loader.feed import Job
+from headrace._suites.loader.feed import LoaderConfig
 from headrace._suites.loader.mine.arguments import Signature
 from headrace._suites.loader.mine.batches import Contents, contents_of
 
@@ -17,7 +17,7 @@ class Epochs:
     images, and the next one goes on from there.
     """
 
-    def __init__(self, signature: Signature, job: Job, most: int) -> None:
+    def __init__(self, signature: Signature, job: LoaderConfig, most: int) -> None:
         self.most = most
         self.was_cut = False
         self._signature, self._job = signature, job

@@ -10,7 +10,7 @@ import numpy as np
 import headrace as hr
 from headrace._suites.loader.checks.pixels import check_pixels
 from headrace._suites.loader.data.dataset import Dataset
-from headrace._suites.loader.feed import Batch, Feed, Job
+from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.mine.arguments import Signature
 from headrace._suites.loader.mine.batches import as_list
 from headrace._suites.loader.mine.epochs import Epochs
@@ -18,7 +18,7 @@ from headrace._suites.loader.mine.epochs import Epochs
 _PROBE_BATCH = 4  # Divides the probes, so that `drop_last` loses none.
 
 
-def pixel_differences(state: hr.State, signature: Signature, job: Job, probes: Dataset) -> list[str]:
+def pixel_differences(state: hr.State, signature: Signature, job: LoaderConfig, probes: Dataset) -> list[str]:
     """Report the pixel error, and give what would make any other contender wrong."""
     findings, job = _Findings(state), replace(job, dataset=probes, batch_size=_PROBE_BATCH)
     try:
@@ -48,7 +48,7 @@ class _Findings:
 class _ProbeFeed(Feed):
     """The user's batches in the form that the check takes."""
 
-    def __init__(self, signature: Signature, job: Job) -> None:
+    def __init__(self, signature: Signature, job: LoaderConfig) -> None:
         super().__init__(job)
         self.is_complete = True
         """Whether every epoch had each picture's label once, which is what ties an image to its file."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import headrace as hr
 from headrace._suites.loader.data.dataset import Dataset
-from headrace._suites.loader.feed import Job
+from headrace._suites.loader.feed import LoaderConfig
 from headrace._suites.loader.mine.arguments import Signature
 from headrace._suites.loader.mine.batches import Form, as_list
 from headrace._suites.loader.mine.epochs import Epochs
@@ -19,7 +19,12 @@ _MOST_SHARE = 2  # Of `--samples`: an epoch with more images is cut off.
 
 
 def race_mine(
-    state: hr.State, source: Source, job: Job, probes: Dataset, code: Mapping[str, str], storage: Storage
+    state: hr.State,
+    source: Source,
+    job: LoaderConfig,
+    probes: Dataset,
+    code: Mapping[str, str],
+    storage: Storage,
 ) -> None:
     """`code` has the digest of each of the user's files at the start of the run."""
     for file, digest in code.items():
@@ -99,7 +104,7 @@ def _sample_differences(
         yield "its labels are not those of the race's samples"
 
 
-def _form_differences(state: hr.State, forms: set[Form], job: Job) -> Iterator[str]:
+def _form_differences(state: hr.State, forms: set[Form], job: LoaderConfig) -> Iterator[str]:
     shapes = {form.shapes for form in forms}
     if shapes == {tuple((side, side, 3) for side in job.sides)}:
         state.caveat("delivers NHWC")

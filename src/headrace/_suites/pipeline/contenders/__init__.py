@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from headrace._suites.pipeline.job import Job
+from headrace._suites.pipeline.config import PipelineConfig
 
-Pipeline = Callable[[Job], Generator[Any, None, None]]
+Pipeline = Callable[[PipelineConfig], Generator[Any, None, None]]
 
 
 @dataclass(frozen=True)

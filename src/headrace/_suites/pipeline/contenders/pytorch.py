@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from torch.utils.data import DataLoader, IterableDataset
 
-from headrace._suites.pipeline.job import BATCH, Job
+from headrace._suites.pipeline.config import BATCH, PipelineConfig
 
 
 class _Products(IterableDataset):  # type: ignore[misc]
     """DataLoader takes from its workers in turn, which makes each an input of an interleave."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: PipelineConfig) -> None:
         self._job = job
 
     def __iter__(self) -> Iterator[Any]:
@@ -22,7 +22,7 @@ class _Products(IterableDataset):  # type: ignore[misc]
             yield self._job.product()
 
 
-def elements(job: Job) -> Generator[Any, None, None]:
+def elements(job: PipelineConfig) -> Generator[Any, None, None]:
     workers, batched = int(job.parallelism), job.shape == "map-and-batch"
     warnings.filterwarnings(
         "ignore", "This DataLoader will create"

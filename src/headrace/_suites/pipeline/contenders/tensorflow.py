@@ -5,10 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from headrace._suites.pipeline.job import BATCH, CYCLE_LENGTH, Job, Setting
+from headrace._suites.pipeline.config import BATCH, CYCLE_LENGTH, PipelineConfig, Setting
 
 
-def dataset(job: Job) -> Any:
+def dataset(job: PipelineConfig) -> Any:
     def sleep(value: Any) -> Any:
         return tf.numpy_function(job.sleep, [value], value.dtype)
 
@@ -28,7 +28,7 @@ def dataset(job: Job) -> Any:
     return data.with_options(options)
 
 
-def elements(job: Job) -> Generator[Any, None, None]:
+def elements(job: PipelineConfig) -> Generator[Any, None, None]:
     yield from dataset(job)
 
 

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from headrace._suites.pipeline.job import BATCH, CYCLE_LENGTH, Job
+from headrace._suites.pipeline.config import BATCH, CYCLE_LENGTH, PipelineConfig
 
 _FAILED = object()
 
 
-def elements(job: Job) -> Generator[Any, None, None]:
+def elements(job: PipelineConfig) -> Generator[Any, None, None]:
     with closing(_stages(job)) as stages:
         yield from _prefetched(stages, int(job.buffer_size)) if job.buffer_size else stages
 
 
-def _stages(job: Job) -> Generator[Any, None, None]:
+def _stages(job: PipelineConfig) -> Generator[Any, None, None]:
     threads = int(job.parallelism)
     if job.shape == "interleave":  # Each of the inputs has its next element under way.
         yield from _parallel(lambda: job.sleep(job.product()), threads, ahead=CYCLE_LENGTH)

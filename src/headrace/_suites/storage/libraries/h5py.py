@@ -12,7 +12,7 @@ from headrace._suites import files
 from headrace._suites.storage import layout as settings
 from headrace._suites.storage import user_data
 from headrace._suites.storage.boxes import Region, Shape
-from headrace._suites.storage.job import Job
+from headrace._suites.storage.config import StorageConfig
 from headrace._suites.storage.layout import Layout, Order
 from headrace._suites.storage.store import Done, Mode, Pending, Store
 
@@ -21,7 +21,7 @@ _SLOTS_PER_CHUNK, _MOST_SLOTS = 100, 1_000_000  # HDF5 advises that many, to kee
 
 
 class H5py(Store):
-    def __init__(self, job: Job, folder: Path | None, mode: Mode) -> None:
+    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
         super().__init__(job, folder, mode)
         layout, filters = job.layout, _filters(job.layout)
         options: dict[str, Any] = {} if folder else {"driver": "core", "backing_store": False}

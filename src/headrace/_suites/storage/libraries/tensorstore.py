@@ -9,7 +9,7 @@ import tensorstore as ts
 from headrace._suites.storage import layout as settings
 from headrace._suites.storage import user_data
 from headrace._suites.storage.boxes import Region
-from headrace._suites.storage.job import Job, Json
+from headrace._suites.storage.config import Json, StorageConfig
 from headrace._suites.storage.layout import Format, Layout, Order
 from headrace._suites.storage.spec import defused
 from headrace._suites.storage.store import Mode, Pending, Store
@@ -21,7 +21,7 @@ _FIGURES = ("value", "count", "mean", "max_value")
 class TensorStore(Store):
     merges_writes = True
 
-    def __init__(self, job: Job, folder: Path | None, mode: Mode) -> None:
+    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
         super().__init__(job, folder, mode)
         flagged: Json = {"file_io_sync": bool(job.sync)}
         if job.cache_size is not None:
@@ -74,7 +74,7 @@ class TensorStore(Store):
         return totals
 
 
-def _spec(job: Job, folder: Path | None, mode: Mode) -> Json:
+def _spec(job: StorageConfig, folder: Path | None, mode: Mode) -> Json:
     kvstore = {"driver": "file", "path": f"{folder}/"} if folder else {"driver": "memory"}
     spec: Json = {"driver": _DRIVERS.get(job.store_format, "zarr3"), "kvstore": kvstore}
     if mode == "clone" and job.data:

@@ -18,7 +18,7 @@ from headrace._suites import files
 from headrace._suites.storage import layout as settings
 from headrace._suites.storage import user_data
 from headrace._suites.storage.boxes import Region, chunks_under
-from headrace._suites.storage.job import Job
+from headrace._suites.storage.config import StorageConfig
 from headrace._suites.storage.layout import Layout, Order
 from headrace._suites.storage.store import Done, Mode, Pending, Store
 
@@ -27,7 +27,7 @@ class Zarr(Store):
     CONFIG: ClassVar[dict[str, Any]] = {}
     """Settings that an array takes when it is opened."""
 
-    def __init__(self, job: Job, folder: Path | None, mode: Mode) -> None:
+    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
         super().__init__(job, folder, mode)
         layout = job.layout
         self._threads = ThreadPoolExecutor(job.in_flight)

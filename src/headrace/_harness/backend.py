@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from typing import Any, Protocol
 
 from headrace._harness.api.benchmark import Benchmark
-from headrace._harness.concluding import conclusion
+from headrace._harness.conclusion import conclusion
 from headrace._harness.environment import worker_environment
-from headrace._harness.executor import Job, Task
+from headrace._harness.executor import Task, TrialSpec
 from headrace._harness.local import LocalExecutor
 from headrace._harness.machine import installed_packages, this_machine
 from headrace._harness.plan import Description, PlannedBenchmark, describe, plan
@@ -22,7 +22,7 @@ from headrace._results.errors import InputError
 from headrace._results.run import BenchmarkRecord, Machine, Request
 
 
-class Site(Protocol):
+class Backend(Protocol):
     """Hooks run where the trials do, since that is where the libraries and the data are."""
 
     @property
@@ -46,13 +46,15 @@ class Site(Protocol):
     def plan(self, target: Target, request: Request) -> list[PlannedBenchmark]: ...
 
     def prepared(
-        self, jobs: Sequence[Job], record: BenchmarkRecord, listener: Listener
+        self, specs: Sequence[TrialSpec], record: BenchmarkRecord, listener: Listener
     ) -> AbstractContextManager[Any]:
-        """Gives what to put into each of one benchmark's jobs. Raises WorkerError if its hook fails."""
+        """Gives what to put into each of one benchmark's specs. Raises WorkerError if its hook fails."""
         ...
 
-    def run_rounds(self, cases: Sequence[Case], jobs: Sequence[Job], rounds: int, listener: Listener) -> None:
-        """Run the missing rounds of each job's case, adding the trials to `cases`."""
+    def run_rounds(
+        self, cases: Sequence[Case], specs: Sequence[TrialSpec], rounds: int, listener: Listener
+    ) -> None:
+        """Run the missing rounds of each spec's case, adding the trials to `cases`."""
         ...
 
     def share(self, tasks: Sequence[Task]) -> None:
@@ -65,7 +67,7 @@ class Site(Protocol):
     def conclusion(self, target: Target, rows: list[dict[str, Any]]) -> list[str]: ...
 
 
-class LocalSite:
+class LocalBackend:
     hosts = 1
 
     def __init__(self, options: WorkerOptions) -> None:
@@ -86,12 +88,14 @@ class LocalSite:
         return plan(target, request, self._options)
 
     def prepared(
-        self, jobs: Sequence[Job], record: BenchmarkRecord, listener: Listener
+        self, specs: Sequence[TrialSpec], record: BenchmarkRecord, listener: Listener
     ) -> AbstractContextManager[Any]:
-        return prepared(jobs, record, self._options, listener)
+        return prepared(specs, record, self._options, listener)
 
-    def run_rounds(self, cases: Sequence[Case], jobs: Sequence[Job], rounds: int, listener: Listener) -> None:
-        run_rounds(cases, jobs, rounds, self.executor, listener)
+    def run_rounds(
+        self, cases: Sequence[Case], specs: Sequence[TrialSpec], rounds: int, listener: Listener
+    ) -> None:
+        run_rounds(cases, specs, rounds, self.executor, listener)
 
     def share(self, tasks: Sequence[Task]) -> None:
         for task in tasks:
@@ -101,7 +105,7 @@ class LocalSite:
         return conclusion(target, rows, self._options)
 
 
-def open_site(
+def open_backend(
     cluster: str | os.PathLike[str] | None,
     target: Target,
     timeout: float,
@@ -111,13 +115,13 @@ def open_site(
     like: Machine | None = None,
     say: Callable[[str], None] = lambda _: None,
     inherited: Benchmark | None = None,
-) -> AbstractContextManager[Site]:
+) -> AbstractContextManager[Backend]:
     """`cluster` is a Dask scheduler's address. There, only hosts `like` that machine are used, if one is
     given, and `say` hears which hosts come and go. Without a cluster, trials can be forks of this
     process, which run the `inherited` benchmark."""
     if cluster is None:
         return nullcontext(
-            LocalSite(WorkerOptions(timeout, worker_environment(env), verbose, inherited=inherited))
+            LocalBackend(WorkerOptions(timeout, worker_environment(env), verbose, inherited=inherited))
         )
     if not isinstance(cluster, str | os.PathLike):
         raise InputError(
@@ -126,7 +130,7 @@ def open_site(
         )
     if not find_spec("distributed"):
         raise InputError("--cluster needs Dask, here and on the cluster: pip install distributed")
-    from headrace._harness.cluster.briefing import Briefing
-    from headrace._harness.cluster.site import connect
+    from headrace._harness.cluster.backend import connect
+    from headrace._harness.cluster.run_settings import RunSettings
 
-    return connect(os.fspath(cluster), Briefing.of(target, timeout, env, verbose), like, say)
+    return connect(os.fspath(cluster), RunSettings.of(target, timeout, env, verbose), like, say)

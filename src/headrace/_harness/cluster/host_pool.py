@@ -1,4 +1,4 @@
-"""Which hosts take part in a run: one station on each, and only hosts of one kind."""
+"""Which hosts take part in a run: one agent on each, and only hosts of one kind."""
 
 import math
 import time
@@ -7,15 +7,15 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
+from headrace._harness.cluster.dask_task import Identity
 from headrace._harness.cluster.host import OTHER_HEADRACE, Host, Shared
-from headrace._harness.cluster.likeness import Facts, code_digest, commonest
-from headrace._harness.cluster.relay import Identity
+from headrace._harness.cluster.host_matching import HostProfile, code_digest, commonest
 from headrace._harness.cluster.scheduler import Link, Scheduler
 from headrace._harness.machine import difference
 from headrace._results.run import Machine
 
 _SECONDS_FOR_LATECOMERS = 5.0  # A worker that is busy or frozen must not hold up the choice of a kind.
-_MOST_STATIONS = 3  # On one worker: one whose stations keep ending by themselves is broken.
+_MOST_AGENTS = 3  # On one worker: one whose agents keep ending by themselves is broken.
 
 
 @dataclass
@@ -27,10 +27,10 @@ class _Post:
     admitted: bool = False
 
 
-class Roster:
+class HostPool:
     def __init__(self, scheduler: Scheduler, like: Machine | None, say: Callable[[str], None]) -> None:
         self.shared = Shared()
-        self.kind: Facts | None = None
+        self.kind: HostProfile | None = None
         """What the hosts have in common, and what a new one must be like."""
         self.trouble: str | None = None
         """The latest reason for which a host is not in the run."""
@@ -51,7 +51,7 @@ class Roster:
 
     @property
     def is_starting(self) -> bool:
-        """Whether a station is on its way. It may have to wait for the tasks of others."""
+        """Whether an agent is on its way. It may have to wait for the tasks of others."""
         return bool(self._asked) or any(not post.admitted for post in self._posts.values())
 
     @property
@@ -64,7 +64,7 @@ class Roster:
             present = self._scheduler.workers()
             self._drop_lost(present)
             self._meet(present)
-            self._open_stations(present)
+            self._open_agents(present)
         self._admit()
 
     def _drop_lost(self, present: set[str]) -> None:
@@ -79,7 +79,7 @@ class Roster:
                 post.link.close()
                 del self._posts[identity]
                 self._failures[worker] += not host.runs_a_benchmark
-                if self._failures[worker] >= _MOST_STATIONS:
+                if self._failures[worker] >= _MOST_AGENTS:
                     self._workers[worker] = None
                 for other, known in self._workers.items():
                     if host.dismissed and known and known[0] == identity:
@@ -99,7 +99,7 @@ class Roster:
             if isinstance(answer, str):
                 self._report(f"the worker at {worker} is left out: {answer}")
 
-    def _open_stations(self, present: set[str]) -> None:
+    def _open_agents(self, present: set[str]) -> None:
         usable = [(known, worker) for worker in present if (known := self._workers.get(worker))]
         for (identity, name, _), worker in sorted(usable, key=lambda each: (-each[0][2], each)):
             if post := self._posts.get(identity):
@@ -117,29 +117,29 @@ class Roster:
         waiting = [post for post in self._posts.values() if not post.admitted and not post.host.lost]
         fit = []
         for post in waiting:
-            if (facts := post.host.facts) and (reason := self._unfit(facts)):
+            if (profile := post.host.profile) and (reason := self._unfit(profile)):
                 post.host.dismiss(reason)
-            elif facts:
-                fit.append((post, facts))
+            elif profile:
+                fit.append((post, profile))
         if not fit:
             return
         self._choose_by = min(self._choose_by, time.monotonic() + _SECONDS_FOR_LATECOMERS)
-        has_heard_all = not self._asked and all(post.host.facts for post in waiting)
+        has_heard_all = not self._asked and all(post.host.profile for post in waiting)
         if not (self.kind or has_heard_all or time.monotonic() >= self._choose_by):
             return
-        self.kind = self.kind or commonest([facts for _, facts in fit])
-        for post, facts in fit:
-            if reason := facts.unlike(self.kind):
+        self.kind = self.kind or commonest([profile for _, profile in fit])
+        for post, profile in fit:
+            if reason := profile.unlike(self.kind):
                 post.host.dismiss(f"it is unlike the run's other hosts, with {reason}")
             else:
-                post.admitted, self.kind = True, self.kind.joined_by(facts)
+                post.admitted, self.kind = True, self.kind.joined_by(profile)
         if names := [post.host.name for post, _ in fit if post.admitted]:
             self._say(f"running on {', '.join(sorted(names))}")
 
-    def _unfit(self, facts: Facts) -> str | None:
-        if facts.code != self._code:
+    def _unfit(self, profile: HostProfile) -> str | None:
+        if profile.code != self._code:
             return OTHER_HEADRACE
-        if self._like and (found := difference(facts.machine, self._like)):
+        if self._like and (found := difference(profile.machine, self._like)):
             return f"it is unlike the machine on which the run began, with {found}"
         return None
 

@@ -1,13 +1,13 @@
-"""What a station is told once, before any work: the run's settings, and the user's code."""
+"""What an agent is told once, before any work: the run's settings, and the user's code."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-from headrace._harness.cluster.sources import gather
 from headrace._harness.environment import named_variables, worker_environment
 from headrace._harness.process import WorkerOptions
+from headrace._harness.sources import gather
 from headrace._harness.target import Target
 from headrace._results.trial import Record
 
@@ -15,7 +15,7 @@ _SETTINGS = "HEADRACE_"
 _HOSTS_OWN = {"HEADRACE_HOST", "HEADRACE_RUNS"}
 
 
-class Briefing(Record):
+class RunSettings(Record):
     timeout: float
     verbose: bool
     env: dict[str, str]

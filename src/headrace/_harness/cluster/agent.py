@@ -15,12 +15,13 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from headrace._harness.cluster import relay, sources, wire
-from headrace._harness.cluster.briefing import Briefing
-from headrace._harness.cluster.likeness import Facts
+from headrace._harness import sources
+from headrace._harness.cluster import dask_task, wire
+from headrace._harness.cluster.host_matching import HostProfile
 from headrace._harness.cluster.lock import alone
-from headrace._harness.concluding import conclusion
-from headrace._harness.executor import Job
+from headrace._harness.cluster.run_settings import RunSettings
+from headrace._harness.conclusion import conclusion
+from headrace._harness.executor import TrialSpec
 from headrace._harness.local import LocalExecutor
 from headrace._harness.plan import describe, plan
 from headrace._harness.preparing import prepared
@@ -30,11 +31,11 @@ from headrace._results.errors import InputError
 from headrace._results.run import BenchmarkRecord, Request
 
 
-class Station:
-    def __init__(self, briefing: Briefing, orders: "SimpleQueue[Message]", until_end: ExitStack) -> None:
+class Agent:
+    def __init__(self, settings: RunSettings, orders: "SimpleQueue[Message]", until_end: ExitStack) -> None:
         self._orders, self._until_end = orders, until_end
-        self._options = briefing.options()
-        self._sources = {name: text.encode("latin-1") for name, text in briefing.sources.items()}
+        self._options = settings.options()
+        self._sources = {name: text.encode("latin-1") for name, text in settings.sources.items()}
         self._copy: Path | None = None
         self._values: dict[str | None, Any] = {}
         self._clean_ups: dict[str | None, tuple[ExitStack, BenchmarkRecord]] = {}
@@ -49,9 +50,9 @@ class Station:
         return conclusion(self._found(Target(**order["target"])), order["rows"], self._options)
 
     def prepare(self, order: Message) -> Any:
-        jobs, record = self._here([wire.job(each) for each in order["jobs"]]), BenchmarkRecord()
-        name, clean_up = jobs[0].target.name, self._until_end.enter_context(ExitStack())
-        hook = prepared(jobs, record, self._options, lambda progress: _send("progress", text=progress.text))
+        specs, record = self._here([wire.spec(each) for each in order["specs"]]), BenchmarkRecord()
+        name, clean_up = specs[0].target.name, self._until_end.enter_context(ExitStack())
+        hook = prepared(specs, record, self._options, lambda progress: _send("progress", text=progress.text))
         self._values[name] = clean_up.enter_context(hook)
         self._clean_ups[name] = clean_up, record
         return record
@@ -66,28 +67,28 @@ class Station:
     def run(self, order: Message) -> None:
         """Asks before each trial, so that a tuning can stop when its time is up."""
 
-        due = {job.case: job for job in map(wire.job, order["jobs"])}
+        due = {spec.case: spec for spec in map(wire.spec, order["specs"])}
 
-        def ask(job: Job) -> None:
-            if job.target != self._found(due[job.case].target):
+        def ask(spec: TrialSpec) -> None:
+            if spec.target != self._found(due[spec.case].target):
                 raise _EditedError
-            _send("start", case=job.case)
+            _send("start", case=spec.case)
             if self._orders.get()["kind"] != "go":
                 raise _StoppedError
 
         with suppress(_StoppedError):
             while due:
-                jobs = self._here(list(due.values()))
-                with suppress(_EditedError), closing(LocalExecutor(self._options).run(jobs, ask)) as results:
-                    for job, trial in results:
-                        del due[job.case]
-                        _send("trial", case=job.case, trial=trial)
+                specs = self._here(list(due.values()))
+                with suppress(_EditedError), closing(LocalExecutor(self._options).run(specs, ask)) as results:
+                    for spec, trial in results:
+                        del due[spec.case]
+                        _send("trial", case=spec.case, trial=trial)
 
-    def _here(self, jobs: list[Job]) -> list[Job]:
-        targets = {target: self._found(target) for target in {job.target for job in jobs}}
+    def _here(self, specs: list[TrialSpec]) -> list[TrialSpec]:
+        targets = {target: self._found(target) for target in {spec.target for spec in specs}}
         return [
-            replace(job, target=targets[job.target], prepared=self._values.get(job.target.name))
-            for job in jobs
+            replace(spec, target=targets[spec.target], prepared=self._values.get(spec.target.name))
+            for spec in specs
         ]
 
     def _found(self, target: Target) -> Target:
@@ -132,16 +133,16 @@ def main() -> None:
         signal.signal(number, _leave)
     orders: SimpleQueue[Message] = SimpleQueue()
     threading.Thread(target=_listen, args=[orders], daemon=True).start()
-    identity = relay.identify()[0]
+    identity = dask_task.identify()[0]
     with ExitStack() as until_end:
         with alone(identity):  # Or the trials of another run would count as this host's load.
-            _send("hello", facts=Facts.here())
-        station = Station(Briefing(**orders.get()["briefing"]), orders, until_end)
+            _send("hello", profile=HostProfile.here())
+        agent = Agent(RunSettings(**orders.get()["settings"]), orders, until_end)
         _send("done", value=None)
         while True:
             order = orders.get()
             with alone(identity):
-                _answer(getattr(station, order["kind"]), order)
+                _answer(getattr(agent, order["kind"]), order)
 
 
 def _answer(handler: Callable[[Message], Any], order: Message) -> None:

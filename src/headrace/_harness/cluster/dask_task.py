@@ -1,4 +1,4 @@
-"""What runs inside a Dask worker. It only starts a station and passes lines on, so that nothing of Dask's
+"""What runs inside a Dask worker. It only starts an agent and passes lines on, so that nothing of Dask's
 process (its threads, its allocator, its interpreter lock) comes near a trial or the monitor."""
 
 import os
@@ -34,23 +34,23 @@ def identify() -> Identity:
 
 
 def hold(key: str) -> int:
-    """The task. It occupies the worker until the station ends or nobody wants it any more."""
+    """The task. It occupies the worker until the agent ends or nobody wants it any more."""
     import distributed
 
     worker: Any = distributed.get_worker()
-    station = subprocess.Popen(
-        [sys.executable, "-P", "-m", "headrace._harness.cluster.station"],
+    agent = subprocess.Popen(
+        [sys.executable, "-P", "-m", "headrace._harness.cluster.agent"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
     )
-    assert station.stdin
-    assert station.stdout
-    _orders[key] = station.stdin
+    assert agent.stdin
+    assert agent.stdout
+    _orders[key] = agent.stdin
     try:
         with _without_profiler(worker):
-            for line in _lines(station.stdout.fileno(), lambda: _is_wanted(worker, key)):
+            for line in _lines(agent.stdout.fileno(), lambda: _is_wanted(worker, key)):
                 text = line.decode(errors="replace")
                 if line.startswith(_ANSWER):
                     _answers[key] = text
@@ -58,18 +58,18 @@ def hold(key: str) -> int:
     finally:
         _answers.pop(key, None)
         del _orders[key]
-        for pipe in (station.stdin, station.stdout):  # The station takes the end of its orders as a signal.
+        for pipe in (agent.stdin, agent.stdout):  # The agent takes the end of its orders as a signal.
             with suppress(OSError):
                 pipe.close()
         try:
-            station.wait(_SECONDS_TO_LEAVE)
+            agent.wait(_SECONDS_TO_LEAVE)
         except subprocess.TimeoutExpired:
-            station.kill()
-    return station.wait()
+            agent.kill()
+    return agent.wait()
 
 
 def tell(key: str, line: str) -> bool:
-    """False if the station is gone. If this raised, Dask would log the line, with the `--env` values."""
+    """False if the agent is gone. If this raised, Dask would log the line, with the `--env` values."""
     try:
         pipe = _orders[key]
         pipe.write(line.encode() + b"\n")
@@ -80,7 +80,7 @@ def tell(key: str, line: str) -> bool:
 
 
 def collect(key: str) -> str | None:
-    """The answer that an event without a line has announced, or None if the station is gone.
+    """The answer that an event without a line has announced, or None if the agent is gone.
 
     A plan holds the axes with their secrets, and the scheduler keeps its events for any client to read.
     """

@@ -18,7 +18,7 @@ _Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Job:
+class PipelineConfig:
     shape: Shape
     row: "NDArray[Any]"
     column: "NDArray[Any]"

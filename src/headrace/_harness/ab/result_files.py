@@ -12,7 +12,7 @@ from headrace._results.trial import Outcome
 _NOT_REACHED = Outcome(status="skipped", reason=NOT_REACHED)
 
 
-class Record:
+class ResultFiles:
     """The two sides' files. Until `finish` they say that the run is unfinished, so no gate passes on them."""
 
     def __init__(self, runs: Mapping[str, Run], paths: Mapping[str, Path], labels: Mapping[str, str]) -> None:

@@ -16,7 +16,7 @@ Phase = Literal["write", "read"]
 
 
 @dataclass(frozen=True)
-class Job:
+class StorageConfig:
     """The fields are the benchmark's axes."""
 
     data: Path | None

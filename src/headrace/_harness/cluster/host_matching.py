@@ -11,7 +11,7 @@ from headrace._results.run import Machine
 from headrace._results.trial import Record
 
 
-class Facts(Record):
+class HostProfile(Record):
     machine: Machine
     code: str
     """A digest of Headrace's own source, since two commits can share a version number."""
@@ -21,18 +21,18 @@ class Facts(Record):
     def here(cls) -> Self:
         return cls(machine=this_machine(), code=code_digest(), packages=installed_packages())
 
-    def unlike(self, others: "Facts") -> str | None:
+    def unlike(self, others: "HostProfile") -> str | None:
         """How this host differs from the others. A package that only one has is no difference."""
         return difference(self.machine, others.machine) or package_difference(self.packages, others.packages)
 
-    def joined_by(self, host: "Facts") -> Self:
+    def joined_by(self, host: "HostProfile") -> Self:
         """With the host's other packages too: two hosts can differ in one that the first of a kind lacks."""
         return self.model_copy(update={"packages": host.packages | self.packages})
 
 
-def commonest(hosts: Sequence[Facts]) -> Facts:
+def commonest(hosts: Sequence[HostProfile]) -> HostProfile:
     """The most numerous kind; of several such kinds, that with the most cores."""
-    kinds: list[tuple[int, Facts]] = []
+    kinds: list[tuple[int, HostProfile]] = []
     # A host that lacks a package suits several kinds, so those that have the most come first.
     for host in sorted(hosts, key=lambda host: -len(host.packages)):
         suited = [place for place, (_, kind) in enumerate(kinds) if not host.unlike(kind)]

@@ -9,14 +9,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from headrace._harness.executor import Executor, Job
+from headrace._harness.backend import Backend
+from headrace._harness.executor import Executor, TrialSpec
 from headrace._harness.schedule import Listener
-from headrace._harness.site import Site
 from headrace._harness.sweep import Sweep
 from headrace._harness.target import Target
 from headrace._harness.tuning.hints import NO_HINTS, Hints
 from headrace._harness.tuning.limits import Limits
-from headrace._harness.tuning.tuner import Bench, Tuner
+from headrace._harness.tuning.tuner import Tuner, TuningContext
 from headrace._results.case import Case
 from headrace._results.errors import InputError
 from headrace._results.run import Request
@@ -28,14 +28,14 @@ _NOT_TRIED = Outcome(status="skipped", reason="tune had no need or no time to tr
 _NOTE = "These trials are tune's: promising settings got more of them, and so rank a little too well."
 
 
-class Session:
+class TuningRun:
     """Making one validates everything and writes nothing."""
 
     def __init__(
         self,
         target: Target,
         request: Request,
-        site: Site,
+        backend: Backend,
         limits: Limits,
         command: str | None = None,
         hints: Hints = NO_HINTS,
@@ -45,11 +45,11 @@ class Session:
         self._limits = limits
         self._chosen: dict[str, Choice] = {}
         grid = request.model_copy(update={"rounds": 1, "tuning": True})
-        self._described = {each.name: each for each in site.describe(target)}
+        self._described = {each.name: each for each in backend.describe(target)}
         self._flagged = request.axes.keys()
         if not request.preset and any(_GRID_PRESET in each.presets for each in self._described.values()):
             grid = grid.model_copy(update={"preset": _GRID_PRESET})
-        self.sweep = Sweep(target, grid, site, command=command)
+        self.sweep = Sweep(target, grid, backend, command=command)
         self._workloads = self._by_workload()
         if not any(case.knobs for case in self.sweep.run.cases):
             raise InputError(f"{target.label} has no knobs to tune; declare a parameter with hr.knob(...)")
@@ -87,7 +87,7 @@ class Session:
         }
         flags = {name: texts for name, texts in request.axes.items() if name not in swept}
         try:
-            benchmarks = self.sweep.site.plan(target, request.model_copy(update={"axes": flags}))
+            benchmarks = self.sweep.backend.plan(target, request.model_copy(update={"axes": flags}))
         except InputError:  # A knob has no default, or the defaults do not suit the other flags.
             return {}
         defaults: dict[str, int] = {}
@@ -100,26 +100,26 @@ class Session:
                     defaults[key] = same[0] if same else self.sweep.add(benchmark.name, planned)
         return defaults
 
-    def _tune(self, jobs: list[Job], listener: Listener) -> None:
+    def _tune(self, specs: list[TrialSpec], listener: Listener) -> None:
         run, limits = self.sweep.run, self._limits
         if limits.memory < math.inf:  # Cases that share a process report no memory.
-            jobs = [replace(job, launch=job.launch.model_copy(update={"group": None})) for job in jobs]
-        ready = {job.case: job for job in jobs}
+            specs = [replace(spec, launch=spec.launch.model_copy(update={"group": None})) for spec in specs]
+        ready = {spec.case: spec for spec in specs}
         for record in run.benchmarks.values():
             record.notes.append(_NOTE)
         waiting = set(self._workloads)
 
         def tune_workload(key: str, executor: Executor) -> None:
             indices, now = self._workloads[key], time.monotonic()
-            share = (self._deadline - now) / math.ceil(len(waiting | {key}) / self.sweep.site.hosts)
+            share = (self._deadline - now) / math.ceil(len(waiting | {key}) / self.sweep.backend.hosts)
             waiting.discard(key)
             if not (candidates := [ready[index] for index in indices if index in ready]):
                 self._chosen[key] = _nothing_can_run(run.cases[indices[0]])
                 return
             default = ready.get(self._defaults.get(key, -1), candidates[0])
-            for job in (default, *candidates):  # What a lost host measured is not set against this one's.
-                run.cases[job.case].trials.clear()
-            bench = Bench(
+            for spec in (default, *candidates):  # What a lost host measured is not set against this one's.
+                run.cases[spec.case].trials.clear()
+            context = TuningContext(
                 run.cases,
                 executor,
                 listener,
@@ -128,20 +128,20 @@ class Session:
                 limits.memory,
                 limits.cuts_short,
             )
-            choice = Tuner(bench, candidates, default, self._hints).choose(now + share)
+            choice = Tuner(context, candidates, default, self._hints).choose(now + share)
             self._chosen[key] = self._for_pasting(choice, candidates, key)
 
         try:
-            self.sweep.site.share([partial(tune_workload, key) for key in self._workloads])
+            self.sweep.backend.share([partial(tune_workload, key) for key in self._workloads])
         finally:
             for index in ready:
                 if not run.cases[index].trials:
                     run.cases[index] = run.cases[index].model_copy(update={"blocked": _NOT_TRIED})
 
-    def _for_pasting(self, choice: Choice, candidates: list[Job], key: str) -> Choice:
+    def _for_pasting(self, choice: Choice, candidates: list[TrialSpec], key: str) -> Choice:
         """A flag that only repeats a default may still be refused, or change the other defaults."""
         default = self.sweep.run.cases[self._defaults[key]].knobs if key in self._defaults else {}
-        knobs = [self.sweep.run.cases[job.case].knobs for job in candidates]
+        knobs = [self.sweep.run.cases[spec.case].knobs for spec in candidates]
         alike = {n for n, value in default.items() if all(each[n] == value for each in knobs)}
         axes = self._described[choice.benchmark].axes
         tuples = frozenset(axis.name for axis in axes if "JSON list" not in axis.type)

@@ -1,7 +1,7 @@
-"""The keeper: a small process between the parent and the worker, which leaves no descendant alive.
+"""The supervisor: a small process between the parent and the worker, which leaves no descendant alive.
 
 It sits in a session of its own and adopts every orphan below it. The parent holds one end of a pipe, the
-lifeline, and never writes to it. However the parent lets go, `kill -9` included, the keeper sees the pipe
+lifeline, and never writes to it. However the parent lets go, `kill -9` included, the supervisor sees the pipe
 close.
 """
 
@@ -15,7 +15,7 @@ from headrace._harness import linux
 
 
 def fork_worker(requests: int, replies: int, lifeline: int, grace: float, scratch: str) -> None:
-    """Return in the worker. The calling process stays behind as its keeper, and never returns.
+    """Return in the worker. The calling process stays behind as its supervisor, and never returns.
 
     When the lifeline closes, the worker has `grace` seconds to clean up. `scratch` is removed last.
     """
@@ -23,7 +23,7 @@ def fork_worker(requests: int, replies: int, lifeline: int, grace: float, scratc
     worker = os.fork()
     if worker == 0:
         os.close(lifeline)
-        os.setsid()  # A benchmark that signals its own process group must not hit the keeper.
+        os.setsid()  # A benchmark that signals its own process group must not hit the supervisor.
         linux.die_with_parent()
         return
     try:
@@ -48,7 +48,7 @@ def _watch(worker: int, lifeline: int, grace: float) -> int | None:
     wakeups, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    # Signals sent to a whole job reach the parent too, and its end is what the keeper acts on.
+    # Signals sent to a whole job reach the parent too, and its end is what the supervisor acts on.
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     events = select.poll()

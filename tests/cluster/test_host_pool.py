@@ -5,29 +5,29 @@ from concurrent.futures import Future
 import pytest
 
 from headrace._harness.cluster import wire
-from headrace._harness.cluster.likeness import Facts, commonest
+from headrace._harness.cluster.host_matching import HostProfile, commonest
 from headrace._results.errors import InputError
 
 pytest.importorskip("distributed")
 
-from headrace._harness.cluster.crew import Crew
-from headrace._harness.cluster.roster import Roster
+from headrace._harness.cluster.dispatcher import Dispatcher
+from headrace._harness.cluster.host_pool import HostPool
 from headrace._harness.cluster.scheduler import Scheduler
 
 
 @pytest.fixture(scope="module")
-def facts():
-    here = Facts.here()
+def profile():
+    here = HostProfile.here()
     return lambda **packages: here.model_copy(update={"packages": packages})
 
 
 class Link:
-    def __init__(self, worker, facts):
-        self.worker, self.facts, self.hear = worker, facts, None
+    def __init__(self, worker, profile):
+        self.worker, self.profile, self.hear = worker, profile, None
 
     def open(self):
-        if self.facts:
-            self.hear(wire.line("hello", facts=self.facts))
+        if self.profile:
+            self.hear(wire.line("hello", profile=self.profile))
 
     def tell(self, line): ...
 
@@ -45,7 +45,7 @@ class Dask(Scheduler):
         self.address, self._client = "nowhere", self
         self.present, self.frozen, self.links = workers, frozen, {}
         self.said = []
-        self.roster = Roster(self, None, self.said.append)
+        self.pool = HostPool(self, None, self.said.append)
 
     def workers(self):
         return {*self.present, *self.frozen}
@@ -64,45 +64,45 @@ class Dask(Scheduler):
         link.hear = hear
 
     def hosts(self):
-        self.roster.refresh()
-        return sorted(host.name for host in self.roster.hosts)
+        self.pool.refresh()
+        return sorted(host.name for host in self.pool.hosts)
 
     def why_no_host(self, patience):
         with pytest.raises(InputError) as refusal:
-            Crew(self.roster, self.address, patience, lambda _: None).share([lambda _: None])
+            Dispatcher(self.pool, self.address, patience, lambda _: None).share([lambda _: None])
         return str(refusal.value)
 
 
-def test_hosts_that_differ_in_a_package_that_the_first_lacks_are_not_pooled(facts):
-    dask = Dask(bare=facts())
+def test_hosts_that_differ_in_a_package_that_the_first_lacks_are_not_pooled(profile):
+    dask = Dask(bare=profile())
     assert dask.hosts() == ["bare"]
-    dask.present |= {"a": facts(torch="1"), "b": facts(torch="2")}
+    dask.present |= {"a": profile(torch="1"), "b": profile(torch="2")}
     assert dask.hosts() == ["a", "bare"]
 
 
-def test_the_commonest_kind_does_not_depend_on_who_answered_first(facts):
-    hosts = [facts(), facts(torch="1"), facts(torch="2"), facts(torch="2")]
+def test_the_commonest_kind_does_not_depend_on_who_answered_first(profile):
+    hosts = [profile(), profile(torch="1"), profile(torch="2"), profile(torch="2")]
     assert commonest(hosts).packages == commonest(hosts[::-1]).packages == {"torch": "2"}
 
 
-def test_a_frozen_worker_does_not_hold_up_the_others(facts, monkeypatch):
-    monkeypatch.setattr("headrace._harness.cluster.roster._SECONDS_FOR_LATECOMERS", 0)
-    assert Dask(well=facts(), frozen=["ill"]).hosts() == ["well"]
+def test_a_frozen_worker_does_not_hold_up_the_others(profile, monkeypatch):
+    monkeypatch.setattr("headrace._harness.cluster.host_pool._SECONDS_FOR_LATECOMERS", 0)
+    assert Dask(well=profile(), frozen=["ill"]).hosts() == ["well"]
 
 
-def test_a_worker_that_comes_back_at_its_address_is_used_however_often(facts):
+def test_a_worker_that_comes_back_at_its_address_is_used_however_often(profile):
     dask = Dask()
     for _ in range(5):
-        dask.present["flaky"] = facts()
+        dask.present["flaky"] = profile()
         assert dask.hosts() == ["flaky"]
         dask.present.clear()
         assert dask.hosts() == []
 
 
-def test_a_worker_that_was_restarted_between_two_looks_gets_a_new_station(facts):
-    dask = Dask(quick=facts())
-    dask.roster.refresh()
-    [before] = dask.roster.hosts
+def test_a_worker_that_was_restarted_between_two_looks_gets_a_new_agent(profile):
+    dask = Dask(quick=profile())
+    dask.pool.refresh()
+    [before] = dask.pool.hosts
     dask.links["quick"].open()
     assert "restarted" in before.lost
     assert dask.hosts() == ["quick"]
@@ -110,16 +110,16 @@ def test_a_worker_that_was_restarted_between_two_looks_gets_a_new_station(facts)
 
 def test_a_worker_that_dies_while_it_starts_is_waited_for():
     dask = Dask(doomed=None)
-    dask.roster.refresh()
+    dask.pool.refresh()
     dask.present.clear()
     assert "doomed is lost: its worker is gone, and no other worker came within" in dask.why_no_host(0.1)
 
 
-def test_a_worker_whose_stations_keep_ending_is_reported_once(monkeypatch):
-    monkeypatch.setattr(Link, "failure", lambda _: "its station ended")
+def test_a_worker_whose_agents_keep_ending_is_reported_once(monkeypatch):
+    monkeypatch.setattr(Link, "failure", lambda _: "its agent ended")
     dask = Dask(broken=None)
-    assert dask.why_no_host(600).endswith("broken is lost: its station ended")
-    assert dask.said == ["broken is lost: its station ended"]
+    assert dask.why_no_host(600).endswith("broken is lost: its agent ended")
+    assert dask.said == ["broken is lost: its agent ended"]
 
 
 def test_a_worker_without_headrace_is_told_the_remedy():

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from headrace._harness.ab.pairs import Entrant, run_pairs
+from headrace._harness.ab.pairs import SideCase, run_pairs
 from headrace._harness.ab.planning import blaming
-from headrace._harness.ab.record import Record
+from headrace._harness.ab.result_files import ResultFiles
 from headrace._harness.ab.side import Side
+from headrace._harness.backend import LocalBackend
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
-from headrace._harness.site import LocalSite
 from headrace._harness.sweep import Sweep
 from headrace._results.case import Case
 from headrace._results.comparison.comparing import conclude, line_up
@@ -26,10 +26,10 @@ from headrace._results.trial import Outcome
 _LEFT_OUT = Outcome(status="skipped", reason="left out by --benchmark")
 
 
-def hold_contest(
+def execute_ab(
     sides: Sequence[Side],
     sweeps: Sequence[Sweep],
-    record: Record,
+    files: ResultFiles,
     criteria: Criteria,
     most_pairs: int,
     listener: Listener,
@@ -46,19 +46,19 @@ def hold_contest(
     before, after = ({case.key for case in run.cases if not case.blocked} for run in (old, new))
     check_limit(most_pairs, len(before & after))
     with ExitStack() as preparations:
-        matches: dict[str, list[Entrant]] = defaultdict(list)
+        matches: dict[str, list[SideCase]] = defaultdict(list)
         for side, sweep in zip(sides, sweeps, strict=True):
             with blaming(side):
-                jobs = sweep.prepare(preparations, listener)
-            assert isinstance(sweep.site, LocalSite)
-            for job in jobs:
-                case = sweep.run.cases[job.case]
-                matches[case.key].append(Entrant(case, job, sweep.site.executor))
-        referee = Referee(old, new, criteria, most_pairs)
-        with _saving(record.savers, listener) as on_progress:
-            run_pairs(matches, most_pairs, referee.unclear, on_progress, random.SystemRandom())
-            record.finish()
-    return referee.comparison(gaps)
+                specs = sweep.prepare(preparations, listener)
+            assert isinstance(sweep.backend, LocalBackend)
+            for spec in specs:
+                case = sweep.run.cases[spec.case]
+                matches[case.key].append(SideCase(case, spec, sweep.backend.executor))
+        live = LiveComparison(old, new, criteria, most_pairs)
+        with _saving(files.savers, listener) as on_progress:
+            run_pairs(matches, most_pairs, live.unclear, on_progress, random.SystemRandom())
+            files.finish()
+    return live.comparison(gaps)
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def check_limit(most_pairs: int, rows: int = 1) -> None:
         raise InputError(f"--max-pairs: got {most_pairs}, but a verdict takes at least {fewest}{cases}")
 
 
-class Referee:
+class LiveComparison:
     """Watches two runs as their trials come in."""
 
     def __init__(self, old: Run, new: Run, criteria: Criteria, most_pairs: int) -> None:
