@@ -1,3 +1,5 @@
+"""Real servers, and one browser tab that visits them."""
+
 import os
 import signal
 import subprocess
@@ -8,18 +10,42 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
+ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # Or each job compiles the package anew.
+WITHOUT_SUITES = "from headrace._suites import SUITES; SUITES.clear(); import headrace.__main__"
+
 
 class Dashboard:
     """A real `headrace serve`."""
 
-    def __init__(self, files, runs):
-        command = [sys.executable, "-m", "headrace", "serve", *files, "--port", "0", "--runs", runs]
-        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # Or each job compiles the package anew.
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment)
-        self.url, self.runs, self.pid = self.process.stdout.readline().strip(), runs, self.process.pid
+    def __init__(self, arguments, runs, folder, suites):
+        program = ["-m", "headrace"] if suites else ["-c", WITHOUT_SUITES]
+        command = [sys.executable, *program, "serve", *arguments, "--port", "0", "--runs", runs]
+        self.process = subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT, cwd=folder
+        )
+        self.url, self.pid = self.process.stdout.readline().strip(), self.process.pid
+        self.runs, self.folder = runs, folder
         self.token, self.origin = self.url.partition("token=")[2], f"http://{urlsplit(self.url).netloc}"
         headers = {"Authorization": f"Bearer {self.token}"}
         self.api = httpx.Client(base_url=self.origin, headers=headers, timeout=60, trust_env=False)
+
+    def record(self, name, *arguments):
+        """Runs `headrace run ARGUMENTS --quick` into the runs folder, and returns the file."""
+        path = self.runs / name
+        command = [sys.executable, "-m", "headrace", "run", *arguments, "--quick", "-o", path]
+        subprocess.run(command, check=True, capture_output=True, env=ENVIRONMENT, cwd=self.folder)
+        return path
+
+    def run_id(self, name):
+        """The id of the listed file with this name."""
+        (run,) = [run for run in self.api.get("/api/runs").json()["runs"] if run["name"] == name]
+        return run["id"]
+
+    def start(self, benchmark, **axes):
+        """Queues a quick run, with a list of texts for each axis, and returns its job."""
+        answer = self.api.post("/api/jobs", json={"benchmark": str(benchmark), "axes": axes, "quick": True})
+        assert answer.status_code == 201, answer.text
+        return answer.json()
 
     def wait_for(self, job, condition=lambda job: job["state"] in ("done", "failed", "cancelled")):
         deadline, query = time.monotonic() + 90, {}
@@ -38,11 +64,14 @@ class Dashboard:
 
 @pytest.fixture(scope="module")
 def serve(tmp_path_factory):
-    """Starts servers, each with a runs folder of its own unless it is given one."""
+    """Starts servers in `folder`, each with a runs folder of its own unless it is given one.
+
+    One with `suites=False` offers only its files, and starts in half the time.
+    """
     started = []
 
-    def start(*files, runs=None):
-        started.append(Dashboard(files, runs or tmp_path_factory.mktemp("runs")))
+    def start(*arguments, runs=None, folder=None, suites=True):
+        started.append(Dashboard(arguments, runs or tmp_path_factory.mktemp("runs"), folder, suites))
         return started[-1]
 
     yield start
@@ -54,7 +83,8 @@ def serve(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tab(browser):
     """One for all tests, since a new one takes seconds of CPU to compile Plotly and find its fonts."""
-    page = browser.new_page(reduced_motion="reduce")
+    pytest.importorskip("playwright.sync_api").expect.set_options(timeout=30_000)
+    page = browser.new_page(reduced_motion="reduce", timezone_id="Asia/Tokyo", locale="en-US")
     yield page
     page.close()
 
@@ -62,26 +92,31 @@ def tab(browser):
 @pytest.fixture
 def visit(tab):
     """Opens a dashboard with nothing stored. A console error or a request to elsewhere fails the test."""
-    listeners, faults = {}, []
+    origins, expected, faults = ["data:"], [], []
+
+    def on_console(message):
+        if message.type == "error" and not any(str(code) in message.text for code in expected):
+            faults.append(message.text)
+
+    def on_request(request):
+        if not request.url.removeprefix("blob:").startswith(tuple(origins)):
+            faults.append(request.url)
 
     def open_page(dashboard, address="", *, url=None, refusals=(), viewport=None):
         """`refusals` are the statuses and network errors that the test provokes, which Chromium logs."""
-
-        def on_console(message):
-            if message.type == "error" and not any(str(code) in message.text for code in refusals):
-                faults.append(message.text)
-
-        def on_request(request):
-            if not request.url.removeprefix("blob:").startswith((f"{dashboard.origin}/", "data:")):
-                faults.append(request.url)
-
-        listeners.update(console=on_console, request=on_request, pageerror=lambda error: faults.append(error))
-        for event, listener in listeners.items():
-            tab.on(event, listener)
+        origins.append(f"{dashboard.origin}/")
+        expected.extend(refusals)
         tab.set_viewport_size(viewport or {"width": 1360, "height": 900})
         tab.goto((url or dashboard.url) + address)
         return tab
 
+    listeners = {
+        "console": on_console,
+        "request": on_request,
+        "pageerror": lambda error: faults.append(error),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield open_page
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)

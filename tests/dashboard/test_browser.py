@@ -2,13 +2,10 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=30_000)
 
 MARKUP = "<img src=x onerror=alert(1)>"
 BENCHMARK = f"""
@@ -59,10 +56,7 @@ def dashboard(serve, source):
 @pytest.fixture(scope="module")
 def recorded(dashboard, source):
     """A run from the command line."""
-    path = dashboard.runs / "terminal.json"
-    command = [sys.executable, "-m", "headrace", "run", source, "--n", "7", "--quick", "-o", path]
-    subprocess.run(command, check=True, capture_output=True)
-    return path
+    return dashboard.record("terminal.json", source, "--n", "7")
 
 
 def button(scope, name):
@@ -149,7 +143,7 @@ def test_a_job_survives_a_reload_and_can_be_cancelled_and_resumed(visit, dashboa
 
 
 def test_a_failed_job_and_a_lost_server_are_explained(visit, serve, source):
-    dashboard = serve(source)
+    dashboard = serve(source, suites=False)
     page = visit(dashboard, refusals=["net::ERR_", 503])
     page.get_by_role("textbox", name="N", exact=True).fill("13")
     page.keyboard.press("Enter")
