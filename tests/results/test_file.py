@@ -32,7 +32,8 @@ def test_version_1_with_conditions_reads_whole():
     sample = SAMPLE.with_name("version-1-conditions.json")
     run = hr.load(sample)
     assert (run.request.hidden, run.conditions.variables) == (["url"], ["TOKEN"])
-    assert json.loads(to_json(run)) == json.loads(sample.read_text())
+    added = {"version": 2, "project": {"name": "project", "folder": "/project"}, "file": "bench.py"}
+    assert json.loads(to_json(run)) == json.loads(sample.read_text()) | added
 
 
 def test_the_manual_names_every_key_of_the_file_and_of_its_rows():
@@ -58,7 +59,7 @@ def test_names_that_are_not_unicode_and_keys_from_later_releases_survive(tmp_pat
         (b"[1, 2]", "not a result file of Headrace, nvbench"),
         (b'{"a": 1 "b": 2}', "damaged JSON"),
         (b"[" * 100_000, "nested too deeply"),
-        (b'{"format": "headrace", "version": 2}', "version 2 is too new"),
+        (b'{"format": "headrace", "version": 3}', "version 3 is too new"),
         (b'{"format": "headrace", "version": "2", "cases": []}', "damaged at version"),
         (b'{"format": "headrace", "version": 1}', "damaged at cases"),
         (SAMPLE.read_bytes().replace(b'"samples": [0', b'"samples": [NaN, 0'), "damaged at cases.0.trials.0"),

@@ -13,6 +13,7 @@ from headrace._harness.conditions import conditions_of, watch_code
 from headrace._harness.executor import TrialSpec
 from headrace._harness.plan import PlannedBenchmark, PlannedCase
 from headrace._harness.process import WorkerError
+from headrace._harness.project import current_commit, project_and_file
 from headrace._harness.resume import carry_over, check_conditions, check_repeatable, keep_inputs
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
@@ -178,7 +179,10 @@ class Sweep:
         """Not part of planning a new run, which the dashboard does at every edit of a form: it is slow."""
         earlier = self._earlier.conditions if self._earlier else None
         found = conditions_of(self._target, self.backend, self._axes.secrets, earlier)
-        self.run = self.run.model_copy(update={"conditions": found})
+        project, file = project_and_file(self._target)
+        commit = current_commit(Path(project.folder), file) if project.folder else None
+        facts = {"conditions": found, "project": project, "file": file, "commit": commit}
+        self.run = self.run.model_copy(update=facts)
 
     def _run_rounds(self, specs: list[TrialSpec], listener: Listener) -> None:
         self.backend.run_rounds(self.run.cases, specs, self.request.rounds, listener)

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from headrace._results.case import Case
 from headrace._results.document import read_document
 from headrace._results.errors import InputError
+from headrace._results.migration import migrate
 from headrace._results.readers import read_foreign
 from headrace._results.recorded_axes import without_secrets
 from headrace._results.run import VERSION, Run
@@ -44,6 +45,7 @@ def _read_ours(document: dict[str, Any]) -> Run:
         raise InputError(
             f"format version {version} is too new for this Headrace, which reads up to {VERSION}; upgrade it"
         )
+    migrate(document)
     if isinstance(cases := document.get("cases"), list):
         # One by one, so that each case reuses the memory of the last one's JSON. A fault is met again below.
         with suppress(ValidationError):

@@ -8,10 +8,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from headrace._results.case import Case, Timing
+from headrace._results.project import Commit, Project
 from headrace._results.ranking import Entry, races
 from headrace._results.trial import Metric, Record
 
-VERSION = 1
+VERSION = 2
 
 
 class Machine(Record):
@@ -87,11 +88,15 @@ class Run(Record):
     """Cases, each with its trials' raw samples. `rows` gives the figures."""
 
     format: Literal["headrace"] = "headrace"
-    version: int = Field(default=VERSION, ge=1, le=VERSION)
+    version: int = Field(default=VERSION, ge=1, le=VERSION, strict=True)
     headrace: str | None = None
     started: datetime | None = None
     command: str | None = None
     request: Request | None = None
+    project: Project | None = None
+    file: str | None = None
+    """The one that defines the benchmarks, relative to the project's folder. For a suite, its name."""
+    commit: Commit | None = None
     machine: Machine | None = None
     conditions: Conditions | None = None
     origin: Origin | None = None

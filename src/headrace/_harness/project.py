@@ -1,0 +1,95 @@
+"""Asking git which project a target belongs to, and which commit that is at."""
+
+import os
+import re
+import subprocess
+from datetime import datetime
+from pathlib import Path
+
+from headrace._harness.target import Target
+from headrace._results.project import BUILT_IN, Commit, Project
+from headrace._results.series import BenchmarkId
+
+# Git sets these for its hooks. Passed on, they would aim a command at the user's own index and files.
+_GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
+# Such as https://user:token@host:443/team/app.git or git@host:team/app.
+_REMOTE = re.compile(r"(?:[\w+]+://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|(?:[^/:]*@)?([\w.-]+):(?!//))([^?#]+)")
+
+
+def benchmark_id(target: Target, name: str) -> BenchmarkId:
+    """What a run of this benchmark would be known by. It runs git, which takes some milliseconds."""
+    return BenchmarkId(*project_and_file(target), name)
+
+
+def project_and_file(target: Target) -> tuple[Project, str]:
+    """The file is relative to the project's folder. For a built-in suite it is the suite's name."""
+    place = target.absolute.partition("::")[0]
+    if target.folder is None:
+        return BUILT_IN, place
+    path = Path(place).resolve()
+    if not (root := repository_of(path.parent)):
+        return Project(name=path.parent.name, folder=str(path.parent)), path.name
+    remote = _remote(root)
+    name = remote.rpartition("/")[2] if remote else root.name
+    project = Project(name=name, folder=str(root), first_commit=_first_commit(root), remote=remote)
+    return project, str(path.relative_to(root))
+
+
+def repository_of(folder: Path) -> Path | None:
+    """The top of the work tree that holds `folder`, which must have no links in its path."""
+    root = _git(folder, "rev-parse", "--show-toplevel")
+    return Path(root) if root and folder.is_relative_to(root) else None
+
+
+def current_commit(folder: Path, file: str | None = None) -> Commit | None:
+    """None outside a repository. It is dirty if a tracked file has changed, or `file` is not tracked.
+
+    Other untracked files do not count, since results and data often lie in the tree.
+    """
+    head = _git(folder, "log", "-1", "--no-show-signature", "--format=%H %cI", "HEAD", "--")
+    if not head:
+        return None
+    commit, date = head.split()
+    has_changes = _git(folder, "status", "--porcelain", "--untracked-files=no") != ""
+    is_untracked = file is not None and not _git(folder, "--literal-pathspecs", "ls-files", "--", file)
+    return Commit(
+        id=commit,
+        dirty=has_changes or is_untracked,
+        date=datetime.fromisoformat(date),
+        branch=_git(folder, "symbolic-ref", "--quiet", "--short", "HEAD"),
+    )
+
+
+def git_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
+
+
+def _first_commit(root: Path) -> str | None:
+    if _git(root, "rev-parse", "--is-shallow-repository") != "false":
+        return None
+    return _git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--") or None
+
+
+def _remote(root: Path) -> str | None:
+    """The same over SSH and HTTPS, and without credentials. None for a remote that is a folder."""
+    found = _REMOTE.match(_git(root, "remote", "get-url", "origin") or "")
+    if not found:
+        return None
+    host, path = found[1] or found[2], found[3].strip("/").removesuffix(".git")
+    return f"{host}/{path}".lower()
+
+
+def _git(folder: Path, *arguments: str) -> str | None:
+    """What the command prints, or None if it fails or git is not installed."""
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *arguments],
+            cwd=folder,
+            env=git_environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
+    return os.fsdecode(done.stdout).removesuffix("\n")
