@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 
 from headrace._dashboard.jobs import QueueFullError, StoppingError
-from headrace._dashboard.orders import FieldError
+from headrace._dashboard.planning import FieldError
 from headrace._dashboard.run_store import NotFoundError
 from headrace._results.errors import InputError
 

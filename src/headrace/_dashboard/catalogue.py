@@ -16,7 +16,7 @@ from headrace._suites import CODE_AXES, SUITES
 
 
 @dataclass(frozen=True)
-class Offer:
+class ServedBenchmark:
     target: Target
     description: Description
     pipelines: Collection[str] = ()
@@ -64,7 +64,7 @@ class Catalogue:
         `pipelines` are the values of `--mine` that the loader race may be given.
         """
         targets = [parse_target(label, SUITES) for label in dict.fromkeys([*SUITES, *files])]
-        self.offers: dict[str, Offer] = {}
+        self.benchmarks: dict[str, ServedBenchmark] = {}
         self.problems: list[str] = []
         with ThreadPoolExecutor() as threads:
             answers = [threads.submit(describe, target, WorkerOptions(DEFAULT_TIMEOUT)) for target in targets]
@@ -79,23 +79,26 @@ class Catalogue:
             for description in found:
                 label = f"{target.label}::{description.name}" if found[1:] else target.label
                 named = replace(target, label=label, name=description.name) if found[1:] else target
-                self.offers[label] = (
+                self.benchmarks[label] = (
                     _with_pipelines(named, description, pipelines)
                     if label in CODE_AXES
-                    else Offer(named, description)
+                    else ServedBenchmark(named, description)
                 )
 
-    def named(self, label: str) -> Offer:
-        if label not in self.offers:
+    def named(self, label: str) -> ServedBenchmark:
+        if label not in self.benchmarks:
             raise InputError(f"{label}: no such benchmark here; name its file after `headrace serve`")
-        return self.offers[label]
+        return self.benchmarks[label]
 
-    def offer_of(self, absolute: str) -> Offer | None:
+    def find_by_target(self, absolute: str) -> ServedBenchmark | None:
         """The benchmark that a saved run names, if it is on offer."""
-        return next((offer for offer in self.offers.values() if offer.target.absolute == absolute), None)
+        return next(
+            (benchmark for benchmark in self.benchmarks.values() if benchmark.target.absolute == absolute),
+            None,
+        )
 
 
-def _with_pipelines(target: Target, description: Description, pipelines: Sequence[str]) -> Offer:
+def _with_pipelines(target: Target, description: Description, pipelines: Sequence[str]) -> ServedBenchmark:
     """The form gets a choice among them in place of free text, and without any it gets no such field."""
     name, axes = CODE_AXES[target.label], []
     for axis in description.axes:
@@ -109,7 +112,7 @@ def _with_pipelines(target: Target, description: Description, pipelines: Sequenc
     if texts:  # A mistake in one is reported at the start, as one in a file is.
         request = Request(target=target.label, axes={name: [*texts]}, rounds=1, timeout=DEFAULT_TIMEOUT)
         plan(target, request, WorkerOptions(DEFAULT_TIMEOUT))
-    return Offer(target, description.model_copy(update={"axes": axes}), texts)
+    return ServedBenchmark(target, description.model_copy(update={"axes": axes}), texts)
 
 
 def flag_text(value: Any, axis: AxisDescription) -> str:

@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from headrace._dashboard.bodies import as_json, form_of
 from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.jobs import Job, JobQueue, JobStatus
-from headrace._dashboard.orders import Order, Quote, quote
+from headrace._dashboard.planning import FormValues, PlannedRun, plan_run
 from headrace._dashboard.run_store import RunStore, machine_text
 from headrace._harness.machine import this_machine
 from headrace._harness.resume import check_repeatable
@@ -23,45 +23,47 @@ def running_routes(
 ) -> APIRouter:
     router, machine = APIRouter(), machine_text(this_machine())
 
-    async def quote_for(request: Request) -> Quote:
-        order = await form_of(request, Order)
-        return await run_in_threadpool(quote, order, catalogue.named(order.benchmark), options)
+    async def plan_for(request: Request) -> PlannedRun:
+        values = await form_of(request, FormValues)
+        return await run_in_threadpool(plan_run, values, catalogue.named(values.benchmark), options)
 
     @router.get("/benchmarks")
     def benchmarks() -> Response:
-        offers = [offer.to_json() for offer in catalogue.offers.values()]
-        return as_json({"machine": machine, "benchmarks": offers, "problems": catalogue.problems})
+        served = [benchmark.to_json() for benchmark in catalogue.benchmarks.values()]
+        return as_json({"machine": machine, "benchmarks": served, "problems": catalogue.problems})
 
     @router.post("/plan")
     async def plan(request: Request) -> Response:
-        quoted = await quote_for(request)
+        planned = await plan_for(request)
         earlier = (await run_in_threadpool(store.summaries)).values()
-        seconds = (each.trial_seconds for each in earlier if each.target == quoted.offer.target.absolute)
-        return as_json(await run_in_threadpool(quoted.to_json, next(filter(None, seconds), None)))
+        seconds = (each.trial_seconds for each in earlier if each.target == planned.benchmark.target.absolute)
+        return as_json(await run_in_threadpool(planned.to_json, next(filter(None, seconds), None)))
 
     @router.post("/jobs")
     async def start(request: Request) -> Response:
         jobs.check_room()
-        quoted = await quote_for(request)
-        target, run = quoted.offer.target, quoted.sweep.run
+        planned = await plan_for(request)
+        target, run = planned.benchmark.target, planned.sweep.run
         output = store.new_run(target.label)
         status = JobStatus(target.label, run.command or "", total=run.trials_left)
-        job = Job(status, target, quoted.sweep.request, output, store.id_of(output))
+        job = Job(status, target, planned.sweep.request, output, store.id_of(output))
         return as_json(asdict(jobs.add(job)), 201)
 
     @router.post("/runs/{run_id}/resume")
     async def resume(run_id: str) -> Response:
         entry = store.find(run_id)
         run = await run_in_threadpool(entry.load)
-        offer = catalogue.offer_of(run.request.target) if run.request and entry.kind == "run" else None
-        if not offer or not run.request:
+        benchmark = (
+            catalogue.find_by_target(run.request.target) if run.request and entry.kind == "run" else None
+        )
+        if not benchmark or not run.request:
             raise InputError("only runs of the benchmarks that the server was started with can be resumed")
         if not run.trials_left or jobs.writes(entry.path) or entry.is_being_written:
             raise InputError("this run has no trials left, or is still going on")
         check_repeatable(run.request)
-        offer.check_code(run.request.axes)
-        status = JobStatus(offer.target.label, run.command or "", total=run.trials_left)
-        job = Job(status, offer.target, run.request, entry.path, entry.id, resumes=True)
+        benchmark.check_code(run.request.axes)
+        status = JobStatus(benchmark.target.label, run.command or "", total=run.trials_left)
+        job = Job(status, benchmark.target, run.request, entry.path, entry.id, resumes=True)
         return as_json(asdict(jobs.add(job)), 201)
 
     @router.get("/jobs")

@@ -28,7 +28,9 @@ def viewing_routes(catalogue: Catalogue, store: RunStore, jobs: JobQueue) -> API
     router = APIRouter()
 
     def shown(entry: StoredRun, summary: Summary) -> dict[str, Any]:
-        is_open = summary.target and not summary.shown["finished"] and catalogue.offer_of(summary.target)
+        is_open = (
+            summary.target and not summary.shown["finished"] and catalogue.find_by_target(summary.target)
+        )
         return summary.shown | {
             "resumable": bool(is_open) and not (jobs.writes(entry.path) or entry.is_being_written)
         }

@@ -2,9 +2,9 @@
 
 import { h } from "../element.js";
 import { sentence } from "../wording.js";
-import { chipsControl, menuControl, segmentsControl } from "./chosen.js";
+import { chipsControl, menuControl, segmentsControl } from "./choice-controls.js";
 import { field } from "./field.js";
-import { sliderControl, textControl } from "./typed.js";
+import { sliderControl, textControl } from "./text-controls.js";
 
 const MOST_CHIPS = 30;
 

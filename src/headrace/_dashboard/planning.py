@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from headrace._dashboard.catalogue import Offer
+from headrace._dashboard.catalogue import ServedBenchmark
 from headrace._dashboard.idle_wait import USUAL_PAUSE_SECONDS
 from headrace._harness.backend import LocalBackend
 from headrace._harness.process import WorkerOptions
@@ -21,7 +21,7 @@ _MOST_SKIPPED_SHOWN = 200
 _GUESSED_TRIAL_SECONDS = 2.0
 
 
-class Order(BaseModel):
+class FormValues(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     benchmark: str
@@ -39,10 +39,10 @@ class FieldError(InputError):
 
 
 @dataclass(frozen=True)
-class Quote:
-    """An order that has been planned."""
+class PlannedRun:
+    """A run that has been planned."""
 
-    offer: Offer
+    benchmark: ServedBenchmark
     sweep: Sweep
     command: str
 
@@ -58,8 +58,10 @@ class Quote:
             "rough": expected is None,
             "command": self.command,
             "values": {
-                axis: list(dict.fromkeys(self.offer.texts(axis, (case.params[axis] for case in run.cases))))
-                for axis in self.offer.axes
+                axis: list(
+                    dict.fromkeys(self.benchmark.texts(axis, (case.params[axis] for case in run.cases)))
+                )
+                for axis in self.benchmark.axes
                 if all(axis in case.params for case in run.cases[:1])
             },
             "skipped_count": len(skipped),
@@ -67,50 +69,50 @@ class Quote:
         }
 
 
-def quote(order: Order, offer: Offer, options: Collection[str]) -> Quote:
+def plan_run(values: FormValues, benchmark: ServedBenchmark, options: Collection[str]) -> PlannedRun:
     """Raises FieldError. `options` are those of `headrace run`, which hide an axis of the same name."""
-    flags = [(name, text) for name, texts in order.axes.items() for text in texts]
+    flags = [(name, text) for name, texts in values.axes.items() for text in texts]
     try:
         request = make_request(
-            offer.target,
+            benchmark.target,
             flags,
-            preset=order.preset,
-            rounds=order.rounds,
-            quick=order.quick,
+            preset=values.preset,
+            rounds=values.rounds,
+            quick=values.quick,
             timeout=None,
             earlier=None,
-            one_at_a_time=order.one_at_a_time,
+            one_at_a_time=values.one_at_a_time,
         )
-        offer.check_code(request.axes)
+        benchmark.check_code(request.axes)
         backend = LocalBackend(WorkerOptions(request.timeout))
-        command = _command(order, offer, options)
-        sweep = Sweep(offer.target, request, backend, command=command, own_rounds=order.rounds is None)
+        command = _command(values, benchmark, options)
+        sweep = Sweep(benchmark.target, request, backend, command=command, own_rounds=values.rounds is None)
     except InputError as error:
-        raise _at_its_field(str(error), offer) from None
-    return Quote(offer, sweep, command)
+        raise _at_its_field(str(error), benchmark) from None
+    return PlannedRun(benchmark, sweep, command)
 
 
-def _at_its_field(message: str, offer: Offer) -> FieldError:
+def _at_its_field(message: str, benchmark: ServedBenchmark) -> FieldError:
     """A message belongs to the flag that it starts with, else to the first axis that it names."""
     for flag in re.finditer(r"--([\w-]+)(: )?", message):
         leads = bool(flag[2]) and not flag.start()
-        if (name := flag[1].replace("-", "_")) in offer.axes:
+        if (name := flag[1].replace("-", "_")) in benchmark.axes:
             return FieldError(f"axes.{name}", message[flag.end() :] if leads else message)
         if leads:
             break
     return FieldError("", message)
 
 
-def _command(order: Order, offer: Offer, options: Collection[str]) -> str:
-    words = ["headrace", "run", offer.target.label]
-    words += ["--preset", order.preset] if order.preset else []
-    for name, texts in order.axes.items():
-        axis, flag = offer.axes.get(name.replace("-", "_")), flag_of(name)
+def _command(values: FormValues, benchmark: ServedBenchmark, options: Collection[str]) -> str:
+    words = ["headrace", "run", benchmark.target.label]
+    words += ["--preset", values.preset] if values.preset else []
+    for name, texts in values.axes.items():
+        axis, flag = benchmark.axes.get(name.replace("-", "_")), flag_of(name)
         for text in texts if not axis or axis.keeps_commas or not texts else [",".join(texts)]:
             if flag in options:
                 words += ["--axis", f"{name}={text}"]
             else:
                 words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
-    words += ["--one-at-a-time", ",".join(order.one_at_a_time)] if order.one_at_a_time else []
-    words += ["--rounds", str(order.rounds)] if order.rounds else []
-    return shlex.join(words + ["--quick"] * order.quick)
+    words += ["--one-at-a-time", ",".join(values.one_at_a_time)] if values.one_at_a_time else []
+    words += ["--rounds", str(values.rounds)] if values.rounds else []
+    return shlex.join(words + ["--quick"] * values.quick)
