@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from headrace._loading.samples.targets import Boxes, Mask, Points
     from headrace._loading.tables import TableLoader
     from headrace._loading.video import VideoLoader
+    from headrace._note import Note
     from headrace._results.file import load
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "Defaults",
     "Loader",
     "Mask",
+    "Note",
     "Points",
     "Preparation",
     "Process",
@@ -62,6 +64,7 @@ _HOMES = {
     "Defaults": "_harness.api.benchmark",
     "Loader": "_loading.loader",
     "Mask": "_loading.samples.targets",
+    "Note": "_note",
     "Points": "_loading.samples.targets",
     "Preparation": "_harness.api.preparation",
     "Process": "_harness.api.benchmark",

@@ -8,7 +8,7 @@ from headrace._harness.process import Launch, Message, Worker, WorkerError, Work
 from headrace._harness.target import Target
 from headrace._results.errors import InputError
 from headrace._results.run import Request
-from headrace._results.trial import Record
+from headrace._results.trial import Record, Text
 
 _LEAST_PATIENCE = 10.0  # A short --timeout is meant for trials, not for importing the file.
 
@@ -44,7 +44,7 @@ class Description(Record):
 class PlannedCase(Record):
     workload: dict[str, Any]
     knobs: dict[str, Any]
-    skip: str | None
+    skip: Text | None
     launch: Launch = Launch()
     seconds: float | None = None
     """What the benchmark expects one trial to take."""

@@ -9,6 +9,7 @@ from typing import Any
 from headrace._harness.executor import TrialSpec
 from headrace._harness.process import Message, Worker, WorkerError, WorkerOptions
 from headrace._harness.schedule import Listener, Progress
+from headrace._note import from_json
 from headrace._results.run import BenchmarkRecord
 from headrace._results.trial import Metric
 
@@ -33,7 +34,7 @@ def prepared(
 
     def on_message(message: Message) -> None:
         if message["kind"] == "note":
-            note(message["text"])
+            note(from_json(message["text"]))
         elif message["kind"] == "metric":
             record.metrics[message["name"]] = Metric.model_validate(message)
         elif "text" in message:

@@ -20,17 +20,17 @@ _LONGEST_LINE = 1 << 16
 def redacted(message: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     """Its texts and names. What only travels on to other workers, such as a prepared value, stays whole."""
     message = dict(message)
-    for key in message.keys() & {"reason", "detail", "text"}:
-        message[key] = redactor.text(message[key])
+    for key in message.keys() & {"reason", "detail", "text", "note", "facts"}:
+        message[key] = redactor.sentences(message[key])
     for key in message.keys() & {"notes", "caveats", "unranked", "paragraphs"}:
-        message[key] = message[key] and list(map(redactor.text, message[key]))
+        message[key] = redactor.sentences(message[key])
     for key in message.keys() & {"metrics", "phases", "inputs"}:
         message[key] = {redactor.name(name): redactor.value(each) for name, each in message[key].items()}
-    for key in message.keys() & {"name", "unit", "measurements"}:
+    for key in message.keys() & {"name", "unit", "measurements", "ran_with"}:
         message[key] = redactor.value(message[key])
     for benchmark in message.get("benchmarks", ()):
         for case in benchmark.get("cases", ()):
-            case["skip"] = case["skip"] and redactor.text(case["skip"])
+            case["skip"] = redactor.sentences(case["skip"])
         for contender in benchmark.get("contenders", ()):
             contender["missing"] = contender["missing"] and redactor.text(contender["missing"])
     if "detail" in message:

@@ -9,13 +9,14 @@ from typing import Any
 
 from pydantic import Field
 
+from headrace._note import Note
 from headrace._results.statistics import Estimate, estimate
 from headrace._results.trial import Measurement, Metric, Outcome, Record, Summary, Trial
 
 _KEYS = json.JSONEncoder(sort_keys=True)
 _PLAIN = frozenset([str, int, float, bool, type(None)])
 
-NOT_RUN = Outcome(status="skipped", reason="not run yet; finish the run with --resume")
+NOT_RUN = Outcome(status="skipped", reason=Note("not run yet; finish the run with --resume", kind="not_run"))
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,17 @@ class Case(Record):
         return self.workload | self.knobs
 
     @property
+    def ran_with(self) -> dict[str, Any]:
+        """The knobs whose values in its trials were not those asked for. None is a setting that it lacks."""
+        used = next((trial.ran_with for trial in self.trials if trial.ran_with), {})
+        return {name: value for name, value in used.items() if self.knobs.get(name, value) != value}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The values of its axes as it really ran. `params` has those that were asked for."""
+        return self.workload | self.knobs | self.ran_with
+
+    @property
     def key(self) -> str:
         """Equal for the same case in different runs. None counts as absent, so a benchmark can gain axes."""
         params = {name: value for name, value in self.params.items() if value is not None}
@@ -88,6 +100,15 @@ class Case(Record):
     def unranked(self) -> list[str]:
         """Why it has no rank, though it may be ok. One trial that says so is enough."""
         return list(dict.fromkeys(reason for trial in self.trials for reason in trial.unranked or ()))
+
+    @property
+    def facts(self) -> dict[str, dict[str, Any]]:
+        """By kind, the values of its facts and of every note, caveat and reason that has a kind."""
+        sentences = (self.outcome.reason, *self.unranked, *self.caveats, *self.notes)
+        facts = {note.kind: note.values for note in sentences if isinstance(note, Note)}
+        for trial in self.trials:
+            facts |= trial.facts or {}
+        return facts
 
     def missing_rounds(self, rounds: int) -> list[int]:
         """The rounds that are still to run. A case that went amiss once is not tried again."""

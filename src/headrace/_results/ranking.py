@@ -61,6 +61,7 @@ def race_of(cases: list[Case]) -> Race:
 def _ranked(cases: list[Case]) -> list[Entry]:
     entries = [Entry(case, case.timings(), case.metrics()) for case in cases]
     sound = [e for e in entries if e.timings and e.case.outcome.status == "ok" and not e.case.unranked]
+    sound = _without_repeats(sound)
     units = [entry.timings[0].unit for entry in sound]
     # Images a second cannot be ranked against bytes a second: only the commonest unit races.
     unit = max(dict.fromkeys(units), key=units.count, default=None)
@@ -72,6 +73,16 @@ def _ranked(cases: list[Case]) -> list[Entry]:
     ]
     raced = {id(entry) for entry in racing}
     return placed + sorted((e for e in entries if id(e) not in raced), key=lambda entry: not entry.timings)
+
+
+def _without_repeats(entries: list[Entry]) -> list[Entry]:
+    """Of the cases that ran with the same settings, keeps the one that asked for them, or else the first."""
+    if not any(entry.case.ran_with for entry in entries):
+        return entries
+    kept: dict[str, Entry] = {}
+    for entry in sorted(entries, key=lambda entry: len(entry.case.ran_with)):
+        kept.setdefault(json.dumps(entry.case.settings, sort_keys=True), entry)
+    return list(kept.values())
 
 
 def _ranks(costs: list[Estimate]) -> Iterator[int]:

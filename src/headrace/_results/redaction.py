@@ -79,6 +79,16 @@ class Redactor:
             return value
         return MASK if _is_secret_setting(key, value) else self.name(value)
 
+    def sentences(self, value: Any, key: str = "") -> Any:
+        """As `text`, for every text within a JSON value, such as a note with its named values."""
+        if isinstance(value, dict):
+            return {name: self.sentences(each, name) for name, each in value.items()}
+        if isinstance(value, list):
+            return [self.sentences(each, key) for each in value]
+        if not isinstance(value, str):
+            return value
+        return MASK if _is_secret_setting(key, value) else self.text(value)
+
     def _mask(self, found: re.Match[str]) -> str:
         return self._masks[found[0]]
 

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from headrace._note import Note
 from headrace._results.case import Case, Timing
 from headrace._results.project import Commit, Project
 from headrace._results.ranking import Entry, races
-from headrace._results.trial import Metric, Record
+from headrace._results.trial import Metric, Record, Text
 
 VERSION = 2
 
@@ -57,10 +58,22 @@ class BenchmarkRecord(Record):
     inputs: dict[str, str] = {}
     """A digest of each source of its data. Empty for a path where there was nothing to read."""
     if_none: dict[str, str] = {}
-    notes: list[str] = []
+    notes: list[Text] = []
     metrics: dict[str, Metric] = {}
     conclusion: list[str] = []
     """Paragraphs on what the results mean, once the run has finished."""
+
+    def note(self, kind: str, workload: dict[str, Any]) -> Note | None:
+        """The first note of this kind that holds for the workload."""
+        notes = (note for note in self.notes if isinstance(note, Note))
+        return next((note for note in notes if note.kind == kind and note.holds_for(workload)), None)
+
+    def metric(self, kind: str, workload: dict[str, Any]) -> Metric | None:
+        """The first metric that is named by such a note."""
+        for metric in self.metrics.values():
+            if isinstance(metric.note, Note) and metric.note.kind == kind and metric.note.holds_for(workload):
+                return metric
+        return None
 
 
 class Conditions(Record):
@@ -161,6 +174,8 @@ def _rows(entry: Entry) -> list[dict[str, Any]]:
                 "confidence": timing.seconds.confidence if timing and timing.seconds.low else None,
                 "rank": entry.rank if headline else None,
                 "speedup": entry.speedup if headline else None,
+                "facts": case.facts,
+                "ran_with": case.ran_with,
             }
         )
     return rows

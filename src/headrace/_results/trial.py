@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import field
 from datetime import datetime
 from statistics import fmean
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
+from headrace._note import from_json, to_json
 from headrace._results.sparse import SparseRecord
 from headrace._results.statistics import standard_deviation
 
 Status = Literal["ok", "skipped", "failed", "timeout", "wrong"]
 Positive = Annotated[float, Field(ge=1e-30, le=1e30)]  # Bounded so that no ratio of two overflows.
+Text = Annotated[str, PlainValidator(from_json), PlainSerializer(to_json)]
+"""A sentence. One that is a `Note` keeps its kind and values through the file."""
 _LARGEST_INTEGER = 2**63 - 1  # JSON allows integers that no float can hold.
 
 
@@ -27,6 +30,8 @@ class Metric(SparseRecord):
     unit: str = ""
     column: bool = True
     """Whether tables show it."""
+    note: Text | None = None
+    """Its name, where that was given as a `Note`."""
 
 
 class Summary(SparseRecord):
@@ -88,7 +93,7 @@ class Measurement(SparseRecord):
 
 class Outcome(SparseRecord):
     status: Status
-    reason: str | None = None
+    reason: Text | None = None
 
 
 class Trial(Outcome):
@@ -105,9 +110,13 @@ class Trial(Outcome):
     measurements: list[Measurement] = field(default_factory=list)
     phases: dict[str, float] = field(default_factory=dict)
     metrics: dict[str, Metric] = field(default_factory=dict)
-    caveats: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    unranked: list[str] | None = None
+    caveats: list[Text] = field(default_factory=list)
+    notes: list[Text] = field(default_factory=list)
+    unranked: list[Text] | None = None
     """Why its figures must not be ranked against the other cases'."""
+    facts: dict[str, dict[str, Any]] | None = None
+    """By kind, the values of what it stated without a sentence."""
+    ran_with: dict[str, Any] | None = None
+    """The values of knobs that it really used."""
     detail: str | None = None
     """The traceback or last output of a trial that failed or timed out."""

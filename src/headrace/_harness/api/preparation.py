@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from headrace._note import Note, to_json
+
 
 class Preparation:
     """The run that is about to start.
@@ -30,12 +32,16 @@ class Preparation:
         self._send("progress", text=str(text))
 
     def note(self, text: str) -> None:
-        """Add a sentence to the run, which is stored and shown under the table."""
-        self._send("note", text=str(text))
+        """Add a sentence or a `Note` to the run, which is stored and shown under the table."""
+        self._send("note", text=to_json(text))
 
     def metric(self, name: str, value: float, unit: str = "") -> None:
-        """Add a number that belongs to no one case, such as the time spent packing the data."""
-        self._send("metric", name=str(name), value=finite(f"metric {name!r}", value), unit=str(unit))
+        """Add a number that belongs to no one case, such as the time spent packing the data.
+
+        A `Note` as its name lets a page find it by its kind, whatever the wording.
+        """
+        value, note = finite(f"metric {name!r}", value), to_json(name) if isinstance(name, Note) else None
+        self._send("metric", name=str(name), value=value, unit=str(unit), note=note)
 
     def depends_on(self, source: str | os.PathLike[str], version: str | None = None) -> None:
         """Name data that the trials read, so that `--resume` refuses to go on once it has changed.

@@ -8,8 +8,10 @@ from typing import Any, NoReturn, TypeVar
 
 from headrace._harness.api.preparation import finite
 from headrace._harness.api.timing import Budget, Timer
+from headrace._note import Note, storable, to_json
 
 _Batch = TypeVar("_Batch")
+_Sentence = str | dict[str, Any]  # As `to_json` gives it.
 
 _CALLS = Budget(warmup=0.1, sample=0.02, total=0.5)
 _QUICK_CALLS = Budget(warmup=0.02, sample=0.01, total=0.1)
@@ -21,6 +23,10 @@ _OUR_METRICS = ("peak_memory", "cpu_seconds", "cpu_cores")
 class Skipped(BaseException):
     """Ends a trial as skipped. Not an Exception, so that a benchmark's own handlers let it pass."""
 
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = to_json(reason)
+
 
 @dataclass
 class Findings:
@@ -29,9 +35,11 @@ class Findings:
     measurements: list[dict[str, Any]] = field(default_factory=list)
     phases: dict[str, float] = field(default_factory=dict)
     metrics: dict[str, dict[str, Any]] = field(default_factory=dict)
-    caveats: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    unranked: list[str] | None = None
+    caveats: list[_Sentence] = field(default_factory=list)
+    notes: list[_Sentence] = field(default_factory=list)
+    unranked: list[_Sentence] | None = None
+    facts: dict[str, dict[str, Any]] | None = None
+    ran_with: dict[str, Any] | None = None
     failed_checks: list[str] = field(default_factory=list)
 
 
@@ -40,7 +48,7 @@ class State:
 
     A trial may take several measurements, each with a `name` of its own. Cases are ranked by the one
     marked `headline`, or else by the first. Peak memory covers the trial from its start to the end of its
-    last measurement, so verify results after that.
+    last measurement, so verify results after that. Any note, caveat or reason may be a `Note`.
 
     Attributes:
         quick: Whether this is a `--quick` run, in which a benchmark may do less.
@@ -182,17 +190,28 @@ class State:
 
     def caveat(self, text: str) -> None:
         """Mark the case as doing somewhat different work. It is still ranked, with this footnote."""
-        if str(text) not in self._findings.caveats:
-            self._findings.caveats.append(str(text))
+        _add(self._findings.caveats, text)
 
     def unranked(self, reason: str) -> None:
         """Keep the case out of the ranking. Its figures are shown, but it has no speed-up and never wins."""
-        self._findings.unranked = list(dict.fromkeys([*(self._findings.unranked or ()), str(reason)]))
+        self._findings.unranked = self._findings.unranked or []
+        _add(self._findings.unranked, reason)
 
     def note(self, text: str) -> None:
         """Add a footnote that takes nothing away from the case, such as what a library chose."""
-        if str(text) not in self._findings.notes:
-            self._findings.notes.append(str(text))
+        _add(self._findings.notes, text)
+
+    def fact(self, kind: str, /, **values: object) -> None:
+        """Record what a `Note` would, without a footnote: for cards, the `conclude` hook and the rows."""
+        fact = Note("", kind=kind)
+        self._findings.facts = (self._findings.facts or {}) | {fact.kind: storable(values)}
+
+    def ran_with(self, /, **knobs: object) -> None:
+        """Say which values of its knobs the case really used. None means that it has no such setting.
+
+        Tables and charts show these. Of several cases that ran with the same settings, one is ranked.
+        """
+        self._findings.ran_with = (self._findings.ran_with or {}) | storable(knobs)
 
     def skip(self, reason: str) -> NoReturn:
         """End the case as skipped."""
@@ -229,6 +248,11 @@ class State:
         )
         ordered, middle = sorted(samples), len(samples) // 2  # Importing statistics would slow every trial.
         return (ordered[middle] + ordered[~middle]) / 2
+
+
+def _add(sentences: list[_Sentence], text: str) -> None:
+    if (sentence := to_json(text)) not in sentences:
+        sentences.append(sentence)
 
 
 def _counter(count: Callable[[Any], float] | float | None) -> Callable[[Any], float]:

@@ -13,6 +13,7 @@ from headrace._harness.api.kinds import to_json
 from headrace._harness.worker.discovery import source_digest
 from headrace._harness.worker.failure import RefusalError, refusing_bad_values
 from headrace._harness.worker.inputs import paths_among
+from headrace._note import with_kind
 
 MOST_CASES = 100_000
 
@@ -159,9 +160,10 @@ def _cases(
         verdicts = [verdict for verdict in ask("applies", case) if verdict is not None]
         if not all(verdicts):
             continue
-        reasons = [verdict for verdict in verdicts if isinstance(verdict, str)]
-        skip = next(filter(None, reasons or ask("requires", case)), None)
-        planned: Values = {"workload": {}, "knobs": {}, "skip": skip and str(skip)}
+        unsuited = (with_kind(verdict, "does_not_apply") for verdict in verdicts if isinstance(verdict, str))
+        missing = (with_kind(lack, "missing") for lack in ask("requires", case) if lack)
+        skip = next(unsuited, None) or next(missing, None)
+        planned: Values = {"workload": {}, "knobs": {}, "skip": skip}
         for name, axis in benchmark._axes.items():
             planned["knobs" if axis.declared.role == "knob" else "workload"][name] = to_json(case[name])
         if not skip:

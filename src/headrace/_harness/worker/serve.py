@@ -19,6 +19,7 @@ from headrace._harness.worker.channel import Channel
 from headrace._harness.worker.discovery import describe, discover
 from headrace._harness.worker.failure import RefusalError, explain, refusing_bad_values, traceback_of
 from headrace._harness.worker.forking import fork_trial, leave_fork
+from headrace._note import to_json
 
 Message = dict[str, Any]
 
@@ -71,6 +72,8 @@ def _plan(request: Message, channel: Channel) -> Message:
 
     benchmarks = discover(request["target"])
     planned = plan(benchmarks, request["axes"], request["preset"], channel.progress, request["quick"])
+    for case in (case for benchmark in planned for case in benchmark["cases"] if case["skip"]):
+        case["skip"] = to_json(case["skip"])
     return {"benchmarks": planned}
 
 
@@ -109,16 +112,25 @@ def _trial(request: Message, channel: Channel) -> Message:
     outcome: Message = {"status": "ok"}
     try:
         benchmark(state, **_typed(benchmark, request["params"]))
+        _check_knobs(benchmark, findings.ran_with or {})
     except Skipped as skipped:
-        outcome = {"status": "skipped", "reason": str(skipped)}
+        outcome = {"status": "skipped", "reason": skipped.reason}
     except Exception as error:
         outcome = {"status": "failed", "reason": explain(error), "detail": traceback_of(error)}
-    found = dict(vars(findings))
+    found = {name: value for name, value in vars(findings).items() if value is not None}
     if failed_checks := found.pop("failed_checks"):
         outcome |= {"status": "wrong", "reason": "; ".join(failed_checks[:3])}
     elif outcome["status"] == "ok" and not findings.measurements:
         outcome = {"status": "failed", "reason": "it measured nothing; call state.measure or state.stream"}
     return found | outcome | {"probe_seconds": probe}
+
+
+def _check_knobs(benchmark: Benchmark, ran_with: Message) -> None:
+    knobs = [name for name, axis in benchmark._axes.items() if axis.declared.role == "knob"]
+    if unknown := ran_with.keys() - knobs:
+        raise ValueError(
+            f"state.ran_with names {min(unknown)!r}, but the knobs are {', '.join(knobs) or 'none'}"
+        )
 
 
 def _conclude(request: Message, channel: Channel) -> Message:

@@ -20,8 +20,9 @@ _STEPS: dict[Recipe, tuple[str, ...]] = {
 def note_kernels(run: hr.Preparation, dataset: Dataset, recipes: Collection[Recipe]) -> None:
     with hr.Loader(dataset.folder, workers=1, world_size=1) as ours:
         isa = ours.stats().isa
-    run.note(f"Instruction set: {isa}")
-    run.note(f"SIMD transforms: {'none' if isa == 'scalar' else ', '.join(_native_steps(recipes))}")
+    names = [] if isa == "scalar" else _native_steps(recipes)
+    run.note(hr.Note(f"Instruction set: {isa}", kind="instruction_set", isa=isa))
+    run.note(hr.Note(f"SIMD transforms: {', '.join(names) or 'none'}", kind="simd_transforms", names=names))
     run.note(
         "headrace's later epochs use the seek index that its first builds; "
         "no ranked built-in contender keeps decoded pixels."

@@ -24,7 +24,7 @@ def race(
 ) -> None:
     """Measure and check one contender. `probes` are a few of the samples, each with a label of its own."""
     if contender.shortcuts:
-        state.caveat(f"does different work: {contender.shortcuts}")
+        state.caveat(different_work(contender.shortcuts))
     if contender.keeps_pixels:
         state.unranked("it keeps pixels, so its later epochs do not decode the images")
     if contender.channels_last:
@@ -47,6 +47,12 @@ def race(
         (check_masks if job.has_masks else check_pixels)(state, feed)
     if check_augmentation:
         check_augmentation(state, contender, probing)
+
+
+def different_work(how: str, *, checked: bool = True) -> hr.Note:
+    """The caveat of a contender that does not do what the recipe says."""
+    start = "does different work" if checked else "does different work, which is not checked"
+    return hr.Note(f"{start}: {how}", kind="different_work", how=how)
 
 
 def time_epochs(
@@ -89,7 +95,7 @@ def _check_policy(state: hr.State, contender: type[Feed], job: LoaderConfig) -> 
     from headrace._suites.loader.checks.policy import SIZE, check_policy, write_strips
 
     if contender.other_policy:
-        state.caveat(f"does different work, which is not checked: {contender.other_policy}")
+        state.caveat(different_work(contender.other_policy, checked=False))
         return
     with TemporaryDirectory(dir=job.folder.parent) as folder:
         strips = write_strips(job.dataset, Path(folder))
