@@ -73,7 +73,9 @@ def run(
             one_at_a_time=_several(one_at_a_time),
         )
         like = earlier.machine if earlier else None
-        with open_backend(cluster, target, request.timeout, env=_several(env), like=like) as backend:
+        with open_backend(
+            cluster, target, request.timeout, env=_several(env), folder=request.folder, like=like
+        ) as backend:
             sweep = Sweep(target, request, backend, earlier=earlier, own_rounds=rounds is None)
             sweep.execute(path)
     return sweep.run

@@ -106,8 +106,12 @@ def test_two_revisions_of_a_src_layout_are_compared_from_a_subfolder(repo):
     repo.commit({"src/shop/__init__.py": "COST = 2"})
     write(repo.path, {"src/shop/__init__.py": "COST = 99"})
     repo.shell.folder = repo.path / "benchmarks"
-    found = repo.ab("bench.py", "--old", "HEAD~1", "--new", "HEAD", "--fail-if-slower", *COST)
-    assert costs(found) == [(4, 2, "faster")]
+    words = ("bench.py", "--old", "HEAD~1", "--new", "HEAD", "-o", repo.base / "saved")
+    assert costs(repo.ab(*words, "--fail-if-slower", *COST)) == [(4, 2, "faster")]
+    for side, revision in (("old", "HEAD~1"), ("new", "HEAD")):
+        run = hr.load(repo.base / f"saved/{side}.json")
+        assert (run.commit.id, run.commit.dirty) == (repo.git("rev-parse", revision).strip(), False)
+        assert (run.project.name, run.file) == ("my project", "benchmarks/bench.py")
 
 
 @pytest.mark.parametrize("install", ["path", "hook"])

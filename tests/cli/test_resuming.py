@@ -104,6 +104,18 @@ def test_other_data_is_refused_and_a_copy_of_the_same_resumes(saved, tmp_path):
     saved.round()
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_on_a_relative_folder_resumes_from_elsewhere(saved, monkeypatch, tmp_path, version):
+    monkeypatch.chdir(tmp_path)
+    saved.round({"data": "data"})
+    if version == 1:
+        saved.edit(lambda document: (document.update(version=1), document["request"].pop("folder")))
+    (tmp_path / "elsewhere/data").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    saved.round()
+    assert hr.load(saved.file).cases[0].params["data"] == str(saved.data)
+
+
 def test_a_hook_names_the_data_in_place_of_the_paths(saved, tmp_path):
     version = tmp_path / "version"
     hook = f"read.prepare(lambda run: run.depends_on('s3://b/a', Path({str(version)!r}).read_text()))"

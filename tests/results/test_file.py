@@ -33,7 +33,9 @@ def test_version_1_with_conditions_reads_whole():
     run = hr.load(sample)
     assert (run.request.hidden, run.conditions.variables) == (["url"], ["TOKEN"])
     added = {"version": 2, "project": {"name": "project", "folder": "/project"}, "file": "bench.py"}
-    assert json.loads(to_json(run)) == json.loads(sample.read_text()) | added
+    expected = json.loads(sample.read_text()) | added
+    expected["request"]["folder"] = "/project"
+    assert json.loads(to_json(run)) == expected
 
 
 def test_the_manual_names_every_key_of_the_file_and_of_its_rows():

@@ -73,7 +73,14 @@ def run(
         )
         like = earlier.machine if earlier else None
         with open_backend(
-            cluster, target, request.timeout, env=env or (), verbose=verbose, like=like, say=log
+            cluster,
+            target,
+            request.timeout,
+            env=env or (),
+            verbose=verbose,
+            folder=request.folder,
+            like=like,
+            say=log,
         ) as backend:
             sweep = Sweep(
                 target, request, backend, command=command_line(), earlier=earlier, own_rounds=rounds is None

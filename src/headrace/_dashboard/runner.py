@@ -15,6 +15,7 @@ from typing import Any
 
 from headrace._harness.backend import LocalBackend
 from headrace._harness.process import WorkerOptions
+from headrace._harness.resume import working_folder
 from headrace._harness.schedule import Progress
 from headrace._harness.sweep import Sweep
 from headrace._harness.target import Target
@@ -45,7 +46,7 @@ def _run(job: dict[str, Any]) -> None:
     _say(text="planning")
     request, output = Request.model_validate(job["request"]), Path(job["output"])
     earlier = load(output) if job["resumes"] else None
-    backend = LocalBackend(WorkerOptions(request.timeout))
+    backend = LocalBackend(WorkerOptions(request.timeout, folder=working_folder(request)))
     sweep = Sweep(Target(**job["target"]), request, backend, command=job["command"], earlier=earlier)
     name_of = CaseNames(sweep.run.cases)
 

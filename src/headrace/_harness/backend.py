@@ -112,17 +112,17 @@ def open_backend(
     *,
     env: Iterable[str] = (),
     verbose: bool = False,
+    folder: str | None = None,
     like: Machine | None = None,
     say: Callable[[str], None] = lambda _: None,
     inherited: Benchmark | None = None,
 ) -> AbstractContextManager[Backend]:
     """`cluster` is a Dask scheduler's address. There, only hosts `like` that machine are used, if one is
     given, and `say` hears which hosts come and go. Without a cluster, trials can be forks of this
-    process, which run the `inherited` benchmark."""
+    process, which run the `inherited` benchmark. Trials start in `folder`, by default the current one."""
     if cluster is None:
-        return nullcontext(
-            LocalBackend(WorkerOptions(timeout, worker_environment(env), verbose, inherited=inherited))
-        )
+        options = WorkerOptions(timeout, worker_environment(env), verbose, folder=folder, inherited=inherited)
+        return nullcontext(LocalBackend(options))
     if not isinstance(cluster, str | os.PathLike):
         raise InputError(
             f"cluster: got a {type(cluster).__name__}, expected a scheduler's address or file, "
@@ -133,4 +133,4 @@ def open_backend(
     from headrace._harness.cluster.backend import connect
     from headrace._harness.cluster.run_settings import RunSettings
 
-    return connect(os.fspath(cluster), RunSettings.of(target, timeout, env, verbose), like, say)
+    return connect(os.fspath(cluster), RunSettings.of(target, timeout, env, verbose, folder), like, say)

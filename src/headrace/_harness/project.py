@@ -30,7 +30,7 @@ def project_and_file(target: Target) -> tuple[Project, str]:
     if not (root := repository_of(path.parent)):
         return Project(name=path.parent.name, folder=str(path.parent)), path.name
     remote = _remote(root)
-    name = remote.rpartition("/")[2] if remote else root.name
+    name = remote.rpartition("/")[2] if remote else _main_work_tree(root).name
     project = Project(name=name, folder=str(root), first_commit=_first_commit(root), remote=remote)
     return project, str(path.relative_to(root))
 
@@ -61,7 +61,14 @@ def current_commit(folder: Path, file: str | None = None) -> Commit | None:
 
 
 def git_environment() -> dict[str, str]:
+    """This process's variables, without those that tie git to one repository."""
     return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
+
+
+def _main_work_tree(root: Path) -> Path:
+    """A work tree that `git worktree` added is named after its task, and not after the project."""
+    store = (root / (_git(root, "rev-parse", "--git-common-dir") or "")).resolve()
+    return store.parent if store.name == ".git" else root
 
 
 def _first_commit(root: Path) -> str | None:

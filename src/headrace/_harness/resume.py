@@ -1,5 +1,6 @@
 """Taking up an interrupted run, and refusing to mix in trials that do not belong with it."""
 
+import os
 import re
 import shlex
 from collections.abc import Collection, Mapping
@@ -10,6 +11,7 @@ from headrace._harness.plan import PlannedBenchmark
 from headrace._harness.worker.inputs import PARTIAL, last_change
 from headrace._results.errors import InputError
 from headrace._results.file import load, runs_folder
+from headrace._results.project import Commit
 from headrace._results.run import BenchmarkRecord, Request, Run
 
 _REMEDY = "leave out --resume to start afresh"
@@ -37,6 +39,23 @@ def check_repeatable(saved: Request) -> None:
         raise InputError(
             f"--resume: the secret in {flags} was not saved; give the run's axes again on the command line"
         )
+
+
+def working_folder(saved: Request | None) -> str | None:
+    """Where trials start: in the folder of the run that is resumed if that still exists, or else here."""
+    if saved and saved.folder and os.access(saved.folder, os.X_OK):
+        return saved.folder
+    try:
+        return str(Path.cwd())
+    except FileNotFoundError:
+        return None
+
+
+def commit_after_resuming(first: Commit | None, now: Commit | None) -> Commit | None:
+    """The commit at which the run began. It is dirty unless the rest of the trials ran on that commit too."""
+    if first is None or (now and now.id == first.id and not now.dirty):
+        return first
+    return first.model_copy(update={"dirty": True})
 
 
 def carry_over(earlier: Run, run: Run, *, is_suite: bool) -> Run:
@@ -120,12 +139,16 @@ def keep_inputs(earlier: Run, benchmark: PlannedBenchmark, record: BenchmarkReco
             raise InputError(f"--resume: the data at its URL may have changed since the run began; {_REMEDY}")
         unvouched = benchmark.paths
     began = earlier.started.timestamp() if earlier.started else 0
+    folder = Path(working_folder(earlier.request) or "")
     for path in unvouched:
-        if last_change(Path(path)) > began:
+        if last_change(folder / path) > began:
             raise InputError(f"--resume: {path} may have changed since the run began; {_REMEDY}")
     record.inputs.update(before.inputs)  # A path that began empty is the trials' to write, now as then.
 
 
 def changed_input(before: Mapping[str, str], now: Mapping[str, str]) -> str | None:
     """The first source of data that has another digest."""
-    return next((name for name, digest in before.items() if digest and now.get(name, digest) != digest), None)
+    for source, digest in before.items():
+        if digest and source in now and now[source] != digest:
+            return source
+    return None

@@ -14,7 +14,14 @@ from headrace._harness.executor import TrialSpec
 from headrace._harness.plan import PlannedBenchmark, PlannedCase
 from headrace._harness.process import WorkerError
 from headrace._harness.project import current_commit, project_and_file
-from headrace._harness.resume import carry_over, check_conditions, check_repeatable, keep_inputs
+from headrace._harness.resume import (
+    carry_over,
+    check_conditions,
+    check_repeatable,
+    commit_after_resuming,
+    keep_inputs,
+    working_folder,
+)
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
 from headrace._harness.target import Target
@@ -52,11 +59,14 @@ def make_request(
         flags.setdefault(name.replace("-", "_"), []).append(text)
     apart = [name.strip().replace("-", "_") for names in one_at_a_time for name in names.split(",")]
     saved = earlier.request if earlier else None
+    folder = working_folder(None)
     if saved and not flags and preset is None:
+        folder = working_folder(saved)
         check_repeatable(saved)
         flags, preset, apart = saved.axes, saved.preset, apart or saved.one_at_a_time
     return Request(
         target=target.absolute,
+        folder=folder,
         axes=flags,
         preset=preset,
         one_at_a_time=list(dict.fromkeys(apart)),
@@ -175,14 +185,23 @@ class Sweep:
         """Run the `prepare` hooks, and give the specs that can start until `preparations` is closed."""
         return [spec for b in self._benchmarks for spec in self._prepare(b, preparations, listener)]
 
+    def record_project(self, tree: Path | None = None) -> None:
+        """Ask git for the project and its commit. In `ab`, the commit is that of the side's `tree`."""
+        project, file = project_and_file(self._target)
+        if tree and not (project.folder and Path(project.folder, file).is_relative_to(tree)):
+            commit = current_commit(tree, ".")
+        else:
+            commit = current_commit(Path(project.folder), file) if project.folder else None
+        if self._earlier:
+            commit = commit_after_resuming(self._earlier.commit, commit)
+        self.run = self.run.model_copy(update={"project": project, "file": file, "commit": commit})
+
     def _record_conditions(self) -> None:
         """Not part of planning a new run, which the dashboard does at every edit of a form: it is slow."""
         earlier = self._earlier.conditions if self._earlier else None
         found = conditions_of(self._target, self.backend, self._axes.secrets, earlier)
-        project, file = project_and_file(self._target)
-        commit = current_commit(Path(project.folder), file) if project.folder else None
-        facts = {"conditions": found, "project": project, "file": file, "commit": commit}
-        self.run = self.run.model_copy(update=facts)
+        self.run = self.run.model_copy(update={"conditions": found})
+        self.record_project()
 
     def _run_rounds(self, specs: list[TrialSpec], listener: Listener) -> None:
         self.backend.run_rounds(self.run.cases, specs, self.request.rounds, listener)

@@ -16,7 +16,7 @@ from headrace._report.text import counted, flag_of, printable, settings_text, va
 from headrace._report.units import quantity, times
 from headrace._results.case import Case
 from headrace._results.run import Run
-from headrace._results.thrift import peak_memory
+from headrace._results.tie_break import peak_memory
 from headrace._results.tuning import Choice, cost, row
 
 _PASTED = ("flags", "Python")

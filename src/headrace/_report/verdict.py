@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from headrace._report.units import quantity, times
 from headrace._results.ranking import Entry, Race
-from headrace._results.thrift import cheapest
+from headrace._results.tie_break import cheapest
 
 _MOST_NAMED = 4
 

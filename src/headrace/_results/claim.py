@@ -8,6 +8,7 @@ import errno
 import fcntl
 import hashlib
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
@@ -16,6 +17,7 @@ from pathlib import Path
 from headrace._results.errors import InputError
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+_ATTEMPTS, _SECONDS_BETWEEN_ATTEMPTS = 5, 0.05
 
 
 @contextmanager
@@ -47,6 +49,7 @@ def claimed(path: Path | None) -> Iterator[None]:
 
 
 def is_claimed(path: Path) -> bool:
+    """Whether a live process is writing `path`."""
     try:
         with _lock_of(path).open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -72,7 +75,7 @@ def _acquire(lock: Path) -> int:
                 raise
             continue
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _lock_exclusively(descriptor)
         except OSError as error:
             if error.errno not in _NO_LOCKS:  # Some clusters mount their disks without locks.
                 os.close(descriptor)
@@ -81,3 +84,12 @@ def _acquire(lock: Path) -> int:
             if os.path.samestat(os.fstat(descriptor), lock.stat()):
                 return descriptor
         os.close(descriptor)
+
+
+def _lock_exclusively(descriptor: int) -> None:
+    """Raises BlockingIOError if the lock stays taken. `is_claimed` takes it too, but only for an instant."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
+    return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -36,6 +36,8 @@ class Request(Record):
     """What was asked for: enough to plan the same run again."""
 
     target: str
+    folder: str | None = None
+    """The working directory, from which the axes' relative paths start."""
     axes: dict[str, list[str | None]] = {}
     """The text of each axis flag; None for one that stood alone."""
     hidden: list[str] = []
@@ -113,6 +115,8 @@ class Run(Record):
     machine: Machine | None = None
     conditions: Conditions | None = None
     origin: Origin | None = None
+    interrupted: bool | None = None
+    """True for a side of `ab` that was saved before the end. It has no rounds left that would show it."""
     benchmarks: dict[str, BenchmarkRecord] = {}
     cases: list[Case]
 

@@ -6,7 +6,7 @@ from typing import Any
 from headrace._results.case import Case
 from headrace._results.run import Run, figures
 from headrace._results.statistics import Estimate
-from headrace._results.thrift import peak_memory
+from headrace._results.tie_break import peak_memory
 
 
 @dataclass(frozen=True)

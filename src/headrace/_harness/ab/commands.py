@@ -10,12 +10,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from headrace._harness.project import git_environment
 from headrace._results.errors import InputError
 
 _SECONDS_TO_STOP = 5.0
 _SECONDS_BETWEEN_READS = 0.05
-# Git sets these for its hooks. Passed on, they would aim a checkout at the user's own index and files.
-_GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def execute(
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env=_environment(),
+            env=git_environment(),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output if show else errors,
@@ -80,7 +79,7 @@ def if_killed(script: str, argument: str | Path) -> Iterator[None]:
     """Have a shell run `script` if this process dies within the block, as by `kill -9`."""
     with subprocess.Popen(
         ["/bin/sh", "-c", f"read -r _ || {{ {script}; }}", "headrace", argument],
-        env=_environment(),
+        env=git_environment(),
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -90,10 +89,6 @@ def if_killed(script: str, argument: str | Path) -> Iterator[None]:
             yield
         finally:
             watcher.communicate(b"\n")
-
-
-def _environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _GIT_LOCATIONS}
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

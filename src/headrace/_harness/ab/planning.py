@@ -60,6 +60,7 @@ def plan_sides(
         with blaming(side):
             own_request = _own_request(request, benchmarks, everything)
             sweeps.append(Sweep(target, own_request, LocalBackend(own), command=command))
+            sweeps[-1].record_project(trees.sides[side.name].root)
     _shorten_paths(sweeps, [trees.sides[side.name].root for side in sides])
     return sweeps, notes
 

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from headrace._harness.saving import Saver
-from headrace._results.comparison.gate import INTERRUPTED_AB, NOT_REACHED
 from headrace._results.run import Run
 from headrace._results.trial import Outcome
 
-_NOT_REACHED = Outcome(status="skipped", reason=NOT_REACHED)
+_NOT_REACHED = Outcome(status="skipped", reason="ab ended before it came to this case")
+_INTERRUPTED = "The ab run had not finished when this file was saved."
 
 
 class ResultFiles:
@@ -17,7 +17,7 @@ class ResultFiles:
 
     def __init__(self, runs: Mapping[str, Run], paths: Mapping[str, Path], labels: Mapping[str, str]) -> None:
         """The side's name is the key of all three."""
-        self._state = [INTERRUPTED_AB]
+        self._is_finished = False
         self.savers = [
             Saver(
                 partial(self._side, run, f"This is the {side} side of an ab run: {labels[side]}."),
@@ -27,10 +27,12 @@ class ResultFiles:
         ]
 
     def finish(self) -> None:
-        self._state = []
+        self._is_finished = True
 
     def _side(self, run: Run, note: str) -> Run:
-        return _as_saved(run, [note, *self._state])
+        if self._is_finished:
+            return _as_saved(run, [note])
+        return _as_saved(run, [note, _INTERRUPTED]).model_copy(update={"interrupted": True})
 
 
 def _as_saved(run: Run, notes: list[str]) -> Run:

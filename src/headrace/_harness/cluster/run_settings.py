@@ -26,13 +26,15 @@ class RunSettings(Record):
     """By their path in the target's folder, with each byte as one character."""
 
     @classmethod
-    def of(cls, target: Target, timeout: float, env: Iterable[str], verbose: bool) -> Self:
+    def of(
+        cls, target: Target, timeout: float, env: Iterable[str], verbose: bool, folder: str | None = None
+    ) -> Self:
         settings = {name: value for name, value in os.environ.items() if _is_setting(name)}
         return cls(
             timeout=timeout,
             verbose=verbose,
             env=settings | named_variables(env),
-            folder=str(Path.cwd()),
+            folder=folder or str(Path.cwd()),
             sources={name: content.decode("latin-1") for name, content in gather(target).items()},
         )
 

@@ -14,7 +14,7 @@ from headrace._harness.tuning.hints import NO_HINTS, Hints
 from headrace._harness.tuning.search import FRESH_TRIALS, Search
 from headrace._results.case import Case
 from headrace._results.statistics import Estimate
-from headrace._results.thrift import cheapest, peak_memory
+from headrace._results.tie_break import cheapest, peak_memory
 from headrace._results.trial import Trial
 from headrace._results.tuning import Choice, cost
 

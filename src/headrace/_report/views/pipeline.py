@@ -11,7 +11,7 @@ from headrace._report.views.ranking import Facts, ranking, speedup
 from headrace._report.views.readings import Reading, speed
 from headrace._report.views.scene import Scene, setting
 from headrace._results.ranking import Entry
-from headrace._results.thrift import cheapest
+from headrace._results.tie_break import cheapest
 
 KNOBS = {"library", "parallelism", "buffer_size"}
 

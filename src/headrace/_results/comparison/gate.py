@@ -6,10 +6,6 @@ from headrace._results.comparison.criteria import Criteria, some
 from headrace._results.comparison.result import Row, Uncompared
 from headrace._results.run import Run
 
-INTERRUPTED_AB = "The ab run had not finished when this file was saved."
-"""A note on each benchmark of such a file, which has no rounds left to show it."""
-NOT_REACHED = "ab ended before it came to this case"
-
 _MOST_NAMED = 5
 
 
@@ -19,9 +15,7 @@ def unfinished(old: Run, new: Run, criteria: Criteria) -> Iterator[str]:
         cases = [case for case in run.cases if criteria.admits(case)]
         if run.request and run.trials_left and any(case.rounds_left(run.request.rounds) for case in cases):
             yield f"The {name} run is unfinished; complete it with --resume."
-        elif any(INTERRUPTED_AB in record.notes for record in run.benchmarks.values()) or any(
-            case.blocked and case.blocked.reason == NOT_REACHED for case in cases
-        ):
+        elif run.interrupted:
             yield f"The {name} run is from an `ab` that did not finish; run that again."
 
 

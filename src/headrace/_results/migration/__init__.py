@@ -7,13 +7,17 @@ from collections.abc import Callable
 from typing import Any
 
 from headrace._results.errors import InputError
+from headrace._results.migration.interrupted_ab import mark_interrupted_ab
 from headrace._results.migration.project import add_project
+from headrace._results.migration.working_folder import add_working_folder
 
 Step = Callable[[dict[str, Any]], None]
 
 _STEPS: dict[int, list[Step]] = {
     1: [
         add_project,
+        mark_interrupted_ab,
+        add_working_folder,
     ],
 }
 """By the version that they start from, in the order in which they run."""
