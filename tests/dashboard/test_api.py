@@ -181,6 +181,7 @@ def test_trials_end_with_the_server_and_runs_survive_it(serve, bench, tmp_path):
 def test_a_run_of_another_file_or_of_a_live_process_is_not_resumed(server, bench, name, target):
     run, name = json.loads(SAMPLE.read_text()), name.format(pid=server.pid)
     run["request"] |= {"target": target.format(bench=bench), "rounds": 99}
+    run["benchmarks"] = {"add": {}}
     (server.runs / name).write_text(json.dumps(run))
     (entry,) = [each for each in server.api.get("/api/runs").json()["runs"] if each["name"] == name]
     assert not entry["resumable"]

@@ -157,6 +157,7 @@ def test_an_upload_is_compared_with_a_run_from_the_command_line(visit, dashboard
     rows, chooser = page.locator(".run-list li"), page.locator("input[type=file]")
     chooser.set_input_files({"name": "notes.txt", "mimeType": "text/plain", "buffer": b"no results"})
     expect(page.get_by_role("alert")).to_contain_text("notes.txt")
+    button(page, "Dismiss").click()
     chooser.set_input_files({"name": MARKUP, "mimeType": "application/json", "buffer": recorded.read_bytes()})
     expect(rows.filter(has_text=MARKUP).get_by_role("checkbox")).to_be_checked()
     expect(page.locator("main img")).to_have_count(0)

@@ -2,6 +2,7 @@
 
 import json
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -26,8 +27,8 @@ def as_json(content: Any, status: int = 200) -> Response:
 
 
 def as_download(text: str, stem: str, format: str) -> Response:
-    safe = "".join(c if c.isascii() and (c.isalnum() or c in "-_") else "_" for c in stem)[:100]
-    headers = {"Content-Disposition": f'attachment; filename="{safe}.{format}"'}
+    name = quote(f"{stem}.{format}", safe="", errors="replace")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
     return Response(text.encode(errors="replace"), media_type=_MEDIA[format], headers=headers)
 
 

@@ -49,6 +49,8 @@ class JobStatus:
     seconds_left: float | None = None
     text: str = ""
     error: str | None = None
+    dismissed: bool = False
+    """Whether the user has seen how it ended."""
 
 
 @dataclass
@@ -82,7 +84,10 @@ class JobQueue:
     def add(self, job: Job) -> JobStatus:
         self.check_room()
         ended = [each for each in self._jobs if each.status.state not in _OPEN]
-        self._jobs = [each for each in self._jobs if each not in ended[:-_MOST_REMEMBERED]] + [job]
+        for old in ended[:-_MOST_REMEMBERED]:
+            if old.status.state != "failed" or old.status.dismissed:
+                self._jobs.remove(old)
+        self._jobs.append(job)
         if not self._worker or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         self._announce()
@@ -91,13 +96,15 @@ class JobQueue:
     def writes(self, path: Path) -> bool:
         return any(job.output == path and job.status.state in _OPEN for job in self._jobs)
 
-    def cancel(self, job_id: str) -> JobStatus:
+    def cancel_or_dismiss(self, job_id: str) -> JobStatus:
         if not (job := next((job for job in self._jobs if job.status.id == job_id), None)):
             raise NotFoundError("no such job")
         if job.status.state in ("queued", "running"):
             job.status.state = "cancelled" if job.status.state == "queued" else "cancelling"
             job.cancelled.set()
-            self._announce()
+        elif job.status.state != "cancelling":
+            job.status.dismissed = True
+        self._announce()
         return job.status
 
     async def listing(self, after: int | None, patience: float) -> dict[str, Any]:
@@ -112,7 +119,7 @@ class JobQueue:
     async def close(self) -> None:
         self._closing = True
         for job in self._jobs:
-            self.cancel(job.status.id)
+            self.cancel_or_dismiss(job.status.id)
         self._announce()
         if self._worker:
             await self._worker

@@ -12,20 +12,20 @@ import shutil
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import quote, unquote
 
+from headrace._dashboard.summary import Summary
 from headrace._harness import linux
-from headrace._report.text import counted
 from headrace._results.claim import is_claimed
 from headrace._results.errors import InputError
 from headrace._results.file import load, new_file
-from headrace._results.run import Machine, Run
+from headrace._results.run import Run
 
 MOST_UPLOAD_BYTES = 64 << 20
 
@@ -41,44 +41,39 @@ _loading = threading.Lock()  # Requests that come together read a file once.
 
 
 class NotFoundError(InputError):
-    pass
+    """An id names no run or job."""
 
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A result file as it was when the folder was listed. After its next save it is another."""
+
     id: str
     kind: Kind
     path: Path
-    stamp: tuple[int, int]
-    """Its time of modification and its size."""
+    modified: float
+    size: int
 
     @property
     def name(self) -> str:
+        """What the user knows the file as. An upload is stored as TOKEN-NAME, with the name URL-quoted."""
         return unquote(self.path.name.partition("-")[2]) if self.kind == "upload" else self.path.name
 
     @property
     def is_being_written(self) -> bool:
-        """By a run that has claimed it, or by the live process whose id ends its name."""
+        """Whether a run holds its lock. On a disk without locks, the process id in its name tells."""
         if is_claimed(self.path):
             return True
         pid = self.path.stem.rpartition("-")[2]
         return pid.isdecimal() and any("headrace" in word for word in linux.command_of(int(pid)))
 
     def load(self) -> Run:
-        """An error names the file as the user knows it."""
+        """Reads the file, unless it was among the last few. An error names it as the user knows it."""
         try:
             with _loading:
-                return _load(self.path, self.stamp)
+                return _load(self)
         except InputError as error:
             raise InputError(str(error).replace(str(self.path), self.name)) from None
-
-
-@dataclass(frozen=True)
-class Summary:
-    shown: dict[str, Any]
-    target: str | None = None
-    """Unless it came from elsewhere."""
-    trial_seconds: float | None = None
 
 
 class RunStore:
@@ -87,8 +82,8 @@ class RunStore:
         self._summaries: dict[StoredRun, Summary] = {}
         self._uploading = threading.Lock()
 
-    def entries(self) -> Iterator[StoredRun]:
-        """A link is passed over, since it may lead out of the folder."""
+    def files(self) -> Iterator[StoredRun]:
+        """Lists the result files. A link is passed over, since it may lead out of the folder."""
         for kind, name in _FOLDERS.items():
             if name and (self.folder / name).is_symlink():
                 continue
@@ -98,44 +93,49 @@ class RunStore:
                     if is_result and file.name[0] != "." and file.is_file(follow_symlinks=False):
                         with suppress(FileNotFoundError):
                             found, path = file.stat(), Path(file.path)
-                            yield StoredRun(self.id_of(path), kind, path, (found.st_mtime_ns, found.st_size))
+                            yield StoredRun(self.id_of(path), kind, path, found.st_mtime, found.st_size)
 
     def id_of(self, path: Path) -> str:
         return hashlib.blake2b(bytes(path.relative_to(self.folder)), digest_size=8).hexdigest()
 
     def find(self, run_id: str) -> StoredRun:
-        if not (entry := next((entry for entry in self.entries() if entry.id == run_id), None)):
-            raise NotFoundError("no such run; its file may have been removed")
-        return entry
+        for stored in self.files():
+            if stored.id == run_id:
+                return stored
+        raise NotFoundError("no such run; its file may have been removed")
 
     def summaries(self) -> dict[StoredRun, Summary]:
-        """Newest first. Only files that have changed are read."""
-        known = self._summaries = {e: self._summaries.get(e) or _summary(e) for e in self.entries()}
+        """Summarizes every file, and reads only those that have changed.
 
-        def age(entry: StoredRun) -> tuple[float, str, tuple[int, int]]:
-            return known[entry].shown["order"], known[entry].shown["started"] or "", entry.stamp
+        The newest come first: runs by when they started, uploads and samples by when they arrived.
+        """
+        known = {stored: self._summaries.get(stored) or _summarize(stored) for stored in self.files()}
+        self._summaries = known
 
-        return {entry: known[entry] for entry in sorted(known, key=age, reverse=True)}
+        def recency(stored: StoredRun) -> tuple[float, ...]:
+            started = known[stored].started
+            measured = started.timestamp() if started else stored.modified
+            return (measured, stored.modified) if stored.kind == "run" else (stored.modified, measured)
+
+        return {stored: known[stored] for stored in sorted(known, key=recency, reverse=True)}
 
     def new_run(self, label: str) -> Path:
-        """Without the server's process id, which would make it look as if it were always being written."""
+        """Names a job's file. Ending in the server's process id, it would always seem to be being written."""
         path = new_file(label, self.folder)
         return path.with_stem(f"{path.stem.rpartition('-')[0]}-job")
 
     def upload(self, name: str, content: bytes) -> StoredRun:
-        """What is no result file is refused, and not kept."""
-        folder, name = (
-            self.folder / _FOLDERS["upload"],
-            name.replace("\\", "/").rpartition("/")[2] or "upload",
-        )
-        while len(stored := quote(name, safe="", errors="replace")) > _LONGEST_NAME:
-            name = name[: min(len(name) - 1, _LONGEST_NAME)]
-        path = folder / f"{secrets.token_hex(4)}-{stored}"
-        draft, content = path.with_name(f".{path.name}"), _unpacked(content, name)
+        """Keeps a result file under a name that no other upload has. Anything else is refused."""
+        folder, name = self.folder / _FOLDERS["upload"], _base_name(name)
+        content = _unpacked(content, name)
         with self._uploading:
-            sizes = [entry.stamp[1] for entry in self.entries() if entry.kind == "upload"]
-            if len(sizes) >= _MOST_UPLOADS or sum(sizes) + len(content) > _MOST_BYTES_OF_ALL_UPLOADS:
-                raise InputError(f"uploads are limited to 1 GiB and 1,000 files; remove some from {folder}")
+            others = [stored for stored in self.files() if stored.kind == "upload"]
+            total = len(content) + sum(other.size for other in others)
+            if len(others) >= _MOST_UPLOADS or total > _MOST_BYTES_OF_ALL_UPLOADS:
+                raise InputError("uploads are limited to 1 GiB and 1,000 files; remove some from the history")
+            unique = _numbered(name, {other.name for other in others})
+            path = folder / f"{secrets.token_hex(4)}-{_quoted(unique)}"
+            draft = path.with_name(f".{path.name}")
             try:
                 folder.mkdir(parents=True, exist_ok=True)
                 draft.write_bytes(content)
@@ -150,7 +150,18 @@ class RunStore:
                     draft.unlink()
         return self.find(self.id_of(path))
 
+    def remove(self, run_id: str) -> None:
+        """Deletes an upload or a sample, which are copies. A run may be the only record of its trials."""
+        stored = self.find(run_id)
+        if stored.kind == "run":
+            raise InputError(f"only uploads and samples can be removed here; delete {stored.path} yourself")
+        try:
+            stored.path.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"{stored.name} cannot be removed: {error.strerror}") from None
+
     def add_samples(self) -> None:
+        """Copies in the recorded runs that ship with the package."""
         folder, now = self.folder / _FOLDERS["sample"], time.time()
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -160,12 +171,30 @@ class RunStore:
             raise InputError(f"the samples cannot be copied to {folder}: {error.strerror}") from None
 
 
-def machine_text(machine: Machine) -> str:
-    return f"{machine.cpu} · {counted(machine.cores, 'core')}"
+def _quoted(name: str) -> str:
+    return quote(name, safe="", errors="replace")
+
+
+def _base_name(path: str) -> str:
+    """The last part of a client's path, cut so that it fits in a file's name when it is quoted."""
+    name = path.replace("\\", "/").rpartition("/")[2][:_LONGEST_NAME] or "upload"
+    while len(_quoted(name)) > _LONGEST_NAME:
+        name = name[:-1]
+    return name
+
+
+def _numbered(name: str, taken: Collection[str]) -> str:
+    """The first of "run.json", "run (2).json", "run (3).json" and so on that is not taken."""
+    stem, extension, rest = name.partition(".json")
+    number = 1
+    while name in taken:
+        number += 1
+        name = f"{stem} ({number}){extension}{rest}"
+    return name
 
 
 def _unpacked(content: bytes, name: str) -> bytes:
-    """Uploads are kept unpacked, so that their limits hold for what reading them costs."""
+    """Undoes gzip. Uploads are kept unpacked, so that their limits hold for what reading them costs."""
     if not content.startswith(_GZIP):
         return content
     try:
@@ -180,32 +209,12 @@ def _unpacked(content: bytes, name: str) -> bytes:
 
 
 @lru_cache(maxsize=4)
-def _load(path: Path, stamp: tuple[int, int]) -> Run:
-    return load(path)
+def _load(stored: StoredRun) -> Run:
+    return load(stored.path)
 
 
-def _summary(entry: StoredRun) -> Summary:
-    shown: dict[str, Any] = {"id": entry.id, "kind": entry.kind, "name": entry.name, "error": None}
-    shown["order"] = entry.stamp[0] / 1e9
+def _summarize(stored: StoredRun) -> Summary:
     try:
-        run = entry.load()
+        return Summary.of(stored.load())
     except InputError as error:
-        run, shown["error"] = Run(cases=[]), str(error)
-    hardware = run.origin.hardware if run.origin else {}
-    foreign = run.origin and " · ".join([run.origin.tool, *list(hardware.values())[:1]])
-    shown |= {
-        "benchmarks": list(run.benchmarks or dict.fromkeys(case.benchmark for case in run.cases))[:20],
-        "started": run.started and run.started.isoformat(),
-        "machine": machine_text(run.machine) if run.machine else foreign or "",
-        "command": run.command,
-        "cases": len(run.cases),
-        "trials": sum(len(case.trials) for case in run.cases),
-        "finished": not run.trials_left,
-        "contenders": len({str(case.knobs.get("library")) for case in run.cases if case.trials}),
-        "swept": run.request.one_at_a_time[:20] if run.request else [],
-    }
-    if run.started and entry.kind == "run":
-        shown["order"] = run.started.timestamp()
-    durations = [trial.duration for case in run.cases for trial in case.trials if trial.duration]
-    target = run.request.target if run.request and entry.kind == "run" else None
-    return Summary(shown, target, sum(durations) / len(durations) if durations else None)
+        return Summary(error=str(error))

@@ -9,8 +9,10 @@ from fastapi.concurrency import run_in_threadpool
 from headrace._dashboard.bodies import as_json, form_of
 from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.jobs import Job, JobQueue, JobStatus
+from headrace._dashboard.matching import benchmark_to_resume
 from headrace._dashboard.planning import FormValues, PlannedRun, plan_run
-from headrace._dashboard.run_store import RunStore, machine_text
+from headrace._dashboard.run_store import RunStore
+from headrace._dashboard.summary import Summary, machine_text
 from headrace._harness.machine import this_machine
 from headrace._harness.resume import check_repeatable
 from headrace._results.errors import InputError
@@ -53,13 +55,15 @@ def running_routes(
     async def resume(run_id: str) -> Response:
         entry = store.find(run_id)
         run = await run_in_threadpool(entry.load)
-        benchmark = (
-            catalogue.find_by_target(run.request.target) if run.request and entry.kind == "run" else None
-        )
+        benchmark = benchmark_to_resume(Summary.of(run), catalogue) if entry.kind == "run" else None
         if not benchmark or not run.request:
             raise InputError("only runs of the benchmarks that the server was started with can be resumed")
-        if not run.trials_left or jobs.writes(entry.path) or entry.is_being_written:
-            raise InputError("this run has no trials left, or is still going on")
+        if not run.trials_left:
+            raise InputError(f"{entry.name} has no trials left")
+        if jobs.writes(entry.path) or entry.is_being_written:
+            raise InputError(
+                f"{entry.name} is still being written, here or by another process; wait for that"
+            )
         check_repeatable(run.request)
         benchmark.check_code(run.request.axes)
         status = JobStatus(benchmark.target.label, run.command or "", total=run.trials_left)
@@ -72,6 +76,6 @@ def running_routes(
 
     @router.delete("/jobs/{job_id}")
     async def cancel(job_id: str) -> Response:
-        return as_json(asdict(jobs.cancel(job_id)))
+        return as_json(asdict(jobs.cancel_or_dismiss(job_id)))
 
     return router

@@ -22,6 +22,7 @@ from headrace._dashboard.idle_wait import IdleWait
 from headrace._dashboard.jobs import JobQueue
 from headrace._dashboard.run_store import RunStore
 from headrace._dashboard.running import running_routes
+from headrace._dashboard.store_routes import store_routes
 from headrace._dashboard.viewing import viewing_routes
 from headrace._report.html import plotly_js
 from headrace._results.errors import InputError
@@ -81,7 +82,8 @@ def _application(
     app = FastAPI(openapi_url=None)  # Its pages of documentation would load scripts from elsewhere.
     explain_errors(app)
     app.include_router(running_routes(catalogue, store, jobs, options), prefix="/api")
-    app.include_router(viewing_routes(catalogue, store, jobs), prefix="/api")
+    app.include_router(store_routes(catalogue, store, jobs), prefix="/api")
+    app.include_router(viewing_routes(store), prefix="/api")
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"))
     app.add_api_route("/plotly.min.js", lambda: FileResponse(plotly_js()))
     app.mount("/static", StaticFiles(directory=_STATIC))

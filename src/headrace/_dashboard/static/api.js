@@ -14,6 +14,8 @@ class ApiError extends Error {
   }
 }
 
+export const hasToken = () => Boolean(localStorage.getItem(TOKEN_KEY));
+
 export const saveToken = (token) => localStorage.setItem(TOKEN_KEY, token);
 
 /** Move the token out of the address, where screenshots and bookmarks would keep it. */
@@ -64,9 +66,9 @@ export async function download(path, query) {
   const response = await send("GET", path, { query });
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await response.blob());
-  link.download = response.headers.get("content-disposition").match(/filename="(.*)"/)[1];
+  link.download = decodeURIComponent(response.headers.get("content-disposition").split("UTF-8''")[1]);
   link.click();
   URL.revokeObjectURL(link.href);
 }
 
-export const runPath = (id, action) => `runs/${encodeURIComponent(id)}/${action}`;
+export const runPath = (id, ...action) => ["runs", encodeURIComponent(id), ...action].join("/");

@@ -1,16 +1,17 @@
 // Starts the dashboard, and opens the page that the address names.
 
+import { showActivity } from "./activity.js";
 import { address, benchmarkAddress, currentAddress } from "./address.js";
 import { adoptToken, connection, get } from "./api.js";
 import { button, fill, h } from "./element.js";
 import { inTabOrder, markTab, showNavigation } from "./navigation.js";
-import { announce, dismiss, emptyState, notice } from "./notices.js";
+import { announce, emptyState, notice } from "./notices.js";
 import { benchmarkPage } from "./pages/benchmark.js";
 import { comparisonPage } from "./pages/comparison.js";
 import { historyPage } from "./pages/history.js";
 import { lockedPage } from "./pages/locked.js";
 import { casePage, runPage } from "./pages/recorded.js";
-import { followJobs, refreshJobs, refreshRuns, state } from "./state.js";
+import { followJobs, refreshJobs, refreshRuns, state, watch } from "./state.js";
 
 /** Each takes the address's parameters and a signal that aborts on leaving. It gives null for no such thing. */
 const PAGES = new Map([
@@ -50,10 +51,10 @@ async function start() {
   state.benchmarks = inTabOrder(benchmarks);
   document.getElementById("machine").textContent = `This machine: ${machine}`;
   showNavigation();
+  watch(showActivity);
   openAddress();
   if (problems.length) announce(new Error(problems.join("\n")));
   addEventListener("hashchange", () => {
-    dismiss();
     openAddress();
     scrollTo(0, 0);
     main.focus({ preventScroll: true });

@@ -1,23 +1,28 @@
 // Telling the user that something went wrong, or that there is nothing yet.
 
-import { button, fill, h } from "./element.js";
+import { button, h } from "./element.js";
 
 export const notice = (...content) => h("div.notice", { role: "alert" }, content);
 
-/** Show the failure of an action above the page, until it is dismissed or the page changes. */
+const alerts = document.getElementById("alerts");
+
+/** Show the failure of an action above every page, until it is dismissed. */
 export function announce(error) {
   if (error.name === "AbortError" || error.status === 401) return;
-  const message = notice(h("span", null, error.message), button(".small", "Dismiss", dismiss));
-  fill(document.getElementById("alerts"), message);
+  if ([...alerts.children].some((shown) => shown.firstChild.textContent === error.message)) return;
+  const close = actionButton(".small", "Dismiss", async () => message.remove());
+  const message = notice(h("span", null, error.message), close);
+  alerts.append(message);
 }
 
-export const dismiss = () => fill(document.getElementById("alerts"));
-
-/** A button for a request: a second press does nothing until it is answered, and a failure is announced. */
+/**
+ * A button for a request: a second press does nothing until it is answered, and a failure is announced.
+ * The second click of a double click is ignored, since another row's button may have moved under it.
+ */
 export function actionButton(selector, label, action, attributes) {
   const node = button(selector, label, press, attributes);
-  async function press() {
-    if (node.ariaBusy) return;
+  async function press(event) {
+    if (node.ariaBusy || event.detail > 1) return;
     node.ariaBusy = "true";
     await action().catch(announce);
     node.ariaBusy = null;

@@ -1,23 +1,20 @@
-// The jobs under way and waiting, with their progress and a way to cancel them.
+// The jobs that are under way, waiting or failed, with their progress and a way to cancel or dismiss them.
 
-import { button, fill, h } from "./element.js";
+import { runAddress } from "./address.js";
+import { fill, h } from "./element.js";
 import { actionButton } from "./notices.js";
-import { cancelJob, findBenchmark, isActive, state, watch } from "./state.js";
+import { failureOf, findBenchmark, isActive, removeJob, state, watch } from "./state.js";
 import { benchmarkTitle, count, duration } from "./wording.js";
 
 const STATES = { queued: "Queued", running: "Running", cancelling: "Cancelling", failed: "Failed" };
-const dismissed = new Set();
 
-/** Every active job, and the last job of `benchmarkId` if it failed. */
-export function queue(signal, benchmarkId) {
+export function queue(signal) {
   const node = h("section.queue", { "aria-label": "Jobs" });
   const cards = new Map();
 
   // Cards are updated in place: a new Cancel button would lose the focus, or a click half done.
-  function update() {
-    const last = state.jobs.findLast((job) => job.benchmark === benchmarkId);
-    const failed = (job) => job === last && job.state === "failed" && !dismissed.has(job.id);
-    const shown = state.jobs.filter((job) => isActive(job) || failed(job));
+  watch(() => {
+    const shown = state.jobs.filter((job) => isActive(job) || failureOf(job));
     for (const [id, card] of cards) {
       if (shown.some((job) => job.id === id)) continue;
       card.node.remove();
@@ -25,47 +22,51 @@ export function queue(signal, benchmarkId) {
     }
     for (const job of shown) {
       if (!cards.has(job.id)) {
-        cards.set(job.id, jobCard(job, update));
+        cards.set(job.id, jobCard(job));
         node.append(cards.get(job.id).node);
       }
       cards.get(job.id).update(job);
     }
     node.hidden = !shown.length;
-  }
-
-  watch(update, signal);
+  }, signal);
   return node;
 }
 
-function jobCard(first, onDismiss) {
+function jobCard(first) {
   const benchmark = findBenchmark(first.benchmark);
   const title = benchmark ? benchmarkTitle(benchmark) : first.benchmark;
   const badge = h("span.tag", { role: "status" });
   const numbers = h("span.job-numbers");
   const bar = h("progress", { "aria-label": `Progress of ${title}`, value: 0 });
+  const cause = h("p.job-failure");
   const detail = h("p.job-detail");
-  const cancel = actionButton(".small", "Cancel", () => cancelJob(first));
-  const close = button(".small", "Dismiss", () => {
-    dismissed.add(first.id);
-    onDismiss();
-  });
-  const heading = h("div.job-heading", null, badge, h("strong", null, title), numbers, cancel, close);
-  const node = h("article.job", null, heading, bar, detail);
+  const results = h("a.button.small", null, "Open");
+  const cancel = actionButton(".small", "Cancel", () => removeJob(first));
+  const close = actionButton(".small", "Dismiss", () => removeJob(first));
+  const heading = h("div.job-heading", null, badge, h("strong", null, title), numbers, results, cancel, close);
+  const node = h("article.job", null, heading, bar, cause, detail);
 
   function update(job) {
+    const failure = failureOf(job);
     const underWay = job.state === "running" || job.state === "cancelling";
-    node.dataset.state = job.state;
-    if (badge.textContent !== STATES[job.state]) badge.textContent = STATES[job.state];
-    const trials = job.total > 0 && `${job.done.toLocaleString("en")} of ${count(job.total, "trial")}`;
-    const left = job.seconds_left > 0 && ` · about ${duration(job.seconds_left)} left`;
-    fill(numbers, underWay && [trials, trials && left]);
+    node.dataset.state = failure ? "failed" : job.state;
+    const label = STATES[node.dataset.state];
+    if (badge.textContent !== label) badge.textContent = label; // A screen reader repeats each change.
+    fill(numbers, underWay && progressText(job));
     // Never indeterminate: that animation would take processor time from the trial.
     Object.assign(bar, { max: job.total || 1, value: job.done || 0, hidden: !underWay });
-    detail.textContent = job.error || (underWay && job.text) || job.command;
-    cancel.hidden = job.state === "failed";
-    cancel.disabled = job.state === "cancelling";
-    close.hidden = job.state !== "failed";
+    fill(cause, failure);
+    fill(detail, (underWay && job.text) || job.command);
+    Object.assign(results, { href: runAddress(job.run), hidden: !(failure && job.run) });
+    Object.assign(cancel, { hidden: Boolean(failure), disabled: job.state === "cancelling" });
+    close.hidden = !failure;
   }
 
   return { node, update };
+}
+
+function progressText({ done, total, seconds_left: left }) {
+  if (!total) return "";
+  const trials = `${done.toLocaleString("en")} of ${count(total, "trial")}`;
+  return left > 0 ? `${trials} · about ${duration(left)} left` : trials;
 }

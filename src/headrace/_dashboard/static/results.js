@@ -17,7 +17,8 @@ export function runTags(run) {
     run.kind === "sample" && tag("accent", "Sample"),
     run.kind === "upload" && tag("plain", "Uploaded"),
     run.error && tag("bad", "Unreadable"),
-    isRunning(run) ? tag("accent", "Running") : !run.error && !run.finished && tag("warn", unfinished),
+    run.failure && tag("bad", "Has failures"),
+    isRunning(run) ? tag("accent", "Running") : !run.finished && tag("warn", unfinished),
   ];
 }
 
@@ -26,10 +27,11 @@ export const isRunning = (run) => state.jobs.some((job) => job.run === run.id &&
 export const resumeButton = (run) =>
   run.resumable && !isRunning(run) && actionButton(".small", "Resume", () => resumeRun(run));
 
-export const downloadButtons = (path, query) =>
+/** `query` gives the parameters at the time of the click. */
+export const downloadButtons = (path, query = () => ({})) =>
   ["json", "csv"].map((format) => {
     const label = format.toUpperCase();
-    const save = () => download(path, { ...query, format });
+    const save = () => download(path, { ...query(), format });
     return actionButton(".download.small", label, save, { "aria-label": `Download ${label}` });
   });
 
@@ -45,9 +47,11 @@ export function samplesButton(wanted = () => true) {
   });
 }
 
-export function runResults(id, { title, query, signal }) {
+/** With a `benchmark`, only its part of the run is shown. */
+export function runResults(id, { title, benchmark, query, signal }) {
   const heading = h("header.run-heading");
   const node = h("section.results", { "aria-label": "Results" }, heading);
+  const parameters = benchmark ? { benchmark: benchmark.name } : {};
   let view;
   let described;
   let revision;
@@ -56,37 +60,38 @@ export function runResults(id, { title, query, signal }) {
     const run = findRun(id);
     if (!run) return;
     const job = jobOfRun(id);
-    const previous = previousRun(run);
-    const description = JSON.stringify([{ ...run, trials: 0 }, job?.state, previous?.id]);
+    const previous = previousRun(run, benchmark);
+    const description = JSON.stringify([{ ...run, trials: 0, saved: 0 }, job?.state, previous]);
     if (description !== described) fill(heading, runHeading(run, title, previous));
     described = description;
     if (run.error) return;
-    const latest = job ? `${job.id} ${job.revision} ${run.finished}` : `${run.trials} ${run.finished}`;
+    const latest = job ? `${job.id} ${job.revision} ${run.finished}` : run.saved;
     // Losing the server loses its jobs, and the last results are worth more than an error in their place.
-    if (!view) node.append((view = viewer({ path: runPath(id, "view"), query, signal })).node);
-    else if (latest !== revision && !state.lost) view.refresh();
+    if (!view) {
+      view = viewer({ path: runPath(id, "view"), parameters, query, signal });
+      node.append(view.node);
+    } else if (latest !== revision && !state.lost) view.refresh();
     revision = latest;
   }, signal);
   return node;
 }
 
-function previousRun(run) {
-  const alike = (other) => other.kind === "run" && String(other.benchmarks) === String(run.benchmarks);
-  return run.kind === "run" && run.finished && state.runs.slice(state.runs.indexOf(run) + 1).find(alike);
+/** The id of the run to compare a finished one with: the last of this page's benchmark, or of all of its own. */
+function previousRun(run, benchmark) {
+  if (run.kind !== "run" || !run.finished) return null;
+  if (!benchmark) return run.previous;
+  const older = state.runs.slice(state.runs.indexOf(run) + 1);
+  return older.find((other) => other.kind === "run" && other.pages.includes(benchmark.id))?.id;
 }
 
 function runHeading(run, title, previous) {
-  if (run.error) return [h("div.run-title", null, title(run), runTags(run)), notice(run.error)];
-  const comparison = previous && address("compare", { old: previous.id, new: run.id });
+  const name = h("div.run-title", null, title(run), runTags(run));
+  if (run.error) return [name, notice(run.error)];
+  const comparison = address("compare", { old: previous, new: run.id });
+  const compare = previous && h("a.button.small", { href: comparison }, "Compare with previous");
   return [
-    h("div.run-title", null, title(run), runTags(run)),
-    h(
-      "div.actions",
-      null,
-      resumeButton(run),
-      comparison && h("a.button.small", { href: comparison }, "Compare with previous"),
-      runDownloads(run),
-    ),
+    name,
+    h("div.actions", null, resumeButton(run), compare, runDownloads(run)),
     run.kind === "sample" && h("p.run-facts", null, SAMPLE_NOTE),
   ];
 }

@@ -14,6 +14,13 @@ export const findBenchmark = (id) => state.benchmarks.find((benchmark) => benchm
 
 export const findRun = (id) => state.runs.find((run) => run.id === id);
 
+/** Why a job failed, or some of its cases did, until the user dismisses it. */
+export function failureOf(job) {
+  if (job.dismissed) return null;
+  if (job.state === "failed") return job.error;
+  return job.state === "done" ? findRun(job.run)?.failure : null;
+}
+
 export const jobOfRun = (id) => state.jobs.findLast((job) => job.run === id);
 
 /** Call `listener` now, and after each change until `signal` aborts. */
@@ -64,9 +71,15 @@ export async function followJobs(version) {
 
 export const startJob = (request) => post("jobs", request);
 
-export const cancelJob = (job) => remove(`jobs/${encodeURIComponent(job.id)}`);
+/** Cancels a job, or dismisses one that has ended. */
+export const removeJob = (job) => remove(`jobs/${encodeURIComponent(job.id)}`);
 
 export const resumeRun = (run) => post(runPath(run.id, "resume"));
+
+export async function removeRun(run) {
+  await remove(runPath(run.id));
+  await refreshRuns();
+}
 
 export async function loadSamples() {
   await post("samples");

@@ -2,7 +2,7 @@
 
 import { upload } from "./api.js";
 import { button, h } from "./element.js";
-import { announce, dismiss } from "./notices.js";
+import { announce } from "./notices.js";
 import { refreshRuns } from "./state.js";
 
 /** A button, which also makes the page take dropped files. `onUploaded` gets each new run. */
@@ -18,7 +18,6 @@ export function uploadButton(onUploaded, signal) {
   async function send(files) {
     input.value = ""; // So that choosing the same file again is a change.
     trigger.ariaBusy = "true";
-    dismiss();
     const failures = [];
     for (const file of files) {
       try {

@@ -7,8 +7,11 @@ import { fill, h } from "./element.js";
 import { notice } from "./notices.js";
 import { holdJobs } from "./state.js";
 
-/** `query` is the user's choice within the view, as a query string. It is kept in the address. */
-export function viewer({ path, parameters = {}, query = "", signal, onOutcome }) {
+/**
+ * `parameters` say what to show, and are read at each refresh.
+ * `query` is the user's choice within the view, as a query string. It is kept in the address.
+ */
+export function viewer({ path, parameters = {}, query = "", signal }) {
   const drawing = h("div");
   const problem = h("div");
   const node = h("div.viewer", null, problem, drawing);
@@ -32,13 +35,11 @@ export function viewer({ path, parameters = {}, query = "", signal, onOutcome })
       fill(problem);
       drawing.hidden = false;
       await renderView(drawing, view, handlers);
-      onOutcome?.(null);
     } catch (error) {
       if (signal.aborted) return;
       if (error.status === undefined) reportError(error);
       drawing.hidden = true;
       fill(problem, notice(error.message));
-      onOutcome?.(error);
     }
   }
 
@@ -58,5 +59,5 @@ export function viewer({ path, parameters = {}, query = "", signal, onOutcome })
   document.addEventListener("visibilitychange", () => stale && refresh(), { signal });
   node.ariaBusy = "true";
   refresh();
-  return { node, refresh };
+  return { node, refresh, reset: () => handlers.onQuery({}) };
 }

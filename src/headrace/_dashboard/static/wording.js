@@ -17,10 +17,12 @@ export function duration(seconds) {
     : `${(minutes / 60).toLocaleString("en", { maximumFractionDigits: 1 })} h`;
 }
 
-export function moment(text, timeStyle = "short") {
-  const date = new Date(text ?? NaN);
-  if (Number.isNaN(date.getTime())) return "Date unknown";
-  return date.toLocaleString(undefined, { dateStyle: "medium", timeStyle });
+/** In UTC, as the server writes times into views and reports. A time without a zone is shown as it is. */
+export function moment(text, withSeconds = false) {
+  if (!text) return "Date unknown";
+  const zoned = /(Z|[+-]\d\d:\d\d)$/.test(text);
+  const stamp = zoned ? new Date(text).toISOString() : text;
+  return stamp.slice(0, withSeconds ? 19 : 16).replace("T", " ") + (zoned ? " UTC" : "");
 }
 
 export function runTitle(run) {

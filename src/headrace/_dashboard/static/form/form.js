@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { button, fill, h } from "../element.js";
-import { announce, dismiss } from "../notices.js";
+import { announce } from "../notices.js";
 import { startJob } from "../state.js";
 import { sentence } from "../wording.js";
 import { estimate, expectedTime } from "./estimate.js";
@@ -88,7 +88,6 @@ export function benchmarkForm(benchmark, signal, onQueued) {
   async function enqueue(request) {
     try {
       await startJob(request);
-      dismiss();
       if (!signal.aborted) onQueued();
     } catch (error) {
       if (error.status === 422) return error.errors;

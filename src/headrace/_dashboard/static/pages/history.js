@@ -1,11 +1,11 @@
 // Every run, upload and sample, and the choice of two to compare.
 
-import { address, runAddress } from "../address.js";
+import { address, amendAddress, currentAddress, runAddress } from "../address.js";
 import { button, fill, h } from "../element.js";
-import { emptyState } from "../notices.js";
+import { actionButton, emptyState } from "../notices.js";
 import { queue } from "../queue.js";
 import { isRunning, resumeButton, runDownloads, runTags, samplesButton } from "../results.js";
-import { findRun, state, watch } from "../state.js";
+import { findRun, removeRun, state, watch } from "../state.js";
 import { uploadButton } from "../upload.js";
 import { count, moment, runTitle } from "../wording.js";
 
@@ -14,9 +14,15 @@ const SUMMARY = "Runs from here and from the command line. Open one to follow an
 const INVITATION =
   "Run a benchmark, or drop a result file here: Headrace's own, or another tool's that headrace show can read.";
 
-export function historyPage(_parameters, signal) {
-  let picked = [];
-  let limit = RUNS_AT_ONCE;
+let lastVisit = address("history");
+
+/** A link to the history as it was left. */
+export const backToHistory = () => h("a.back", { href: lastVisit }, "History");
+
+/** The filter, the picks and the length of the list are kept in the address, so that Back restores them. */
+export function historyPage(given, signal) {
+  let picked = given.picked?.split(",").slice(-2) ?? [];
+  let limit = Number(given.limit) || RUNS_AT_ONCE;
   let listed;
   const list = h("ul.run-list");
   const footer = h("div.run-list-footer");
@@ -24,6 +30,7 @@ export function historyPage(_parameters, signal) {
   const compare = button(".primary", "Compare", () => (location.hash = comparisonOf(picked)));
   const filter = h("input", {
     type: "search",
+    value: given.filter,
     placeholder: "Filter",
     "aria-label": "Filter runs",
     oninput: showRuns,
@@ -41,6 +48,9 @@ export function historyPage(_parameters, signal) {
     for (const box of list.querySelectorAll("input")) box.checked = picked.includes(box.value);
     hint.textContent = ["Pick two runs to compare", "Pick one more", "Two runs picked"][picked.length];
     compare.disabled = picked.length < 2;
+    if (currentAddress().page !== "history") return; // News may come between a click on a link and its page.
+    amendAddress({ filter: filter.value, picked: picked.join(), limit: limit > RUNS_AT_ONCE && limit });
+    lastVisit = location.hash;
   }
 
   function showRuns() {
@@ -83,7 +93,7 @@ export function historyPage(_parameters, signal) {
 }
 
 const searchable = (run) =>
-  [run.name, run.kind, run.machine, run.command, ...run.benchmarks].join(" ").toLowerCase();
+  [run.name, run.kind, run.machine, run.command, run.source, ...run.benchmarks].join(" ").toLowerCase();
 
 /** The one that was measured earlier is the old one. Without dates, the one that was picked first. */
 function comparisonOf(picked) {
@@ -100,17 +110,26 @@ function runRow(run, pick) {
     "aria-label": `Pick ${runTitle(run)}, ${moment(run.started)}`,
     onchange: () => pick(run.id, box.checked),
   });
-  const name = h("div.run-title", null, h("a", { href: runAddress(run.id) }, runTitle(run)), runTags(run));
+  const link = h("a", { href: runAddress(run.id) }, runTitle(run));
+  const source = run.kind === "upload" ? moment(run.saved, true) : run.source;
+  const name = h("div.run-title", null, link, runTags(run), source && h("small.muted", null, source));
   const detail = run.error ?? run.command ?? run.benchmarks.join(", ");
-  const origin = [!run.error && !isRunning(run) && count(run.cases, "case"), run.machine]
-    .filter(Boolean)
-    .join(" · ");
+  const cases = !run.error && !isRunning(run) && count(run.cases, "case");
+  const origin = [cases, run.machine].filter(Boolean).join(" · ");
   return h(
     "li",
     null,
     h("label.run-pick", null, box),
     h("div.run-what", null, name, h("code", { title: detail }, detail)),
     h("div.run-when", null, h("span", null, moment(run.started)), h("small", { title: origin }, origin)),
-    h("div.actions", null, !run.error && [resumeButton(run), runDownloads(run)]),
+    h("div.actions", null, resumeButton(run), removeButton(run), !run.error && runDownloads(run)),
   );
+}
+
+function removeButton(run) {
+  if (run.kind === "run") return null;
+  return actionButton(".small", "Remove", async () => {
+    // A sample can be loaded again, while the original of an upload may be gone.
+    if (run.kind === "sample" || confirm(`Remove ${run.name} from the history?`)) await removeRun(run);
+  });
 }

@@ -1,7 +1,8 @@
 // What a visitor without the right token sees.
 
-import { saveToken } from "../api.js";
+import { hasToken, saveToken } from "../api.js";
 import { h } from "../element.js";
+import { notice } from "../notices.js";
 
 export function lockedPage() {
   const input = h("input", { id: "token", type: "password", autocomplete: "off", required: true });
@@ -16,6 +17,7 @@ export function lockedPage() {
     "form.locked.card",
     { onsubmit: unlock },
     h("h1", null, "This page needs its token"),
+    hasToken() && notice("That token is wrong, or is from an earlier start of the server."),
     h(
       "p",
       null,

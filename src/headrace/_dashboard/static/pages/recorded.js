@@ -7,8 +7,7 @@ import { runResults } from "../results.js";
 import { findRun } from "../state.js";
 import { viewer } from "../viewer.js";
 import { runTitle } from "../wording.js";
-
-export const backToHistory = () => h("a.back", { href: address("history") }, "History");
+import { backToHistory } from "./history.js";
 
 export function runPage({ id, view }, signal) {
   const run = findRun(id);
@@ -25,6 +24,7 @@ export function casePage({ case: followed, view }, signal) {
     "div.sheet",
     null,
     backToHistory(),
+    queue(signal),
     h(
       "header.page-heading",
       null,

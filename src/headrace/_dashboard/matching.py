@@ -1,0 +1,33 @@
+"""Which served benchmarks a stored run belongs to. A name alone never decides it."""
+
+from dataclasses import replace
+from functools import cache
+
+from headrace._dashboard.catalogue import Catalogue, ServedBenchmark
+from headrace._dashboard.summary import Summary
+from headrace._harness.project import benchmark_id
+
+_benchmark_id = cache(benchmark_id)  # It runs git.
+
+
+def pages_of(run: Summary, catalogue: Catalogue) -> list[str]:
+    """The ids of the benchmarks that the run has results of, in this or another clone of their project."""
+    return [
+        label
+        for label, served in catalogue.benchmarks.items()
+        if run.holds(_benchmark_id(served.target, served.description.name))
+    ]
+
+
+def benchmark_to_resume(run: Summary, catalogue: Catalogue) -> ServedBenchmark | None:
+    """The run's first benchmark, with the run's target. None unless its file serves all its benchmarks."""
+    place, _, only = (run.target or "").partition("::")
+    in_file = {
+        served.description.name: served
+        for served in catalogue.benchmarks.values()
+        if served.target.absolute.partition("::")[0] == place
+    }
+    if not run.benchmarks or not all(name in in_file for name in run.benchmarks):
+        return None
+    first = in_file[run.benchmarks[0]]
+    return replace(first, target=replace(first.target, name=only or None))
