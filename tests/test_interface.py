@@ -107,6 +107,7 @@ def test_the_public_names_are_the_promised_ones():
     steps = {name.split(".")[1] for name in SIGNATURES if name.startswith("transforms.")}
     assert set(hr.__all__) == public(hr) == promised
     assert set(hr.transforms.__all__) == public(hr.transforms) == steps | ENUMS.keys()
+    assert {f"page.{name}" for name in hr.page.__all__} == {n for n in SIGNATURES if n.startswith("page.")}
     for name, members in ENUMS.items():
         assert set(getattr(hr.transforms, name).__members__) == set(members.split())
 

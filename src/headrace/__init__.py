@@ -7,6 +7,7 @@ from importlib import import_module as _import_module
 
 TYPE_CHECKING = False  # Type checkers take this name as true; importing typing would triple our import time.
 if TYPE_CHECKING:
+    import headrace.page as page
     import headrace.transforms as transforms
     from headrace._conv import Conv2d, conv2d
     from headrace._harness.api.axes import knob, workload
@@ -50,6 +51,7 @@ __all__ = [
     "knob",
     "load",
     "open_image",
+    "page",
     "run",
     "scan",
     "transforms",
@@ -89,8 +91,8 @@ _HOMES = {
 if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a misspelt name.
 
     def __getattr__(name: str) -> object:
-        if name == "transforms":
-            return _import_module("headrace.transforms")
+        if name in ("page", "transforms"):
+            return _import_module(f"headrace.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'headrace' has no attribute {name!r}")
         value = globals()[name] = getattr(_import_module(f"headrace.{_HOMES[name]}"), name)

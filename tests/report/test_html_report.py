@@ -4,8 +4,23 @@ from contextlib import contextmanager
 import pytest
 
 from headrace._cli import main
+from headrace._declaration import as_json
 from headrace._results.file import save
 from headrace._results.run import BenchmarkRecord, Run
+from headrace.page import (
+    Bars,
+    Fastest,
+    HeatMaps,
+    Lines,
+    Notice,
+    Page,
+    Phases,
+    Ranking,
+    Recommended,
+    RunFact,
+    SideBySide,
+    Speedup,
+)
 
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
@@ -63,12 +78,21 @@ def test_hostile_names_stay_text(opened, timed):
     ]
     record = BenchmarkRecord(notes=HOSTILE, conclusion=HOSTILE)
     generic = Run(cases=cases, command=HOSTILE[1], benchmarks={"b": record})
-    knobs = ["library", "workers", "batch_size", "algorithm", "stored_chunks", "parallelism", "buffer_size"]
-    suites = [
-        Run(cases=[timed(suite, k, dict.fromkeys(knobs, name)) for k, name in enumerate(HOSTILE[1:3], 1)])
-        for suite in ("loader", "conv", "storage", "pipeline")
+    tag, script, link = HOSTILE[:3]
+    parts = [
+        *(
+            Notice(tag, when=tag),
+            Fastest(script),
+            Recommended(link),
+            Speedup(tag, over=tag),
+            RunFact(tag, tag),
+        ),
+        *(Ranking(figures={tag: link}), SideBySide(link, tag, values={"1": script}), Phases(script)),
+        *(Bars(link, by="name", about=tag), Lines(tag), HeatMaps(rows=tag, columns="name")),
     ]
-    with opened(generic, *suites) as page:
+    declared = BenchmarkRecord(page=as_json(Page(parts, title=script, contender="name")))
+    cases = [timed("b", n, {"name": name, tag: n}, phases={link: 1}) for name in (tag, link) for n in (1, 9)]
+    with opened(generic, Run(cases=cases, benchmarks={"b": declared})) as page:
         assert page.evaluate(DRAWN)
         assert page.locator("main :is(img, script, b, a:not(nav a))").count() == 0
         first = page.locator("article").first

@@ -136,3 +136,19 @@ def test_history_follows_a_case_in_order_of_time_with_a_line_for_each_machine(ca
     assert rows(view)[0]["cells"][-1] == "failed: crashed"
     with pytest.raises(InputError, match="no run has this case"):
         history_view(runs, "unknown")
+
+
+def test_a_users_star_shaped_sweep_is_charted_through_its_centre(timed):
+    points = [(1, 1), *((a, 1) for a in range(2, 12)), *((1, b) for b in range(2, 12))]
+    cases = [timed("mine", 1 / (2 * a + b), {"a": a, "b": b}) for a, b in points]
+    request = Request(target="mine.py", one_at_a_time=["a", "b"], rounds=3, timeout=1)
+    found = charts(run_view(Run(cases=cases, request=request), {}))
+    for axis in "ab":
+        assert [t["x"] for t in found[f"Time against {axis}"]["figure"]["data"]] == [list(range(1, 12))]
+
+
+def test_a_benchmark_can_be_asked_for_by_name(timed):
+    run = Run(cases=[timed(name, 1, {"k": k}, {"n": n}) for name in "ab" for n in (1, 2) for k in "xy"])
+    view = run_view(run, {"benchmark": "b"})
+    assert (view["title"], view["choices"][0]["value"]) == ("b", "3")
+    assert run_view(run, {"benchmark": "b", "workload": "1"})["title"] == "a"

@@ -58,6 +58,7 @@ class PlannedBenchmark(Record):
     name: str
     source: str | None
     if_none: dict[str, str]
+    page: dict[str, Any] | None = None
     rounds: int | None = None
     prepares: bool
     paths: list[str] = []  # noqa: RUF012 (pydantic copies it)

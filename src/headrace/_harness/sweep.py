@@ -112,7 +112,8 @@ class Sweep:
             request=self._axes.request(request),
             machine=backend.machine(),
             benchmarks={
-                b.name: BenchmarkRecord(source=b.source, if_none=b.if_none) for b in self._benchmarks
+                b.name: BenchmarkRecord(source=b.source, if_none=b.if_none, page=b.page)
+                for b in self._benchmarks
             },
             cases=[],
         )

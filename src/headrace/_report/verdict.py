@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from headrace._report.units import quantity, times
+from headrace._results.case import needs_rates
 from headrace._results.ranking import Entry, Race
 from headrace._results.tie_break import cheapest
 
@@ -20,15 +21,17 @@ def verdict(race: Race, name: Callable[[Entry], str]) -> str:
         subject = f"Only {name(best)} could be ranked: it" if len(race.entries) > 1 else race.benchmark
         doubt = " One round gives no interval." if once else ""
         return f"{subject} {'takes' if best.timings[0].per == 'call' else 'runs at'} {_figure(best)}.{doubt}"
+    # Where a knob changes the work of a call, the fastest case may well have the longest calls.
+    speed = _figure(best, as_rate=needs_rates(entry.timings[0] for entry in ranked))
     rest = [entry for entry in ranked if entry.rank != 1]
     if len(leaders) > 1:
         names = [name(entry) for entry in leaders]
         if len(names) > _MOST_NAMED:
             names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1:,} others"]
         tie = "are too close to call" if once else "are tied for fastest"
-        sentence = f"{', '.join(names[:-1])} and {names[-1]} {tie}, at about {_figure(best)}"
+        sentence = f"{', '.join(names[:-1])} and {names[-1]} {tie}, at about {speed}"
     else:
-        sentence = f"{name(best)} is fastest at {_figure(best)}: {_lead(best, rest[0], name)}"
+        sentence = f"{name(best)} is fastest at {speed}: {_lead(best, rest[0], name)}"
         # A rival that takes a shortcut is not the one to be measured against.
         if rest[0].case.caveats and (fair := next((e for e in rest if not e.case.caveats), None)):
             sentence += f" and {_lead(best, fair, name)}, the next with no caveat"
@@ -51,9 +54,9 @@ def _thrift(leaders: list[Entry], name: Callable[[Entry], str]) -> str:
     return f" The cheapest of them is {next(name(entry) for entry in leaders if entry.case is case)}."
 
 
-def _figure(entry: Entry) -> str:
+def _figure(entry: Entry, *, as_rate: bool = False) -> str:
     timing = entry.timings[0]
-    if timing.per == "call":
+    if timing.per == "call" and not as_rate:
         return f"{quantity(timing.seconds.value, 's')} per call"
     return quantity(timing.rate.value, timing.unit)
 

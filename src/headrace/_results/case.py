@@ -151,6 +151,11 @@ class Case(Record):
         return self.trials if self.outcome.status in ("ok", "wrong") else []
 
 
+def needs_rates(timings: Iterable[Timing]) -> bool:
+    """Whether their times cannot be set side by side, since the calls do different amounts of work."""
+    return len({(timing.per, timing.work) for timing in timings}) > 1
+
+
 def by_measurement(trials: Iterable[Trial]) -> dict[str, list[Measurement]]:
     """What the trials took under each name, the headline first."""
     taken: dict[str, list[Measurement]] = defaultdict(list)

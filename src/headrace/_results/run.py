@@ -60,6 +60,8 @@ class BenchmarkRecord(Record):
     inputs: dict[str, str] = {}
     """A digest of each source of its data. Empty for a path where there was nothing to read."""
     if_none: dict[str, str] = {}
+    page: Any = None
+    """Its `headrace.page.Page` as JSON. It is checked when drawn, so a fault in it costs no result."""
     notes: list[Text] = []
     metrics: dict[str, Metric] = {}
     conclusion: list[str] = []

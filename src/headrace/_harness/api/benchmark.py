@@ -5,12 +5,16 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from headrace._declaration import axes_named
 from headrace._harness.api.axes import Axis
 from headrace._harness.api.preparation import Preparation
 from headrace._harness.api.signature import read_axes
 from headrace._harness.api.state import State
+
+if TYPE_CHECKING:
+    from headrace.page import Page
 
 Function = Callable[..., Any]
 Presets = Mapping[str, Mapping[str, Any]]
@@ -70,7 +74,9 @@ class Benchmark:
     others receives just the axes that it names as parameters, once for each distinct combination of them.
     """
 
-    def __init__(self, function: Function, name: str | None, presets: Presets | None) -> None:
+    def __init__(
+        self, function: Function, name: str | None, presets: Presets | None, page: "Page | None" = None
+    ) -> None:
         self._function = function
         self.name = name or function.__name__
         self._summary = (inspect.getdoc(function) or "").split("\n\n")[0].replace("\n", " ")
@@ -83,6 +89,9 @@ class Benchmark:
         for axis in self._axes.values():
             for needed in parameters(axis.derive) if axis.derive else ():
                 self._axis(needed, f"the default of {axis.name!r}")
+        self._page = page
+        if page is not None:
+            self._check_page(page)
 
     def __call__(self, state: State, /, **axes: Any) -> None:
         """Run the body, so that one benchmark can build on another."""
@@ -170,6 +179,18 @@ class Benchmark:
             self._axis(needed, f"preset {preset!r}")
         return derive
 
+    def _check_page(self, page: object) -> None:
+        from headrace.page import Page  # A benchmark without a page does not pay for the import.
+
+        if not isinstance(page, Page):
+            raise TypeError(f"{self.name}: page= takes a headrace.page.Page([...]), not {page!r:.80}")
+        for declaration in (page, *page.parts):
+            user = f"its page's {type(declaration).__name__}"
+            for name, role in axes_named(declaration):
+                declared = self._axis(name, user).declared
+                if role not in (declared.role, "either"):
+                    raise TypeError(f"{self.name}: {user} needs {name!r} to be declared with hr.{role}")
+
     def _axis(self, name: str, user: str) -> Axis:
         if name not in self._axes:
             raise TypeError(f"{self.name}: {user} names {name!r}, but the axes are {', '.join(self._axes)}")
@@ -180,20 +201,26 @@ class Benchmark:
 def benchmark(function: Function, /) -> Benchmark: ...
 @overload
 def benchmark(
-    *, name: str | None = None, presets: Presets | None = None
+    *, name: str | None = None, presets: Presets | None = None, page: "Page | None" = None
 ) -> Callable[[Function], Benchmark]: ...
 def benchmark(
-    function: Function | None = None, /, *, name: str | None = None, presets: Presets | None = None
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    presets: Presets | None = None,
+    page: "Page | None" = None,
 ) -> Benchmark | Callable[[Function], Benchmark]:
     """Make a benchmark of a function that takes a `State` and then its axes.
 
     Args:
         name: Its name in commands and results; by default the function's.
         presets: Named settings for `--preset`, each a mapping from axis to a value or a list of values.
+        page: The cards and charts of its results; by default ranked bars, and lines against numeric axes.
     """
     if function is None:
-        return lambda function: Benchmark(function, name, presets)
-    return Benchmark(function, name, presets)
+        return lambda function: Benchmark(function, name, presets, page)
+    return Benchmark(function, name, presets, page)
 
 
 @functools.cache

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from headrace._declaration import as_json
 from headrace._harness.api.benchmark import Benchmark, Defaults, Function, Process, parameters
 from headrace._harness.api.kinds import to_json
 from headrace._harness.worker.discovery import source_digest
@@ -58,6 +59,7 @@ def _planned(
         "name": benchmark.name,
         "source": source_digest(benchmark),
         "if_none": {name: label for name, label in labels.items() if label is not None},
+        "page": as_json(benchmark._page),
         "rounds": defaults.rounds,
         "prepares": bool(benchmark._hooks["prepare"]),
         "paths": paths_among(benchmark, grid),

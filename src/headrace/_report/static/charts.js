@@ -17,6 +17,16 @@ const widths = new ResizeObserver(() => requestAnimationFrame(refreshPlots));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refreshPlots);
 new MutationObserver(refreshPlots).observe(document.documentElement, { attributeFilter: ["data-theme"] });
 
+// Plotly draws at a fixed width, and a page is printed before it could follow. So view.css lays views out for
+// paper, in light colours, as soon as printing is announced, and the charts are drawn again at once.
+addEventListener("beforeprint", () => setPrinting(true));
+addEventListener("afterprint", () => setPrinting(false));
+
+function setPrinting(printing) {
+  document.documentElement.toggleAttribute("data-printing", printing);
+  refreshPlots();
+}
+
 export function chartCard(chart) {
   const plot = chart.figure && {
     key: "plot",

@@ -32,6 +32,7 @@ def series_color(place: int) -> str:
 
 
 def label(text: str) -> str:
+    """Text that Plotly shows as it is, shortened at its middle if it is long."""
     if len(text) > _LONGEST_LABEL:  # Names that are alike tend to differ at the end.
         text = f"{text[: _LONGEST_LABEL // 2]}…{text[-_LONGEST_LABEL // 2 :]}"
     return text.translate(_ENTITIES)
@@ -49,6 +50,11 @@ def chart(
     """`lack` is shown in place of a figure. The page draws `legend`, names with colours, so that it wraps."""
     keys = [{"name": name, "color": color} for name, color in (legend or {}).items()]
     return {"title": title, "about": about, "figure": figure, "legend": keys, "lack": lack, "width": width}
+
+
+def needs_sweep(title: str, axis: str) -> Json:
+    """In place of a chart against an axis that has only one value."""
+    return chart(title, lack=f"This needs a run with several values of {axis}.")
 
 
 def axis(title: str = "", **settings: Any) -> Json:
@@ -124,7 +130,7 @@ def hover(name: str, reading: Reading, scale: Scale) -> str:
 
 
 def common_scale(readings: Sequence[Reading]) -> Scale:
-    """An axis takes its unit from its far end."""
+    """The one unit for an axis, which suits its far end."""
     return scale_for([max(reading.figure.value for reading in readings)], readings[0].unit)
 
 
@@ -134,7 +140,7 @@ def far_apart(values: Sequence[float], factor: float = 200) -> bool:
 
 
 def bars(found: Sequence[Bar], *, logarithmic: bool = False) -> Json:
-    """A bar's length means nothing on a logarithmic axis, so that has dots."""
+    """A horizontal bar chart. On a logarithmic axis a bar's length means nothing, so that gets dots."""
     readings = [bar.reading for bar in found]
     scale = common_scale(readings)
     trace = {
@@ -152,7 +158,7 @@ def bars(found: Sequence[Bar], *, logarithmic: bool = False) -> Json:
         marker = {"color": colors, "cornerradius": 3}
         trace |= {"type": "bar", "orientation": "h", "width": 0.3, "marker": marker}
         xaxis = axis(scale.unit, rangemode="tozero", zeroline=False)
-    values = [f"{r.scale(r.figure.value)} {r.scale.unit}" for r in readings]
+    values = [" ".join(reading.texts) for reading in readings]
     return {
         "data": [trace],
         "layout": rows_layout([bar.name for bar in found], values, xaxis, tracks=logarithmic),

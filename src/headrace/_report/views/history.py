@@ -8,10 +8,9 @@ from headrace._report.columns import Column
 from headrace._report.text import counted
 from headrace._report.units import number, span
 from headrace._report.views import figures, lines, parts
-from headrace._report.views.generic import direction
 from headrace._report.views.lines import Line, Point
 from headrace._report.views.parts import TONES, Json
-from headrace._report.views.readings import Reading, speed
+from headrace._report.views.readings import Reading, direction, speed
 from headrace._report.views.tables import case_token, table, table_section
 from headrace._results.case import Case
 from headrace._results.comparison.hardware import differences

@@ -15,8 +15,6 @@ _MOST_TICKS = 12
 _MOST_MARKED = 40
 _MOST_POINTS = 100  # Plotly takes seconds to draw thousands.
 
-THINNED = " A sample of the points."
-
 _Item = TypeVar("_Item")
 
 
@@ -36,13 +34,14 @@ class Line:
 
 
 def is_number(value: Any) -> bool:
-    """And one that an axis can hold."""
+    """Whether it is a number that a chart's axis can hold."""
     return type(value) in (int, float) and abs(value) < 1e300
 
 
-def few_enough(points: Sequence[_Item]) -> Sequence[_Item]:
-    """All, or evenly spaced ones where they are too many for a line."""
-    return points[:: -(-len(points) // _MOST_POINTS) or 1]
+def few_enough(points: Sequence[_Item], most: int = _MOST_POINTS) -> Sequence[_Item]:
+    """All the points, or evenly spaced ones where they are too many to draw."""
+    step = math.ceil(len(points) / most)
+    return points[:: step or 1]
 
 
 def numeric_axis(title: str, found: Sequence[Line]) -> Json:
@@ -87,9 +86,11 @@ def legend(found: Sequence[Line]) -> dict[str, str]:
 
 
 def shade_beyond(figure: Json, limit: float, text: str) -> None:
-    """Mark the part of a numeric axis that lies past `limit`."""
+    """Mark the part of a numeric axis that lies past `limit`, if there is one."""
     values = [x for trace in figure["data"] for x in trace["x"]]
     start, end = max(limit, min(values)), max(values)
+    if end <= limit:
+        return
     logarithmic = figure["layout"]["xaxis"]["type"] == "log"
     band = {"type": "rect", "x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
     figure["layout"]["shapes"] = [

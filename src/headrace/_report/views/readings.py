@@ -1,6 +1,5 @@
 """The figures that cards and charts show of a case, each with its interval."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from headrace._report.text import counted
@@ -19,6 +18,12 @@ class Reading:
     def scale(self) -> Scale:
         return scale_for([self.figure.value], self.unit)
 
+    @property
+    def texts(self) -> tuple[str, str]:
+        """The number and its unit, at a readable size."""
+        scale = self.scale
+        return scale(self.figure.value), scale.unit
+
     def interval(self, scale: Scale | None = None) -> str:
         """Such as `94% interval 2,537–3,927`."""
         figure, scale = self.figure, scale or self.scale
@@ -34,17 +39,28 @@ def speed(timing: Timing, *, as_rate: bool = False) -> Reading:
     return Reading(timing.rate, timing.unit)
 
 
-def needs_rates(timings: Iterable[Timing]) -> bool:
-    """Whether times cannot be set side by side, since the calls do different amounts of work."""
-    return len({(timing.per, timing.work) for timing in timings}) > 1
+def direction(unit: str) -> str:
+    """Which way a speed in this unit is better."""
+    return "Lower is better." if unit == "s" else "Higher is better."
 
 
-def memory(entry: Entry) -> Reading | None:
-    peaks = [trial.peak_memory for trial in entry.case.trials if trial.peak_memory]
-    return Reading(estimate(peaks), "B") if peaks else None
-
-
-def cores_used(entry: Entry) -> Reading | None:
-    taken = by_measurement(entry.case.trials)[entry.timings[0].name]
-    used = [m.cpu_seconds / m.window_seconds for m in taken if m.cpu_seconds is not None and m.window_seconds]
-    return Reading(estimate(used), "cores") if used else None
+def named_figure(entry: Entry, name: str, *, as_rate: bool = False) -> Reading | None:
+    """A measurement, a metric, "peak_memory" or "cpu_cores", if the case has it."""
+    if timing := next((timing for timing in entry.timings if timing.name == name), None):
+        return speed(timing, as_rate=as_rate)
+    trials = entry.case.trials
+    values: list[float]
+    if name == "peak_memory":
+        values, unit = [trial.peak_memory for trial in trials if trial.peak_memory], "B"
+    elif name == "cpu_cores":
+        taken = by_measurement(trials)[entry.timings[0].name]
+        timed = ((m.cpu_seconds, m.window_seconds) for m in taken)
+        values, unit = [cpu / window for cpu, window in timed if cpu is not None and window], "cores"
+    elif metric := entry.metrics.get(name):
+        # A wrong case shows the value of the trial that was wrong, as the table does.
+        is_ok = entry.case.outcome.status == "ok"
+        own = [trial.metrics[name].value for trial in trials if name in trial.metrics]
+        values, unit = own if is_ok else [metric.value], metric.unit
+    else:
+        return None
+    return Reading(estimate(values), unit) if values else None

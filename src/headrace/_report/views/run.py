@@ -1,47 +1,52 @@
-"""The view of a run: one of its sheets, with the cards and charts that suit the benchmark."""
+"""The view of a run: one of its sheets, with the cards and charts that its benchmark declared."""
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from headrace._note import Note
 from headrace._report.columns import figure_columns
 from headrace._report.labels import telling_apart
 from headrace._report.remarks import Remark
 from headrace._report.sheets import Group, Sheet, groups, provenance, sheet_of
 from headrace._report.text import counted, settings_text
-from headrace._report.views import conv, generic, loader, parts, pipeline, storage
+from headrace._report.views import page, parts
+from headrace._report.views.page.scene import Scene
 from headrace._report.views.parts import Json
-from headrace._report.views.scene import Scene
 from headrace._report.views.tables import Paging, case_text, case_token, table, table_section, whole_number
 from headrace._results.case import NOT_RUN, Case
 from headrace._results.file import without_collection
 from headrace._results.ranking import Entry
 from headrace._results.run import Run
+from headrace.page import Bars, Lines, Page
 
-_Sections = Callable[[Scene], Iterable[Json | None]]
-
-# A suite's title, its sections, and the knobs that tell it from a user's benchmark of the same name.
-_SUITES: dict[str, tuple[str, _Sections, set[str]]] = {
-    "loader": ("Loader race", loader.sections, loader.KNOBS),
-    "conv": ("Convolution race", conv.sections, conv.KNOBS),
-    "storage": ("Storage race", storage.sections, storage.KNOBS),
-    "pipeline": ("Pipeline race", pipeline.sections, pipeline.KNOBS),
-}
 _MOST_WORKLOADS_AT_ONCE = 1000
 _MOST_CHARTED_SHEETS = 100
+_QUERY = ("benchmark", "workload", "page", "filter")
+
+# For a benchmark that declares no page.
+_PAGE_OF_A_RACE = Page([Bars(), Lines()])
+_PAGE_OF_WORKLOADS = Page([Lines(), Bars()])
 
 
 def run_view(run: Run, query: Mapping[str, str]) -> Json:
-    """`query` may choose a `workload` and a `page`, both counted from 1, and `filter` the table."""
+    """The view of one workload.
+
+    `query` may choose a `workload` and a `page` of the table, both counted from 1, and `filter` the table.
+    Without a workload it shows the first, or the first of the `benchmark` that it names.
+    """
     with without_collection():
         found, paging = _groups(run), Paging.of(query)
         chosen = whole_number(query, "workload", most=len(found) or 1)
-        asked = {name: query[name] for name in ("workload", "page", "filter") if name in query}
         if not found:
             return _empty(run)
+        if not query.get("workload"):
+            named = (n for n, group in enumerate(found, 1) if group.benchmark == query.get("benchmark"))
+            chosen = next(named, 1)
         group = found[chosen - 1]
         relatives = [case for case in run.cases if case.benchmark == group.benchmark]
+        asked = {name: query[name] for name in _QUERY if name in query}
         return _view(run, group, relatives, paging, _choices(found, chosen), asked)
 
 
@@ -54,33 +59,36 @@ def whole_views(run: Run) -> list[Json]:
     relatives: dict[str, list[Case]] = defaultdict(list)
     for case in run.cases:
         relatives[case.benchmark].append(case)
-    return [
-        _view(
-            run,
-            group,
-            relatives[group.benchmark] if place < _MOST_CHARTED_SHEETS else None,
-            everything,
-            [] if place else _choices(found, 1),
-            {},
-        )
-        for place, group in enumerate(found)
-    ] or [_empty(run)]
+    views = []
+    for place, group in enumerate(found):
+        charted = relatives[group.benchmark] if place < _MOST_CHARTED_SHEETS else None
+        choices = _choices(found, 1) if place == 0 else []
+        views.append(_view(run, group, charted, everything, choices, {}))
+    return views or [_empty(run)]
 
 
 def _groups(run: Run) -> list[Group]:
-    """A suite's cards are about one workload, so its workloads stay apart even where nothing races."""
+    """The run's sheets. Under a page that is about one race, workloads stay apart even if nothing races."""
     found = []
     for group in groups(run):
-        apart = [[cases] for cases in group.workloads] if _suite(run, group) else [group.workloads]
-        found += [replace(group, workloads=workloads, with_notes=True) for workloads in apart]
+        tables = [group.workloads]
+        if len(group.workloads) > 1 and page.is_about_one_race(_page(run, group)[0]):
+            tables = [[cases] for cases in group.workloads]
+        found += [replace(group, workloads=workloads, with_notes=True) for workloads in tables]
     return found
 
 
-def _suite(run: Run, group: Group) -> tuple[str, _Sections] | None:
-    if run.origin or group.benchmark not in _SUITES:
-        return None
-    title, sections, knobs = _SUITES[group.benchmark]
-    return (title, sections) if knobs <= group.workloads[0][0].knobs.keys() else None
+def _page(run: Run, group: Group) -> tuple[Page, Json | None]:
+    """The benchmark's page, and a banner if it is malformed. That must not keep anybody from the results."""
+    standard = _PAGE_OF_A_RACE if len(group.workloads) == 1 else _PAGE_OF_WORKLOADS
+    record = run.benchmarks.get(group.benchmark)
+    if record is None or record.page is None:
+        return standard, None
+    try:
+        return page.read_page(record.page), None
+    except ValueError as error:
+        text = f"The file's own page cannot be drawn, so these are the standard charts: {error}."
+        return standard, parts.banner("malformed-page", text)
 
 
 def _empty(run: Run) -> Json:
@@ -97,7 +105,7 @@ def _view(
     choices: list[Json],
     query: Mapping[str, str],
 ) -> Json:
-    """Without `relatives` it has no cards or charts."""
+    """One sheet's view. `relatives` are all its benchmark's cases; without them it has no cards or charts."""
     if len(group.workloads) > _MOST_WORKLOADS_AT_ONCE:  # They don't race, so a page needs only its own.
         workloads, place = paging.cut(group.workloads, lambda cases: case_text(cases[0]))
         sheet = sheet_of(run, group, workloads or group.workloads[:1])
@@ -109,24 +117,30 @@ def _view(
         rows, place = paging.cut(range(len(sheet.rows)), lambda row: case_text(sheet.rows[row].case))
         verdict = sheet.verdict
     left = run.trials_left
+    if left and not sheet.rows:
+        verdict = "No result yet."
+    declared, complaint = _page(run, group)
+    body = [] if relatives is None else list(page.sections(Scene(run, sheet, declared, relatives)))
+    about_table = ["Speed-ups are over the slowest row."] if len(sheet.races[0].ranked) > 1 else []
+    if not any(section["id"] == "verdict" for section in body):
+        after = next((n for n, section in enumerate(body) if section["type"] != "banner"), len(body))
+        if body[after:] and body[after]["id"] == "headlines":
+            after += 1
+        body[after:after] = filter(None, [parts.statement("verdict", [verdict])])
+    elif len(sheet.labels) > 2:  # The page's verdict is between contenders, and this one between settings.
+        about_table.insert(0, verdict)
     unfinished = f"Unfinished: {counted(left, 'trial')} left, so figures and ranks may still change."
-    title, own = _suite(run, group) or (sheet.benchmark, generic.sections)
-    body = list(filter(None, own(Scene(run, sheet, relatives)))) if relatives is not None else []
-    about = "Speed-ups are over the slowest row." * (len(sheet.races[0].ranked) > 1)
-    if any(section["id"] == "verdict" for section in body):
-        about = f"{verdict} {about}" if len(sheet.labels) > 2 else about
-    elif said := parts.statement("verdict", ["No result yet." if left and not sheet.rows else verdict]):
-        body.insert(1 if body and body[0]["id"] == "headlines" else 0, said)
     sections = [
         parts.banner("unfinished", unfinished) if left else None,
+        complaint,
         *body,
-        parts.statement("conclusion", sheet.conclusion, "Conclusion"),
-        *_tables(sheet, rows, place, about),
+        parts.statement("conclusion", _conclusion(sheet), "Conclusion"),
+        *_tables(sheet, rows, place, " ".join(about_table)),
         parts.notes([remark for remark in sheet.remarks if not _is_pending(remark)]),
     ]
     return parts.view(
         "run",
-        title,
+        declared.title or sheet.benchmark,
         sections,
         facts=provenance(run),
         command=run.command,
@@ -134,6 +148,15 @@ def _view(
         choices=choices,
         query=query,
     )
+
+
+def _conclusion(sheet: Sheet) -> list[str]:
+    """The paragraphs that are not about some other workload."""
+    return [
+        text
+        for text in sheet.conclusion
+        if not isinstance(text, Note) or any(text.holds_for(race.workload) for race in sheet.races)
+    ]
 
 
 def _is_pending(remark: Remark) -> bool:
@@ -163,10 +186,13 @@ def _tables(sheet: Sheet, rows: Sequence[int], place: Json, about: str) -> Itera
 
 
 def _tone(entry: Entry, raced: bool) -> str:
-    return "bad" if entry.case.outcome.status == "wrong" else "best" if raced and entry.rank == 1 else ""
+    if entry.case.outcome.status == "wrong":
+        return "bad"
+    return "best" if raced and entry.rank == 1 else ""
 
 
 def _choices(found: list[Group], chosen: int) -> list[Json]:
+    """The menu of the run's sheets, if it has several."""
     if len(found) < 2:
         return []
     workloads: dict[str, list[Json]] = defaultdict(list)
@@ -176,7 +202,8 @@ def _choices(found: list[Group], chosen: int) -> list[Json]:
     options = {}
     for number, group in enumerate(found, 1):
         workload = group.workloads[0][0].workload
+        benchmark = group.benchmark if len(workloads) > 1 else ""
         settings = settings_text({name: workload.get(name) for name in naming[group.benchmark]}, ", ")
-        options[str(number)] = ": ".join(filter(None, [group.benchmark * (len(workloads) > 1), settings]))
+        options[str(number)] = ": ".join(filter(None, [benchmark, settings]))
     label = "Workload" if len(workloads) < len(found) else "Benchmark"
     return [parts.choice("workload", label, str(chosen), options)]

@@ -8,6 +8,7 @@ from typing import Any
 
 from headrace._results.errors import InputError
 from headrace._results.migration.interrupted_ab import mark_interrupted_ab
+from headrace._results.migration.pages import add_pages
 from headrace._results.migration.project import add_project
 from headrace._results.migration.working_folder import add_working_folder
 
@@ -18,6 +19,7 @@ _STEPS: dict[int, list[Step]] = {
         add_project,
         mark_interrupted_ab,
         add_working_folder,
+        add_pages,
     ],
 }
 """By the version that they start from, in the order in which they run."""

@@ -7,6 +7,7 @@ from headrace._machine import usable_cores, usable_memory
 from headrace._suites.conv.contenders import CONTENDERS
 from headrace._suites.conv.layers import CLASSIC, CUSTOM, GROUPS, LAYERS, OTHERS, Layer, Size
 from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout, Method, transformed_kernel_bytes
+from headrace._suites.conv.page import PAGE
 from headrace._suites.environments import KEEP_FREED_MEMORY
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
@@ -53,7 +54,8 @@ def _kernel_transform(library: str, layout: Layout | Literal["best"]) -> KernelT
 
 
 @hr.benchmark(
-    presets={"targets": {"layer": list(CLASSIC), **_TARGETS}, "others": {"layer": list(OTHERS), **_TARGETS}}
+    page=PAGE,
+    presets={"targets": {"layer": list(CLASSIC), **_TARGETS}, "others": {"layer": list(OTHERS), **_TARGETS}},
 )
 def conv(
     state: hr.State,

@@ -13,6 +13,7 @@ from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.duration import trial_seconds
 from headrace._suites.loader.feed import LoaderConfig
 from headrace._suites.loader.kernels import note_kernels
+from headrace._suites.loader.page import PAGE
 from headrace._suites.loader.recipes import Recipe
 from headrace._suites.loader.storage import WARM, Storage
 from headrace._suites.loader.trial import race
@@ -27,7 +28,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-@hr.benchmark(presets=_PRESETS)
+@hr.benchmark(page=PAGE, presets=_PRESETS)
 def loader(
     state: hr.State,
     data: Path | str | None = hr.workload(

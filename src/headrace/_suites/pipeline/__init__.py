@@ -18,6 +18,7 @@ from headrace._suites.pipeline.config import (
     products_per_element,
 )
 from headrace._suites.pipeline.contenders import CONTENDERS
+from headrace._suites.pipeline.page import PAGE
 
 _BYTES_PER_K = 64  # Two float64 operands, and the copies that the libraries and the check make.
 _MOST_SLEEP_MS = 60_000
@@ -43,6 +44,7 @@ def _buffer_sizes(parallelism: Setting) -> list[Setting]:
 
 
 @hr.benchmark(
+    page=PAGE,
     presets={
         "tensorflow": {
             "library": "tensorflow",
@@ -52,7 +54,7 @@ def _buffer_sizes(parallelism: Setting) -> list[Setting]:
             "buffer_size": [10, 50, 100, 150, 200, 250, 300],
         },
         "tune": {"parallelism": [1, 2, 3, 4, 8], "buffer_size": [0, 2, 8, 32]},
-    }
+    },
 )
 def pipeline(
     state: hr.State,

@@ -14,6 +14,7 @@ from headrace._suites.storage.boxes import Shape, Strategy, rounded_up, shape_te
 from headrace._suites.storage.config import Json, StorageConfig, Total
 from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, Order, format_lacks
 from headrace._suites.storage.libraries import LIBRARIES, not_installed
+from headrace._suites.storage.page import PAGE
 
 _TOTAL = "in each repeat: -n is n times the array, and auto is 0.1 s worth."
 _ON_DISK = "With the preset, --data, --shape, --box or --library, the default is"
@@ -24,7 +25,7 @@ def _optional(help: str, **limits: Any) -> Any:
     return hr.workload(None, if_none="", help=help, **limits)
 
 
-@hr.benchmark(presets=defaults.PRESETS)
+@hr.benchmark(page=PAGE, presets=defaults.PRESETS)
 def storage(
     state: hr.State,
     data: Path | None = _optional("Your Zarr, N5 or HDF5 array. Layouts race on a copy of a part of it."),

@@ -11,12 +11,13 @@ from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
 from headrace._suites.transforms.contenders import NEEDS
+from headrace._suites.transforms.page import PAGE
 from headrace._suites.transforms.tasks import TASKS
 
 _ENVIRONMENT = KEEP_FREED_MEMORY | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-@hr.benchmark
+@hr.benchmark(page=PAGE)
 def transforms(
     state: hr.State,
     transform: str = hr.workload(choices=TASKS, help="The step, by its name in torchvision."),
