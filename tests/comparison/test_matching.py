@@ -136,7 +136,7 @@ def test_the_result_has_only_its_documented_names_and_collection_is_on_again(mak
     found = hr.compare(make.run(make.case()), make.run(make.case()))
     assert {name for name in dir(found) if not name.startswith("_")} == {
         *("rows", "added", "removed", "skipped", "failed", "notes", "counts", "geometric_mean"),
-        *("newly_failing", "regressed", "undecided", "passed", "to_dict"),
+        *("newly_failing", "regressed", "undecided", "cautions", "passed", "to_dict"),
     }
     assert found.passed
     assert gc.isenabled()

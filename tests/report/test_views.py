@@ -1,10 +1,9 @@
 import json
-from datetime import UTC, datetime
 
 import pytest
 
 import headrace as hr
-from headrace._report.views import comparison_view, history_view, run_view
+from headrace._report.views import comparison_view, run_view
 from headrace._results import case as case_module
 from headrace._results.errors import InputError
 from headrace._results.run import BenchmarkRecord, Request, Run
@@ -117,25 +116,10 @@ def test_a_comparison_gives_ratios_verdicts_and_the_cases_that_came_and_went(cas
     assert [trace["x"] for trace in traces] == [[pytest.approx(2)], [pytest.approx(1)]]
     assert {"added", "removed"} <= {note["tag"] for note in section(view, "notes")["notes"]}
     (row,) = rows(comparison_view(comparison, {"verdict": "slower"}))
-    assert (row["cells"][-1], row["case"]) == ("slower", rows(run_view(old, {"filter": "worse"}))[0]["case"])
+    token = rows(run_view(new, {"filter": "worse"}))[0]["case"]
+    assert (row["cells"][-1], row["case"]) == ("slower", f"{token}:time")
     with pytest.raises(InputError, match="choose one of"):
         comparison_view(comparison, {"verdict": "better"})
-
-
-def test_history_follows_a_case_in_order_of_time_with_a_line_for_each_machine(case, loader_race):
-    def run(day, seconds, cores, **findings):
-        machine = loader_race.machine.model_copy(update={"cores": cores})
-        cases = [case("other", [9]), case("a", [seconds], **findings)]
-        return f"day {day}", Run(cases=cases, machine=machine, started=datetime(2026, 1, day, tzinfo=UTC))
-
-    runs = [run(3, 2, 2), run(1, 4, 2), run(2, 1, 8), run(4, 1, 2, status="failed", reason="crashed")]
-    token = rows(run_view(runs[0][1], {}))[0]["case"]
-    view = history_view(iter([*runs, ("unrelated", loader_race)]), token)
-    assert [trace["y"] for trace in charts(view)["Time per call"]["figure"]["data"]] == [[4, 2], [1]]
-    assert [card["value"] for card in section(view, "headlines")["cards"]] == ["2.00", "2.00", "0.500×"]
-    assert rows(view)[0]["cells"][-1] == "failed: crashed"
-    with pytest.raises(InputError, match="no run has this case"):
-        history_view(runs, "unknown")
 
 
 def test_a_users_star_shaped_sweep_is_charted_through_its_centre(timed):

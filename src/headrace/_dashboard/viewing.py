@@ -9,12 +9,16 @@ from headrace._dashboard.bodies import as_download, as_json
 from headrace._dashboard.run_store import RunStore
 from headrace._report.comparison import formats
 from headrace._report.views import comparison_view, history_view, run_view
-from headrace._results.comparison.criteria import parse_criteria
+from headrace._report.views.tables import case_token
+from headrace._results.comparison.criteria import Criteria, parse_criteria
+from headrace._results.comparison.hardware import differences
 from headrace._results.comparison.recorded import compare_recorded
+from headrace._results.errors import InputError
 from headrace._results.file import without_collection
+from headrace._results.history import assemble_history
 from headrace._results.run import Run
+from headrace._results.series import BenchmarkId, Series
 
-_MOST_RUNS_IN_A_HISTORY = 300
 _NOT_FOR_VIEWS = ("token", "benchmark", "old", "new", "threshold", "ignore_devices")
 
 Format = Literal["json", "csv"]
@@ -38,8 +42,14 @@ def viewing_routes(store: RunStore) -> APIRouter:
         ignore_devices: bool = False,
         format: Format | None = None,
     ) -> Response:
-        criteria = parse_criteria(thresholds=[threshold] if threshold else [], ignore_devices=ignore_devices)
-        comparison = compare_recorded(store.find(old).load(), store.find(new).load(), criteria)
+        criteria = _criteria(threshold, ignore_devices)
+        old_run, new_run = store.find(old).load(), store.find(new).load()
+        if not ignore_devices and (differing := differences(old_run, new_run)):
+            raise InputError(
+                f"the runs are from different devices: {'; '.join(differing)}; "
+                "tick “Compare across machines” to compare them anyway"
+            )
+        comparison = compare_recorded(old_run, new_run, criteria)
         if format is None:
             return as_json(comparison_view(comparison, _query(request)))
         return as_download(
@@ -47,14 +57,36 @@ def viewing_routes(store: RunStore) -> APIRouter:
         )
 
     @router.get("/history")
-    def history(case: str) -> Response:
-        def runs() -> Iterator[tuple[str, Run]]:
-            readable = [entry for entry, summary in store.summaries().items() if not summary.error]
-            return ((entry.name, entry.load()) for entry in reversed(readable[:_MOST_RUNS_IN_A_HISTORY]))
-
-        return as_json(history_view(runs(), case))
+    def history(request: Request, run: str, case: str, measurement: str | None = None) -> Response:
+        """`case` is the token of a row of `run`. It may name a measurement, after a colon."""
+        token, _, rows_measurement = case.partition(":")
+        start = store.find(run)
+        series = _series(start.load(), token, measurement or rows_measurement or None)
+        runs = _runs_of(series.benchmark, store, with_samples=start.kind == "sample")
+        return as_json(history_view(assemble_history(series, runs), _query(request)))
 
     return router
+
+
+def _criteria(threshold: str, ignore_devices: bool) -> Criteria:
+    try:
+        return parse_criteria(thresholds=[threshold] if threshold else [], ignore_devices=ignore_devices)
+    except InputError:
+        raise InputError(f"Threshold: got {threshold[:40]!r}, expected a percentage such as 5%") from None
+
+
+def _series(run: Run, token: str, measurement: str | None) -> Series:
+    for case in run.cases:
+        if case_token(case) == token:
+            return Series.of(run, case, measurement)
+    raise InputError("the run has no such case; its file may have been replaced")
+
+
+def _runs_of(benchmark: BenchmarkId, store: RunStore, *, with_samples: bool) -> Iterator[tuple[str, Run]]:
+    """Loads only the runs that hold the benchmark, oldest first. A sample is not the user's own run."""
+    for stored, summary in reversed(store.summaries().items()):
+        if summary.holds(benchmark) and (with_samples or stored.kind != "sample"):
+            yield stored.name, stored.load()
 
 
 def _only(benchmark: str, run: Run) -> Run:

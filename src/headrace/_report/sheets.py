@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC
 from typing import Any
 
 from headrace._report.columns import Column
@@ -67,8 +68,11 @@ def provenance(run: Run) -> str:
         parts.append("tuned" if request.tuning else rounds)
     if left := run.trials_left:
         parts.append(f"unfinished, {counted(left, 'trial')} left")
+    if run.commit:
+        parts.append(f"commit {run.commit.label}")
     if run.started:
-        parts.append(f"{run.started:%Y-%m-%d %H:%M %Z}".strip())
+        started = run.started.astimezone(UTC) if run.started.tzinfo else run.started
+        parts.append(f"{started:%Y-%m-%d %H:%M %Z}".strip())
     return " · ".join(parts)
 
 

@@ -29,3 +29,15 @@ class Commit(Record):
     date: datetime | None = None
     """When it was committed."""
     branch: str | None = None
+
+    @property
+    def label(self) -> str:
+        """Such as "1a2b3c4", or "1a2b3c4, modified"."""
+        return f"{self.id[:7]}, modified" if self.dirty else self.id[:7]
+
+
+def within_project(text: str, project: Project | None) -> str:
+    """A path inside the project, as every clone would name it. Any other text stays as it is."""
+    if project and project.folder:
+        return text.removeprefix(f"{project.folder}/")
+    return text

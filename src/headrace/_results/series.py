@@ -1,10 +1,13 @@
 """What makes two results, in different runs, results of the same thing."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Any, Self
 
-from headrace._results.project import Project
+from headrace._results.case import Case, by_measurement
+from headrace._results.project import Project, within_project
 from headrace._results.run import Run
 
 
@@ -20,6 +23,13 @@ class BenchmarkId:
     def of(cls, run: Run, name: str) -> Self:
         return cls(run.project, run.file, name)
 
+    @property
+    def path(self) -> str | None:
+        """The file, in full if its folder is known. For a built-in suite, its name."""
+        if self.file and self.project and self.project.folder:
+            return str(PurePosixPath(self.project.folder, self.file))
+        return self.file
+
     def matches(self, other: "BenchmarkId") -> bool:
         return self.name == other.name and self.shares_file_with(other)
 
@@ -32,7 +42,56 @@ class BenchmarkId:
         agreements = [one == another for one, another in marks if one and another]
         if agreements:
             return any(agreements) and self.file == other.file
-        return PurePosixPath(own.folder, self.file or "") == PurePosixPath(theirs.folder, other.file or "")
+        return self.path == other.path
+
+
+@dataclass(frozen=True)
+class Series:
+    """One measurement of one case, which any number of runs may hold."""
+
+    benchmark: BenchmarkId
+    params: dict[str, Any]
+    measurement: str
+    """The name of a time or of a metric."""
+
+    @classmethod
+    def of(cls, run: Run, case: Case, measurement: str | None = None) -> Self:
+        """By default the case's headline in this run, which need not be the headline of other runs."""
+        if measurement is None:
+            measurement = next(iter(by_measurement(case.trials)), "time")
+        return cls(BenchmarkId.of(run, case.benchmark), case.params, measurement)
+
+    def case_in(self, run: Run) -> Case | None:
+        """The run's case with these parameters, if the run is of the same project and file."""
+        if not self.benchmark.matches(BenchmarkId.of(run, self.benchmark.name)):
+            return None
+        own = Case(benchmark=self.benchmark.name, workload=self.params)
+        exact, portable = own.key, portable_key(own, self.benchmark.project, run)
+        cases = [case for case in run.cases if case.benchmark == own.benchmark]
+        same = (case for case in cases if case.key == exact)
+        alike = (case for case in cases if portable_key(case, run.project, run) == portable)
+        return next(chain(same, alike), None)
+
+
+def portable_key(case: Case, project: Project | None, run: Run) -> str:
+    """Like `Case.key`, but equal in every clone of the project. `run` tells which tool named the case."""
+    if run.origin and run.origin.tool == "pytest-benchmark":
+        return case.benchmark  # It tells a test's cases apart, and the parameters may hold random data.
+    params = {
+        name: within_project(value, project) if isinstance(value, str) else value
+        for name, value in case.params.items()
+    }
+    return Case(benchmark=case.benchmark, workload=params).key
+
+
+def with_zone(moment: datetime) -> datetime:
+    """For ordering. Some tools write the local time without its zone, which then counts as UTC."""
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def is_earlier(one: datetime | None, other: datetime | None) -> bool:
+    """False if either is unknown."""
+    return bool(one and other and with_zone(one) < with_zone(other))
 
 
 def benchmarks_of(run: Run) -> list[BenchmarkId]:

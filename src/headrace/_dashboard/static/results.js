@@ -68,7 +68,7 @@ export function runResults(id, { title, benchmark, query, signal }) {
     const latest = job ? `${job.id} ${job.revision} ${run.finished}` : run.saved;
     // Losing the server loses its jobs, and the last results are worth more than an error in their place.
     if (!view) {
-      view = viewer({ path: runPath(id, "view"), parameters, query, signal });
+      view = viewer({ path: runPath(id, "view"), parameters, query, signal, runId: () => id });
       node.append(view.node);
     } else if (latest !== revision && !state.lost) view.refresh();
     revision = latest;

@@ -10,8 +10,9 @@ import { holdJobs } from "./state.js";
 /**
  * `parameters` say what to show, and are read at each refresh.
  * `query` is the user's choice within the view, as a query string. It is kept in the address.
+ * `runId` gives the run that the view's rows belong to, from which a row's history starts.
  */
-export function viewer({ path, parameters = {}, query = "", signal }) {
+export function viewer({ path, parameters = {}, query = "", signal, runId }) {
   const drawing = h("div");
   const problem = h("div");
   const node = h("div.viewer", null, problem, drawing);
@@ -25,7 +26,7 @@ export function viewer({ path, parameters = {}, query = "", signal }) {
       refresh();
     },
     onFollow(followed) {
-      location.hash = address("case", { case: followed });
+      location.hash = address("case", { run: runId(), case: followed });
     },
   };
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from headrace._report.comparison.tables import percent, ratio_text
+from headrace._report.comparison.tables import percent, ratio_text, verdict_words
 from headrace._report.remarks import Remark
 from headrace._report.text import counted, settings_text
 from headrace._results.comparison.result import Comparison, Uncompared, without_rows
@@ -23,24 +23,24 @@ def remarks(comparison: Comparison, marks: dict[str, str]) -> Iterator[Remark]:
 
 def summary(comparison: Comparison) -> str:
     total = sum(comparison.counts.values())
+    words = verdict_words(comparison.rows)
     sentences = [] if total else ["Nothing was compared"]
     if total:
         thresholds = {row.threshold for row in comparison.rows}
         limit = f" at a threshold of {percent(min(thresholds))}" if len(thresholds) == 1 else ""
-        hidden = f" ({total - len(comparison.rows):,} not shown)" * (total > len(comparison.rows))
-        counts = ", ".join(f"{count:,} {verdict}" for verdict, count in comparison.counts.items())
+        hidden = f" ({total - len(comparison.rows):,} not shown)" if total > len(comparison.rows) else ""
+        counts = ", ".join(f"{count:,} {words[verdict]}" for verdict, count in comparison.counts.items())
         sentences.append(f"{counted(total, 'comparison')}{hidden}{limit}: {counts}")
     if comparison.geometric_mean:
         sentences.append(f"Geometric mean of new over old: {ratio_text(comparison.geometric_mean)}×")
     others = [f"{len(cases):,} {kind}" for kind, cases in without_rows(comparison).items() if cases]
     if others:
-        failing = len(comparison.newly_failing)
-        sentences.append(
-            f"{'Not compared' if total else 'Cases'}: {', '.join(others)}"
-            + f" ({failing:,} newly failing)" * bool(failing)
-        )
+        sentences.append(f"{'Not compared' if total else 'Cases'}: {', '.join(others)}")
+        if failing := len(comparison.newly_failing):
+            sentences[-1] += f" ({failing:,} newly failing)"
     if comparison.undecided and not comparison.regressed:
-        sentences.append("Undecided: a slowdown cannot be ruled out")
+        feared = "a slowdown" if words["slower"] == "slower" else "a change for the worse"
+        sentences.append(f"Undecided: {feared} cannot be ruled out")
     return ". ".join(sentences) + "."
 
 
@@ -61,12 +61,15 @@ def _alike_together(cases: list[Uncompared]) -> Iterator[str]:
 def _describe(case: Uncompared, count: int = 1) -> str:
     settings = settings_text({axis: value for axis, value in case.params.items() if value is not None})
     name = " ".join(filter(None, [case.benchmark, settings, case.measurement and f"({case.measurement})"]))
-    name += f", {count:,} cases" * (count > 1)
+    if count > 1:
+        name += f", {count:,} cases"
     old, new = case.old_status, case.new_status
     if old and new and old != new:
         state = f"was {old}, now {new}"
+    elif "ok" in (old, new):
+        state = ""
     elif old == new:
-        state = "" if old == "ok" else f"{old} in both runs"
+        state = f"{old} in both runs"
     else:
-        state = "" if "ok" in (old, new) else old or new or ""
+        state = old or new or ""
     return ": ".join(filter(None, [case.file, name, state, case.reason]))

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from headrace._report.columns import Column
 from headrace._report.text import footnote_marks, value_text
 from headrace._report.units import number, quantity, scale_for
+from headrace._results.comparison.pair import Verdict
 from headrace._results.comparison.result import Row
 
 _FAR_APART = 100
@@ -38,13 +40,23 @@ def tables(rows: Sequence[Row], marks: dict[str, str]) -> Iterator[Table]:
         yield Table(*_labelled(group), _figures(group), _findings(group, marks))
 
 
+def verdict_words(rows: Sequence[Row]) -> dict[str, str]:
+    """How each verdict reads for these rows. Memory and counts are better or worse, and not faster."""
+    words = {verdict: verdict for verdict in get_args(Verdict)}
+    if any(not (row.unit == "s" or row.unit.endswith("/s")) for row in rows):
+        words |= {"faster": "better", "slower": "worse"}
+    return words
+
+
 def ratio_text(ratio: float) -> str:
     """At least two significant digits, and never an exponent."""
     if ratio < 1 / _LARGEST_RATIO:
         return f"<{1 / _LARGEST_RATIO}"
     if ratio > _LARGEST_RATIO:
         return f">{_LARGEST_RATIO:,}"
-    return f"{ratio:#.2g}" if ratio < 0.1 else f"{ratio:.2f}" if ratio < 1 else number(ratio)
+    if ratio < 0.1:
+        return f"{ratio:#.2g}"
+    return f"{ratio:.2f}" if ratio < 1 else number(ratio)
 
 
 def percent(fraction: float) -> str:
@@ -94,7 +106,8 @@ def _amounts(row: Row) -> tuple[str, str, str]:
     change, scale = row.new - row.old, scale_for((row.old, row.new), row.unit)
     old, new, unit = scale(row.old), scale(row.new), f" {scale.unit}".rstrip()
     if not row.ratio or not 1 / _FAR_APART < row.ratio < _FAR_APART or "e" in old + new:
-        difference = "+" * (change > 0) + quantity(change, row.unit)
+        sign = "+" if change > 0 else ""
+        difference = sign + quantity(change, row.unit)
         return quantity(row.old, row.unit), quantity(row.new, row.unit), difference
     change /= scale.factor
     # No finer than old and new, or than three digits, but a small difference keeps one decimal.
@@ -110,8 +123,12 @@ def _decimals(text: str) -> int:
 
 
 def _noises(noises: list[float | None]) -> list[str] | None:
-    cells = ["" if n is None else f"±{n:.1%}" if n < 0.0995 else f"±{n:,.0%}" for n in noises]
+    cells = ["" if noise is None else _noise_text(noise) for noise in noises]
     return cells if any(cells) else None
+
+
+def _noise_text(noise: float) -> str:
+    return f"±{noise:.1%}" if noise < 0.0995 else f"±{noise:,.0%}"
 
 
 def _findings(rows: list[Row], marks: dict[str, str]) -> list[Column]:
@@ -121,5 +138,6 @@ def _findings(rows: list[Row], marks: dict[str, str]) -> list[Column]:
         columns.append(Column("interval", "", intervals))
     if len({row.threshold for row in rows}) > 1:
         columns.append(Column("threshold", "", [percent(row.threshold) for row in rows]))
-    verdicts = [row.verdict + (marks[row.advice] if row.advice else "") for row in rows]
+    words = verdict_words(rows)
+    verdicts = [words[row.verdict] + (marks[row.advice] if row.advice else "") for row in rows]
     return [*columns, Column("verdict", "", verdicts, left=True)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from headrace._report.comparison.remarks import remarks, summary
-from headrace._report.comparison.tables import advice_marks, percent, ratio_text, tables
+from headrace._report.comparison.tables import advice_marks, percent, ratio_text, tables, verdict_words
 from headrace._report.text import settings_text
 from headrace._report.views import figures, parts
 from headrace._report.views.parts import TONES, Json
@@ -20,6 +20,7 @@ _COLORS = {
     "inconclusive": "var(--series-3)",
 }
 _MOST_DOUBTS = 3  # Beside the summary. The notes have them all.
+_WIDEST_BAND = 10_000.0  # As a threshold. Any that is wider fills the chart just the same.
 _URGENCY = {"slower": 0, "faster": 0, "inconclusive": 1, "same": 2}
 _MEANINGS = {
     "faster": "Clearly better",
@@ -47,14 +48,17 @@ def comparison_view(comparison: Comparison, query: Mapping[str, str]) -> Json:
     ]
     # What went amiss and how far to trust the rows must not be lost among hundreds of added cases.
     found = sorted(remarks(comparison, marks), key=lambda r: r.tag in ("added", "removed", "skipped"))
+    found = [remark for remark in found if remark.text not in comparison.cautions]
+    words = verdict_words(comparison.rows)
     sections = [
+        *(parts.banner(f"caution-{n}", text) for n, text in enumerate(comparison.cautions)),
         parts.statement("verdict", [summary(comparison), *comparison.undecided[:_MOST_DOUBTS]]),
-        parts.cards("headlines", _cards(comparison) if comparison.rows else []),
-        parts.charts([_ratios(chosen)]),
+        parts.cards("headlines", _cards(comparison, words) if comparison.rows else []),
+        parts.charts([_ratios(chosen, words)]),
         table_section("table", "All ratios", shown, place) if comparison.rows else None,
         parts.notes(found),
     ]
-    options = {"": "all"} | {name: f"{name} ({count:,})" for name, count in comparison.counts.items()}
+    options = {"": "all"} | {name: f"{words[name]} ({count:,})" for name, count in comparison.counts.items()}
     return parts.view(
         "comparison",
         "Comparison",
@@ -65,23 +69,26 @@ def comparison_view(comparison: Comparison, query: Mapping[str, str]) -> Json:
 
 
 def _text(row: Row) -> str:
-    return f"{row.file or ''} {row.benchmark} {settings_text(row.params)} {row.measurement} {row.verdict}"
+    """What a filter looks through."""
+    verdict = verdict_words([row])[row.verdict]
+    return f"{row.file or ''} {row.benchmark} {settings_text(row.params)} {row.measurement} {verdict}"
 
 
 def _token(row: Row) -> str:
-    return case_token(Case(benchmark=row.benchmark, workload=row.params))
+    """Names the row's series within the new run: its case, and after a colon its measurement."""
+    return f"{case_token(Case(benchmark=row.benchmark, workload=row.params))}:{row.measurement}"
 
 
-def _cards(comparison: Comparison) -> list[Json]:
+def _cards(comparison: Comparison, words: Mapping[str, str]) -> list[Json]:
     mean = comparison.geometric_mean
     found = [parts.card("New over old", f"{ratio_text(mean)}×", "", "Geometric mean")] if mean else []
     for verdict, count in comparison.counts.items():
         tone = TONES.get(verdict, "") if count else ""
-        found.append(parts.card(verdict.capitalize(), f"{count:,}", "", _MEANINGS[verdict], tone=tone))
+        found.append(parts.card(words[verdict].capitalize(), f"{count:,}", "", _MEANINGS[verdict], tone=tone))
     return found
 
 
-def _ratios(rows: Sequence[Row]) -> Json | None:
+def _ratios(rows: Sequence[Row], words: Mapping[str, str]) -> Json | None:
     rated = [(row.ratio, row) for row in rows if row.ratio]
     if not rated:
         return None
@@ -90,7 +97,7 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
     ratios, rows = [ratio for ratio, _ in shown], [row for _, row in shown]
     names = _names(rows)
     intervals = [f" ({ratio_text(r.low)}–{ratio_text(r.high)})" if r.low and r.high else "" for r in rows]
-    values = [f"{ratio_text(ratio)}× · {row.verdict}" for ratio, row in shown]
+    values = [f"{ratio_text(ratio)}× · {words[row.verdict]}" for ratio, row in shown]
     traces = []
     for verdict, color in _COLORS.items():
         if own := [place for place, row in enumerate(rows) if row.verdict == verdict]:
@@ -98,7 +105,7 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
                 "array": [(rows[p].high or ratios[p]) - ratios[p] for p in own],
                 "arrayminus": [ratios[p] - (rows[p].low or ratios[p]) for p in own],
             }
-            texts = [(names[p], f"{ratio_text(ratios[p])}×{intervals[p]}, {verdict}") for p in own]
+            texts = [(names[p], f"{ratio_text(ratios[p])}×{intervals[p]}, {words[verdict]}") for p in own]
             traces.append(
                 {
                     "type": "scatter",
@@ -112,19 +119,23 @@ def _ratios(rows: Sequence[Row]) -> Json | None:
                 }
             )
     threshold = min(row.threshold for row in rows)
+    margin = min(threshold, _WIDEST_BAND)
     upright = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-    band = {"type": "rect", "x0": 1 / (1 + threshold), "x1": 1 + threshold, "line": {"width": 0}}
+    band = {"type": "rect", "x0": 1 / (1 + margin), "x1": 1 + margin, "line": {"width": 0}}
     shapes = [
         upright | band | {"fillcolor": "var(--neutral)", "opacity": 0.22},
         upright | {"type": "line", "x0": 1, "x1": 1, "line": {"color": "var(--muted)", "width": 1}},
     ]
     ends = [end for row in rows for end in (row.low, row.high) if end]
-    layout = figures.rows_layout(
-        names, values, _ratio_axis(ratios, ends, threshold), tracks=True, shapes=shapes
-    )
-    about = "Lines are intervals. " * bool(ends) + f"The band is the threshold of {percent(threshold)}."
-    about += f" The {len(shown)} most notable of {len(rated):,}." * (len(shown) < len(rated))
-    legend = {name: color for name, color in _COLORS.items() if any(row.verdict == name for row in rows)}
+    layout = figures.rows_layout(names, values, _ratio_axis(ratios, ends, margin), tracks=True, shapes=shapes)
+    about = f"The band is the threshold of {percent(threshold)}."
+    if ends:
+        about = f"Lines are intervals. {about}"
+    if len(shown) < len(rated):
+        about += f" The {len(shown)} most notable of {len(rated):,}."
+    legend = {
+        words[name]: color for name, color in _COLORS.items() if any(row.verdict == name for row in rows)
+    }
     return figures.chart(
         "New over old", about, {"data": traces, "layout": layout}, legend=legend, width="whole"
     )
@@ -145,7 +156,7 @@ def _ratio_axis(ratios: list[float], ends: list[float], threshold: float) -> Jso
 
 
 def _names(rows: Sequence[Row]) -> list[str]:
-    """Of only what differs among the rows."""
+    """Names each row by what tells it from the others."""
     described = [
         [r.file or "", r.benchmark, *(settings_text({n: v}) for n, v in r.params.items()), r.measurement]
         for r in rows

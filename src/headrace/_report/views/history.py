@@ -1,132 +1,207 @@
-"""The view of one case over many runs."""
+"""The view of one series over many runs."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
+from datetime import UTC
 
 from headrace._report.columns import Column
 from headrace._report.text import counted
-from headrace._report.units import number, span
+from headrace._report.units import number, quantity, span
 from headrace._report.views import figures, lines, parts
 from headrace._report.views.lines import Line, Point
 from headrace._report.views.parts import TONES, Json
-from headrace._report.views.readings import Reading, direction, speed
-from headrace._report.views.tables import case_token, table, table_section
-from headrace._results.case import Case
-from headrace._results.comparison.hardware import differences
-from headrace._results.errors import InputError
-from headrace._results.run import Run
+from headrace._report.views.readings import Reading
+from headrace._report.views.tables import Paging, table, table_section
+from headrace._results.history import History, Measure, Observation
+
+_MOST_POINTS = 1000  # Plotly takes seconds to draw more.
+
+_Figure = tuple[Observation, Reading]
 
 
-@dataclass(frozen=True)
-class _Sighting:
-    """The case in one run."""
-
-    name: str
-    when: datetime | None
-    machine: str
-    case: Case
-    reading: Reading | None
-
-    @property
-    def date(self) -> str:
-        return f"{self.when:%Y-%m-%d %H:%M}" if self.when else ""
-
-
-def history_view(runs: Iterable[tuple[str, Run]], case: str) -> Json:
-    """`runs` come with their names, and `case` is that of a row in another view."""
-    seen = sorted(_sightings(runs, case), key=lambda s: (s.when is not None, s.when and s.when.timestamp()))
-    if not seen:
-        raise InputError("no run has this case; it may have been deleted")
-    timed = [(s, s.reading) for s in seen if s.reading and s.case.outcome.status == "ok"]
-    timed = [(s, reading) for s, reading in timed if reading.unit == timed[-1][1].unit]
-    machines = counted(len({sighting.machine for sighting in seen}), "kind")
+def history_view(history: History, query: Mapping[str, str]) -> Json:
+    """`query` may choose a `page` and `filter` the table. Its `measurement` is the caller's to follow."""
+    series, observations = history.series, history.observations
+    comparable = [(each, reading) for each in history.comparable if (reading := _reading(each))]
+    rows, place = Paging.of(query).cut(observations[::-1], _searched_text)
     sections = [
-        parts.cards("headlines", _cards(timed) if timed else []),
-        parts.charts([_chart(timed) if timed else None]),
-        table_section("table", "Runs", [_table(seen[::-1])]),
+        _left_out(history),
+        _other_data(history),
+        parts.cards("headlines", _cards(comparable) if comparable else []),
+        parts.charts([_chart(series.measurement, comparable) if comparable else None]),
+        table_section("table", "Runs", [_table(rows, history)] if rows else [], place),
     ]
-    latest = seen[-1].case
+    names = {name: name for name in [*history.measurements, series.measurement]}
+    choice = parts.choice("measurement", "Measurement", series.measurement, names)
     return parts.view(
         "history",
-        latest.benchmark,
+        f"{series.benchmark.name}: {series.measurement}",
         sections,
-        facts=f"{counted(len(seen), 'run')} on {machines} of machine",
-        settings={name: value for name, value in latest.params.items() if value is not None},
+        facts=_facts(history),
+        settings={name: value for name, value in series.params.items() if value is not None},
+        choices=[choice] if len(names) > 1 else [],
+        query={name: query[name] for name in ("measurement", "page", "filter") if name in query},
     )
 
 
-def _sightings(runs: Iterable[tuple[str, Run]], token: str) -> Iterable[_Sighting]:
-    machines: dict[str, Run] = {}
-    for name, run in runs:
-        if not (case := next((case for case in run.cases if case_token(case) == token), None)):
-            continue
-        alike = (known for known, other in machines.items() if _alike(run, other))
-        if not (machine := next(alike, None)):
-            machine = _machine(run)
-            machine += f" ({len(machines) + 1})" * (machine in machines)
-            machines[machine] = run.model_copy(update={"cases": []})
-        when = run.started.astimezone(UTC) if run.started and run.started.tzinfo else run.started
-        timings = case.timings()
-        yield _Sighting(name, when, machine, case, speed(timings[0]) if timings else None)
+def _facts(history: History) -> str:
+    benchmark = history.series.benchmark
+    machines = {each.machine for each in history.observations}
+    runs = f"{counted(len(history.observations), 'run')} on {counted(len(machines), 'kind')} of machine"
+    return " · ".join(filter(None, [benchmark.project and benchmark.project.name, benchmark.file, runs]))
 
 
-def _alike(run: Run, other: Run) -> bool:
-    """A file that names no hardware differs from none, but is not known to be like any."""
-    return _machine(run) == _machine(other) and not differences(run, other)
+def _left_out(history: History) -> Json | None:
+    """Runs that went amiss are red in the table. These worked, so their absence needs saying."""
+    worked = [each for each in history.observations if each.outcome.status == "ok"]
+    lacking = sum(each.figure is None for each in worked)
+    unlike = len(worked) - lacking - len(history.comparable)
+    causes = []
+    if lacking:
+        causes.append(f"{counted(lacking, 'run')} without “{history.series.measurement}”")
+    if unlike and history.measure:
+        causes.append(f"{counted(unlike, 'run')} not in {_measure_text(history.measure)}, as the latest is")
+    if not causes:
+        return None
+    return parts.banner("left-out", f"Listed below, but not charted: {' and '.join(causes)}.")
 
 
-def _machine(run: Run) -> str:
-    if machine := run.machine:
-        return f"{machine.cpu}, {counted(machine.cores, 'core')}"
-    hardware = run.origin.hardware if run.origin else {}
-    return ", ".join(v for fact, v in hardware.items() if fact.endswith(("cpu", "name"))) or "unknown machine"
+def _other_data(history: History) -> Json | None:
+    if len({each.data for each in history.comparable}) < 2:
+        return None
+    return parts.banner("other-data", "The data changed between runs. Each version of it has its own line.")
 
 
-def _cards(timed: list[tuple[_Sighting, Reading]]) -> list[Json]:
-    """All on the latest run's kind of machine."""
-    own = [(s, reading) for s, reading in timed if s.machine == timed[-1][0].machine]
-    latest = own[-1][1]
-    sign = 1 if latest.unit == "s" else -1
-    where, best = min(own, key=lambda pair: sign * pair[1].figure.value)
-    change = parts.card("Latest over first", detail="Needs a second run on this kind of machine.")
-    if len(own) > 1:
-        ratio = latest.figure.over(own[0][1].figure)
-        what = "time" if latest.unit == "s" else "throughput"
-        since = own[0][0].date or own[0][0].name
-        change = parts.card(
-            "Latest over first", f"{number(ratio.value)}×", span(ratio), f"In {what}, since {since}"
-        )
-    return [
-        parts.card("Latest", latest.scale(latest.figure.value), latest.scale.unit, latest.interval()),
-        parts.card("Best", best.scale(best.figure.value), best.scale.unit, where.date or where.name),
-        change,
+def _cards(comparable: list[_Figure]) -> list[Json]:
+    """Only of the runs on the latest run's kind of machine and data."""
+    newest, latest = comparable[-1]
+    alike = [
+        (o, reading) for o, reading in comparable if (o.machine, o.data) == (newest.machine, newest.data)
     ]
+    cards = [parts.card("Latest", latest.scale(latest.figure.value), latest.scale.unit, latest.interval())]
+    if choose := {"Lower": min, "Higher": max}.get(_better(latest.unit) or ""):
+        where, best = choose(alike, key=lambda pair: pair[1].figure.value)
+        cards.append(parts.card("Best", best.scale(best.figure.value), best.scale.unit, _when(where)))
+    oldest, first = alike[0]
+    if len(alike) == 1:
+        cards.append(parts.card("Latest over first", detail="Needs a second run on this machine and data."))
+    elif first.figure.value > 0 and latest.figure.value > 0:
+        ratio = latest.figure.over(first.figure)
+        detail = f"In {_kind(latest.unit)}, since {_when(oldest)}"
+        cards.append(parts.card("Latest over first", f"{number(ratio.value)}×", span(ratio), detail))
+    return cards
 
 
-def _chart(timed: list[tuple[_Sighting, Reading]]) -> Json:
-    dated = all(sighting.when for sighting, _ in timed) and len({s.when for s, _ in timed}) > 1
+def _chart(measurement: str, comparable: list[_Figure]) -> Json:
+    shown = comparable[-_MOST_POINTS:]
+    dates = [_date(each, "%Y-%m-%d %H:%M:%S") for each, _ in shown]
+    is_dated = all(dates) and len(set(dates)) > 1
+    data_varies = len({each.data for each, _ in shown}) > 1
     points: dict[str, list[Point]] = {}
-    for place, (sighting, reading) in enumerate(timed, 1):
-        x = f"{sighting.when:%Y-%m-%d %H:%M:%S}" if dated else place
-        points.setdefault(sighting.machine, []).append(Point(x, sighting.name, reading))
+    for place, (each, reading) in enumerate(shown):
+        line = f"{each.machine}, data {each.data}" if data_varies else each.machine
+        name = f"{each.run_name} at {each.commit.label}" if each.commit else each.run_name
+        points.setdefault(line, []).append(Point(dates[place] if is_dated else place + 1, name, reading))
     found = [Line(name, figures.series_color(n), own) for n, (name, own) in enumerate(points.items())]
-    xaxis = figures.axis("UTC", type="date", showgrid=False) if dated else lines.numeric_axis("run", found)
-    unit = timed[0][1].unit
-    about = direction(unit) + " Each kind of machine has its own line." * (len(found) > 1)
-    title = "Time per call" if unit == "s" else "Throughput"
-    return figures.chart(title, about, lines.lines(found, xaxis), legend=lines.legend(found), width="whole")
+    if is_dated:
+        xaxis = figures.axis(_zone([each for each, _ in shown]) or "date", type="date", showgrid=False)
+    else:
+        xaxis = lines.numeric_axis("run", found)
+
+    unit = shown[0][1].unit
+    about = []
+    if better := _better(unit):
+        about.append(f"{better} is better.")
+    if len({each.machine for each, _ in shown}) > 1:
+        about.append("Each kind of machine has its own line.")
+    if len(shown) < len(comparable):
+        about.append(f"The newest {len(shown):,} of {len(comparable):,} runs. The cards and table have all.")
+    title = _kind(unit).capitalize()
+    if measurement not in ("time", _kind(unit)):
+        title += f": {measurement}"
+    figure = lines.lines(found, xaxis)
+    return figures.chart(title, " ".join(about), figure, legend=lines.legend(found), width="whole")
 
 
-def _table(seen: list[_Sighting]) -> Json:
-    readings = [sighting.reading for sighting in seen]
-    outcomes = [sighting.case.outcome for sighting in seen]
+def _table(rows: Sequence[Observation], history: History) -> Json:
+    readings = [_reading(each) for each in rows]
     columns = [
-        Column("run", "", [sighting.name for sighting in seen], left=True),
-        Column("date", "UTC", [sighting.date for sighting in seen], left=True),
-        Column("machine", "", [sighting.machine for sighting in seen], left=True),
-        Column("figure", "", [f"{r.scale(r.figure.value)} {r.scale.unit}" if r else "" for r in readings]),
-        Column("", "", [reading.interval() if reading else "" for reading in readings], left=True),
-        Column("status", "", [": ".join(filter(None, [o.status, o.reason])) for o in outcomes], left=True),
+        Column("run", "", [each.run_name for each in rows], left=True),
+        Column("date", _zone(rows), [_date(each) for each in rows], left=True),
     ]
-    return table(columns, [{"tone": TONES.get(outcome.status, "")} for outcome in outcomes])
+    if any(each.commit for each in rows):
+        columns.append(Column("commit", "", [o.commit.label if o.commit else "" for o in rows], left=True))
+    if len({each.data for each in history.observations}) > 1:
+        columns.append(Column("data", "", [str(each.data) for each in rows]))
+    columns += [
+        Column("figure", "", [quantity(r.figure.value, r.unit) if r else "" for r in readings]),
+        Column("", "", [reading.interval() if reading else "" for reading in readings], left=True),
+        Column("status", "", [_status(each, history) for each in rows], left=True),
+        Column("machine", "", [each.machine for each in rows], left=True),
+    ]
+    return table(columns, [{"tone": TONES.get(each.outcome.status, "")} for each in rows])
+
+
+def _status(observation: Observation, history: History) -> str:
+    outcome = observation.outcome
+    if outcome.status != "ok":
+        return f"{outcome.status}: {outcome.reason}" if outcome.reason else outcome.status
+    if observation.measure is None:
+        return f"has no “{history.series.measurement}”"
+    if observation.measure != history.measure:
+        return f"not charted: in {_measure_text(observation.measure)}"
+    return "ok"
+
+
+def _searched_text(observation: Observation) -> str:
+    commit = observation.commit.id if observation.commit else ""
+    words = [
+        observation.run_name,
+        _date(observation),
+        commit,
+        observation.machine,
+        observation.outcome.status,
+    ]
+    return " ".join(words)
+
+
+def _reading(observation: Observation) -> Reading | None:
+    if observation.figure and observation.measure:
+        return Reading(observation.figure, observation.measure.unit)
+    return None
+
+
+def _measure_text(measure: Measure) -> str:
+    """Such as "seconds per call", "images/s" or "images/s, timed per batch"."""
+    if measure.unit == "s":
+        return f"seconds per {measure.per}" if measure.per else "seconds"
+    if measure.per and not measure.unit.startswith(measure.per):
+        return f"{measure.unit}, timed per {measure.per}"
+    return measure.unit or "plain numbers"
+
+
+def _kind(unit: str) -> str:
+    if unit.endswith("/s"):
+        return "throughput"
+    return {"s": "time", "B": "memory"}.get(unit, "value")
+
+
+def _better(unit: str) -> str | None:
+    """Which way a figure improves. A plain number may count hits or misses."""
+    return {"time": "Lower", "memory": "Lower", "throughput": "Higher"}.get(_kind(unit))
+
+
+def _date(observation: Observation, pattern: str = "%Y-%m-%d %H:%M") -> str:
+    """In UTC. A time without a zone is given as it was written."""
+    if not (started := observation.started):
+        return ""
+    return f"{started.astimezone(UTC) if started.tzinfo else started:{pattern}}"
+
+
+def _zone(observations: Sequence[Observation]) -> str:
+    return "UTC" if all(each.started.tzinfo for each in observations if each.started) else ""
+
+
+def _when(observation: Observation) -> str:
+    if not observation.started:
+        return observation.run_name
+    return f"{_date(observation)} {_zone([observation])}".strip()

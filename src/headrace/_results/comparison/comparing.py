@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from headrace._results.comparison import gate, outliers
+from headrace._results.comparison.cautions import cautions
 from headrace._results.comparison.criteria import Criteria
 from headrace._results.comparison.hardware import differences
 from headrace._results.comparison.matching import Matching, match
@@ -33,7 +34,11 @@ def line_up(runs: Mapping[str | None, tuple[Run, Run]], criteria: Criteria) -> l
 
 
 def conclude(
-    matchings: Sequence[Matching], ruling: Ruling, criteria: Criteria, gaps: Sequence[str] = ()
+    matchings: Sequence[Matching],
+    ruling: Ruling,
+    criteria: Criteria,
+    gaps: Sequence[str] = (),
+    more_cautions: Sequence[str] = (),
 ) -> Comparison:
     """`ruling` covers the pairs of all the matchings, in order. `gaps` say what evidence the runs lack."""
     pairs = [(pair, matching.file) for matching in matchings for pair in matching.pairs]
@@ -41,16 +46,14 @@ def conclude(
         _row(pair, doubting_direction(pair, found), file)
         for (pair, file), found in zip(pairs, ruling.judgements, strict=True)
     ]
-    notes = [
-        f"{about(matching.file)}The devices differ: {'; '.join(differing)}."
-        for matching in matchings
-        if (differing := differences(matching.old, matching.new))
-    ]
+    warnings = [about(matching.file) + text for matching in matchings for text in cautions(matching)]
+    warnings += more_cautions
+    notes = []
     uncompared = [case for matching in matchings for case in matching.uncompared]
     if any(pair.old.spoilt for pair, _ in pairs):
         notes.append(outliers.NOTE)
     undecided = [*gate.suspects(rows), *gaps, *gate.lost(uncompared)]
-    return summarise(rows, uncompared, [*notes, *ruling.notes], undecided, criteria)
+    return summarise(rows, uncompared, warnings, [*notes, *ruling.notes], undecided, criteria)
 
 
 def _row(pair: Pair, judgement: Judgement, file: str | None) -> Row:

@@ -95,7 +95,8 @@ def parse_criteria(
 def some(names: Iterable[str], most: int = 12) -> str:
     """The first few of `names`, for a message."""
     distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" * (len(distinct) > most))
+    listed = ", ".join(distinct[:most])
+    return f"{listed} and {len(distinct) - most:,} more" if len(distinct) > most else listed
 
 
 def _with_direction(metric: str | None) -> tuple[str | None, Better | None]:

@@ -19,6 +19,14 @@ def differences(old: Run, new: Run) -> list[str]:
     return found
 
 
+def machine_name(run: Run) -> str:
+    """Such as "AMD EPYC, 2 cores", or the CPU and GPUs that another tool's file names."""
+    if machine := run.machine:
+        return f"{machine.cpu}, {machine.cores:,} {'core' if machine.cores == 1 else 'cores'}"
+    names = [value for fact, value in _hardware(run).items() if fact.endswith(("cpu", "name"))]
+    return ", ".join(names) or "unknown machine"
+
+
 def _hardware(run: Run) -> dict[str, str]:
     if machine := run.machine:
         facts = {"cpu": machine.cpu, "architecture": machine.architecture, "cores": str(machine.cores)}

@@ -1,7 +1,7 @@
 """Finding each case of one run in the other, so that none goes unaccounted for."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from headrace._results.case import Case
@@ -11,6 +11,7 @@ from headrace._results.comparison.pair import Pair
 from headrace._results.comparison.quantities import cpu_share, quantities
 from headrace._results.comparison.result import Uncompared
 from headrace._results.run import Run
+from headrace._results.series import portable_key
 
 
 @dataclass
@@ -41,16 +42,38 @@ def match(old: Run, new: Run, criteria: Criteria, file: str | None = None) -> Ma
 
 
 def _counterparts(old: Run, new: Run, criteria: Criteria) -> Iterator[tuple[Case | None, Case | None]]:
-    """Cases that share a name within a run, such as a command timed twice, are matched in order."""
+    """Cases with equal parameters, and then those whose paths are the same within each run's project."""
+    old_cases, new_cases = (list(filter(criteria.admits, run.cases)) for run in (old, new))
+    partners: dict[int, Case] = {}  # By the new case's place.
+    unmatched = _take_partners(old_cases, new_cases, partners, lambda case, _: case.key, (old, new))
+    if unmatched:
+        unmatched = _take_partners(unmatched, new_cases, partners, _portable_key, (old, new))
+    for place, case in enumerate(new_cases):
+        yield partners.get(place), case
+    for case in unmatched:
+        yield case, None
+
+
+def _take_partners(
+    old_cases: list[Case],
+    new_cases: list[Case],
+    partners: dict[int, Case],
+    key: Callable[[Case, Run], str],
+    runs: tuple[Run, Run],
+) -> list[Case]:
+    """Give each new case that has no partner the first old one with its key. Returns the old ones left."""
+    old, new = runs
     waiting: dict[str, list[Case]] = defaultdict(list)
-    # Its full name already tells a test's cases apart, and its parameters may hold a path or random data.
-    by_name = all(run.origin and run.origin.tool == "pytest-benchmark" for run in (old, new))
-    for case in filter(criteria.admits, old.cases):
-        waiting[case.benchmark if by_name else case.key].append(case)
-    for case in filter(criteria.admits, new.cases):
-        alike = waiting.get(case.benchmark if by_name else case.key)
-        yield alike.pop(0) if alike else None, case
-    yield from ((case, None) for alike in waiting.values() for case in alike)
+    for case in old_cases:
+        waiting[key(case, old)].append(case)
+    for place, case in enumerate(new_cases):
+        if place not in partners and (alike := waiting.get(key(case, new))):
+            partners[place] = alike.pop(0)
+    return [case for alike in waiting.values() for case in alike]
+
+
+def _portable_key(case: Case, run: Run) -> str:
+    return portable_key(case, run.project, run)
 
 
 def _pair_up(old: Case, new: Case, criteria: Criteria, headline_only: bool, into: Matching) -> None:
@@ -73,9 +96,13 @@ def _pair_up(old: Case, new: Case, criteria: Criteria, headline_only: bool, into
                 Pair(benchmark, params, name, unit, timed, was, now, threshold, per, share, better)
             )
             continue
-        reason = f"only the {'old' if was else 'new'} run has this" + (f", per {per}" if per else "")
-        into.uncompared.append(
-            Uncompared(
-                benchmark, params, name, "ok" if was else None, "ok" if now else None, reason, into.file
+        suffix = f", per {per}" if per else ""
+        if was:
+            lone = Uncompared(
+                benchmark, params, name, "ok", None, f"only the old run has this{suffix}", into.file
             )
-        )
+        else:
+            lone = Uncompared(
+                benchmark, params, name, None, "ok", f"only the new run has this{suffix}", into.file
+            )
+        into.uncompared.append(lone)

@@ -64,6 +64,11 @@ class Pair:
         return self.unit.endswith("/s")
 
     @property
+    def worse(self) -> str:
+        """The word for a change in the wrong direction."""
+        return "slower" if self.follows_machine else "worse"
+
+    @property
     def follows_machine(self) -> bool:
         """Whether it moves with the machine's speed, as a time or a rate does and memory does not."""
         return self.unit == "s" or self.is_rate

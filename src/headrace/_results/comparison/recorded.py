@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from headrace._results.comparison.cautions import recording_cautions
 from headrace._results.comparison.comparing import about, conclude, line_up
 from headrace._results.comparison.criteria import Criteria, some
 from headrace._results.comparison.drift import UNPROTECTED, circumstances, probe_ratio
@@ -23,7 +24,7 @@ _SUFFIXES = (".json", ".json.gz")
 def compare_recorded(old: Source, new: Source, criteria: Criteria) -> Comparison:
     runs, notes = _read(old, new)
     matchings = line_up(runs, criteria)
-    pairs, drifts, gaps = [], [], []
+    pairs, drifts, gaps, cautions = [], [], [], []
     for matching in matchings:
         pairs += matching.pairs
         affected = any(pair.follows_machine for pair in matching.pairs)
@@ -31,10 +32,11 @@ def compare_recorded(old: Source, new: Source, criteria: Criteria) -> Comparison
         drifts += [drift or 1.0] * len(matching.pairs)
         notes += [about(matching.file) + note for note in circumstances(matching.old, matching.new, drift)]
         gaps += [about(matching.file) + gap for gap in unfinished(matching.old, matching.new, criteria)]
+        cautions += [about(matching.file) + text for text in recording_cautions(matching)]
     if any(pair.follows_machine for pair in pairs):
         notes.append(UNPROTECTED)
     ruling = judge(pairs, drifts)
-    return conclude(matchings, Ruling(ruling.judgements, [*ruling.notes, *notes]), criteria, gaps)
+    return conclude(matchings, Ruling(ruling.judgements, [*ruling.notes, *notes]), criteria, gaps, cautions)
 
 
 def _read(old: Source, new: Source) -> tuple[dict[str | None, tuple[Run, Run]], list[str]]:
@@ -54,8 +56,9 @@ def _read(old: Source, new: Source) -> tuple[dict[str | None, tuple[Run, Run]], 
         )
         for name in sorted(before | after)
     }
-    others = some(sorted(old_others | new_others))
-    return runs, [f"Not read, since they are not {' or '.join(_SUFFIXES)} files: {others}."] * bool(others)
+    if others := some(sorted(old_others | new_others)):
+        return runs, [f"Not read, since they are not {' or '.join(_SUFFIXES)} files: {others}."]
+    return runs, []
 
 
 def _run(source: Source) -> Run:
@@ -76,7 +79,8 @@ def _listing(folder: Path) -> tuple[dict[str, Path], set[str]]:
         raise InputError(f"{folder}: cannot be read: {error.strerror}") from None
     if not (results := {name for name in names if name.lower().endswith(_SUFFIXES)}):
         raise InputError(f"{folder}: the folder has no {' or '.join(_SUFFIXES)} files")
-    plain = {name: name.removesuffix(".gz") for name in results}
-    return {
-        name if short in results else short: folder / name for name, short in plain.items()
-    }, names - results
+    files = {}
+    for name in results:
+        plain = name.removesuffix(".gz")
+        files[name if plain in results else plain] = folder / name
+    return files, names - results

@@ -73,6 +73,8 @@ class Comparison:
     """Of the ratios."""
     undecided: list[str]
     """Each reason why the gate cannot tell that nothing got slower, with what would settle it."""
+    cautions: list[str]
+    """Those of `notes` that cast doubt on every ratio, such as that the runs read different data."""
     _allow_undecided: bool = False
 
     def __repr__(self) -> str:
@@ -111,6 +113,7 @@ class Comparison:
             "summary": summary,
             "undecided": self.undecided,
             "notes": self.notes,
+            "cautions": self.cautions,
         }
 
 
@@ -120,7 +123,12 @@ def without_rows(comparison: Comparison) -> dict[str, list[Uncompared]]:
 
 
 def summarise(
-    rows: list[Row], uncompared: list[Uncompared], notes: list[str], undecided: list[str], criteria: Criteria
+    rows: list[Row],
+    uncompared: list[Uncompared],
+    cautions: list[str],
+    notes: list[str],
+    undecided: list[str],
+    criteria: Criteria,
 ) -> Comparison:
     """Keeps the rows with the verdicts that `criteria` asks for, and counts them all."""
     shown = criteria.verdicts
@@ -132,7 +140,8 @@ def summarise(
     return Comparison(
         rows=[row for row in rows if not shown or row.verdict in shown],
         **kinds,
-        notes=list(dict.fromkeys(notes)),
+        notes=list(dict.fromkeys([*cautions, *notes])),
+        cautions=cautions,
         counts={verdict: counts[verdict] for verdict in get_args(Verdict)},
         geometric_mean=math.exp(fmean(logs)) if logs else None,
         undecided=undecided,

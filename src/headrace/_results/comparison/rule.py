@@ -112,7 +112,7 @@ def _judgement(pair: Pair, noises: Noises | None, allowances: Allowances, swing:
     if not cause and allowances.least_variance and pair.new.value > pair.old.value * (1 + pair.threshold):
         alone = estimate(pair, noises, replace(allowances, least_variance=0.0))
         if alone.verdict == "slower":
-            cause = "By its own noise it is slower, but other rows show a restless machine."
+            cause = f"By its own noise it is {pair.worse}, but other rows show a restless machine."
     advice = _advice(pair, noises, allowances, found)
     return replace(found, advice=f"{cause} {advice}" if cause else advice, suspect=bool(cause))
 
@@ -126,7 +126,7 @@ def _advice(pair: Pair, noises: Noises | None, allowances: Allowances, found: Ju
     if allowances.drift != 1 and settles(noises, replace(allowances, drift=1.0)):
         return "The machine's drift leaves this open; record both runs again, or use `headrace ab`."
     if not noises and not pair.timed:
-        return "One value shows no noise; record at least 5 rounds a side, or compare another tool's times."
+        return "One value shows no noise; record at least 5 rounds a side."
     if not noises:
         return "One value shows no noise; record at least 5 rounds or repetitions a side."
     old, new = noises

@@ -24,11 +24,11 @@ def suspicion(pair: Pair, drift: float, swing: float) -> str | None:
     """A sentence on why an inconclusive pair of costs looks much slower, or None if it does not."""
     limit = _limit(pair) * drift
     if pair.new.value > pair.old.value * max(limit, MUCH_SLOWER * drift * swing):
-        return "It looks much slower."
+        return f"It looks much {pair.worse}."
     # A slow spell moves a median easily, but the best process only if it covers them all. Even then it
     # seldom covers all their samples, as slower code does.
     if min(pair.new.figures) > min(pair.old.figures) * limit and _at_best(pair) > limit:
-        return "It looks much slower, even at its best."
+        return f"It looks much {pair.worse}, even at its best."
     return None
 
 

@@ -7,7 +7,16 @@ from statistics import fmean
 
 from headrace._results.case import Case
 from headrace._results.errors import InputError
-from headrace._results.readers.reader import Document, first_benchmark, metrics, refuse_newer, timed_trial
+from headrace._results.readers.reader import (
+    Document,
+    Provenance,
+    date_of,
+    first_benchmark,
+    metrics,
+    program_name,
+    refuse_newer,
+    timed_trial,
+)
 from headrace._results.statistics import standard_deviation
 from headrace._results.trial import Trial
 
@@ -37,6 +46,12 @@ def hardware(document: Document) -> dict[str, object]:
     context = document.get("context") or {}
     caches = (f"L{c['level']} {c['type'].lower()} {c['size']} B" for c in context.get("caches") or [])
     return {"cores": context.get("num_cpus"), "caches": ", ".join(caches)}
+
+
+def provenance(document: Document) -> Provenance:
+    """Old files have the local time, without its zone."""
+    context = document.get("context") or {}
+    return Provenance(started=date_of(context.get("date")), file=program_name(context.get("executable")))
 
 
 def cases(document: Document) -> Iterator[Case]:

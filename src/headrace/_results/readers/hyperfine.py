@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from headrace._results.case import Case
-from headrace._results.readers.reader import Document, metrics, timed_trial
+from headrace._results.readers.reader import Document, Provenance, metrics, timed_trial
 from headrace._results.trial import Trial
 
 
@@ -19,6 +19,10 @@ def recognises(document: Document) -> bool:
 
 def hardware(_: Document) -> dict[str, object]:
     return {}
+
+
+def provenance(_: Document) -> Provenance:
+    return Provenance()
 
 
 def cases(document: Document) -> Iterator[Case]:

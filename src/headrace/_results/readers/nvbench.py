@@ -10,7 +10,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from headrace._results.case import Case
-from headrace._results.readers.reader import Document, finite, metrics, refuse_newer, timed_trial
+from headrace._results.readers.reader import (
+    Document,
+    Provenance,
+    finite,
+    metrics,
+    program_name,
+    refuse_newer,
+    timed_trial,
+)
 from headrace._results.trial import Trial
 
 _TAGS = {
@@ -48,6 +56,12 @@ def recognises(document: Document) -> bool:
 def hardware(document: Document) -> dict[str, object]:
     devices = document["devices"] or []
     return {f"device {device['id']} {fact}": device.get(fact) for device in devices for fact in _DEVICE_FACTS}
+
+
+def provenance(document: Document) -> Provenance:
+    """The file has no date, and the commit in it is that of nvbench itself."""
+    command = document.get("meta", {}).get("argv") or [None]
+    return Provenance(file=program_name(command[0]))
 
 
 def cases(document: Document) -> Iterator[Case]:

@@ -4,7 +4,18 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from headrace._results.case import Case
-from headrace._results.readers.reader import Document, first_benchmark, metrics, refuse_newer, timed_trial
+from headrace._results.project import Commit
+from headrace._results.readers.reader import (
+    Document,
+    Provenance,
+    date_of,
+    first_benchmark,
+    metrics,
+    refuse_newer,
+    text_of,
+    timed_trial,
+)
+from headrace._results.series import with_zone
 from headrace._results.trial import Outcome, Trial
 
 _OTHER_UNITS = {"byte": ("memory", "B"), "integer": ("count", "")}
@@ -18,6 +29,21 @@ def recognises(document: Document) -> bool:
 def hardware(document: Document) -> dict[str, object]:
     metadata = _metadata(document, first_benchmark(document))
     return {"cpu": metadata.get("cpu_model_name"), "cores": metadata.get("cpu_count")}
+
+
+def provenance(document: Document) -> Provenance:
+    """Each process has a date, in local time without its zone. Only pyperformance adds a commit."""
+    dates = (
+        date_of(_metadata(document, benchmark, run).get("date"))
+        for benchmark in document["benchmarks"]
+        for run in benchmark["runs"]
+    )
+    started = min(filter(None, dates), key=with_zone, default=None)
+    metadata = _metadata(document, first_benchmark(document))
+    if not (commit := text_of(metadata.get("commit_id"))):
+        return Provenance(started=started)
+    date, branch = date_of(metadata.get("commit_date")), text_of(metadata.get("commit_branch"))
+    return Provenance(started=started, commit=Commit(id=commit, date=date, branch=branch))
 
 
 def cases(document: Document) -> Iterator[Case]:

@@ -1,11 +1,23 @@
 """pytest-benchmark's `--benchmark-json` and saved runs, with or without raw data."""
 
 from collections.abc import Iterator
+from datetime import UTC
 
 from headrace._results.case import Case
-from headrace._results.readers.reader import Document, first_benchmark, metrics, timed_trial
+from headrace._results.project import Commit, Project
+from headrace._results.readers.reader import (
+    Document,
+    Provenance,
+    date_of,
+    first_benchmark,
+    metrics,
+    text_of,
+    timed_trial,
+)
 
 _LONGEST_PARAMETER = 100  # In characters.
+_NO_COMMIT = ("unversioned", "unknown")
+_NO_BRANCH = ("(unknown)", "(detached head)")
 
 
 def recognises(document: Document) -> bool:
@@ -20,6 +32,29 @@ def hardware(document: Document) -> dict[str, object]:
         "architecture": machine.get("machine"),
         "cores": cpu.get("count"),
     }
+
+
+def provenance(document: Document) -> Provenance:
+    """Its date is in UTC, even where it does not say so."""
+    info = document.get("commit_info") or {}
+    project = text_of(info.get("project"))
+    return Provenance(
+        started=date_of(document.get("datetime"), UTC),
+        project=Project(name=project) if project else None,
+        commit=_commit(info),
+    )
+
+
+def _commit(info: Document) -> Commit | None:
+    commit, branch, dirty = text_of(info.get("id")), text_of(info.get("branch")), info.get("dirty")
+    if commit is None or commit in _NO_COMMIT:
+        return None
+    return Commit(
+        id=commit,
+        dirty=dirty if isinstance(dirty, bool) else None,
+        date=date_of(info.get("time")),
+        branch=None if branch in _NO_BRANCH else branch,
+    )
 
 
 def cases(document: Document) -> Iterator[Case]:

@@ -2,13 +2,30 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from pathlib import PureWindowsPath
 from typing import Any, Protocol
 
 from headrace._results.case import Case
 from headrace._results.errors import InputError
+from headrace._results.project import Commit, Project
 from headrace._results.trial import Measurement, Metric, Summary, Trial
 
 Document = dict[str, Any]
+
+
+_YEARS = range(1971, 9999)  # A clock that was never set gives 1970.
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """When a file was recorded and from what, as far as it says. The fields are those of `Run`."""
+
+    started: datetime | None = None
+    project: Project | None = None
+    file: str | None = None
+    commit: Commit | None = None
 
 
 class Reader(Protocol):
@@ -18,6 +35,8 @@ class Reader(Protocol):
 
     def hardware(self, document: Document, /) -> Mapping[str, object]:
         """What must agree for two files to be compared. Empty values are dropped."""
+
+    def provenance(self, document: Document, /) -> Provenance: ...
 
     def cases(self, document: Document, /) -> Iterable[Case]: ...
 
@@ -36,6 +55,26 @@ def refuse_newer(tool: str, major: int, newest: int) -> None:
         raise InputError(
             f"{tool}'s format version {major} is too new: Headrace reads up to {newest}; upgrade it"
         )
+
+
+def date_of(text: Any, zone: tzinfo | None = None) -> datetime | None:
+    """None for what is no ISO 8601 date: the figures are good without it. `zone` is for one that has none."""
+    try:
+        date = datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        return None
+    if date.year not in _YEARS:
+        return None
+    return date if date.tzinfo else date.replace(tzinfo=zone)
+
+
+def text_of(value: Any) -> str | None:
+    return value if value and isinstance(value, str) else None
+
+
+def program_name(path: Any) -> str | None:
+    """Without its folder, which differs from build to build. Either kind of slash ends a folder."""
+    return PureWindowsPath(text_of(path) or "").name or None
 
 
 def finite(value: Any) -> float | None:

@@ -9,7 +9,7 @@ import { viewer } from "../viewer.js";
 import { moment, runTitle } from "../wording.js";
 import { backToHistory } from "./history.js";
 
-const SUMMARY = "Each ratio is the new time over the old. A change within the threshold counts as the same.";
+const SUMMARY = "Each ratio is new over old. A change within the threshold counts as the same.";
 
 export function comparisonPage(given, signal) {
   if (!findRun(given.old) || !findRun(given.new)) return null;
@@ -26,7 +26,7 @@ export function comparisonPage(given, signal) {
   // The buttons and the view stay through a change, since the click that ends an edit may be on one of them.
   const parameters = chosen();
   const downloads = h("div.actions", null, downloadButtons("compare", chosen));
-  const view = viewer({ path: "compare", parameters, query: given.view, signal });
+  const view = viewer({ path: "compare", parameters, query: given.view, signal, runId: () => newer.value });
 
   function compare() {
     amendAddress(Object.assign(parameters, chosen()));

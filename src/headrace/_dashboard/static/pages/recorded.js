@@ -17,8 +17,8 @@ export function runPage({ id, view }, signal) {
   return { title: runTitle(run), tab: address("history"), content };
 }
 
-export function casePage({ case: followed, view }, signal) {
-  if (!followed) return null;
+export function casePage({ run, case: followed, view }, signal) {
+  if (!followed || !findRun(run)) return null;
   const title = "A case over time";
   const content = h(
     "div.sheet",
@@ -29,9 +29,9 @@ export function casePage({ case: followed, view }, signal) {
       "header.page-heading",
       null,
       h("h1", null, title),
-      h("p", null, "The same settings, in every run that has them."),
+      h("p", null, "One measurement, in every run of the same file with the same settings."),
     ),
-    viewer({ path: "history", parameters: { case: followed }, query: view, signal }).node,
+    viewer({ path: "history", parameters: { run, case: followed }, query: view, signal }).node,
   );
   return { title, tab: address("history"), content };
 }

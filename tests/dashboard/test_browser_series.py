@@ -1,0 +1,133 @@
+"""Comparing, following and resuming in the browser: each shows or extends only the runs that it should."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import headrace as hr
+from headrace._results.case import Case
+from headrace._results.claim import claimed
+from headrace._results.file import save, to_json
+from headrace._results.project import Project
+from headrace._results.run import BenchmarkRecord, Run
+from headrace._results.trial import Measurement, Trial
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+BENCH = """
+from pathlib import Path
+import headrace as hr
+
+@hr.benchmark
+def count(state, data: Path | None = None):
+    state.one_pass(list(data.iterdir()))
+"""
+
+
+@pytest.fixture(scope="module")
+def dashboard(serve, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "bench.py").write_text(BENCH)
+    return serve("bench.py", folder=folder, suites=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_runs(dashboard):
+    for path in dashboard.runs.rglob("*.json"):
+        path.unlink()
+
+
+def epochs(day, seconds, *, file="bench.py", digest="a"):
+    """A run with a measurement for each item of `seconds`."""
+    measurements = [Measurement(name=name, samples=[value]) for name, value in seconds.items()]
+    return Run(
+        started=datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day),
+        project=Project(name="app", folder="/work/app"),
+        file=file,
+        benchmarks={"train": BenchmarkRecord(inputs={"/images": digest})},
+        cases=[Case(benchmark="train", trials=[Trial(status="ok", measurements=measurements)])],
+    )
+
+
+def comparison(dashboard, old, new):
+    for name, run in (("old.json", old), ("new.json", new)):
+        save(run, dashboard.runs / name)
+    return f"#/compare?old={dashboard.run_id('old.json')}&new={dashboard.run_id('new.json')}"
+
+
+def test_another_tools_files_are_compared_by_their_dates_and_memory_is_not_called_time(visit, dashboard):
+    page = visit(dashboard, "#/history")
+    for name, day, size in (("june.json", "2024-06-01", 300e6), ("may.json", "2024-05-01", 100e6)):
+        metadata = {"name": "heap", "unit": "byte", "date": f"{day} 12:00:00"}
+        document = {
+            "version": "1.0",
+            "metadata": metadata,
+            "benchmarks": [{"runs": [{"values": [size]}] * 5}],
+        }
+        upload = {"name": name, "mimeType": "application/json", "buffer": json.dumps(document).encode()}
+        page.locator("input[type=file]").set_input_files(upload)
+        row = page.locator(".run-list li").filter(has_text=name)
+        expect(row).to_contain_text(day)
+        expect(row.get_by_role("checkbox")).to_be_checked()
+    page.get_by_role("button", name="Compare").click()
+    expect(page.locator("#old option:checked")).to_contain_text("may.json")
+    expect(page.locator(".viewer")).to_contain_text("0 better, 1 worse")
+    expect(page.locator(".viewer")).to_contain_text("3.00×")
+    for word in ("time", "slower", "faster"):
+        assert word not in page.locator("main").inner_text().lower()
+
+    page.get_by_label("Threshold").fill("1e200")
+    page.keyboard.press("Enter")
+    expect(page.locator(".viewer")).to_contain_text("threshold of 1e+200%: 0 better, 0 worse, 1 same")
+    page.locator(".viewer").get_by_role("button", name="History").click()
+    expect(page.locator(".viewer")).to_contain_text("In memory, since 2024-05-01 12:00")
+
+
+def test_history_follows_its_rows_measurement_through_every_run_of_its_file(visit, dashboard):
+    for day in range(310):
+        text = to_json(epochs(day, {"first epoch": 2 if day else 8}))
+        (dashboard.runs / f"day-{day}.json").write_text(text)
+    save(epochs(400, {"first epoch": 1}, file="namesake.py"), dashboard.runs / "namesake.json")
+    old, new = (epochs(day, {"later epochs": 0.5, "first epoch": 2}) for day in (310, 311))
+    page = visit(dashboard, comparison(dashboard, old, new))
+    page.get_by_role("row").filter(has_text="first epoch").get_by_role("button", name="History").click()
+    viewer = page.locator(".viewer")
+    expect(viewer).to_contain_text("312 runs")
+    expect(viewer).to_contain_text("Time: first epoch")
+    expect(viewer).to_contain_text("0.250×")
+    page.get_by_label("Measurement").select_option("later epochs")
+    expect(viewer).to_contain_text("310 runs without “later epochs”")
+
+
+def test_a_comparison_over_other_data_says_so_above_its_figures(visit, dashboard):
+    page = visit(dashboard, comparison(dashboard, epochs(1, {"time": 1}), epochs(2, {"time": 2}, digest="b")))
+    expect(page.get_by_text("The runs read different data: /images.")).to_be_in_viewport()
+
+
+def test_resuming_is_refused_for_a_held_run_or_other_data_and_works_from_another_folder(
+    visit, dashboard, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "images").mkdir()
+    (image := tmp_path / "images/a.jpg").write_text("cat")
+    path = dashboard.runs / "cancelled.json"
+    begun = hr.run(dashboard.folder / "bench.py", {"data": "images"}, rounds=1)
+    save(begun.model_copy(update={"request": begun.request.model_copy(update={"rounds": 2})}), path)
+    page = visit(dashboard, "#/history", refusals=[422])
+    resume = page.get_by_role("button", name="Resume")
+    expect(resume).to_be_visible()
+
+    with claimed(path):  # As the job of a second server on the same runs folder does.
+        resume.click()
+        expect(page.get_by_role("alert")).to_contain_text("still being written")
+    image.write_text("dog")
+    page.reload()
+    resume.click()
+    expect(page.locator("main")).to_contain_text("images has changed since the run began")
+    assert len(hr.load(path).cases[0].trials) == 1
+
+    image.write_text("cat")
+    job = dashboard.api.post(f"/api/runs/{dashboard.run_id(path.name)}/resume").json()
+    assert dashboard.wait_for(job)["state"] == "done"
+    assert [trial.status for trial in hr.load(path).cases[0].trials] == ["ok", "ok"]
