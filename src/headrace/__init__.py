@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from headrace._conv import Conv2d, conv2d
     from headrace._harness.api.axes import knob, workload
     from headrace._harness.api.benchmark import Defaults, Process, benchmark
+    from headrace._harness.api.form import Field, Form
     from headrace._harness.api.preparation import Preparation
     from headrace._harness.api.state import State
     from headrace._harness.diagnosis import diagnose
@@ -33,6 +34,8 @@ __all__ = [
     "Conv2d",
     "DataLoader",
     "Defaults",
+    "Field",
+    "Form",
     "Loader",
     "Mask",
     "Note",
@@ -64,6 +67,8 @@ _HOMES = {
     "Conv2d": "_conv",
     "DataLoader": "_loading.datasets.optional",
     "Defaults": "_harness.api.benchmark",
+    "Field": "_harness.api.form",
+    "Form": "_harness.api.form",
     "Loader": "_loading.loader",
     "Mask": "_loading.samples.targets",
     "Note": "_note",

@@ -3,13 +3,10 @@
 import math
 import numbers
 import operator
-import re
 import sys
 from typing import Any
 
-_UNITS = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
-_UNITS |= {"kib": 2**10, "mib": 2**20, "gib": 2**30, "tib": 2**40}
-_SIZE = re.compile(rf"(?P<number>\d+(\.\d+)?)\s*(?P<unit>{'|'.join(_UNITS)})?")
+from headrace._sizes import parse_size
 
 
 def whole_number(name: str, value: Any, least: int, most: int | None = None) -> int:
@@ -37,10 +34,10 @@ def real_numbers(name: str, values: Any, *counts: int) -> tuple[float, ...]:
 def byte_count(name: str, value: Any) -> int:
     """A number of bytes, or a text such as "8GB" or "512 MiB"."""
     if isinstance(value, str):
-        found = _SIZE.fullmatch(value.strip().lower())
-        if not found:
+        size = int(value) if value.strip().isdecimal() else parse_size(value)
+        if size is None:
             raise ValueError(f'{name} must be a size such as "8GB" or "512MiB", not {value!r}')
-        value = float(found["number"]) * _UNITS[found["unit"] or "b"]
+        value = size
     if isinstance(value, float):
         value = int(real_numbers(name, value, 1)[0])
     return whole_number(name, value, 0, sys.maxsize)

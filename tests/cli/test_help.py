@@ -3,6 +3,7 @@
 import shlex
 
 import pytest
+from PIL import Image
 
 from headrace._cli import main
 from headrace._cli.app import COMMANDS
@@ -28,6 +29,7 @@ def test_help_shows_an_example(command, capsys):
 @pytest.mark.parametrize("suite", SUITES)
 def test_a_suites_help_ends_in_an_example_that_plans(suite, capsys, tmp_path, monkeypatch):
     (tmp_path / "photos").mkdir()
+    Image.new("RGB", (8, 8)).save(tmp_path / "photos/1.jpg")
     monkeypatch.chdir(tmp_path)
     assert main(["run", suite, "--help"]) == 0
     example = capsys.readouterr().out.splitlines()[-1].removeprefix("  Example: headrace run ")

@@ -9,7 +9,7 @@ import pytest
 import headrace as hr
 from headrace._report.views import run_view
 
-SAMPLES = sorted(Path(hr.__file__).parent.glob("_dashboard/samples/*.json.gz"))
+SAMPLES = sorted(Path(hr.__file__).parent.glob("_suites/*/samples/*.json.gz"))
 
 
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.name)

@@ -131,7 +131,7 @@ class Dashboard(unittest.TestCase):
 
     def test_it_shows_every_sample(self):
         runs = self.api("samples", {})["runs"]
-        assert len(runs) == len(list(SOURCE.glob("_dashboard/samples/*.json.gz"))) > 0
+        assert len(runs) == len(list(SOURCE.glob("_suites/*/samples/*.json.gz"))) > 0
         for run in runs:
             assert not run["error"], run
             assert self.api(f"runs/{run['id']}/view")

@@ -37,7 +37,7 @@ from headrace._results.claim import claimed
 from headrace._results.errors import InputError
 from headrace._results.file import new_file
 from headrace._results.sequential import DEFAULT_PAIRS
-from headrace._suites import CODE_AXES, SUITES
+from headrace._suites import SUITES
 
 _Source = Annotated[str, Parameter(metavar="REV_OR_DIR")]
 _Command = Annotated[str | None, Parameter(metavar="COMMAND")]
@@ -109,9 +109,7 @@ def ab(
         checked_out({side.name: side.source for side in sides}, workers) as trees,
     ):
         with _progress(ProgressBar([], sys.stderr, verbose=verbose)) as bar:
-            sweeps, shared = plan_sides(
-                sides, trees, request, SUITES, workers, bar, command_line(), CODE_AXES
-            )
+            sweeps, shared = plan_sides(sides, trees, request, SUITES, workers, bar, command_line())
         gaps = [*unbuilt_changes(sides, trees), *changes_behind_an_install(sides, trees, label, workers.env)]
         runs = {side.name: sweep.run for side, sweep in zip(sides, sweeps, strict=True)}
         labels = {side: tree.label for side, tree in trees.sides.items()}

@@ -9,7 +9,8 @@ from headrace._harness.sweep import DEFAULT_TIMEOUT
 from headrace._harness.target import parse_target
 from headrace._report.catalogue import print_benchmark
 from headrace._report.terminal import stdout_console
-from headrace._suites import EXAMPLES, SUITES
+from headrace._report.text import printable
+from headrace._suites import SUITES
 
 
 def list_benchmarks(target: str | None = None, /) -> int:
@@ -25,7 +26,7 @@ def list_benchmarks(target: str | None = None, /) -> int:
 
 
 def print_targets(labels: Iterable[str], command: str) -> None:
-    """`command` is the one that the suites' examples use."""
+    """`command` is the one that the benchmarks' examples use."""
     console, options = stdout_console(), WorkerOptions(DEFAULT_TIMEOUT)
     targets = [parse_target(label, SUITES) for label in labels]
     found = ((target.label, benchmark) for target in targets for benchmark in describe(target, options))
@@ -33,5 +34,5 @@ def print_targets(labels: Iterable[str], command: str) -> None:
         if index:
             print()
         print_benchmark(benchmark, console, OPTIONS)
-        if label in EXAMPLES:
-            print(f"\n  Example: headrace {command} {label} {EXAMPLES[label]}")
+        if benchmark.example:
+            print(f"\n  Example: headrace {command} {label} {printable(benchmark.example)}")

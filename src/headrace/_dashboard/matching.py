@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import cache
 
-from headrace._dashboard.catalogue import Catalogue, ServedBenchmark
+from headrace._dashboard.catalogue import Catalogue
+from headrace._dashboard.served import ServedBenchmark
 from headrace._dashboard.summary import Summary
 from headrace._harness.project import benchmark_id
 

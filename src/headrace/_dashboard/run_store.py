@@ -12,7 +12,7 @@ import shutil
 import threading
 import time
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -32,7 +32,6 @@ MOST_UPLOAD_BYTES = 64 << 20
 _MOST_BYTES_OF_ALL_UPLOADS, _MOST_UPLOADS = 1 << 30, 1000
 _LONGEST_NAME = 200
 _GZIP = b"\x1f\x8b"
-_SAMPLES = Path(__file__).with_name("samples")
 
 Kind = Literal["run", "upload", "sample"]
 _FOLDERS: dict[Kind, str] = {"run": "", "upload": "uploads", "sample": "samples"}
@@ -160,15 +159,15 @@ class RunStore:
         except OSError as error:
             raise InputError(f"{stored.name} cannot be removed: {error.strerror}") from None
 
-    def add_samples(self) -> None:
-        """Copies in the recorded runs that ship with the package."""
+    def add_samples(self, samples: Mapping[str, Path]) -> None:
+        """Copies in the result files, each under its key."""
         folder, now = self.folder / _FOLDERS["sample"], time.time()
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            for sample in _SAMPLES.glob("*.json.gz"):
-                os.utime(shutil.copyfile(sample, folder / sample.name), (now, now))  # They arrive as one.
+            for name, sample in samples.items():
+                os.utime(shutil.copyfile(sample, folder / name), (now, now))  # They arrive as one.
         except OSError as error:
-            raise InputError(f"the samples cannot be copied to {folder}: {error.strerror}") from None
+            raise InputError(f"the samples cannot be copied: {error.filename}: {error.strerror}") from None
 
 
 def _quoted(name: str) -> str:

@@ -27,10 +27,12 @@ def running_routes(
 
     async def plan_for(request: Request) -> PlannedRun:
         values = await form_of(request, FormValues)
-        return await run_in_threadpool(plan_run, values, catalogue.named(values.benchmark), options)
+        benchmark = await run_in_threadpool(catalogue.named, values.benchmark)
+        return await run_in_threadpool(plan_run, values, benchmark, options)
 
     @router.get("/benchmarks")
     def benchmarks() -> Response:
+        catalogue.refresh()
         served = [benchmark.to_json() for benchmark in catalogue.benchmarks.values()]
         return as_json({"machine": machine, "benchmarks": served, "problems": catalogue.problems})
 
@@ -45,6 +47,7 @@ def running_routes(
     async def start(request: Request) -> Response:
         jobs.check_room()
         planned = await plan_for(request)
+        planned.check_runnable()
         target, run = planned.benchmark.target, planned.sweep.run
         output = store.new_run(target.label)
         status = JobStatus(target.label, run.command or "", total=run.trials_left)

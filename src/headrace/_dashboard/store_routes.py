@@ -69,7 +69,7 @@ def store_routes(catalogue: Catalogue, store: RunStore, jobs: JobQueue) -> APIRo
 
     @router.post("/samples")
     def samples() -> Response:
-        store.add_samples()
+        store.add_samples(catalogue.sample_files())
         return as_json({"runs": [run for run in listing() if run["kind"] == "sample"]})
 
     return router

@@ -1,7 +1,7 @@
 """What the dashboard knows of a result file without reading it again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean
 from typing import Any, Self
@@ -31,8 +31,6 @@ class Summary:
     finished: bool = True
     failure: str | None = None
     """How many cases went amiss, and why the first one did."""
-    contenders: int = 0
-    swept: list[str] = field(default_factory=list)
     trial_seconds: float | None = None
 
     @classmethod
@@ -51,8 +49,6 @@ class Summary:
             trials=len(trials),
             finished=not run.trials_left,
             failure=_failure(run),
-            contenders=len({str(case.knobs.get("library")) for case in run.cases if case.trials}),
-            swept=run.request.one_at_a_time if run.request else [],
             trial_seconds=fmean(durations) if durations else None,
         )
 
@@ -80,8 +76,6 @@ class Summary:
             "trials": self.trials,
             "finished": self.finished,
             "failure": self.failure,
-            "contenders": self.contenders,
-            "swept": self.swept[:_MOST_NAMES_LISTED],
         }
 
 

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from headrace._harness.api.form import Form
 from headrace._harness.process import Launch, Message, Worker, WorkerError, WorkerOptions
 from headrace._harness.target import Target
 from headrace._results.errors import InputError
@@ -26,6 +27,7 @@ class AxisDescription(Record):
     maximum: float | None
     groups: list[str]
     if_none: str | None
+    runs_code: bool = False
 
 
 class Contender(Record):
@@ -39,6 +41,8 @@ class Description(Record):
     axes: list[AxisDescription]
     presets: dict[str, dict[str, list[Any]]]
     contenders: list[Contender]
+    form: Form = Form()
+    example: str = ""
 
 
 class PlannedCase(Record):

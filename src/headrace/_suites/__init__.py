@@ -1,24 +1,9 @@
 """The built-in suites. Each is an ordinary benchmark module, which only worker processes import."""
 
-SUITES = {
-    "loader": "headrace._suites.loader",
-    "transforms": "headrace._suites.transforms",
-    "pipeline": "headrace._suites.pipeline",
-    "storage": "headrace._suites.storage",
-    "conv": "headrace._suites.conv",
-}
+_NAMES = ("loader", "conv", "storage", "pipeline", "transforms")
 
-EXAMPLES = {
-    "loader": "--data photos/ --library headrace,pytorch --workers 1,2,4",
-    "transforms": "--transform Resize,ColorJitter --image-size 384",
-    "pipeline": "--shape map --library threads --parallelism 1,2,4",
-    "storage": "--shape 256,256,256 --box 1,0,0 --library all",
-    "conv": "--layer alexnet --batch-size 16 --quick",
-}
-"""Flags that show what each suite is for, in `--help`."""
-
-CODE_AXES = {"loader": "mine"}
-"""A suite's axis whose value is code of the user's to run, as FILE.py:FUNCTION."""
+SUITES = {name: f"headrace._suites.{name}" for name in _NAMES}
+"""The module of each, in the order of the dashboard's tabs and of `headrace list`."""
 
 _WORKERS = {"pipeline": "parallelism", "storage": "in_flight", "conv": "threads"}
 

@@ -2,7 +2,6 @@
 
 import { address, benchmarkAddress } from "./address.js";
 import { failureOf, findBenchmark, isActive, state } from "./state.js";
-import { benchmarkTitle } from "./wording.js";
 
 export function showActivity() {
   const [current, ...waiting] = state.jobs.filter(isActive);
@@ -10,7 +9,7 @@ export function showActivity() {
   const benchmark = current && findBenchmark(current.benchmark);
   const parts = [];
   if (current) {
-    const name = benchmark ? benchmarkTitle(benchmark) : current.benchmark;
+    const name = benchmark?.title ?? current.benchmark;
     parts.push(current.total ? `${name} ${Math.floor((100 * current.done) / current.total)}%` : name);
   }
   if (waiting.length) parts.push(`${waiting.length} queued`);

@@ -4,7 +4,7 @@ import { showActivity } from "./activity.js";
 import { address, benchmarkAddress, currentAddress } from "./address.js";
 import { adoptToken, connection, get } from "./api.js";
 import { button, fill, h } from "./element.js";
-import { inTabOrder, markTab, showNavigation } from "./navigation.js";
+import { markTab, showNavigation } from "./navigation.js";
 import { announce, emptyState, notice } from "./notices.js";
 import { benchmarkPage } from "./pages/benchmark.js";
 import { comparisonPage } from "./pages/comparison.js";
@@ -48,7 +48,7 @@ function openAddress() {
 
 async function start() {
   const [{ machine, benchmarks, problems }, version] = await Promise.all([get("benchmarks"), refreshJobs()]);
-  state.benchmarks = inTabOrder(benchmarks);
+  state.benchmarks = benchmarks;
   document.getElementById("machine").textContent = `This machine: ${machine}`;
   showNavigation();
   watch(showActivity);

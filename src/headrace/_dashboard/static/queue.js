@@ -4,7 +4,7 @@ import { runAddress } from "./address.js";
 import { fill, h } from "./element.js";
 import { actionButton } from "./notices.js";
 import { failureOf, findBenchmark, isActive, removeJob, state, watch } from "./state.js";
-import { benchmarkTitle, count, duration } from "./wording.js";
+import { count, duration, inFormWords } from "./wording.js";
 
 const STATES = { queued: "Queued", running: "Running", cancelling: "Cancelling", failed: "Failed" };
 
@@ -34,7 +34,7 @@ export function queue(signal) {
 
 function jobCard(first) {
   const benchmark = findBenchmark(first.benchmark);
-  const title = benchmark ? benchmarkTitle(benchmark) : first.benchmark;
+  const title = benchmark?.title ?? first.benchmark;
   const badge = h("span.tag", { role: "status" });
   const numbers = h("span.job-numbers");
   const bar = h("progress", { "aria-label": `Progress of ${title}`, value: 0 });
@@ -55,7 +55,7 @@ function jobCard(first) {
     fill(numbers, underWay && progressText(job));
     // Never indeterminate: that animation would take processor time from the trial.
     Object.assign(bar, { max: job.total || 1, value: job.done || 0, hidden: !underWay });
-    fill(cause, failure);
+    fill(cause, failure && inFormWords(failure, benchmark));
     fill(detail, (underWay && job.text) || job.command);
     Object.assign(results, { href: runAddress(job.run), hidden: !(failure && job.run) });
     Object.assign(cancel, { hidden: Boolean(failure), disabled: job.state === "cancelling" });

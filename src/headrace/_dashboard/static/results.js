@@ -37,15 +37,7 @@ export const downloadButtons = (path, query = () => ({})) =>
 
 export const runDownloads = (run) => downloadButtons(runPath(run.id, "download"));
 
-/** `wanted` says which samples the page can show. */
-export function samplesButton(wanted = () => true) {
-  return actionButton("", "Load sample results", async () => {
-    await loadSamples();
-    if (!state.runs.some((run) => run.kind === "sample" && wanted(run))) {
-      throw new Error("No sample results are shipped for this page.");
-    }
-  });
-}
+export const samplesButton = () => actionButton("", "Load sample results", loadSamples);
 
 /** With a `benchmark`, only its part of the run is shown. */
 export function runResults(id, { title, benchmark, query, signal }) {

@@ -1,10 +1,22 @@
 // How names, counts and times read.
 
-const TITLES = { conv: "Convolution" };
+const OPTION_LABELS = { preset: "Preset", rounds: "Rounds", quick: "Quick run" };
+// A command in backticks is matched only to be passed over. Within a path or quotes, dashes start no flag.
+const FLAG = /`[^`]*`|(?<=^|[\s(])--(\w[\w-]*)/g;
 
-export const sentence = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+const sentence = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
-export const benchmarkTitle = ({ name, suite }) => (suite ? (TITLES[name] ?? sentence(name)) : name);
+export const axisLabel = (axis) => axis.field.label ?? sentence(axis.name);
+
+/** Rewrites a message for the benchmark's page: where it names a flag, it names the form's control. */
+export function inFormWords(message, benchmark) {
+  const labels = new Map(Object.entries(OPTION_LABELS));
+  for (const axis of benchmark?.axes ?? []) labels.set(axis.name, axisLabel(axis));
+  return message.replace(FLAG, (match, flag) => {
+    const label = labels.get(flag?.replaceAll("-", "_"));
+    return label ? `“${label}”` : match;
+  });
+}
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 

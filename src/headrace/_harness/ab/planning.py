@@ -26,11 +26,9 @@ def plan_sides(
     options: WorkerOptions,
     listener: Listener,
     command: str,
-    code_axes: Mapping[str, str],
 ) -> tuple[list[Sweep], list[str]]:
     """Set each side up and plan its run. `request.target` is as the user typed it.
 
-    `code_axes` has, for a suite, the axis by which it runs the user's code.
     The notes say what the sides have in common.
     """
     place = request.target.partition("::")[0]
@@ -47,14 +45,17 @@ def plan_sides(
                 check_built(package)
             found.append((side, target, own, describe(target, own)))
     pythons = {own.python for _, _, own, _ in found}
+    everything = [benchmark for *_, benchmarks in found for benchmark in benchmarks]
     notes = list(shared_source(trees))
     if place in suites:
-        functions = [text for text in request.axes.get(code_axes.get(place, ""), ()) if text and ":" in text]
+        code_axes = {axis.name for benchmark in everything for axis in benchmark.axes if axis.runs_code}
+        functions = [
+            text for axis in code_axes for text in request.axes.get(axis, ()) if text and ":" in text
+        ]
         notes += shared_suite(place, trees, packages, pythons, runs_their_code=bool(functions))
         notes += [note for text in functions for note in shared_file(text.partition(":")[0], trees)]
     else:
         notes += shared_file(place, trees)
-    everything = [benchmark for *_, benchmarks in found for benchmark in benchmarks]
     sweeps = []
     for side, target, own, benchmarks in found:
         with blaming(side):

@@ -8,6 +8,12 @@ from typing import Any, Literal
 
 from headrace._harness.api.kinds import Kind
 
+_SEPARATOR = re.compile(r"(?<!\\),")
+# No value is written with a leading zero, so 1,000 and 1,024 can only be one number each.
+_THOUSANDS = re.compile(r"(?<![\d,.])[1-9]\d{0,2}(,0\d\d)+(?![\d,.])")
+_MIXED_COMMAS = re.compile(r"\d,0\d")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+
 
 @dataclass(frozen=True)
 class Declaration:
@@ -21,6 +27,7 @@ class Declaration:
     maximum: float | None = None
     groups: Mapping[str, Sequence[Any]] | None = None
     if_none: str | None = None
+    runs_code: bool = False
 
 
 def workload(
@@ -31,6 +38,7 @@ def workload(
     maximum: float | None = None,
     groups: Mapping[str, Sequence[Any]] | None = None,
     if_none: str | None = None,
+    runs_code: bool = False,
 ) -> Any:
     """Declare an axis that changes the work, such as a size. Cases are never ranked across workloads.
 
@@ -45,9 +53,11 @@ def workload(
         maximum: The greatest.
         groups: Names that stand for several values in a flag, such as `{"all": [...]}`.
         if_none: What tables print for the value None, such as "synthetic". With "", a title omits the axis.
+        runs_code: Its values are FILE.py:FUNCTION, which the benchmark imports. The dashboard then takes only
+            its own values and those of `headrace serve --mine`.
     """
     allowed = None if choices is None else tuple(choices)
-    return Declaration("workload", values, help, allowed, minimum, maximum, groups, if_none)
+    return Declaration("workload", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
 
 
 def knob(
@@ -58,13 +68,14 @@ def knob(
     maximum: float | None = None,
     groups: Mapping[str, Sequence[Any]] | None = None,
     if_none: str | None = None,
+    runs_code: bool = False,
 ) -> Any:
     """Declare an axis that changes only how the work is done, such as a library. Its values race.
 
     The arguments are those of `workload`.
     """
     allowed = None if choices is None else tuple(choices)
-    return Declaration("knob", values, help, allowed, minimum, maximum, groups, if_none)
+    return Declaration("knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
 
 
 @dataclass(frozen=True)
@@ -109,17 +120,47 @@ class Axis:
             if not any(member is True for member in self.kind.members or ()):
                 raise ValueError(f"{self.flag}: needs a value ({self.kind.description})")
             return [True]
-        parts = [text] if self.kind.keeps_commas else [p.strip() for p in re.split(r"(?<!\\),", text)]
+        try:
+            return [value for part in self.split(text) for value in self._parse_one(part)]
+        except ValueError as error:
+            if self._is_numeric and _MAYBE_THOUSANDS.fullmatch(text) and not _MIXED_COMMAS.search(text):
+                plain = text.replace(",", "")
+                raise ValueError(
+                    f"{error}; commas separate values, so for one number write {plain}"
+                ) from None
+            raise
+
+    def split(self, text: str) -> list[str]:
+        """The text of each value in a flag."""
+        if self.kind.keeps_commas:
+            return [text]
+        if self._is_numeric:
+            text = self._without_thousands(text)
+        return [part.strip() for part in _SEPARATOR.split(text)]
+
+    @property
+    def _is_numeric(self) -> bool:
+        types = self.kind.description.split(" | ")
+        return not self.kind.keeps_commas and "text" not in types and bool({"integer", "number"} & {*types})
+
+    def _without_thousands(self, text: str) -> str:
+        """Refuses commas that are not all separators of values, unless it is clear what each of them is."""
+        takes_decimals = "number" in self.kind.description.split(" | ")  # There, 1,050 may mean 1.05.
+        plain = text if takes_decimals else _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text)
+        if _MIXED_COMMAS.search(plain):
+            raise ValueError(
+                f"{self.flag}: got {text!r}, but commas separate values; write each number without any, "
+                f"such as {'1000 or 0.05' if takes_decimals else '1048576'}"
+            )
+        return plain
+
+    def _parse_one(self, text: str) -> list[Any]:
+        """One value, or all those of a group."""
         groups = self.declared.groups or {}
-        values = []
-        for part in parts:
-            if part in groups:
-                values += self.sweep(list(groups[part]))
-            elif self.kind.keeps_commas and part.startswith(("{", "[")):  # JSON has its own escapes.
-                values.append(self._convert(self.kind.parse, part))
-            else:
-                values.append(self._convert(self.kind.parse, part.replace("\\,", ",")))
-        return values
+        if text in groups:
+            return self.sweep(list(groups[text]))
+        is_json = self.kind.keeps_commas and text.startswith(("{", "["))  # It has its own escapes.
+        return [self._convert(self.kind.parse, text if is_json else text.replace("\\,", ","))]
 
     def _convert(self, convert: Callable[[Any], Any], given: Any) -> Any:
         try:

@@ -5,10 +5,12 @@ import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from headrace._declaration import axes_named
 from headrace._harness.api.axes import Axis
+from headrace._harness.api.form import Form
 from headrace._harness.api.preparation import Preparation
 from headrace._harness.api.signature import read_axes
 from headrace._harness.api.state import State
@@ -75,7 +77,13 @@ class Benchmark:
     """
 
     def __init__(
-        self, function: Function, name: str | None, presets: Presets | None, page: "Page | None" = None
+        self,
+        function: Function,
+        name: str | None,
+        presets: Presets | None,
+        page: "Page | None" = None,
+        form: Form | None = None,
+        example: str = "",
     ) -> None:
         self._function = function
         self.name = name or function.__name__
@@ -92,6 +100,8 @@ class Benchmark:
         self._page = page
         if page is not None:
             self._check_page(page)
+        self._form = self._checked_form(form or Form())
+        self._example = example
 
     def __call__(self, state: State, /, **axes: Any) -> None:
         """Run the body, so that one benchmark can build on another."""
@@ -179,6 +189,15 @@ class Benchmark:
             self._axis(needed, f"preset {preset!r}")
         return derive
 
+    def _checked_form(self, form: object) -> Form:
+        if not isinstance(form, Form):
+            raise TypeError(f"{self.name}: form= takes an hr.Form(...), not {form!r:.80}")
+        folder = Path(inspect.unwrap(self._function).__code__.co_filename).parent
+        try:
+            return form._checked(self._axes, list(self._presets), folder)
+        except ValueError as error:
+            raise TypeError(f"{self.name}, its form: {error}") from None
+
     def _check_page(self, page: object) -> None:
         from headrace.page import Page  # A benchmark without a page does not pay for the import.
 
@@ -201,7 +220,12 @@ class Benchmark:
 def benchmark(function: Function, /) -> Benchmark: ...
 @overload
 def benchmark(
-    *, name: str | None = None, presets: Presets | None = None, page: "Page | None" = None
+    *,
+    name: str | None = None,
+    presets: Presets | None = None,
+    page: "Page | None" = None,
+    form: Form | None = None,
+    example: str = "",
 ) -> Callable[[Function], Benchmark]: ...
 def benchmark(
     function: Function | None = None,
@@ -210,6 +234,8 @@ def benchmark(
     name: str | None = None,
     presets: Presets | None = None,
     page: "Page | None" = None,
+    form: Form | None = None,
+    example: str = "",
 ) -> Benchmark | Callable[[Function], Benchmark]:
     """Make a benchmark of a function that takes a `State` and then its axes.
 
@@ -217,10 +243,12 @@ def benchmark(
         name: Its name in commands and results; by default the function's.
         presets: Named settings for `--preset`, each a mapping from axis to a value or a list of values.
         page: The cards and charts of its results; by default ranked bars, and lines against numeric axes.
+        form: The layout of its form on the dashboard.
+        example: Flags that show what it is for, with which `--help` ends.
     """
     if function is None:
-        return lambda function: Benchmark(function, name, presets, page)
-    return Benchmark(function, name, presets, page)
+        return lambda function: Benchmark(function, name, presets, page, form, example)
+    return Benchmark(function, name, presets, page, form, example)
 
 
 @functools.cache

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from headrace._sizes import parse_size
+
 _URL = re.compile(r"(https?|s3|gs)://", re.IGNORECASE)
-_SIZE = re.compile(r"(?P<number>\d+\.?\d*) ?(?P<prefix>[kmgt])(?P<binary>i?)b", re.IGNORECASE | re.ASCII)
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 
@@ -75,9 +76,8 @@ def _finite(value: str | float) -> float:
 
 
 def _integer(text: str) -> int:
-    if size := _SIZE.fullmatch(text):
-        base = 1024 if size["binary"] else 1000
-        return round(_finite(float(size["number"]) * base ** (1 + "kmgt".index(size["prefix"].lower()))))
+    if (size := parse_size(text)) is not None:
+        return size
     try:
         return int(text)
     except ValueError:
@@ -93,9 +93,8 @@ def _boolean(text: str) -> bool:
 
 
 def _path(value: Any) -> Path:
-    if not _only(str, os.PathLike)(value) or _URL.match(
-        os.fspath(value)
-    ):  # `Path | str` takes a URL as text.
+    text = os.fspath(_only(str, os.PathLike)(value))
+    if not text or _URL.match(text):  # `Path | str` takes a URL as text.
         raise ValueError
     return Path(os.path.normpath(Path.cwd() / os.path.expanduser(value)))  # noqa: PTH111 (never raises)
 
@@ -147,6 +146,8 @@ def _tuple(arguments: tuple[Any, ...]) -> Kind:
 
     def parse(text: str) -> tuple[Any, ...]:
         parts = re.split("[,x×]" if numeric else ",", text.strip("()[] "))
+        if numeric and len(parts) == 1:  # One number stands for each, as 5 does for 5x5.
+            parts *= len(kinds)
         return tuple(kind.parse(part.strip()) for kind, part in paired(parts))
 
     def restore(value: Any) -> tuple[Any, ...]:

@@ -5,6 +5,7 @@ import importlib.util
 import itertools
 import sys
 import zlib
+from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -58,6 +59,8 @@ def describe(benchmark: Benchmark) -> dict[str, Any]:
         "axes": [_describe_axis(axis) for axis in benchmark._axes.values()],
         "presets": presets,
         "contenders": _contenders(benchmark),
+        "form": asdict(benchmark._form),
+        "example": benchmark._example,
     }
 
 
@@ -116,6 +119,7 @@ def _describe_axis(axis: Axis) -> dict[str, Any]:
         "maximum": declared.maximum,
         "groups": list(declared.groups or ()),
         "if_none": declared.if_none,
+        "runs_code": declared.runs_code,
     }
 
 

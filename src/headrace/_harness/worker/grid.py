@@ -3,6 +3,7 @@
 import difflib
 import graphlib
 import inspect
+import itertools
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from headrace._harness.api.kinds import to_json
 from headrace._harness.worker.discovery import source_digest
 from headrace._harness.worker.failure import RefusalError, refusing_bad_values
 from headrace._harness.worker.inputs import paths_among
+from headrace._harness.worker.replacements import Replacements
 from headrace._note import with_kind
 
 MOST_CASES = 100_000
@@ -49,12 +51,15 @@ def plan(
 def _planned(
     benchmark: Benchmark, flags: Flags, preset: str | None, progress: Callable[[], None], quick: bool
 ) -> Values:
+    with refusing_bad_values():
+        replacements = Replacements(benchmark._axes, flags)
+    flags = {name: texts for name, texts in flags.items() if name not in replacements.axes}
     defaults = _defaults(benchmark, flags, preset if preset in benchmark._presets else None)
     with refusing_bad_values():
         given = {name: benchmark._axes[name].sweep(values) for name, values in defaults.axes.items()}
     settings = given | benchmark._presets.get(preset or defaults.preset or "", {})
     labels = {name: axis.declared.if_none for name, axis in benchmark._axes.items()}
-    grid = _grid(benchmark, flags, settings)
+    grid = _grid(benchmark, flags, settings, replacements)
     return {
         "name": benchmark.name,
         "source": source_digest(benchmark),
@@ -84,7 +89,7 @@ def _defaults(benchmark: Benchmark, flags: Flags, preset: str | None) -> Default
     return defaults
 
 
-def _grid(benchmark: Benchmark, flags: Flags, settings: Values) -> list[Values]:
+def _grid(benchmark: Benchmark, flags: Flags, settings: Values, replacements: Replacements) -> list[Values]:
     given, derived = Values(), dict[str, Function]()
     with refusing_bad_values():
         for name, axis in benchmark._axes.items():
@@ -104,11 +109,16 @@ def _grid(benchmark: Benchmark, flags: Flags, settings: Values) -> list[Values]:
                 values = given.get(name)
                 if name in derived:
                     values = axis.sweep(derived[name](**{n: case[n] for n in needs[name]}))
-                wider += [case | {name: value} for value in {repr(v): v for v in values or ()}.values()]
+                values = replacements.apply(name, values or ())
+                wider += [case | {name: value} for value in {repr(v): v for v in values}.values()]
                 if len(wider) > MOST_CASES:
                     raise ValueError(f"{benchmark.name}: more than {MOST_CASES:,} cases; sweep fewer values")
             grid = wider
-        return _amended(benchmark, grid)
+        if benchmark._hooks["amend"]:
+            amended = (each for case in grid for each in _amended_and_replaced(benchmark, case, replacements))
+            grid = list({repr(case): case for case in amended}.values())
+        replacements.check_all_used()
+        return grid
 
 
 def _needs(derive: Function, given: Values) -> list[str]:
@@ -117,12 +127,20 @@ def _needs(derive: Function, given: Values) -> list[str]:
     return [name for name, each in named.items() if each.default is each.empty or name in given]
 
 
-def _amended(benchmark: Benchmark, grid: list[Values]) -> list[Values]:
-    if not benchmark._hooks["amend"]:
-        return grid
+def _amended_and_replaced(benchmark: Benchmark, case: Values, replacements: Replacements) -> Iterator[Values]:
+    """Where a value that a hook chose is replaced, the hooks see the new one, and so keep the last word."""
+    for amended in _amended(benchmark, case):
+        chosen = [name for name in replacements.axes if amended[name] != case[name]]
+        for values in itertools.product(*(replacements.apply(name, [amended[name]]) for name in chosen)):
+            changes = {name: new for name, new in zip(chosen, values, strict=True) if new != amended[name]}
+            yield from _amended(benchmark, case | changes) if changes else [amended]
+
+
+def _amended(benchmark: Benchmark, case: Values) -> list[Values]:
+    cases = [case]
     for hook in benchmark._hooks["amend"]:
-        grid = [amended for case in grid for amended in _amendments(benchmark, hook, case)]
-    return list({repr(case): case for case in grid}.values())
+        cases = [amended for each in cases for amended in _amendments(benchmark, hook, each)]
+    return cases
 
 
 def _amendments(benchmark: Benchmark, hook: Function, case: Values) -> Iterator[Values]:

@@ -5,7 +5,8 @@ from typing import Any, Literal
 import headrace as hr
 from headrace._machine import usable_cores, usable_memory
 from headrace._suites.conv.contenders import CONTENDERS
-from headrace._suites.conv.layers import CLASSIC, CUSTOM, GROUPS, LAYERS, OTHERS, Layer, Size
+from headrace._suites.conv.form import FORM
+from headrace._suites.conv.layers import CLASSIC, CUSTOM, DEFAULT_LAYER, GROUPS, LAYERS, OTHERS, Layer, Size
 from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout, Method, transformed_kernel_bytes
 from headrace._suites.conv.page import PAGE
 from headrace._suites.environments import KEEP_FREED_MEMORY
@@ -13,7 +14,6 @@ from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
 from headrace._tiles import objection
 
-_DEFAULT_LAYER = "vgg-a/conv5"
 _LARGEST = 1 << 20
 # For the estimate. Direct algorithms are slower than this, and tiled ones faster.
 _OPERATIONS_PER_CORE_SECOND = 90e9
@@ -30,7 +30,7 @@ def _default_layer(
     input_size: Size | None = None,
     kernel_size: Size | None = None,
 ) -> str:
-    return CUSTOM if input_channels or output_channels or input_size or kernel_size else _DEFAULT_LAYER
+    return CUSTOM if input_channels or output_channels or input_size or kernel_size else DEFAULT_LAYER
 
 
 def _of_layer(name: str, help: str, minimum: int = 1) -> Any:
@@ -55,6 +55,8 @@ def _kernel_transform(library: str, layout: Layout | Literal["best"]) -> KernelT
 
 @hr.benchmark(
     page=PAGE,
+    form=FORM,
+    example="--layer alexnet --batch-size 16 --quick",
     presets={"targets": {"layer": list(CLASSIC), **_TARGETS}, "others": {"layer": list(OTHERS), **_TARGETS}},
 )
 def conv(
@@ -63,7 +65,7 @@ def conv(
         _default_layer,
         choices=LAYERS,
         groups=GROUPS,
-        help=f"A layer or a group of them; {_DEFAULT_LAYER} unless flags describe a custom one.",
+        help=f"A layer or a group of them; {DEFAULT_LAYER} unless flags describe a custom one.",
     ),
     batch_size: int = _of_layer("batch_size", "Images in a call."),
     input_channels: int = _of_layer("input_channels", "Channels of an image."),

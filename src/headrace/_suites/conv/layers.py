@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 Size = tuple[int, int]
 
+DEFAULT_LAYER = "vgg-a/conv5"
+
 
 @dataclass(frozen=True)
 class Layer:

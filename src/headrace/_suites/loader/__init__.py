@@ -8,10 +8,11 @@ from headrace._machine import usable_cores
 from headrace._suites.interpreter import own_python, variable
 from headrace._suites.library_axis import library_axis
 from headrace._suites.loader.contenders import CONTENDERS, DEFAULT_CONTENDERS, ENTRANTS, MINE
-from headrace._suites.loader.data import WHAT_TO_GIVE, Synthetic
+from headrace._suites.loader.data import Synthetic
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.duration import trial_seconds
 from headrace._suites.loader.feed import LoaderConfig
+from headrace._suites.loader.form import FORM
 from headrace._suites.loader.kernels import note_kernels
 from headrace._suites.loader.page import PAGE
 from headrace._suites.loader.recipes import Recipe
@@ -28,7 +29,12 @@ _PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-@hr.benchmark(page=PAGE, presets=_PRESETS)
+@hr.benchmark(
+    page=PAGE,
+    form=FORM,
+    example="--data photos/ --library headrace,pytorch --workers 1,2,4",
+    presets=_PRESETS,
+)
 def loader(
     state: hr.State,
     data: Path | str | None = hr.workload(
@@ -63,7 +69,10 @@ def loader(
     ),
     library: str = library_axis(CONTENDERS, *DEFAULT_CONTENDERS, by_name=[MINE]),
     mine: str | None = hr.knob(
-        None, if_none="", help="FILE.py:FUNCTION, which returns a loader of your own to race beside them."
+        None,
+        if_none="",
+        runs_code=True,
+        help="FILE.py:FUNCTION, which returns a loader of your own to race beside them.",
     ),
     workers: int = hr.knob(
         _DEFAULT_WORKERS, minimum=1, maximum=256, help="Threads or processes, pinned to as many cores."
@@ -121,12 +130,13 @@ def _mine_can_be_called(library: str, mine: str | None) -> None:
 
 
 @loader.validate
-def _data_exists(data: Path | str | None, synthetic: Synthetic | None) -> None:
+def _data_has_images(data: Path | str | None, synthetic: Synthetic | None) -> None:
     if data and synthetic:
         raise ValueError(f"--preset {synthetic} and --synthetic make their own photos, so leave out --data")
-    is_pattern = any(mark in str(data) for mark in "*?[{")  # What it matches is for the scan to say.
-    if isinstance(data, Path) and not (is_pattern or data.is_dir() or data.is_file()):
-        raise ValueError(f"--data {data}: no such file or folder; {WHAT_TO_GIVE}")
+    if isinstance(data, Path):
+        from headrace._suites.loader.data.early_check import check_holds_images  # It needs Pillow.
+
+        check_holds_images(data)
 
 
 @loader.validate

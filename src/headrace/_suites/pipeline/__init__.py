@@ -18,6 +18,7 @@ from headrace._suites.pipeline.config import (
     products_per_element,
 )
 from headrace._suites.pipeline.contenders import CONTENDERS
+from headrace._suites.pipeline.form import FORM
 from headrace._suites.pipeline.page import PAGE
 
 _BYTES_PER_K = 64  # Two float64 operands, and the copies that the libraries and the check make.
@@ -45,6 +46,8 @@ def _buffer_sizes(parallelism: Setting) -> list[Setting]:
 
 @hr.benchmark(
     page=PAGE,
+    form=FORM,
+    example="--shape map --library threads --parallelism 1,2,4",
     presets={
         "tensorflow": {
             "library": "tensorflow",

@@ -12,6 +12,7 @@ from headrace._suites.library_axis import library_axis
 from headrace._suites.storage import defaults, duration, spec, user_data
 from headrace._suites.storage.boxes import Shape, Strategy, rounded_up, shape_text
 from headrace._suites.storage.config import Json, StorageConfig, Total
+from headrace._suites.storage.form import FORM
 from headrace._suites.storage.layout import ITEM_SIZES, Codec, Format, Order, format_lacks
 from headrace._suites.storage.libraries import LIBRARIES, not_installed
 from headrace._suites.storage.page import PAGE
@@ -25,7 +26,9 @@ def _optional(help: str, **limits: Any) -> Any:
     return hr.workload(None, if_none="", help=help, **limits)
 
 
-@hr.benchmark(page=PAGE, presets=defaults.PRESETS)
+@hr.benchmark(
+    page=PAGE, form=FORM, example="--shape 256,256,256 --box 1,0,0 --library all", presets=defaults.PRESETS
+)
 def storage(
     state: hr.State,
     data: Path | None = _optional("Your Zarr, N5 or HDF5 array. Layouts race on a copy of a part of it."),

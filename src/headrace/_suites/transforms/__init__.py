@@ -11,13 +11,14 @@ from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
 from headrace._suites.transforms.contenders import NEEDS
+from headrace._suites.transforms.form import FORM
 from headrace._suites.transforms.page import PAGE
 from headrace._suites.transforms.tasks import TASKS
 
 _ENVIRONMENT = KEEP_FREED_MEMORY | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-@hr.benchmark(page=PAGE)
+@hr.benchmark(page=PAGE, form=FORM, example="--transform Resize,ColorJitter --image-size 384")
 def transforms(
     state: hr.State,
     transform: str = hr.workload(choices=TASKS, help="The step, by its name in torchvision."),

@@ -6,16 +6,23 @@ const MANY_CHIPS = 8;
 
 const chip = (input, text) => h("label.chip", null, input, h("span", null, text));
 
-/** Any number of the axis's choices. `missing` maps those that cannot run to the remedy. */
+/** Check boxes for any number of the field's options. `missing` maps those that cannot run to the remedy. */
 export function chipsControl(axis, missing, onEdit) {
-  const optional = axis.choices.includes(null);
-  const offered = axis.choice_texts.filter((_, index) => axis.choices[index] !== null);
-  const boxes = offered.map((value) => h("input", { type: "checkbox", value, onchange: report }));
-  const chips = boxes.map((box) => chip(box, box.value));
+  const takesNone = axis.type.split(" | ").includes("none");
+  const values = axis.field.options.filter((value) => !(takesNone && value === "none"));
+  const checkbox = (value) => h("input", { type: "checkbox", value, onchange: report });
+  const boxes = values.map(checkbox);
+  const chips = boxes.map((box) => chip(box, box.value.replaceAll("\\,", ",")));
+
+  // Alone, None is an empty choice. It gets a box once it is swept beside other values.
+  const none = checkbox("none");
+  const noneChip = chip(none, axis.if_none || "none");
+  noneChip.hidden = true;
 
   function report() {
-    const texts = boxes.filter((box) => box.checked).map((box) => box.value);
-    onEdit(optional && !texts.length ? null : texts);
+    const offered = noneChip.hidden ? boxes : [none, ...boxes];
+    const texts = offered.filter((box) => box.checked).map((box) => box.value);
+    onEdit(takesNone && noneChip.hidden && !texts.length ? null : texts);
   }
 
   const toggleAll = button(".quiet.small", "", () => {
@@ -23,38 +30,44 @@ export function chipsControl(axis, missing, onEdit) {
     for (const box of boxes) box.checked = wanted && !missing.get(box.value);
     report();
   });
-  toggleAll.hidden = optional || boxes.length < MANY_CHIPS;
+  toggleAll.hidden = takesNone || boxes.length < MANY_CHIPS;
 
-  const remedies = [];
-  for (const [remedy, absent] of Map.groupBy(boxes, (box) => missing.get(box.value))) {
-    if (!remedy) continue;
-    const names = h("strong", null, absent.map((box) => box.value).join(", "));
-    const parts = remedy.split("`").map((part, index) => (index % 2 ? h("code", null, part) : part));
-    const line = h("p.field-help", { id: uniqueId() }, names, ": ", parts);
-    for (const box of absent) {
-      box.setAttribute("aria-describedby", line.id);
-      box.parentElement.classList.add("missing");
-      box.title = remedy;
+  const remedies = [...Map.groupBy(boxes, (box) => missing.get(box.value))]
+    .filter(([remedy]) => remedy)
+    .map(([remedy, absent]) => remedyLine(remedy, absent));
+
+  function show(texts, edited) {
+    const sweepsNone = (list) => list.length > 1 && list.includes("none");
+    if (takesNone && (sweepsNone(texts) || sweepsNone(axis.texts) || (edited && texts.includes("none")))) {
+      noneChip.hidden = false;
     }
-    remedies.push({ line, absent, installable: remedy.includes("`") });
-  }
-
-  /** What a command would install is always said. Missing hardware is, once it is asked for. */
-  function show(texts) {
-    for (const box of boxes) box.checked = texts.includes(box.value);
+    for (const box of [none, ...boxes]) box.checked = texts.includes(box.value);
     toggleAll.textContent = boxes.some((box) => box.checked) ? "Clear" : "Select all";
-    for (const { line, absent, installable } of remedies) {
-      line.hidden = !installable && !absent.some((box) => box.checked);
-    }
+    for (const remedy of remedies) remedy.update();
   }
 
   return {
-    node: [h("div.chips", null, chips, toggleAll), remedies.map(({ line }) => line)],
+    node: [h("div.chips", null, takesNone && noneChip, chips, toggleAll), remedies.map(({ node }) => node)],
     show,
-    objection: (texts) => !texts.length && "Choose at least one.",
+    validate: (texts) => !texts.length && "Choose at least one.",
   };
 }
 
+/** Says why the `absent` boxes cannot run: always if a command would install them, else once one is checked. */
+function remedyLine(remedy, absent) {
+  const names = h("strong", null, absent.map((box) => box.value).join(", "));
+  const parts = remedy.split("`").map((part, index) => (index % 2 ? h("code", null, part) : part));
+  const node = h("p.field-help", { id: uniqueId() }, names, ": ", parts);
+  for (const box of absent) {
+    box.setAttribute("aria-describedby", node.id);
+    box.parentElement.classList.add("missing");
+    box.title = remedy;
+  }
+  const isInstallable = remedy.includes("`");
+  return { node, update: () => (node.hidden = !isInstallable && !absent.some((box) => box.checked)) };
+}
+
+/** Radio buttons in a row. */
 export function segmentsControl(values, onEdit) {
   const name = uniqueId();
   const radios = values.map((value) =>
@@ -70,7 +83,7 @@ export function segmentsControl(values, onEdit) {
   };
 }
 
-/** One choice, or one of the axis's groups. Names such as vgg-a/conv5 are listed under their first part. */
+/** A drop-down list of one choice, or one of the axis's groups. Names such as a/b are listed under their first part. */
 export function menuControl(values, groups, defaultLabel, onEdit) {
   const option = (value) => h("option", { value }, value);
   const families = Map.groupBy(values, (value) => (value.includes("/") ? value.split("/")[0] : ""));

@@ -2,13 +2,11 @@
 
 import { commandLine } from "./command.js";
 import { fill, h } from "../element.js";
-import { count, duration } from "../wording.js";
-
-const MOST_REASONS = 8;
+import { count, duration, inFormWords } from "../wording.js";
 
 export const expectedTime = (plan) => `${plan.rough ? "roughly" : "about"} ${duration(plan.seconds)}`;
 
-export function estimate() {
+export function estimate(benchmark) {
   const summary = h("p.estimate", { role: "status" });
   const details = h("div.plan-details");
 
@@ -24,7 +22,7 @@ export function estimate() {
     const time = plan.trials ? expectedTime(plan) : "Nothing can run";
     fill(summary, h("strong", null, time), h("span", null, size));
     summary.dataset.state = "ready";
-    fill(details, commandLine(plan.command), plan.skipped.length > 0 && skippedCases(plan));
+    fill(details, commandLine(plan.command), plan.skipped.length > 0 && skippedCases(plan, benchmark));
     details.inert = false;
   }
 
@@ -37,17 +35,17 @@ export function estimate() {
   return { summary, details, pending, show, refuse };
 }
 
-function skippedCases({ skipped, skipped_count }) {
-  const reasons = [...Map.groupBy(skipped, (each) => each.reason)];
-  const line = ([reason, cases]) => {
-    const libraries = [...new Set(cases.map(({ params }) => params.library))].filter(Boolean).join(", ");
-    return h("li", null, h("strong", null, libraries || count(cases.length, "case")), `: ${reason}`);
-  };
-  const more = reasons.length > MOST_REASONS && h("li", null, `and ${reasons.length - MOST_REASONS} more`);
+/** The reasons are unfolded when they leave nothing to run. */
+function skippedCases({ skipped, skipped_count, trials }, benchmark) {
+  const lines = skipped.map(({ reason, cases, contenders }) => {
+    const who = h("strong", null, contenders.join(", ") || count(cases, "case"));
+    return h("li", null, who, `: ${inFormWords(reason, benchmark)}`);
+  });
+  const unlisted = skipped.reduce((left, { cases }) => left - cases, skipped_count);
   return h(
     "details.skipped-cases",
-    null,
+    { open: !trials },
     h("summary", null, `${count(skipped_count, "case")} will be skipped`),
-    h("ul", null, reasons.slice(0, MOST_REASONS).map(line), more),
+    h("ul", null, lines, unlisted > 0 && h("li", null, `and ${count(unlisted, "more case")}`)),
   );
 }

@@ -1,49 +1,41 @@
 // A form's fields, from the benchmark's axes. Each is known by the name that the server's errors use.
 
 import { h } from "../element.js";
-import { sentence } from "../wording.js";
+import { axisLabel, inFormWords } from "../wording.js";
 import { chipsControl, menuControl, segmentsControl } from "./choice-controls.js";
 import { field } from "./field.js";
-import { sliderControl, textControl } from "./text-controls.js";
+import { roundsControl, sliderControl, textControl } from "./text-controls.js";
 
 const MOST_CHIPS = 30;
+const ROUNDS_HELP = "Trials of each case. More give tighter intervals. A quick run has one, unless you set more.";
 
 export class Fields {
   #byName = new Map();
 
-  constructor(benchmark, hints, settings, onEdit) {
+  constructor(benchmark, settings, onEdit) {
     this.benchmark = benchmark;
     this.settings = settings;
-    const edit = (change) => (texts) => {
+    const editing = (change) => (texts) => {
       change(texts);
       onEdit();
     };
     for (const axis of benchmark.axes) {
-      const hint = { label: sentence(axis.name), help: axis.help, ...hints.fields[axis.name] };
-      const control = axisControl(
-        benchmark,
-        axis,
-        hint,
-        edit((texts) => settings.setAxis(axis.name, texts)),
-      );
-      this.#byName.set(`axes.${axis.name}`, field(hint, control));
+      const setAxis = editing((texts) => settings.setAxis(axis.name, texts));
+      const help = axis.field.help ?? inFormWords(axis.help, benchmark);
+      const frame = { label: axisLabel(axis), help, half: axis.field.half };
+      this.#byName.set(`axes.${axis.name}`, field(frame, axisControl(benchmark, axis, setAxis)));
     }
     const presets = Object.keys(benchmark.presets);
     if (presets.length) {
-      const menu = menuControl(
-        presets,
-        [],
-        "None",
-        edit((texts) => settings.setPreset(texts?.[0] ?? null)),
-      );
-      this.#byName.set("preset", field({ label: "Preset" }, menu));
+      const setPreset = editing((texts) => settings.setPreset(texts?.[0] ?? null));
+      this.#byName.set("preset", field({ label: "Preset" }, menuControl(presets, [], "None", setPreset)));
     }
-    const rounds = roundsControl(edit((texts) => settings.setEffort({ rounds: texts?.[0] ?? null })));
-    const help = "Trials of each case. More give tighter intervals. A quick run has one.";
-    this.#byName.set("rounds", field({ label: "Rounds", help }, rounds));
-    this.#arrange(hints.sections);
+    const setRounds = editing((texts) => settings.setEffort({ rounds: texts?.[0] ?? null }));
+    this.#byName.set("rounds", field({ label: "Rounds", help: ROUNDS_HELP }, roundsControl(setRounds)));
+    this.#arrange(sectionsOf(benchmark));
   }
 
+  /** Puts the fields that the sections name in `inSight`, and the rest in `folded`. */
   #arrange(sections) {
     const rest = new Set(this.#byName.values());
     const take = (name) => {
@@ -54,68 +46,61 @@ export class Fields {
       const nodes = names.flatMap(take);
       return nodes.length > 0 && h("section.form-section", null, h("h2", null, title), nodes);
     });
-    const folded = h(
-      "div.form-section",
-      null,
-      [...rest].map((each) => each.node),
-    );
-    this.folded = h("details", null, h("summary", null, "More settings"), folded);
+    const nodes = [...rest].map((each) => each.node);
+    this.folded = h("details", null, h("summary", null, "More settings"), h("div.form-section", null, nodes));
   }
 
-  /** `values` are what the axes come to, and show in each field that has not been edited. */
-  show(values) {
-    const { axes, preset, rounds } = this.settings;
-    for (const { name } of this.benchmark.axes) {
-      this.#byName.get(`axes.${name}`).show(axes[name] ?? values[name] ?? [], name in axes);
+  /** Shows each edit, and in the other fields the values that they inherit. */
+  show() {
+    const { axes, inherited, preset, rounds } = this.settings;
+    for (const axis of this.benchmark.axes) {
+      const texts = axes[axis.name] ?? inherited[axis.name];
+      this.#byName.get(`axes.${axis.name}`).show(texts, axis.name in axes, this.settings.readingOf(axis));
     }
     this.#byName.get("preset")?.show([preset], preset !== null);
     this.#byName.get("rounds").show(rounds === null ? [] : [rounds], rounds !== null);
   }
 
-  /** The errors that need no server to be found. */
-  objections() {
+  /** Returns the errors that need no server to be found, or null. */
+  validate() {
     const { axes, rounds } = this.settings;
     const edits = Object.entries(axes).map(([name, texts]) => [`axes.${name}`, texts]);
     if (rounds !== null) edits.push(["rounds", [rounds]]);
-    const verdicts = edits.map(([name, texts]) => [name, this.#byName.get(name).objection?.(texts)]);
-    return Object.fromEntries(verdicts.filter(([, message]) => message));
+    const messages = edits.map(([name, texts]) => [name, this.#byName.get(name).validate?.(texts)]);
+    const errors = messages.filter(([, message]) => message);
+    return errors.length ? Object.fromEntries(errors) : null;
   }
 
-  /** Returns the messages that belong to no field. */
+  /** Shows each error at its field, and returns the messages that belong to none. */
   showErrors(errors) {
-    for (const [name, each] of this.#byName) each.showError(errors[name]);
-    return Object.entries(errors).flatMap(([name, message]) => (this.#byName.has(name) ? [] : [message]));
+    const worded = (message) => inFormWords(message, this.benchmark);
+    for (const [name, each] of this.#byName) each.showError(worded(errors[name] ?? ""));
+    const unplaced = Object.keys(errors).filter((name) => !this.#byName.has(name));
+    return unplaced.map((name) => worded(errors[name]));
   }
 
   focusFirstOf(errors) {
-    Object.keys(errors)
-      .map((name) => this.#byName.get(name))
-      .find(Boolean)
-      ?.focus();
+    const first = Object.keys(errors).find((name) => this.#byName.has(name));
+    this.#byName.get(first)?.focus();
   }
 }
 
-function axisControl(benchmark, axis, hint, onEdit) {
-  if (hint.stops) return sliderControl(axis, hint, onEdit);
-  if (hint.oneOf) return segmentsControl(hint.oneOf, onEdit);
-  if (hint.menu)
-    return menuControl(
-      axis.choice_texts.filter((text) => text !== "none"),
-      axis.groups,
-      "Default",
-      onEdit,
-    );
-  if (!axis.choices || axis.choices.length > MOST_CHIPS) return textControl(axis, onEdit);
-  const alone = benchmark.contenders.filter(({ params }) => String(Object.keys(params)) === axis.name);
-  const missing = new Map(alone.map(({ params, missing }) => [String(params[axis.name]), missing]));
-  return chipsControl(axis, missing, onEdit);
+function sectionsOf({ sections, axes }) {
+  if (Object.keys(sections).length) return sections;
+  const named = (role) => axes.filter((axis) => axis.role === role).map((axis) => axis.name);
+  return { Workload: ["preset", ...named("workload")], Race: named("knob") };
 }
 
-function roundsControl(onEdit) {
-  const control = textControl({ type: "integer", texts: [], derived_from: [] }, onEdit);
-  control.input.inputMode = "numeric";
-  return {
-    ...control,
-    objection: ([text]) => !/^[1-9]\d*$/.test(text) && "Give a whole number, at least 1.",
-  };
+function axisControl(benchmark, axis, onEdit) {
+  const { control, options } = axis.field;
+  if (control === "slider") return sliderControl(axis, axisLabel(axis), onEdit);
+  if (control === "segments") return segmentsControl(options, onEdit);
+  if (control === "menu") {
+    const offered = options.filter((text) => text !== "none" || String(axis.texts) !== "none");
+    return menuControl(offered, axis.groups, "Default", onEdit);
+  }
+  if (!options.length || options.length > MOST_CHIPS) return textControl(axis, onEdit);
+  const ofThisAxis = benchmark.contenders.filter(({ params }) => String(Object.keys(params)) === axis.name);
+  const missing = new Map(ofThisAxis.map(({ params, missing }) => [String(params[axis.name]), missing]));
+  return chipsControl(axis, missing, onEdit);
 }

@@ -1,28 +1,29 @@
 // A benchmark's form: it plans as the user edits, and queues the job.
 
 import { post } from "../api.js";
+import { refreshBenchmarks } from "../catalogue.js";
 import { button, fill, h } from "../element.js";
 import { announce } from "../notices.js";
 import { startJob } from "../state.js";
-import { sentence } from "../wording.js";
+import { axisLabel, inFormWords } from "../wording.js";
 import { estimate, expectedTime } from "./estimate.js";
 import { Fields } from "./fields.js";
-import { hintsFor } from "./hints.js";
 import { Settings } from "./settings.js";
 
 // Each plan starts a process on the server, so it waits for a pause in the typing.
 const PAUSE_MS = 300;
 
+/** `signal` aborts when the form leaves the page, also because its benchmark's file was edited. */
 export function benchmarkForm(benchmark, signal, onQueued) {
-  const hints = hintsFor(benchmark);
-  const settings = new Settings(benchmark, hints);
-  const fields = new Fields(benchmark, hints, settings, () => replan(PAUSE_MS));
-  const expected = estimate();
-  const sweepTime = h("span");
+  const settings = new Settings(benchmark);
+  const fields = new Fields(benchmark, settings, () => replan(PAUSE_MS));
+  const expected = estimate(benchmark);
   const quick = h("input", { type: "checkbox", onchange: toggleQuick });
-  let values = Object.fromEntries(benchmark.axes.map((axis) => [axis.name, axis.texts]));
+  const runButton = h("button.primary", { type: "submit" }, "Run");
+  const sweeps = sweepButton(benchmark, () => run(settings.sweepRequest()));
   let planning = new AbortController();
   let timer;
+  let isRefused = false;
 
   function toggleQuick() {
     settings.setEffort({ quick: quick.checked });
@@ -41,47 +42,53 @@ export function benchmarkForm(benchmark, signal, onQueued) {
   }
 
   function refuse(errors) {
+    isRefused = true;
     expected.refuse(fields.showErrors(errors));
-    fill(sweepTime);
   }
 
   function replan(delay) {
     stopPlanning();
-    fields.show(values);
+    fields.show();
+    fields.showErrors({});
     quick.checked = settings.quick;
-    const objections = fields.objections();
-    if (Object.keys(objections).length) return refuse(objections);
+    isRefused = runButton.disabled = false;
+    sweeps?.show(null);
+    const errors = fields.validate();
+    if (errors) return refuse(errors);
     expected.pending();
-    fill(sweepTime);
     timer = setTimeout(plan, delay, planning.signal);
   }
 
   async function plan(current) {
     try {
+      await refreshBenchmarks();
       const planned = await post("plan", settings.request(), current);
-      values = planned.values;
-      fields.showErrors({});
-      fields.show(values);
+      settings.inherit(planned);
+      fields.show();
       expected.show(planned);
-      if (hints.sweeps)
-        fill(sweepTime, expectedTime(await post("plan", settings.sweepRequest(values), current)));
+      isRefused = runButton.disabled = !planned.trials;
     } catch (error) {
       if (!current.aborted) refuse(error.errors ?? { "": error.message });
+      return;
+    }
+    try {
+      sweeps?.show(await post("plan", settings.sweepRequest(), current));
+    } catch (error) {
+      if (!current.aborted) sweeps.refuse(inFormWords(error.message, benchmark));
     }
   }
 
   async function run(request) {
     if (form.ariaBusy) return;
-    let errors = fields.objections();
-    if (!Object.keys(errors).length) {
-      form.ariaBusy = "true";
-      errors = await enqueue(request);
-      form.ariaBusy = null;
-    }
-    if (!errors) return;
-    stopPlanning();
-    refuse(errors);
-    fields.focusFirstOf(errors);
+    form.ariaBusy = "true";
+    const errors = fields.validate() ?? (await enqueue(request));
+    form.ariaBusy = null;
+    if (signal.aborted) return;
+    if (errors) {
+      stopPlanning();
+      refuse(errors);
+      fields.focusFirstOf(errors);
+    } else if (isRefused) replan(0);
   }
 
   /** Returns what is wrong with the settings, if anything. A full queue is no fault of theirs. */
@@ -89,9 +96,11 @@ export function benchmarkForm(benchmark, signal, onQueued) {
     try {
       await startJob(request);
       if (!signal.aborted) onQueued();
+      refreshBenchmarks().catch(announce);
     } catch (error) {
-      if (error.status === 422) return error.errors;
-      announce(error);
+      if (error.status !== 422) return announce(error);
+      await refreshBenchmarks().catch(announce);
+      return error.errors;
     }
   }
 
@@ -100,25 +109,9 @@ export function benchmarkForm(benchmark, signal, onQueued) {
     run(settings.request());
   }
 
-  const sweepButton =
-    hints.sweeps &&
-    button(
-      ".sweep",
-      [h("strong", null, "Run sweeps"), " ", sweepTime],
-      () => run(settings.sweepRequest(values)),
-      {
-        title: Object.entries(hints.sweeps)
-          .map(([name, swept]) => `${sentence(name)}: ${swept.join(", ")}`)
-          .join("\n"),
-      },
-    );
-  const quickLabel = h(
-    "label.switch",
-    { title: "One round of short windows, without intervals" },
-    quick,
-    "Quick run",
-  );
-  const buttons = h("div.launch-buttons", null, h("button.primary", { type: "submit" }, "Run"), sweepButton);
+  const quickHelp = "Short windows and, unless you set Rounds, one round without intervals";
+  const quickLabel = h("label.switch", { title: quickHelp }, quick, "Quick run");
+  const buttons = h("div.launch-buttons", null, runButton, sweeps?.node);
   const form = h(
     "form.settings.card",
     { onsubmit: submit, novalidate: true, "aria-label": "Settings" },
@@ -128,6 +121,31 @@ export function benchmarkForm(benchmark, signal, onQueued) {
     h("div.launch", null, expected.summary, quickLabel, buttons),
   );
   signal.addEventListener("abort", stopPlanning);
+  // The cause may have been removed in another window, as by filling a folder or installing a library.
+  addEventListener("focus", () => isRefused && replan(0), { signal });
   replan(0);
   return form;
+}
+
+/** The second button, with the time of its plan. Null for a benchmark that declares no sweeps. */
+function sweepButton({ axes, sweeps }, onClick) {
+  const swept = axes.filter((axis) => axis.name in sweeps);
+  if (!swept.length) return null;
+  const description = swept.map((axis) => `${axisLabel(axis)}: ${sweeps[axis.name].join(", ")}`).join("\n");
+  const time = h("span");
+  const node = button(".sweep", [h("strong", null, "Run sweeps"), " ", time], onClick);
+
+  function show(plan) {
+    node.title = description;
+    node.disabled = plan?.trials === 0;
+    fill(time, plan?.trials > 0 && expectedTime(plan));
+  }
+
+  function refuse(message) {
+    node.title = message;
+    node.disabled = true;
+    fill(time, "not with these settings");
+  }
+
+  return { node, show, refuse };
 }

@@ -1,35 +1,30 @@
 // Controls that take typed values. `onEdit` gets the texts of flags, or null for the default.
 
 import { h } from "../element.js";
+import { flagTexts, legible, singleValues, typedText, withoutThousands } from "./lists.js";
 
-const isTuple = (axis) => axis.keeps_commas && !/path|JSON/.test(axis.type);
+/** What an empty box stands for. */
+function placeholderOf(axis) {
+  if (!axis.texts.length && !axis.derived_from) return "required";
+  return axis.if_none || (String(axis.texts) === "none" ? "optional" : "default");
+}
 
 export function textControl(axis, onEdit) {
-  const required = axis.texts.length === 0 && !axis.derived_from;
-  const emptyMeans = required
-    ? "required"
-    : axis.if_none || (axis.texts[0] === "none" ? "optional" : "default");
-  const input = h("input", {
-    type: "text",
-    autocomplete: "off",
-    spellcheck: "false",
-    placeholder: emptyMeans,
-  });
-  const legible = (text) => (isTuple(axis) && /^[\d,]+$/.test(text) ? text.replaceAll(",", "x") : text);
+  const input = h("input", { type: "text", autocomplete: "off", spellcheck: "false" });
   let inherited = "";
 
   input.addEventListener("input", () => {
-    // Commas sweep, except where they belong to the value: several tuples are set apart by semicolons.
-    const texts = (isTuple(axis) ? input.value.split(";") : [input.value]).map((text) => text.trim());
-    onEdit(texts.some(Boolean) ? texts.filter(Boolean) : null);
+    const texts = flagTexts(axis, input.value);
+    onEdit(texts.length ? texts : null);
   });
   input.addEventListener("blur", () => (input.value ||= inherited));
 
   function show(texts, edited) {
-    const shown = edited ? texts : texts.filter((each) => each !== "none").map(legible);
-    const text = shown.join(axis.keeps_commas ? "; " : ", ");
+    const isUnset = !edited && String(texts) === "none";
+    const shown = edited ? texts : texts.map((each) => legible(axis, each));
+    const text = isUnset ? "" : typedText(axis, shown);
     inherited = edited ? "" : text;
-    input.placeholder = inherited || emptyMeans;
+    input.placeholder = inherited || placeholderOf(axis);
     // What is being typed, or has just been cleared, stays as it is.
     const typing = document.activeElement === input && (edited || !input.value);
     if (!typing && input.value !== text) input.value = text;
@@ -38,8 +33,10 @@ export function textControl(axis, onEdit) {
   return { node: input, input, show };
 }
 
-/** A slider over `stops`, beside a box that takes any number between its ends, or a list of them. */
-export function sliderControl(axis, { label, stops }, onEdit) {
+/** A slider over the field's options, beside a box that takes any number between its ends, or a list of them. */
+export function sliderControl(axis, label, onEdit) {
+  const stops = axis.field.options.map(Number);
+  const [least, most] = [stops[0], stops.at(-1)];
   const box = textControl(axis, onEdit);
   const slider = h("input", {
     type: "range",
@@ -47,8 +44,7 @@ export function sliderControl(axis, { label, stops }, onEdit) {
     max: stops.length - 1,
     "aria-label": `${label} slider`,
   });
-  const [least, most] = [stops[0], stops.at(-1)];
-  const numbers = (texts) => texts.flatMap((text) => text.split(",")).map(Number);
+  const numbersIn = (texts) => singleValues(axis, texts).map(Number.parseFloat);
 
   slider.addEventListener("input", () => {
     box.input.value = stops[slider.value];
@@ -57,20 +53,26 @@ export function sliderControl(axis, { label, stops }, onEdit) {
 
   function show(texts, edited) {
     box.show(texts, edited);
-    const [first] = numbers(texts);
+    const [first] = numbersIn(texts);
     if (!Number.isFinite(first)) return;
-    slider.value = Math.max(
-      0,
-      stops.findLastIndex((stop) => stop <= first),
-    );
+    const stop = stops.findLastIndex((each) => each <= first);
+    slider.value = Math.max(0, stop);
     slider.ariaValueText = String(first);
     slider.style.setProperty("--filled", `${(100 * slider.value) / slider.max}%`);
   }
 
-  function objection(texts) {
-    const outside = numbers(texts).some((number) => number < least || number > most);
-    return outside && `Choose from ${least} to ${most.toLocaleString("en")}.`;
+  function validate(texts) {
+    if (texts.some((text) => /,0\d/.test(withoutThousands(text)))) return null; // The server names the cause.
+    const isOutside = numbersIn(texts).some((number) => number < least || number > most);
+    return isOutside && `Choose from ${least} to ${most}.`;
   }
 
-  return { node: h("div.slider", null, slider, box.node), input: box.input, show, objection };
+  return { node: h("div.slider", null, slider, box.node), input: box.input, show, validate };
+}
+
+export function roundsControl(onEdit) {
+  const control = textControl({ type: "integer", texts: [], derived_from: [] }, onEdit);
+  control.input.inputMode = "numeric";
+  const validate = ([text]) => !/^[1-9]\d*$/.test(withoutThousands(text)) && "Give a whole number, at least 1.";
+  return { ...control, validate };
 }

@@ -12,7 +12,8 @@ import numpy as np
 from PIL import Image
 
 import headrace as hr
-from headrace._suites.loader.data import WHAT_TO_GIVE, Synthetic, synthetic
+from headrace._suites.loader.data import Synthetic, synthetic
+from headrace._suites.loader.data.early_check import scan_error
 
 _SYNTHETIC_CLASSES = 100
 _FIELDS = ("index", "key", "encoded")
@@ -45,8 +46,7 @@ def candidates(
     except hr.SampleError as error:
         raise ValueError(f"--data {error.path}: {error.cause}") from None
     except (ValueError, FileNotFoundError, ImportError) as error:
-        remedy = "the race takes no such setting, so name data that needs none" if "=" in str(error) else ""
-        raise ValueError(f"--data: {error}; {remedy or WHAT_TO_GIVE}") from None
+        raise scan_error(error) from None
     except OSError as error:
         if isinstance(data, Path):
             raise

@@ -1,0 +1,16 @@
+"""The pipeline race's form on the dashboard."""
+
+import headrace as hr
+from headrace._suites.library_axis import library_field
+
+FORM = hr.Form(
+    title="Pipeline",
+    sections={"Workload": ["preset", "shape", "k"], "Race": ["library", "parallelism", "buffer_size"]},
+    fields={
+        "k": hr.Field("Work per element (k)"),
+        "library": library_field(),
+        "element_sleep_ms": hr.Field("Element sleep (ms)"),
+        "consumer_sleep_ms": hr.Field("Consumer sleep (ms)"),
+    },
+    samples={"Parallel map": "samples/pipeline.json.gz"},
+)
