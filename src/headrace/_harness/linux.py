@@ -94,6 +94,16 @@ def command_of(pid: int) -> list[str]:
     return _read(f"/proc/{pid}/cmdline").split("\0")[:-1]
 
 
+def open_files(pid: int) -> list[str]:
+    """Their paths. Empty if the process is gone."""
+    paths = []
+    with suppress(OSError):
+        for descriptor in os.listdir(f"/proc/{pid}/fd"):  # noqa: PTH208
+            with suppress(OSError):
+                paths.append(os.readlink(f"/proc/{pid}/fd/{descriptor}"))  # noqa: PTH115
+    return paths
+
+
 def cpu_seconds(pid: int) -> float:
     """Used by all the threads of a process, and by the children that it has waited for."""
     if not (fields := _stat(pid)):

@@ -13,6 +13,8 @@ from contextlib import suppress
 
 from headrace._harness import linux
 
+_CLEANING_SECONDS = 4.0  # PyTorch's cleaner begins 2 s after its last user has gone.
+
 
 def fork_worker(requests: int, replies: int, lifeline: int, grace: float, scratch: str) -> None:
     """Return in the worker. The calling process stays behind as its supervisor, and never returns.
@@ -29,11 +31,13 @@ def fork_worker(requests: int, replies: int, lifeline: int, grace: float, scratc
     try:
         os.close(requests)
         status = _watch(worker, lifeline, grace)
-        _kill_descendants()
+        _kill_descendants(spare_cleaners=True)
         if status is not None:
             with suppress(OSError):
                 os.write(replies, b'\n{"kind": "exit", "status": %d}\n' % status)
         os.close(replies)
+        _wait_for_children(_CLEANING_SECONDS)
+        _kill_descendants(spare_cleaners=False)
         if scratch:
             import shutil
 
@@ -71,13 +75,45 @@ def _watch(worker: int, lifeline: int, grace: float) -> int | None:
     return None
 
 
-def _kill_descendants() -> None:
+def _kill_descendants(*, spare_cleaners: bool) -> None:
     """A generation at a time: only our own children's ids are safe from reuse, and theirs become ours."""
-    with suppress(ChildProcessError):
-        while True:
-            os.waitpid(-1, os.WNOHANG)  # Raises once no child is left.
-            children = [pid for pid in linux.all_pids() if linux.parent_of(pid) == os.getpid()]
-            for pid in children:
-                os.kill(pid, signal.SIGKILL)
-            for pid in children:
-                os.waitpid(pid, 0)
+    while _has_children():
+        children = [pid for pid in linux.all_pids() if linux.parent_of(pid) == os.getpid()]
+        doomed = [pid for pid in children if not (spare_cleaners and _is_cleaner(pid))]
+        if children and not doomed:
+            return
+        for pid in doomed:
+            _kill(pid)
+        for pid in doomed:
+            os.waitpid(pid, 0)
+
+
+def _has_children() -> bool:
+    """Reaps one that has ended, too."""
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _wait_for_children(seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while _has_children() and time.monotonic() < deadline:
+        time.sleep(0.01)
+
+
+def _is_cleaner(pid: int) -> bool:
+    """Whether it is multiprocessing's or PyTorch's process that frees /dev/shm once its users are dead."""
+    command = " ".join(linux.command_of(pid))
+    return ".resource_tracker import main" in command or command == "torch_shm_manager"
+
+
+def _kill(pid: int) -> None:
+    """Also removes a batch that PyTorch has just made in /dev/shm, and was about to unlink."""
+    os.kill(pid, signal.SIGSTOP)
+    batches = [path for path in linux.open_files(pid) if path.startswith(f"/dev/shm/torch_{pid}_")]
+    os.kill(pid, signal.SIGKILL)
+    for path in batches:
+        with suppress(OSError):
+            os.unlink(path)  # noqa: PTH108
