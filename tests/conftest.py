@@ -131,16 +131,9 @@ def native(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def playwright():
-    api = pytest.importorskip("playwright.sync_api")
-    api.expect.set_options(timeout=30_000)
-    with api.sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="session")
-def browser(playwright):
+def browser():
     """Headless Chromium from the PATH, without its own traffic to the outside."""
+    playwright = pytest.importorskip("playwright.sync_api")
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     features = [
         # The address bar's own web pages, which take seconds of CPU for each window even when headless.
@@ -163,6 +156,7 @@ def browser(playwright):
         "--no-proxy-server",
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     ]
-    launched = playwright.chromium.launch(executable_path=chromium, args=arguments)
-    yield launched
-    launched.close()
+    with playwright.sync_playwright() as driver:
+        launched = driver.chromium.launch(executable_path=chromium, args=arguments)
+        yield launched
+        launched.close()

@@ -83,6 +83,7 @@ def serve(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tab(browser):
     """One for all tests, since a new one takes seconds of CPU to compile Plotly and find its fonts."""
+    pytest.importorskip("playwright.sync_api").expect.set_options(timeout=30_000)
     page = browser.new_page(reduced_motion="reduce", timezone_id="Asia/Tokyo", locale="en-US")
     yield page
     page.close()

@@ -18,7 +18,11 @@ def read(
     data: pathlib.Path = hr.workload(pathlib.Path("data")),
     way: str = hr.knob("plain"),
 ):
-    while way == "gated" and not pathlib.Path(__file__).with_name("gate").exists():
+    here = pathlib.Path(__file__).parent
+    waits = way == "gated" or (way in ("one", "other") and (here / "begun").exists())
+    if way in ("one", "other"):  # Whichever of the two comes second waits.
+        (here / "begun").touch()
+    while waits and not (here / "gate").exists():
         time.sleep(0.05)
     if way == "broken":
         raise ValueError("this way is broken")
@@ -104,9 +108,9 @@ def test_another_server_elsewhere_resumes_a_run_unless_it_is_going_or_its_data_c
         dashboard.api.delete(f"/api/jobs/{job['id']}")
         return dashboard.wait_for(job)["run"]
 
-    run = cancel_after_one_trial(dashboard.start("bench.py", data=["data"], way=["first", "gated"]))
+    run = cancel_after_one_trial(dashboard.start("bench.py", data=["data"], way=["one", "other"]))
     other = serve(folder / "bench.py", runs=dashboard.runs, folder=tmp_path, suites=False)
-    page = visit(other, "#/history?filter=first", refusals=[422])
+    page = visit(other, "#/history?filter=other", refusals=[422])
     expect(button(page, "Resume")).to_be_visible()
 
     going = dashboard.api.post(f"/api/runs/{run}/resume").json()

@@ -49,7 +49,11 @@ def downloaded(page, trigger):
 
 def test_each_page_shows_its_own_part_of_its_own_files_runs(visit, dashboard):
     page = visit(dashboard)
-    ways = {"east/bench.py::nap": "eastern", "east/bench.py::pipeline": "homemade", "west/bench.py": "western"}
+    ways = {
+        "east/bench.py::nap": "eastern",
+        "east/bench.py::pipeline": "homemade",
+        "west/bench.py": "western",
+    }
     for benchmark, way in ways.items():
         page.evaluate("id => location.hash = `#/race?${new URLSearchParams({ id })}`", benchmark)
         expect(page.locator(".viewer")).to_contain_text(way)

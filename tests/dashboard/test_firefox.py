@@ -1,12 +1,17 @@
-"""The main flow in Firefox, which Playwright drives by WebDriver BiDi."""
+"""The main flow in Firefox, over its own protocol, Marionette. Playwright cannot drive the ESR release."""
 
 import json
 import os
 import shutil
+import socket
+import subprocess
+import time
+from contextlib import closing
+from itertools import takewhile
 
 import pytest
 
-expect = pytest.importorskip("playwright.sync_api").expect
+import headrace as hr
 
 BENCHMARK = """
 import headrace as hr
@@ -15,51 +20,100 @@ import headrace as hr
 def add(state: hr.State, n: int = hr.workload(100), way: str = hr.knob("left", "right")):
     state.one_pass(range(n))
 """
-OFFLINE = {
+PREFERENCES = {
+    "marionette.port": 0,
+    "browser.download.folderList": 2,  # Which means `browser.download.dir`.
+    "browser.download.alwaysOpenPanel": False,
+    # Fewer processes to start.
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtabpage.enabled": False,
+    "browser.startup.page": 0,
+    "browser.startup.homepage_override.mstone": "ignore",
+    # No traffic of its own.
     "network.dns.disabled": True,
     "network.proxy.type": 0,
     "network.trr.mode": 5,
     "network.captive-portal-service.enabled": False,
-    "dom.push.connection.enabled": False,
-    "browser.region.network.url": "",
+    "network.connectivity-service.enabled": False,
     "services.settings.server": "data:,#remote-settings-dummy/v1",
 }
 
 
+class Marionette:
+    """WebDriver's commands. Each message is its length, a colon and JSON."""
+
+    def __init__(self, port):
+        with socket.create_connection(("127.0.0.1", port), timeout=120) as connection:
+            self.stream = connection.makefile("rwb")
+        self.receive()  # A greeting.
+        self.call("NewSession", timeouts={"implicit": 60_000})
+
+    def receive(self):
+        length = b"".join(takewhile(bytes.isdigit, iter(lambda: self.stream.read(1), b"")))
+        return json.loads(self.stream.read(int(length)))
+
+    def call(self, command, **parameters):
+        message = json.dumps([0, 1, f"WebDriver:{command}", parameters]).encode()
+        self.stream.write(b"%d:%s" % (len(message), message))
+        self.stream.flush()
+        _, _, error, result = self.receive()
+        assert not error, error["message"]
+        return result.get("value")
+
+    def find(self, xpath):
+        """Waits for an element, and gives its id."""
+        (element,) = self.call("FindElement", using="xpath", value=xpath).values()
+        return element
+
+    def click(self, xpath):
+        self.call("ElementClick", id=self.find(xpath))
+
+    def type(self, xpath, text):
+        self.call("ElementSendKeys", id=self.find(xpath), text=text)
+
+
+def wait_for_text(path):
+    deadline = time.monotonic() + 120
+    while not (path.exists() and path.stat().st_size) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return path.read_text()
+
+
 @pytest.fixture
-def page(playwright):
-    firefox = shutil.which("firefox-esr") or pytest.skip("firefox-esr is not installed")
-    browser = playwright.firefox.launch(
-        channel="moz-firefox",
-        executable_path=firefox,
-        firefox_user_prefs=OFFLINE,
-        env=os.environ | {"MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
-    )
-    yield browser.new_page()
-    browser.close()
+def firefox(tmp_path):
+    """Downloads into `tmp_path`."""
+    program = shutil.which("firefox-esr") or pytest.skip("firefox-esr is not installed")
+    (profile := tmp_path / "profile").mkdir()
+    preferences = PREFERENCES | {"browser.download.dir": str(tmp_path)}
+    lines = [f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items()]
+    (profile / "user.js").write_text("".join(lines))
+    environment = os.environ | {"HOME": str(profile), "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"}
+    command = [program, "--headless", "--marionette", "--no-remote", "--profile", profile]
+    with subprocess.Popen(command, env=environment) as process:
+        try:
+            client = Marionette(int(wait_for_text(profile / "MarionetteActivePort")))
+            with closing(client.stream):
+                yield client
+        finally:
+            process.terminate()
 
 
-def test_a_benchmark_is_run_drawn_downloaded_uploaded_and_compared(page, serve, tmp_path):
-    def press(name):
-        page.get_by_role("button", name=name, exact=True).click()
-
+def test_a_benchmark_is_run_drawn_downloaded_uploaded_and_compared(firefox, serve, tmp_path):
     (tmp_path / "bench.py").write_text(BENCHMARK)
-    dashboard, faults = serve(tmp_path / "bench.py", suites=False), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.goto(dashboard.url)
-    page.get_by_role("textbox", name="N", exact=True).fill("42")
-    page.get_by_label("Quick run").check()
-    press("Run")
-    expect(page.locator(".js-plotly-plot .bars .point")).to_have_count(2)
-    expect(page.locator(".job")).to_have_count(0)
-    with page.expect_download() as download:
-        press("Download JSON")
-    download.value.save_as(saved := tmp_path / "saved.json")
-    assert [case["workload"] for case in json.loads(saved.read_text())["cases"]] == [{"n": 42}] * 2
+    dashboard = serve(tmp_path / "bench.py", suites=False)
+    firefox.call("Navigate", url=dashboard.url)
+    firefox.type("//input[@id=//label[.='N']/@for]", "7")
+    firefox.click("//label[contains(., 'Quick run')]")
+    firefox.click("//button[.='Run']")
+    firefox.find("//section[@aria-label='Jobs'][@hidden]/..//*[@class='points']/*[@class='point'][2]")
 
-    page.get_by_role("link", name="History").click()
-    page.get_by_role("checkbox").check()
-    page.locator("input[type=file]").set_input_files(saved)
-    press("Compare")
-    expect(page.locator(".viewer tbody tr")).to_have_count(2)
-    assert not faults
+    firefox.click("//button[@aria-label='Download JSON']")
+    (run,) = dashboard.runs.glob("*.json")
+    wait_for_text(saved := tmp_path / run.name)
+    assert [(case.workload, len(case.trials)) for case in hr.load(saved).cases] == [({"n": 1007}, 1)] * 2
+
+    firefox.click("//nav/a[.='History']")
+    firefox.click("//label[@class='run-pick']")
+    firefox.type("//input[@type='file']", str(saved))
+    firefox.click("//button[.='Compare'][not(@disabled)]")
+    firefox.find("//*[@data-kind='comparison']//tr[contains(., 'right')]")
