@@ -63,9 +63,15 @@ def open_run(benchmark: Path, run: Path) -> None:
             time.sleep(2)  # For the browser to finish starting.
             browser = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
             run.replace(runs / run.name)
-            began, server_before, browser_before = time.perf_counter(), cpu_seconds([server]), cpu_seconds(browser)
+            began, server_before, browser_before = (
+                time.perf_counter(),
+                cpu_seconds([server]),
+                cpu_seconds(browser),
+            )
             page.goto(f"{url}#/race?{urlencode({'id': benchmark})}")
-            page.wait_for_function("() => document.querySelector('.viewer tbody tr') && document.querySelector('.main-svg')")
+            page.wait_for_function(
+                "() => document.querySelector('.viewer tbody tr') && document.querySelector('.main-svg')"
+            )
             page.evaluate("new Promise(painted => requestAnimationFrame(() => setTimeout(painted)))")
             print(f"opened in {time.perf_counter() - began:.2f} s")
             print(f"CPU time of the server: {cpu_seconds([server]) - server_before:.2f} s")

@@ -14,7 +14,7 @@ from headrace._results.file import load, runs_folder
 from headrace._results.project import Commit
 from headrace._results.run import BenchmarkRecord, Request, Run
 
-_REMEDY = "leave out --resume to start afresh"
+_REMEDY = "start a new run"
 _OTHER_CODE = f"--resume: the benchmark's code has changed since the run began; undo that, or {_REMEDY}"
 _EDITED = "The benchmark's file changed before the run was resumed, but only in its comments or layout."
 _UPDATED = "Headrace's source of this suite changed before the run was resumed."

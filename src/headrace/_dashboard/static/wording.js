@@ -1,6 +1,6 @@
 // How names, counts and times read.
 
-const OPTION_LABELS = { preset: "Preset", rounds: "Rounds", quick: "Quick run" };
+const OPTION_LABELS = { preset: "Preset", rounds: "Rounds", quick: "Quick run", resume: "Resume" };
 // A command in backticks is matched only to be passed over. Within a path or quotes, dashes start no flag.
 const FLAG = /`[^`]*`|(?<=^|[\s(])--(\w[\w-]*)/g;
 
