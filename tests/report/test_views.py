@@ -134,5 +134,8 @@ def test_a_users_star_shaped_sweep_is_charted_through_its_centre(timed):
 def test_a_benchmark_can_be_asked_for_by_name(timed):
     run = Run(cases=[timed(name, 1, {"k": k}, {"n": n}) for name in "ab" for n in (1, 2) for k in "xy"])
     view = run_view(run, {"benchmark": "b"})
-    assert (view["title"], view["choices"][0]["value"]) == ("b", "3")
-    assert run_view(run, {"benchmark": "b", "workload": "1"})["title"] == "a"
+    assert (view["title"], [option["label"] for option in view["choices"][0]["options"]]) == (
+        "b",
+        ["n=1", "n=2"],
+    )
+    assert [each["id"] for each in run_view(run, {"benchmark": "c"})["sections"]] == ["empty"]

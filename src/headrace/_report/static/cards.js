@@ -2,8 +2,11 @@
 
 import { h } from "./nodes.js";
 
+const MOST_CARDS_IN_A_ROW = 6;
+
 export function headlineCards({ cards }) {
-  return h("div", { class: "v-cards", style: { "--count": cards.length } }, cards.map(headlineCard));
+  const style = { "--count": Math.min(cards.length, MOST_CARDS_IN_A_ROW) };
+  return h("div", { class: "v-cards", style }, cards.map(headlineCard));
 }
 
 function headlineCard(card) {

@@ -23,7 +23,7 @@ from headrace.page import Bars, Lines, Page
 
 _MOST_WORKLOADS_AT_ONCE = 1000
 _MOST_CHARTED_SHEETS = 100
-_QUERY = ("benchmark", "workload", "page", "filter")
+_QUERY = ("workload", "page", "filter")
 
 # For a benchmark that declares no page.
 _PAGE_OF_A_RACE = Page([Bars(), Lines()])
@@ -34,19 +34,18 @@ def run_view(run: Run, query: Mapping[str, str]) -> Json:
     """The view of one workload.
 
     `query` may choose a `workload` and a `page` of the table, both counted from 1, and `filter` the table.
-    Without a workload it shows the first, or the first of the `benchmark` that it names.
+    With a `benchmark`, the run's other benchmarks are left out.
     """
     with without_collection():
         found, paging = _groups(run), Paging.of(query)
+        if name := query.get("benchmark"):
+            found = [group for group in found if group.benchmark == name]
         chosen = whole_number(query, "workload", most=len(found) or 1)
         if not found:
-            return _empty(run)
-        if not query.get("workload"):
-            named = (n for n, group in enumerate(found, 1) if group.benchmark == query.get("benchmark"))
-            chosen = next(named, 1)
+            return _empty(run, name)
         group = found[chosen - 1]
         relatives = [case for case in run.cases if case.benchmark == group.benchmark]
-        asked = {name: query[name] for name in _QUERY if name in query}
+        asked = {key: query[key] for key in _QUERY if key in query}
         return _view(run, group, relatives, paging, _choices(found, chosen), asked)
 
 
@@ -91,9 +90,9 @@ def _page(run: Run, group: Group) -> tuple[Page, Json | None]:
         return standard, parts.banner("malformed-page", text)
 
 
-def _empty(run: Run) -> Json:
+def _empty(run: Run, benchmark: str | None = None) -> Json:
     nothing = parts.banner("empty", "There are no cases: no combination of the axes applies.")
-    title = ", ".join(run.benchmarks) or "Run"
+    title = benchmark or ", ".join(run.benchmarks) or "Run"
     return parts.view("run", title, [nothing], facts=provenance(run), command=run.command)
 
 

@@ -16,7 +16,7 @@ PAGE = Page(
         RunFact("Local I/O bandwidth", "read_bandwidth"),
         RunFact("SIMD transforms", "simd_transforms", beside="instruction_set"),
         Ranking(baseline="pytorch", figures={"pixel_error": "Pixel error"}),
-        Bars("Throughput by framework", by=_FRAMEWORK, about="After the first epoch.", wide=True),
+        Bars("Throughput by framework", by=_FRAMEWORK, wide=True),
         Lines("workers", mark_cores=True),
         Lines("batch_size"),
         Bars("Memory", "peak_memory", by=_FRAMEWORK, about="Peak PSS of all its processes. Lower is better."),

@@ -28,7 +28,7 @@ def charts(part: page.Bars, scene: Scene) -> Iterator[Json]:
         yield figures.needs_sweep(title, spoken(swept[0]))
         return
     if by:
-        entries = list(first_of_each(entries, lambda e: repr([e.case.settings.get(a) for a in by])).values())
+        entries = list(first_of_each(entries, lambda entry: _values(entry, by, scene)).values())
     shown = entries[: figures.MOST_BARS]
     names, shared = _names(shown, by, scene) if by else (list(map(scene.sheet.name, shown)), {})
     bars = [
@@ -41,7 +41,14 @@ def charts(part: page.Bars, scene: Scene) -> Iterator[Json]:
         return
     unit = bars[0].reading.unit
     bars = [bar for bar in bars if bar.reading.unit == unit]
-    about = [part.about, direction(unit) if part.figure is None else ""]
+    about = [part.about]
+    if part.figure is None:
+        measurement = shown[0].timings[0].name
+        about.append(
+            direction(unit)
+            if measurement == "time"
+            else f"{measurement.capitalize()}: {direction(unit).lower()}"
+        )
     if not scene.one_workload:
         bars.sort(key=lambda bar: bar.reading.figure.value, reverse=unit != "s")
         about.append("These are different workloads, so none wins.")
@@ -54,6 +61,11 @@ def charts(part: page.Bars, scene: Scene) -> Iterator[Json]:
     is_wide = part.wide or (not by and len(bars) > _MOST_BARS_AT_HALF_WIDTH)
     figure = figures.bars(bars, logarithmic=logarithmic)
     yield figures.chart(title, " ".join(filter(None, about)), figure, width="whole" if is_wide else "half")
+
+
+def _values(entry: Entry, axes: list[str], scene: Scene) -> str:
+    settings = scene.axes_of(entry.case)
+    return repr([settings.get(axis) for axis in axes])
 
 
 def _title(part: page.Bars, scene: Scene) -> str:
@@ -80,8 +92,8 @@ def _across_workloads(scene: Scene, swept: list[str], first: str) -> list[Entry]
 def _names(entries: Sequence[Entry], by: list[str], scene: Scene) -> tuple[list[str], dict[str, Any]]:
     """Each bar's name, and the knobs that the bars share.
 
-    A name has the values of `by`, and then whatever else differs from bar to bar, since a figure such as
-    memory depends on that.
+    A name has the values of `by`, and then the swept knobs that differ from bar to bar, since a figure such
+    as memory depends on them.
     """
     described = [
         {axis: entry.case.workload[axis] for axis in by if axis in entry.case.workload}
@@ -95,11 +107,12 @@ def _names(entries: Sequence[Entry], by: list[str], scene: Scene) -> tuple[list[
         values = [axes.get(axis, "") for axes in described if axes.get(axis, "") is not None]
         if values and all(value == values[0] for value in values):
             shared[axis] = values[0]
+    unsaid = shared.keys() | (set(others) - scene.swept_knobs)
     numeric = {axis for axes in described for axis, value in axes.items() if is_number(value)}
 
     def stated(axes: dict[str, Any], wanted: list[str]) -> str:
         """Words and shapes speak for themselves, but a number needs its axis."""
-        own = {a: axes[a] for a in wanted if a in axes and (a not in shared or axes[a] is None)}
+        own = {a: axes[a] for a in wanted if a in axes and (a not in unsaid or axes[a] is None)}
         named = {axis: value for axis, value in own.items() if axis in numeric or value is None}
         words = " ".join(value_text(value) for axis, value in own.items() if axis not in named)
         return ", ".join(filter(None, [words, phrase(named)]))

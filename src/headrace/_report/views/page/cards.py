@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from headrace import page
-from headrace._report.text import value_text
+from headrace._report.text import counted, value_text
 from headrace._report.units import number, span
 from headrace._report.views import parts
 from headrace._report.views.page.ranking import why_absent
@@ -31,8 +31,12 @@ def fastest(part: page.Fastest, scene: Scene) -> Iterator[Json]:
             details.append(measurement)
         else:
             label += f" {measurement}"
+    badge = ""
+    if any(scene.name(leader) != scene.name(best) for leader in scene.leaders):
+        badge = "Tied"
+    elif others := len(scene.leaders) - 1:
+        details.append(f"tied with {counted(others, 'other setting')}")
     detail = " · ".join(filter(None, [*details, *caveat_kinds(best)]))
-    badge = "Tied" if scene.leaders[1:] else ""
     yield parts.card(label, *scene.speed(best).texts, detail, tone="best", badge=badge)
 
 

@@ -23,7 +23,7 @@ def sections(part: page.HeatMaps, scene: Scene) -> Iterator[Json]:
     for entry in scene.entries:
         by_contender[scene.contender(entry.case)].append(entry)
     timed = [(name, own) for name, own in by_contender.items() if any(entry.rank for entry in own)]
-    most_rows = len(_steps(scene.ranked, part.rows))
+    most_rows = len(_steps(scene.ranked, part.rows, scene))
     height = min(most_rows * _CELL_HEIGHT, 600) + 56
     maps = [_heat_map(name, own, height, part, scene) for name, own in timed[:_MOST_MAPS]]
     if section := parts.charts(maps, f"{spoken(part.rows).capitalize()} × {spoken(part.columns)}"):
@@ -31,14 +31,14 @@ def sections(part: page.HeatMaps, scene: Scene) -> Iterator[Json]:
         yield section | {"about": about}
 
 
-def _steps(entries: Sequence[Entry], axis: str) -> list[str]:
+def _steps(entries: Sequence[Entry], axis: str, scene: Scene) -> list[str]:
     """The axis's numbers in order, and then its words, such as auto."""
-    values = {value_text(value := entry.case.settings.get(axis)): value for entry in entries}
+    values = {value_text(value := scene.axes_of(entry.case).get(axis)): value for entry in entries}
     return sorted(values, key=lambda text: (0, values[text]) if is_number(values[text]) else (1, 0))
 
 
 def _heat_map(name: str, entries: list[Entry], height: int, part: page.HeatMaps, scene: Scene) -> Json:
-    every_row, every_column = _steps(entries, part.rows), _steps(entries, part.columns)
+    every_row, every_column = _steps(entries, part.rows, scene), _steps(entries, part.columns, scene)
     rows, columns = lines.few_enough(every_row, _MOST_STEPS), lines.few_enough(every_column, _MOST_STEPS)
     slowest, fastest = (speed(scene.ranked[end].timings[0], as_rate=True) for end in (-1, 0))
     scale = figures.common_scale([slowest, fastest])
@@ -47,7 +47,7 @@ def _heat_map(name: str, entries: list[Entry], height: int, part: page.HeatMaps,
     hovers = [[""] * len(columns) for _ in rows]
     outlines = []
     for entry in entries:
-        row, column = (value_text(entry.case.settings.get(axis)) for axis in (part.rows, part.columns))
+        row, column = (value_text(scene.axes_of(entry.case).get(axis)) for axis in (part.rows, part.columns))
         if not (entry.rank and row in rows and column in columns):
             continue
         x, y = columns.index(column), rows.index(row)

@@ -22,7 +22,7 @@ def side_by_side(part: page.SideBySide, scene: Scene) -> Iterator[Json]:
     """A row of cards for each setting of the other knobs, so that only like stands beside like."""
 
     def value_of(entry: Entry) -> str:
-        return value_text(entry.case.settings.get(part.knob))
+        return value_text(scene.axes_of(entry.case).get(part.knob))
 
     labels = part.values or {value: value for value in sorted(map(value_of, scene.entries))}
     labels = dict(list(labels.items())[:_MOST_CARDS_IN_A_ROW])

@@ -77,10 +77,48 @@ class Scene:
     def contender_axes(self) -> list[str]:
         return names_in(self.page.contender)
 
+    @cached_property
+    def _axes_by_id(self) -> dict[int, dict[str, Any]]:
+        return {id(case): case.settings for case in self.relatives}
+
+    def axes_of(self, case: Case) -> dict[str, Any]:
+        """`case.settings`, worked out once, since every part of a page goes through all the cases."""
+        return self._axes_by_id.get(id(case)) or case.settings
+
+    @cached_property
+    def varying(self) -> dict[str, list[Any]]:
+        """The axes that have several values among the benchmark's cases, each with those values."""
+        every = list(map(self.axes_of, self.relatives))
+        found = {}
+        for name in self.axes_of(self.ranked[0].case):
+            values = [axes.get(name) for axes in every]
+            if len(distinct := dict(zip(map(repr, values), values, strict=True))) > 1:
+                found[name] = list(distinct.values())
+        return found
+
+    @cached_property
+    def swept_knobs(self) -> set[str]:
+        """The knobs of which some contender ran several values. Any other follows from the contender."""
+        firsts: dict[str, dict[str, Any]] = {}
+        swept: set[str] = set()
+        for entry in self.ranked:
+            axes = self.axes_of(entry.case)
+            first = firsts.setdefault(self.contender(entry.case), axes)
+            swept.update(name for name in self.varying.keys() - swept if first.get(name) != axes.get(name))
+        return swept
+
+    @cached_property
+    def chartable(self) -> list[Case]:
+        """The cases of any workload that may be ranked. Of two that ran alike, the ranked one is first."""
+        sound = [case for case in self.relatives if case.outcome.status == "ok" and not case.unranked]
+        return sorted(sound, key=lambda case: len(case.ran_with))
+
     def contender(self, case: Case) -> str:
         """Empty on a page without contenders."""
-        values = (case.knobs.get(axis) for axis in self.contender_axes)
-        return next((value_text(value) for value in values if value is not None), "")
+        for axis in self.contender_axes:
+            if (value := case.knobs.get(axis)) is not None:
+                return value_text(value)
+        return ""
 
     def name(self, entry: Entry) -> str:
         """Its contender; on a page without any, what tells it from the other cases."""

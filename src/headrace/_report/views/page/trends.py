@@ -25,20 +25,14 @@ _Series = dict[float, Case]
 def charts(part: page.Lines, scene: Scene) -> Iterator[Json]:
     if not scene.ranked:
         return
-    anchor = scene.ranked[0].case
-    cases = [(case, case.settings) for case in scene.relatives if case.benchmark == anchor.benchmark]
-    values = {name: {repr(p.get(name)): p.get(name) for _, p in cases} for name in anchor.params}
-    counts = {name: len(found) for name, found in values.items() if len(found) > 1}
-    numeric = [name for name in counts if sum(map(is_number, values[name].values())) > 1]
+    numeric = [name for name, values in scene.varying.items() if sum(map(is_number, values)) > 1]
     if scene.run.origin and _DEVICE in numeric:
         numeric.remove(_DEVICE)
-    sound = [(case, params) for case, params in cases if case.outcome.status == "ok" and not case.unranked]
-    sound.sort(key=lambda pair: len(pair[0].ran_with))  # Of two that ran alike, the ranked one comes first.
     for axis in [part.axis] if part.axis else numeric[:_MOST_AXES]:
-        others = {name: count for name, count in counts.items() if name != axis}
+        others = {name: len(values) for name, values in scene.varying.items() if name != axis}
         free = _axes_of_lines(others, numeric, scene)
         held = [name for name in others if name not in free]
-        if chart := _chart(axis, *_series(sound, axis, free, held, scene), scene, part.mark_cores):
+        if chart := _chart(axis, *_series(axis, free, held, scene), scene, part.mark_cores):
             yield chart
         elif part.axis:
             title = _title(axis, scene.speed(scene.ranked[0]).unit)
@@ -61,7 +55,7 @@ def _axes_of_lines(counts: dict[str, int], numeric: list[str], scene: Scene) -> 
 
 
 def _series(
-    cases: list[tuple[Case, _Axes]], axis: str, free: list[str], held: list[str], scene: Scene
+    axis: str, free: list[str], held: list[str], scene: Scene
 ) -> tuple[dict[tuple[str, str], _Series], _Axes]:
     """Each line by its name and a remark for the legend, and the values at which the `held` axes stand.
 
@@ -70,7 +64,8 @@ def _series(
     """
     slices: dict[str, dict[str, _Series]] = defaultdict(lambda: defaultdict(dict))
     settings: dict[str, _Axes] = {}
-    for case, params in cases:
+    for case in scene.chartable:
+        params = scene.axes_of(case)
         if is_number(x := params.get(axis)):
             setting = {name: params.get(name) for name in held}
             settings[key := repr(setting)] = setting
