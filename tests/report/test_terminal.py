@@ -13,7 +13,7 @@ from headrace._results.run import Run
 def test_the_loader_race_fits_with_every_number_whole(loader_race, table, width, terminal):
     lines = Text.from_ansi(table(loader_race, width, terminal)).plain.splitlines()
     assert max(map(cell_len, lines)) <= width
-    assert sum(line.startswith("─") for line in lines) == (1 if width >= 80 else 2)
+    assert sum(line.startswith("─") for line in lines) == (1 if width >= 80 else 3)
     for row in loader_race.rows():
         own = " ".join(line for line in lines if re.match(rf"\d=? +{row['params']['library']}[¹² ]", line))
         shown = [float(word.replace(",", "")) for word in own.split() if re.fullmatch(r"[\d,.]+", word)]

@@ -5,6 +5,7 @@ from typing import Any
 
 from headrace._harness.process import Worker, WorkerError, WorkerOptions
 from headrace._harness.target import Target
+from headrace._note import from_json
 from headrace._results.errors import InputError
 
 
@@ -12,6 +13,7 @@ def conclusion(target: Target, rows: list[dict[str, Any]], options: WorkerOption
     """The hook's paragraphs. If it fails, one says so: the measurements are worth keeping all the same."""
     try:
         with Worker(options) as worker:
-            return list(worker.ask("conclude", {"target": asdict(target), "rows": rows})["paragraphs"])
+            answer = worker.ask("conclude", {"target": asdict(target), "rows": rows})
+            return list(map(from_json, answer["paragraphs"]))
     except (WorkerError, InputError) as error:
         return [f"The benchmark's conclusion failed: {error}"]

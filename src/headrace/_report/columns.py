@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from headrace._report.units import number, scale_for
-from headrace._results.case import Timing
+from headrace._results.case import Timing, needs_rates
 from headrace._results.ranking import Entry
 from headrace._results.statistics import Estimate
 from headrace._results.trial import Metric
@@ -16,6 +16,8 @@ _METRIC_TITLES = {"peak_memory": "memory"}
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a table, with its cells already spelt out."""
+
     title: str
     unit: str
     cells: list[str]
@@ -38,7 +40,9 @@ def figure_columns(entries: Sequence[Entry], *, ranges: bool) -> list[Column]:
     columns: list[Column] = []
     for key in dict.fromkeys(key for found in timings for key in found):
         headline = not columns
-        columns += _timing_columns([found.get(key) for found in timings], ranges and headline)
+        own = [found.get(key) for found in timings]
+        by_rate = raced and needs_rates(filter(None, own))
+        columns += _timing_columns(own, ranges and headline, by_rate)
         if headline and raced and sum(entry.rank is not None for entry in entries) > 1:
             speedups = [f"{number(entry.speedup)}×" if entry.speedup else "" for entry in entries]
             columns.append(Column(SPEEDUP, "", speedups, roomy=ranges))
@@ -72,18 +76,22 @@ def phase_columns(entries: Sequence[Entry]) -> list[Column]:
     return columns
 
 
-def _timing_columns(timings: list[Timing | None], ranges: bool) -> Iterator[Column]:
-    """A call is shown as its time and then its rate; a stream, as its rate alone."""
+def _timing_columns(timings: list[Timing | None], ranges: bool, by_rate: bool) -> Iterator[Column]:
+    """A stream's rate, or a call's time and rate. With `by_rate`, a call's rate comes first."""
     some = next(timing for timing in timings if timing)
     if some.per != "call":
         yield from _estimate_columns(some.name, some.unit, [t.rate if t else None for t in timings], ranges)
         return
-    yield from _estimate_columns(some.name, "s", [t.seconds if t else None for t in timings], ranges)
     title = "rate" if some.name == "time" else f"{some.name} rate"
-    if some.unit != "calls/s":
-        yield _metric_column(
-            title, [Metric(value=t.rate.value, unit=t.unit) if t else None for t in timings], whole=False
-        )
+    if by_rate:
+        yield from _estimate_columns(title, some.unit, [t.rate if t else None for t in timings], ranges)
+        times = [Metric(value=t.seconds.value, unit="s") if t else None for t in timings]
+        yield _metric_column(some.name, times, whole=False)
+    else:
+        yield from _estimate_columns(some.name, "s", [t.seconds if t else None for t in timings], ranges)
+        if some.unit != "calls/s":
+            rates = [Metric(value=t.rate.value, unit=t.unit) if t else None for t in timings]
+            yield _metric_column(title, rates, whole=False)
     if some.nbytes and some.unit != "B/s":
         rates = [
             Metric(value=t.nbytes / t.seconds.value, unit="B/s") if t and t.nbytes else None for t in timings
@@ -92,6 +100,7 @@ def _timing_columns(timings: list[Timing | None], ranges: bool) -> Iterator[Colu
 
 
 def _estimate_columns(name: str, unit: str, found: list[Estimate | None], ranges: bool) -> Iterator[Column]:
+    """The estimates, with their intervals in a second column if `ranges`, and otherwise as margins."""
     scale = scale_for((estimate.value for estimate in found if estimate), unit)
     title = "rate" if name == "time" and unit != "s" else name
     cells = [scale(estimate.value) if estimate else "" for estimate in found]
@@ -119,5 +128,6 @@ def _metric_column(name: str, metrics: list[Metric | None], whole: bool = True) 
     present = [metric for metric in metrics if metric]
     scale = scale_for((metric.value for metric in present), present[0].unit)
     whole = whole and scale.factor == 1 and all(m.value.is_integer() and abs(m.value) < 1e15 for m in present)
-    cells = [("" if not m else f"{m.value:,.0f}" if whole else scale(m.value)) for m in metrics]
+    spell = "{:,.0f}".format if whole else scale
+    cells = [spell(metric.value) if metric else "" for metric in metrics]
     return Column(name.replace("_", " "), scale.unit, cells)

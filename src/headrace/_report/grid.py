@@ -14,6 +14,7 @@ GAP = 2
 
 
 def width_of(columns: Sequence[Column], gap: int = GAP) -> int:
+    """How many cells of a terminal the columns take, side by side."""
     return sum(cell_len(_lay_out(_widest(column))[1][0]) + gap for column in columns) - gap
 
 
@@ -23,6 +24,7 @@ def draw(columns: Sequence[Column], row_styles: Sequence[str], room: int) -> Ite
     gaps = [0] + [GAP] * (len(columns) - 1)
 
     def slack(index: int) -> int:
+        """The least padding, in any row, between this column and the one before it."""
         pairs = zip(bodies[index - 1], bodies[index], strict=True)
         return min(len(a + b) - len(a.rstrip() + b.lstrip()) for a, b in pairs)
 
@@ -32,7 +34,10 @@ def draw(columns: Sequence[Column], row_styles: Sequence[str], room: int) -> Ite
     line = "".join(" " * gap + "{}" for gap in gaps).format
 
     height = max(map(len, heads))
-    lowered = [[" " * cell_len(b[0])] * (height - len(h)) + h for h, b in zip(heads, bodies, strict=True)]
+    lowered = []  # Heads end on the same line, so short ones get blank lines above.
+    for head, body in zip(heads, bodies, strict=True):
+        blank = " " * cell_len(body[0])
+        lowered.append([blank] * (height - len(head)) + head)
     for cells in zip(*lowered, strict=True):
         yield Text(line(*cells), "dim")
     yield Text("─" * cell_len(line(*(body[0] for body in bodies))), "dim")
@@ -57,9 +62,9 @@ def _lay_out(column: Column) -> tuple[list[str], list[str]]:
     title, unit = printable(column.title), printable(column.unit)
     narrow = all(cell_len(character) == 1 for character in set("".join(cells)))  # Then `len` will do.
     room = max(1, cell_len(unit), *map(len if narrow else cell_len, cells))
-    head = textwrap.wrap(title, room, break_long_words=False, break_on_hyphens=not column.roomy) + [
-        unit
-    ] * bool(unit)
+    head = textwrap.wrap(title, room, break_long_words=False, break_on_hyphens=not column.roomy)
+    if unit:
+        head.append(unit)
     width = max([room, *map(cell_len, head)])
 
     def padded(text: str) -> str:

@@ -30,7 +30,12 @@ def to_markdown(run: Run) -> str:
 
 
 def remark_list(remarks: Iterable[Remark]) -> str:
-    return "\n".join(f"- {r.tag}{':' * r.tag.isascii()} {escape(r.text)}" for r in remarks)
+    """A bullet for each remark. A colon follows a word, but not a footnote's raised number."""
+    lines = []
+    for remark in remarks:
+        tag = f"{remark.tag}:" if remark.tag.isascii() else remark.tag
+        lines.append(f"- {tag} {escape(remark.text)}")
+    return "\n".join(lines)
 
 
 def table_lines(columns: list[Column]) -> Iterator[str]:
@@ -53,4 +58,5 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def escape(text: str) -> str:
+    """Text that Markdown shows as it is, on one line."""
     return _SPECIAL.sub(r"\\\g<0>", printable(text)).translate(_ENTITIES)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
+from headrace._note import Note
 from headrace._report.columns import Column
 from headrace._report.labels import Labels
 from headrace._report.remarks import Remark, remarks_on_rows, remarks_on_run
@@ -26,6 +27,7 @@ class Group:
     by_name: bool = False
     """Whether the rows are named after their benchmarks, and not their axes."""
     with_notes: bool = False
+    """Whether the benchmark's notes and conclusion follow this table."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,12 @@ class Sheet:
     races: list[Race]
     name: Callable[[Entry], str]
     """What tells an entry apart from the others."""
+
+    @property
+    def stressed(self) -> list[str]:
+        """The paragraphs of the conclusion to show in bold: its recommendations, or else the last one."""
+        notes = (text for text in self.conclusion if isinstance(text, Note))
+        return [note for note in notes if note.kind == "recommendation"] or self.conclusion[-1:]
 
 
 def provenance(run: Run) -> str:
@@ -77,16 +85,19 @@ def provenance(run: Run) -> str:
 
 
 def sheets(run: Run) -> Iterator[Sheet]:
+    """All of a run's tables, in the order in which they are shown."""
     return (sheet_of(run, group) for group in groups(run))
 
 
 def groups(run: Run) -> Iterator[Group]:
+    """Divides a run's cases among its tables."""
     by_benchmark: dict[str, list[list[Case]]] = defaultdict(list)
     for cases in by_workload(run.cases):
         by_benchmark[cases[0].benchmark].append(cases)
     if run.origin:
         # Most tools put the axes into the name. Those cases share one table, with a row for each name.
-        if alone := [by_benchmark.pop(n)[0] for n in list(by_benchmark) if len(by_benchmark[n]) == 1]:
+        single = [name for name, workloads in by_benchmark.items() if len(workloads) == 1]
+        if alone := [by_benchmark.pop(name)[0] for name in single]:
             yield Group(run.origin.tool, alone, by_name=True)
         yield from (Group(benchmark, workloads) for benchmark, workloads in by_benchmark.items())
         return
@@ -98,10 +109,10 @@ def groups(run: Run) -> Iterator[Group]:
 
 
 def sheet_of(run: Run, group: Group, part: Sequence[list[Case]] = ()) -> Sheet:
-    """Given a `part` of the group's workloads it has only their rows, labelled as in the whole."""
+    """A group's table. Given a `part` of its workloads, it has only those rows, labelled as in the whole."""
     races = [race_of(cases) for cases in part or group.workloads]
     record = run.benchmarks.get(group.benchmark, BenchmarkRecord())
-    every = [case.params for cases in group.workloads for case in cases]
+    every = [case.settings for cases in group.workloads for case in cases]
     labels = Labels(races, every, record.if_none, by_name=group.by_name)
     return Sheet(
         benchmark=group.benchmark,
@@ -110,20 +121,20 @@ def sheet_of(run: Run, group: Group, part: Sequence[list[Case]] = ()) -> Sheet:
         labels=labels.columns(),
         phases=labels.phase_table(),
         remarks=[*remarks_on_rows(labels), *(remarks_on_run(record) if group.with_notes else ())],
-        verdict=_census(races) if run.origin else _sentence(races, labels),
+        verdict=_count_by_status(races) if run.origin else _verdict_of_table(races, labels),
         conclusion=record.conclusion if group.with_notes else [],
         races=races,
         name=labels.name,
     )
 
 
-def _sentence(races: list[Race], labels: Labels) -> str:
+def _verdict_of_table(races: list[Race], labels: Labels) -> str:
     if len(races) > 1 and labels.rows:
         return "There is no winner: each row is a different workload, and only knobs race."
     return verdict(races[0], lambda entry: labels.name(entry) + labels.marked(entry))
 
 
-def _census(races: list[Race]) -> str:
+def _count_by_status(races: list[Race]) -> str:
     statuses = Counter(entry.case.outcome.status for race in races for entry in race.entries)
     parts = ", ".join(f"{count:,} {status}" for status, count in statuses.items())
     return f"{counted(statuses.total(), 'case')}: {parts}."

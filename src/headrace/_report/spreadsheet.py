@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable
 from typing import Any
 
-from headrace._report.text import printable, value_text
+from headrace._report.text import printable, settings_text, value_text
 from headrace._results.run import Run
 
 _FIGURES = [
@@ -33,7 +33,10 @@ def to_csv(run: Run) -> str:
         ]
     ]
     for row in rows:
-        row["caveats"] = "; ".join([*(f"not ranked: {why}" for why in row["unranked"]), *row["caveats"]])
+        remarks = [f"not ranked: {reason}" for reason in row["unranked"]]
+        if row["ran_with"]:
+            remarks.append(f"ran with {settings_text(row['ran_with'])}")
+        row["caveats"] = "; ".join([*remarks, *row["caveats"]])
         lines.append(
             [
                 row["benchmark"],
@@ -47,7 +50,7 @@ def to_csv(run: Run) -> str:
 
 
 def csv_text(lines: Iterable[list[Any]]) -> str:
-    """Numbers stay numbers, and text stays text."""
+    """Writes lines as CSV in which numbers stay numbers, and no text is taken for a formula."""
     text = io.StringIO()
     rows = ([cell if type(cell) in _AS_THEY_ARE else _as_text(cell) for cell in line] for line in lines)
     csv.writer(text, lineterminator="\n").writerows(rows)

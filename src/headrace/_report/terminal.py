@@ -23,12 +23,13 @@ _TAG_STYLES = {"failed": "red", "timeout": "red", "wrong": "red", "skipped": "ye
 
 
 def stdout_console() -> Console:
-    """Piped output is not wrapped, so that each message stays on one line, unless COLUMNS says so."""
+    """A console on stdout. Piped, it keeps each message on one line, unless COLUMNS gives a width."""
     unlimited = not sys.stdout.isatty() and not os.environ.get("COLUMNS", "").isdigit()
     return Console(width=_UNLIMITED if unlimited else None, highlight=False, markup=False, emoji=False)
 
 
 def print_run(run: Run, console: Console) -> None:
+    """Print where the run was measured, and then each of its tables."""
     lines = list(paragraph(Text(printable(provenance(run)), "dim"), console))
     for sheet in sheets(run):
         lines += [Text(), *_sheet(sheet, console)]
@@ -58,7 +59,7 @@ def paragraph(text: Text, console: Console, lead: Text | None = None) -> Iterato
 
 
 def remark_lines(remarks: Sequence[Remark], console: Console) -> Iterator[Text]:
-    """Hanging from their tags, and then a blank line if there are any."""
+    """Each remark, wrapped beside its tag, and then a blank line if there are any."""
     indent = max((len(remark.tag) for remark in remarks), default=0)
     for remark in remarks:
         tag = Text(remark.tag.rjust(indent) + "  ", _TAG_STYLES.get(remark.tag, "dim"))
@@ -81,11 +82,10 @@ def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
     yield Text()
     yield from remark_lines(sheet.remarks, console)
     yield from paragraph(Text(printable(sheet.verdict), "bold"), console)
-    for number, text in enumerate(sheet.conclusion, 1):
+    stressed = sheet.stressed
+    for text in sheet.conclusion:
         yield Text()
-        yield from paragraph(
-            Text(printable(text), "bold" if number == len(sheet.conclusion) else ""), console
-        )
+        yield from paragraph(Text(printable(text), "bold" if text in stressed else ""), console)
 
 
 def _fitted(sheet: Sheet, console: Console) -> list[list[Column]]:
@@ -97,6 +97,7 @@ def _fitted(sheet: Sheet, console: Console) -> list[list[Column]]:
 
 
 def _split(labels: list[Column], figures: list[Column], console: Console) -> list[list[Column]]:
+    """Spread the figures over as many tables as the console's width needs, each with the labels."""
     if width_of(labels + figures, gap=1) <= console.width:
         return [labels + figures]
     tables = [[*labels, figures[0]]]
@@ -108,6 +109,7 @@ def _split(labels: list[Column], figures: list[Column], console: Console) -> lis
 
 
 def _with_bars(columns: list[Column], sheet: Sheet, room: int) -> list[Column]:
+    """Add a bar after each speed-up, if there is `room` for one."""
     after = next((i + 1 for i, column in enumerate(columns) if column.title == SPEEDUP), None)
     if after is None or room < _BAR_WIDTHS[0]:
         return columns

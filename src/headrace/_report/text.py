@@ -35,10 +35,12 @@ def value_text(value: Any) -> str:
 
 
 def flag_of(name: str) -> str:
+    """The command-line flag of an axis."""
     return "--" + name.replace("_", "-")
 
 
 def settings_text(settings: Mapping[str, Any], separator: str = " ") -> str:
+    """Such as `workers=2 batch_size=32`."""
     return separator.join(f"{name}={value_text(value)}" for name, value in settings.items())
 
 
@@ -48,7 +50,8 @@ def footnote_marks(texts: Iterable[str]) -> dict[str, str]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Such as "1 trial" or "1,200 trials"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _is_control(character: str) -> bool:

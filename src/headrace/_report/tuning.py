@@ -24,7 +24,7 @@ _NESTED = ("workload", "best", "default")
 
 
 def print_choices(format: Format, run: Run, choices: list[Choice], options: Collection[str]) -> None:
-    """`options` are the flags of `run` itself, which an axis of the same name must get round."""
+    """Print each workload's winner. `options` are the flags of `run`, which an axis's flag must avoid."""
     if format == "json":
         print(json.dumps([row(choice) for choice in choices], indent=2))
     elif format == "csv":
@@ -35,19 +35,20 @@ def print_choices(format: Format, run: Run, choices: list[Choice], options: Coll
         console, lines = stdout_console(), list[Text]()
         for choice in choices:
             heading = Text(printable(settings_text(_workload(run, choice), "  ")))
-            lines += [Text()] * bool(lines)
+            if lines:
+                lines.append(Text())
             lines += paragraph(heading, console, Text(printable(choice.benchmark) + "  ", "bold cyan"))
             for label, text in _facts(choice, options):
-                lead, body = (
-                    Text(f"  {label:<9}", "dim"),
-                    Text(printable(text), "bold green" * (label in _PASTED)),
-                )
-                lines += [lead + body] if label in _PASTED else paragraph(body, console, lead)
+                lead = Text(f"  {label:<9}", "dim")
+                if label in _PASTED:  # Never wrapped, so that it can be copied.
+                    lines.append(lead + Text(printable(text), "bold green"))
+                else:
+                    lines += paragraph(Text(printable(text)), console, lead)
         print_lines(lines, console)
 
 
 def _workload(run: Run, choice: Choice) -> dict[str, Any]:
-    """With None as the benchmark would have it printed, or left out."""
+    """The workload's axes. One that is None gets the benchmark's label for that, or is left out."""
     labels = run.benchmarks[choice.benchmark].if_none
     return {
         name: labels.get(name) if value is None else value
@@ -57,13 +58,16 @@ def _workload(run: Run, choice: Choice) -> dict[str, Any]:
 
 
 def _facts(choice: Choice, options: Collection[str]) -> Iterator[tuple[str, str]]:
+    """The lines about one workload, each a label and a text."""
     if best := choice.best:
         if knobs := choice.knobs:
             chosen = [name for name in knobs if name not in choice.untouched] or knobs
             yield "flags", " ".join(_flag(name, knobs[name], options) for name in chosen)
             yield "Python", ", ".join(f"{name}={value!r}" for name, value in knobs.items())
-        yield "speed", _speed(best, choice.fresh)
+        yield "speed", _speed(choice, best)
         yield "gain", _gain(choice, best) if knobs else "none: it has no knobs"
+        if best.ran_with:
+            yield "ran with", settings_text(best.ran_with)
         yield from (("caveat", caveat) for caveat in best.caveats)
     if choice.trials:
         trials, settings = counted(choice.trials, "trial"), counted(choice.settings, "setting")
@@ -85,16 +89,21 @@ def _flag_text(value: Any) -> str:
     return value.replace(",", "\\,") if isinstance(value, str) else value_text(value)
 
 
-def _speed(case: Case, fresh: bool) -> str:
-    timing = case.timings()[0]
-    figure, unit = (timing.seconds, "s") if timing.per == "call" else (timing.rate, timing.unit)
-    parts = [quantity(figure.value, unit) + " per call" * (timing.per == "call")]
+def _speed(choice: Choice, best: Case) -> str:
+    """The winner's rate. A call that does not count its work has only a time."""
+    timing = best.timings()[0]
+    if timing.unit == "calls/s":
+        figure, unit = timing.seconds, "s"
+        text = f"{quantity(figure.value, unit)} per call"
+    else:
+        figure, unit = timing.rate, timing.unit
+        text = quantity(figure.value, unit)
     if figure.low and figure.high:
-        parts[0] += f" ({quantity(figure.low, unit)} to {quantity(figure.high, unit)})"
-    parts[0] += f" in {counted(figure.trials, 'fresh trial' if fresh else 'trial')}"
-    if memory := peak_memory(case):
-        parts.append(f"with {quantity(memory, 'B')} of memory")
-    return ", ".join(parts)
+        text += f" ({quantity(figure.low, unit)} to {quantity(figure.high, unit)})"
+    text += f" in {counted(figure.trials, 'fresh trial' if choice.fresh else 'trial')}"
+    if memory := peak_memory(best):
+        text += f", with {quantity(memory, 'B')} of memory"
+    return text
 
 
 def _gain(choice: Choice, best: Case) -> str:

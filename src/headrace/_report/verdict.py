@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from headrace._report.units import quantity, times
-from headrace._results.case import needs_rates
+from headrace._results.case import Case, needs_rates
 from headrace._results.ranking import Entry, Race
 from headrace._results.tie_break import cheapest
 
@@ -11,6 +11,7 @@ _MOST_NAMED = 4
 
 
 def verdict(race: Race, name: Callable[[Entry], str]) -> str:
+    """Names the winner and its lead, or those that are tied, with `name` to tell the entries apart."""
     ranked = race.ranked
     if not ranked:
         some_ok = any(entry.case.outcome.status == "ok" and entry.case.unranked for entry in race.entries)
@@ -20,7 +21,8 @@ def verdict(race: Race, name: Callable[[Entry], str]) -> str:
     if len(ranked) == 1:
         subject = f"Only {name(best)} could be ranked: it" if len(race.entries) > 1 else race.benchmark
         doubt = " One round gives no interval." if once else ""
-        return f"{subject} {'takes' if best.timings[0].per == 'call' else 'runs at'} {_figure(best)}.{doubt}"
+        verb = "takes" if best.timings[0].per == "call" else "runs at"
+        return f"{subject} {verb} {_figure(best)}.{doubt}"
     # Where a knob changes the work of a call, the fastest case may well have the longest calls.
     speed = _figure(best, as_rate=needs_rates(entry.timings[0] for entry in ranked))
     rest = [entry for entry in ranked if entry.rank != 1]
@@ -35,23 +37,26 @@ def verdict(race: Race, name: Callable[[Entry], str]) -> str:
         # A rival that takes a shortcut is not the one to be measured against.
         if rest[0].case.caveats and (fair := next((e for e in rest if not e.case.caveats), None)):
             sentence += f" and {_lead(best, fair, name)}, the next with no caveat"
-    sentence += f".{_thrift(leaders, name)}"
+    sentence += f".{_cheapest_tie(leaders, name)}"
     if once:
         return f"From one round, which gives no intervals, {sentence} Confirm it with --rounds 5."
     return sentence
 
 
-def _thrift(leaders: list[Entry], name: Callable[[Entry], str]) -> str:
-    """Where ties differ in a number, such as of workers, more of it buys nothing."""
+def _cheapest_tie(leaders: list[Entry], name: Callable[[Entry], str]) -> str:
+    """Names the cheapest of tied entries that differ in a number, such as of workers; or is empty."""
     cases = [entry.case for entry in leaders]
-    knobs = (
-        {value for case in cases if type(value := case.knobs.get(knob)) in (int, float)}
-        for knob in cases[0].knobs
-    )
-    if not any(len(numbers) > 1 for numbers in knobs):
+    if not any(len(_numbers(cases, knob)) > 1 for knob in cases[0].knobs):
         return ""
     case = cheapest(cases)
-    return f" The cheapest of them is {next(name(entry) for entry in leaders if entry.case is case)}."
+    chosen = next(entry for entry in leaders if entry.case is case)
+    return f" The cheapest of them is {name(chosen)}."
+
+
+def _numbers(cases: list[Case], knob: str) -> set[float]:
+    """The values that a knob ran with, as far as they are numbers."""
+    values = (case.settings.get(knob) for case in cases)
+    return {value for value in values if isinstance(value, int | float) and not isinstance(value, bool)}
 
 
 def _figure(entry: Entry, *, as_rate: bool = False) -> str:

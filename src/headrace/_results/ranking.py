@@ -22,6 +22,8 @@ class Entry:
     """Shared by cases that are tied. None unless the case is ok and may be ranked."""
     speedup: float | None = None
     """Over the slowest ranked case."""
+    is_repeat: bool = False
+    """Whether it has no rank because another case ran with the same settings."""
 
     @property
     def cost(self) -> Estimate:
@@ -61,7 +63,8 @@ def race_of(cases: list[Case]) -> Race:
 def _ranked(cases: list[Case]) -> list[Entry]:
     entries = [Entry(case, case.timings(), case.metrics()) for case in cases]
     sound = [e for e in entries if e.timings and e.case.outcome.status == "ok" and not e.case.unranked]
-    sound = _without_repeats(sound)
+    repeats = _repeats(sound)
+    sound = [entry for entry in sound if id(entry) not in repeats]
     units = [entry.timings[0].unit for entry in sound]
     # Images a second cannot be ranked against bytes a second: only the commonest unit races.
     unit = max(dict.fromkeys(units), key=units.count, default=None)
@@ -72,17 +75,18 @@ def _ranked(cases: list[Case]) -> list[Entry]:
         for entry, cost, rank in zip(racing, costs, _ranks(costs), strict=True)
     ]
     raced = {id(entry) for entry in racing}
-    return placed + sorted((e for e in entries if id(e) not in raced), key=lambda entry: not entry.timings)
+    rest = [replace(e, is_repeat=True) if id(e) in repeats else e for e in entries if id(e) not in raced]
+    return placed + sorted(rest, key=lambda entry: not entry.timings)
 
 
-def _without_repeats(entries: list[Entry]) -> list[Entry]:
-    """Of the cases that ran with the same settings, keeps the one that asked for them, or else the first."""
+def _repeats(entries: list[Entry]) -> set[int]:
+    """The ids of those that ran as another did. The one that asked for the settings counts, or the first."""
     if not any(entry.case.ran_with for entry in entries):
-        return entries
+        return set()
     kept: dict[str, Entry] = {}
     for entry in sorted(entries, key=lambda entry: len(entry.case.ran_with)):
         kept.setdefault(json.dumps(entry.case.settings, sort_keys=True), entry)
-    return list(kept.values())
+    return set(map(id, entries)) - set(map(id, kept.values()))
 
 
 def _ranks(costs: list[Estimate]) -> Iterator[int]:

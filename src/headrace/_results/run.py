@@ -64,7 +64,7 @@ class BenchmarkRecord(Record):
     """Its `headrace.page.Page` as JSON. It is checked when drawn, so a fault in it costs no result."""
     notes: list[Text] = []
     metrics: dict[str, Metric] = {}
-    conclusion: list[str] = []
+    conclusion: list[Text] = []
     """Paragraphs on what the results mean, once the run has finished."""
 
     def note(self, kind: str, workload: dict[str, Any]) -> Note | None:

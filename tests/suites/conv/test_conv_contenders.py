@@ -9,10 +9,9 @@ from scipy.signal import correlate
 from headrace._suites.conv.contenders import CONTENDERS
 from headrace._suites.conv.convolver import PHASES, UnavailableError
 from headrace._suites.conv.layers import CLASSIC, Layer
-from headrace._suites.conv.methods import Method, error_bound
+from headrace._suites.conv.methods import Method, error_bound, objection
 from headrace._suites.conv.operands import job_for
 from headrace._suites.conv.reference import relative_error, sampled_pixels
-from headrace._tiles import objection
 
 LAYERS = [
     Layer(3, 32, 48, (13, 18), (3, 3), padding=1),

@@ -38,9 +38,13 @@ def test_flags_alone_describe_a_custom_layer():
     assert (case["layer"], case["input_size"], case["padding"]) == ("custom", [20, 30], 0)
 
 
-def test_only_algorithms_that_apply_run_and_one_that_was_asked_for_says_why():
+def is_unsuited(case):
+    return bool(case["skip"]) and case["skip"].kind == "does_not_apply"
+
+
+def test_only_algorithms_that_apply_run_and_the_others_say_why():
     def algorithms(**flags):
-        return [case["algorithm"] for case in cases(**flags)]
+        return [case["algorithm"] for case in cases(**flags) if not is_unsuited(case)]
 
     assert algorithms(library="headrace", kernel_size="9x3") == ["auto", "ft-16x16", "direct"]
     assert algorithms(library="headrace,nnpack", stride=2) == ["auto", "direct", "auto"]
@@ -54,7 +58,10 @@ def test_the_race_and_the_engine_agree_on_what_applies(kernel, stride):
     window = window_of((1, 1, *kernel), None, stride, 0)
     planned = cases(library="headrace", kernel_size="{}x{}".format(*kernel), stride=stride)
     possible = {algorithm.name for algorithm in ALGORITHMS if not algorithm.objection(window)}
-    assert {case["algorithm"] for case in planned} == possible | {"auto"}
+    assert {case["algorithm"] for case in planned if not case["skip"]} == possible | {"auto"}
+    assert {case["algorithm"] for case in planned if is_unsuited(case)} == {
+        algorithm.name for algorithm in ALGORITHMS
+    } - possible
 
 
 def test_each_library_has_its_best_layout_and_says_where_its_kernel_transform_is():

@@ -72,7 +72,7 @@ def test_a_sweep_of_workers_pins_each_trial_runs_a_plain_loop_once_and_records_t
     run = hr.run("loader", axes, quick=True)
     cases = {(case.knobs["library"], case.knobs["workers"]): case for case in run.cases}
     assert [key for key, case in cases.items() if case.outcome.status != "ok"] == [("pillow", 2)]
-    assert cases["pillow", 2].outcome.reason == "has no workers, so it runs once, in the row of --workers 1"
+    assert cases["pillow", 2].outcome.reason == "has no workers, so it runs only once"
     assert [cases["headrace", n].trials[0].cores for n in (1, 2)] == [1, min(2, run.machine.cores)]
 
     record = run.benchmarks["loader"]

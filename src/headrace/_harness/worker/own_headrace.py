@@ -22,6 +22,7 @@ def adopt_headrace() -> bool:
     theirs = importlib.util.module_from_spec(spec)
     # Their table of names would look for the decorator and its kin where their own harness has them.
     api = {name: getattr(ours, name) for name, home in ours._HOMES.items() if home.startswith("_harness.")}
+    api["Note"] = ours.Note
     vars(theirs).update(api, _harness=sys.modules[HARNESS])
     sys.modules["headrace"] = theirs
     spec.loader.exec_module(theirs)

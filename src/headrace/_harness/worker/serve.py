@@ -137,7 +137,7 @@ def _conclude(request: Message, channel: Channel) -> Message:
     [benchmark] = discover(request["target"])
     [hook] = benchmark._hooks["conclude"]
     said = hook(request["rows"]) or ()
-    return {"paragraphs": [said] if isinstance(said, str) else list(map(str, said))}
+    return {"paragraphs": list(map(to_json, [said] if isinstance(said, str) else said))}
 
 
 def _typed(benchmark: Benchmark, params: Message) -> Message:

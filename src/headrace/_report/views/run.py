@@ -8,14 +8,13 @@ from dataclasses import replace
 from headrace._note import Note
 from headrace._report.columns import figure_columns
 from headrace._report.labels import telling_apart
-from headrace._report.remarks import Remark
 from headrace._report.sheets import Group, Sheet, groups, provenance, sheet_of
 from headrace._report.text import counted, settings_text
 from headrace._report.views import page, parts
 from headrace._report.views.page.scene import Scene
 from headrace._report.views.parts import Json
 from headrace._report.views.tables import Paging, case_text, case_token, table, table_section, whole_number
-from headrace._results.case import NOT_RUN, Case
+from headrace._results.case import Case
 from headrace._results.file import without_collection
 from headrace._results.ranking import Entry
 from headrace._results.run import Run
@@ -135,7 +134,7 @@ def _view(
         *body,
         parts.statement("conclusion", _conclusion(sheet), "Conclusion"),
         *_tables(sheet, rows, place, " ".join(about_table)),
-        parts.notes([remark for remark in sheet.remarks if not _is_pending(remark)]),
+        parts.notes([remark for remark in sheet.remarks if remark.kind != "not_run"]),
     ]
     return parts.view(
         "run",
@@ -156,10 +155,6 @@ def _conclusion(sheet: Sheet) -> list[str]:
         for text in sheet.conclusion
         if not isinstance(text, Note) or any(text.holds_for(race.workload) for race in sheet.races)
     ]
-
-
-def _is_pending(remark: Remark) -> bool:
-    return remark.tag == NOT_RUN.status and remark.text.endswith(str(NOT_RUN.reason))
 
 
 def _tables(sheet: Sheet, rows: Sequence[int], place: Json, about: str) -> Iterator[Json]:

@@ -10,6 +10,7 @@ from headrace._results.errors import InputError
 from headrace._results.migration.interrupted_ab import mark_interrupted_ab
 from headrace._results.migration.pages import add_pages
 from headrace._results.migration.project import add_project
+from headrace._results.migration.sentences import add_facts
 from headrace._results.migration.working_folder import add_working_folder
 
 Step = Callable[[dict[str, Any]], None]
@@ -20,6 +21,7 @@ _STEPS: dict[int, list[Step]] = {
         mark_interrupted_ab,
         add_working_folder,
         add_pages,
+        add_facts,
     ],
 }
 """By the version that they start from, in the order in which they run."""

@@ -7,12 +7,18 @@ from headrace._machine import usable_cores, usable_memory
 from headrace._suites.conv.contenders import CONTENDERS
 from headrace._suites.conv.form import FORM
 from headrace._suites.conv.layers import CLASSIC, CUSTOM, DEFAULT_LAYER, GROUPS, LAYERS, OTHERS, Layer, Size
-from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout, Method, transformed_kernel_bytes
+from headrace._suites.conv.methods import (
+    Algorithm,
+    KernelTransform,
+    Layout,
+    Method,
+    objection,
+    transformed_kernel_bytes,
+)
 from headrace._suites.conv.page import PAGE
 from headrace._suites.environments import KEEP_FREED_MEMORY
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
-from headrace._tiles import objection
 
 _LARGEST = 1 << 20
 # For the estimate. Direct algorithms are slower than this, and tiled ones faster.
@@ -40,10 +46,11 @@ def _of_layer(name: str, help: str, minimum: int = 1) -> Any:
 
 
 def _algorithms(library: str, kernel_size: Size, stride: int) -> list[Algorithm]:
+    """All of the library's, so that the run records why some do not apply. If none does, also auto."""
     own = CONTENDERS[library].algorithms
-    return [algorithm for algorithm in own if not objection(library, algorithm, kernel_size, stride)] or [
-        "auto"
-    ]
+    if all(objection(library, algorithm, kernel_size, stride) for algorithm in own):
+        return ["auto", *own]
+    return list(own)
 
 
 def _kernel_transform(library: str, layout: Layout | Literal["best"]) -> KernelTransform:
@@ -79,7 +86,7 @@ def conv(
     ),
     library: str = library_axis(CONTENDERS),
     algorithm: Algorithm = hr.knob(
-        _algorithms, help="wt is Winograd and ft is FFT, by tile. By default, each that applies."
+        _algorithms, help="wt is Winograd and ft is FFT, by tile. By default, all of a library's."
     ),
     layout: Layout | Literal["best"] = hr.knob(
         "best", help="Of input and output. blocked is a library's own interleaving of channels."

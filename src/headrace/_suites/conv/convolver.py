@@ -48,7 +48,7 @@ class Convolver(ABC):
         return {}
 
     def choice(self) -> str | None:
-        """A footnote on what was chosen at run time."""
+        """The algorithm that auto chose, if the library says."""
         return None
 
     def close(self) -> None:  # noqa: B027 (most have nothing to release)

@@ -24,14 +24,14 @@ def race(
     try:
         convolver = kind(job)
     except UnavailableError as error:
-        state.skip(str(error))
+        state.skip(hr.Note(str(error), kind="unavailable"))
     with closing(convolver):
         fault_in_heap(layer)
         state.progress()
         seconds = _time(state, convolver, iterations)
         state.metric("gflops", layer.operations / seconds / 1e9, "GFLOP/s")
         if choice := convolver.choice():
-            state.note(choice)
+            state.note(hr.Note(f"auto chose {choice}", kind="chosen_algorithm", algorithm=choice))
         _check(state, job, convolver)
 
 

@@ -93,13 +93,16 @@ def loader(
         return
     contender = CONTENDERS[library]
     if recipe == "timm" and (lack := contender.missing(recipe)):
-        state.skip(lack)
-    if not contender.has_workers and workers != (fewest := state.prepared["fewest_workers"][str(batch_size)]):
-        state.skip(f"has no workers, so it runs once, in the row of --workers {fewest}")
+        state.skip(hr.Note(lack, kind="missing"))
+    if not contender.has_workers and workers != state.prepared["fewest_workers"][str(batch_size)]:
+        state.skip(hr.Note("has no workers, so it runs only once", kind="does_not_apply"))
     if unread := contender.cannot_read(dataset):
-        state.skip(f"cannot read some of this data: {', '.join(unread)}")
+        reason = f"cannot read some of this data: {', '.join(unread)}"
+        state.skip(hr.Note(reason, kind="does_not_apply", formats=unread))
     if contender.needs_beton and dataset.no_beton:
-        state.skip(dataset.no_beton)
+        state.skip(hr.Note(dataset.no_beton, kind="does_not_apply"))
+    if (used := contender.workers_used(workers)) != workers:
+        state.ran_with(workers=used)
     race(state, contender.load(), job, probes, storage)
 
 

@@ -29,7 +29,7 @@ class Headrace(Convolver):
         return self._layer.phases
 
     def choice(self) -> str | None:
-        return f"auto chose {self._layer.algorithm}" if self.job.method.algorithm == "auto" else None
+        return self._layer.algorithm if self.job.method.algorithm == "auto" else None
 
 
 CONVOLVER = Headrace

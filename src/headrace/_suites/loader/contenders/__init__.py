@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
+from headrace._machine import usable_cores
 from headrace._suites.environments import NO_CLOUD_LOOKUP
 from headrace._suites.installed import missing
 from headrace._suites.interpreter import own_python, variable
@@ -23,6 +24,8 @@ class Contender:
     needs: tuple[str, ...] = ()
     """The optional modules that it imports."""
     has_workers: bool = True
+    one_worker_a_core: bool = False
+    """Whether it refuses more workers than there are cores."""
     recipes: tuple[Recipe, ...] = ("train", "eval", "autoaugment")
     formats: tuple[str, ...] | None = None
     """What it decodes to Pillow's picture; None for all that Pillow reads."""
@@ -55,6 +58,12 @@ class Contender:
         if not lack and self.needs_ffmpeg and not _has_ffmpeg():
             return "needs FFmpeg's shared libraries: run `apt-get install ffmpeg`"
         return lack
+
+    def workers_used(self, asked: int) -> int | None:
+        """How many workers it runs with in this process. None if it has no such setting."""
+        if not self.has_workers:
+            return None
+        return min(asked, usable_cores()) if self.one_worker_a_core else asked
 
     def cannot_read(self, dataset: Dataset) -> list[str]:
         return [name for name in dataset.formats if self.formats is not None and name not in self.formats]
@@ -115,7 +124,15 @@ CONTENDERS = {
         Contender("dali", ("nvidia.dali",), formats=_DALI_FORMATS, start_seconds=1),
         Contender("spdl", ("spdl.io",), recipes=_PLAIN, formats=_USUAL, needs_ffmpeg=True),
         Contender("turboloader", ("turboloader",), recipes=("train",), formats=(JPEG,), needs_tar=True),
-        Contender("ffcv", ("ffcv",), recipes=_PLAIN, needs_beton=True, extra=None, start_seconds=26),
+        Contender(
+            "ffcv",
+            ("ffcv",),
+            recipes=_PLAIN,
+            one_worker_a_core=True,
+            needs_beton=True,
+            extra=None,
+            start_seconds=26,
+        ),
         Contender("headrace_cuda", ("torch",), needs_gpu=True, extra="gpu", usual_rate=1600, start_seconds=4),
         Contender(
             "headrace_nvjpeg",

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import headrace as hr
 from headrace._suites.files import file_system, flush
-from headrace._suites.loader.data.bandwidth import COLD_THREADS, cold_read_bandwidth
 from headrace._suites.loader.data.dataset import Dataset
 from headrace._suites.loader.storage.cold import MOST_WARM_SHARE, evict_all, shows_its_cache
 
@@ -31,9 +30,6 @@ def prepare_for_cold(run: hr.Preparation, dataset: Dataset, what: str) -> None:
         )
     where = f"copies in TMPDIR, on {system}, since {reason}" if reason else f"their files on {system}"
     run.note(f"With --cache cold, the {what} leave the page cache before every epoch. Trials read {where}.")
-    run.progress("timing cold reads")
-    name = f"cold read bandwidth on {COLD_THREADS} threads, {what}"
-    run.metric(name, cold_read_bandwidth(dataset), "B/s")
 
 
 def _why_copy(files: list[Path]) -> str | None:

@@ -15,7 +15,7 @@ import headrace as hr
 from headrace._suites.files import files_in, flush
 from headrace._suites.loader.contenders import Contender
 from headrace._suites.loader.data import Synthetic
-from headrace._suites.loader.data.bandwidth import read_bandwidth
+from headrace._suites.loader.data.bandwidth import COLD_THREADS, cold_read_bandwidth, read_bandwidth
 from headrace._suites.loader.data.beton import BetonError, write_betons
 from headrace._suites.loader.data.cooling import prepare_for_cold
 from headrace._suites.loader.data.dataset import JPEG, Dataset
@@ -37,6 +37,7 @@ def stage(
     """The samples of an epoch, and the probes: a few of them, each with a label of its own."""
     name = str(data or " ".join(filter(None, ["synthetic", kind, "data"])))
     what = f"{samples:,} samples of {name}"
+    facts = {"data": data, "synthetic": kind, "samples": samples, "source": what}
     try:
         home = Path(tempfile.mkdtemp(dir=run.scratch))
         with closing(candidates(run, data, samples, home, kind)) as files:
@@ -60,8 +61,14 @@ def stage(
             run.note("The masks are palette PNGs that were made from the pictures' brightness.")
         if for_cold:
             prepare_for_cold(run, dataset, what)
+            run.progress("timing cold reads")
+            text = f"cold read bandwidth on {COLD_THREADS} threads, {what}"
+            cold = hr.Note(text, kind="read_bandwidth", **facts, cache="cold", threads=COLD_THREADS)
+            run.metric(cold, cold_read_bandwidth(dataset), "B/s")
         run.progress("timing plain reads")
-        run.metric(f"local read bandwidth from the page cache, {what}", read_bandwidth(dataset), "B/s")
+        text = f"local read bandwidth from the page cache, {what}"
+        warm = hr.Note(text, kind="read_bandwidth", **facts, cache=None, threads=1)
+        run.metric(warm, read_bandwidth(dataset), "B/s")
         if names := [each for each, c in contenders.items() if c.needs_tar and not c.cannot_read(dataset)]:
             seconds = _pack(run, dataset)
             _pack(run, probes)

@@ -13,7 +13,7 @@ from headrace._suites.loader.mine.batches import Form, as_list
 from headrace._suites.loader.mine.epochs import Epochs
 from headrace._suites.loader.mine.source import Source, digest_of
 from headrace._suites.loader.storage import Storage
-from headrace._suites.loader.trial import time_epochs
+from headrace._suites.loader.trial import different_work, time_epochs
 
 _MOST_SHARE = 2  # Of `--samples`: an epoch with more images is cut off.
 
@@ -46,6 +46,7 @@ def race_mine(
         state.caveat("delivers to the GPU, whose memory and time are not in the memory and CPU figures")
     if (size := max(tally.sizes)) != job.batch_size and size != tally.images[0]:
         state.caveat(f"its batches hold {size:,}, whatever --batch-size says")
+        state.ran_with(batch_size=size)
 
     unlike_images = list(_form_differences(state, tally.forms, job))
     differences = [*_sample_differences(tally, epochs, signature, labels), *unlike_images]
@@ -59,7 +60,7 @@ def race_mine(
 
             differences += pixel_differences(state, signature, job, probes)
     if differences:
-        state.caveat(f"does different work: {'; '.join(differences)}")
+        state.caveat(different_work("; ".join(differences)))
 
 
 class _Tally:
