@@ -20,7 +20,7 @@ from headrace._dashboard.viewing import viewing_routes
 from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import DEFAULT_TIMEOUT
-from headrace._harness.target import parse_target
+from headrace._harness.target_lookup import parse_target
 from headrace._loading.order.state import VERSION as STATE_VERSION
 from headrace._loading.samples.manifest import _VERSION as MANIFEST_VERSION
 from headrace._results.run import VERSION as RESULT_VERSION

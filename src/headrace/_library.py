@@ -11,7 +11,8 @@ from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.backend import open_backend
 from headrace._harness.dataloaders import is_dataloader
 from headrace._harness.sweep import Sweep, make_request
-from headrace._harness.target import Target, locate, parse_target
+from headrace._harness.target import Target
+from headrace._harness.target_lookup import locate, parse_target
 from headrace._harness.tuning.dataloader import benchmark_of, hints
 from headrace._harness.tuning.hints import NO_HINTS
 from headrace._harness.tuning.limits import parse_limits

@@ -11,7 +11,7 @@ from headrace._cli.axis_flags import split_words
 from headrace._harness.plan import describe, plan
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import DEFAULT_TIMEOUT, make_request
-from headrace._harness.target import parse_target
+from headrace._harness.target_lookup import parse_target
 from headrace._suites import SUITES
 
 OPTIONS = WorkerOptions(DEFAULT_TIMEOUT)

@@ -3,13 +3,15 @@
 from concurrent.futures import Future
 
 import pytest
+from pydantic_core import to_jsonable_python
 
-from headrace._harness.cluster import wire
 from headrace._harness.cluster.host_matching import HostProfile, commonest
+from headrace._harness.messages import AgentReady, encode
 from headrace._results.errors import InputError
 
 pytest.importorskip("distributed")
 
+from headrace._harness.cluster.dask_task import WorkerInfo
 from headrace._harness.cluster.dispatcher import Dispatcher
 from headrace._harness.cluster.host_pool import HostPool
 from headrace._harness.cluster.scheduler import Scheduler
@@ -22,14 +24,12 @@ def profile():
 
 
 class Link:
-    def __init__(self, worker, profile):
-        self.worker, self.profile, self.hear = worker, profile, None
+    def __init__(self, profile, on_line):
+        self.profile, self.on_line = profile, on_line
 
     def open(self):
         if self.profile:
-            self.hear(wire.line("hello", profile=self.profile))
-
-    def tell(self, line): ...
+            self.on_line(encode(AgentReady(to_jsonable_python(self.profile))))
 
     def failure(self): ...
 
@@ -53,15 +53,12 @@ class Dask(Scheduler):
     def identify(self, worker):
         answer = Future()
         if worker not in self.frozen:
-            answer.set_result((worker, worker, 1))
+            answer.set_result(WorkerInfo(worker, worker, 1))
         return answer
 
-    def link(self, worker):
-        self.links[worker] = Link(worker, self.present[worker])
+    def link(self, worker, on_line):
+        self.links[worker] = Link(self.present[worker], on_line)
         return self.links[worker]
-
-    def listen(self, link, hear):
-        link.hear = hear
 
     def hosts(self):
         self.pool.refresh()
@@ -134,3 +131,11 @@ def test_a_worker_without_headrace_is_told_the_remedy():
 
 def test_a_headrace_that_describes_its_host_differently_is_refused_at_once():
     assert "its Headrace is not the same" in Dask(old={"of": "another shape"}).why_no_host(600)
+
+
+def test_a_host_whose_message_is_cut_off_is_left_out(profile):
+    dask = Dask(garbling=profile())
+    assert dask.hosts() == ["garbling"]
+    dask.links["garbling"].on_line(b'{"kind": "Do')
+    assert dask.hosts() == []
+    assert dask.said[-1] == "garbling is left out: a message is garbled or cut off"

@@ -30,14 +30,14 @@ def is_gone(pid):
         return True
 
 
-def heats_of(output, rounds):
+def hosts_by_round(output, rounds):
     """The host of each workload's round, once it is clear that no trial is missing or doubled."""
-    heats = {}
+    hosts = {}
     for case in hr.load(output).cases:
         assert [(trial.round, trial.status) for trial in case.trials] == [(n, "ok") for n in range(rounds)]
         for trial in case.trials:
-            assert heats.setdefault((case.workload["n"], trial.round), trial.host) == trial.host
-    return heats
+            assert hosts.setdefault((case.workload["n"], trial.round), trial.host) == trial.host
+    return hosts
 
 
 def test_a_run_gives_up_when_no_worker_comes(user, cluster):
@@ -47,7 +47,7 @@ def test_a_run_gives_up_when_no_worker_comes(user, cluster):
     assert not user.output.exists()
 
 
-def test_a_killed_workers_whole_heat_is_done_again_by_a_host_that_joins_later(user, cluster):
+def test_a_killed_workers_whole_round_is_done_again_by_a_host_that_joins_later(user, cluster):
     cluster.have("early")
     user.write(STUCK.format(at=4))
     running = user.start("--rounds", 2)
@@ -56,8 +56,11 @@ def test_a_killed_workers_whole_heat_is_done_again_by_a_host_that_joins_later(us
     user.wait_until(lambda: is_gone(stuck["pid"]))
     cluster.add("steady")
     assert f"{stuck['host']} is lost" in user.finish(running).stderr
-    assert sorted(heats_of(user.output, 2).values()) == [cluster.host("early"), *[cluster.host("steady")] * 3]
-    assert len(user.events("end")) == 9  # One was the first half of the lost heat.
+    assert sorted(hosts_by_round(user.output, 2).values()) == [
+        cluster.host("early"),
+        *[cluster.host("steady")] * 3,
+    ]
+    assert len(user.events("end")) == 9  # One was the first half of the lost round.
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
@@ -73,7 +76,7 @@ def test_a_killed_client_leaves_nothing_running_and_resumes(user, cluster, numbe
     saved = [trial for case in hr.load(user.output).cases for trial in case.trials]
     assert len(saved) == 2
     user("--resume")
-    assert len(heats_of(user.output, 2)) == 4
+    assert len(hosts_by_round(user.output, 2)) == 4
     assert len(user.events("end")) == 9
     assert all(any(trial in case.trials for case in hr.load(user.output).cases) for trial in saved)
 
@@ -123,7 +126,7 @@ def test_unlike_hosts_are_never_pooled(user, cluster, tmp_path):
     cluster.wait()
     user.write(STUCK.format(at=0))
     said = user().stderr
-    assert set(heats_of(user.output, 1).values()) <= {cluster.host("small1"), cluster.host("small2")}
+    assert set(hosts_by_round(user.output, 1).values()) <= {cluster.host("small1"), cluster.host("small2")}
     assert hr.load(user.output).machine.cores == 1
     assert f"with cores {len(cores)}, not 1" in said
     assert "with pillow 999, not" in said

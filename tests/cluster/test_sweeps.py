@@ -25,19 +25,19 @@ def hosts(cluster):
     return {cluster.host("one"), cluster.host("two")}
 
 
-def test_a_heat_stays_on_one_host_and_a_host_runs_one_trial_at_a_time(user, hosts):
+def test_a_round_stays_on_one_host_and_a_host_runs_one_trial_at_a_time(user, hosts):
     user.write(RACE)
     done = user("--rounds", 3)
-    heats = defaultdict(set)
+    rounds = defaultdict(set)
     for case in hr.load(user.output).cases:
         assert [(trial.round, trial.status) for trial in case.trials] == [(n, "ok") for n in range(3)]
         for trial in case.trials:
-            heats[case.workload["n"], trial.round].add(trial.host)
-    assert [len(used) for used in heats.values()] == [1] * 6
-    assert set.union(*heats.values()) == hosts
+            rounds[case.workload["n"], trial.round].add(trial.host)
+    assert [len(used) for used in rounds.values()] == [1] * 6
+    assert set.union(*rounds.values()) == hosts
     for host in hosts:
         own = [event["event"] for event in user.events("start", "end") if event["host"] == host]
-        assert own == ["start", "end"] * 2 * list(heats.values()).count({host})
+        assert own == ["start", "end"] * 2 * list(rounds.values()).count({host})
     assert "on 2 hosts" in done.stdout
     assert "has several workers" in done.stderr
     user.wait_until(user.cluster.is_idle)
@@ -129,7 +129,7 @@ def test_the_file_travels_with_the_modules_that_it_imports(user):
         user.wait_until(lambda event=event: not (user.folder / event["file"]).exists())
 
 
-def test_an_edit_does_not_reach_the_rest_of_its_heat(user):
+def test_an_edit_does_not_reach_the_rest_of_its_round(user):
     user.write("""
         @hr.benchmark
         def edited(state: hr.State, way: str = hr.knob("a", "b")):
@@ -141,8 +141,8 @@ def test_an_edit_does_not_reach_the_rest_of_its_heat(user):
     assert len(user.events("end")) == 2
 
 
-def test_an_order_for_a_agent_that_is_gone_stays_out_of_dasks_log(cluster):
-    assert not any(cluster.client.run(dask_task.tell, "gone", "a secret").values())
+def test_a_request_for_a_agent_that_is_gone_stays_out_of_dasks_log(cluster):
+    assert not any(cluster.client.run(dask_task.send, "gone", b"a secret").values())
     assert "a secret" not in (cluster.folder / "dask.log").read_text()
 
 

@@ -29,6 +29,9 @@ def flood(data):
         os.write(1, data)
         os.write(2, data[: 1 << 18])
 
+def write_to_parent(state, data):
+    return os.write(state._timer.observer._replies, data)
+
 def chatter():
     while True:
         print("still here", file=sys.stderr)
@@ -43,7 +46,9 @@ ACTS = {
     "hangs": lambda state: time.sleep(99),
     "chatters for ever": lambda state: chatter(),
     "prints gigabytes": lambda state: flood(bytes(1 << 24)),
-    "prints a reply": lambda state: print('{"kind": "done", "status": "wrong"}', flush=True),
+    "prints a reply": lambda state: print('{"kind": "Refused", "reason": "no"}', flush=True),
+    "garbles a message": lambda state: write_to_parent(state, b"not a message\\n"),
+    "dies within a message": lambda state: write_to_parent(state, b'{"kind": "Tri') and os._exit(4),
     "reads stdin": lambda state: input(),
     "leaves a daemon": lambda state: spawn(),
     "leaves a thread": lambda state: threading.Thread(target=time.sleep, args=(99,)).start(),
@@ -80,6 +85,8 @@ def mishaps(tmp_path_factory):
         ("chatters for ever", "timeout", "no progress"),
         ("prints gigabytes", "ok", ""),
         ("prints a reply", "ok", ""),
+        ("garbles a message", "failed", "a message is garbled or cut off"),
+        ("dies within a message", "failed", "exited with status 4"),
         ("reads stdin", "failed", "EOFError"),
         ("leaves a daemon", "ok", ""),
         ("leaves a thread", "ok", ""),

@@ -6,7 +6,7 @@ import pytest
 
 import headrace as hr
 from headrace._harness.project import benchmark_id, current_commit
-from headrace._harness.target import parse_target
+from headrace._harness.target_lookup import parse_target
 from headrace._results.file import to_json
 from headrace._results.series import BenchmarkId
 

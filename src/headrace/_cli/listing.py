@@ -6,7 +6,7 @@ from headrace._cli.run import OPTIONS
 from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sweep import DEFAULT_TIMEOUT
-from headrace._harness.target import parse_target
+from headrace._harness.target_lookup import parse_target
 from headrace._report.catalogue import print_benchmark
 from headrace._report.terminal import stdout_console
 from headrace._report.text import printable

@@ -12,10 +12,10 @@ from headrace._cli.axis_flags import target_and_flags
 from headrace._cli.options import Axis, Cluster, Env, Preset, Printing, ResultFile, Timeout, Verbose, Words
 from headrace._cli.recording import command_line, result_file, without_values
 from headrace._harness.backend import open_backend
-from headrace._harness.process import log
 from headrace._harness.resume import latest_unfinished
 from headrace._harness.sweep import Sweep, make_request
-from headrace._harness.target import parse_target
+from headrace._harness.target_lookup import parse_target
+from headrace._harness.worker_text import log
 from headrace._report.formats import print_as
 from headrace._report.progress import ProgressBar
 from headrace._report.text import counted, flag_of, printable

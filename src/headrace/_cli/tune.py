@@ -11,10 +11,10 @@ from headrace._cli.options import Axis, Cluster, Env, Preset, Printing, ResultFi
 from headrace._cli.recording import command_line, result_file
 from headrace._cli.run import OPTIONS, exit_status
 from headrace._harness.backend import open_backend
-from headrace._harness.process import log
 from headrace._harness.sweep import make_request
-from headrace._harness.target import parse_target
+from headrace._harness.target_lookup import parse_target
 from headrace._harness.tuning.limits import parse_limits
+from headrace._harness.worker_text import log
 from headrace._report.formats import Format
 from headrace._report.progress import ProgressBar
 from headrace._report.text import counted, printable

@@ -12,7 +12,8 @@ from headrace._harness.plan import describe, plan
 from headrace._harness.process import WorkerOptions
 from headrace._harness.sources import are_in, gather
 from headrace._harness.sweep import DEFAULT_TIMEOUT
-from headrace._harness.target import Target, parse_target
+from headrace._harness.target import Target
+from headrace._harness.target_lookup import parse_target
 from headrace._results.errors import InputError
 from headrace._results.run import Request
 from headrace._suites import SUITES

@@ -1,7 +1,6 @@
 """The queue. Jobs run one at a time, since two at once would spoil each other's times."""
 
 import asyncio
-import json
 import secrets
 import signal
 import sys
@@ -13,6 +12,8 @@ from typing import Any, Literal
 
 from headrace._dashboard.idle_wait import USUAL_PAUSE_SECONDS
 from headrace._dashboard.run_store import NotFoundError
+from headrace._harness import messages
+from headrace._harness.messages import Message, MessageError, decode, encode
 from headrace._harness.target import Target
 from headrace._results.run import Request
 
@@ -159,26 +160,42 @@ class JobQueue:
         assert process.stdin is not None
         assert process.stdout is not None
         ending = asyncio.create_task(_end_when_cancelled(job, process))
-        brief = {"target": asdict(job.target), "request": job.request.model_dump(), "resumes": job.resumes}
-        brief |= {"output": str(job.output), "command": job.status.command}
-        process.stdin.write(json.dumps(brief).encode() + b"\n")
+        start = messages.RunJob(
+            job.target, job.request.model_dump(), str(job.output), job.status.command, job.resumes
+        )
+        process.stdin.write(encode(start))
         try:
             async for line in process.stdout:
-                news = json.loads(line)
-                waits = news.pop("waits", False)
-                if news.get("seconds_left"):
-                    news["seconds_left"] += (news["total"] - news["done"]) * USUAL_PAUSE_SECONDS
-                vars(job.status).update(news)
+                message = decode(line)
+                _update(job.status, message)
+                waits = isinstance(message, messages.JobProgress)
                 has_saved = _look_at_file(job)
                 self._announce()
                 if waits and has_saved and not job.cancelled.is_set():
                     await self._settled()
                 if waits and not process.stdin.is_closing():
-                    process.stdin.write(b"\n")
+                    process.stdin.write(encode(messages.Proceed()))
             return await process.wait()
+        except MessageError as error:
+            job.status.error = f"the job was stopped, since {error}"
+            process.stdin.close()  # It stops as for Ctrl-C.
+            await process.communicate()
+            return 1
         finally:
             ending.cancel()
             process.stdin.close()
+
+
+def _update(status: JobStatus, message: Message) -> None:
+    """Take in what the runner says."""
+    match message:
+        case messages.Working(str(text)):
+            status.text = text
+        case messages.JobProgress(text, done, total, seconds_left):
+            status.text, status.done, status.total = text, done, total
+            status.seconds_left = seconds_left and seconds_left + (total - done) * USUAL_PAUSE_SECONDS
+        case messages.Refused(reason):
+            status.error = reason
 
 
 async def _end_when_cancelled(job: Job, process: asyncio.subprocess.Process) -> None:

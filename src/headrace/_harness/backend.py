@@ -1,8 +1,9 @@
 """Where a run's processes start: on this machine, or on the hosts of a cluster."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, Protocol
 
@@ -13,7 +14,7 @@ from headrace._harness.executor import Task, TrialSpec
 from headrace._harness.local import LocalExecutor
 from headrace._harness.machine import installed_packages, this_machine
 from headrace._harness.plan import Description, PlannedBenchmark, describe, plan
-from headrace._harness.preparing import prepared
+from headrace._harness.preparing import prepare_request, prepared, record_event
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Listener, run_rounds
 from headrace._harness.target import Target
@@ -87,10 +88,15 @@ class LocalBackend:
     def plan(self, target: Target, request: Request) -> list[PlannedBenchmark]:
         return plan(target, request, self._options)
 
+    @contextmanager
     def prepared(
         self, specs: Sequence[TrialSpec], record: BenchmarkRecord, listener: Listener
-    ) -> AbstractContextManager[Any]:
-        return prepared(specs, record, self._options, listener)
+    ) -> Iterator[Any]:
+        with prepared(
+            prepare_request(specs), self._options, partial(record_event, record, listener)
+        ) as reply:
+            record.inputs.update(reply.inputs)
+            yield reply.value
 
     def run_rounds(
         self, cases: Sequence[Case], specs: Sequence[TrialSpec], rounds: int, listener: Listener

@@ -9,8 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from headrace._harness.backend import Backend
-from headrace._harness.cluster.host_matching import code_digest
-from headrace._harness.sources import are_in, gather
+from headrace._harness.sources import are_in, code_digest, gather
 from headrace._harness.target import Target
 from headrace._results.errors import InputError
 from headrace._results.redaction import given_names

@@ -20,7 +20,7 @@ from headrace._harness.worker.supervisor import fork_worker
 
 
 class ForkedSupervisor:
-    """Has the part of `subprocess.Popen` that a `Worker` uses."""
+    """Has the part of `subprocess.Popen` that a `WorkerProcess` uses."""
 
     def __init__(
         self,
@@ -29,6 +29,7 @@ class ForkedSupervisor:
         output: int,
         parents_ends: Iterable[int],
         env: Mapping[str, str],
+        heartbeat: float,
     ) -> None:
         """`pipes` are the supervisor's ends for requests, replies and the lifeline."""
         self._status: int | None = None
@@ -48,7 +49,7 @@ class ForkedSupervisor:
             os.environ.update(env, TMPDIR=scratch)
             discovery.inherited = benchmark
             fork_worker(*pipes, grace=0, scratch=scratch)
-            serve(*pipes[:2])
+            serve(*pipes[:2], heartbeat)
         finally:
             os._exit(0)  # The caller's program and its exit handlers must not run here.
 

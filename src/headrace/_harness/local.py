@@ -3,14 +3,16 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
 from headrace._harness.executor import TrialSpec
+from headrace._harness.messages import JsonObject, RunTrial, TrialReport
 from headrace._harness.monitor import Monitor
-from headrace._harness.process import Message, Worker, WorkerError, WorkerOptions
+from headrace._harness.process import WorkerOptions
+from headrace._harness.worker_client import Worker
+from headrace._harness.worker_errors import WorkerError
 from headrace._results.errors import InputError
 from headrace._results.trial import Trial
 
@@ -39,13 +41,13 @@ class LocalExecutor:
         stopwatch = _Stopwatch()
         try:
             with Worker(self._options, spec.launch) as worker:
-                findings = _ask(worker, spec)
+                findings = _run_trial(worker, spec)
                 while queue and findings["status"] != "failed":
                     yield spec, stopwatch.trial(spec, findings)
                     spec = queue.popleft()
                     on_start(spec)
                     stopwatch = _Stopwatch()
-                    findings = _ask(worker, spec)
+                    findings = _run_trial(worker, spec)
         except WorkerError as error:
             findings = {"status": error.status, "reason": error.reason, "detail": error.detail}
         except InputError as error:  # The file has changed since the run was planned.
@@ -57,7 +59,7 @@ class _Stopwatch:
     def __init__(self) -> None:
         self._started, self._began = datetime.now(UTC), time.monotonic()
 
-    def trial(self, spec: TrialSpec, findings: Message) -> Trial:
+    def trial(self, spec: TrialSpec, findings: JsonObject) -> Trial:
         when = {"round": spec.round, "started": self._started, "duration": time.monotonic() - self._began}
         try:
             return Trial.model_validate(findings | when)
@@ -67,20 +69,17 @@ class _Stopwatch:
             return Trial.model_validate({"status": "failed", "reason": reason} | when)
 
 
-def _ask(worker: Worker, spec: TrialSpec) -> Message:
-    monitor = Monitor(worker.supervisor.pid)
-    request = {
-        "target": asdict(spec.target),
-        "params": spec.workload | spec.knobs,
-        "quick": spec.quick,
-        "prepared": spec.prepared,
-        "spawned": worker.spawned,
-        "preload": spec.launch.preload,
-    }
-    findings = worker.ask("trial", request, monitor=monitor, deadline=spec.deadline)
+def _run_trial(worker: Worker, spec: TrialSpec) -> JsonObject:
+    """The fields of a `Trial`: what the worker reports, and what the monitor saw from outside."""
+    process, launch = worker.process, spec.launch
+    monitor = Monitor(process.supervisor.pid)
+    params = spec.workload | spec.knobs
+    request = RunTrial(spec.target, params, spec.quick, spec.prepared, process.spawned, list(launch.preload))
+    findings = worker.ask(request, TrialReport, monitor=monitor, deadline=spec.deadline).trial
     for measurement, window in zip(findings["measurements"], monitor.windows, strict=False):
         measurement |= {"window_seconds": window.seconds, "cpu_seconds": window.cpu_seconds}
+    shares_its_process = launch.group and not launch.preload
     return findings | {
-        "cores": worker.cores,
-        "peak_memory": None if spec.launch.group and not spec.launch.preload else monitor.peak_memory,
+        "cores": process.cores,
+        "peak_memory": None if shares_its_process else monitor.peak_memory,
     }

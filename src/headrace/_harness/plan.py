@@ -1,15 +1,20 @@
 """Asking a worker what a target holds, and which cases a request comes to."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from headrace._harness.api.form import Form
-from headrace._harness.process import Launch, Message, Worker, WorkerError, WorkerOptions
+from headrace._harness.messages import BenchmarkList, Describe, Locate, Located, Message, Plan
+from headrace._harness.process import Launch, WorkerOptions
 from headrace._harness.target import Target
+from headrace._harness.worker_client import Worker
+from headrace._harness.worker_errors import WorkerError
 from headrace._results.errors import InputError
 from headrace._results.run import Request
 from headrace._results.trial import Record, Text
+
+_Reply = TypeVar("_Reply", bound=Message)
 
 _LEAST_PATIENCE = 10.0  # A short --timeout is meant for trials, not for importing the file.
 
@@ -72,17 +77,26 @@ class PlannedBenchmark(Record):
 
 
 def describe(target: Target, options: WorkerOptions) -> list[Description]:
-    return [
-        Description.model_validate(found) for found in _ask(target, options, "describe", {})["benchmarks"]
-    ]
+    """The axes, presets and contenders of each benchmark of the target."""
+    return descriptions_in(ask_new_worker(Describe(target), BenchmarkList, options))
+
+
+def descriptions_in(reply: BenchmarkList) -> list[Description]:
+    return [Description.model_validate(benchmark) for benchmark in reply.benchmarks]
 
 
 def plan(target: Target, request: Request, options: WorkerOptions) -> list[PlannedBenchmark]:
     """Every case, validated. Raises InputError for anything wrong with the request or the file."""
-    found = _ask(
-        target, options, "plan", {"axes": request.axes, "preset": request.preset, "quick": request.quick}
-    )
-    benchmarks = [PlannedBenchmark.model_validate(benchmark) for benchmark in found["benchmarks"]]
+    return plans_in(ask_new_worker(plan_request(target, request), BenchmarkList, options), request)
+
+
+def plan_request(target: Target, request: Request) -> Plan:
+    return Plan(target, request.axes, request.preset, request.quick)
+
+
+def plans_in(reply: BenchmarkList, request: Request) -> list[PlannedBenchmark]:
+    """The planned benchmarks, with only the cases that `--one-at-a-time` leaves."""
+    benchmarks = [PlannedBenchmark.model_validate(benchmark) for benchmark in reply.benchmarks]
     axes = {name for benchmark in benchmarks for case in benchmark.cases[:1] for name in case.params}
     if unknown := [name for name in request.one_at_a_time if name not in axes]:
         raise InputError(
@@ -102,12 +116,15 @@ def _one_at_a_time(benchmark: PlannedBenchmark, axes: list[str]) -> PlannedBench
 
 def headrace_package(target: Target, options: WorkerOptions) -> Path:
     """Where workers take the suites and the engines from, which in `ab` may be a side's own copy."""
-    return Path(_ask(target, options, "locate", {})["package"])
+    return Path(ask_new_worker(Locate(target), Located, options).package)
 
 
-def _ask(target: Target, options: WorkerOptions, kind: str, fields: Message) -> Message:
+def ask_new_worker(
+    request: Describe | Plan | Locate, reply_type: type[_Reply], options: WorkerOptions
+) -> _Reply:
+    """Start a worker for one question about a target. Whatever goes wrong is an InputError."""
     try:
         with Worker(replace(options, timeout=max(options.timeout, _LEAST_PATIENCE))) as worker:
-            return worker.ask(kind, {"target": asdict(target), **fields})
+            return worker.ask(request, reply_type)
     except WorkerError as error:
-        raise InputError(f"{target.label}: {error.reason}") from None
+        raise InputError(f"{request.target.label}: {error.reason}") from None

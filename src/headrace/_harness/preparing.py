@@ -1,14 +1,25 @@
-"""Running a benchmark's `prepare` hook, and its clean-up, around the trials."""
+"""Running a benchmark's `prepare` hook before the trials, and its clean-up after them."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
 
 from headrace._harness.executor import TrialSpec
-from headrace._harness.process import Message, Worker, WorkerError, WorkerOptions
+from headrace._harness.messages import (
+    CleanUp,
+    Done,
+    Message,
+    MetricAdded,
+    NoteAdded,
+    Prepare,
+    Prepared,
+    Working,
+)
+from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Listener, Progress
+from headrace._harness.worker_client import Worker
+from headrace._harness.worker_errors import WorkerError
 from headrace._note import from_json
 from headrace._results.run import BenchmarkRecord
 from headrace._results.trial import Metric
@@ -16,42 +27,39 @@ from headrace._results.trial import Metric
 _SECONDS_TO_CLEAN_UP = 20.0
 
 
+def prepare_request(specs: Sequence[TrialSpec]) -> Prepare:
+    """The request that prepares for these trials, which are all of one benchmark."""
+    return Prepare(specs[0].target, [spec.workload | spec.knobs for spec in specs], specs[0].quick)
+
+
 @contextmanager
 def prepared(
-    specs: Sequence[TrialSpec], record: BenchmarkRecord, options: WorkerOptions, listener: Listener
-) -> Iterator[Any]:
-    """Give the hook's value, and add its notes, metrics and inputs to `record`.
+    request: Prepare, options: WorkerOptions, on_event: Callable[[Message], None]
+) -> Iterator[Prepared]:
+    """Run the hook in a worker, and its clean-up when the block ends. Raises WorkerError if the hook fails.
 
-    Raises WorkerError if it fails.
-
-    The clean-up and the scratch folder are the supervisor's concern, so they do not depend on this process
-    living to see the end.
+    If this process dies, the supervisor still sees to the clean-up and removes the scratch folder.
     """
-
-    def note(text: str) -> None:
-        if text not in record.notes:
-            record.notes.append(text)
-
-    def on_message(message: Message) -> None:
-        if message["kind"] == "note":
-            note(from_json(message["text"]))
-        elif message["kind"] == "metric":
-            record.metrics[message["name"]] = Metric.model_validate(message)
-        elif "text" in message:
-            listener(Progress(message["text"]))
-
-    target, quick, cases = specs[0].target, specs[0].quick, [spec.workload | spec.knobs for spec in specs]
-    listener(Progress(f"preparing {target.name}"))
+    on_event(Working(f"preparing {request.target.name}"))
     scratch = tempfile.mkdtemp(prefix="headrace-")
     with Worker(options, grace=_SECONDS_TO_CLEAN_UP, scratch=scratch) as worker:
-        request = {"target": asdict(target), "cases": cases, "quick": quick, "scratch": scratch}
-        answer = worker.ask("prepare", request, on_message=on_message)
-        record.inputs.update(answer["inputs"])
-        if not answer["cleans_up"]:
+        reply = worker.ask(replace(request, scratch=scratch), Prepared, on_event=on_event)
+        if not reply.cleans_up:
             worker.dismiss()  # Alive, it would share its libraries with the trials and lower their PSS.
-        yield answer["value"]
-        if answer["cleans_up"]:
+        yield reply
+        if reply.cleans_up:
             try:
-                worker.ask("finish", {}, on_message=on_message)
+                worker.ask(CleanUp(request.target.name), Done, on_event=on_event)
             except WorkerError as error:
-                note(f"The clean-up after the run failed: {error.reason}")
+                on_event(NoteAdded(f"The clean-up after the run failed: {error.reason}"))
+
+
+def record_event(record: BenchmarkRecord, listener: Listener, event: Message) -> None:
+    """Add a hook's note or metric to `record`, or tell the listener of its progress."""
+    match event:
+        case NoteAdded(note) if from_json(note) not in record.notes:
+            record.notes.append(from_json(note))
+        case MetricAdded(name, metric):
+            record.metrics[name] = Metric.model_validate(metric)
+        case Working(str(text)):
+            listener(Progress(text))

@@ -1,11 +1,7 @@
-"""The parent's handle on one worker: starting it, talking to it, and making sure that it ends."""
+"""Starting a worker under its supervisor, reading from its pipes, and making sure that it ends."""
 
-import json
-import math
 import os
-import re
 import selectors
-import signal
 import subprocess
 import sys
 import time
@@ -13,27 +9,20 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
 
 from headrace._harness import linux
 from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.environment import worker_environment
 from headrace._harness.forked import ForkedSupervisor
-from headrace._harness.monitor import Monitor
-from headrace._harness.worker_text import KEPT_OUTPUT, Printout, redacted
+from headrace._harness.worker_errors import WorkerError
 from headrace._machine import usable_cores
-from headrace._results.errors import InputError
-from headrace._results.redaction import Redactor
 from headrace._results.trial import Record
 
-Message = dict[str, Any]
-
 _BOOT = Path(__file__).parent / "worker/boot.py"
-_SECONDS_TO_EXIT = 1.0  # Enough for exit handlers to remove their files; leftover threads get no more.
 
 
 class Launch(Record):
-    """A benchmark's `Process`, as it reaches the parent."""
+    """How to start a case's workers: a benchmark's `Process`, as it reaches the parent."""
 
     cores: int | None = None
     env: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
@@ -58,223 +47,107 @@ class WorkerOptions:
     inherited: Benchmark | None = None
     """Makes workers forks of this process, which run this benchmark whatever the target."""
 
-
-class WorkerError(Exception):
-    """A request got no answer: the benchmark raised, or the worker died or fell silent."""
-
-    def __init__(self, status: Literal["failed", "timeout"], reason: str, detail: str = "") -> None:
-        super().__init__(reason)
-        self.status = status
-        self.reason = reason
-        self.detail = detail[-KEPT_OUTPUT:] or None
+    @property
+    def heartbeat(self) -> float:
+        """The least time between two of a worker's reports of progress."""
+        return min(0.5, self.timeout / 10)
 
 
-class OutOfTimeError(Exception):
-    """The budget has ended, which is no fault of the trial's."""
-
-
-class Worker:
-    """A supervisor and its worker. When the `with` block has ended, so has everything below them."""
+class WorkerProcess:
+    """A supervisor, its worker and the pipes to them. When `close` returns, all below them has ended too."""
 
     def __init__(
-        self, options: WorkerOptions, launch: Launch | None = None, *, grace: float = 0, scratch: str = ""
+        self,
+        options: WorkerOptions,
+        launch: Launch,
+        on_output: Callable[[bytes], None],
+        grace: float,
+        scratch: str,
     ) -> None:
-        launch = launch or Launch()
-        self._options = options
-        self._pid: int | None = None
-        self._inbox = bytearray()
-        self._redactor = Redactor(options.env)
-        self._printout = Printout(lambda text: self._redactor.text(text), options.verbose)
-        self._ended = False
-        self._deadline = math.inf
-        (requests, to_worker), (self._replies, replies), (lifeline, held) = os.pipe(), os.pipe(), os.pipe()
-        self._requests, self._lifeline = os.fdopen(to_worker, "wb"), os.fdopen(held, "wb")
-        self._printed, output = os.pipe()
-        self._events = selectors.PollSelector()
-        for pipe in (self._replies, self._printed):
-            self._events.register(pipe, selectors.EVENT_READ)
-        python, theirs = launch.python or options.python or sys.executable, (requests, replies, lifeline)
+        """After `close`, the worker has `grace` seconds to clean up, and then `scratch` is removed."""
+        self.has_ended = False
+        self.supervisor: subprocess.Popen[bytes] | ForkedSupervisor
+        self._on_output = on_output
+        self._unread = bytearray()
+        their_requests, requests = os.pipe()
+        their_lifeline, lifeline = os.pipe()
+        self._replies, their_replies = os.pipe()
+        self._output, their_output = os.pipe()
+        self._requests, self._lifeline = os.fdopen(requests, "wb"), lifeline
+        self._selector = selectors.PollSelector()
+        for pipe in (self._replies, self._output):
+            self._selector.register(pipe, selectors.EVENT_READ)
+
+        theirs, env = (their_requests, their_replies, their_lifeline), {**options.env, **launch.env}
+        python = launch.python or options.python or sys.executable
+        flags = ["-P", "-u"] if options.verbose else ["-P"]
         try:
             with linux.pinned(launch.cores):
                 self.cores = usable_cores()
                 self.spawned = time.monotonic()
-                self.supervisor = self._start(python, theirs, output, launch, grace, scratch)
+                if options.inherited:
+                    ours = (requests, lifeline, self._replies, self._output)
+                    self.supervisor = ForkedSupervisor(
+                        options.inherited, theirs, their_output, ours, env, options.heartbeat
+                    )
+                else:
+                    self.supervisor = subprocess.Popen(
+                        [python, *flags, _BOOT, *map(str, (*theirs, options.heartbeat, grace, scratch))],
+                        stdin=subprocess.DEVNULL,
+                        stdout=their_output if options.verbose else subprocess.DEVNULL,
+                        stderr=their_output,
+                        pass_fds=theirs,
+                        env=env,
+                        cwd=options.folder,
+                        start_new_session=True,
+                    )
         except (OSError, ValueError) as error:
             self._close_pipes()
             raise WorkerError("failed", f"cannot start {python}: {error}") from None
         finally:
-            for pipe in (*theirs, output):
+            for pipe in (*theirs, their_output):
                 os.close(pipe)
 
-    def _start(
-        self,
-        python: str,
-        theirs: tuple[int, int, int],
-        output: int,
-        launch: Launch,
-        grace: float,
-        scratch: str,
-    ) -> subprocess.Popen[bytes] | ForkedSupervisor:
-        options, env = self._options, {**self._options.env, **launch.env}
-        if options.inherited:
-            ours = (self._requests.fileno(), self._lifeline.fileno(), self._replies, self._printed)
-            return ForkedSupervisor(options.inherited, theirs, output, ours, env)
-        return subprocess.Popen(
-            [python, "-P", *["-u"] * options.verbose, _BOOT, *map(str, (*theirs, grace, scratch))],
-            stdin=subprocess.DEVNULL,
-            stdout=output if options.verbose else subprocess.DEVNULL,
-            stderr=output,
-            pass_fds=theirs,
-            env=env,
-            cwd=options.folder,
-            start_new_session=True,
-        )
+    def write(self, line: bytes) -> None:
+        """Send a line. If the worker is dead, the next read says how it died."""
+        with suppress(BrokenPipeError):
+            self._requests.write(line)
+            self._requests.flush()
 
-    def __enter__(self) -> Self:
-        return self
+    def listen(self, until: float) -> bool:
+        """Wait for either pipe, at most until that time, and say whether a message's bytes came."""
+        ready = [key.fd for key, _ in self._selector.select(min(until - time.monotonic(), 3600))]
+        for pipe in ready:
+            if not (data := os.read(pipe, 1 << 16)):
+                self._selector.unregister(pipe)
+                self.has_ended |= pipe == self._replies
+            elif pipe == self._replies:
+                self._unread += data
+            else:
+                self._on_output(data)
+        return self._replies in ready
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        try:
-            self.dismiss(_SECONDS_TO_EXIT if error_type is None else 0)
-        finally:
-            self._close_pipes()
-            self.supervisor.wait()
-            self._printout.flush()
+    def next_line(self) -> bytes | None:
+        """The next whole line that `listen` has read, without its newline."""
+        if (end := self._unread.find(b"\n")) < 0:
+            return None
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line
 
-    def dismiss(self, patience: float = _SECONDS_TO_EXIT) -> None:
-        """Say that no request will follow, and give the worker a moment to leave by itself."""
+    def end_requests(self, patience: float) -> None:
+        """Say that no request will follow, and give the worker so many seconds to leave by itself."""
         with suppress(BrokenPipeError):
             self._requests.close()
         deadline = time.monotonic() + patience
-        while not self._ended and time.monotonic() < deadline:
-            self._listen(deadline)
+        while not self.has_ended and time.monotonic() < deadline:
+            self.listen(deadline)
 
-    def ask(
-        self,
-        kind: str,
-        fields: Message,
-        *,
-        monitor: Monitor | None = None,
-        on_message: Callable[[Message], None] = lambda _: None,
-        deadline: float | None = None,
-    ) -> Message:
-        """Send a request and wait for its answer. Raises WorkerError, or InputError if it is refused.
-
-        At the `deadline` it raises OutOfTimeError.
-        All that a worker says or prints passes through here, and loses its secrets.
-        """
-        if fields:  # A clean-up has none, and may quote those of its preparation.
-            self._redactor = Redactor(self._options.env, fields)
-        heartbeat = min(0.5, self._options.timeout / 10)
-        patience = self._options.timeout + heartbeat  # Progress within a heartbeat goes unreported.
-        self._deadline = deadline or math.inf
-        self._send({"kind": kind, "heartbeat": heartbeat, **fields})
-        while True:
-            message = redacted(self._receive(time.monotonic() + patience, monitor), self._redactor)
-            match message["kind"]:
-                case "done":
-                    return message
-                case "refused":
-                    raise InputError(message["reason"])
-                case "error":
-                    raise WorkerError("failed", message["reason"], message["detail"])
-                case "exit":
-                    raise self._death(message["status"])
-                case "hello":
-                    self._pid = message["pid"]
-                    if monitor:
-                        monitor.forget_memory()
-                case "log":
-                    log(message["text"])
-                case "open" | "close" if monitor:
-                    (monitor.open_window if message["kind"] == "open" else monitor.close_window)()
-                    self._send({"kind": "go"})
-                case _:
-                    on_message(message)
-
-    def _send(self, message: Message) -> None:
-        with suppress(BrokenPipeError):  # The next read says how it died.
-            self._requests.write(json.dumps(message).encode() + b"\n")
-            self._requests.flush()
-
-    def _receive(self, deadline: float, monitor: Monitor | None) -> Message:
-        while True:
-            if (end := self._inbox.find(b"\n")) >= 0:
-                line = self._inbox[:end]
-                del self._inbox[: end + 1]
-                with suppress(ValueError):  # A worker that dies can leave half a line.
-                    if isinstance(message := json.loads(line), dict) and "kind" in message:
-                        return message
-            elif self._ended:
-                raise self._death(self.supervisor.poll())
-            elif time.monotonic() >= self._deadline:
-                raise OutOfTimeError
-            else:
-                # Listening comes first: after Ctrl-Z the deadline has passed, but a message may be waiting.
-                heard = self._listen(min(deadline, self._deadline, monitor.due if monitor else math.inf))
-                if not heard and time.monotonic() >= deadline:
-                    raise self._silence()
-                if monitor and time.monotonic() >= monitor.due:
-                    monitor.sample()
-
-    def _listen(self, until: float) -> bool:
-        """Read whatever comes next, and say whether it was a reply. Printing is not progress."""
-        ready = [key.fd for key, _ in self._events.select(min(until - time.monotonic(), 3600))]
-        for pipe in ready:
-            if not (data := os.read(pipe, 1 << 16)):
-                self._events.unregister(pipe)
-                self._ended |= pipe == self._replies
-            elif pipe == self._replies:
-                self._inbox += data
-            else:
-                self._printout.add(data)
-        return self._replies in ready
-
-    def _death(self, status: int | None) -> WorkerError:
-        self._listen(0)
-        output = self._printout.flush()
-        if status is not None and status < 0:
-            reason = f"crashed with {_signal_name(-status)}{_place(output)}"
-            hint = "; it may have run out of memory" if status == -signal.SIGKILL else ""
-            return WorkerError("failed", reason + hint, output)
-        reason = "exited" + ("" if status is None else f" with status {status}") + " before it had finished"
-        return WorkerError(
-            "failed", reason + (f": {output.splitlines()[-1][-200:]}" if output else ""), output
-        )
-
-    def _silence(self) -> WorkerError:
-        if self._pid:
-            with suppress(ProcessLookupError):
-                os.kill(self._pid, signal.SIGUSR2)
-            deadline = time.monotonic() + 0.1
-            while time.monotonic() < deadline:
-                self._listen(deadline)
-        output = self._printout.flush()
-        reason = f"no progress for {self._options.timeout:g} s{_place(output)}"
-        return WorkerError("timeout", f"{reason}; if it is only slow, raise --timeout", output)
+    def close(self) -> None:
+        self._close_pipes()
+        self.supervisor.wait()
 
     def _close_pipes(self) -> None:
-        with suppress(BrokenPipeError):
-            self._requests.close()
-        self._lifeline.close()
-        os.close(self._replies)
-        os.close(self._printed)
-
-
-def log(text: str) -> None:
-    """A line on stderr that stays."""
-    line = "".join(character if character.isprintable() else " " for character in Redactor().text(text))
-    with suppress(OSError):
-        print("\r\x1b[K" * sys.stderr.isatty() + line, file=sys.stderr)  # Over the progress bar.
-
-
-def _signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
-
-
-def _place(output: str) -> str:
-    """Where the worker was, from the stack that faulthandler printed."""
-    stack = re.split(r"(?:Stack|Current thread \S+).*\(most recent call first\):", output)[1:]
-    frames = re.findall(r'File "([^"<]+)", line (\d+)', stack[-1]) if stack else []
-    ours = (str(Path(os.__file__).parent), str(Path(__file__).parent))
-    return next((f" ({Path(file).name}:{line})" for file, line in frames if not file.startswith(ours)), "")
+        self.end_requests(patience=0)
+        for pipe in (self._lifeline, self._replies, self._output):
+            os.close(pipe)

@@ -1,9 +1,11 @@
-"""The user's code that travels: a benchmark's file, and the modules beside it that it imports."""
+"""The code that a run depends on: a benchmark's file, the modules beside it that it imports, and ours."""
 
 import ast
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
+import headrace
 from headrace._harness.target import Target
 from headrace._results.errors import InputError
 
@@ -53,6 +55,14 @@ def unpack(folder: Path, sources: Mapping[str, bytes]) -> None:
     for name, content in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
+
+
+def code_digest() -> str:
+    """A digest of Headrace's own Python source, since two commits can share a version number."""
+    digest = 0
+    for path in sorted(Path(headrace.__file__).parent.rglob("*.py")):
+        digest = zlib.crc32(path.read_bytes(), digest)
+    return f"{digest:08x}"
 
 
 def _imports(source: bytes, package: tuple[str, ...]) -> Iterator[list[str]]:

@@ -12,7 +12,6 @@ from headrace._harness.backend import Backend, LocalBackend
 from headrace._harness.conditions import conditions_of, watch_code
 from headrace._harness.executor import TrialSpec
 from headrace._harness.plan import PlannedBenchmark, PlannedCase
-from headrace._harness.process import WorkerError
 from headrace._harness.project import current_commit, project_and_file
 from headrace._harness.resume import (
     carry_over,
@@ -25,6 +24,7 @@ from headrace._harness.resume import (
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
 from headrace._harness.target import Target
+from headrace._harness.worker_errors import WorkerError
 from headrace._results.case import Case
 from headrace._results.errors import InputError
 from headrace._results.recorded_axes import RecordedAxes

@@ -7,35 +7,76 @@ import codecs
 import re
 import sys
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from dataclasses import replace
 
+from headrace._harness import messages
+from headrace._harness.messages import JsonObject, Message
 from headrace._results.redaction import Redactor
 
 KEPT_OUTPUT = 4000
 
+_ERASE_LINE = "\r\x1b[K"
 _LONGEST_FAILURE = 400
 _LONGEST_LINE = 1 << 16
 
 
-def redacted(message: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
-    """Its texts and names. What only travels on to other workers, such as a prepared value, stays whole."""
-    message = dict(message)
-    for key in message.keys() & {"reason", "detail", "text", "note", "facts"}:
-        message[key] = redactor.sentences(message[key])
-    for key in message.keys() & {"notes", "caveats", "unranked", "paragraphs"}:
-        message[key] = redactor.sentences(message[key])
-    for key in message.keys() & {"metrics", "phases", "inputs"}:
-        message[key] = {redactor.name(name): redactor.value(each) for name, each in message[key].items()}
-    for key in message.keys() & {"name", "unit", "measurements", "ran_with"}:
-        message[key] = redactor.value(message[key])
-    for benchmark in message.get("benchmarks", ()):
-        for case in benchmark.get("cases", ()):
-            case["skip"] = redactor.sentences(case["skip"])
-        for contender in benchmark.get("contenders", ()):
-            contender["missing"] = contender["missing"] and redactor.text(contender["missing"])
-    if "detail" in message:
-        message["reason"] = _shortened(message["reason"])
+def redacted(message: Message, redactor: Redactor) -> Message:
+    """A worker's message without secrets. What only travels on, such as a prepared value, stays whole."""
+    match message:
+        case messages.Working(str(text)) | messages.Printed(text):
+            return replace(message, text=redactor.text(text))
+        case messages.NoteAdded(note):
+            return messages.NoteAdded(redactor.sentences(note))
+        case messages.MetricAdded(name, metric):
+            metric = redactor.value(metric) | {"note": redactor.sentences(metric["note"])}
+            return messages.MetricAdded(redactor.name(name), metric)
+        case messages.BenchmarkList(benchmarks):
+            for benchmark in benchmarks:
+                for case in benchmark.get("cases", ()):
+                    case["skip"] = redactor.sentences(case["skip"])
+                for contender in benchmark.get("contenders", ()):
+                    contender["missing"] = redactor.sentences(contender["missing"])
+        case messages.Prepared(inputs=inputs):
+            return replace(message, inputs=_redacted_table(inputs, redactor))
+        case messages.TrialReport(trial):
+            return messages.TrialReport(_redacted_trial(trial, redactor))
+        case messages.Concluded(paragraphs):
+            return messages.Concluded(redactor.sentences(paragraphs))
+        case messages.Refused(reason):
+            return messages.Refused(redactor.text(reason))
+        case messages.Failed(reason, detail):
+            return replace(message, reason=_shortened(redactor.text(reason)), detail=redactor.text(detail))
     return message
+
+
+def log(text: str) -> None:
+    """Show a line on stderr, without secrets or control characters."""
+    line = "".join(character if character.isprintable() else " " for character in Redactor().text(text))
+    write_over_progress_bar(line + "\n")
+
+
+def write_over_progress_bar(text: str) -> None:
+    with suppress(OSError):
+        sys.stderr.write(_ERASE_LINE + text if sys.stderr.isatty() else text)
+
+
+def _redacted_trial(trial: JsonObject, redactor: Redactor) -> JsonObject:
+    safe: JsonObject = {}
+    for field, value in trial.items():
+        if field in ("metrics", "phases"):
+            safe[field] = _redacted_table(value, redactor)
+        elif field in ("measurements", "ran_with"):  # In a name, a word may be a variable's value by chance.
+            safe[field] = redactor.value(value)
+        else:
+            safe[field] = value if field == "status" else redactor.sentences(value)
+    if "detail" in safe:
+        safe["reason"] = _shortened(safe["reason"])
+    return safe
+
+
+def _redacted_table(table: JsonObject, redactor: Redactor) -> JsonObject:
+    return {redactor.name(name): redactor.value(value) for name, value in table.items()}
 
 
 def _shortened(failure: str) -> str:

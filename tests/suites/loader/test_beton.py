@@ -58,7 +58,7 @@ def test_a_picture_that_would_abort_it_is_named(tmp_path, photo_files, writer):
     (tmp_path / "data").mkdir()
     shutil.copy(photo_files[1], tmp_path / "data")
     Image.new("RGB", (1, 1)).save(tmp_path / "data" / "dot.jpg")
-    run = hr.Preparation([], tmp_path, True, lambda kind, **fields: None)
+    run = hr.Preparation([], tmp_path, True, lambda _: None)
     staged, _ = stage(run, tmp_path / "data", 2, {"ffcv": CONTENDERS["ffcv"]})
     assert staged.no_beton == "would abort on dot.jpg, which has a side of one pixel"
 

@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 import headrace as hr
+from headrace._harness.messages import MetricAdded, NoteAdded
 from headrace._suites.loader.contenders import CONTENDERS
 from headrace._suites.loader.data import staging
 
@@ -25,9 +26,11 @@ def said():
 
 @pytest.fixture
 def stage(tmp_path, said):
-    def hear(kind, **fields):
-        if kind != "progress":
-            said.append(fields.get("text") or fields["name"])
+    def hear(message):
+        if isinstance(message, NoteAdded):
+            said.append(message.note)
+        elif isinstance(message, MetricAdded):
+            said.append(message.name)
 
     (tmp_path / "scratch").mkdir()
     run = hr.Preparation([], tmp_path / "scratch", True, hear)

@@ -10,6 +10,7 @@ from headrace._harness.api.state import Findings, State
 from headrace._harness.api.timing import Timer
 from headrace._harness.worker.channel import Channel
 from headrace._harness.worker.grid import plan
+from headrace._note import from_json
 from headrace._suites.storage import preparing, spec, storage, user_data
 from headrace._suites.storage.config import StorageConfig
 
@@ -53,7 +54,9 @@ def raced_here(jobs, tmp_path_factory, monkeypatch):
     def raced_here(rounds=1, **flags):
         cases, notes, found = [vars(job) for job in jobs(**flags)], [], []
         scratch = tmp_path_factory.mktemp("scratch")
-        run = Preparation(cases, scratch, True, lambda kind, text="", **_: notes.append(text))
+        run = Preparation(
+            cases, scratch, True, lambda message: notes.append(from_json(getattr(message, "note", "")))
+        )
         with contextmanager(preparing.prepare)(run) as prepared:
             for case in cases * rounds:
                 found.append(findings := Findings())

@@ -12,7 +12,8 @@ from pathlib import Path
 from headrace._harness.ab.commands import Finished, execute
 from headrace._harness.ab.trees import Trees
 from headrace._harness.process import WorkerOptions
-from headrace._harness.target import Target, parse_target
+from headrace._harness.target import Target
+from headrace._harness.target_lookup import parse_target
 from headrace._harness.worker import own_tree
 from headrace._harness.worker_text import Printout
 from headrace._results.errors import InputError

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from headrace._harness.ab.commands import git, if_killed
 from headrace._harness.ab.submodules import fill_submodules
-from headrace._harness.process import Worker, WorkerOptions
+from headrace._harness.process import WorkerOptions
+from headrace._harness.worker_client import Worker
 from headrace._results.errors import InputError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from headrace._harness.messages import Message, MetricAdded, NoteAdded, Working
 from headrace._note import Note, to_json
 
 
@@ -19,7 +20,7 @@ class Preparation:
     """
 
     def __init__(
-        self, cases: list[dict[str, Any]], scratch: Path, quick: bool, send: Callable[..., None]
+        self, cases: list[dict[str, Any]], scratch: Path, quick: bool, send: Callable[[Message], None]
     ) -> None:
         self.cases = cases
         self.scratch = scratch
@@ -29,11 +30,11 @@ class Preparation:
 
     def progress(self, text: str) -> None:
         """Say what is being done. It shows beside the progress bar and holds off `--timeout`."""
-        self._send("progress", text=str(text))
+        self._send(Working(str(text)))
 
     def note(self, text: str) -> None:
         """Add a sentence or a `Note` to the run, which is stored and shown under the table."""
-        self._send("note", text=to_json(text))
+        self._send(NoteAdded(to_json(text)))
 
     def metric(self, name: str, value: float, unit: str = "") -> None:
         """Add a number that belongs to no one case, such as the time spent packing the data.
@@ -41,7 +42,7 @@ class Preparation:
         A `Note` as its name lets a page find it by its kind, whatever the wording.
         """
         value, note = finite(f"metric {name!r}", value), to_json(name) if isinstance(name, Note) else None
-        self._send("metric", name=str(name), value=value, unit=str(unit), note=note)
+        self._send(MetricAdded(str(name), {"value": value, "unit": str(unit), "note": note}))
 
     def depends_on(self, source: str | os.PathLike[str], version: str | None = None) -> None:
         """Name data that the trials read, so that `--resume` refuses to go on once it has changed.

@@ -1,102 +1,131 @@
-"""The process that does a run's work on one host. Orders come on stdin, and messages go to stdout.
+"""The process that does a run's work on one host: `python -m headrace._harness.cluster.agent REPLIES`.
 
-Each order is answered by one `done`, `refused` or `error`. When stdin closes, whatever is running ends.
+Requests come on stdin. When that closes, whatever is running ends.
 """
 
 import io
-import json
 import signal
+import sys
 import tempfile
-import threading
-from collections.abc import Callable
 from contextlib import ExitStack, closing, redirect_stderr, suppress
 from dataclasses import replace
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
-from headrace._harness import sources
-from headrace._harness.cluster import dask_task, wire
+from pydantic import TypeAdapter
+
+from headrace._harness import messages, sources
+from headrace._harness.cluster.dask_task import worker_info
 from headrace._harness.cluster.host_matching import HostProfile
-from headrace._harness.cluster.lock import alone
+from headrace._harness.cluster.lock import host_lock
 from headrace._harness.cluster.run_settings import RunSettings
 from headrace._harness.conclusion import conclusion
 from headrace._harness.executor import TrialSpec
+from headrace._harness.inbox import open_inbox
 from headrace._harness.local import LocalExecutor
-from headrace._harness.plan import describe, plan
+from headrace._harness.messages import Message, MessageError
+from headrace._harness.plan import ask_new_worker
 from headrace._harness.preparing import prepared
-from headrace._harness.process import Message, WorkerError
 from headrace._harness.target import Target
+from headrace._harness.worker.channel import Channel
+from headrace._harness.worker_errors import WorkerError
+from headrace._note import to_json
 from headrace._results.errors import InputError
-from headrace._results.run import BenchmarkRecord, Request
+from headrace._results.trial import Trial
+
+_SPECS, _TRIAL = TypeAdapter(list[TrialSpec]), TypeAdapter(Trial)
 
 
 class Agent:
-    def __init__(self, settings: RunSettings, orders: "SimpleQueue[Message]", until_end: ExitStack) -> None:
-        self._orders, self._until_end = orders, until_end
-        self._options = settings.options()
-        self._sources = {name: text.encode("latin-1") for name, text in settings.sources.items()}
+    """Carries out one run's requests. What it prepares and unpacks lasts until `until_end` is closed."""
+
+    def __init__(self, channel: Channel, until_end: ExitStack) -> None:
+        self._channel, self._until_end = channel, until_end
+        self._inbox = open_inbox(channel, at_end=signal.SIGTERM)
         self._copy: Path | None = None
-        self._values: dict[str | None, Any] = {}
-        self._clean_ups: dict[str | None, tuple[ExitStack, BenchmarkRecord]] = {}
+        self._prepared_values: dict[str | None, Any] = {}
+        self._clean_ups: dict[str | None, ExitStack] = {}
 
-    def describe(self, order: Message) -> Any:
-        return describe(self._found(Target(**order["target"])), self._options)
+    def serve(self) -> None:
+        """Answer requests for ever. Other runs get the host between two of them."""
+        host = worker_info().host_id
+        with host_lock(host):  # Or the trials of another run would count as this host's load.
+            self._channel.send(messages.AgentReady(HostProfile.here().model_dump()))
+        while True:
+            request = self._inbox.get()
+            try:
+                with host_lock(host), _ForwardedStderr(self._channel) as stderr, redirect_stderr(stderr):
+                    reply = self._handle(request)
+            except InputError as error:
+                reply = messages.Refused(str(error))
+            except WorkerError as error:
+                reply = messages.Failed(error.reason, status=error.status)
+            self._channel.send(reply)
 
-    def plan(self, order: Message) -> Any:
-        return plan(self._found(Target(**order["target"])), Request(**order["request"]), self._options)
+    def _handle(self, request: Message) -> Message:
+        match request:
+            case messages.Configure(given):
+                settings = RunSettings(**given)
+                self._options = settings.options()
+                self._sources = {name: text.encode("latin-1") for name, text in settings.sources.items()}
+            case messages.Describe(target) | messages.Plan(target):
+                here = replace(request, target=self._target_here(target))
+                return ask_new_worker(here, messages.BenchmarkList, self._options)
+            case messages.Prepare():
+                return self._prepare(request)
+            case messages.RunRound(specs):
+                with suppress(_StoppedError):
+                    self._run_round(_SPECS.validate_python(specs))
+            case messages.CleanUp(benchmark):
+                self._clean_ups.pop(benchmark).close()
+            case messages.Conclude(target, rows):
+                paragraphs = conclusion(self._target_here(target), rows, self._options)
+                return messages.Concluded(list(map(to_json, paragraphs)))
+            case _:
+                raise MessageError(f"an agent cannot answer {type(request).__name__}")
+        return messages.Done()
 
-    def conclude(self, order: Message) -> Any:
-        return conclusion(self._found(Target(**order["target"])), order["rows"], self._options)
+    def _prepare(self, request: messages.Prepare) -> messages.Prepared:
+        """Run the hook, and keep its value on this host."""
+        name, here = request.target.name, replace(request, target=self._target_here(request.target))
+        self._clean_ups[name] = self._until_end.enter_context(ExitStack())
+        reply = self._clean_ups[name].enter_context(prepared(here, self._options, self._pass_on))
+        self._prepared_values[name] = reply.value
+        return replace(reply, value=None)
 
-    def prepare(self, order: Message) -> Any:
-        specs, record = self._here([wire.spec(each) for each in order["specs"]]), BenchmarkRecord()
-        name, clean_up = specs[0].target.name, self._until_end.enter_context(ExitStack())
-        hook = prepared(specs, record, self._options, lambda progress: _send("progress", text=progress.text))
-        self._values[name] = clean_up.enter_context(hook)
-        self._clean_ups[name] = clean_up, record
-        return record
+    def _pass_on(self, event: Message) -> None:
+        if not (isinstance(event, messages.Working) and event.text is None):  # Heartbeats end here.
+            self._channel.send(event)
 
-    def finish(self, order: Message) -> Any:
-        """Gives the notes that the clean-up adds."""
-        clean_up, record = self._clean_ups.pop(order["benchmark"])
-        before = len(record.notes)
-        clean_up.close()
-        return record.notes[before:]
+    def _run_round(self, specs: list[TrialSpec]) -> None:
+        """Run the trials, and ask before each, so that a tuning can stop when its time is up."""
+        due = {spec.case: spec for spec in specs}
 
-    def run(self, order: Message) -> None:
-        """Asks before each trial, so that a tuning can stop when its time is up."""
-
-        due = {spec.case: spec for spec in map(wire.spec, order["specs"])}
-
-        def ask(spec: TrialSpec) -> None:
-            if spec.target != self._found(due[spec.case].target):
+        def before_trial(spec: TrialSpec) -> None:
+            if spec.target != self._target_here(due[spec.case].target):
                 raise _EditedError
-            _send("start", case=spec.case)
-            if self._orders.get()["kind"] != "go":
+            self._channel.send(messages.TrialDue(spec.case))
+            if not isinstance(answer := self._inbox.get(), messages.Proceed) or answer.stop:
                 raise _StoppedError
 
-        with suppress(_StoppedError):
-            while due:
-                specs = self._here(list(due.values()))
-                with suppress(_EditedError), closing(LocalExecutor(self._options).run(specs, ask)) as results:
-                    for spec, trial in results:
-                        del due[spec.case]
-                        _send("trial", case=spec.case, trial=trial)
+        while due:
+            targets = {target: self._target_here(target) for target in {s.target for s in due.values()}}
+            here = [
+                replace(s, target=targets[s.target], prepared=self._prepared_values.get(s.target.name))
+                for s in due.values()
+            ]
+            with suppress(_EditedError), closing(LocalExecutor(self._options).run(here, before_trial)) as run:
+                for spec, trial in run:
+                    del due[spec.case]
+                    fields = _TRIAL.dump_python(trial, exclude_none=True) | {"started": str(trial.started)}
+                    self._channel.send(messages.TrialEnded(spec.case, fields))
 
-    def _here(self, specs: list[TrialSpec]) -> list[TrialSpec]:
-        targets = {target: self._found(target) for target in {spec.target for spec in specs}}
-        return [
-            replace(spec, target=targets[spec.target], prepared=self._values.get(spec.target.name))
-            for spec in specs
-        ]
-
-    def _found(self, target: Target) -> Target:
-        """The original while this host sees it unchanged, since it may read the files around it."""
+    def _target_here(self, target: Target) -> Target:
+        """The user's own files while this host sees them unchanged, and otherwise a copy of them."""
         if not self._sources:  # It is installed.
             return replace(target, folder=None)
         if target.folder is None or sources.are_in(Path(target.folder), self._sources):
-            return target
+            return target  # Better than the copy, since it may read the files around it.
         if self._copy is None:
             self._copy = Path(self._until_end.enter_context(tempfile.TemporaryDirectory(prefix="headrace-")))
             sources.unpack(self._copy, self._sources)
@@ -104,23 +133,24 @@ class Agent:
 
 
 class _StoppedError(Exception):
-    pass
+    """The rest of the round is not wanted."""
 
 
 class _EditedError(Exception):
-    """The user's files have changed since the heat began."""
+    """The user's files have changed since the round began."""
 
 
-class _Printed(io.TextIOBase):
-    """In place of stderr: what workers log, and print under --verbose, belongs on the user's terminal."""
+class _ForwardedStderr(io.TextIOBase):
+    """Sends what workers log, and print under --verbose, to the user's terminal."""
 
-    _unfinished = ""
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._unfinished = channel, ""
 
     def write(self, text: str) -> int:
-        """Whole lines only, so that neither another host's nor the progress bar cuts into one."""
+        """Sends whole lines only, so that neither another host's nor the progress bar cuts into one."""
         lines, end, self._unfinished = (self._unfinished + text).rpartition("\n")
         if end:
-            _send("printed", text=lines + end)
+            self._channel.send(messages.Printed(lines + end))
         return len(text)
 
     def close(self) -> None:
@@ -128,51 +158,18 @@ class _Printed(io.TextIOBase):
             self.write("\n")
 
 
-def main() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _leave)
-    orders: SimpleQueue[Message] = SimpleQueue()
-    threading.Thread(target=_listen, args=[orders], daemon=True).start()
-    identity = dask_task.identify()[0]
-    with ExitStack() as until_end:
-        with alone(identity):  # Or the trials of another run would count as this host's load.
-            _send("hello", profile=HostProfile.here())
-        agent = Agent(RunSettings(**orders.get()["settings"]), orders, until_end)
-        _send("done", value=None)
-        while True:
-            order = orders.get()
-            with alone(identity):
-                _answer(getattr(agent, order["kind"]), order)
-
-
-def _answer(handler: Callable[[Message], Any], order: Message) -> None:
-    try:
-        with _Printed() as printed, redirect_stderr(printed):
-            value = handler(order)
-        _send("done", value=value)
-    except InputError as error:
-        _send("refused", reason=str(error))
-    except WorkerError as error:
-        _send("error", status=error.status, reason=error.reason)
-
-
-def _listen(orders: "SimpleQueue[Message]") -> None:
-    with suppress(ValueError), open(0, "rb") as lines:
-        for line in lines:
-            orders.put(json.loads(line))
-    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
-
-
-def _leave(*_: object) -> None:
-    """Once only: a second signal must not cut the clean-up short."""
+def _exit_once(*_: object) -> None:
+    """Exit, and ignore further signals, which would cut the clean-up short."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     raise SystemExit(1)
 
 
-def _send(kind: str, **fields: Any) -> None:
-    with suppress(BrokenPipeError):  # The end of the orders follows.
-        print(wire.line(kind, **fields), flush=True)
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _exit_once)
+    with ExitStack() as until_end:
+        Agent(Channel(sys.stdin.fileno(), int(sys.argv[1])), until_end).serve()
 
 
 if __name__ == "__main__":

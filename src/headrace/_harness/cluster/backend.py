@@ -4,41 +4,49 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
+from headrace._harness import messages
 from headrace._harness.cluster.connection import connected
 from headrace._harness.cluster.dispatcher import Dispatcher
 from headrace._harness.cluster.host import MOST_LOSSES, Host, HostLostError
 from headrace._harness.cluster.host_pool import HostPool
-from headrace._harness.cluster.rounds import distribute_rounds
+from headrace._harness.cluster.rounds import round_tasks
 from headrace._harness.cluster.run_settings import RunSettings
 from headrace._harness.cluster.scheduler import Scheduler
 from headrace._harness.executor import Task, TrialSpec
-from headrace._harness.plan import Description, PlannedBenchmark
-from headrace._harness.process import WorkerError
+from headrace._harness.messages import Message
+from headrace._harness.plan import Description, PlannedBenchmark, descriptions_in, plan_request, plans_in
+from headrace._harness.preparing import prepare_request, record_event
 from headrace._harness.resume import changed_input
 from headrace._harness.schedule import Listener
 from headrace._harness.target import Target
 from headrace._harness.worker.inputs import without_times
+from headrace._harness.worker_errors import WorkerError
+from headrace._note import from_json
 from headrace._results.case import Case
 from headrace._results.errors import InputError
 from headrace._results.run import BenchmarkRecord, Machine, Request
 
+_Reply = TypeVar("_Reply", bound=Message)
 
-class _DeadlyError(InputError):
-    """An order has cost too many hosts. Workers that Dask restarts would take it for ever."""
+
+class _TooManyLossesError(InputError):
+    """A request has cost too many hosts. Workers that Dask restarts would take it for ever."""
 
 
 class ClusterBackend:
+    """Sends hooks to any one host and trials to all of them. `Backend` describes its methods."""
+
     def __init__(self, pool: HostPool, dispatcher: Dispatcher, settings: RunSettings) -> None:
         self._pool, self._dispatcher, self._settings = pool, dispatcher, settings
         self.environment = settings.env
-        self._preparations: dict[str | None, Sequence[TrialSpec]] = {}
+        self._preparations: dict[str | None, messages.Prepare] = {}
         """By benchmark: what a host has to prepare for before its first trial."""
         self._inputs: dict[str | None, dict[str, str]] = {}
         """By benchmark: the data that the first host found, which every other must have too."""
         self._losses: Counter[tuple[str, str | None]] = Counter()
-        """By host and benchmark: how often the one was lost while it caught up with the other."""
+        """By host and benchmark: how often that host was lost while it prepared that benchmark."""
 
     @property
     def hosts(self) -> int:
@@ -53,10 +61,12 @@ class ClusterBackend:
         return self._pool.kind.packages
 
     def describe(self, target: Target) -> list[Description]:
-        return [Description(**each) for each in self._ask("describe", target=target)[1]]
+        _, reply = self._ask_any_host(messages.Describe(target), messages.BenchmarkList)
+        return descriptions_in(reply)
 
     def plan(self, target: Target, request: Request) -> list[PlannedBenchmark]:
-        planned = [PlannedBenchmark(**each) for each in self._ask("plan", target=target, request=request)[1]]
+        _, reply = self._ask_any_host(plan_request(target, request), messages.BenchmarkList)
+        planned = plans_in(reply, request)
         if any(case.launch.one_host for benchmark in planned for case in benchmark.cases):
             self._dispatcher.use_one_host()
         return planned
@@ -66,35 +76,31 @@ class ClusterBackend:
         self, specs: Sequence[TrialSpec], record: BenchmarkRecord, listener: Listener
     ) -> Iterator[None]:
         """One host prepares now, and speaks for all. The hook's value stays on each host."""
-        name = specs[0].target.name
-
-        def add(notes: list[str]) -> None:
-            record.notes.extend(note for note in notes if note not in record.notes)
-
+        request, on_event = prepare_request(specs), partial(record_event, record, listener)
+        name = request.target.name
         try:
-            first, answer = self._ask("prepare", listener=listener, specs=specs)
-        except _DeadlyError as error:
+            first, reply = self._ask_any_host(request, messages.Prepared, on_event)
+        except _TooManyLossesError as error:
             raise WorkerError("failed", str(error)) from None
         first.prepared.add(name)
-        found = BenchmarkRecord(**answer)
-        add(found.notes)
-        record.metrics.update(found.metrics)
-        record.inputs.update(found.inputs)
-        self._inputs[name] = without_times(found.inputs)
-        self._preparations[name] = specs
+        record.inputs.update(reply.inputs)
+        self._inputs[name] = without_times(reply.inputs)
+        self._preparations[name] = request
         yield
         del self._preparations[name]
         hosts = [host for host in self._pool.hosts if name in host.prepared]
-        self._dispatcher.each(hosts, lambda host: add(host.ask("finish", benchmark=name)))
+        self._dispatcher.run_on_each(
+            hosts, lambda host: host.ask(messages.CleanUp(name), messages.Done, on_event)
+        )
 
     def run_rounds(
         self, cases: Sequence[Case], specs: Sequence[TrialSpec], rounds: int, listener: Listener
     ) -> None:
-        distribute_rounds(self, cases, specs, rounds, listener)
+        self.share(round_tasks(cases, specs, rounds, listener, lambda: self.hosts))
 
     def share(self, tasks: Sequence[Task]) -> None:
         def when_ready(task: Task, host: Host) -> None:
-            self._brief(host)
+            self._configure(host)
             self._catch_up(host)
             task(host)
 
@@ -102,47 +108,52 @@ class ClusterBackend:
 
     def conclusion(self, target: Target, rows: list[dict[str, Any]]) -> list[str]:
         try:
-            return list(self._ask("conclude", target=target, rows=rows)[1])
-        except _DeadlyError as error:
+            _, reply = self._ask_any_host(messages.Conclude(target, rows), messages.Concluded)
+        except _TooManyLossesError as error:
             return [f"The benchmark's conclusion failed: {error}"]
+        return list(map(from_json, reply.paragraphs))
 
-    def _ask(self, kind: str, **fields: Any) -> tuple[Host, Any]:
-        """Of any one host."""
-        answers: list[tuple[Host, Any] | Exception] = []
+    def _ask_any_host(
+        self, request: Message, reply_type: type[_Reply], on_event: Callable[[Message], None] = lambda _: None
+    ) -> tuple[Host, _Reply]:
+        """Ask a host, and another if that one is lost. Gives the one that answered, and its reply."""
+        answers: list[tuple[Host, _Reply] | Exception] = []
         lost: list[Host] = []
 
         def ask(host: Host) -> None:
-            self._brief(host)
+            self._configure(host)
             try:
-                answers.append((host, host.ask(kind, **fields)))
+                answers.append((host, host.ask(request, reply_type, on_event)))
             except (InputError, WorkerError) as error:  # The caller's to judge; it does not stop the hosts.
                 answers.append(error)
             except HostLostError:
                 lost.append(host)
                 if len(lost) < MOST_LOSSES:
                     raise
-                cause = f"{MOST_LOSSES} hosts were lost during `{kind}`; it may take all of a host's memory"
-                answers.append(_DeadlyError(cause))
+                step = type(request).__name__.lower()
+                cause = f"{MOST_LOSSES} hosts were lost during `{step}`; it may take all of a host's memory"
+                answers.append(_TooManyLossesError(cause))
 
         self._dispatcher.share([ask])
         if isinstance(answer := answers[0], Exception):
             raise answer
         return answer
 
-    def _brief(self, host: Host) -> None:
-        if not host.briefed:
-            host.ask("brief", settings=self._settings)
-            host.briefed = True
+    def _configure(self, host: Host) -> None:
+        if not host.configured:
+            host.ask(messages.Configure(self._settings.model_dump()), messages.Done)
+            host.configured = True
 
     def _catch_up(self, host: Host) -> None:
-        for name, specs in self._preparations.items():
+        """Run the `prepare` hooks that this host has missed. If it cannot, it is dismissed."""
+        for name, request in self._preparations.items():
             if name in host.prepared:
                 continue
             if self._losses[host.name, name] == MOST_LOSSES:
                 host.dismiss(f"it was lost {MOST_LOSSES} times while it prepared {name}")
                 raise HostLostError
             try:
-                found = BenchmarkRecord(**host.ask("prepare", specs=specs))
+                found = host.ask(request, messages.Prepared)
             except HostLostError:
                 self._losses[host.name, name] += 1
                 raise
@@ -159,6 +170,7 @@ class ClusterBackend:
 def connect(
     address: str, settings: RunSettings, like: Machine | None, say: Callable[[str], None]
 ) -> Iterator[ClusterBackend]:
+    """Connect to the scheduler and wait for a first host. The agents end with the block."""
     with connected(address) as client:
         pool = HostPool(Scheduler(client, address), like, say)
         dispatcher = Dispatcher(pool, address, settings.timeout, say)

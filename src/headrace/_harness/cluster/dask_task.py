@@ -1,103 +1,103 @@
-"""What runs inside a Dask worker. It only starts an agent and passes lines on, so that nothing of Dask's
+"""What runs inside a Dask worker. It only starts an agent and passes messages on, so that nothing of Dask's
 process (its threads, its allocator, its interpreter lock) comes near a trial or the monitor."""
 
 import os
 import platform
-import select
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from headrace._harness import linux
+from headrace._harness.messages import BenchmarkList, decode
 from headrace._machine import usable_cores
 
 TOPIC = "headrace"
 
-Identity = tuple[str, str, int]
-
 _SECONDS_BETWEEN_CHECKS = 0.25
 _SECONDS_TO_LEAVE = 30.0  # More than a `prepare` hook gets for its clean-up.
-_ANSWER = b'{"kind": "done"'
-_orders: dict[str, IO[bytes]] = {}
-_answers: dict[str, str] = {}
+_request_pipes: dict[str, IO[bytes]] = {}
+_withheld: dict[str, bytes] = {}
 
 
-def identify() -> Identity:
-    """What tells this host from others, its name, and how many cores this worker may use.
+class WorkerInfo(NamedTuple):
+    """The host that a Dask worker is on, and how many of its cores the worker may use."""
 
-    Containers on one machine have names of their own, but share its boot id as they do its caches.
-    """
+    host_id: str
+    host_name: str
+    cores: int
+
+
+def worker_info() -> WorkerInfo:
+    """Containers on one machine are one host: they share its boot id, as they do its caches."""
     given = os.environ.get("HEADRACE_HOST")
-    return given or linux.boot_id() or platform.node(), given or platform.node(), usable_cores()
+    return WorkerInfo(given or linux.boot_id() or platform.node(), given or platform.node(), usable_cores())
 
 
-def hold(key: str) -> int:
-    """The task. It occupies the worker until the agent ends or nobody wants it any more."""
+def run_agent(key: str) -> str:
+    """Run an agent until it ends or this task is cancelled, and give the last line that it printed."""
     import distributed
 
     worker: Any = distributed.get_worker()
-    agent = subprocess.Popen(
-        [sys.executable, "-P", "-m", "headrace._harness.cluster.agent"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
-    )
-    assert agent.stdin
-    assert agent.stdout
-    _orders[key] = agent.stdin
-    try:
-        with _without_profiler(worker):
-            for line in _lines(agent.stdout.fileno(), lambda: _is_wanted(worker, key)):
-                text = line.decode(errors="replace")
-                if line.startswith(_ANSWER):
-                    _answers[key] = text
-                worker.log_event(TOPIC, [key, None if line.startswith(_ANSWER) else text])
-    finally:
-        _answers.pop(key, None)
-        del _orders[key]
-        for pipe in (agent.stdin, agent.stdout):  # The agent takes the end of its orders as a signal.
-            with suppress(OSError):
-                pipe.close()
+    ours, theirs = os.pipe()
+    with os.fdopen(ours, "rb") as lines, tempfile.TemporaryFile() as output, ThreadPoolExecutor(1) as thread:
+        with os.fdopen(theirs, "wb"):
+            agent = subprocess.Popen(
+                [sys.executable, "-P", "-m", "headrace._harness.cluster.agent", str(theirs)],
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                pass_fds=[theirs],
+                start_new_session=True,
+            )
+        assert agent.stdin
+        _request_pipes[key] = agent.stdin
+        publishing = thread.submit(_publish, worker, key, lines)
         try:
-            agent.wait(_SECONDS_TO_LEAVE)
-        except subprocess.TimeoutExpired:
+            with _without_profiler(worker):
+                while _is_wanted(worker, key) and not publishing.done():
+                    wait([publishing], _SECONDS_BETWEEN_CHECKS)
+        finally:
+            with suppress(OSError):
+                _request_pipes.pop(key).close()  # This tells the agent to end.
+            with suppress(subprocess.TimeoutExpired):
+                agent.wait(_SECONDS_TO_LEAVE)
             agent.kill()
-    return agent.wait()
+            agent.wait()
+            wait([publishing])
+            _withheld.pop(key, None)
+        publishing.result()
+        output.seek(0)
+        return output.read().decode(errors="replace").strip().rpartition("\n")[2]
 
 
-def tell(key: str, line: str) -> bool:
-    """False if the agent is gone. If this raised, Dask would log the line, with the `--env` values."""
+def send(key: str, line: bytes) -> bool:
+    """Give an agent a request, and say whether it is there. If this raised, Dask would log the secrets."""
     try:
-        pipe = _orders[key]
-        pipe.write(line.encode() + b"\n")
-        pipe.flush()
+        _request_pipes[key].write(line)
+        _request_pipes[key].flush()
     except (KeyError, OSError, ValueError):
         return False
     return True
 
 
-def collect(key: str) -> str | None:
-    """The answer that an event without a line has announced, or None if the agent is gone.
-
-    A plan holds the axes with their secrets, and the scheduler keeps its events for any client to read.
-    """
-    return _answers.pop(key, None)
+def collect(key: str) -> bytes | None:
+    """The message that `_publish` has withheld, or None if the agent is gone."""
+    return _withheld.pop(key, None)
 
 
-def _lines(pipe: int, is_wanted: Callable[[], bool]) -> Iterator[bytes]:
-    events, unfinished = select.poll(), bytearray()
-    events.register(pipe, select.POLLIN)
-    while is_wanted():
-        if events.poll(_SECONDS_BETWEEN_CHECKS * 1000):
-            if not (data := os.read(pipe, 1 << 16)):
-                return
-            unfinished += data
-            if b"\n" in data:
-                *lines, unfinished = unfinished.split(b"\n")
-                yield from map(bytes, lines)
+def _publish(worker: Any, key: str, lines: IO[bytes]) -> None:
+    """Make each of the agent's messages a Dask event. The scheduler keeps those for any client to read, so
+    a plan, whose axes have their secrets, is announced by an empty event and left for `collect`."""
+    for line in lines:
+        if isinstance(decode(line), BenchmarkList):
+            _withheld[key] = line
+            worker.log_event(TOPIC, [key, None])
+        else:
+            worker.log_event(TOPIC, [key, line.decode()])
 
 
 def _is_wanted(worker: Any, key: str) -> bool:
@@ -108,7 +108,7 @@ def _is_wanted(worker: Any, key: str) -> bool:
 
 @contextmanager
 def _without_profiler(worker: Any) -> Iterator[None]:
-    """It would wake a hundred times a second to sample this task, which does nothing but wait."""
+    """Pause Dask's profiler, which would wake a hundred times a second to sample a task that only waits."""
     profiler = worker.periodic_callbacks.get("profile")
     if not (profiler and profiler.is_running()):
         yield

@@ -1,6 +1,5 @@
-"""The client's handle on one agent: giving it orders, and waiting for what it says."""
+"""The client's side of the conversation with the agent on one host."""
 
-import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
@@ -8,20 +7,26 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from queue import SimpleQueue
-from typing import Any
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
-from headrace._harness.cluster import wire
+from headrace._harness import messages
 from headrace._harness.cluster.host_matching import HostProfile
+from headrace._harness.cluster.scheduler import Scheduler
 from headrace._harness.executor import TrialSpec
-from headrace._harness.process import Message, WorkerError
-from headrace._harness.schedule import Listener, Progress
+from headrace._harness.messages import Message, MessageError, decode, encode
+from headrace._harness.worker_errors import WorkerError
+from headrace._harness.worker_text import write_over_progress_bar
 from headrace._results.errors import InputError
 from headrace._results.trial import Trial
 
+_Reply = TypeVar("_Reply", bound=Message)
+
 MOST_LOSSES = 3
 OTHER_HEADRACE = "its Headrace is not the same as this one; install the same on both"
+
+_SPECS = TypeAdapter(list[TrialSpec])
 
 
 class HostLostError(Exception):
@@ -29,7 +34,7 @@ class HostLostError(Exception):
 
 
 @dataclass(frozen=True)
-class Shared:
+class SharedState:
     """What the hosts of a run have in common."""
 
     turn: threading.Lock = field(default_factory=threading.Lock)
@@ -39,54 +44,52 @@ class Shared:
 
 
 class Host:
-    """An `Executor`. `ask` and `run` are called in the host's task, which holds the turn."""
+    """An `Executor` that starts an agent on a Dask worker. Callers of `ask` and `run` hold the turn."""
 
-    def __init__(self, name: str, tell: Callable[[str], None], shared: Shared) -> None:
-        self.name = name
+    def __init__(self, name: str, worker: str, scheduler: Scheduler, shared: SharedState) -> None:
+        self.name, self.worker = name, worker
         self.profile: HostProfile | None = None
         """None until the agent has started."""
+        self.admitted = False
+        """Whether it has been found to be of the run's kind."""
         self.lost: str | None = None
         """Why the host is out of the run."""
         self.dismissed = False
         """Whether no other worker on it may take its place."""
-        self.last_words = ""
-        self.briefed = False
+        self.configured = False
         self.runs_a_benchmark = False
         """Whether a hook or a trial is running, which is then the likely cause of a loss."""
         self.prepared: set[str | None] = set()
-        self._tell, self._shared = tell, shared
+        """The benchmarks whose `prepare` hook has run here."""
+        self._shared = shared
         self._inbox: SimpleQueue[Message | None] = SimpleQueue()
-
-    def hear(self, line: str) -> None:
-        """Called in Dask's thread."""
-        message = wire.message(line)
-        if message["kind"] == "hello":
-            self._greet(message)
-        elif message["kind"] == "output":
-            self.last_words = message["text"].strip() or self.last_words
-        else:
-            self._inbox.put(message)
+        self.link = scheduler.link(worker, self._on_line)
+        self.link.open()
 
     def lose(self, reason: str) -> None:
+        """Take the host out of the run. A task that waits for it gets a HostLostError."""
         self.lost = self.lost or reason
         self._inbox.put(None)
 
     def dismiss(self, reason: str) -> None:
+        """Take the host out of the run for good."""
         self.dismissed = True
         self.lose(f"{self.name} is left out: {reason}")
 
-    def ask(self, kind: str, listener: Listener = lambda _: None, **fields: Any) -> Any:
-        """Raises InputError or WorkerError as the same call would on this machine."""
-        self.runs_a_benchmark = kind != "brief"
-        self._tell(wire.line(kind, **fields))
-        while (message := self._receive())["kind"] == "progress":
-            listener(Progress(message["text"]))
+    def ask(
+        self, request: Message, reply_type: type[_Reply], on_event: Callable[[Message], None] = lambda _: None
+    ) -> _Reply:
+        """Send a request and wait for its reply. Raises InputError or WorkerError as a local run would."""
+        self.runs_a_benchmark = not isinstance(request, messages.Configure)
+        self.link.send(encode(request))
+        while not isinstance(message := self._receive(), reply_type | messages.Refused | messages.Failed):
+            on_event(message)
         self.runs_a_benchmark = False
-        if message["kind"] == "refused":
-            raise InputError(f"on {self.name}: {message['reason']}")
-        if message["kind"] == "error":
-            raise WorkerError(message["status"], message["reason"])
-        return message["value"]
+        if isinstance(message, messages.Refused):
+            raise InputError(f"on {self.name}: {message.reason}")
+        if isinstance(message, messages.Failed):
+            raise WorkerError(message.status, message.reason)
+        return message
 
     def run(
         self, specs: Sequence[TrialSpec], on_start: Callable[[TrialSpec], None]
@@ -97,55 +100,61 @@ class Host:
                 due[spec.case] = spec
             else:
                 yield spec, _given_up(spec)
-        self._tell(wire.line("run", specs=list(due.values())))
-        message: Message = {"kind": "sent"}
+        message: Message = messages.RunRound(_SPECS.dump_python(list(due.values())))
+        self.link.send(encode(message))
         running = None
         try:
-            while (message := self._receive())["kind"] != "done":
-                spec = due[message["case"]]
-                if message["kind"] == "start":
-                    on_start(spec)
-                    running, self.runs_a_benchmark = spec, True
-                    self._tell(wire.line("go"))
-                else:
-                    running, self.runs_a_benchmark = None, False
-                    yield spec, Trial.model_validate(message["trial"] | {"host": self.name})
+            while not isinstance(message := self._receive(), messages.Done):
+                match message:
+                    case messages.TrialDue(case):
+                        on_start(due[case])
+                        running, self.runs_a_benchmark = due[case], True
+                        self.link.send(encode(messages.Proceed()))
+                    case messages.TrialEnded(case, trial):
+                        running, self.runs_a_benchmark = None, False
+                        yield due[case], Trial.model_validate(trial | {"host": self.name})
+                    case _:
+                        self.lose(f"{self.name} is lost: it answered a round with {type(message).__name__}")
         except HostLostError:
             if running:
                 self._shared.losses[running.case, running.round] += 1
             raise
         finally:
-            self._stop(message)
+            self._stop_round(message)
 
-    def _greet(self, hello: Message) -> None:
-        if self.profile:  # Dask runs a dead worker's task again on a new one that has its address.
-            self.lose(f"{self.name} is lost: its worker was restarted")
-            return
-        try:
-            self.profile = HostProfile.model_validate(hello.get("profile"))
-        except ValidationError:
-            self.dismiss(OTHER_HEADRACE)
-
-    def _stop(self, last: Message) -> None:
-        """Bring an agent whose trials are no longer wanted back to waiting for an order."""
+    def _stop_round(self, last: Message) -> None:
+        """Bring an agent whose trials are no longer wanted back to waiting for a request."""
         with suppress(HostLostError):
-            while last["kind"] != "done":
-                if last["kind"] == "start" and not self.lost:
-                    self._tell(wire.line("stop"))
+            while not isinstance(last, messages.Done):
+                if isinstance(last, messages.TrialDue) and not self.lost:
+                    self.link.send(encode(messages.Proceed(stop=True)))
                 last = self._receive()
 
+    def _on_line(self, line: bytes) -> None:
+        """Take in what the agent says. It is called in Dask's thread."""
+        try:
+            message = decode(line)
+            if not isinstance(message, messages.AgentReady):
+                self._inbox.put(message)
+            elif self.profile:  # Dask runs a dead worker's task again on a new one that has its address.
+                self.lose(f"{self.name} is lost: its worker was restarted")
+            else:
+                self.profile = HostProfile.model_validate(message.profile)
+        except (MessageError, ValidationError) as error:
+            self.dismiss(str(error) if self.profile else OTHER_HEADRACE)
+
     def _receive(self) -> Message:
+        """Wait for the next message, and let other tasks run meanwhile."""
         while not self.lost:
             self._shared.turn.release()
             try:
                 message = self._inbox.get()
             finally:
                 self._shared.turn.acquire()
-            if message and message["kind"] != "printed":
+            if isinstance(message, messages.Printed):
+                write_over_progress_bar(message.text)
+            elif message:
                 return message
-            if message:
-                with suppress(OSError):
-                    sys.stderr.write("\r\x1b[K" * sys.stderr.isatty() + message["text"])  # Over the bar.
         raise HostLostError
 
 

@@ -1,12 +1,10 @@
 """Which hosts are alike enough for their trials to be pooled."""
 
-import zlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Self
 
-import headrace
 from headrace._harness.machine import difference, installed_packages, package_difference, this_machine
+from headrace._harness.sources import code_digest
 from headrace._results.run import Machine
 from headrace._results.trial import Record
 
@@ -42,10 +40,3 @@ def commonest(hosts: Sequence[HostProfile]) -> HostProfile:
         if not suited:
             kinds.append((1, host))
     return max(kinds, key=lambda each: (each[0], each[1].machine.cores))[1]
-
-
-def code_digest() -> str:
-    digest = 0
-    for path in sorted(Path(headrace.__file__).parent.rglob("*.py")):
-        digest = zlib.crc32(path.read_bytes(), digest)
-    return f"{digest:08x}"

@@ -1,4 +1,7 @@
-"""One trial at a time on a host, also when several runs or several clusters use it."""
+"""One trial at a time on a host, also when several runs or several clusters use it.
+
+Dask's `Lock` will not do: it belongs to one scheduler, and outlives a killed holder by its lease.
+"""
 
 import fcntl
 import os
@@ -9,8 +12,8 @@ from pathlib import Path
 
 
 @contextmanager
-def alone(host: str) -> Iterator[None]:
-    """Waits for the others. The kernel lets go of a killed process's lock."""
+def host_lock(host: str) -> Iterator[None]:
+    """Wait for the host, and hold it for the block. The kernel lets go of a killed process's lock."""
     with ExitStack() as held:
         with suppress(OSError):  # Without a /tmp to lock in, a run still takes turns with itself.
             held.callback(os.close, descriptor := _open(lock_file(host)))
@@ -19,7 +22,7 @@ def alone(host: str) -> Iterator[None]:
 
 
 def lock_file(host: str) -> Path:
-    """Not in TMPDIR, which batch systems set for each job."""
+    """The file that a host's runs lock. It is not in TMPDIR, which batch systems set for each job."""
     return Path(f"/tmp/headrace-host-{zlib.crc32(os.fsencode(host)):08x}.lock")
 
 

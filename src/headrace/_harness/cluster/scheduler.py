@@ -3,52 +3,63 @@
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from headrace._harness.cluster import dask_task
 from headrace._harness.cluster.connection import in_background
+from headrace._harness.cluster.dask_task import WorkerInfo
 from headrace._results.errors import InputError
 
+_SECONDS_FOR_LAST_LINE = 2.0
 
-class Link:
-    """To the agent on one worker."""
 
-    def __init__(self, client: Any, worker: str) -> None:
-        self.worker = worker
-        self.key = f"headrace-{uuid.uuid4().hex}"
-        self._client = client
-        self._task: Any = None
+class AgentLink:
+    """Starts an agent on one Dask worker, and exchanges lines with it. No method waits for the host."""
+
+    def __init__(self, client: Any, worker: str, key: str, on_line: Callable[[bytes], None]) -> None:
+        self._client, self._worker, self._key, self._on_line = client, worker, key, on_line
         self._failure: str | None = None
 
     def open(self) -> None:
-        self._task = self._client.submit(dask_task.hold, self.key, key=self.key, workers=[self.worker])
+        self._task = self._client.submit(
+            dask_task.run_agent, self._key, key=self._key, workers=[self._worker]
+        )
 
-    def tell(self, line: str) -> None:
-        """Returns at once, since a host that hangs must not hold up the others."""
-        in_background(lambda: self._call(dask_task.tell, line))
+    def send(self, line: bytes) -> None:
+        in_background(lambda: self._call(dask_task.send, line))
 
-    def collect(self, hear: Callable[[str], None]) -> None:
-        """Fetch the agent's answer, after which it says nothing until the next order. Returns at once."""
+    def receive(self, event: str | None) -> None:
+        """Pass on the line of one of the agent's events. An empty event says that its line is withheld."""
 
-        def fetch() -> None:
+        def collect() -> None:
             if line := self._call(dask_task.collect):
-                hear(line)
+                self._on_line(line)
 
-        in_background(fetch)
+        if event is None:
+            in_background(collect)
+        else:
+            self._on_line(event.encode())
 
     def failure(self) -> str | None:
+        """Why the agent is out of reach, if it is."""
         if self._task.status == "error":
             return _one_line(self._task.exception())
-        return "its agent ended" if self._task.done() else self._failure
+        if not self._task.done():
+            return self._failure
+        with suppress(Exception):  # Its worker may be gone, and the result with it.
+            if last_line := self._task.result(_SECONDS_FOR_LAST_LINE):
+                return f"its agent ended: {last_line}"
+        return "its agent ended"
 
     def close(self) -> None:
+        """Have Dask cancel the task, which ends the agent."""
         self._task.release()
 
-    def _call(self, function: Callable[..., Any], *arguments: str) -> Any:
-        """One of the dask_task's functions, which give something false once the agent is gone."""
+    def _call(self, function: Callable[..., Any], *arguments: bytes) -> Any:
+        """Run a function of `dask_task` on the worker. They give something false once the agent is gone."""
         try:
-            result = self._client.run(function, self.key, *arguments, workers=[self.worker])[self.worker]
+            result = self._client.run(function, self._key, *arguments, workers=[self._worker])[self._worker]
         except BaseException:  # Cancellations too, when the client closes.
             self._failure = "it does not answer"
             return None
@@ -58,15 +69,17 @@ class Link:
 
 
 class Scheduler:
+    """Lists Dask's workers, and links to agents on them."""
+
     def __init__(self, client: Any, address: str) -> None:
         self.address = address
         self._client = client
-        self._listeners: dict[str, tuple[Link, Callable[[str], None]]] = {}
+        self._links: dict[str, AgentLink] = {}
         client.subscribe_topic(dask_task.TOPIC, self._on_event)
 
     @contextmanager
-    def in_touch(self) -> Iterator[None]:
-        """Around calls to Dask, which has many ways to say that its connection has closed."""
+    def still_connected(self) -> Iterator[None]:
+        """Turn each of the ways in which Dask says that its connection has closed into one InputError."""
         gone = InputError(f"--cluster: the scheduler at {self.address} is gone")
         if self._client.status != "running":
             raise gone
@@ -78,33 +91,30 @@ class Scheduler:
             raise
 
     def workers(self) -> set[str]:
+        """The addresses of the workers that are there now."""
         return set(self._client.nthreads())
 
-    def identify(self, worker: str) -> Future[dask_task.Identity | str]:
-        """What `dask_task.identify` gives there, or why it cannot run. A frozen worker never answers."""
+    def identify(self, worker: str) -> Future[WorkerInfo | str]:
+        """Ask a worker which host it is on. A text says why it cannot tell. A frozen one never answers."""
 
-        def ask() -> dask_task.Identity | str:
+        def ask() -> WorkerInfo | str:
             try:
-                return tuple(self._client.run(dask_task.identify, workers=[worker])[worker])
+                return WorkerInfo(*self._client.run(dask_task.worker_info, workers=[worker])[worker])
             except BaseException as error:  # Cancellations too, when the client closes.
                 return _one_line(error)
 
         return in_background(ask)
 
-    def link(self, worker: str) -> Link:
-        return Link(self._client, worker)
-
-    def listen(self, link: Link, hear: Callable[[str], None]) -> None:
-        self._listeners[link.key] = link, hear
+    def link(self, worker: str, on_line: Callable[[bytes], None]) -> AgentLink:
+        """A link that is yet to be opened. `on_line` is called in another thread."""
+        key = f"headrace-{uuid.uuid4().hex}"
+        self._links[key] = AgentLink(self._client, worker, key, on_line)
+        return self._links[key]
 
     def _on_event(self, event: tuple[float, Any]) -> None:
-        key, line = event[1]
-        if key in self._listeners:  # Other runs on the cluster share the topic.
-            link, hear = self._listeners[key]
-            if line is None:
-                link.collect(hear)
-            else:
-                hear(line)
+        _, (key, line) = event
+        if key in self._links:  # Other runs on the cluster share the topic.
+            self._links[key].receive(line)
 
 
 def _one_line(error: BaseException) -> str:

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from headrace._harness.executor import Executor, TrialSpec
-from headrace._harness.process import OutOfTimeError
 from headrace._harness.schedule import Listener, Progress
 from headrace._harness.tuning.hints import NO_HINTS, Hints
 from headrace._harness.tuning.search import FRESH_TRIALS, Search
+from headrace._harness.worker_errors import OutOfTimeError
 from headrace._results.case import Case
 from headrace._results.statistics import Estimate
 from headrace._results.tie_break import cheapest, peak_memory

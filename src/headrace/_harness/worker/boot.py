@@ -1,4 +1,4 @@
-"""The script that the parent starts: `python -P boot.py REQUESTS REPLIES LIFELINE GRACE SCRATCH`."""
+"""What the parent runs: `python -P boot.py REQUESTS REPLIES LIFELINE HEARTBEAT GRACE SCRATCH`."""
 
 import importlib.util
 import os
@@ -29,12 +29,13 @@ if __name__ == "__main__":
     from headrace._harness.worker.supervisor import fork_worker
 
     requests, replies, lifeline = map(int, sys.argv[1:4])
-    fork_worker(requests, replies, lifeline, grace=float(sys.argv[4]), scratch=sys.argv[5])
+    heartbeat, grace = map(float, sys.argv[4:6])
+    fork_worker(requests, replies, lifeline, grace, scratch=sys.argv[6])
 
     from headrace._harness.worker.serve import serve
 
     del sys.argv[1:]  # A benchmark's own argument parser should not see ours.
     _confine_imports()
-    serve(requests, replies)
+    serve(requests, replies, heartbeat)
 elif __name__ == "__mp_main__":
     _confine_imports()

@@ -1,51 +1,50 @@
-"""The worker's end of its two pipes: one JSON object a line, each with a `kind`."""
+"""A child process's end of the two pipes over which it exchanges messages with its parent."""
 
-import json
 import os
 import threading
+from contextlib import suppress
 from time import monotonic
-from typing import Any
+
+from headrace._harness.messages import Message, Printed, WindowBoundary, Working, decode, encode
 
 
 class Channel:
-    """Also the `Observer` of a trial's timing loops."""
+    """Receives requests, and sends events and replies. Also the `Observer` of a trial's timing loops."""
 
-    def __init__(self, requests: int, replies: int) -> None:
+    def __init__(self, requests: int, replies: int, heartbeat: float = 0) -> None:
+        """`heartbeat` is the least time between two reports of progress."""
         os.set_inheritable(requests, False)
         os.set_inheritable(replies, False)
-        self.heartbeat = 0.0
-        """The least time between two reports of progress."""
         self._requests = os.fdopen(requests, "rb")
         self._replies = replies
+        self._heartbeat = heartbeat
         self._writing = threading.Lock()
         self._quiet_until = 0.0
 
-    def receive(self) -> Any:
-        """The next request, or None when the parent has no more."""
+    def receive(self) -> Message | None:
+        """The next request, or None once the parent has closed its end or died."""
         line = self._requests.readline()
-        return json.loads(line) if line.endswith(b"\n") else None
+        return decode(line) if line.endswith(b"\n") else None
 
-    def send(self, kind: str, /, **fields: Any) -> None:
-        data = json.dumps({"kind": kind, **fields}, allow_nan=False).encode() + b"\n"
-        with self._writing:
-            try:
-                while data:
-                    data = data[os.write(self._replies, data) :]
-            except BrokenPipeError:
-                pass  # The parent is gone, and a clean-up must still be able to finish.
+    def send(self, message: Message) -> None:
+        """Does nothing once the parent is gone, so that a clean-up can still finish."""
+        data = encode(message)
+        with self._writing, suppress(BrokenPipeError):
+            while data:
+                data = data[os.write(self._replies, data) :]
 
     def progress(self) -> None:
         if (now := monotonic()) >= self._quiet_until:
-            self._quiet_until = now + self.heartbeat
-            self.send("progress")
+            self._quiet_until = now + self._heartbeat
+            self.send(Working())
 
     def log(self, text: str) -> None:
-        self.send("log", text=text)
+        self.send(Printed(text))
 
     def open_window(self) -> None:
-        self.send("open")
+        self.send(WindowBoundary(opens=True))
         self.receive()  # Wait for the monitor's reading, so that it falls outside the samples.
 
     def close_window(self) -> None:
-        self.send("close")
+        self.send(WindowBoundary(opens=False))
         self.receive()

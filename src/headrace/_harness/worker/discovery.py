@@ -13,6 +13,7 @@ from typing import Any
 from headrace._harness.api.axes import Axis
 from headrace._harness.api.benchmark import Benchmark, Function, parameters
 from headrace._harness.api.kinds import to_json
+from headrace._harness.target import Target
 from headrace._harness.worker.failure import RefusalError
 
 importing = False
@@ -21,29 +22,29 @@ inherited: Benchmark | None = None
 """In a worker that is a fork of the parent, the benchmark that it came with, in place of any target."""
 
 
-def discover(target: dict[str, Any]) -> list[Benchmark]:
+def discover(target: Target) -> list[Benchmark]:
     """The benchmark that a target names, or all that it defines."""
     global importing
     if inherited:
         return [inherited]
     importing = True
     try:
-        module = _import(target["module"], target["folder"])
+        module = _import(target.module, target.folder)
     finally:
         importing = False
     found = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Benchmark)))
-    if not target["name"]:  # One that is imported only to be built on does not run by itself.
+    if not target.name:  # One that is imported only to be built on does not run by itself.
         found = [b for b in found if b._function.__module__ == module.__name__] or found
     names = [benchmark.name for benchmark in found]
     if not found:
-        raise RefusalError(f"{target['label']}: no benchmark in it; decorate a function with @hr.benchmark")
-    if target["name"]:
-        found = [b for b in found if target["name"] in (b.name, b._function.__name__)]
-        found = [b for b in found if b.name == target["name"]] or found
+        raise RefusalError(f"{target.label}: no benchmark in it; decorate a function with @hr.benchmark")
+    if target.name:
+        found = [b for b in found if target.name in (b.name, b._function.__name__)]
+        found = [b for b in found if b.name == target.name] or found
     if not found:
-        raise RefusalError(f"{target['label']}: no such benchmark; there are {', '.join(names)}")
+        raise RefusalError(f"{target.label}: no such benchmark; there are {', '.join(names)}")
     if repeated := [b.name for b in found if names.count(b.name) > 1]:
-        raise RefusalError(f"{target['label']}: two benchmarks are called {repeated[0]!r}; rename one")
+        raise RefusalError(f"{target.label}: two benchmarks are called {repeated[0]!r}; rename one")
     return found
 
 

@@ -1,4 +1,4 @@
-"""The worker's main loop: it answers each request with one `done`, `refused` or `error` message."""
+"""The worker's main loop: it carries out each request, and sends one reply."""
 
 import faulthandler
 import inspect
@@ -6,112 +6,120 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+from headrace._harness import messages
 from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.api.preparation import Preparation
 from headrace._harness.api.state import Findings, Skipped, State
 from headrace._harness.api.timing import Timer
+from headrace._harness.messages import JsonObject, Message, MessageError
 from headrace._harness.worker.channel import Channel
 from headrace._harness.worker.discovery import describe, discover
 from headrace._harness.worker.failure import RefusalError, explain, refusing_bad_values, traceback_of
 from headrace._harness.worker.forking import fork_trial, leave_fork
 from headrace._note import to_json
 
-Message = dict[str, Any]
-
 _PROBE_STEPS = 20_000
 _PROBE_REPEATS = 5
 
 
-def serve(requests: int, replies: int) -> None:
-    channel, worker = Channel(requests, replies), os.getpid()
+def serve(requests: int, replies: int, heartbeat: float) -> None:
+    """Answer the requests on one pipe over the other, until the parent has no more."""
+    channel, worker = Channel(requests, replies, heartbeat), os.getpid()
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR2, all_threads=False)  # How the parent asks where a trial hangs.
-    channel.send("hello", pid=worker)
+    channel.send(messages.Started(worker))
     while request := channel.receive():
-        channel.heartbeat = request["heartbeat"]
         forked = False
         try:
-            if request.get("preload"):
-                discover(request["target"])  # It may set a library up before its import, and sys.path too.
-                if not (forked := fork_trial(request["preload"])):
+            if isinstance(request, messages.RunTrial) and request.preload:
+                discover(request.target)  # It may set a library up before its import, and sys.path too.
+                if not (forked := fork_trial(request.preload)):
                     continue
                 worker = os.getpid()
-                channel.send("hello", pid=worker)
-            reply = _HANDLERS[request["kind"]](request, channel)
+                channel.send(messages.Started(worker))
+            reply = _handle(request, channel)
             if os.getpid() != worker:  # A child that the benchmark forked has run off its end.
                 os._exit(0)
-            channel.send("done", **reply)
+            channel.send(reply)
         except BaseException as error:
             if os.getpid() != worker:
                 raise
             if isinstance(error, RefusalError):
-                channel.send("refused", reason=str(error))
+                channel.send(messages.Refused(str(error)))
             else:
-                channel.send("error", reason=explain(error), detail=traceback_of(error))
+                channel.send(messages.Failed(explain(error), traceback_of(error)))
         if forked:
             leave_fork()
 
 
-def _describe(request: Message, channel: Channel) -> Message:
-    return {"benchmarks": [describe(benchmark) for benchmark in discover(request["target"])]}
+def _handle(request: Message, channel: Channel) -> Message:
+    match request:
+        case messages.Describe(target):
+            return messages.BenchmarkList([describe(benchmark) for benchmark in discover(target)])
+        case messages.Locate():
+            from headrace._harness.worker.own_headrace import package_folder
+
+            return messages.Located(str(package_folder()))
+        case messages.Plan():
+            return messages.BenchmarkList(_plan(request, channel))
+        case messages.Prepare():
+            return _prepare(request, channel)
+        case messages.RunTrial():
+            return messages.TrialReport(_trial(request, channel))
+        case messages.Conclude():
+            return messages.Concluded(_conclude(request))
+    raise MessageError(f"a worker cannot answer {type(request).__name__}")
 
 
-def _locate(request: Message, channel: Channel) -> Message:
-    from headrace._harness.worker.own_headrace import package_folder
-
-    return {"package": str(package_folder())}
-
-
-def _plan(request: Message, channel: Channel) -> Message:
+def _plan(request: messages.Plan, channel: Channel) -> list[JsonObject]:
     from headrace._harness.worker.grid import plan  # Trials do not pay for its imports.
 
-    benchmarks = discover(request["target"])
-    planned = plan(benchmarks, request["axes"], request["preset"], channel.progress, request["quick"])
+    benchmarks = discover(request.target)
+    planned = plan(benchmarks, request.axes, request.preset, channel.progress, request.quick)
     for case in (case for benchmark in planned for case in benchmark["cases"] if case["skip"]):
         case["skip"] = to_json(case["skip"])
-    return {"benchmarks": planned}
+    return planned
 
 
-def _prepare(request: Message, channel: Channel) -> Message:
-    """For a generator this answers twice: with its value, and when told to finish, after its clean-up."""
+def _prepare(request: messages.Prepare, channel: Channel) -> Message:
+    """Run the `prepare` hook. For a generator this replies twice: at its `yield`, and after `CleanUp`."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("interrupted"))  # Unwinds through `finally` blocks.
     from headrace._harness.worker.inputs import input_digests  # Trials do not pay for its imports.
 
-    [benchmark] = discover(request["target"])
+    [benchmark] = discover(request.target)
     [hook] = benchmark._hooks["prepare"] or [lambda _: None]
-    cases = [_typed(benchmark, params) for params in request["cases"]]
-    run = Preparation(cases, Path(request["scratch"]), request["quick"], channel.send)
+    cases = [_typed(benchmark, params) for params in request.cases]
+    run = Preparation(cases, Path(request.scratch), request.quick, channel.send)
     inputs = partial(input_digests, benchmark, run, channel.progress)
     with refusing_bad_values():
         steps = hook(run)
         if not inspect.isgenerator(steps):
-            return {"value": steps, "cleans_up": False, "inputs": inputs()}
+            return messages.Prepared(steps, cleans_up=False, inputs=inputs())
         value = next(steps, None)
         signal.signal(signal.SIGTERM, lambda *_: None)  # From here on, the closed pipe says when to stop.
     try:
-        channel.send("done", value=value, cleans_up=True, inputs=inputs())
+        channel.send(messages.Prepared(value, cleans_up=True, inputs=inputs()))
         channel.receive()
     finally:
         next(steps, None)
-    return {}
+    return messages.Done()
 
 
-def _trial(request: Message, channel: Channel) -> Message:
+def _trial(request: messages.RunTrial, channel: Channel) -> JsonObject:
+    """Run the benchmark's body, and give the fields of a `Trial`."""
     began = time.monotonic()
     probe = _probe()
-    spawned = request["spawned"] + time.monotonic() - began  # The probe is no part of the start-up time.
-    [benchmark] = discover(request["target"])
-    channel.send("progress")
+    spawned = request.spawned + time.monotonic() - began  # The probe is no part of the start-up time.
+    [benchmark] = discover(request.target)
+    channel.send(messages.Working())
     findings = Findings()
-    state = State(Timer(channel, time.perf_counter), findings, spawned, request["quick"], request["prepared"])
-    outcome: Message = {"status": "ok"}
+    state = State(Timer(channel, time.perf_counter), findings, spawned, request.quick, request.prepared)
+    outcome: JsonObject = {"status": "ok"}
     try:
-        benchmark(state, **_typed(benchmark, request["params"]))
+        benchmark(state, **_typed(benchmark, request.params))
         _check_knobs(benchmark, findings.ran_with or {})
     except Skipped as skipped:
         outcome = {"status": "skipped", "reason": skipped.reason}
@@ -125,7 +133,7 @@ def _trial(request: Message, channel: Channel) -> Message:
     return found | outcome | {"probe_seconds": probe}
 
 
-def _check_knobs(benchmark: Benchmark, ran_with: Message) -> None:
+def _check_knobs(benchmark: Benchmark, ran_with: JsonObject) -> None:
     knobs = [name for name, axis in benchmark._axes.items() if axis.declared.role == "knob"]
     if unknown := ran_with.keys() - knobs:
         raise ValueError(
@@ -133,14 +141,15 @@ def _check_knobs(benchmark: Benchmark, ran_with: Message) -> None:
         )
 
 
-def _conclude(request: Message, channel: Channel) -> Message:
-    [benchmark] = discover(request["target"])
+def _conclude(request: messages.Conclude) -> list[str | JsonObject]:
+    [benchmark] = discover(request.target)
     [hook] = benchmark._hooks["conclude"]
-    said = hook(request["rows"]) or ()
-    return {"paragraphs": list(map(to_json, [said] if isinstance(said, str) else said))}
+    said = hook(request.rows) or ()
+    return list(map(to_json, [said] if isinstance(said, str) else said))
 
 
-def _typed(benchmark: Benchmark, params: Message) -> Message:
+def _typed(benchmark: Benchmark, params: JsonObject) -> dict[str, object]:
+    """Turn the axes' values from JSON into the types that the benchmark declares."""
     return {name: benchmark._axes[name].accept(value) for name, value in params.items()}
 
 
@@ -153,13 +162,3 @@ def _probe() -> float:
             total += step * step
         times.append(time.perf_counter() - start)
     return sorted(times)[_PROBE_REPEATS // 2]
-
-
-_HANDLERS: dict[str, Callable[[Message, Channel], Message]] = {
-    "describe": _describe,
-    "locate": _locate,
-    "plan": _plan,
-    "prepare": _prepare,
-    "trial": _trial,
-    "conclude": _conclude,
-}

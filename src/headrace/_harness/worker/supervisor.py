@@ -14,6 +14,9 @@ from contextlib import suppress
 from headrace._harness import linux
 
 _CLEANING_SECONDS = 4.0  # PyTorch's cleaner begins 2 s after its last user has gone.
+# `messages.Exited`, after a newline that ends any line which the worker left unfinished. It is spelt out
+# because a module imported before the fork would be shared with the worker, and lower its measured memory.
+_EXITED = b'\n{"kind": "Exited", "status": %d}\n'
 
 
 def fork_worker(requests: int, replies: int, lifeline: int, grace: float, scratch: str) -> None:
@@ -34,7 +37,7 @@ def fork_worker(requests: int, replies: int, lifeline: int, grace: float, scratc
         _kill_descendants(spare_cleaners=True)
         if status is not None:
             with suppress(OSError):
-                os.write(replies, b'\n{"kind": "exit", "status": %d}\n' % status)
+                os.write(replies, _EXITED % status)
         os.close(replies)
         _wait_for_children(_CLEANING_SECONDS)
         _kill_descendants(spare_cleaners=False)

@@ -1,0 +1,292 @@
+"""Every message that Headrace's processes send each other, and their form as lines of JSON.
+
+A worker, a cluster's agent and the dashboard's runner each take requests. They may report events while they
+work, and end each request with one reply. Workers import this module, so it needs only the standard library.
+
+To add a field, declare it: `encode` and `decode` follow the annotations. A `JsonObject` is content that
+belongs to a model elsewhere, such as a `Trial`, and its receiver checks it against that model.
+"""
+
+import json
+from dataclasses import dataclass, fields, is_dataclass
+from types import UnionType
+from typing import Any, Literal, dataclass_transform, get_args, get_origin
+
+from headrace._harness.target import Target
+
+JsonObject = dict[str, Any]
+
+MESSAGE_TYPES: dict[str, type["Message"]] = {}
+"""Each subclass of `Message`, by the name under which it travels."""
+
+
+class MessageError(Exception):
+    """A line is not a message. The text never quotes the line, which may hold secrets."""
+
+
+@dataclass_transform(frozen_default=True)
+class Message:
+    """Makes each subclass a frozen dataclass. It has no `repr`, which would put secrets into tracebacks."""
+
+    def __init_subclass__(cls) -> None:
+        MESSAGE_TYPES[cls.__name__] = dataclass(frozen=True, repr=False, eq=False)(cls)
+
+
+# Requests to a worker. An agent takes those for hooks too, and passes them to a worker on its host.
+
+
+class Describe(Message):
+    """Asks for the axes, presets and contenders of a target's benchmarks, as a `BenchmarkList`."""
+
+    target: Target
+
+
+class Plan(Message):
+    """Asks which cases these flags come to, as a `BenchmarkList`."""
+
+    target: Target
+    axes: dict[str, list[str | None]]
+    preset: str | None
+    quick: bool
+
+
+class Locate(Message):
+    """Asks which copy of Headrace supplies the suites, as `Located`."""
+
+    target: Target
+
+
+class Prepare(Message):
+    """Runs the `prepare` hook up to its `yield`. The reply is `Prepared`."""
+
+    target: Target
+    cases: list[JsonObject]
+    quick: bool
+    scratch: str = ""
+
+
+class CleanUp(Message):
+    """Runs the rest of a benchmark's `prepare` hook. The reply is `Done`."""
+
+    benchmark: str | None
+
+
+class RunTrial(Message):
+    """Runs one trial. The reply is a `TrialReport`."""
+
+    target: Target
+    params: JsonObject
+    quick: bool
+    prepared: Any
+    spawned: float
+    """When the worker's process was started, by the monotonic clock."""
+    preload: list[str]
+
+
+class Conclude(Message):
+    """Runs the `conclude` hook. The reply is `Concluded`."""
+
+    target: Target
+    rows: list[JsonObject]
+
+
+# Requests to an agent, and to the dashboard's runner.
+
+
+class Configure(Message):
+    """Gives an agent the `RunSettings`, before any other request. The reply is `Done`."""
+
+    settings: JsonObject
+
+
+class RunRound(Message):
+    """Has an agent run these `TrialSpec`s in turn. The reply is `Done`."""
+
+    specs: list[JsonObject]
+
+
+class RunJob(Message):
+    """Has the dashboard's runner carry out a run's `Request`, and then exit."""
+
+    target: Target
+    request: JsonObject
+    output: str
+    command: str
+    resumes: bool
+
+
+# Events. After `WindowBoundary`, `TrialDue` and `JobProgress`, the sender waits for `Proceed`.
+
+
+class Started(Message):
+    """A worker has started, or the fork of it that runs the next trial."""
+
+    pid: int
+
+
+class Exited(Message):
+    """The supervisor's last word: how its worker ended. A negative status is a signal's number."""
+
+    status: int
+
+
+class Working(Message):
+    """The sender is making progress, which holds off the timeout. A text goes beside the progress bar."""
+
+    text: str | None = None
+
+
+class Printed(Message):
+    """Text for the user's stderr."""
+
+    text: str
+
+
+class NoteAdded(Message):
+    """A `prepare` hook has added a sentence or a `Note` to the run."""
+
+    note: str | JsonObject
+
+
+class MetricAdded(Message):
+    """A `prepare` hook has added a `Metric` to the run."""
+
+    name: str
+    metric: JsonObject
+
+
+class WindowBoundary(Message):
+    """A trial is about to take its samples, or has just taken them. The monitor reads its clocks now."""
+
+    opens: bool
+
+
+class AgentReady(Message):
+    """An agent has started, on a host with this `HostProfile`."""
+
+    profile: JsonObject
+
+
+class TrialDue(Message):
+    """An agent is about to start a trial of this case."""
+
+    case: int
+
+
+class TrialEnded(Message):
+    """An agent has finished a `Trial` of this case."""
+
+    case: int
+    trial: JsonObject
+
+
+class JobProgress(Message):
+    """The dashboard's runner is between two trials."""
+
+    text: str
+    done: int
+    total: int
+    seconds_left: float | None
+
+
+class Proceed(Message):
+    """Lets a sender that waits go on. With `stop`, an agent drops the rest of its round."""
+
+    stop: bool = False
+
+
+# Replies.
+
+
+class BenchmarkList(Message):
+    """A `Description` or a `PlannedBenchmark` for each benchmark. The axes of a plan keep their secrets."""
+
+    benchmarks: list[JsonObject]
+
+
+class Located(Message):
+    """The folder of the `headrace` package that a worker uses."""
+
+    package: str
+
+
+class Prepared(Message):
+    """What a `prepare` hook gave, whether it awaits a `CleanUp`, and the digests of the run's data."""
+
+    value: Any
+    cleans_up: bool
+    inputs: dict[str, str]
+
+
+class TrialReport(Message):
+    """The fields of a `Trial` that its own process knows."""
+
+    trial: JsonObject
+
+
+class Concluded(Message):
+    """What a `conclude` hook said: sentences and `Note`s."""
+
+    paragraphs: list[str | JsonObject]
+
+
+class Done(Message):
+    """The request has been carried out, and gives no value."""
+
+
+class Refused(Message):
+    """The input is bad. The reason is the whole message for the user."""
+
+    reason: str
+
+
+class Failed(Message):
+    """The benchmark's code raised, or its worker died or fell silent."""
+
+    reason: str
+    detail: str = ""
+    status: Literal["failed", "timeout"] = "failed"
+
+
+def encode(message: Message) -> bytes:
+    """One line of ASCII. Raises TypeError or ValueError for a value that JSON cannot hold."""
+    return json.dumps({"kind": type(message).__name__, **as_json(message)}, allow_nan=False).encode() + b"\n"
+
+
+def as_json(message: Message) -> JsonObject:
+    """The fields of a message, as JSON holds them."""
+    return {name: vars(v) if isinstance(v, Target) else v for name, v in vars(message).items()}
+
+
+def decode(line: bytes) -> Message:
+    """Undoes `encode`. Raises MessageError for anything else."""
+    try:
+        found = json.loads(line.decode())
+    except (ValueError, RecursionError):
+        raise MessageError("a message is garbled or cut off") from None
+    kind = found.pop("kind", None) if isinstance(found, dict) else None
+    if not (isinstance(kind, str) and kind in MESSAGE_TYPES):
+        raise MessageError("a message is of no known kind")
+    if not _fits(found, MESSAGE_TYPES[kind]):
+        raise MessageError(f"a {kind} message has a field that is missing, unknown or of the wrong type")
+    if "target" in found:
+        found["target"] = Target(**found["target"])
+    return MESSAGE_TYPES[kind](**found)
+
+
+def _fits(value: Any, annotation: Any) -> bool:
+    """Whether a JSON value is of the annotated type."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        return any(_fits(value, each) for each in arguments)
+    if origin is Literal:
+        return value in arguments
+    if origin is list:
+        return isinstance(value, list) and all(_fits(each, arguments[0]) for each in value)
+    if origin is dict:
+        return isinstance(value, dict) and all(_fits(each, arguments[1]) for each in value.values())
+    if is_dataclass(annotation):
+        types = {field.name: field.type for field in fields(annotation)}
+        has_these_fields = isinstance(value, dict) and value.keys() == types.keys()
+        return has_these_fields and all(_fits(value[name], types[name]) for name in types)
+    return annotation is Any or type(value) is annotation or (annotation is float and type(value) is int)

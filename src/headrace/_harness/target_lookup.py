@@ -1,0 +1,43 @@
+"""Making a `Target` of what the user typed, or of a benchmark that this process has imported."""
+
+import difflib
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from headrace._harness.api.benchmark import Benchmark
+from headrace._harness.target import Target
+from headrace._results.errors import InputError
+
+
+def parse_target(text: str, suites: Mapping[str, str]) -> Target:
+    """Read `SUITE` or `file.py`, either with an optional `::name`."""
+    place, _, name = text.partition("::")
+    if place in suites:
+        return Target(text, suites[place], name=name or None)
+    if not place.endswith(".py"):
+        close = difflib.get_close_matches(place, suites, 1)
+        hint = f"did you mean {close[0]}?" if close else f"give a suite ({', '.join(suites)}) or a FILE.py"
+        raise InputError(f"{place}: no such target; {hint}")
+    path = Path(place).resolve()
+    if not path.is_file():
+        raise InputError(f"{place}: no such file")
+    return Target(text, path.name, str(path.parent), name or None)
+
+
+def locate(benchmark: Benchmark) -> Target:
+    """Find the way to a benchmark that this process has imported."""
+    module = sys.modules.get(benchmark._function.__module__)
+    namespace = vars(module) if module else benchmark._function.__globals__
+    path = Path(namespace.get("__file__") or "").absolute()
+    if path.suffix != ".py" or not path.is_file() or not any(v is benchmark for v in namespace.values()):
+        raise InputError(
+            f"{benchmark.name}: trials run in fresh processes, which must be able to import it; "
+            "define it at the top level of a .py file"
+        )
+    label = f"{path}::{benchmark.name}"
+    parts = tuple(benchmark._function.__module__.split("."))
+    location = (path.parent if path.stem == "__init__" else path.with_suffix("")).parts
+    if (len(parts) > 1 or path.stem == "__init__") and location[-len(parts) :] == parts:
+        return Target(label, ".".join(parts), str(Path(*location[: -len(parts)])), benchmark.name)
+    return Target(label, path.name, str(path.parent), benchmark.name)
