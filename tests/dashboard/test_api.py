@@ -97,6 +97,11 @@ def test_a_files_axes_come_as_flag_text(server, bench):
     assert [axis["texts"] for axis in found[f"{bench}::add"]["axes"]] == [["10"], ["1,2"], ["a\\,b"], ["1"]]
 
 
+def test_workers_sets_a_suites_parallelism_as_on_the_command_line(server):
+    asked = {"benchmark": "conv", "axes": {"workers": ["1,2"], "library": ["headrace"]}}
+    assert server.api.post("/api/plan", json=asked).json()["values"]["threads"] == ["1", "2"]
+
+
 def test_a_job_runs_and_its_command_repeats_it(server, bench, tmp_path):
     asked = order(bench, n=["1", "2"], k=["5", "-6"], shape=["3,4"], rounds=["x\\,y z"])
     asked["one_at_a_time"] = ["n", "k"]

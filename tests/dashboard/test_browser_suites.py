@@ -42,8 +42,14 @@ def run_quickly(page, dashboard):
     page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
 
 
-def test_the_loader_page_races_the_chosen_contenders_and_queues_sweeps(visit, dashboard):
-    page = visit(dashboard, "#/race?id=loader")
+def test_the_loader_page_races_the_chosen_contenders_and_queues_sweeps(visit, dashboard, tmp_path):
+    page = visit(dashboard, "#/race?id=loader", refusals=[422])
+    box(page, "Data source").fill(str(tmp_path))
+    with page.expect_response("**/api/jobs"):
+        page.get_by_role("button", name="Run", exact=True).click()
+    expect(box(page, "Data source")).to_have_accessible_description(re.compile("holds no images"))
+    assert dashboard.api.get("/api/jobs").json()["jobs"] == []
+    box(page, "Data source").clear()
     choose_only(page, "Contenders", "headrace", "pillow")
     box(page, "Data set size").fill("100")
     box(page, "Workers").fill("17")
@@ -82,7 +88,7 @@ def test_a_layer_fills_in_sizes_that_can_be_edited(visit, dashboard):
     for label, value in {
         "Batch size": "1",
         "Input channels": "8",
-        "Kernel size": "7x7",
+        "Kernel size": "7",
         "Iterations": "2",
     }.items():
         box(page, label).fill(value)

@@ -22,6 +22,11 @@ def axis(annotation, **declared):
     [
         (int, "1,-10, 1_000,1e6", [1, -10, 1000, 1_000_000]),
         (int, "2MiB,1.5kB,1gb", [2 << 20, 1500, 10**9]),
+        (int | None, "1,000, 50,000,000, 1,024, none", [1000, 50_000_000, 1024, None]),
+        (int, "64,128,0,001,002", [64, 128, 0, 1, 2]),
+        (str, "1,000", ["1", "000"]),
+        (tuple[int, int], "5", [(5, 5)]),
+        (tuple[int, ...], "5", [(5,)]),
         (float, "0.5,2", [0.5, 2.0]),
         (bool, "true,No", [True, False]),
         (bool, None, [True]),
@@ -48,6 +53,11 @@ def test_flags_are_read_by_type_and_survive_the_trip_to_a_trial(annotation, text
     [
         (axis(int), "1.5", "--x: got '1.5', expected integer"),
         (axis(int), "1,,2", "expected integer"),
+        (axis(int), "1,048,576", "commas separate values"),
+        (axis(int), "500,100,000", "commas separate values"),
+        (axis(float), "1,050", "commas separate values"),
+        (axis(tuple[int, ...]), "8x1,000", "commas separate values"),
+        (axis(int, minimum=100), "1,500", "at least 100; commas separate values, so .* write 1500"),
         (axis(int), None, "needs a value"),
         (axis(float), "nan", "expected number"),
         (axis(int, minimum=1), "0", "at least 1"),
@@ -108,3 +118,23 @@ def test_mistakes_in_a_declaration_are_reported_where_it_is_made():
         hr.benchmark(fine).validate(lambda m: None)
     with pytest.raises(TypeError, match="preset 'big' names 'm'"):
         hr.benchmark(presets={"big": {"m": 1}})(fine)
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [
+        ({"title": "Fine"}, "takes an hr.Form"),
+        (hr.Form(sections={"Size": ["m"]}), "names 'm', but the axes are n, kind"),
+        (hr.Form(preset="big"), "the preset 'big'"),
+        (hr.Form(start={"n": "many"}), "expected integer"),
+        (hr.Form(fields={"n": "Count"}), "must be an hr.Field"),
+        (hr.Form(fields={"n": hr.Field(control="dial")}), "has the control 'dial'"),
+        (hr.Form(fields={"n": hr.Field(control="menu")}), "nothing to offer"),
+        (hr.Form(fields={"kind": hr.Field(control="slider")}), "needs numbers"),
+    ],
+)
+def test_a_form_that_does_not_suit_its_benchmark_is_refused(form, message):
+    def body(state, n: int = hr.workload(1), kind: Literal["a", "b"] = hr.knob()): ...
+
+    with pytest.raises(TypeError, match=message):
+        hr.benchmark(form=form)(body)

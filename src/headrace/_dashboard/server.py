@@ -34,7 +34,7 @@ _SHUTDOWN_SECONDS = 3
 
 def serve(
     files: Iterable[str],
-    pipelines: Sequence[str],
+    functions: Sequence[str],
     host: str,
     port: int | None,
     runs: Path,
@@ -49,7 +49,7 @@ def serve(
         jobs = JobQueue(idle_wait.wait)
         store = RunStore(runs)
         threading.Thread(target=store.summaries, daemon=True).start()  # Ready by the time a page asks.
-        app = _application(Catalogue(files, pipelines), store, jobs, idle_wait, options)
+        app = _application(Catalogue(files, functions), store, jobs, idle_wait, options)
         address, port = listener.getsockname()[:2]
         everywhere = address in ("0.0.0.0", "::")
         names = ["localhost", host, *([socket.gethostname()] if everywhere else [])]

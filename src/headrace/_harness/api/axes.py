@@ -10,9 +10,9 @@ from headrace._harness.api.kinds import Kind
 
 _SEPARATOR = re.compile(r"(?<!\\),")
 # No value is written with a leading zero, so 1,000 and 1,024 can only be one number each.
-_THOUSANDS = re.compile(r"(?<![\d,.])[1-9]\d{0,2}(,0\d\d)+(?![\d,.])")
-_MIXED_COMMAS = re.compile(r"\d,0\d")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+_THOUSANDS = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(,0\d\d)+(?![\d.]|,\d)")
+_MIXED_COMMAS = re.compile(r"(?<![\d.])[1-9]\d*,0\d\d(?!\d)")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,[1-9]\d\d)+")
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Axis:
         try:
             return [value for part in self.split(text) for value in self._parse_one(part)]
         except ValueError as error:
-            if self._is_numeric and _MAYBE_THOUSANDS.fullmatch(text) and not _MIXED_COMMAS.search(text):
+            if self._is_numeric and _MAYBE_THOUSANDS.fullmatch(text):
                 plain = text.replace(",", "")
                 raise ValueError(
                     f"{error}; commas separate values, so for one number write {plain}"
@@ -132,25 +132,28 @@ class Axis:
 
     def split(self, text: str) -> list[str]:
         """The text of each value in a flag."""
-        if self.kind.keeps_commas:
-            return [text]
         if self._is_numeric:
             text = self._without_thousands(text)
-        return [part.strip() for part in _SEPARATOR.split(text)]
+        return [text] if self.kind.keeps_commas else [part.strip() for part in _SEPARATOR.split(text)]
+
+    @property
+    def _types(self) -> set[str]:
+        """The types of its values, or of their parts if they are tuples."""
+        return set(re.split(r" \| |,", self.kind.description))
 
     @property
     def _is_numeric(self) -> bool:
-        types = self.kind.description.split(" | ")
-        return not self.kind.keeps_commas and "text" not in types and bool({"integer", "number"} & {*types})
+        takes_any_text = self._types & {"text", "path", "JSON object", "JSON list"}
+        return bool(self._types & {"integer", "number"}) and not takes_any_text
 
     def _without_thousands(self, text: str) -> str:
-        """Refuses commas that are not all separators of values, unless it is clear what each of them is."""
-        takes_decimals = "number" in self.kind.description.split(" | ")  # There, 1,050 may mean 1.05.
-        plain = text if takes_decimals else _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text)
+        """Removes separators of thousands where they can be nothing else, and refuses them elsewhere."""
+        # Among decimals 1,050 may mean 1.05, and in a tuple it may be two numbers.
+        is_clear = "number" not in self._types and not self.kind.keeps_commas
+        plain = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text) if is_clear else text
         if _MIXED_COMMAS.search(plain):
             raise ValueError(
-                f"{self.flag}: got {text!r}, but commas separate values; write each number without any, "
-                f"such as {'1000 or 0.05' if takes_decimals else '1048576'}"
+                f"{self.flag}: got {text!r}, but commas separate values; write none within a number"
             )
         return plain
 

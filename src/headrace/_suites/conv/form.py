@@ -16,6 +16,7 @@ FORM = hr.Form(
         "layer": hr.Field(help="Fills in the sizes below. Edit any of them.", control="menu"),
         **dict.fromkeys(_SIZES, hr.Field(help="", half=True)),
         "algorithm": hr.Field("Algorithms", "ft is FFT and wt is Winograd. Some rivals run only as auto."),
+        "threads": hr.Field(help="Pinned to as many cores."),
         "library": library_field(),
     },
     start={"layer": DEFAULT_LAYER},

@@ -21,6 +21,7 @@ FORM = hr.Form(
         "tensorstore_spec": hr.Field("TensorStore spec", clears_preset=True),
         "chunk_shape": hr.Field(clears_preset=True),
         "chunk_bytes": hr.Field(clears_preset=True),
+        "in_flight": hr.Field(help="Operations under way at once; else two a core, and at least 8."),
         "alsologtostderr": hr.Field("Log to stderr"),
     },
     preset="overview",

@@ -81,9 +81,10 @@ export function benchmarkForm(benchmark, signal, onQueued) {
   async function run(request) {
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
+    const unedited = planning.signal;
     const errors = fields.validate() ?? (await enqueue(request));
     form.ariaBusy = null;
-    if (signal.aborted) return;
+    if (unedited.aborted) return; // The answer is about earlier settings.
     if (errors) {
       stopPlanning();
       refuse(errors);

@@ -1,7 +1,7 @@
 // Lists of values, as they are typed into a field and as they are written in flags.
 
-const THOUSANDS = /(?<![\d,])[1-9]\d{0,2}(?:,0\d\d)+(?![\d,])/g;
-const MAYBE_THOUSANDS = /(?<![\d,.])[1-9]\d{0,2}(?:,[1-9]\d\d)+(?![\d,.])/;
+const THOUSANDS = /(?<![\d.]|\d,)[1-9]\d{0,2}(?:,0\d\d)+(?![\d.]|,\d)/g;
+const MAYBE_THOUSANDS = /(?<![\d.]|\d,)[1-9]\d{0,2}(?:,[1-9]\d\d)+(?![\d.]|,\d)/;
 const JSON_VALUE = /(?:"(?:\\.|[^"\\])*"?|[^;"])+/g;
 
 const takesJson = (axis) => axis.type.includes("JSON");
@@ -68,7 +68,9 @@ export function readingOf(axis, merged, texts) {
     return changes.map(([old, now]) => `The cases with ${old} ${effect(now)}.`).join(" ");
   }
   if (merged && singleValues(axis, texts).length > 1) return "Each of these runs with all the other settings.";
-  const [number] = (!axis.keeps_commas && !takesAnyText(axis) && texts.join(" ").match(MAYBE_THOUSANDS)) || [];
+  if (axis.keeps_commas || takesAnyText(axis)) return "";
+  const number = texts.join(" ").match(MAYBE_THOUSANDS)?.[0];
   if (!number) return "";
-  return `Commas make a list: ${number.replaceAll(",", " and ")}. For one number, write ${number.replaceAll(",", "")}.`;
+  const parts = number.split(",");
+  return `Commas make a list: ${parts.join(" and ")}. For one number, write ${parts.join("")}.`;
 }

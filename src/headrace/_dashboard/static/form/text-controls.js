@@ -62,7 +62,7 @@ export function sliderControl(axis, label, onEdit) {
   }
 
   function validate(texts) {
-    if (texts.some((text) => /,0\d/.test(withoutThousands(text)))) return null; // The server names the cause.
+    if (texts.some((text) => /\d,0\d\d/.test(withoutThousands(text)))) return null; // The server names the cause.
     const isOutside = numbersIn(texts).some((number) => number < least || number > most);
     return isOutside && `Choose from ${least} to ${most}.`;
   }
