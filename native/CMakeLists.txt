@@ -8,7 +8,7 @@ target_compile_options(engine_settings INTERFACE -Wall -Wextra)
 target_include_directories(engine_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(engine_settings INTERFACE Threads::Threads)
 
-add_library(platform STATIC simd/isa.cpp system/cache_file.cpp system/crew.cpp system/files.cpp system/pages.cpp
+add_library(platform STATIC simd/isa.cpp system/cache_file.cpp system/thread_pool.cpp system/files.cpp system/pages.cpp
                             system/process.cpp system/scratch.cpp system/shared_memory.cpp
                             system/thread_group.cpp system/waits.cpp)
 target_link_libraries(platform PUBLIC engine_settings)
@@ -61,7 +61,7 @@ add_library(
   jpeg/multiscan/decoder.cpp
   jpeg/multiscan/index.cpp
   jpeg/multiscan/script.cpp
-  jpeg/multiscan/tracks.cpp
+  jpeg/multiscan/cursors.cpp
   png/chunks.cpp
   png/codec.cpp
   png/filters.cpp
@@ -98,7 +98,7 @@ add_library(
   image/warps.cpp
   pool/batch.cpp
   pool/buffers.cpp
-  pool/cache_visit.cpp
+  pool/cache_lookup.cpp
   pool/codecs.cpp
   pool/file_memory.cpp
   pool/index_store.cpp

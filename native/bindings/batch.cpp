@@ -29,7 +29,7 @@ nb::tuple geometry_of(const Batch& batch, size_t output) {
   if (!batch.is_done()) throw nb::value_error("the batch is not done");
   std::vector<int64_t> sizes;
   std::vector<double> matrices;
-  for (const auto& [source, size, matrix, trail] : batch.geometries(output)) {
+  for (const auto& [source, size, matrix, geometric_steps] : batch.geometries(output)) {
     sizes.insert(sizes.end(), {source.height, source.width});
     matrices.insert(matrices.end(), matrix.begin(), matrix.end());
   }
@@ -51,7 +51,7 @@ void move_rows(const Batch& batch, size_t output,
   float* next = rows.data();
   for (size_t slot = 0; slot < counts.size(); next += counts[slot++] * kValues) {
     const pool::Geometry& geometry = batch.geometries(output)[slot];
-    move(geometry.trail, geometry.source, {next, counts[slot] * kValues});
+    move(geometry.geometric_steps, geometry.source, {next, counts[slot] * kValues});
   }
 }
 

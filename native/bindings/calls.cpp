@@ -23,7 +23,7 @@ using CallSteps = std::vector<size_t>;
 
 struct Plan {
   Size source, size;
-  image::Trail trail;
+  image::GeometricSteps geometric_steps;
 };
 
 void check_calls(const Recipe& recipe, const CallSteps& call_steps) {
@@ -56,13 +56,13 @@ void make_plan(Plan* self, const Recipe& recipe, const CallSteps& call_steps,
   if (source.width < 1 || source.height < 1 || source.pixels() > image::kMaxPixels)
     throw nb::value_error("the image is empty, or too large");
   image::Plan plan = image::make_plan(recipe, source, call_steps, keys);
-  new (self) Plan{source, plan.passes.back().output_size(), std::move(plan.trail)};
+  new (self) Plan{source, plan.passes.back().output_size(), std::move(plan.geometric_steps)};
 }
 
 template <size_t kValues, auto move>
 void move_rows(const Plan& plan,
                nb::ndarray<float, nb::shape<-1, kValues>, nb::c_contig, nb::device::cpu> rows) {
-  move(plan.trail, plan.source, {rows.data(), rows.size()});
+  move(plan.geometric_steps, plan.source, {rows.data(), rows.size()});
 }
 
 nb::object mask_places(const Plan& plan) {
@@ -73,7 +73,8 @@ nb::object mask_places(const Plan& plan) {
   const size_t width = plan.size.width, height = plan.size.height;
   auto* places = new int64_t[width * height];
   const nb::capsule owner(places, [](void* unused) noexcept { delete[] static_cast<int64_t*>(unused); });
-  image::MaskSampler().run(plan.trail, {numbered.data(), plan.source}, kOutside, {places, width * height});
+  image::MaskSampler().run(plan.geometric_steps, {numbered.data(), plan.source}, kOutside,
+                           {places, width * height});
   return nb::ndarray<nb::numpy, int64_t>(places, {height, width}, owner).cast();
 }
 

@@ -16,15 +16,15 @@ namespace headrace::bindings {
 namespace {
 
 using Index = std::vector<jpeg::SeekPoint>;
-using FirstVisit = jpeg::multiscan::Decoder::FirstVisit;
+using IndexedCrop = jpeg::multiscan::Decoder::IndexedCrop;
 
-std::optional<FirstVisit> visit_first(jpeg::Decoder& decoder, image::Box box) {
+std::optional<IndexedCrop> decode_and_index(jpeg::Decoder& decoder, image::Box box) {
   Index index = decoder.build_index();
   if (index.empty()) return std::nullopt;
-  return FirstVisit{decoder.decode(box, index), index};
+  return IndexedCrop{decoder.decode(box, index), index};
 }
 
-std::optional<FirstVisit> visit_first(jpeg::multiscan::Decoder& decoder, image::Box box) {
+std::optional<IndexedCrop> decode_and_index(jpeg::multiscan::Decoder& decoder, image::Box box) {
   return decoder.decode_and_index(box);
 }
 
@@ -50,9 +50,9 @@ nb::bytes bytes_of(const image::Planes& planes, image::Box box) {
 
 std::optional<nb::bytes> jpeg_index(const nb::bytes& file) {
   return with_decoder(file, [](auto& decoder) -> std::optional<nb::bytes> {
-    const auto visit = visit_first(decoder, {0, 0, 1, 1});
-    if (!visit) return std::nullopt;
-    return nb::bytes(visit->index.data(), std::span(visit->index).size_bytes());
+    const auto indexed = decode_and_index(decoder, {0, 0, 1, 1});
+    if (!indexed) return std::nullopt;
+    return nb::bytes(indexed->index.data(), std::span(indexed->index).size_bytes());
   });
 }
 
@@ -66,8 +66,8 @@ std::optional<nb::bytes> jpeg_crop(const nb::bytes& file, std::array<int, 4> cor
     }
     const image::Box box{left, top, right - left, bottom - top};
     if (!index) {
-      const auto visit = visit_first(decoder, box);
-      return visit ? std::optional(bytes_of(visit->pixels, box)) : std::nullopt;
+      const auto indexed = decode_and_index(decoder, box);
+      return indexed ? std::optional(bytes_of(indexed->pixels, box)) : std::nullopt;
     }
     Index points(index->size() / sizeof(jpeg::SeekPoint));
     if (!points.empty()) std::memcpy(points.data(), index->data(), std::span(points).size_bytes());

@@ -28,7 +28,7 @@ fetch::Location location_of(nb::handle object) {
   uint64_t at[kZipNumbers] = {};
   // A damaged zip can give a negative offset, which then lies past the end of any file.
   for (size_t i = 0; i < numbers.size(); ++i) at[i] = static_cast<uint64_t>(nb::cast<int64_t>(numbers[i]));
-  fetch::Member member{at[0], at[1], at[2], fetch::Packing{at[3], at[4], at[5]}};
+  fetch::Member member{at[0], at[1], at[2], fetch::ZipEntry{at[3], at[4], at[5]}};
   if (numbers.size() == kTarNumbers) member.zip.reset();
   return {path, member};
 }

@@ -1,3 +1,4 @@
+// Tells Python whether a PNG's pixel data is damaged, which Pillow would not notice.
 #include "bindings/loading.h"
 #include "bindings/without_gil.h"
 #include "png/codec.h"

@@ -1,3 +1,4 @@
+// The loader's worker pool for Python: submitting batches, taking their images, and the fallback decoder.
 #include "pool/pool.h"
 
 #include <nanobind/ndarray.h>
@@ -12,8 +13,8 @@
 
 #include "bindings/calls.h"
 #include "bindings/images.h"
+#include "bindings/keep_alive.h"
 #include "bindings/loading.h"
-#include "bindings/loan.h"
 #include "bindings/location.h"
 #include "bindings/system_error.h"
 #include "bindings/without_gil.h"
@@ -37,7 +38,7 @@ constexpr std::chrono::milliseconds kSignalCheckInterval{50};
 std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const Numbers<uint64_t>& keys,
                               nb::handle sequence, uint64_t seed, uint64_t epoch,
                               std::optional<int32_t> mask_fill) {
-  Loan::collect_returned();
+  KeepAlive::release_unused();
   const nb::tuple locations(sequence);  // Nobody can change this copy while the workers read from it.
   if (indexes.size() != locations.size() || keys.size() != locations.size())
     throw nb::value_error("each location needs an index and a key");
@@ -45,7 +46,7 @@ std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const
   samples.reserve(locations.size());
   for (size_t i = 0; i < locations.size(); ++i)
     samples.push_back({static_cast<uint64_t>(indexes(i)), keys(i), location_of(locations[i])});
-  auto owner = Loan::of(locations);
+  auto owner = KeepAlive::of(locations);
   const WithoutGil release;
   return pool.submit(std::move(samples), std::move(owner), seed, epoch, mask_fill);
 }
@@ -53,7 +54,7 @@ std::shared_ptr<Batch> submit(Pool& pool, const Numbers<int64_t>& indexes, const
 // A row of `keys` has a sample's key for each call of each output.
 std::shared_ptr<Batch> submit_calls(Pool& pool, const CallOutputs& wanted, const Numbers<int64_t>& indexes,
                                     const KeyRows& keys, nb::handle sequence, uint64_t epoch) {
-  Loan::collect_returned();
+  KeepAlive::release_unused();
   const nb::tuple locations(sequence);
   const size_t calls = wanted.calls;
   if (indexes.size() != locations.size() || keys.shape(0) != locations.size() || keys.shape(1) != calls)
@@ -64,7 +65,7 @@ std::shared_ptr<Batch> submit_calls(Pool& pool, const CallOutputs& wanted, const
     const uint64_t* row = keys.data() + i * calls;
     samples.push_back({static_cast<uint64_t>(indexes(i)), 0, location_of(locations[i]), {row, row + calls}});
   }
-  auto owner = Loan::of(locations);
+  auto owner = KeepAlive::of(locations);
   const WithoutGil release;
   return pool.submit(std::move(samples), std::move(owner), wanted.outputs, epoch);
 }
@@ -214,7 +215,7 @@ void close(Pool& pool) {
     const WithoutGil release;
     pool.close();
   }
-  Loan::collect_returned();
+  KeepAlive::release_unused();
 }
 
 nb::dict counters(const Pool& pool) {

@@ -1,3 +1,4 @@
+// The steps of a recipe and its output format, as Python classes.
 #include "image/recipe_traits.h"
 
 #include <nanobind/stl/array.h>

@@ -114,7 +114,7 @@ Outcome convolve(const Kernels& kernels, Problem problem, Algorithm algorithm, B
 
   const Index filters = problem.output.channels.size,
               padded_filters = round_up(filters, form.kernels().panel);
-  Layout layout;
+  WorkspaceLayout layout;
   const Index bias = layout.add(padded_filters), weights = layout.add(weights_first ? form.floats() : 0);
   const Index scratch =
       layout.add(std::max(driver->workspace_floats(), blocking.threads * form.scratch_floats()));

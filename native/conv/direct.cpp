@@ -21,9 +21,9 @@ DirectDriver::DirectDriver(const Problem& problem, const WeightForm& form, const
   box_items_ =
       std::clamp<Index>(blocking.tiles / (output.rows.size * output.columns.size), 1, output.items.size);
   const Extent covered = reach({box_rows_, box_columns_});
-  stage_ = own_.add(box_items_ * covered.rows * covered.columns * problem.input.channels.size);
-  sums_ = own_.add(box_items_ * box_rows_ * box_columns_ * blocking.filters);
-  if (!has_weights) packed_ = own_.add(blocking.filters / form.kernels().panel * form.panel_stride());
+  staging_ = per_thread_.add(box_items_ * covered.rows * covered.columns * problem.input.channels.size);
+  sums_ = per_thread_.add(box_items_ * box_rows_ * box_columns_ * blocking.filters);
+  if (!has_weights) packed_ = per_thread_.add(blocking.filters / form.kernels().panel * form.panel_stride());
 }
 
 Extent DirectDriver::reach(Extent outputs) const {
@@ -42,23 +42,23 @@ void DirectDriver::run(Stages& stages, const Operands& operands) const {
   const Index box_pixels = box_items_ * box_rows_ * box_columns_;
   std::vector<Index> all_windows(blocking_.threads * box_pixels);
 
-  stages.run(deep * down * across * shares, [&](Index task, int member, Stopwatch& watch) {
+  stages.run(deep * down * across * shares, [&](Index task, int thread_number, Stopwatch& watch) {
     const Index place = task / shares;
     const Box box{items.share(place / across / down, deep), rows.share(place / across % down, down),
                   columns.share(place % across, across)};
-    float* own = operands.workspace + member * own_.size();
-    Index* windows = all_windows.data() + member * box_pixels;
-    const Source source = read(box, own + stage_);
+    float* scratch = operands.workspace + thread_number * per_thread_.size();
+    Index* windows = all_windows.data() + thread_number * box_pixels;
+    const Source source = read(box, scratch + staging_);
     find_windows(box, source, windows);
     watch.lap(kInputTransform);
     const Range mine = Range{0, pieces}.share(task % shares, shares);
     for (Index piece = mine.first; piece < mine.end(); ++piece) {
-      finish(box, source, windows, filters.piece(piece, blocking_.filters), operands, own, watch);
+      finish(box, source, windows, filters.piece(piece, blocking_.filters), operands, scratch, watch);
     }
   });
 }
 
-DirectDriver::Source DirectDriver::read(const Box& box, float* stage) const {
+DirectDriver::Source DirectDriver::read(const Box& box, float* staging) const {
   const Tensor<const float>& input = problem_.input;
   const Index channels = input.channels.size;
   const Extent covered = reach({box.rows.count, box.columns.count});
@@ -72,15 +72,15 @@ DirectDriver::Source DirectDriver::read(const Box& box, float* stage) const {
   }
 
   const Index row_stride = covered.columns * channels, item_stride = covered.rows * row_stride;
-  if (padded) std::fill_n(stage, box.items.count * item_stride, 0.f);
+  if (padded) std::fill_n(staging, box.items.count * item_stride, 0.f);
   for (Index item = 0; rows.count > 0 && columns.count > 0 && item < box.items.count; ++item) {
     const float* from = input.at(box.items.first + item, 0, rows.first, columns.first);
-    float* to = stage + item * item_stride + (rows.first - corner.rows) * row_stride +
+    float* to = staging + item * item_stride + (rows.first - corner.rows) * row_stride +
                 (columns.first - corner.columns) * channels;
     copy_pixels(form_.kernels(), {from, input.rows.stride, input.columns.stride, input.channels.stride},
                 {to, row_stride, channels, 1}, {rows.count, columns.count}, channels);
   }
-  return {stage, item_stride, row_stride};
+  return {staging, item_stride, row_stride};
 }
 
 void DirectDriver::find_windows(const Box& box, const Source& source, Index* windows) const {
@@ -95,17 +95,17 @@ void DirectDriver::find_windows(const Box& box, const Source& source, Index* win
 }
 
 void DirectDriver::finish(const Box& box, const Source& source, const Index* windows, Range filters,
-                          const Operands& operands, float* own, Stopwatch& watch) const {
+                          const Operands& operands, float* scratch, Stopwatch& watch) const {
   const Kernels& kernels = form_.kernels();
   const Tensor<float>& output = problem_.output;
   const Index channels = problem_.input.channels.size;
-  const float* weights = own + packed_;
+  const float* weights = scratch + packed_;
   if (operands.weights) {
     weights = operands.weights + filters.first / kernels.panel * form_.panel_stride();
   } else {
     for (Index panel = 0; panel * kernels.panel < filters.count; ++panel) {
       form_.pack(filters.first + panel * kernels.panel, {0, channels},
-                 own + packed_ + panel * form_.panel_stride());
+                 scratch + packed_ + panel * form_.panel_stride());
     }
     watch.lap(kKernelTransform);
   }
@@ -129,15 +129,15 @@ void DirectDriver::finish(const Box& box, const Source& source, const Index* win
          .run_stride = source.row_stride,
          .right = weights + (runs.first * run.count + part.first) * kernels.panel,
          .right_panel_stride = form_.panel_stride(),
-         .addend = pass == 0 ? operands.bias + filters.first : own + sums_,
+         .addend = pass == 0 ? operands.bias + filters.first : scratch + sums_,
          .addend_row_stride = pass == 0 ? 0 : blocking_.filters,
          .result = to_output ? output.at(box.items.first, filters.first, box.rows.first, box.columns.first)
-                             : own + sums_,
+                             : scratch + sums_,
          .result_row_stride = to_output ? output.columns.stride : blocking_.filters,
          .stream = to_output && blocking_.stream_output});
   }
   watch.lap(kBlockMultiplication);
-  if (!in_place) write(box, filters, own + sums_);
+  if (!in_place) write(box, filters, scratch + sums_);
   if (blocking_.stream_output) kernels.finish_writes();
   watch.lap(kOutputTransform);
 }

@@ -15,7 +15,7 @@ class DirectDriver final : public Driver {
  public:
   DirectDriver(const Problem& problem, const WeightForm& form, const Blocking& blocking, bool has_weights);
 
-  Index workspace_floats() const override { return blocking_.threads * own_.size(); }
+  Index workspace_floats() const override { return blocking_.threads * per_thread_.size(); }
   void run(Stages& stages, const Operands& operands) const override;
 
  private:
@@ -32,10 +32,10 @@ class DirectDriver final : public Driver {
   };
 
   Extent reach(Extent outputs) const;
-  Source read(const Box& box, float* stage) const;
+  Source read(const Box& box, float* staging) const;
   void find_windows(const Box& box, const Source& source, Index* windows) const;
   void finish(const Box& box, const Source& source, const Index* windows, Range filters,
-              const Operands& operands, float* own, Stopwatch& watch) const;
+              const Operands& operands, float* scratch, Stopwatch& watch) const;
   void write(const Box& box, Range filters, const float* sums) const;
 
   const Problem& problem_;
@@ -43,8 +43,8 @@ class DirectDriver final : public Driver {
   const Blocking blocking_;
   Index box_items_, box_rows_, box_columns_;
 
-  Layout own_;
-  Index stage_ = 0, sums_ = 0, packed_ = 0;
+  WorkspaceLayout per_thread_;
+  Index staging_ = 0, sums_ = 0, packed_ = 0;
 };
 
 }  // namespace headrace::conv

@@ -1,4 +1,5 @@
-// What the two drivers, tiled and direct, have in common.
+// The interface of a driver, which cuts one convolution into tasks for the threads and calls the kernels.
+// There are two: tiled.h for Winograd and Fourier, and direct.h.
 #pragma once
 
 #include "conv/stages.h"

@@ -29,7 +29,7 @@ struct Patch {
 
 // Memory that a later phase will need. The multiplication fetches a few lines of it per strip, so that the
 // wait for main memory hides behind the arithmetic.
-struct Errands {
+struct Prefetches {
   struct Run {
     const float* data;
     Index floats;
@@ -96,7 +96,7 @@ struct Kernels {
   Index panel;  // Filters in a panel.
 
   void (*copy)(Matrix<const float> from, Matrix<float> to, Index rows, Index columns);
-  void (*multiply)(const Products&, Errands&);
+  void (*multiply)(const Products&, Prefetches&);
   void (*multiply_windows)(const WindowProduct&);
   void (*finish_writes)();
   Transforms winograd6, winograd8, winograd8_for_5x5, fourier8, fourier16;

@@ -1,3 +1,4 @@
+// Fills the table of convolution kernels. It is compiled once per instruction set.
 #include "conv/kernels.h"
 
 #include "conv/copy.simd.h"

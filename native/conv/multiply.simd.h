@@ -140,16 +140,16 @@ struct Strips {
   Index rows(Index strip) const { return least + (strip < longer); }
 };
 
-HEADRACE_INLINE void run_errands(conv::Errands& errands) {
-  for (Index i = 0; i < errands.lines_per_strip && errands.next != errands.end; ++i) {
-    conv::Errands::Run& run = *errands.next;
+HEADRACE_INLINE void prefetch_some(conv::Prefetches& prefetches) {
+  for (Index i = 0; i < prefetches.lines_per_strip && prefetches.next != prefetches.end; ++i) {
+    conv::Prefetches::Run& run = *prefetches.next;
     run.floats -= kLineFloats;
     prefetch<Level::second>(run.data, run.floats > 0 ? run.floats : 0);
-    errands.next += run.floats <= 0;
+    prefetches.next += run.floats <= 0;
   }
 }
 
-HEADRACE_INLINE void multiply_coefficient(const conv::Products& p, Index e, conv::Errands& errands) {
+HEADRACE_INLINE void multiply_coefficient(const conv::Products& p, Index e, conv::Prefetches& prefetches) {
   const Strips strips(p.rows[e].count);
   const Index right_lines = p.right_is_cold ? (kPanel + strips.count - 1) / strips.count : 0;
   const Index share = p.depth * kPanel / strips.count;
@@ -164,15 +164,15 @@ HEADRACE_INLINE void multiply_coefficient(const conv::Products& p, Index e, conv
     float* result = p.result + e * p.result_step + row * p.result_row_stride;
     for (Index column = 0; column < p.columns; column += kPanel) {
       const float* right = p.right + e * p.right_step + column / kPanel * p.right_panel_stride;
-      run_errands(errands);
+      prefetch_some(prefetches);
       run_strip<PlainStrip>(rows, p.columns - column, p, left, right, result + column, ahead);
     }
   }
 }
 
-inline void multiply(const conv::Products& p, conv::Errands& errands) {
+inline void multiply(const conv::Products& p, conv::Prefetches& prefetches) {
   for (Index e = 0; e < p.count; ++e) {
-    if (p.rows[e].count > 0) multiply_coefficient(p, e, errands);
+    if (p.rows[e].count > 0) multiply_coefficient(p, e, prefetches);
   }
 }
 

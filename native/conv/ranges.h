@@ -38,7 +38,7 @@ struct Range {
 inline Index odd_lines(Index floats) { return (divide_up(floats, kLine) | 1) * kLine; }
 
 // Lays buffers end to end.
-class Layout {
+class WorkspaceLayout {
  public:
   Index add(Index floats) { return std::exchange(size_, size_ + round_up(floats, kLine)); }
   Index size() const { return size_; }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "conv/problem.h"
-#include "system/crew.h"
+#include "system/thread_pool.h"
 
 namespace headrace::conv {
 
@@ -38,19 +38,20 @@ class alignas(64) Stopwatch {
 
 class Stages {
  public:
-  explicit Stages(int threads) : crew_(system::Crew::hire()), watches_(threads) {}
+  explicit Stages(int threads) : pool_(system::ThreadPool::acquire()), watches_(threads) {}
 
   int threads() const { return static_cast<int>(watches_.size()); }
   const PhaseSeconds& seconds() const { return seconds_; }
-  float* workspace(Index floats) { return crew_->workspace(floats).data(); }
+  float* workspace(Index floats) { return pool_->workspace(floats).data(); }
 
-  // Calls `task(index, member, stopwatch)` for each index below `count`, and returns when all are done.
+  // Calls `task(index, thread_number, stopwatch)` for each index below `count`, and returns when all are
+  // done.
   template <class Task>
   void run(Index count, Task task) {
     const auto start = Stopwatch::Clock::now();
-    crew_->run(threads(), count, [&](size_t index, int member) {
-      watches_[member].start();
-      task(static_cast<Index>(index), member, watches_[member]);
+    pool_->run(threads(), count, [&](size_t index, int thread_number) {
+      watches_[thread_number].start();
+      task(static_cast<Index>(index), thread_number, watches_[thread_number]);
     });
     divide(std::chrono::duration<double>(Stopwatch::Clock::now() - start).count());
   }
@@ -68,7 +69,7 @@ class Stages {
       seconds_[phase] += wall * laps[phase] / busy;
   }
 
-  system::Crew::Lease crew_;
+  system::ThreadPool::Lease pool_;
   std::vector<Stopwatch> watches_;
   PhaseSeconds seconds_{};
 };

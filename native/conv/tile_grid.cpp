@@ -31,11 +31,11 @@ TileGrid::TileGrid(const Problem& problem, const Kernels& kernels, const Transfo
     : problem_(problem),
       kernels_(kernels),
       transforms_(transforms),
-      yield_{transforms.side - problem.weight.rows.size + 1,
-             transforms.side - problem.weight.columns.size + 1},
-      grid_{divide_up(problem.output.rows.size, yield_.rows),
-            divide_up(problem.output.columns.size, yield_.columns)},
-      last_(size_at({(grid_.rows - 1) * yield_.rows, (grid_.columns - 1) * yield_.columns})) {}
+      tile_outputs_{transforms.side - problem.weight.rows.size + 1,
+                    transforms.side - problem.weight.columns.size + 1},
+      grid_{divide_up(problem.output.rows.size, tile_outputs_.rows),
+            divide_up(problem.output.columns.size, tile_outputs_.columns)},
+      last_(size_at({(grid_.rows - 1) * tile_outputs_.rows, (grid_.columns - 1) * tile_outputs_.columns})) {}
 
 Extent TileGrid::size_at(Extent place) const {
   const auto length = [&](Index outputs_left, Index kernel) {
@@ -47,7 +47,8 @@ Extent TileGrid::size_at(Extent place) const {
 
 TileGrid::Kind TileGrid::kind_of(Extent size) const {
   const bool low = size.rows < transforms_.side, narrow = size.columns < transforms_.side;
-  return low ? (narrow ? kLowAndNarrow : kLow) : (narrow ? kNarrow : kWhole);
+  if (low) return narrow ? kLowAndNarrow : kLow;
+  return narrow ? kNarrow : kWhole;
 }
 
 TileGrid::ByKind TileGrid::count_before(Index tile) const {
@@ -87,29 +88,30 @@ std::array<Range, kMostCoefficients> TileGrid::slots_by_coefficient(Range block)
     const bool low_has_it = line_uses(transforms_.side, last_.rows, e / transforms_.group_size);
     const bool narrow_has_it = line_uses(transforms_.side, last_.columns, e % transforms_.group_size);
     const Index start = first[narrow_has_it ? kNarrow : kWhole];
-    const Index end = !low_has_it ? first[kLow] : narrow_has_it ? block.count : first[kLowAndNarrow];
+    Index end = first[kLow];
+    if (low_has_it) end = narrow_has_it ? block.count : first[kLowAndNarrow];
     slots[e] = {start, end - start};
   }
   return slots;
 }
 
-Index TileGrid::stage_floats(Index channels) const {
+Index TileGrid::staging_floats(Index channels) const {
   return transforms_.side * kStageColumns * odd_lines(channels);
 }
 
 template <class Visit>
 void TileGrid::for_each_run(Range tiles, Visit visit) const {
-  const Index longest = (kStageColumns - transforms_.side) / yield_.columns + 1;
+  const Index longest = (kStageColumns - transforms_.side) / tile_outputs_.columns + 1;
   for (Index offset = 0; offset < tiles.count;) {
     const Index row = (tiles.first + offset) / grid_.columns, column = (tiles.first + offset) % grid_.columns;
     const Index count = std::min({longest, grid_.columns - column, tiles.count - offset});
-    visit(Run{tiles.first + offset, count, row / grid_.rows, row % grid_.rows * yield_.rows,
-              column * yield_.columns});
+    visit(Run{tiles.first + offset, count, row / grid_.rows, row % grid_.rows * tile_outputs_.rows,
+              column * tile_outputs_.columns});
     offset += count;
   }
 }
 
-void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> to, float* stage) const {
+void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> to, float* staging) const {
   const Tensor<const float>& input = problem_.input;
   const Index side = transforms_.side, lanes = round_up(channels.count, kernels_.width);
   const bool in_place = input.channels.stride == 1 && lanes == channels.count;
@@ -118,8 +120,8 @@ void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> 
     const Extent corner{run.row - problem_.padding.rows, run.column - problem_.padding.columns};
     const Range rows = Range{corner.rows, side}.within(input.rows.size);
     const Range columns =
-        Range{corner.columns, (run.tiles - 1) * yield_.columns + side}.within(input.columns.size);
-    const float* pixels = stage;
+        Range{corner.columns, (run.tiles - 1) * tile_outputs_.columns + side}.within(input.columns.size);
+    const float* pixels = staging;
     Index column_stride = odd_lines(lanes), row_stride = columns.count * column_stride;
     if (rows.count > 0 && columns.count > 0) {
       const float* source = input.at(run.item, channels.first, rows.first, columns.first);
@@ -129,12 +131,12 @@ void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> 
         column_stride = input.columns.stride;
       } else {
         copy_pixels(kernels_, {source, input.rows.stride, input.columns.stride, input.channels.stride},
-                    {stage, row_stride, column_stride, 1}, {rows.count, columns.count}, channels.count);
+                    {staging, row_stride, column_stride, 1}, {rows.count, columns.count}, channels.count);
       }
     }
     for (Index t = 0; t < run.tiles; ++t) {
-      const Extent place{corner.rows, corner.columns + t * yield_.columns};
-      const Extent size = size_at({run.row, run.column + t * yield_.columns});
+      const Extent place{corner.rows, corner.columns + t * tile_outputs_.columns};
+      const Extent size = size_at({run.row, run.column + t * tile_outputs_.columns});
       transforms_.input(patch_of(pixels, row_stride, column_stride, rows, columns, place, size), size, lanes,
                         to.data + slot_of(run.first + t, size, offsets) * to.tile_stride, to.step);
     }
@@ -142,41 +144,41 @@ void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> 
 }
 
 void TileGrid::transform_output(Range filters, Coefficients<const float> from, const float* bias,
-                                float* stage) const {
+                                float* staging) const {
   const Tensor<float>& output = problem_.output;
   const Index lanes = round_up(filters.count, kernels_.width);
   const bool in_place = output.channels.stride == 1 && lanes == filters.count;
   const ByKind offsets = slot_offsets(from.block);
   for_each_run(from.block, [&](const Run& run) {
-    const Range rows = Range{run.row, yield_.rows}.within(output.rows.size);
-    const Range columns = Range{run.column, run.tiles * yield_.columns}.within(output.columns.size);
+    const Range rows = Range{run.row, tile_outputs_.rows}.within(output.rows.size);
+    const Range columns = Range{run.column, run.tiles * tile_outputs_.columns}.within(output.columns.size);
     float* target = output.at(run.item, filters.first, rows.first, columns.first);
     const Index column_stride = in_place ? output.columns.stride : odd_lines(lanes);
     const Index row_stride = in_place ? output.rows.stride : columns.count * column_stride;
     for (Index t = 0; t < run.tiles; ++t) {
-      const Extent place{run.row, run.column + t * yield_.columns};
-      const auto patch =
-          patch_of(in_place ? target : stage, row_stride, column_stride, rows, columns, place, yield_);
+      const Extent place{run.row, run.column + t * tile_outputs_.columns};
+      const auto patch = patch_of(in_place ? target : staging, row_stride, column_stride, rows, columns,
+                                  place, tile_outputs_);
       const Extent size = size_at(place);
       transforms_.output(from.data + slot_of(run.first + t, size, offsets) * from.tile_stride, from.step,
                          size, lanes, bias, patch);
     }
     if (in_place) return;
-    copy_pixels(kernels_, {stage, row_stride, column_stride, 1},
+    copy_pixels(kernels_, {staging, row_stride, column_stride, 1},
                 {target, output.rows.stride, output.columns.stride, output.channels.stride},
                 {rows.count, columns.count}, filters.count);
   });
 }
 
-void TileGrid::list_planar_output(Range tiles, Range filters, ErrandList& errands) const {
+void TileGrid::list_planar_output(Range tiles, Range filters, PrefetchList& prefetches) const {
   const Tensor<float>& output = problem_.output;
   if (output.channels.stride == 1 || output.columns.stride != 1) return;
   for_each_run(tiles, [&](const Run& run) {
-    const Range rows = Range{run.row, yield_.rows}.within(output.rows.size);
-    const Range columns = Range{run.column, run.tiles * yield_.columns}.within(output.columns.size);
+    const Range rows = Range{run.row, tile_outputs_.rows}.within(output.rows.size);
+    const Range columns = Range{run.column, run.tiles * tile_outputs_.columns}.within(output.columns.size);
     for (Index row = rows.first; row < rows.end(); ++row) {
       for (Index filter = filters.first; filter < filters.end(); ++filter) {
-        errands.add(output.at(run.item, filter, row, columns.first), columns.count);
+        prefetches.add(output.at(run.item, filter, row, columns.first), columns.count);
       }
     }
   });

@@ -2,7 +2,7 @@
 // output.
 //
 // Channels-last pixels are transformed where they lie. In any other layout, a run of tiles that stand side by
-// side passes through a small channels-last stage.
+// side passes through a small channels-last staging buffer.
 //
 // The last row and column of an image's tiles may be short, and then lack some coefficients. So a block keeps
 // its tiles sorted by kind, in an order that makes those with any one coefficient neighbours.
@@ -10,8 +10,8 @@
 
 #include <array>
 
-#include "conv/errands.h"
 #include "conv/kernels.h"
+#include "conv/prefetch_list.h"
 #include "conv/ranges.h"
 
 namespace headrace::conv {
@@ -29,17 +29,18 @@ class TileGrid {
   TileGrid(const Problem& problem, const Kernels& kernels, const Transforms& transforms);
 
   Index count() const { return problem_.output.items.size * grid_.rows * grid_.columns; }
-  Index stage_floats(Index channels) const;
+  Index staging_floats(Index channels) const;
 
   // For each coefficient, the slots of the block's tiles that have it.
   std::array<Range, kMostCoefficients> slots_by_coefficient(Range block) const;
 
   // `tiles` are some or all of the block's.
-  void transform_input(Range tiles, Range channels, Coefficients<float> to, float* stage) const;
+  void transform_input(Range tiles, Range channels, Coefficients<float> to, float* staging) const;
   // `bias` starts at the first of `filters`, and is padded to whole vectors.
-  void transform_output(Range filters, Coefficients<const float> from, const float* bias, float* stage) const;
+  void transform_output(Range filters, Coefficients<const float> from, const float* bias,
+                        float* staging) const;
   // A planar output is written in short pieces all over memory, which no hardware prefetcher follows.
-  void list_planar_output(Range tiles, Range filters, ErrandList& errands) const;
+  void list_planar_output(Range tiles, Range filters, PrefetchList& prefetches) const;
 
  private:
   // Tiles of one row, by the output's coordinates.
@@ -51,7 +52,7 @@ class TileGrid {
   enum Kind { kNarrow, kWhole, kLow, kLowAndNarrow, kKinds };
   using ByKind = std::array<Index, kKinds>;
 
-  // Of the input under the tile whose first output is at `place`.
+  // The size of the input under the tile whose first output is at `place`.
   Extent size_at(Extent place) const;
   Kind kind_of(Extent size) const;
   ByKind count_before(Index tile) const;
@@ -66,9 +67,9 @@ class TileGrid {
   const Problem& problem_;
   const Kernels& kernels_;
   const Transforms& transforms_;
-  Extent yield_;  // The outputs of one tile.
-  Extent grid_;   // The tiles of one image.
-  Extent last_;   // The size of its last tile.
+  Extent tile_outputs_;  // The outputs of one tile.
+  Extent grid_;          // The tiles of one image.
+  Extent last_;          // The size of its last tile.
 };
 
 }  // namespace headrace::conv

@@ -23,17 +23,17 @@ TiledDriver::TiledDriver(const Problem& problem, const WeightForm& form, const B
       sum_stride_(odd_lines(transforms_.coefficients * blocking.filters)),
       group_step_(odd_lines(blocking.channels * blocking.filters)) {
   const Index tiles = std::min(blocking.tiles, tiles_.count);
-  if (blocking.shared_blocks == 0) inputs_ = own_.add(tiles * input_stride_);
-  sums_ = own_.add(tiles * sum_stride_);
-  stage_ = own_.add(grid_.stage_floats(std::max(blocking.channels, blocking.filters)));
+  if (blocking.shared_blocks == 0) inputs_ = per_thread_.add(tiles * input_stride_);
+  sums_ = per_thread_.add(tiles * sum_stride_);
+  staging_ = per_thread_.add(grid_.staging_floats(std::max(blocking.channels, blocking.filters)));
   if (has_weights) return;
-  packed_ = own_.add(blocking.channels * form.taps() * blocking.filters);
-  group_ = own_.add(transforms_.group_size * group_step_);
+  packed_ = per_thread_.add(blocking.channels * form.taps() * blocking.filters);
+  group_ = per_thread_.add(transforms_.group_size * group_step_);
 }
 
 Index TiledDriver::workspace_floats() const {
   const Index shared_tiles = std::min(blocking_.shared_blocks * blocking_.tiles, tiles_.count);
-  return blocking_.threads * own_.size() + shared_tiles * input_stride_;
+  return blocking_.threads * per_thread_.size() + shared_tiles * input_stride_;
 }
 
 void TiledDriver::run(Stages& stages, const Operands& operands) const {
@@ -41,18 +41,18 @@ void TiledDriver::run(Stages& stages, const Operands& operands) const {
 }
 
 void TiledDriver::run_apart(Stages& stages, const Operands& operands) const {
-  stages.run(blocks_, [&](Index block, int member, Stopwatch& watch) {
-    float* own = operands.workspace + member * own_.size();
+  stages.run(blocks_, [&](Index block, int thread_number, Stopwatch& watch) {
+    float* scratch = operands.workspace + thread_number * per_thread_.size();
     const Range tiles = tiles_.share(block, blocks_);
-    transform_input(tiles, tiles, own + inputs_, own, watch);
+    transform_input(tiles, tiles, scratch + inputs_, scratch, watch);
     for (Index piece = 0; piece * blocking_.filters < filters_.count; ++piece) {
-      finish(tiles, filters_.piece(piece, blocking_.filters), own + inputs_, operands, own, watch);
+      finish(tiles, filters_.piece(piece, blocking_.filters), scratch + inputs_, operands, scratch, watch);
     }
   });
 }
 
 void TiledDriver::run_shared(Stages& stages, const Operands& operands) const {
-  float* inputs = operands.workspace + blocking_.threads * own_.size();
+  float* inputs = operands.workspace + blocking_.threads * per_thread_.size();
   const Index rounds = divide_up(blocks_, blocking_.shared_blocks);
   const Index pieces = divide_up(filters_.count, blocking_.filters);
   for (Index round = 0; round < rounds; ++round) {
@@ -62,32 +62,33 @@ void TiledDriver::run_shared(Stages& stages, const Operands& operands) const {
     const Index blocks = divide_up(shared.count, blocking_.tiles);
     const Index shares =
         std::min(shared.count / blocks, divide_up(kInputTasksPerThread * blocking_.threads, blocks));
-    stages.run(blocks * shares, [&](Index task, int member, Stopwatch& watch) {
+    stages.run(blocks * shares, [&](Index task, int thread_number, Stopwatch& watch) {
       const Range block = shared.share(task / shares, blocks);
       transform_input(block, block.share(task % shares, shares), inputs_of(block),
-                      operands.workspace + member * own_.size(), watch);
+                      operands.workspace + thread_number * per_thread_.size(), watch);
     });
 
-    stages.run(blocks * pieces, [&](Index task, int member, Stopwatch& watch) {
+    stages.run(blocks * pieces, [&](Index task, int thread_number, Stopwatch& watch) {
       const Range tiles = shared.share(task / pieces, blocks);
       finish(tiles, filters_.piece(task % pieces, blocking_.filters), inputs_of(tiles), operands,
-             operands.workspace + member * own_.size(), watch);
+             operands.workspace + thread_number * per_thread_.size(), watch);
     });
   }
 }
 
-void TiledDriver::transform_input(Range block, Range tiles, float* to, float* own, Stopwatch& watch) const {
+void TiledDriver::transform_input(Range block, Range tiles, float* to, float* scratch,
+                                  Stopwatch& watch) const {
   for (Index pass = 0; pass < passes_; ++pass) {
     grid_.transform_input(
         tiles, channels_.piece(pass, blocking_.channels),
         {block, to + pass * transforms_.coefficients * input_step_, input_stride_, input_step_},
-        own + stage_);
+        scratch + staging_);
   }
   watch.lap(kInputTransform);
 }
 
-void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, const float* weights, float* own,
-                           Stopwatch& watch) const {
+void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, const float* weights,
+                           float* scratch, Stopwatch& watch) const {
   const Kernels& kernels = form_.kernels();
   const Index panels = divide_up(filters.count, kernels.panel);
   const auto slots = grid_.slots_by_coefficient(tiles);
@@ -96,9 +97,9 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
   for (Index pass = 0; pass < passes_; ++pass) {
     const Range channels = channels_.piece(pass, blocking_.channels);
     const Index panel_floats = channels.count * kernels.panel;
-    ErrandList list;
+    PrefetchList list;
     if (pass + 1 == passes_) grid_.list_planar_output(tiles, filters, list);
-    Errands errands = list.spread_over(strips * panels);
+    Prefetches prefetches = list.spread_over(strips * panels);
     Products products{.count = transforms_.coefficients,
                       .depth = channels.count,
                       .columns = filters.count,
@@ -106,10 +107,10 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
                       .left = inputs + pass * transforms_.coefficients * input_step_,
                       .left_step = input_step_,
                       .left_row_stride = input_stride_,
-                      .right = own + group_,
+                      .right = scratch + group_,
                       .right_step = group_step_,
                       .right_panel_stride = panel_floats,
-                      .result = own + sums_,
+                      .result = scratch + sums_,
                       .result_step = blocking_.filters,
                       .result_row_stride = sum_stride_,
                       .accumulate = pass > 0,
@@ -119,23 +120,23 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
       products.right_panel_stride = form_.panel_stride();
       products.right =
           weights + filters.first / kernels.panel * form_.panel_stride() + channels.first * kernels.panel;
-      kernels.multiply(products, errands);
+      kernels.multiply(products, prefetches);
       watch.lap(kBlockMultiplication);
       continue;
     }
 
-    const auto packed = [&](Index panel) { return own + packed_ + panel * form_.taps() * panel_floats; };
+    const auto packed = [&](Index panel) { return scratch + packed_ + panel * form_.taps() * panel_floats; };
     for (Index panel = 0; panel < panels; ++panel) {
       form_.pack(filters.first + panel * kernels.panel, channels, packed(panel));
     }
     for (int e = 0, group = 0; e < transforms_.coefficients; e += transforms_.group_size, ++group) {
       for (Index panel = 0; panel < panels; ++panel) {
         transforms_.weights(packed(panel), form_.kernel(), channels.count, group,
-                            own + group_ + panel * panel_floats, group_step_);
+                            scratch + group_ + panel * panel_floats, group_step_);
       }
       watch.lap(kKernelTransform);
       products.count = std::min(transforms_.group_size, transforms_.coefficients - e);
-      kernels.multiply(products, errands);
+      kernels.multiply(products, prefetches);
       watch.lap(kBlockMultiplication);
       products.rows += products.count;
       products.left += products.count * products.left_step;
@@ -145,10 +146,10 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
 }
 
 void TiledDriver::finish(Range tiles, Range filters, const float* inputs, const Operands& operands,
-                         float* own, Stopwatch& watch) const {
-  multiply(tiles, filters, inputs, operands.weights, own, watch);
-  grid_.transform_output(filters, {tiles, own + sums_, sum_stride_, blocking_.filters},
-                         operands.bias + filters.first, own + stage_);
+                         float* scratch, Stopwatch& watch) const {
+  multiply(tiles, filters, inputs, operands.weights, scratch, watch);
+  grid_.transform_output(filters, {tiles, scratch + sums_, sum_stride_, blocking_.filters},
+                         operands.bias + filters.first, scratch + staging_);
   watch.lap(kOutputTransform);
 }
 

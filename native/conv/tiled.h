@@ -25,10 +25,10 @@ class TiledDriver final : public Driver {
  private:
   void run_apart(Stages& stages, const Operands& operands) const;
   void run_shared(Stages& stages, const Operands& operands) const;
-  void transform_input(Range block, Range tiles, float* to, float* own, Stopwatch& watch) const;
-  void multiply(Range tiles, Range filters, const float* inputs, const float* weights, float* own,
+  void transform_input(Range block, Range tiles, float* to, float* scratch, Stopwatch& watch) const;
+  void multiply(Range tiles, Range filters, const float* inputs, const float* weights, float* scratch,
                 Stopwatch& watch) const;
-  void finish(Range tiles, Range filters, const float* inputs, const Operands& operands, float* own,
+  void finish(Range tiles, Range filters, const float* inputs, const Operands& operands, float* scratch,
               Stopwatch& watch) const;
 
   const WeightForm& form_;
@@ -40,8 +40,8 @@ class TiledDriver final : public Driver {
   const Index input_step_, input_stride_, sum_stride_, group_step_;
 
   // Each thread's own buffers. The shared inputs follow those of the last thread.
-  Layout own_;
-  Index inputs_ = 0, sums_ = 0, stage_ = 0, packed_ = 0, group_ = 0;
+  WorkspaceLayout per_thread_;
+  Index inputs_ = 0, sums_ = 0, staging_ = 0, packed_ = 0, group_ = 0;
 };
 
 }  // namespace headrace::conv

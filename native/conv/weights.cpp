@@ -64,12 +64,12 @@ void WeightForm::pack(Index filter, Range channels, float* to) const {
 void WeightForm::transform_all(Stages& stages, float* scratch, float* to) const {
   const Range all{0, weight_.channels.size};
   const Index pieces = transforms_ ? divide_up(all.count, kChannelsPerTask) : 1, step = coefficient_step();
-  stages.run(panels() * pieces, [&](Index task, int member, Stopwatch& watch) {
+  stages.run(panels() * pieces, [&](Index task, int thread_number, Stopwatch& watch) {
     const Index filter = task / pieces * kernels_.panel;
     float* panel = to + task / pieces * panel_stride();
     if (transforms_) {
       const Range channels = all.piece(task % pieces, kChannelsPerTask);
-      float* packed = scratch + member * scratch_floats();
+      float* packed = scratch + thread_number * scratch_floats();
       pack(filter, channels, packed);
       for (int e = 0, group = 0; e < transforms_->coefficients; e += transforms_->group_size, ++group) {
         transforms_->weights(packed, kernel(), channels.count, group,

@@ -42,8 +42,13 @@ struct Codes {
 
 bool fixed_codes(Codes& codes) {
   std::array<uint8_t, kLiteralSymbols + kDistanceSymbols> lengths;
-  for (size_t i = 0; i < lengths.size(); ++i)
-    lengths[i] = i < 144 ? 8 : i < 256 ? 9 : i < 280 ? 7 : i < kLiteralSymbols ? 8 : 5;
+  // RFC 1951, section 3.2.6.
+  const auto first = lengths.begin();
+  std::fill(first, first + 144, 8);
+  std::fill(first + 144, first + 256, 9);
+  std::fill(first + 256, first + 280, 7);
+  std::fill(first + 280, first + kLiteralSymbols, 8);
+  std::fill(first + kLiteralSymbols, lengths.end(), 5);
   return codes.build(lengths, kLiteralSymbols);
 }
 

@@ -8,7 +8,7 @@
 namespace headrace::fetch {
 
 // What a zip's directory says of a member, beside its place and size.
-struct Packing {
+struct ZipEntry {
   static constexpr uint64_t kStored = 0, kDeflated = 8;
 
   uint64_t size, crc, method;
@@ -18,7 +18,7 @@ struct Packing {
 struct Member {
   uint64_t offset;  // Of its content in a tar, and of its header in a zip.
   uint64_t size, stamp;
-  std::optional<Packing> zip = {};
+  std::optional<ZipEntry> zip = {};
 };
 
 struct Location {
@@ -26,7 +26,7 @@ struct Location {
   std::optional<Member> member = {};
   std::optional<std::string_view> content = {};  // In place of the other two, if it has been read already.
 
-  bool is_deflated() const { return member && member->zip && member->zip->method == Packing::kDeflated; }
+  bool is_deflated() const { return member && member->zip && member->zip->method == ZipEntry::kDeflated; }
 };
 
 }  // namespace headrace::fetch

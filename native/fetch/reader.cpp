@@ -18,17 +18,17 @@ size_t within_limit(uint64_t size) {
   return size;
 }
 
-size_t packed_size(const Location& location) {
+size_t deflated_size(const Location& location) {
   return location.is_deflated() ? location.member->zip->size : 0;
 }
 
-void check_packing(const Packing& zip, uint64_t size) {
-  if (zip.method != Packing::kStored && zip.method != Packing::kDeflated) {
+void check_packing(const ZipEntry& zip, uint64_t size) {
+  if (zip.method != ZipEntry::kStored && zip.method != ZipEntry::kDeflated) {
     throw std::runtime_error("it is compressed by zip's method " + std::to_string(zip.method) +
                              "; unpack the zip, or make it again with deflate");
   }
   within_limit(zip.size);
-  if (zip.method == Packing::kStored ? size != zip.size : size > zip.size * deflate::kMaxRatio)
+  if (zip.method == ZipEntry::kStored ? size != zip.size : size > zip.size * deflate::kMaxRatio)
     throw std::runtime_error("the zip gives it sizes that do not fit each other");
 }
 
@@ -56,7 +56,7 @@ Content Reader::read(const Location& location, const TakeMemory& take) {
   }
   if (location.member) {
     const size_t size = size_of(location);  // It opens the archive, and checks its stamp.
-    const Memory memory = take(size, packed_size(location));
+    const Memory memory = take(size, deflated_size(location));
     const system::FileStatus status = open_archive(location);  // Checks again, since `take` may have waited.
     read_member(*location.member, memory);
     return {memory.content, status.stamp, status.is_settled};
@@ -69,8 +69,8 @@ Content Reader::read(const Location& location, const TakeMemory& take) {
 }
 
 std::span<const uint8_t> Reader::read(const Location& location, system::Scratch& memory) {
-  const auto take = [&](size_t size, size_t packed) {
-    return Memory{memory.take(size), packed_memory_.take(packed)};
+  const auto take = [&](size_t size, size_t deflated) {
+    return Memory{memory.take(size), deflated_memory_.take(deflated)};
   };
   return read(location, take).bytes;
 }
@@ -91,7 +91,7 @@ void Reader::read_into(const Location& location, std::span<uint8_t> into) {
     location.content->copy(reinterpret_cast<char*>(into.data()), into.size());
   } else if (location.member) {
     open_archive(location);
-    read_member(*location.member, {into, packed_memory_.take(packed_size(location))});
+    read_member(*location.member, {into, deflated_memory_.take(deflated_size(location))});
   } else {
     const system::File file{std::string(location.path)};
     if (file.status().size != into.size()) throw std::runtime_error("it changed while it was read");
@@ -116,11 +116,11 @@ system::FileStatus Reader::open_archive(const Location& location) {
 void Reader::read_member(const Member& member, Memory into) {
   if (!member.zip) return archive_->read(member.offset, into.content);
   const uint64_t offset = zip_content_offset(*archive_, member.offset);
-  if (member.zip->method == Packing::kStored) {
+  if (member.zip->method == ZipEntry::kStored) {
     archive_->read(offset, into.content);
   } else {
-    archive_->read(offset, into.packed);
-    if (!deflate::inflate_raw(into.packed, into.content))
+    archive_->read(offset, into.deflated);
+    if (!deflate::inflate_raw(into.deflated, into.content))
       throw std::runtime_error("its compressed data is damaged, or not of the size that the zip gives");
   }
   if (deflate::crc32(into.content) != member.zip->crc)

@@ -16,16 +16,17 @@ inline constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30;
 
 struct Content {
   std::span<const uint8_t> bytes;
-  // That the file, or its archive, had just before it was read. Bytes that were in memory have none.
+  // The system::FileStatus::stamp of the file, or of its archive, just before it was read. Bytes that were in
+  // memory have none.
   std::optional<uint64_t> stamp;
   bool is_settled = false;  // Whether any later change is sure to give another stamp.
 };
 
 // Where a file goes, and on the way its deflated form. Each has simd::kSlack more bytes after it.
 struct Memory {
-  std::span<uint8_t> content, packed;
+  std::span<uint8_t> content, deflated;
 };
-using TakeMemory = std::function<Memory(size_t size, size_t packed_size)>;
+using TakeMemory = std::function<Memory(size_t size, size_t deflated_size)>;
 
 // One Reader serves one thread, and keeps the last archive open. It throws as a system::File does.
 class Reader {
@@ -51,7 +52,7 @@ class Reader {
 
   std::string archive_path_;
   std::optional<system::File> archive_;
-  system::Scratch packed_memory_;
+  system::Scratch deflated_memory_;
 };
 
 }  // namespace headrace::fetch

@@ -86,8 +86,8 @@ int mean_grey(const EffectKernels& kernels, const Picture& picture) {
 }
 
 // The outermost pixels stay as they are.
-Picture sharpen(const EffectKernels& kernels, float factor, const Picture& from, Canvas& canvas) {
-  const Picture to = canvas.next(from.size);
+Picture sharpen(const EffectKernels& kernels, float factor, const Picture& from, PictureBuffers& buffers) {
+  const Picture to = buffers.next(from.size);
   const auto [width, height] = from.size;
   for (int c = 0; c < kChannels; ++c) {
     for (int y = 0; y < height; ++y) {
@@ -115,7 +115,8 @@ void adjust_levels(const EffectKernels& kernels, const Adjust& effect, uint8_t* 
   }
 }
 
-Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture& picture, Canvas& canvas) {
+Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture& picture,
+               PictureBuffers& buffers) {
   const float amount = effect.amount;
   const auto on_levels = [&](auto kernel, auto... arguments) {
     picture.for_each_level_run(
@@ -137,7 +138,7 @@ Picture adjust(const EffectKernels& kernels, const Adjust& effect, const Picture
       on_pixels(kernels.saturate);
       break;
     case Adjustment::sharpness:
-      return sharpen(kernels, amount, picture, canvas);
+      return sharpen(kernels, amount, picture, buffers);
     case Adjustment::hue:
       on_pixels(kernels.turn_hue);
       break;

@@ -51,14 +51,14 @@ HEADRACE_INLINE Vec bicubic_pixels(const uint8_t* words, ptrdiff_t stride, const
 
 // It writes whole vectors of words.
 template <bool kPerspective>
-[[gnu::flatten]] void sample_bicubic(const image::Words from, const image::Ray& ray, int start, int count,
-                                     uint32_t* to) {
+[[gnu::flatten]] void sample_bicubic(const image::WordImage from, const image::RowMapping& mapping, int start,
+                                     int count, uint32_t* to) {
   constexpr int kMargin = image::kBicubicMargin, kWord = sizeof(uint32_t);
   const int width = from.size.width + 2 * kMargin, height = from.size.height + 2 * kMargin;
   const int padded = (count + kFloats - 1) / kFloats * kFloats;
   int32_t places[kChunk], insides[kChunk];
   CubicWeights across, down;
-  for_each_point<kPerspective>(ray, from.size, start, padded, [&](int i, float x, float y, bool inside) {
+  for_each_point<kPerspective>(mapping, from.size, start, padded, [&](int i, float x, float y, bool inside) {
     // Among the margins, these are the column and the row of the first tap.
     const int left = least(static_cast<int>(x + 0.5f), from.size.width);
     const int top = least(static_cast<int>(y + 0.5f), from.size.height);

@@ -28,7 +28,7 @@ class Codec {
   virtual std::optional<Orientation> orientation() const = 0;
 
   // The pixels of `box`, valid until the next call, or nothing if it declines the file after all. Under
-  // `sample`, the file's index in the source, it may remember what makes the next visit faster.
+  // `sample`, the file's index in the source, it may remember what makes the next decode faster.
   virtual std::optional<Planes> decode(Box box, uint64_t sample) = 0;
 
   // The same as rows that are decoded when they are read, or null if `decode` is to be used.

@@ -19,7 +19,11 @@ class ColumnBlender {
   int overreach() const { return overreach_; }
 
   void blend(const Rows& from, const MutableRows& to) const {
-    is_wide_ ? kernels_.blend_wide(from, wide_, to) : kernels_.blend_narrow(from, narrow_, to);
+    if (is_wide_) {
+      kernels_.blend_wide(from, wide_, to);
+    } else {
+      kernels_.blend_narrow(from, narrow_, to);
+    }
   }
 
   // The same straight into floats, if it can.

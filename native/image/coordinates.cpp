@@ -12,7 +12,7 @@ Point mapped(const Matrix& m, double x, double y) {
   return {(m[0] * x + m[1] * y + m[2]) / w, (m[3] * x + m[4] * y + m[5]) / w};
 }
 
-// One step of a trail.
+// What one geometric step does to coordinates.
 struct Mapping {
   Matrix matrix;
   Size size;
@@ -57,8 +57,8 @@ void clip(std::span<float> boxes, Size size) {
 
 }  // namespace
 
-void move_boxes(const Trail& trail, Size size, std::span<float> boxes) {
-  for (const auto& step : trail) {
+void move_boxes(const GeometricSteps& geometric_steps, Size size, std::span<float> boxes) {
+  for (const auto& step : geometric_steps) {
     const Mapping mapping = std::visit(MappingOf{size, 0}, step);
     for (size_t i = 0; i < boxes.size(); i += 4) enclose(mapping.matrix, boxes.subspan(i).first<4>());
     size = mapping.size;
@@ -67,8 +67,8 @@ void move_boxes(const Trail& trail, Size size, std::span<float> boxes) {
   clip(boxes, size);
 }
 
-void move_points(const Trail& trail, Size size, std::span<float> points) {
-  for (const auto& step : trail) {
+void move_points(const GeometricSteps& geometric_steps, Size size, std::span<float> points) {
+  for (const auto& step : geometric_steps) {
     const Mapping mapping = std::visit(MappingOf{size, 1}, step);
     for (size_t i = 0; i < points.size(); i += 2) {
       const auto [x, y] = mapped(mapping.matrix, points[i], points[i + 1]);

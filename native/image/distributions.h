@@ -33,7 +33,10 @@ inline std::vector<double> dirichlet(double alpha, int count, Random& random) {
   for (double& share : shares) share = log_of_gamma(alpha, random);
   const double largest = std::ranges::max(shares);
   double total = 0;
-  for (double& share : shares) total += share = std::exp(share - largest);
+  for (double& share : shares) {
+    share = std::exp(share - largest);
+    total += share;
+  }
   for (double& share : shares) share /= total;
   return shares;
 }

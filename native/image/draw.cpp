@@ -15,7 +15,7 @@ namespace {
 
 double within(const Interval& interval, Random& random) { return random.uniform(interval[0], interval[1]); }
 
-Motion motion_of(Move move, double amount, Size image) {
+AffineParameters motion_of(Move move, double amount, Size image) {
   const double degrees = std::atan(amount) * 180 / std::numbers::pi;
   switch (move) {
     case Move::shear_x:
@@ -37,11 +37,11 @@ Motion motion_of(Move move, double amount, Size image) {
 }
 
 // A move by whole pixels is a copy, whatever the filter.
-Effect effect_of(const Motion& motion, Size image, const Sampling& sampling) {
-  if (motion.degrees != 0 || motion.scale != 1 || motion.shear_degrees != Point{}) {
-    return affine_warp(motion, image, sampling);
+Effect effect_of(const AffineParameters& affine, Size image, const Sampling& sampling) {
+  if (affine.degrees != 0 || affine.scale != 1 || affine.shear_degrees != Point{}) {
+    return affine_warp(affine, image, sampling);
   }
-  const Box box{-static_cast<int>(motion.translate[0]), -static_cast<int>(motion.translate[1]), image.width,
+  const Box box{-static_cast<int>(affine.translate[0]), -static_cast<int>(affine.translate[1]), image.width,
                 image.height};
   return Window{box, {PadMode::constant, sampling.fill}};
 }
@@ -95,14 +95,14 @@ int round_half_even(double value) { return static_cast<int>(std::nearbyint(std::
 
 Effects draw(const RandomAffine& step, Size image, Random& random) {
   const auto shift = [&](double most) { return std::nearbyint(random.uniform(-most, most)); };
-  const Motion motion{
+  const AffineParameters affine{
       .degrees = within(step.degrees, random),
       .translate = {shift(step.translate[0] * image.width), shift(step.translate[1] * image.height)},
       .scale = within(step.scale, random),
       .shear_degrees = {within(step.shear_x, random), within(step.shear_y, random)},
       .centre = step.centre};
-  return {step.expand ? expanded_rotation(motion, image, step.sampling)
-                      : effect_of(motion, image, step.sampling)};
+  return {step.expand ? expanded_rotation(affine, image, step.sampling)
+                      : effect_of(affine, image, step.sampling)};
 }
 
 Effects draw(const RandomPerspective& step, Size image, Random& random) {
@@ -186,7 +186,7 @@ Effects draw(const AugMix& step, Size image, Random& random) {
                                       one_of(step.operations, random));
       effects.insert(effects.end(), more.begin(), more.end());
     }
-    mix.strands.push_back({static_cast<float>(altered * share), std::move(effects)});
+    mix.terms.push_back({static_cast<float>(altered * share), std::move(effects)});
   }
   return {mix};
 }

@@ -1,4 +1,4 @@
-// The random choices of the steps that are not crops, flips or resizes.
+// Makes the random choices of a step that is no crop, flip or resize, and returns the effects to apply.
 // What is drawn, and in which order, decides every seeded augmentation, and so must not change.
 #pragma once
 

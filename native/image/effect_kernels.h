@@ -21,13 +21,13 @@ inline constexpr int kBicubicMargin = 2;
 
 // An image as one word per pixel, with red in the lowest byte. A row and two words of the fill follow.
 // For bicubic sampling, its edges are repeated on all sides by a margin that `size` does not count.
-struct Words {
+struct WordImage {
   const uint32_t* data;
   Size size;
 };
 
 // Where one row of a warp samples: at ((x0 + i dx) / w, (y0 + i dy) / w), with w = w0 + i dw.
-struct Ray {
+struct RowMapping {
   float x0, dx, y0, dy, w0, dw;
 };
 
@@ -53,7 +53,7 @@ struct EffectKernels {
   void (*blur_across)(const int16_t* from, const BlurTaps& taps, int width, uint8_t* to);
 
   // It writes up to simd::kSlack bytes past the end.
-  void (*sample)(const Words& from, const Ray& ray, Filter filter, int width, uint32_t* to);
+  void (*sample)(const WordImage& from, const RowMapping& mapping, Filter filter, int width, uint32_t* to);
   // It reads up to simd::kSlack pixels past the end, and writes as many words. The others stay within theirs.
   void (*join_words)(const MutableRows& from, ptrdiff_t count, uint32_t* to);
   void (*split_words)(const uint32_t* from, ptrdiff_t count, const MutableRows& to);

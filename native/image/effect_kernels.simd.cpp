@@ -1,3 +1,4 @@
+// Fills the table of effect kernels. It is compiled once per instruction set.
 #include "image/effect_kernels.h"
 
 #include "image/colour.simd.h"

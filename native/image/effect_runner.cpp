@@ -21,8 +21,10 @@ constexpr int16_t kBlurredWhite = UINT8_MAX << kBlurFraction;
 std::vector<int16_t> gaussian_pairs(int size, double sigma) {
   std::vector<double> exact(size / 2 + 1);
   double total = 0;
-  for (size_t i = 0; i < exact.size(); ++i)
-    total += exact[i] = i == 0 ? 0.5 : std::exp(-0.5 * std::pow(i / sigma, 2));
+  for (size_t i = 0; i < exact.size(); ++i) {
+    exact[i] = i == 0 ? 0.5 : std::exp(-0.5 * std::pow(i / sigma, 2));
+    total += exact[i];
+  }
   std::vector<int16_t> weights(exact.size());
   double running = 0;
   for (long i = std::ssize(exact) - 1, before = 0; i >= 0; before += weights[i--]) {
@@ -40,20 +42,20 @@ T* take(system::Scratch& memory, size_t count) {
 
 }  // namespace
 
-Picture EffectRunner::run(const Effect& effect, const Picture& picture, Canvas& canvas) {
-  return std::visit([&](const auto& known) { return apply(known, picture, canvas); }, effect);
+Picture EffectRunner::run(const Effect& effect, const Picture& picture, PictureBuffers& buffers) {
+  return std::visit([&](const auto& known) { return apply(known, picture, buffers); }, effect);
 }
 
-Picture EffectRunner::apply(const Adjust& effect, const Picture& picture, Canvas& canvas) {
-  return adjust(kernels_, effect, picture, canvas);
+Picture EffectRunner::apply(const Adjust& effect, const Picture& picture, PictureBuffers& buffers) {
+  return adjust(kernels_, effect, picture, buffers);
 }
 
-Picture EffectRunner::apply(const Erase& effect, const Picture& picture, Canvas&) {
+Picture EffectRunner::apply(const Erase& effect, const Picture& picture, PictureBuffers&) {
   erase_levels(effect, picture);
   return picture;
 }
 
-Picture EffectRunner::apply(const Mix& effect, const Picture& picture, Canvas&) {
+Picture EffectRunner::apply(const Mix& effect, const Picture& picture, PictureBuffers&) {
   const size_t levels = kChannels * picture.size.pixels();
   float* const sums = take<float>(sums_, levels);
   std::fill_n(sums, levels, 0.f);
@@ -64,14 +66,14 @@ Picture EffectRunner::apply(const Mix& effect, const Picture& picture, Canvas&) 
       sum += count;
     });
   };
-  for (const Strand& strand : effect.strands) {
+  for (const MixTerm& term : effect.terms) {
     Picture part = picture;
-    if (!strand.effects.empty()) {  // They work in place, so on a copy.
+    if (!term.effects.empty()) {  // They work in place, so on a copy.
       part = apply(Window{{0, 0, picture.size.width, picture.size.height}, {PadMode::edge, {}}}, picture,
-                   strand_canvas_);
+                   term_buffers_);
     }
-    for (const Effect& each : strand.effects) part = run(each, part, strand_canvas_);
-    add(part, strand.weight);
+    for (const Effect& each : term.effects) part = run(each, part, term_buffers_);
+    add(part, term.weight);
   }
   const float* sum = sums;
   picture.for_each_level_run([&](uint8_t* run, ptrdiff_t count, int) {
@@ -82,8 +84,8 @@ Picture EffectRunner::apply(const Mix& effect, const Picture& picture, Canvas&) 
 }
 
 // Planes are written in the order in which they lie, since a row's last vector spills into the next.
-Picture EffectRunner::apply(const Blur& effect, const Picture& from, Canvas& canvas) {
-  const Picture to = canvas.next(from.size);
+Picture EffectRunner::apply(const Blur& effect, const Picture& from, PictureBuffers& buffers) {
+  const Picture to = buffers.next(from.size);
   const auto [width, height] = from.size;
   const auto down_weights = gaussian_pairs(effect.kernel.height, effect.sigma);
   const auto across_weights = gaussian_pairs(effect.kernel.width, effect.sigma);
@@ -93,7 +95,7 @@ Picture EffectRunner::apply(const Blur& effect, const Picture& from, Canvas& can
   std::vector<const uint8_t*> rows(height + 2 * down.radius);
   for (int c = 0; c < kChannels; ++c) {
     for (int i = 0; i < std::ssize(rows); ++i)
-      rows[i] = from.planes.row(folded(i - down.radius, height, PadMode::reflect))[c];
+      rows[i] = from.planes.row(source_place(i - down.radius, height, PadMode::reflect))[c];
     for (int y = 0; y < height; ++y) {
       kernels_.blur_down(&rows[y + down.radius], down, width, row);
       if (down.radius >= kRadiusThatOverflows) {
@@ -132,15 +134,15 @@ void EffectRunner::warp(const Warp& effect, Size source, ReadRow read, WriteRow 
     const auto start = [&](double per_x, double per_y, double offset) {
       return single(per_x * 0.5 + per_y * (y + 0.5) + offset);
     };
-    const Ray ray{start(m[0], m[1], m[2]), single(m[0]), start(m[3], m[4], m[5]), single(m[3]),
-                  start(m[6], m[7], 1),    single(m[6])};
-    kernels_.sample({words, source}, ray, effect.filter, effect.size.width, row);
+    const RowMapping mapping{start(m[0], m[1], m[2]), single(m[0]), start(m[3], m[4], m[5]), single(m[3]),
+                             start(m[6], m[7], 1),    single(m[6])};
+    kernels_.sample({words, source}, mapping, effect.filter, effect.size.width, row);
     write(y, row);
   }
 }
 
-Picture EffectRunner::apply(const Warp& effect, const Picture& from, Canvas& canvas) {
-  const Picture to = canvas.next(effect.size);
+Picture EffectRunner::apply(const Warp& effect, const Picture& from, PictureBuffers& buffers) {
+  const Picture to = buffers.next(effect.size);
   warp(
       effect, from.size,
       [&](int y, uint32_t* words) { kernels_.join_words(from.planes.row(y), from.size.width, words); },
@@ -148,8 +150,8 @@ Picture EffectRunner::apply(const Warp& effect, const Picture& from, Canvas& can
   return to;
 }
 
-Picture EffectRunner::apply(const Window& effect, const Picture& from, Canvas& canvas) {
-  const Picture to = canvas.next({effect.box.width, effect.box.height});
+Picture EffectRunner::apply(const Window& effect, const Picture& from, PictureBuffers& buffers) {
+  const Picture to = buffers.next({effect.box.width, effect.box.height});
   for (int c = 0; c < kChannels; ++c) {
     copy_window<1>(effect, from.planes.origin[c], from.planes.stride, from.size, &effect.border.fill[c],
                    to.planes.origin[c]);

@@ -1,4 +1,5 @@
-// What is done to one image besides resizing, with every random choice made.
+// Effects: the operations on a whole image other than resizing, such as a blur or a warp, with every random
+// choice already made.
 #pragma once
 
 #include <array>
@@ -77,17 +78,17 @@ struct Erase {
   Random random;
 };
 
-struct Strand;
+struct MixTerm;
 
 // A weighted sum of altered copies of the image. As a whole it stays where it is.
 struct Mix {
-  std::vector<Strand> strands;
+  std::vector<MixTerm> terms;
 };
 
 using Effect = std::variant<Adjust, Blur, Warp, Window, Erase, Mix>;
 
 // Its effects keep the image's size, and none is a Mix.
-struct Strand {
+struct MixTerm {
   float weight;
   std::vector<Effect> effects;
 };

@@ -1,8 +1,8 @@
 // Paints over a box, with one colour or with noise.
 #pragma once
 
-#include "image/canvas.h"
 #include "image/effects.h"
+#include "image/picture.h"
 
 namespace headrace::image {
 

@@ -15,12 +15,12 @@ namespace headrace::image {
 inline constexpr int kWeightBits = 14;
 
 // Asks for the windows and weights of a run of outputs along one axis.
-struct Weighing {
+struct WeightRequest {
   static constexpr int kMostOutputs = 64;
 
-  double step;  // From one output to the next, in source pixels.
-  double shrink,
-      reach;  // From source pixels to the filter's units, and the filter's radius in source pixels.
+  double step;    // From one output to the next, in source pixels.
+  double shrink;  // From source pixels to the filter's units.
+  double reach;   // The filter's radius, in source pixels.
   int source_length;
   int first, count;
   double* room;           // For one number per output and tap.
@@ -79,7 +79,7 @@ struct FloatWriter {
 struct Kernels {
   int pick_bytes;  // How far apart the bytes may lie that one instruction picks from.
 
-  void (*weigh)(Filter filter, const Weighing& job);
+  void (*weigh)(Filter filter, const WeightRequest& job);
   void (*blend_rows)(const MutableRows& from, const RowTaps& taps, int width, const MutableRows& to);
   void (*blend_narrow)(const Rows& from, const NarrowTaps& taps, const MutableRows& to);
   // The same past the caches, into rows that are whole cache lines.

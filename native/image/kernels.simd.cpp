@@ -1,3 +1,4 @@
+// Fills the table of resizing and writing kernels. It is compiled once per instruction set.
 #include "image/kernels.h"
 
 #include "image/blend.simd.h"

@@ -20,7 +20,7 @@ std::vector<int> resized(const std::vector<int>& places, int length) {
 std::vector<int> windowed(const std::vector<int>& places, int start, int length, PadMode mode) {
   std::vector<int> result(length);
   for (int i = 0; i < length; ++i) {
-    const int shown = folded(start + i, static_cast<int>(places.size()), mode);
+    const int shown = source_place(start + i, static_cast<int>(places.size()), mode);
     result[i] = shown == kOutside ? kOutside : places[shown];
   }
   return result;
@@ -36,10 +36,11 @@ int place_at(const std::vector<int>& places, double coordinate) {
 
 }  // namespace
 
-void MaskSampler::run(const Trail& trail, Mask source, int32_t fill, std::span<int64_t> output) {
+void MaskSampler::run(const GeometricSteps& geometric_steps, Mask source, int32_t fill,
+                      std::span<int64_t> output) {
   fill_ = fill;
   show(source);
-  for (const auto& step : trail) std::visit([&](const auto& known) { follow(known); }, step);
+  for (const auto& step : geometric_steps) std::visit([&](const auto& known) { follow(known); }, step);
   const size_t width = columns_.size();
   for (size_t y = 0; y < rows_.size(); ++y) {
     int64_t* to = output.data() + y * width;

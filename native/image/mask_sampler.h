@@ -1,4 +1,4 @@
-// Moves a mask along a trail by nearest neighbours, as torchvision v2 moves its Mask.
+// Moves a mask through an image's geometric steps by nearest neighbours, as torchvision v2 moves its Mask.
 //
 // Crops, pads, flips and resizes only change which source column each output column shows, and which row each
 // row. So they are worked on two lists, and the values are read once. Only a warp makes a whole new mask.
@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "image/trail.h"
+#include "image/geometric_steps.h"
 
 namespace headrace::image {
 
@@ -20,8 +20,8 @@ struct Mask {
 // One MaskSampler serves one thread.
 class MaskSampler {
  public:
-  // `output` has the size at which the trail ends. `fill` is for whatever lies outside the source.
-  void run(const Trail& trail, Mask source, int32_t fill, std::span<int64_t> output);
+  // `output` has the size after the last step. `fill` is for whatever lies outside the source.
+  void run(const GeometricSteps& geometric_steps, Mask source, int32_t fill, std::span<int64_t> output);
 
  private:
   void show(Mask source);

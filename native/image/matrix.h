@@ -1,4 +1,4 @@
-// Where a plan takes each point of its image.
+// The matrix that takes a point of the source image to its place in the output, after all of a plan's steps.
 #pragma once
 
 #include <array>

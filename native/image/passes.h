@@ -1,4 +1,4 @@
-// Rewrites the passes that the planner has folded a recipe into.
+// Checks and adjusts the passes of a plan. A pass is one crop, resize and flip; see plan.h.
 #pragma once
 
 #include "image/plan.h"

@@ -68,7 +68,11 @@ class Planner {
   void add(const CenterCrop& step, Random&) {
     const Range x = central(size().width, step.size.width), y = central(size().height, step.size.height);
     const bool black = step.mode == PadMode::constant && step.fill == Colour{};
-    black ? crop(x, y) : show(x, y, {step.mode, step.fill});
+    if (black) {
+      crop(x, y);
+    } else {
+      show(x, y, {step.mode, step.fill});
+    }
   }
 
   void add(const ZoomOut& step, Random& random) {
@@ -135,7 +139,7 @@ class Planner {
   Size size() const { return passes_.back().output_size(); }
 
   Plan finish() {
-    Plan plan{runnable(passes_), {}, std::move(trail_)};
+    Plan plan{runnable(passes_), {}, std::move(geometric_steps_)};
     if (done_passes_.empty()) return plan;
     // Later steps may have been folded into the last of those passes.
     std::vector<Pass> rest(passes_.begin() + (std::ssize(done_passes_) - 1), passes_.end());
@@ -161,10 +165,10 @@ class Planner {
     Size result = size();
     if (const auto* warp = std::get_if<Warp>(&effect)) {
       result = warp->size;
-      trail_.push_back(*warp);
+      geometric_steps_.push_back(*warp);
     } else if (const auto* window = std::get_if<Window>(&effect)) {
       result = {window->box.width, window->box.height};
-      trail_.push_back(*window);
+      geometric_steps_.push_back(*window);
     }
     check_size(result.width, result.height, kMaxPixels);
     pass().effects.push_back(effect);
@@ -180,12 +184,12 @@ class Planner {
   }
 
   void flip(Flip direction) {
-    trail_.push_back(direction);
+    geometric_steps_.push_back(direction);
     (direction == Flip::horizontal ? pass().x : pass().y).flipped ^= true;
   }
 
   void crop(Range x, Range y) {
-    trail_.push_back(Window{{x.start, y.start, x.length, y.length}, {}});
+    geometric_steps_.push_back(Window{{x.start, y.start, x.length, y.length}, {}});
     // Padding is black even where an earlier crop took pixels away, and a pass needs some pixels to read.
     const auto uncovers = [](const Axis& axis, Range range) {
       return axis.pads() || (range.length > axis.kept.length && axis.kept.length != axis.scaled);
@@ -201,7 +205,7 @@ class Planner {
 
   void resize(Size to, Filter filter) {
     if (to == size()) return;
-    trail_.push_back(Scale{to});
+    geometric_steps_.push_back(Scale{to});
     // A flip may move behind the resize unless the filter breaks ties towards one side.
     const bool one_sided = filter == Filter::nearest || filter == Filter::box;
     const auto blocks = [&](const Axis& axis) {
@@ -220,7 +224,7 @@ class Planner {
   size_t followed_ = 0;
   std::vector<Pass> passes_;
   std::vector<Pass> done_passes_;  // As they were after the done steps.
-  Trail trail_;
+  GeometricSteps geometric_steps_;
 };
 
 Plan finished(Planner& planner, const Recipe& recipe, Random& random) {

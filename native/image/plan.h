@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
+#include "image/geometric_steps.h"
 #include "image/random.h"
 #include "image/recipe.h"
-#include "image/trail.h"
 
 namespace headrace::image {
 
@@ -51,7 +51,7 @@ struct Pass {
 struct Plan {
   std::vector<Pass> passes;  // At least one. The last has no effects.
   std::vector<Erase> float_erasings;
-  Trail trail = {};
+  GeometricSteps geometric_steps = {};
   // Only if `passes` start from an image that has had some steps already: all the passes from its source.
   std::vector<Pass> from_source = {};
 };

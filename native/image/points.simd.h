@@ -1,4 +1,4 @@
-// The points at which one row of a warp samples its source.
+// Computes the points at which one row of a warp samples its source.
 #pragma once
 
 #include "image/colour.simd.h"
@@ -10,12 +10,12 @@ inline constexpr int kChunk = 256;
 
 // Calls `visit(i, x, y, inside)` with each point moved into the image, which needs no branch even for NaN.
 template <bool kPerspective, class Visit>
-HEADRACE_INLINE void for_each_point(const image::Ray ray, image::Size size, int start, int count,
+HEADRACE_INLINE void for_each_point(const image::RowMapping mapping, image::Size size, int start, int count,
                                     Visit visit) {
   const float width = size.width, height = size.height;
   for (int i = 0; i < count; ++i) {
-    const float at = start + i, w = kPerspective ? ray.w0 + at * ray.dw : 1;
-    const float x = (ray.x0 + at * ray.dx) / w, y = (ray.y0 + at * ray.dy) / w;
+    const float at = start + i, w = kPerspective ? mapping.w0 + at * mapping.dw : 1;
+    const float x = (mapping.x0 + at * mapping.dx) / w, y = (mapping.y0 + at * mapping.dy) / w;
     visit(i, least(most(x, 0.f), width), least(most(y, 0.f), height),
           (x >= 0) & (x < width) & (y >= 0) & (y < height));
   }

@@ -1,4 +1,4 @@
-// What can be said of a recipe without an image.
+// The properties of a recipe that hold for every image, such as its output size.
 #pragma once
 
 #include "image/recipe.h"

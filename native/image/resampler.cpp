@@ -15,8 +15,8 @@ Box Resampler::prepare(const Pass& pass) {
 
 void Resampler::start() {
   const int overreach = x_taps_.copies() ? 0 : std::max(columns_.overreach(), 0);
-  lacks_room_ = overreach > static_cast<int>(simd::kSlack);
-  tall_ = black_rows(tall_memory_, {x_taps_.needed().length + overreach, 2});
+  lacks_slack_ = overreach > static_cast<int>(simd::kSlack);
+  blended_ = black_rows(blended_memory_, {x_taps_.needed().length + overreach, 2});
   row_offsets_.resize(y_taps_.padded_length() + 1);
 }
 
@@ -30,9 +30,9 @@ bool Resampler::can_stream_to(const FloatRows& first) const {
 
 void Resampler::stream_floats(SourceRows& source, FloatRows rows) {
   float* const origin = rows.red;
-  for_each_tall_row(source, [&](int y, const Rows& tall) {
+  for_each_blended_row(source, [&](int y, const Rows& blended) {
     rows.red = origin + ptrdiff_t{y} * size_.width;
-    columns_.stream(tall, rows);
+    columns_.stream(blended, rows);
   });
 }
 

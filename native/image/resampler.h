@@ -1,5 +1,5 @@
-// A pass that resizes or pads, one row of output at a time: source rows are blended down into one tall row,
-// and that is blended across.
+// Resizes or pads an image, one row of output at a time: source rows are blended vertically into one row of
+// the source's width, the blended row, which is then resized horizontally.
 #pragma once
 
 #include <vector>
@@ -33,7 +33,7 @@ class Resampler {
   void start();
   Rows blend_down(SourceRows& source, int y, const MutableRows& to);
   template <class Sink>
-  void for_each_tall_row(SourceRows& source, Sink finish_row);
+  void for_each_blended_row(SourceRows& source, Sink finish_row);
 
   const Kernels& kernels_;
   Size size_;
@@ -41,9 +41,9 @@ class Resampler {
   Taps x_taps_, y_taps_;
   ColumnBlender columns_;
   std::vector<ptrdiff_t> row_offsets_;
-  bool lacks_room_ = false;  // A source row's slack is less than blending across reads.
-  Planes tall_;              // Two rows.
-  system::Scratch tall_memory_, finished_memory_;
+  bool lacks_slack_ = false;  // A source row's slack is less than blending across reads.
+  Planes blended_;            // Two rows.
+  system::Scratch blended_memory_, finished_memory_;
 };
 
 template <class Sink>
@@ -55,33 +55,37 @@ void Resampler::run(SourceRows& source, Sink write_row) {
   for (int y = 0; y < size_.height; ++y) {
     if (y < rows.start || y >= rows.end()) write_row(y, whole);
   }
-  for_each_tall_row(source, [&](int y, const Rows& tall) {
-    if (x_taps_.copies() && columns.length == size_.width) return write_row(rows.start + y, tall);
-    x_taps_.copies() ? copy_rows(tall, columns.length, inside) : columns_.blend(tall, inside);
+  for_each_blended_row(source, [&](int y, const Rows& blended) {
+    if (x_taps_.copies() && columns.length == size_.width) return write_row(rows.start + y, blended);
+    if (x_taps_.copies()) {
+      copy_rows(blended, columns.length, inside);
+    } else {
+      columns_.blend(blended, inside);
+    }
     write_row(rows.start + y, whole);
   });
 }
 
-// Blending across cannot load a tall row until its stores have reached the cache, and those queue behind the
-// slow stores to the batch. So each tall row is made a turn early.
+// Blending across cannot load a blended row until its stores have reached the cache, and those queue behind
+// the slow stores to the batch. So each blended row is made a turn early.
 template <class Sink>
-void Resampler::for_each_tall_row(SourceRows& source, Sink finish_row) {
+void Resampler::for_each_blended_row(SourceRows& source, Sink finish_row) {
   start();
   const int count = y_taps_.visible().length;
   // The source is read from top to bottom, so a flip fills the output from the bottom.
   const auto output_at = [&](int i) { return is_upside_down_ ? count - 1 - i : i; };
-  const MutableRows buffers[] = {tall_.row(0), tall_.row(1)};
-  Rows tall[2];
+  const MutableRows buffers[] = {blended_.row(0), blended_.row(1)};
+  Rows blended[2];
   for (int i = 0; i <= count; ++i) {
-    if (i < count) tall[i % 2] = blend_down(source, output_at(i), buffers[i % 2]);
-    if (i > 0) finish_row(output_at(i - 1), tall[(i - 1) % 2]);
+    if (i < count) blended[i % 2] = blend_down(source, output_at(i), buffers[i % 2]);
+    if (i > 0) finish_row(output_at(i - 1), blended[(i - 1) % 2]);
   }
 }
 
 inline Rows Resampler::blend_down(SourceRows& source, int y, const MutableRows& to) {
   const int width = x_taps_.needed().length;
   if (y_taps_.copies()) {
-    if (!lacks_room_) return readable(source.row(y));
+    if (!lacks_slack_) return readable(source.row(y));
     copy_rows(readable(source.row(y)), width, to);
     return readable(to);
   }

@@ -71,9 +71,9 @@ Size nearest_shape(const std::vector<Size>& sizes, Size image) {
 
 Extent covering(Size target, Size image) {
   const auto rounded = [](int64_t above, int64_t below) { return (2 * above + below) / (2 * below); };
-  const int64_t wide = int64_t{image.width} * target.height, tall = int64_t{image.height} * target.width;
-  return wide >= tall ? Extent{rounded(wide, image.height), target.height}
-                      : Extent{target.width, rounded(tall, image.width)};
+  const int64_t wide = int64_t{image.width} * target.height, blended = int64_t{image.height} * target.width;
+  return wide >= blended ? Extent{rounded(wide, image.height), target.height}
+                         : Extent{target.width, rounded(blended, image.width)};
 }
 
 }  // namespace headrace::image

@@ -26,7 +26,7 @@ class SourceRows {
 
   const Planes& planes() const { return planes_; }
 
-  // No call may go back above the rows of an earlier one.
+  // Row `y` of each plane. No call may go back above the rows of an earlier one.
   MutableRows row(int y) {
     provide(y, y + 1);
     return planes_.row(place_of(y));
@@ -47,7 +47,13 @@ class SourceRows {
 
   int place_of(int y) const { return y < size_.height ? y : y % size_.height; }
 
-  void provide(int first, int end) { reader_ ? read_until(end) : prefetch(first + ahead_, end + ahead_); }
+  void provide(int first, int end) {
+    if (reader_) {
+      read_until(end);
+    } else {
+      prefetch(first + ahead_, end + ahead_);
+    }
+  }
 
   void read_until(int end) {
     while (done_ < end) {

@@ -9,7 +9,9 @@ constexpr int kOne = 1 << kWeightBits;
 
 // Where the filter ends, in pixels.
 double radius_of(Filter filter) {
-  return filter == Filter::lanczos ? 3 : filter == Filter::bicubic ? 2 : filter == Filter::box ? 0.5 : 1;
+  if (filter == Filter::lanczos) return 3;
+  if (filter == Filter::bicubic) return 2;
+  return filter == Filter::box ? 0.5 : 1;
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ void Taps::pick_nearest(const Axis& axis, int first) {
 }
 
 void Taps::weigh(const Kernels& kernels, const Axis& axis, Filter filter, int first) {
-  constexpr int kMost = Weighing::kMostOutputs;
+  constexpr int kMost = WeightRequest::kMostOutputs;
   const double step = static_cast<double>(axis.source.length) / axis.scaled;
   const double stretch = std::max(step, 1.0), reach = radius_of(filter) * stretch;
   reserve(static_cast<size_t>(2 * reach) + 2);

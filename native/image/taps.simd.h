@@ -33,8 +33,8 @@ HEADRACE_INLINE double catmull_rom_at(double x) {
 HEADRACE_INLINE double lanczos_at(double x) { return __builtin_fabs(x) < 3 ? sinc(x) * sinc(x / 3) : 0; }
 
 template <double kShape(double)>
-void weigh_with(const image::Weighing job) {
-  constexpr int kOne = 1 << image::kWeightBits, kMost = image::Weighing::kMostOutputs;
+void weigh_with(const image::WeightRequest job) {
+  constexpr int kOne = 1 << image::kWeightBits, kMost = image::WeightRequest::kMostOutputs;
   double centres[kMost], sums[kMost], to_fixed[kMost];
   int before[kMost];
   int longest = 0;
@@ -55,7 +55,8 @@ void weigh_with(const image::Weighing job) {
     HEADRACE_VECTORISE
     for (int i = 0; i < job.count; ++i) {
       const double weight = kShape((job.starts[i] + tap - centres[i] + 0.5) * job.shrink);
-      running_sums[i] = sums[i] += tap < job.lengths[i] ? weight : 0;
+      sums[i] += tap < job.lengths[i] ? weight : 0;
+      running_sums[i] = sums[i];
     }
   }
 
@@ -79,7 +80,7 @@ void weigh_with(const image::Weighing job) {
   }
 }
 
-inline void weigh(image::Filter filter, const image::Weighing& job) {
+inline void weigh(image::Filter filter, const image::WeightRequest& job) {
   switch (filter) {
     case image::Filter::nearest:  // It picks pixels, and never comes here.
     case image::Filter::box:

@@ -28,7 +28,7 @@ void Transformer::run(RowReader& reader, std::span<uint8_t> output) {
 void Transformer::run_passes(SourceRows source, uint8_t* output, Source use) {
   for (size_t i = 0; i + 1 < plan_.passes.size(); ++i) {
     Picture picture = run_to_picture(plan_.passes[i], source, i == 0 ? use : Source::spare);
-    for (const Effect& effect : plan_.passes[i].effects) picture = effects_.run(effect, picture, canvas_);
+    for (const Effect& effect : plan_.passes[i].effects) picture = effects_.run(effect, picture, buffers_);
     const Box needed = prepare(plan_.passes[i + 1]);
     source = SourceRows(picture.planes.from(needed.x, needed.y), {needed.width, needed.height});
   }
@@ -41,7 +41,7 @@ void Transformer::run_packed(const uint8_t* pixels, ptrdiff_t stride, int channe
   const auto row = [&](int y) { return pixels + (needed_.y + y) * stride + ptrdiff_t{needed_.x} * channels; };
   if (channels == kChannels && stays_packed({row(0), stride, {needed_.width, needed_.height}}, output.data()))
     return;
-  const Picture picture = canvas_.next({needed_.width, needed_.height});
+  const Picture picture = buffers_.next({needed_.width, needed_.height});
   for (int y = 0; y < needed_.height; ++y) {
     if (channels == 1) {
       copy_rows({row(y), row(y), row(y)}, needed_.width, picture.planes.row(y));
@@ -71,7 +71,7 @@ Picture Transformer::run_to_picture(const Pass& pass, SourceRows& source, Source
   const bool shares_a_plane = source.planes().origin[0] == source.planes().origin[1];
   if (pass.selects() && !pass.flips() && !shares_a_plane && use == Source::spare)
     return {source.planes(), size};
-  const Picture result = canvas_.next(size);
+  const Picture result = buffers_.next(size);
   run_pass(pass, source, [&](int y, const Rows& row) { copy_rows(row, size.width, result.planes.row(y)); });
   return result;
 }

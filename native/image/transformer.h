@@ -37,11 +37,11 @@ class Transformer {
   Box follow(Plan plan);
   Box plan(Size image, Random random) { return follow(make_plan(*recipe_, image, random)); }
 
-  // Of the last plan.
+  // These describe the last plan.
   Box needed() const { return needed_; }
   Size output_size() const { return plan_.passes.back().output_size(); }
   Matrix matrix() const { return matrix_of(plan_); }
-  const Trail& trail() const { return plan_.trail; }
+  const GeometricSteps& geometric_steps() const { return plan_.geometric_steps; }
 
   // `source` starts at the corner of the planned box. Its channels may all be one plane.
   // `output` has the recipe's `output_bytes`.
@@ -70,7 +70,7 @@ class Transformer {
   Box needed_;
   Resampler resampler_;
   EffectRunner effects_;
-  Canvas canvas_;
+  PictureBuffers buffers_;
   system::Scratch ring_, mirrored_row_, float_planes_;
 };
 

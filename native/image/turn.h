@@ -1,3 +1,4 @@
+// Mirrors and transposes decoded pixels as their EXIF orientation says.
 #pragma once
 
 #include "image/kernels.h"

@@ -15,11 +15,11 @@ HEADRACE_INLINE float channel_of(uint32_t word, int channel) {
 HEADRACE_INLINE float linear(float first, float second, float at) { return first + (second - first) * at; }
 
 template <bool kPerspective>
-[[gnu::flatten]] void sample_nearest(const image::Words from, const image::Ray& ray, int start, int count,
-                                     uint32_t* to) {
+[[gnu::flatten]] void sample_nearest(const image::WordImage from, const image::RowMapping& mapping, int start,
+                                     int count, uint32_t* to) {
   const int width = from.size.width, height = from.size.height;
   uint32_t places[kChunk];
-  for_each_point<kPerspective>(ray, from.size, start, count, [&](int i, float x, float y, bool inside) {
+  for_each_point<kPerspective>(mapping, from.size, start, count, [&](int i, float x, float y, bool inside) {
     const int place = least(static_cast<int>(y), height - 1) * width + least(static_cast<int>(x), width - 1);
     places[i] = inside ? place : width * height;
   });
@@ -30,12 +30,12 @@ template <bool kPerspective>
 
 // Past the last column or row a tap reads what follows, and has no weight.
 template <bool kPerspective>
-[[gnu::flatten]] void sample_bilinear(const image::Words from, const image::Ray& ray, int start, int count,
-                                      uint32_t* to) {
+[[gnu::flatten]] void sample_bilinear(const image::WordImage from, const image::RowMapping& mapping,
+                                      int start, int count, uint32_t* to) {
   const int width = from.size.width, height = from.size.height;
   uint32_t places[kChunk], upper[2 * kChunk], lower[2 * kChunk];
   float across[kChunk], down[kChunk];
-  for_each_point<kPerspective>(ray, from.size, start, count, [&](int i, float x, float y, bool inside) {
+  for_each_point<kPerspective>(mapping, from.size, start, count, [&](int i, float x, float y, bool inside) {
     x = least(most(x - 0.5f, 0.f), width - 1.f);
     y = least(most(y - 0.5f, 0.f), height - 1.f);
     const int left = least(static_cast<int>(x), width - 1), top = least(static_cast<int>(y), height - 1);
@@ -59,15 +59,15 @@ template <bool kPerspective>
   }
 }
 
-inline void sample(const image::Words& from, const image::Ray& ray, image::Filter filter, int width,
-                   uint32_t* to) {
-  const bool flat = ray.w0 == 1 && ray.dw == 0;
+inline void sample(const image::WordImage& from, const image::RowMapping& mapping, image::Filter filter,
+                   int width, uint32_t* to) {
+  const bool flat = mapping.w0 == 1 && mapping.dw == 0;
   const auto sampler =
       filter == image::Filter::bicubic   ? (flat ? sample_bicubic<false> : sample_bicubic<true>)
       : filter == image::Filter::nearest ? (flat ? sample_nearest<false> : sample_nearest<true>)
                                          : (flat ? sample_bilinear<false> : sample_bilinear<true>);
   for (int start = 0; start < width; start += kChunk)
-    sampler(from, ray, start, least(kChunk, width - start), to + start);
+    sampler(from, mapping, start, least(kChunk, width - start), to + start);
 }
 
 }  // namespace headrace::HEADRACE_TARGET

@@ -36,27 +36,27 @@ std::optional<Homography> solve(std::array<std::array<double, 9>, 8> rows) {
 
 }  // namespace
 
-Warp affine_warp(const Motion& motion, Size image, const Sampling& sampling) {
-  const double turn = radians(motion.degrees), slope = std::tan(radians(motion.shear_degrees[0]));
-  const double lean = radians(motion.shear_degrees[1]);
+Warp affine_warp(const AffineParameters& affine, Size image, const Sampling& sampling) {
+  const double turn = radians(affine.degrees), slope = std::tan(radians(affine.shear_degrees[0]));
+  const double lean = radians(affine.shear_degrees[1]);
   // The forward matrix has determinant 1 before scaling, so its inverse is a rearrangement.
   const double a = std::cos(turn - lean) / std::cos(lean), b = -a * slope - std::sin(turn);
   const double c = std::sin(turn - lean) / std::cos(lean), d = -c * slope + std::cos(turn);
-  Homography m{tidy(d) / motion.scale, -tidy(b) / motion.scale, 0, -tidy(c) / motion.scale,
-               tidy(a) / motion.scale};
-  const auto [x, y] = motion.centre.value_or(Point{image.width / 2.0, image.height / 2.0});
-  const Point offset = map(m, -x - motion.translate[0], -y - motion.translate[1]);
+  Homography m{tidy(d) / affine.scale, -tidy(b) / affine.scale, 0, -tidy(c) / affine.scale,
+               tidy(a) / affine.scale};
+  const auto [x, y] = affine.centre.value_or(Point{image.width / 2.0, image.height / 2.0});
+  const Point offset = map(m, -x - affine.translate[0], -y - affine.translate[1]);
   m[2] = offset[0] + x;
   m[5] = offset[1] + y;
   return {m, image, sampling.filter, sampling.fill};
 }
 
-Warp expanded_rotation(const Motion& motion, Size image, const Sampling& sampling) {
-  Warp warp = affine_warp(motion, image, sampling);
+Warp expanded_rotation(const AffineParameters& affine, Size image, const Sampling& sampling) {
+  Warp warp = affine_warp(affine, image, sampling);
   Homography& m = warp.source_of;
   const std::array corners{map(m, 0, 0), map(m, image.width, 0), map(m, 0, image.height),
                            map(m, image.width, image.height)};
-  const bool right_angle = std::fmod(motion.degrees, 90) == 0 && !motion.centre;
+  const bool right_angle = std::fmod(affine.degrees, 90) == 0 && !affine.centre;
   const auto extent = [&](int axis) {
     const auto [low, high] =
         std::minmax({corners[0][axis], corners[1][axis], corners[2][axis], corners[3][axis]});

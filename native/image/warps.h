@@ -7,7 +7,7 @@
 
 namespace headrace::image {
 
-struct Motion {
+struct AffineParameters {
   double degrees = 0;  // Clockwise.
   Point translate{};
   double scale = 1;
@@ -15,10 +15,10 @@ struct Motion {
   std::optional<Point> centre{};  // By default the image's.
 };
 
-Warp affine_warp(const Motion& motion, Size image, const Sampling& sampling);
+Warp affine_warp(const AffineParameters& affine, Size image, const Sampling& sampling);
 
 // A rotation on a canvas that is just large enough for all of the turned image.
-Warp expanded_rotation(const Motion& motion, Size image, const Sampling& sampling);
+Warp expanded_rotation(const AffineParameters& affine, Size image, const Sampling& sampling);
 
 // Moves the corners, clockwise from the top left, to these places. Nothing if no perspective does that.
 std::optional<Warp> perspective_warp(const std::array<Point, 4>& corners, Size image,

@@ -11,7 +11,7 @@ namespace headrace::image {
 inline constexpr int kOutside = -1;
 
 // The place in the image that a place beyond its edge shows, or kOutside for the fill.
-inline int folded(int place, int length, PadMode mode) {
+inline int source_place(int place, int length, PadMode mode) {
   if (place >= 0 && place < length) return place;
   if (mode == PadMode::constant) return kOutside;
   if (mode == PadMode::edge || length == 1) return std::clamp(place, 0, length - 1);
@@ -28,16 +28,16 @@ void copy_window(const Window& window, const uint8_t* from, ptrdiff_t stride, Si
   const auto& [box, border] = window;
   const ptrdiff_t first = std::clamp(-box.x, 0, box.width), row_bytes = ptrdiff_t{box.width} * kBytes;
   const ptrdiff_t last = std::clamp<ptrdiff_t>(size.width - box.x, first, box.width);
-  std::vector<std::pair<ptrdiff_t, ptrdiff_t>>
-      margins;  // Each column outside the image, and the one that it shows.
+  // Each column outside the image, and the one that it shows.
+  std::vector<std::pair<ptrdiff_t, ptrdiff_t>> margins;
   std::vector<uint8_t> blank(border.mode == PadMode::constant ? row_bytes : 0);
   for (size_t i = 0; i < blank.size(); i += kBytes) std::copy_n(fill, kBytes, blank.data() + i);
   for (int x = 0; blank.empty() && x < box.width; ++x) {
-    if (x < first || x >= last) margins.emplace_back(x, folded(box.x + x, size.width, border.mode));
+    if (x < first || x >= last) margins.emplace_back(x, source_place(box.x + x, size.width, border.mode));
   }
   for (int y = 0; y < box.height; ++y, to += row_bytes) {
     std::ranges::copy(blank, to);
-    const int shown = folded(box.y + y, size.height, border.mode);
+    const int shown = source_place(box.y + y, size.height, border.mode);
     if (shown == kOutside) continue;
     const uint8_t* row = from + shown * stride;
     if (first < last)

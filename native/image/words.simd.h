@@ -1,4 +1,4 @@
-// Pixels as words, with red in the lowest byte, from and to planes and packed bytes.
+// Converts planes or packed bytes to one 32-bit word per pixel, with red in the lowest byte, and back.
 #pragma once
 
 #include "image/write.simd.h"

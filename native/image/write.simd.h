@@ -1,4 +1,4 @@
-// Rows on their way in and out: from and to packed bytes, mirrored, and to planes of floats.
+// Converts rows of pixels: between planes and packed bytes, into their mirror image, and into floats.
 #pragma once
 
 #include "image/kernels.h"
@@ -93,7 +93,11 @@ void write_floats(const uint8_t* from, int width, float scale, float bias, float
   for (; kStream && x < width && reinterpret_cast<uintptr_t>(to + x) % kBytes != 0; ++x) write_one(x);
   for (; x + kFloats <= width; x += kFloats) {
     const Vec floats = scaled_floats(load_widened32(from + x), scale, bias);
-    kStream ? stream(to + x, floats) : store(to + x, floats);
+    if (kStream) {
+      stream(to + x, floats);
+    } else {
+      store(to + x, floats);
+    }
   }
   for (; x < width; ++x) write_one(x);
 }

@@ -21,14 +21,17 @@ void BandReader::read(int count, const image::Planes& to) {
     const int rows = std::min(count - done, ready_end_ - unread_.y);
     decoder_.crop_->convert(decoder_.kernels_, decoder_.frame_, {unread_.x, unread_.y, unread_.width, rows},
                             to.from(0, done));
-    unread_.y += rows, unread_.height -= rows, done += rows;
+    unread_.y += rows;
+    unread_.height -= rows;
+    done += rows;
   }
 }
 
 void BandReader::decode_next_band() {
   const int height = std::min(band_height_, undecoded_.height);
   decoder_.decode_mcus({undecoded_.x, undecoded_.y, undecoded_.width, height}, index_);
-  undecoded_.y += height, undecoded_.height -= height;
+  undecoded_.y += height;
+  undecoded_.height -= height;
   // A band's last row may draw on the chroma of the next.
   ready_end_ = undecoded_.y * decoder_.frame_.mcu_height() - (undecoded_.height > 0 ? 1 : 0);
 }

@@ -39,23 +39,24 @@ std::vector<SeekPoint> Decoder::build_index() {
 }
 
 Walk Decoder::walk_scan(std::span<SeekPoint> points) {
-  // A short scan is over before scouts find their way.
-  constexpr size_t kLeastScoutedBytes = 1024, kLeastWideBytes = 16384, kStartsPerBlock = 3;
+  // A short scan is over before speculative readers fall into step.
+  constexpr size_t kLeastSpeculatedBytes = 1024, kLeastWideBytes = 16384, kStartsPerBlock = 3;
   if (const WideKernels* wide = kernels_.wide;
       wide && (always_wide_ || scan_.bytes.size() >= kLeastWideBytes))
-    return wide->walk(frame_, wide_tables(), scan_, room(wide->walk_room(frame_, scan_)), points);
+    return wide->walk(frame_, wide_tables(), scan_, workspace(wide->walk_words(frame_, scan_)), points);
   tables().build_skips(frame_);
-  // The narrow scouts know nothing of restarts.
-  const bool scouted = !frame_.restart_interval && scan_.bytes.size() >= kLeastScoutedBytes;
+  // The narrow speculative readers know nothing of restarts.
+  const bool speculates = !frame_.restart_interval && scan_.bytes.size() >= kLeastSpeculatedBytes;
   const size_t starts = kStartsPerBlock * frame_.mcus_across() * frame_.mcus_down() * frame_.mcu_blocks();
-  return kernels_.walk(frame_, tables_, scan_, room(scouted ? starts : 0), points);
+  return kernels_.walk(frame_, tables_, scan_, workspace(speculates ? starts : 0), points);
 }
 
 void Decoder::decode_jobs(std::span<const Job> jobs, const Window& window) {
   // It takes more jobs to pay for a second set of tables.
   const size_t least_wide_jobs = has_tables_ && !has_wide_tables_ ? 48 : 24;
   if (const WideKernels* wide = kernels_.wide; wide && (always_wide_ || jobs.size() >= least_wide_jobs))
-    return wide->decode(frame_, wide_tables(), scan_, jobs, room(WideKernels::kDecodeRoom).data(), window);
+    return wide->decode(frame_, wide_tables(), scan_, jobs, workspace(WideKernels::kDecodeWords).data(),
+                        window);
   kernels_.decode(frame_, tables(), scan_, jobs, window);
 }
 
@@ -69,8 +70,8 @@ wide::Tables& Decoder::wide_tables() {
   return wide_tables_;
 }
 
-std::span<uint32_t> Decoder::room(size_t words) {
-  return {reinterpret_cast<uint32_t*>(room_memory_.take(words * sizeof(uint32_t)).data()), words};
+std::span<uint32_t> Decoder::workspace(size_t words) {
+  return {reinterpret_cast<uint32_t*>(workspace_memory_.take(words * sizeof(uint32_t)).data()), words};
 }
 
 Planes Decoder::decode(Box box, std::span<const SeekPoint> index) {

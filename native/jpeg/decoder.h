@@ -52,7 +52,7 @@ class Decoder {
   // Each kind of table is built when the image first needs it.
   HuffmanTables& tables();
   wide::Tables& wide_tables();
-  std::span<uint32_t> room(size_t words);
+  std::span<uint32_t> workspace(size_t words);
   void plan_jobs(image::Box mcus, int window_x, std::span<const SeekPoint> index);
 
   const Kernels& kernels_;
@@ -65,7 +65,7 @@ class Decoder {
   Scan scan_;
   std::vector<uint32_t> restarts_;
   std::vector<Job> jobs_;
-  system::Scratch scan_memory_, room_memory_;
+  system::Scratch scan_memory_, workspace_memory_;
 };
 
 }  // namespace headrace::jpeg

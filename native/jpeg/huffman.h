@@ -114,28 +114,28 @@ using StepTable = uint16_t;
 
 // Tables 2c and 2c + 1 are the DC and AC tables of component c.
 struct HuffmanTables {
-  static constexpr int kSinglesRoom = 64 + (1 << kSingleBits), kPairsRoom = 64 + (1 << kPairBits);
-  static constexpr int kComponentRoom = 2 * kSinglesRoom + kPairsRoom;
+  static constexpr int kSinglesSize = 64 + (1 << kSingleBits), kPairsSize = 64 + (1 << kPairBits);
+  static constexpr int kComponentSize = 2 * kSinglesSize + kPairsSize;
 
   static constexpr StepTable singles(int table) {
-    return table / 2 * kComponentRoom + table % 2 * kSinglesRoom + (64 - kSingleBits);
+    return table / 2 * kComponentSize + table % 2 * kSinglesSize + (64 - kSingleBits);
   }
   // AC coefficients, two to a step where they fit. Not for where the first might be the last of its block.
-  static constexpr StepTable pairs(int c) { return c * kComponentRoom + 2 * kSinglesRoom + (64 - kPairBits); }
+  static constexpr StepTable pairs(int c) { return c * kComponentSize + 2 * kSinglesSize + (64 - kPairBits); }
   static constexpr int table_of(StepTable start) {
-    return start / kComponentRoom * 2 + (start % kComponentRoom >= kSinglesRoom);
+    return start / kComponentSize * 2 + (start % kComponentSize >= kSinglesSize);
   }
 
   // Skips lie in the same order: DC, AC one at a time, and AC as many as fit.
-  static constexpr int kComponentSkips = 2 * kSinglesRoom + 64 + (1 << kSkipBits);
+  static constexpr int kComponentSkips = 2 * kSinglesSize + 64 + (1 << kSkipBits);
   static constexpr StepTable single_skips(int table) {
-    return table / 2 * kComponentSkips + table % 2 * kSinglesRoom + (64 - kSingleBits);
+    return table / 2 * kComponentSkips + table % 2 * kSinglesSize + (64 - kSingleBits);
   }
   static constexpr StepTable long_skips(int c) {
-    return c * kComponentSkips + 2 * kSinglesRoom + (64 - kSkipBits);
+    return c * kComponentSkips + 2 * kSinglesSize + (64 - kSkipBits);
   }
 
-  std::array<Step, kMaxComponents * kComponentRoom> steps;
+  std::array<Step, kMaxComponents * kComponentSize> steps;
   std::array<LongCodes, kMaxTables> long_codes;
   std::array<Skip, kMaxComponents * kComponentSkips> skips;
 

@@ -66,18 +66,18 @@ enum class Walk {
 // Forms of `Kernels::walk` and `Kernels::decode` that read the scan in 32 places at once, with the same
 // results.
 struct WideKernels {
-  static constexpr size_t kDecodeRoom = 32 * (kMaxSegmentBlocks * kBlockSize + 16);
+  static constexpr size_t kDecodeWords = 32 * (kMaxSegmentBlocks * kBlockSize + 16);
 
   void (*build_tables)(const Frame& frame, wide::Tables& tables);
 
-  // The words of room that `walk` needs.
-  size_t (*walk_room)(const Frame& frame, const Scan& scan);
-  Walk (*walk)(const Frame& frame, const wide::Tables& tables, const Scan& scan, std::span<uint32_t> room,
-               std::span<SeekPoint> points);
+  // The words of workspace that `walk` needs.
+  size_t (*walk_words)(const Frame& frame, const Scan& scan);
+  Walk (*walk)(const Frame& frame, const wide::Tables& tables, const Scan& scan,
+               std::span<uint32_t> workspace, std::span<SeekPoint> points);
 
-  // `room` has kDecodeRoom words.
+  // `workspace` has kDecodeWords words.
   void (*decode)(const Frame& frame, const wide::Tables& tables, const Scan& scan, std::span<const Job> jobs,
-                 uint32_t* room, const Window& window);
+                 uint32_t* workspace, const Window& window);
 };
 
 struct Kernels {
@@ -85,10 +85,10 @@ struct Kernels {
   // The scan ends at the first marker that is not the next restart. False if restarts are missing.
   bool (*unstuff)(std::span<const uint8_t> coded, Scan& scan);
 
-  // Checks the whole scan, and fills in the seek point of every segment. Sends scouts ahead if it is given
-  // room for their trails.
+  // Checks the whole scan, and fills in the seek point of every segment. Uses speculative readers if it is
+  // given a workspace for their traces.
   Walk (*walk)(const Frame& frame, const HuffmanTables& tables, const Scan& scan,
-               std::span<uint32_t> trail_room, std::span<SeekPoint> points);
+               std::span<uint32_t> workspace, std::span<SeekPoint> points);
 
   // Decodes the jobs into samples. Each must start within the scan, and nothing else about it is trusted.
   void (*decode)(const Frame& frame, const HuffmanTables& tables, const Scan& scan, std::span<const Job> jobs,

@@ -1,3 +1,4 @@
+// Fills the table of baseline JPEG kernels. It is compiled once per instruction set.
 #include "jpeg/kernels.h"
 
 #include "jpeg/color.simd.h"
@@ -7,7 +8,7 @@
 
 #if defined(HEADRACE_AVX512)
 #include "jpeg/wide/lanes.simd.h"
-#include "jpeg/wide/scouts.simd.h"
+#include "jpeg/wide/speculation.simd.h"
 #endif
 
 namespace headrace::jpeg {
@@ -17,7 +18,7 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
 #if defined(HEADRACE_AVX512)
   static constexpr WideKernels wide_kernels{
       .build_tables = target::wide::build_tables,
-      .walk_room = target::wide::Scouts::room_needed,
+      .walk_words = target::wide::SpeculativeReaders::workspace_words,
       .walk = target::wide::walk,
       .decode = target::wide::decode,
   };

@@ -37,7 +37,7 @@ class Lanes {
         unfinished_(jobs.size()),
         window_(window),
         mcu_size_(frame.mcu_blocks() * jpeg::kBlockSize) {
-    fill_routes(frame.segment_mcus() * frame.mcu_blocks() + jpeg::kMaxOvershoot);
+    fill_transitions(frame.segment_mcus() * frame.mcu_blocks() + jpeg::kMaxOvershoot);
     for (int lane = 0; lane < kCount; ++lane) {
       layout_.clear(buffers_[lane]);
       take_job(lane);
@@ -65,7 +65,7 @@ class Lanes {
   static constexpr size_t kPositions = (1 + jpeg::kMaxSegmentBlocks + jpeg::kMaxOvershoot) * jpeg::kBlockSize;
   static_assert(kStepsPerRefill <= jpeg::kMaxOvershoot, "each step may end a block");
 
-  void fill_routes(int blocks) {
+  void fill_transitions(int blocks) {
     using Tables = jpeg::HuffmanTables;
     constexpr int kPaired = jpeg::kBlockSize - 1 - jpeg::Step::kMaxLeadAdvance;
     for (int block = 0; block < blocks; ++block) {

@@ -32,7 +32,8 @@ class SegmentLayout {
       const jpeg::Component& component = frame.components[c];
       const int across = component.across, down = component.down;
       Plane& plane = planes_[c];
-      plane.across = across, plane.down = down;
+      plane.across = across;
+      plane.down = down;
       for (int zigzag = 0; zigzag < jpeg::kBlockSize; ++zigzag) {
         for (int lane = 0; lane < kLanes; ++lane)
           plane.quantizers[kPlaceInGroup[zigzag] + 8 * lane] =
@@ -107,8 +108,10 @@ class SegmentLayout {
   HEADRACE_INLINE static void sum_dc_differences(const Plane& plane, int dc, int mcus,
                                                  SegmentBuffer& buffer) {
 #pragma GCC unroll 4
-    for (const uint16_t place : std::span(plane.dc_places, mcus * plane.across * plane.down))
-      buffer.coefficients[place] = static_cast<int16_t>(dc += buffer.coefficients[place]);
+    for (const uint16_t place : std::span(plane.dc_places, mcus * plane.across * plane.down)) {
+      dc += buffer.coefficients[place];
+      buffer.coefficients[place] = static_cast<int16_t>(dc);
+    }
   }
 
   HEADRACE_INLINE static void clear_group(int16_t* coefficients) {

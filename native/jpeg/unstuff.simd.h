@@ -40,10 +40,12 @@ inline bool unstuff(std::span<const uint8_t> coded, jpeg::Scan& scan) {
       store(to, bytes);
       const int plain = find_ff(bytes);
       if (plain < kBytes) {
-        from += plain, to += plain;
+        from += plain;
+        to += plain;
         break;
       }
-      from += kBytes, to += kBytes;
+      from += kBytes;
+      to += kBytes;
     }
     while (from != end && *from != jpeg::kPrefix) *to++ = *from++;
     const uint8_t* const prefix = from;

@@ -1,10 +1,10 @@
-// The first visit to an image: passes over the scan, checks it, and notes where each segment starts.
-// Only DC values matter here, so AC coefficients go by several to a look-up, and not at all where a scout
-// has already found the blocks.
+// Builds a JPEG's seek index: walks over the scan, checks it, and notes where each segment starts.
+// Only DC values matter here, so AC coefficients go by several to a look-up, and not at all where a
+// speculative reader has already found the blocks.
 #pragma once
 
 #include "jpeg/kernels.h"
-#include "jpeg/scouts.simd.h"
+#include "jpeg/speculation.simd.h"
 #include "jpeg/symbol.simd.h"
 
 namespace headrace::HEADRACE_TARGET {
@@ -74,7 +74,7 @@ HEADRACE_INLINE bool skip_block(BitReader& reader, const jpeg::HuffmanTables& ta
   }
 }
 
-// Passes over one MCU that no trail has.
+// Passes over one MCU that no trace has.
 template <class Tables>
 [[gnu::noinline]] bool skip_mcu(const jpeg::Frame& frame, const Tables& tables, const uint8_t* scan,
                                 Progress& progress, bool& unusual) {
@@ -88,8 +88,8 @@ template <class Tables>
   return whole;
 }
 
-template <class AnyTrails, class Tables>
-jpeg::Walk walk_along(AnyTrails trails, const jpeg::Frame& frame, const Tables& tables,
+template <class AnyTraces, class Tables>
+jpeg::Walk walk_along(AnyTraces traces, const jpeg::Frame& frame, const Tables& tables,
                       const jpeg::Scan& scan, std::span<jpeg::SeekPoint> points) {
   const int across = frame.mcus_across(), segment_mcus = frame.segment_mcus();
   const auto end_of = [&](size_t interval) {
@@ -114,7 +114,7 @@ jpeg::Walk walk_along(AnyTrails trails, const jpeg::Frame& frame, const Tables& 
         point.bit = static_cast<uint32_t>(progress.position);
         for (int c = 0; c < jpeg::kMaxComponents; ++c) point.dc[c] = static_cast<int16_t>(progress.dc[c]);
       }
-      passed = trails.pass_mcus(progress, std::min(mcus - mcu, until_restart), end);
+      passed = traces.pass_mcus(progress, std::min(mcus - mcu, until_restart), end);
       if (passed > 0) continue;
       passed = 1;
       if (!skip_mcu(frame, tables, scan.bytes.data(), progress, unusual) || progress.position > end) {
@@ -127,8 +127,8 @@ jpeg::Walk walk_along(AnyTrails trails, const jpeg::Frame& frame, const Tables& 
 }
 
 inline jpeg::Walk walk(const jpeg::Frame& frame, const jpeg::HuffmanTables& tables, const jpeg::Scan& scan,
-                       std::span<uint32_t> trail_room, std::span<jpeg::SeekPoint> points) {
-  return walk_along(Scouts(frame, tables, scan, trail_room).run(), frame, tables, scan, points);
+                       std::span<uint32_t> workspace, std::span<jpeg::SeekPoint> points) {
+  return walk_along(SpeculativeReaders(frame, tables, scan, workspace).run(), frame, tables, scan, points);
 }
 
 }  // namespace headrace::HEADRACE_TARGET

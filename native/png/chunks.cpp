@@ -32,7 +32,9 @@ int channels_of(Colour colour, unsigned depth) {
   if (!std::has_single_bit(depth) || depth > 16) return 0;
   if (colour == Colour::grey || (colour == Colour::palette && depth <= 8)) return 1;
   if (depth < 8) return 0;
-  return colour == Colour::grey_alpha ? 2 : colour == Colour::rgb ? 3 : colour == Colour::rgb_alpha ? 4 : 0;
+  if (colour == Colour::grey_alpha) return 2;
+  if (colour == Colour::rgb) return 3;
+  return colour == Colour::rgb_alpha ? 4 : 0;
 }
 
 std::optional<Header> parse_header(std::string_view content) {

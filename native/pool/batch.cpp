@@ -37,8 +37,8 @@ Batch::Batch(std::vector<Sample> samples, std::shared_ptr<const void> owner,
 }
 
 void Batch::use_cache(std::shared_ptr<PixelCache> cache) {
-  visits_.reserve(samples_.size());
-  for (const Sample& sample : samples_) visits_.emplace_back(*cache, wanted_->fixed, sample.location);
+  lookups_.reserve(samples_.size());
+  for (const Sample& sample : samples_) lookups_.emplace_back(*cache, wanted_->fixed, sample.location);
   cache_ = std::move(cache);
 }
 

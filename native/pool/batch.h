@@ -39,7 +39,7 @@ Outcome failure_of(const std::exception& error);
 struct Geometry {
   image::Size source, size;
   image::Matrix matrix{};  // From the source to the output.
-  image::Trail trail{};
+  image::GeometricSteps geometric_steps{};
 };
 
 class Batch {
@@ -66,7 +66,7 @@ class Batch {
   const Sample& sample(size_t slot) const { return samples_[slot]; }
   const Outputs& outputs() const { return *wanted_; }
   // Null without a pixel cache.
-  CacheVisit* cache_visit(size_t slot) { return cache_ ? &visits_[slot] : nullptr; }
+  CacheLookup* cache_lookup(size_t slot) { return cache_ ? &lookups_[slot] : nullptr; }
   // Draws the random choices of one output of a sample whose image has that size.
   image::Plan plan(size_t slot, size_t output, image::Size size, size_t done_steps = 0) const;
   std::optional<int32_t> mask_fill() const { return mask_fill_; }
@@ -111,7 +111,7 @@ class Batch {
   const uint64_t number_;
   const bool has_files_;
   std::shared_ptr<PixelCache> cache_;
-  std::vector<CacheVisit> visits_;
+  std::vector<CacheLookup> lookups_;
   std::vector<Outcome> outcomes_;
   std::vector<size_t> placed_bytes_;  // By slot, for all outputs.
   std::vector<Output> outputs_;

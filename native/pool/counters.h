@@ -1,4 +1,4 @@
-// What a worker has done, readable from any thread while it works.
+// Counts a worker's samples, bytes and time for `stats()`. Any thread may read them while it works.
 #pragma once
 
 #include <array>

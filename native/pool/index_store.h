@@ -38,7 +38,7 @@ class IndexStore {
   // Null if there is none. One that was made from other content is dropped.
   Index find(uint64_t sample, uint64_t fingerprint);
 
-  // For an index that was not found. Where there is no room, it is dropped.
+  // Stores an index that `find` did not have. Where there is no room, it is dropped.
   void keep(uint64_t sample, uint64_t fingerprint, Index index);
 
   size_t bytes() const { return shared_ ? shared_->bytes() : bytes_.load(std::memory_order_relaxed); }

@@ -14,7 +14,10 @@ class JpegCodec final : public image::Codec {
   JpegCodec(simd::Isa isa, std::shared_ptr<jpeg::CropBuffer> crop, IndexStore& indexes, Counters& counters)
       : decoder_(isa, std::move(crop)), indexes_(indexes), counters_(counters) {}
 
-  bool open(std::span<const uint8_t> file) override { return decoder_.open(file_ = file); }
+  bool open(std::span<const uint8_t> file) override {
+    file_ = file;
+    return decoder_.open(file);
+  }
   image::Size size() const override { return decoder_.size(); }
   std::optional<image::Orientation> orientation() const override { return decoder_.orientation(); }
 

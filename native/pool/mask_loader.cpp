@@ -21,7 +21,8 @@ void MaskLoader::load_decoded(Batch& batch, size_t slot, image::Mask mask) {
     const std::span<uint8_t> memory =
         batch.place(slot, output, {mask.size, size}, pixels * sizeof(int64_t), buffers_[output]);
     if (memory.empty()) continue;
-    sampler_.run(plan.trail, mask, *batch.mask_fill(), {reinterpret_cast<int64_t*>(memory.data()), pixels});
+    sampler_.run(plan.geometric_steps, mask, *batch.mask_fill(),
+                 {reinterpret_cast<int64_t*>(memory.data()), pixels});
   }
 }
 

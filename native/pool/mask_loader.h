@@ -1,4 +1,5 @@
-// One mask's way into its slot. It draws what its image drew, so the two may load on different workers.
+// Decodes a segmentation mask and writes it into its batch. It makes the same random choices as its image, so
+// the two may load on different workers.
 #pragma once
 
 #include "image/mask_sampler.h"

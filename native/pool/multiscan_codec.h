@@ -16,22 +16,25 @@ class MultiscanCodec final : public image::Codec {
                  Counters& counters)
       : decoder_(isa, std::move(crop)), indexes_(indexes), counters_(counters) {}
 
-  bool open(std::span<const uint8_t> file) override { return decoder_.open(file_ = file); }
+  bool open(std::span<const uint8_t> file) override {
+    file_ = file;
+    return decoder_.open(file);
+  }
   image::Size size() const override { return decoder_.size(); }
   std::optional<image::Orientation> orientation() const override { return decoder_.orientation(); }
 
   std::optional<image::Planes> decode(image::Box box, uint64_t sample) override {
-    if (!find_index(sample)) return visit_first(box, sample);
+    if (!find_index(sample)) return decode_and_index(box, sample);
     return decoder_.decode(box, *index_);
   }
 
-  // Damage must be known before the first row is given, so a first visit by rows passes over the scans twice.
-  // It does so only to save much memory.
+  // Damage must be known before the first row is given, so a first decode by rows passes over the scans
+  // twice. It does so only to save much memory.
   image::RowReader* decode_rows(image::Box box, uint64_t sample) override {
     constexpr int64_t kMostPixelsHeldWhole = 3'000'000;
     if (!jpeg::BandReader::pays_for(box)) return nullptr;
     const bool is_huge = int64_t{box.width} * box.height > kMostPixelsHeldWhole;
-    if (!find_index(sample) && !(is_huge && visit_first({0, 0, 1, 1}, sample))) return nullptr;
+    if (!find_index(sample) && !(is_huge && decode_and_index({0, 0, 1, 1}, sample))) return nullptr;
     return &decoder_.decode_rows(box, *index_);
   }
 
@@ -43,12 +46,12 @@ class MultiscanCodec final : public image::Codec {
     return index_ != nullptr;
   }
 
-  std::optional<image::Planes> visit_first(image::Box box, uint64_t sample) {
-    auto visit = decoder_.decode_and_index(box);
-    if (!visit) return std::nullopt;
-    index_ = std::make_shared<const std::vector<jpeg::SeekPoint>>(std::move(visit->index));
+  std::optional<image::Planes> decode_and_index(image::Box box, uint64_t sample) {
+    auto indexed = decoder_.decode_and_index(box);
+    if (!indexed) return std::nullopt;
+    index_ = std::make_shared<const std::vector<jpeg::SeekPoint>>(std::move(indexed->index));
     indexes_.keep(sample, content_, index_);
-    return visit->pixels;
+    return indexed->pixels;
   }
 
   jpeg::multiscan::Decoder decoder_;

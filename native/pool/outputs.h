@@ -1,11 +1,11 @@
-// What is made of each sample.
+// Describes the images that a loader makes of each sample: a recipe for each, and their memory.
 #pragma once
 
 #include <vector>
 
 #include "image/plan.h"
 #include "pool/buffers.h"
-#include "pool/cache_visit.h"
+#include "pool/cache_lookup.h"
 
 namespace headrace::pool {
 
@@ -17,7 +17,7 @@ struct Outputs {
   // Empty if a sample's one key decides all its outputs. Otherwise each output joins calls of transforms that
   // have a key each, and this is how many steps each of them has.
   std::vector<std::vector<size_t>> call_steps = {};
-  FixedSteps fixed = {};             // With which all recipes start.
+  FixedSteps fixed = {};             // The steps without randomness that all recipes start with.
   BuffersByOutput buffers = {0, 0};  // The memory of their images.
 };
 

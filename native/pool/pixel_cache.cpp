@@ -32,10 +32,10 @@ bool PixelCache::fits(size_t needed) const {
   return bytes() + kBytesPerEntry + (needed > room_.size() ? needed : 0) <= max_bytes_;
 }
 
-std::optional<KeptImage> PixelCache::make_room(image::Size size) {
+std::optional<CachedImage> PixelCache::make_room(image::Size size) {
   const size_t plane = size.pixels(), needed = bytes_for(size);
   const auto image_at = [&](uint8_t* first, std::shared_ptr<system::Pages> block) {
-    return KeptImage{{}, {{first, first + plane, first + 2 * plane}, size.width}, std::move(block)};
+    return CachedImage{{}, {{first, first + plane, first + 2 * plane}, size.width}, std::move(block)};
   };
 
   const std::lock_guard lock(mutex_);

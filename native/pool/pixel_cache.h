@@ -15,14 +15,14 @@
 
 namespace headrace::pool {
 
-struct KeptImage {
+struct CachedImage {
   image::Size source;  // Upright, and before the fixed steps.
   image::Planes planes;
   std::shared_ptr<system::Pages> block;
 };
 
 // Which content of a file an image was decoded from.
-struct Version {
+struct FileVersion {
   uint64_t fingerprint = 0;
   // If the file has this stamp it need not be read. None for one that may yet change and keep its stamp.
   std::optional<uint64_t> stamp = {};
@@ -32,19 +32,19 @@ struct Version {
 class PixelCache {
  public:
   struct Entry {
-    Version version;
-    KeptImage image;
+    FileVersion version;
+    CachedImage image;
   };
 
   explicit PixelCache(size_t max_bytes) : max_bytes_(max_bytes) {}
 
   std::optional<Entry> find(uint64_t key) const;
 
-  // Another thread may yet take it.
+  // Whether an image of that size fits. Another thread may yet take the room.
   bool has_room(image::Size size) const;
   // Memory for three planes of that size, one after the other, or none if they do not fit.
-  std::optional<KeptImage> make_room(image::Size size);
-  // In place of what the key had. Its pixels must have been written.
+  std::optional<CachedImage> make_room(image::Size size);
+  // Stores the entry in place of what the key had. Its pixels must have been written.
   void keep(uint64_t key, Entry entry);
   void forget(uint64_t key);
   // Frees all that no worker is reading.

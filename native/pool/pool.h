@@ -1,4 +1,4 @@
-// The workers of one loader, and what they share.
+// The worker threads of one loader, which read, decode and transform the batches that are submitted to it.
 #pragma once
 
 #include <memory>

@@ -28,7 +28,7 @@ ReadAhead::ReadAhead(size_t workers)
     : max_readers_(std::min(
           {kReadersPerWorker * workers, kMaxReaders, system::max_open_files() / kDescriptorsPerReader})),
       memory_(kBaseBytes + kBytesPerWorker * workers, workers + 1),
-      seats_(workers) {}
+      waiters_(workers) {}
 
 void ReadAhead::start(Time read, Work work) {
   const std::lock_guard lock(mutex_);
@@ -46,7 +46,7 @@ bool ReadAhead::add(const std::shared_ptr<Batch>& batch) {
   const auto place = std::ranges::lower_bound(batches_, batch->number(), {}, &Batch::number);
   if (place != batches_.end() && *place == batch) return true;
   batches_.insert(place, batch);
-  size_t calls = call_readers();
+  size_t calls = wake_readers();
   if (awake_ + asleep_ == 0 && !batches_.empty()) {  // No thread could be started.
     batches_.clear();
     return is_on_ = false;
@@ -58,22 +58,22 @@ bool ReadAhead::add(const std::shared_ptr<Batch>& batch) {
 
 // Little's law: the reads in flight are their time multiplied by the rate at which the workers use files.
 size_t ReadAhead::reads_in_flight() const {
-  return seats_.size() * read_time_ / std::max(work_time_, Time(1));
+  return waiters_.size() * read_time_ / std::max(work_time_, Time(1));
 }
 
 size_t ReadAhead::wanted_readers() const {
-  return std::min(kHeadroom * reads_in_flight() + seats_.size(), max_readers_);
+  return std::min(kHeadroom * reads_in_flight() + waiters_.size(), max_readers_);
 }
 
 // Being read, or ready. Going further into a large batch would hide no more, and would cool the caches.
-size_t ReadAhead::wanted_files() const { return wanted_readers() + kReadyPerWorker * seats_.size(); }
+size_t ReadAhead::wanted_files() const { return wanted_readers() + kReadyPerWorker * waiters_.size(); }
 
 size_t ReadAhead::room() const { return wanted_files() - std::min(wanted_files(), reading_ + ready_.size()); }
 
 size_t ReadAhead::samples_ahead() {
   if (!is_on_) return 0;
   const std::lock_guard lock(mutex_);
-  const size_t affordable = kOutputBytesPerWorker * seats_.size() / std::max<size_t>(output_bytes_, 1);
+  const size_t affordable = kOutputBytesPerWorker * waiters_.size() / std::max<size_t>(output_bytes_, 1);
   return std::min({reads_in_flight(), max_readers_, affordable});
 }
 
@@ -85,7 +85,7 @@ size_t ReadAhead::unclaimed() {
 }
 
 // Starts threads if too few sleep. Returns how many sleepers to notify, which is best done after the lock.
-size_t ReadAhead::call_readers() {
+size_t ReadAhead::wake_readers() {
   const size_t wanted = std::min(wanted_readers(), reading_ + std::min(room(), unclaimed()));
   const size_t calls = std::min(wanted - std::min(wanted, awake_), asleep_);
   asleep_ -= calls;
@@ -133,16 +133,16 @@ void ReadAhead::read_next(std::unique_lock<std::mutex>& lock, fetch::Reader& rea
   const std::optional<size_t> slot = ready.batch->claim();
   if (!slot) return;
   ++reading_;
-  size_t calls = call_readers();
+  size_t calls = wake_readers();
   lock.unlock();
   while (calls--) called_.notify_one();
 
   ready.slot = *slot;
-  ready.file = read_sample(*ready.batch, *slot, reader, [&](size_t size, size_t packed_size) {
+  ready.file = read_sample(*ready.batch, *slot, reader, [&](size_t size, size_t deflated_size) {
     const size_t packed_start = size + simd::kSlack;
-    ready.memory = memory_.take(packed_start + packed_size + simd::kSlack);
+    ready.memory = memory_.take(packed_start + deflated_size + simd::kSlack);
     const std::span<uint8_t> bytes = ready.memory->bytes();
-    return fetch::Memory{bytes.first(size), bytes.subspan(packed_start, packed_size)};
+    return fetch::Memory{bytes.first(size), bytes.subspan(packed_start, deflated_size)};
   });
 
   lock.lock();
@@ -164,10 +164,10 @@ void ReadAhead::note(const Ready& ready) {
 }
 
 void ReadAhead::wake_worker() {
-  const size_t first = next_seat_++;
-  for (size_t i = 0; i < seats_.size(); ++i) {
-    Seat& seat = seats_[(first + i) % seats_.size()];
-    if (seat.wants_file && seat.wants_file.exchange(false)) return seat.bell.ring();
+  const size_t first = next_waiter_++;
+  for (size_t i = 0; i < waiters_.size(); ++i) {
+    Waiter& waiter = waiters_[(first + i) % waiters_.size()];
+    if (waiter.wants_file && waiter.wants_file.exchange(false)) return waiter.wakeup.notify();
   }
 }
 
@@ -181,7 +181,7 @@ std::optional<ReadAhead::Ready> ReadAhead::take_ready(Work last_work) {
   ready_.pop_front();
   has_ready_ = !ready_.empty();
   // A little room is left to the readers that are about to finish, which saves waking others.
-  size_t calls = ready_.empty() || room() > wanted_files() / 4 ? call_readers() : 0;
+  size_t calls = ready_.empty() || room() > wanted_files() / 4 ? wake_readers() : 0;
   lock.unlock();
   while (calls--) called_.notify_one();
   return ready;

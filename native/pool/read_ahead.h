@@ -16,8 +16,8 @@
 
 #include "pool/file_memory.h"
 #include "pool/sample_file.h"
-#include "system/doorbell.h"
 #include "system/thread_group.h"
+#include "system/wakeup.h"
 
 namespace headrace::pool {
 
@@ -41,16 +41,16 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   };
 
   // Where a worker sleeps. A file that arrives wakes one worker that `wants_file`.
-  struct Seat {
-    system::Doorbell bell;
+  struct Waiter {
+    system::Wakeup wakeup;
     std::atomic<bool> wants_file{false};
   };
 
   explicit ReadAhead(size_t workers);
 
-  Seat& seat(size_t worker) { return seats_[worker]; }
+  Waiter& waiter(size_t worker) { return waiters_[worker]; }
 
-  // With what a read and the rest of a sample took last.
+  // Turns reading ahead on. The arguments are how long the last read and the rest of its sample took.
   void start(Time read, Work work);
   // Takes on the batch's unclaimed slots. False if the workers are to read them.
   bool adopt(const std::shared_ptr<Batch>& batch) { return is_on_ && batch->has_files() && add(batch); }
@@ -79,21 +79,21 @@ class ReadAhead : public std::enable_shared_from_this<ReadAhead> {
   size_t wanted_files() const;
   size_t room() const;
   size_t unclaimed();
-  size_t call_readers();
+  size_t wake_readers();
 
   const size_t max_readers_;
   FileMemory memory_;
-  std::vector<Seat> seats_;
+  std::vector<Waiter> waiters_;
   system::ThreadGroup threads_{"headrace-reader", system::ThreadGroup::kSmallStack};
   std::atomic<bool> is_on_{false}, has_ready_{false};
-  std::atomic<size_t> next_seat_{0};
+  std::atomic<size_t> next_waiter_{0};
 
   std::mutex mutex_;
   std::condition_variable called_;
   std::deque<std::shared_ptr<Batch>> batches_;  // Oldest first, as in `ready_`.
   std::list<Ready> ready_;
-  size_t awake_ = 0, asleep_ = 0;  // Readers. One that has been called counts as awake.
-  size_t calls_ = 0;               // That no sleeper has answered yet.
+  size_t awake_ = 0, asleep_ = 0;  // Readers. One that has been woken counts as awake.
+  size_t calls_ = 0;               // Wake-ups that no sleeping reader has taken yet.
   size_t reading_ = 0;
   Time read_time_{0}, work_time_{0};  // Moving averages, for one file.
   size_t output_bytes_ = 0;           // Of the largest recent sample.

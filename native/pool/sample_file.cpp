@@ -7,10 +7,10 @@ namespace headrace::pool {
 SampleFile read_sample(Batch& batch, size_t slot, fetch::Reader& reader, const fetch::TakeMemory& take) {
   SampleFile file;
   system::WaitMeter meter;
-  const auto take_untimed = [&](size_t size, size_t packed_size) {
+  const auto take_untimed = [&](size_t size, size_t deflated_size) {
     const std::chrono::nanoseconds before = meter.elapsed();
     file.waited = meter.has_waited();
-    const fetch::Memory memory = take(size, packed_size);
+    const fetch::Memory memory = take(size, deflated_size);
     if (meter.elapsed() - before >= system::kShortestWait) {  // Else it is not worth the calls to the system.
       file.time = before;
       meter = {};
@@ -18,12 +18,12 @@ SampleFile read_sample(Batch& batch, size_t slot, fetch::Reader& reader, const f
     return memory;
   };
   try {
-    CacheVisit* visit = batch.cache_visit(slot);
-    if (const auto stamp = visit ? visit->find_unread(reader) : std::nullopt) {
+    CacheLookup* lookup = batch.cache_lookup(slot);
+    if (const auto stamp = lookup ? lookup->find_unread(reader) : std::nullopt) {
       file.content.stamp = stamp;
     } else {
       file.content = reader.read(batch.sample(slot).location, std::cref(take_untimed));
-      if (visit) visit->find_by(file.content);
+      if (lookup) lookup->find_by(file.content);
     }
   } catch (const std::exception& error) {
     file.failure = failure_of(error);

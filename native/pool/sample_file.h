@@ -1,4 +1,4 @@
-// What storage gives for one sample. Workers and reader threads get it in the same way.
+// Reads one sample's file, and notes how long that took. Workers and read-ahead threads both use it.
 #pragma once
 
 #include <chrono>
@@ -11,7 +11,7 @@ namespace headrace::pool {
 struct SampleFile {
   fetch::Content content;
   Outcome failure;                   // If it has an error, there is no content.
-  std::chrono::nanoseconds time{0};  // That reading took, without `take`.
+  std::chrono::nanoseconds time{0};  // How long reading took, without `take`.
   bool waited = false;               // Whether the thread slept in that time.
 };
 

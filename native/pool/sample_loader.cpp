@@ -41,8 +41,8 @@ SampleLoader::SampleLoader(Context& context, Counters& counters)
       masks_(context.mask_buffers) {}
 
 SampleFile SampleLoader::read(Batch& batch, size_t slot) {
-  SampleFile file = read_sample(batch, slot, reader_, [this](size_t size, size_t packed_size) {
-    return fetch::Memory{file_memory_.take(size), packed_memory_.take(packed_size)};
+  SampleFile file = read_sample(batch, slot, reader_, [this](size_t size, size_t deflated_size) {
+    return fetch::Memory{file_memory_.take(size), deflated_memory_.take(deflated_size)};
   });
   counters_[kReadNs] += file.time.count();
   return file;
@@ -51,7 +51,7 @@ SampleFile SampleLoader::read(Batch& batch, size_t slot) {
 void SampleLoader::stop_reading() {
   reader_.close();
   file_memory_.shrink();
-  packed_memory_.shrink();
+  deflated_memory_.shrink();
 }
 
 bool SampleLoader::load(Batch& batch, size_t slot, const fetch::Content& file) {
@@ -62,8 +62,8 @@ bool SampleLoader::load(Batch& batch, size_t slot, const fetch::Content& file) {
     watch.lap(kDecodeNs);
     return loaded;
   }
-  if (const CacheVisit* visit = batch.cache_visit(slot); visit && visit->image()) {
-    write_kept(batch, slot, *visit->image());
+  if (const CacheLookup* lookup = batch.cache_lookup(slot); lookup && lookup->image()) {
+    write_cached(batch, slot, *lookup->image());
     ++counters_[kPixelCacheHits];
     watch.lap(kTransformNs);
     return true;
@@ -93,7 +93,7 @@ bool SampleLoader::load_with(image::Codec& codec, Batch& batch, size_t slot, Sto
 
 // Rows come only once and as they are stored, so they can serve one output of an image that needs no turning.
 bool SampleLoader::load_by_rows(image::Codec& codec, Box box, Batch& batch, size_t slot, Stopwatch& watch) {
-  if (keeps_ || batch.outputs().recipes.size() > 1 || orientation_.turns()) return false;
+  if (uses_cache_ || batch.outputs().recipes.size() > 1 || orientation_.turns()) return false;
   image::RowReader* rows = codec.decode_rows(box, batch.sample(slot).index);
   if (!rows) return false;
   watch.lap(kDecodeNs);
@@ -120,15 +120,15 @@ void SampleLoader::load_decoded(Batch& batch, size_t slot, const DecodedMask& ma
 Box SampleLoader::plan(Batch& batch, size_t slot, image::Size stored, Orientation orientation) {
   orientation_ = orientation;
   upright_size_ = orientation.upright_size(stored);
-  keeps_ = plan_fixed_steps(batch, slot);
-  if (!keeps_) plan_outputs(batch, slot, 0);
+  uses_cache_ = plan_fixed_steps(batch, slot);
+  if (!uses_cache_) plan_outputs(batch, slot, 0);
   return orientation.stored_box(needed_, stored);
 }
 
 // False unless a pixel cache has room for what they make.
 bool SampleLoader::plan_fixed_steps(Batch& batch, size_t slot) {
-  const CacheVisit* visit = batch.cache_visit(slot);
-  if (!visit) return false;
+  const CacheLookup* lookup = batch.cache_lookup(slot);
+  if (!lookup) return false;
   const image::Recipe& recipe = batch.outputs().fixed.recipe;
   image::Plan plan;
   try {
@@ -136,7 +136,7 @@ bool SampleLoader::plan_fixed_steps(Batch& batch, size_t slot) {
   } catch (const std::invalid_argument&) {  // An image past the limit may yet be cropped to one within it.
     return false;
   }
-  if (!visit->has_room(plan.passes.back().output_size())) return false;
+  if (!lookup->has_room(plan.passes.back().output_size())) return false;
   if (!fixed_steps_) fixed_steps_.emplace(recipe, context_.isa);
   fixed_steps_->use(recipe);
   needed_ = fixed_steps_->follow(std::move(plan));
@@ -156,7 +156,8 @@ void SampleLoader::plan_outputs(const Batch& batch, size_t slot, size_t done_ste
 // An image of another size than its batch gets no memory. The consumer sees that from the geometry.
 std::span<uint8_t> SampleLoader::place(Batch& batch, size_t slot, size_t output) {
   const image::Transformer& transformer = transformers_[output];
-  Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix(), transformer.trail()};
+  Geometry geometry{upright_size_, transformer.output_size(), transformer.matrix(),
+                    transformer.geometric_steps()};
   const size_t bytes = batch.outputs().recipes[output].output_bytes(geometry.size);
   return batch.place(slot, output, std::move(geometry), bytes, batch.outputs().buffers[output]);
 }
@@ -166,25 +167,25 @@ void SampleLoader::write(Batch& batch, size_t slot, const image::Planes& stored)
   const image::Size stored_size = orientation_.upright_size({needed_.width, needed_.height});
   const image::Planes pixels = image::turn(stored, stored_size, orientation_,
                                            simd::kernels_for<image::Kernels>(context_.isa), upright_memory_);
-  if (keeps_) return write_kept(batch, slot, keep(*batch.cache_visit(slot), pixels));
+  if (uses_cache_) return write_cached(batch, slot, keep(*batch.cache_lookup(slot), pixels));
   write_outputs(batch, slot, pixels, image::Source::spare);
 }
 
 // Room is taken only now, so that a file which does not decode uses up none.
-KeptImage SampleLoader::keep(CacheVisit& visit, const image::Planes& pixels) {
+CachedImage SampleLoader::keep(CacheLookup& lookup, const image::Planes& pixels) {
   const image::Size size = fixed_steps_->output_size();
-  const std::optional<KeptImage> room = visit.make_room(size);
-  KeptImage kept = room ? *room : KeptImage{{}, image::allocate_planes(unkept_memory_, size), {}};
-  kept.source = upright_size_;
-  fixed_steps_->run(pixels, {kept.planes.origin[0], static_cast<size_t>(image::kChannels * size.pixels())});
-  if (room) visit.keep(kept);
-  return kept;
+  const std::optional<CachedImage> room = lookup.make_room(size);
+  CachedImage cached = room ? *room : CachedImage{{}, image::allocate_planes(uncached_memory_, size), {}};
+  cached.source = upright_size_;
+  fixed_steps_->run(pixels, {cached.planes.origin[0], static_cast<size_t>(image::kChannels * size.pixels())});
+  if (room) lookup.keep(cached);
+  return cached;
 }
 
-void SampleLoader::write_kept(Batch& batch, size_t slot, const KeptImage& kept) {
-  upright_size_ = kept.source;
+void SampleLoader::write_cached(Batch& batch, size_t slot, const CachedImage& cached) {
+  upright_size_ = cached.source;
   plan_outputs(batch, slot, batch.outputs().fixed.recipe.steps.size());
-  write_outputs(batch, slot, kept.planes.from(needed_.x, needed_.y), image::Source::shared);
+  write_outputs(batch, slot, cached.planes.from(needed_.x, needed_.y), image::Source::shared);
 }
 
 // `pixels` start at the corner of what is needed.

@@ -1,4 +1,5 @@
-// One sample's way from its file into its slot: read, plan each output, decode what they need, transform.
+// Loads one sample into its batch: reads the file, plans each output, decodes what they need, and transforms
+// it.
 #pragma once
 
 #include <deque>
@@ -59,8 +60,8 @@ class SampleLoader {
   bool plan_fixed_steps(Batch& batch, size_t slot);
   void plan_outputs(const Batch& batch, size_t slot, size_t done_steps);
   void write(Batch& batch, size_t slot, const image::Planes& stored);
-  KeptImage keep(CacheVisit& visit, const image::Planes& pixels);
-  void write_kept(Batch& batch, size_t slot, const KeptImage& kept);
+  CachedImage keep(CacheLookup& lookup, const image::Planes& pixels);
+  void write_cached(Batch& batch, size_t slot, const CachedImage& cached);
   void write_outputs(Batch& batch, size_t slot, const image::Planes& pixels, image::Source use);
 
   Context& context_;
@@ -70,13 +71,13 @@ class SampleLoader {
   MaskLoader masks_;
   std::deque<image::Transformer> transformers_;  // By output.
   std::optional<image::Transformer> fixed_steps_;
-  system::Scratch file_memory_, packed_memory_, upright_memory_, unkept_memory_;
+  system::Scratch file_memory_, deflated_memory_, upright_memory_, uncached_memory_;
 
-  // Of the sample at hand.
+  // The state of the sample that is being loaded.
   image::Orientation orientation_;
   image::Size upright_size_;
-  bool keeps_ = false;  // Whether it goes through the pixel cache.
-  image::Box needed_;   // The part of the upright image that holds what every output needs.
+  bool uses_cache_ = false;  // Whether it goes through the pixel cache.
+  image::Box needed_;        // The part of the upright image that holds what every output needs.
 };
 
 }  // namespace headrace::pool

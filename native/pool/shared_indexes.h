@@ -31,7 +31,7 @@ class SharedIndexes {
   // Where there is no room, it is dropped.
   void add(uint64_t fingerprint, std::span<const jpeg::SeekPoint> points);
 
-  // Of all ranks' records.
+  // The size of all ranks' records.
   uint64_t bytes() const;
 
  private:

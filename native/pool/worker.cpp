@@ -16,18 +16,18 @@ std::chrono::steady_clock::time_point now() { return std::chrono::steady_clock::
 Worker::Worker(std::shared_ptr<Context> context, std::shared_ptr<ReadAhead> read_ahead, size_t number)
     : context_(std::move(context)),
       read_ahead_(std::move(read_ahead)),
-      seat_(read_ahead_->seat(number)),
+      waiter_(read_ahead_->waiter(number)),
       loader_(*context_, counters_) {}
 
 void Worker::offer(std::shared_ptr<Batch> batch) {
   batches_.push(std::move(batch));
-  seat_.bell.ring();
+  waiter_.wakeup.notify();
 }
 
 void Worker::stop() {
   stopping_ = true;
-  seat_.bell.ring();
-  fallback_bell_.ring();
+  waiter_.wakeup.notify();
+  fallback_wakeup_.notify();
 }
 
 void Worker::run() {
@@ -35,8 +35,8 @@ void Worker::run() {
   for (;;) {
     sleep_until_needed(batch != nullptr);
     if (stopping_) return;
-    if (const auto detour = decoded_.pop()) {
-      finish(**detour);
+    if (const auto job = decoded_.pop()) {
+      finish(**job);
     } else if (batch && read_ahead_->adopt(batch)) {
       batch.reset();
       loader_.stop_reading();
@@ -60,11 +60,11 @@ void Worker::sleep_until_needed(bool has_batch) {
   };
   if (is_needed()) return;
   const auto since = now();
-  seat_.bell.sleep_until([&] {
-    seat_.wants_file = wants_work();  // Again each time, since the file that woke it may be gone.
+  waiter_.wakeup.sleep_until([&] {
+    waiter_.wants_file = wants_work();  // Again each time, since the file that woke it may be gone.
     return is_needed();
   });
-  seat_.wants_file = false;
+  waiter_.wants_file = false;
   last_sleep_ = wants_work() ? now() - since : ReadAhead::Time(0);
 }
 
@@ -96,49 +96,49 @@ void Worker::load(const std::shared_ptr<Batch>& batch, size_t slot, const Sample
       return batch->finish(slot, {});
     }
     const std::span<const uint8_t> bytes = file.content.bytes;
-    undecoded_.push(std::make_unique<Detour>(Detour{batch, slot, {bytes.begin(), bytes.end()}, {}, {}}));
-    ++detours_;
-    fallback_bell_.ring();
+    undecoded_.push(
+        std::make_unique<FallbackJob>(FallbackJob{batch, slot, {bytes.begin(), bytes.end()}, {}, {}}));
+    ++fallback_jobs_;
+    fallback_wakeup_.notify();
   } catch (const std::exception& error) {
     batch->finish(slot, failure_of(error));
   }
 }
 
-void Worker::finish(Detour& detour) {
-  --detours_;
-  Outcome outcome = std::move(detour.failure);
+void Worker::finish(FallbackJob& job) {
+  --fallback_jobs_;
+  Outcome outcome = std::move(job.failure);
   if (outcome.error.empty()) {
     try {
-      std::visit([&](const auto& each) { loader_.load_decoded(*detour.batch, detour.slot, each); },
-                 detour.decoded);
+      std::visit([&](const auto& each) { loader_.load_decoded(*job.batch, job.slot, each); }, job.decoded);
       ++counters_[kFallbacks];
-      last_work_ = {detour.time, detour.batch->placed_bytes(detour.slot)};
+      last_work_ = {job.time, job.batch->placed_bytes(job.slot)};
     } catch (const std::exception& error) {
       outcome = failure_of(error);
     }
   }
-  detour.batch->finish(detour.slot, std::move(outcome));
+  job.batch->finish(job.slot, std::move(outcome));
 }
 
 void Worker::serve_fallback(const FallbackDecoder& decode, const MaskDecoder& decode_mask) {
   for (;;) {
-    fallback_bell_.sleep_until([&] { return stopping_ || !undecoded_.empty(); });
+    fallback_wakeup_.sleep_until([&] { return stopping_ || !undecoded_.empty(); });
     if (stopping_) return;
-    std::unique_ptr<Detour> detour = *undecoded_.pop();
+    std::unique_ptr<FallbackJob> job = *undecoded_.pop();
     const auto since = now();
     try {
-      if (detour->batch->mask_fill()) {
-        detour->decoded = decode_mask(detour->file);
+      if (job->batch->mask_fill()) {
+        job->decoded = decode_mask(job->file);
       } else {
-        detour->decoded = decode(detour->file);
+        job->decoded = decode(job->file);
       }
     } catch (const std::exception& error) {
-      detour->failure = failure_of(error);
+      job->failure = failure_of(error);
     }
-    detour->time = now() - since;
-    counters_[kDecodeNs] += detour->time.count();
-    decoded_.push(std::move(detour));
-    seat_.bell.ring();
+    job->time = now() - since;
+    counters_[kDecodeNs] += job->time.count();
+    decoded_.push(std::move(job));
+    waiter_.wakeup.notify();
   }
 }
 

@@ -15,7 +15,7 @@
 #include "pool/read_ahead.h"
 #include "pool/ring.h"
 #include "pool/sample_loader.h"
-#include "system/doorbell.h"
+#include "system/wakeup.h"
 
 namespace headrace::pool {
 
@@ -46,37 +46,37 @@ class Worker {
 
  private:
   // Enough to keep the fallback thread busy, and too few to take a whole batch away from the other workers.
-  static constexpr size_t kMaxDetours = 2;
+  static constexpr size_t kMaxFallbackJobs = 2;
 
   // A sample on its way to the fallback thread and back.
-  struct Detour {
+  struct FallbackJob {
     std::shared_ptr<Batch> batch;
     size_t slot;
     std::vector<uint8_t> file;
     std::variant<DecodedImage, DecodedMask> decoded;
     Outcome failure;
-    ReadAhead::Time time{0};  // That decoding took.
+    ReadAhead::Time time{0};  // How long decoding took.
   };
 
-  bool wants_work() const { return detours_ < kMaxDetours; }
+  bool wants_work() const { return fallback_jobs_ < kMaxFallbackJobs; }
   void sleep_until_needed(bool has_batch);
   void read_and_load(const std::shared_ptr<Batch>& batch, size_t slot);
   void load_ready(const ReadAhead::Ready& ready);
   void load(const std::shared_ptr<Batch>& batch, size_t slot, const SampleFile& file);
-  void finish(Detour& detour);
+  void finish(FallbackJob& job);
 
   const std::shared_ptr<Context> context_;
   const std::shared_ptr<ReadAhead> read_ahead_;
-  ReadAhead::Seat& seat_;
+  ReadAhead::Waiter& waiter_;
   Ring<std::shared_ptr<Batch>, kMaxBatches> batches_;
-  Ring<std::unique_ptr<Detour>, kMaxDetours> undecoded_, decoded_;
-  system::Doorbell fallback_bell_;
+  Ring<std::unique_ptr<FallbackJob>, kMaxFallbackJobs> undecoded_, decoded_;
+  system::Wakeup fallback_wakeup_;
   std::atomic<bool> stopping_{false};
   Counters counters_{};
 
   // Only the worker's own thread uses these.
   SampleLoader loader_;
-  size_t detours_ = 0;
+  size_t fallback_jobs_ = 0;
   uint64_t recent_waits_ = 0;  // A bit for each of its own last reads.
   ReadAhead::Work last_work_;
   ReadAhead::Time last_sleep_{0};

@@ -15,7 +15,8 @@ Isa best_isa() {
 #if defined(__x86_64__)
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                     __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  return !avx2 ? Isa::scalar : __builtin_cpu_supports("avx512f") ? Isa::avx512 : Isa::avx2;
+  if (!avx2) return Isa::scalar;
+  return __builtin_cpu_supports("avx512f") ? Isa::avx512 : Isa::avx2;
 #elif defined(__aarch64__)
   return Isa::neon;
 #else

@@ -12,8 +12,8 @@ struct FileStatus {
   uint64_t size;
   // 63 bits that change when the file is written or replaced, even if its modification time is kept.
   uint64_t stamp;
-  bool is_settled;  // Its last change is so long ago that another could not fall in the same tick of its
-                    // clock.
+  // Whether its last change is so long ago that another could not fall in the same tick of its clock.
+  bool is_settled;
 };
 
 // Throws unless it is a regular file.

@@ -1,4 +1,4 @@
-// The process and its threads.
+// The process's id, and the setting up of background threads.
 #pragma once
 
 namespace headrace::system {

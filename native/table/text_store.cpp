@@ -17,15 +17,15 @@ Length* address(Ticket ticket) { return reinterpret_cast<Length*>(ticket); }
 
 }  // namespace
 
-// Rooms come in eight sizes for each power of two, all of them multiples of 8 bytes.
-struct TextStore::Room {
-  explicit Room(Length length) {
+// Strings are stored in slots of eight sizes for each power of two, all of them multiples of 8 bytes.
+struct TextStore::SizeClass {
+  explicit SizeClass(Length length) {
     const size_t last = sizeof(Length) + length - 1;
     const int shift = std::max(static_cast<int>(std::bit_width(last)) - 4, 3);
-    kind = 8 * (shift - 3) + (last >> shift);
+    number = 8 * (shift - 3) + (last >> shift);
     bytes = ((last >> shift) + 1) << shift;
   }
-  size_t kind, bytes;
+  size_t number, bytes;
 };
 
 void TextStore::claim(std::span<const int64_t> ends, size_t text_bytes, std::span<Ticket> tickets) {
@@ -33,31 +33,33 @@ void TextStore::claim(std::span<const int64_t> ends, size_t text_bytes, std::spa
       static_cast<size_t>(ends.back()) > text_bytes)
     throw std::out_of_range("the offsets do not fit the text");
   for (size_t row = 0; row < tickets.size(); ++row)
-    if (tickets[row]) tickets[row] = claim(Room(ends[row + 1] - ends[row]));
+    if (tickets[row]) tickets[row] = claim(SizeClass(ends[row + 1] - ends[row]));
 }
 
 void TextStore::fill(std::span<const int64_t> ends, const uint8_t* text, std::span<const Ticket> tickets) {
   for (size_t row = 0; row < tickets.size(); ++row) {
     prefetch_ahead(tickets, row);
-    if (Length* length = address(tickets[row]); length && (*length = ends[row + 1] - ends[row]))
-      std::memcpy(length + 1, text + ends[row], *length);
+    Length* length = address(tickets[row]);
+    if (!length) continue;
+    *length = ends[row + 1] - ends[row];
+    if (*length) std::memcpy(length + 1, text + ends[row], *length);
   }
 }
 
 std::string_view TextStore::redeem(Ticket ticket) {
   const Length* length = address(ticket);
-  vacant_[Room(*length).kind].push_back(ticket);
+  vacant_[SizeClass(*length).number].push_back(ticket);
   return {reinterpret_cast<const char*>(length + 1), *length};
 }
 
-Ticket TextStore::claim(Room room) {
-  if (auto& vacant = vacant_[room.kind]; !vacant.empty()) {
+Ticket TextStore::claim(SizeClass size_class) {
+  if (auto& vacant = vacant_[size_class.number]; !vacant.empty()) {
     const Ticket ticket = vacant.back();
     vacant.pop_back();
     return ticket;
   }
-  if (unused_.size() < room.bytes) unused_ = allocate_(std::max(room.bytes, kBlockBytes));
-  return reinterpret_cast<Ticket>(std::exchange(unused_, unused_.subspan(room.bytes)).data());
+  if (unused_.size() < size_class.bytes) unused_ = allocate_(std::max(size_class.bytes, kBlockBytes));
+  return reinterpret_cast<Ticket>(std::exchange(unused_, unused_.subspan(size_class.bytes)).data());
 }
 
 }  // namespace headrace::table

@@ -40,14 +40,14 @@ class TextStore {
   }
 
  private:
-  struct Room;
-  static constexpr size_t kKindsOfRoom = 512;
+  struct SizeClass;
+  static constexpr size_t kSizeClasses = 512;
 
-  Ticket claim(Room room);
+  Ticket claim(SizeClass size_class);
 
   Allocate allocate_;
   std::span<uint8_t> unused_;
-  std::vector<Ticket> vacant_[kKindsOfRoom];
+  std::vector<Ticket> vacant_[kSizeClasses];
 };
 
 }  // namespace headrace::table

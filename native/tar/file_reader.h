@@ -1,4 +1,4 @@
-// Gives a Walker the parts of a plain tar on disk that it needs to see.
+// Lists the members of an uncompressed tar on disk, by feeding a Walker only the parts that it needs to see.
 #pragma once
 
 #include <vector>

@@ -90,7 +90,7 @@ def walked(file):
 
 @pytest.mark.parametrize("sampling", SAMPLINGS)
 @pytest.mark.parametrize(("quality", "restart"), [(40, 0), (100, 0), (95, 2), (95, 300)])
-def test_scouts_find_what_a_lone_walker_does_in_whole_and_damaged_files(
+def test_speculative_readers_find_what_a_lone_walker_does_in_whole_and_damaged_files(
     isa, monkeypatch, jpeg, sampling, quality, restart
 ):
     whole = jpeg(400, 304, sampling, quality=quality, optimize=True, restart_marker_blocks=restart)
@@ -103,7 +103,7 @@ def test_scouts_find_what_a_lone_walker_does_in_whole_and_damaged_files(
     outcomes = [walked(file) for file in files]
     assert {type(outcome) for outcome in outcomes} >= {bytes, str}
 
-    # With any restart interval, the scalar kernels send no scouts. A file's own interval replaces this one.
+    # With any restart interval, the scalar kernels do not speculate. A file's own interval replaces it.
     monkeypatch.setenv("HEADRACE_ISA", "scalar")
     never_restarts = b"\xff\xdd\x00\x04\xff\xff"
     assert outcomes == [walked(file[:2] + never_restarts + file[2:]) for file in files]
@@ -162,7 +162,7 @@ def test_codes_of_any_lengths(isa, pillow, shortest):
 
 
 @pytest.mark.parametrize("flat_rows", [slice(0, 480), slice(32, 512)])
-def test_a_scout_may_run_out_of_room_in_a_flat_area(isa, encode, pillow, flat_rows):
+def test_a_speculative_reader_may_run_out_of_room_in_a_flat_area(isa, encode, pillow, flat_rows):
     pixels = np.random.default_rng(0).integers(0, 256, (512, 512), np.uint8)
     pixels[flat_rows] = 128
     file = encode(Image.fromarray(pixels), quality=90, optimize=True)

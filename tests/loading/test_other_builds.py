@@ -114,7 +114,7 @@ def stress(tmp_path_factory, jpeg, native, release_build):
     return run
 
 
-@pytest.mark.parametrize("part", ["rings", "pools", "crews"])
+@pytest.mark.parametrize("part", ["rings", "pools", "thread_pools"])
 def test_threads_do_not_race(stress, part):
     assert stress(part) == (0, "")
 

@@ -1,4 +1,4 @@
-// The memory for one row of MCUs, where each component's blocks lie in it, and their way into the window.
+// Holds the coefficients of one row of MCUs, a band, while the scans fill it, and turns them into samples.
 #pragma once
 
 #include <array>

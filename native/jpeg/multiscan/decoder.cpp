@@ -10,17 +10,17 @@ using image::Box;
 Decoder::Decoder(simd::Isa isa, std::shared_ptr<CropBuffer> crop)
     : kernels_(simd::kernels_for<jpeg::Kernels>(isa)),
       crop_(std::move(crop)),
-      tracks_(simd::kernels_for<Kernels>(isa), script_) {}
+      cursors_(simd::kernels_for<Kernels>(isa), script_) {}
 
 bool Decoder::open(std::span<const uint8_t> file) { return script_.read(file, kernels_); }
 
-std::optional<Decoder::FirstVisit> Decoder::decode_and_index(Box box) {
+std::optional<Decoder::IndexedCrop> Decoder::decode_and_index(Box box) {
   const Frame& frame = script_.frame();
   const Columns columns(frame);
-  tracks_.start({0, frame.mcus_across()});
+  cursors_.start({0, frame.mcus_across()});
   writer_.start(columns.count, script_.scans().size());
   if (script_.is_unusual()) {
-    for (int y = 0; y < frame.mcus_down(); ++y) tracks_.check_row(y, {}, columns, writer_);
+    for (int y = 0; y < frame.mcus_down(); ++y) cursors_.check_row(y, {}, columns, writer_);
     return std::nullopt;
   }
 
@@ -28,10 +28,10 @@ std::optional<Decoder::FirstVisit> Decoder::decode_and_index(Box box) {
   allocate_window(mcus, 0, mcus.height);
   for (int y = 0; y < frame.mcus_down(); ++y) {
     const bool is_wanted = y >= mcus.y && y < mcus.y + mcus.height;
-    tracks_.check_row(y, is_wanted ? wanted_ : Span{}, columns, writer_);
-    if (is_wanted) tracks_.reconstruct(written_, crop_->window(), y - mcus.y);
+    cursors_.check_row(y, is_wanted ? wanted_ : Span{}, columns, writer_);
+    if (is_wanted) cursors_.reconstruct(written_, crop_->window(), y - mcus.y);
   }
-  return FirstVisit{crop_->to_rgb(kernels_, frame, box), writer_.finish()};
+  return IndexedCrop{crop_->to_rgb(kernels_, frame, box), writer_.finish()};
 }
 
 image::Planes Decoder::decode(Box box, std::span<const SeekPoint> index) {
@@ -62,7 +62,8 @@ void Decoder::read(int count, const image::Planes& to) {
     }
     const int rows = std::min(count - done, ready_end - unread_.y);
     crop_->convert(kernels_, frame, {unread_.x, unread_.y, unread_.width, rows}, to.from(0, done));
-    unread_.y += rows, done += rows;
+    unread_.y += rows;
+    done += rows;
   }
 }
 
@@ -79,14 +80,14 @@ void Decoder::seek(Box mcus, std::span<const SeekPoint> index, int window_height
   const Columns columns(script_.frame());
   const int column = columns.of(mcus.x), band_x = column * columns.mcus;
   reader_.emplace(index, columns.count, column);
-  tracks_.start({band_x, mcus.x + mcus.width});
+  cursors_.start({band_x, mcus.x + mcus.width});
   allocate_window(mcus, band_x, window_height);
-  for (next_row_ = 0; next_row_ < mcus.y; ++next_row_) tracks_.read_row(next_row_, {}, *reader_);
+  for (next_row_ = 0; next_row_ < mcus.y; ++next_row_) cursors_.read_row(next_row_, {}, *reader_);
 }
 
 void Decoder::decode_next_row(int window_row) {
-  tracks_.read_row(next_row_++, wanted_, *reader_);
-  tracks_.reconstruct(written_, crop_->window(), window_row);
+  cursors_.read_row(next_row_++, wanted_, *reader_);
+  cursors_.reconstruct(written_, crop_->window(), window_row);
 }
 
 }  // namespace headrace::jpeg::multiscan

@@ -13,13 +13,13 @@
 #include "image/metadata.h"
 #include "image/row_reader.h"
 #include "jpeg/crop_buffer.h"
-#include "jpeg/multiscan/tracks.h"
+#include "jpeg/multiscan/cursors.h"
 
 namespace headrace::jpeg::multiscan {
 
 class Decoder final : image::RowReader {
  public:
-  struct FirstVisit {
+  struct IndexedCrop {
     image::Planes pixels;
     std::vector<SeekPoint> index;
   };
@@ -39,7 +39,7 @@ class Decoder final : image::RowReader {
 
   // Checks and indexes every scan, and decodes `box` on the way. Nothing if the file turns out not to be for
   // this decoder. The box lies within the image, and its pixels stay valid until the next call.
-  std::optional<FirstVisit> decode_and_index(image::Box box);
+  std::optional<IndexedCrop> decode_and_index(image::Box box);
 
   // Another file's index gives wrong pixels or std::invalid_argument, but never a stray access.
   image::Planes decode(image::Box box, std::span<const SeekPoint> index);
@@ -56,10 +56,10 @@ class Decoder final : image::RowReader {
   const jpeg::Kernels& kernels_;
   const std::shared_ptr<CropBuffer> crop_;
   Script script_;
-  Tracks tracks_;
+  ScanCursors cursors_;
   IndexWriter writer_;
 
-  // Of the visit at hand.
+  // Of the crop that is being decoded.
   std::optional<IndexReader> reader_;
   Span wanted_, written_;           // The MCUs that the crop needs, and those of the window.
   int next_row_ = 0, end_row_ = 0;  // Of MCUs.

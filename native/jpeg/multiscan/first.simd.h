@@ -9,11 +9,11 @@ namespace headrace::HEADRACE_TARGET::multiscan {
 // What a token means does not depend on the block that it lies in. So the end of a block needs no branch,
 // which would be mispredicted about once for each: it counts as a coefficient of zero, which changes nothing.
 template <bool Keep>
-bool decode_ac_first(const Pass& pass, const Run& run, const Band& band, ScanState& state) {
-  const CodeTable& table = *pass.blocks[0].ac;
-  const size_t start = pass.blocks[0].index + run.offset, end = start + run.to, last_bit = run.end;
-  const ptrdiff_t coded = pass.last - pass.first + 1, uncoded = jpeg::kBlockSize - 1 - pass.last;
-  const int low = pass.low;
+bool decode_ac_first(const ScanLayout& layout, const Run& run, const Band& band, ScanState& state) {
+  const CodeTable& table = *layout.blocks[0].ac;
+  const size_t start = layout.blocks[0].index + run.offset, end = start + run.to, last_bit = run.end;
+  const ptrdiff_t coded = layout.last - layout.first + 1, uncoded = jpeg::kBlockSize - 1 - layout.last;
+  const int low = layout.low;
   const Band blocks = band;  // A copy stays in registers.
   TokenReader reader(run.bytes, state.bit);
   size_t index = start + run.from + state.empty_blocks;
@@ -42,12 +42,12 @@ bool decode_ac_first(const Pass& pass, const Run& run, const Band& band, ScanSta
 
 // Calls `read(reader, block, coefficients)` for each block of a scan that may have several components.
 template <class Read>
-HEADRACE_INLINE bool for_each_block(const Pass& pass, const Run& run, const Band& band, ScanState& state,
-                                    Read read) {
+HEADRACE_INLINE bool for_each_block(const ScanLayout& layout, const Run& run, const Band& band,
+                                    ScanState& state, Read read) {
   TokenReader reader(run.bytes, state.bit);
   bool whole = true;
   for (int mcu = run.from; whole && mcu < run.to; ++mcu) {
-    for (const Pass::Block& block : std::span(pass.blocks.data(), pass.block_count))
+    for (const ScanLayout::Block& block : std::span(layout.blocks.data(), layout.block_count))
       whole = whole && read(reader, block, block_in(band, block.index + run.offset + mcu * block.step));
     whole = whole && reader.position() <= run.end;
   }
@@ -72,9 +72,9 @@ HEADRACE_INLINE bool read_ac(TokenReader& reader, const CodeTable& table, int16_
 
 // A sequential scan follows each DC coefficient with the rest of its block.
 template <bool Keep, bool IsSequential>
-bool decode_dc_first(const Pass& pass, const Run& run, const Band& band, ScanState& state) {
-  const int low = pass.low;
-  const auto read = [&](TokenReader& reader, const Pass::Block& block, int16_t* coefficients) {
+bool decode_dc_first(const ScanLayout& layout, const Run& run, const Band& band, ScanState& state) {
+  const int low = layout.low;
+  const auto read = [&](TokenReader& reader, const ScanLayout::Block& block, int16_t* coefficients) {
     const Token token = reader.find(*block.dc);
     if (token.bits() == 0) return false;
     int16_t& dc = state.dc[block.component];
@@ -82,20 +82,21 @@ bool decode_dc_first(const Pass& pass, const Run& run, const Band& band, ScanSta
     if (Keep) coefficients[0] = static_cast<int16_t>(dc << low);
     return !IsSequential || read_ac<Keep>(reader, *block.ac, coefficients);
   };
-  return for_each_block(pass, run, band, state, read);
+  return for_each_block(layout, run, band, state, read);
 }
 
 // One bit for each block.
 template <bool Keep>
-bool refine_dc(const Pass& pass, const Run& run, const Band& band, ScanState& state) {
-  const size_t start = state.bit, count = pass.block_count, end = start + count * (run.to - run.from);
+bool refine_dc(const ScanLayout& layout, const Run& run, const Band& band, ScanState& state) {
+  const size_t start = state.bit, count = layout.block_count, end = start + count * (run.to - run.from);
   state.bit = static_cast<uint32_t>(end);
   if (end > run.end) return false;
   for (size_t i = 0; Keep && i < count; ++i) {
-    const Pass::Block block = pass.blocks[i];
+    const ScanLayout::Block block = layout.blocks[i];
     size_t index = block.index + run.offset + run.from * block.step;
     for (size_t bit = start + i; bit < end; bit += count, index += block.step)
-      block_in(band, index)[0] |= static_cast<int16_t>((run.bytes[bit / 8] >> (7 - bit % 8) & 1) << pass.low);
+      block_in(band, index)[0] |=
+          static_cast<int16_t>((run.bytes[bit / 8] >> (7 - bit % 8) & 1) << layout.low);
   }
   return true;
 }

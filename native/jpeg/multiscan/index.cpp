@@ -18,9 +18,10 @@ uint16_t fold(int16_t difference) { return static_cast<uint16_t>(difference << 1
 int unfold(uint16_t number) { return number >> 1 ^ -(number & 1); }
 
 template <class Visit>
-void for_each_predictor(const Pass& pass, Visit visit) {
-  if (pass.coding != Coding::sequential && pass.coding != Coding::dc_first) return;
-  for (int c = pass.blocks[0].component; c <= pass.blocks[pass.block_count - 1].component; ++c) visit(c);
+void for_each_predictor(const ScanLayout& layout, Visit visit) {
+  if (layout.coding != Coding::sequential && layout.coding != Coding::dc_first) return;
+  for (int c = layout.blocks[0].component; c <= layout.blocks[layout.block_count - 1].component; ++c)
+    visit(c);
 }
 
 }  // namespace
@@ -39,12 +40,12 @@ void IndexWriter::start(int columns, size_t scans) {
   }
 }
 
-void IndexWriter::add(int column, size_t scan, const Pass& pass, const ScanState& state) {
+void IndexWriter::add(int column, size_t scan, const ScanLayout& layout, const ScanState& state) {
   std::vector<uint8_t>& bytes = columns_[column].bytes;
   ScanState& last = columns_[column].last[scan];
   append(bytes, uint64_t{state.bit - last.bit} << 1 | (state.empty_blocks > 0));
   if (state.empty_blocks > 0) append(bytes, state.empty_blocks);
-  for_each_predictor(pass,
+  for_each_predictor(layout,
                      [&](int c) { append(bytes, fold(static_cast<int16_t>(state.dc[c] - last.dc[c]))); });
   last = state;
 }
@@ -69,11 +70,11 @@ IndexReader::IndexReader(std::span<const SeekPoint> index, int columns, int colu
   rest_ = rest_.subspan(start);
 }
 
-void IndexReader::read(const Pass& pass, ScanState& state) {
+void IndexReader::read(const ScanLayout& layout, ScanState& state) {
   const uint64_t head = number();
   state.bit += static_cast<uint32_t>(head >> 1);
   state.empty_blocks = head & 1 ? static_cast<uint16_t>(number()) : 0;
-  for_each_predictor(pass, [&](int c) {
+  for_each_predictor(layout, [&](int c) {
     state.dc[c] = static_cast<int16_t>(state.dc[c] + unfold(static_cast<uint16_t>(number())));
   });
 }

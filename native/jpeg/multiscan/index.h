@@ -1,6 +1,6 @@
 // The seek index of a file with several scans: each scan's state at a few columns, in each of its rows.
 //
-// A visit reads each row from the last column before its crop, and so needs the states of that column alone.
+// A decode reads each row from the last column before its crop, and so needs the states of that column alone.
 // The index starts with the byte length of each column. A column lists its states in the order in which the
 // decoder meets them, each as its difference from the same scan's state before. All numbers take 7 bits a
 // byte. The bytes travel as seek points, which is what the store of indexes and its cache hold.
@@ -28,7 +28,7 @@ struct Columns {
 class IndexWriter {
  public:
   void start(int columns, size_t scans);
-  void add(int column, size_t scan, const Pass& pass, const ScanState& state);
+  void add(int column, size_t scan, const ScanLayout& layout, const ScanState& state);
   std::vector<SeekPoint> finish() const;
 
  private:
@@ -45,7 +45,7 @@ class IndexReader {
   IndexReader(std::span<const SeekPoint> index, int columns, int column);
 
   // Turns the last state that was read for a scan into its next.
-  void read(const Pass& pass, ScanState& state);
+  void read(const ScanLayout& layout, ScanState& state);
 
  private:
   uint64_t number();

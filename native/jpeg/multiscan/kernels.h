@@ -31,7 +31,7 @@ struct Band {
 };
 
 // What a scan does to each of its MCUs. One that has a single component has MCUs of one block.
-struct Pass {
+struct ScanLayout {
   struct Block {
     int component;
     int index, step;  // Its place in the band for the first MCU, and how far on for each next one.
@@ -55,13 +55,13 @@ struct ScanState {
 struct Run {
   const uint8_t* bytes;  // The unstuffed scans.
   size_t end;            // The bit at which the interval ends.
-  int offset;            // Added to the index of each of the pass's blocks.
+  int offset;            // Added to the index of each of the layout's blocks.
   int from, to;          // MCUs, counted from the start of the band.
 };
 
 struct Kernels {
   // False if a code is wrong or the run passes its end. The state must not be past it at the start.
-  using Decode = bool (*)(const Pass& pass, const Run& run, const Band& band, ScanState& state);
+  using Decode = bool (*)(const ScanLayout& layout, const Run& run, const Band& band, ScanState& state);
   using ByCoding = std::array<Decode, 5>;
   ByCoding decode, skip;  // Skipping keeps only `nonzero` up to date.
 

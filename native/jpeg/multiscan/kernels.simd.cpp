@@ -1,3 +1,4 @@
+// Fills the table of kernels for JPEGs with several scans. It is compiled once per instruction set.
 #include "jpeg/multiscan/kernels.h"
 
 #include "jpeg/multiscan/first.simd.h"

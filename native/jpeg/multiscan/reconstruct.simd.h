@@ -1,4 +1,4 @@
-// From a band's coefficients and masks of corrections to samples.
+// Adds the refinement scans' bits to the coefficients of a row of MCUs, and runs the IDCT on them.
 #pragma once
 
 #include "jpeg/multiscan/tokens.simd.h"

@@ -54,20 +54,20 @@ HEADRACE_INLINE uint32_t read_refinement(TokenReader& reader, const CodeTable& t
 }
 
 template <bool Keep, class Bits>
-bool refine_ac(const Pass& pass, const Run& run, const Band& band, ScanState& state) {
-  const CodeTable& table = *pass.blocks[0].ac;
-  const size_t start = pass.blocks[0].index + run.offset, end = start + run.to;
-  const size_t uncoded = jpeg::kBlockSize - 1 - pass.last;
-  const Mask coded = ~Mask{0} >> pass.first & ~Mask{0} << uncoded;
-  Mask* const plane = band.corrections + pass.low * band.blocks;
+bool refine_ac(const ScanLayout& layout, const Run& run, const Band& band, ScanState& state) {
+  const CodeTable& table = *layout.blocks[0].ac;
+  const size_t start = layout.blocks[0].index + run.offset, end = start + run.to;
+  const size_t uncoded = jpeg::kBlockSize - 1 - layout.last;
+  const Mask coded = ~Mask{0} >> layout.first & ~Mask{0} << uncoded;
+  Mask* const plane = band.corrections + layout.low * band.blocks;
   TokenReader reader(run.bytes, state.bit);
   uint32_t empty_blocks = state.empty_blocks;
   size_t index = start + run.from;
   for (; index < end; ++index, --empty_blocks) {
     const Mask old = band.nonzero[index] & coded;
-    Refinement refinement{.left = static_cast<size_t>(jpeg::kBlockSize - pass.first)};
+    Refinement refinement{.left = static_cast<size_t>(jpeg::kBlockSize - layout.first)};
     if (empty_blocks == 0) {
-      empty_blocks = read_refinement<Keep, Bits>(reader, table, old ^ coded, uncoded, pass.low,
+      empty_blocks = read_refinement<Keep, Bits>(reader, table, old ^ coded, uncoded, layout.low,
                                                  block_in(band, index), refinement);
       if (empty_blocks == 0) break;
       band.nonzero[index] |= refinement.fresh;

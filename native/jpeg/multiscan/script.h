@@ -1,4 +1,5 @@
-// All the scans of a file: their headers, their unstuffed bits, and whether together they make a picture.
+// Reads a JPEG's scan script, as libjpeg calls its list of scans: their headers, their unstuffed bits, and
+// whether together they make a picture.
 #pragma once
 
 #include <array>

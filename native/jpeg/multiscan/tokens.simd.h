@@ -1,4 +1,4 @@
-// Reading tokens, and the places that their values go to.
+// Reads tokens, each a Huffman code with the bits that follow it, and finds where their values go in a block.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace headrace::HEADRACE_TARGET::multiscan {
 
-using jpeg::multiscan::Band, jpeg::multiscan::CodeTable, jpeg::multiscan::Mask, jpeg::multiscan::Pass,
+using jpeg::multiscan::Band, jpeg::multiscan::CodeTable, jpeg::multiscan::Mask, jpeg::multiscan::ScanLayout,
     jpeg::multiscan::Run, jpeg::multiscan::ScanState, jpeg::multiscan::Token;
 
 // Where the coefficient of each bit of a mask lies in its block.

@@ -15,13 +15,13 @@ namespace headrace::HEADRACE_TARGET::wide {
 class Lanes {
  public:
   Lanes(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan,
-        std::span<const jpeg::Job> jobs, uint32_t* room, const jpeg::Window& window)
+        std::span<const jpeg::Job> jobs, uint32_t* workspace, const jpeg::Window& window)
       : block_tables_(frame, tables),
         layout_(frame),
         tables_(tables),
         scan_(scan.bytes.data()),
         waiting_(jobs),
-        room_(room),
+        workspace_(workspace),
         window_(window),
         mcu_blocks_(frame.mcu_blocks()) {
     for (int block = 0; block < jpeg::kMaxSegmentBlocks; ++block)
@@ -45,7 +45,7 @@ class Lanes {
   static constexpr int kStepsPerTurn = 2 * kStepsPerRefill;
   // Each record is of another coefficient, so no list outgrows its room.
   static constexpr size_t kListRoom = jpeg::kMaxSegmentBlocks * jpeg::kBlockSize + kWords;
-  static_assert(kReaders * kListRoom <= jpeg::WideKernels::kDecodeRoom);
+  static_assert(kReaders * kListRoom <= jpeg::WideKernels::kDecodeWords);
 
   // The place in its block of a coefficient, by how many follow it.
   static constexpr auto kPlaceFromEnd = [] {
@@ -54,7 +54,7 @@ class Lanes {
     return places;
   }();
 
-  uint32_t* list_of(int reader) const { return room_ + reader * kListRoom; }
+  uint32_t* list_of(int reader) const { return workspace_ + reader * kListRoom; }
 
   void take_job(int reader) {
     list_ends_[reader] = list_of(reader);
@@ -143,14 +143,14 @@ class Lanes {
   const Tables& tables_;
   const uint8_t* const scan_;
   std::span<const jpeg::Job> waiting_;
-  uint32_t* const room_;
+  uint32_t* const workspace_;
   const jpeg::Window& window_;
   const uint32_t mcu_blocks_;
 };
 
 inline void decode(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan,
-                   std::span<const jpeg::Job> jobs, uint32_t* room, const jpeg::Window& window) {
-  Lanes(frame, tables, scan, jobs, room, window).run();
+                   std::span<const jpeg::Job> jobs, uint32_t* workspace, const jpeg::Window& window) {
+  Lanes(frame, tables, scan, jobs, workspace, window).run();
 }
 
 }  // namespace headrace::HEADRACE_TARGET::wide

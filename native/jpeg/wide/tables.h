@@ -22,7 +22,8 @@ inline constexpr int kAdvance = 24;      // By how many coefficients in all.
 inline constexpr int kLink = kSize;
 
 inline constexpr uint32_t kEndsBlock = 128;  // Added to the advance if the last symbol is the end of a block.
-// Marks a DC entry that scouts leave to the walker: no code, or one whose link has consumed its first bits.
+// Marks a DC entry that speculative readers leave to the walker: no code, or one whose link has consumed its
+// first bits.
 inline constexpr uint32_t kIsRare = 1 << 14;
 // Bits that start no code still move a reader on. In an AC table they pass the end of any block.
 inline constexpr uint32_t kNoDcCode = 1 << kBits | kIsRare | 1 << kAdvance;
@@ -35,24 +36,24 @@ inline constexpr int kMaxEntryBits = kFullBits + 15;
 
 // Modulo 32, a table's start is the number of bits that index it.
 struct Tables {
-  static constexpr uint32_t kShortRoom = 32 + (1 << kShortBits), kFullRoom = 32 + (1 << kFullBits);
+  static constexpr uint32_t kShortSize = 32 + (1 << kShortBits), kFullSize = 32 + (1 << kFullBits);
   // Codes that are longer still have an entry for each 16 bits that start with them.
-  static constexpr uint32_t kLongRoom = 96 + (256 << (kMaxCodeBits - kFullBits - 1));
+  static constexpr uint32_t kLongSize = 96 + (256 << (kMaxCodeBits - kFullBits - 1));
 
   // Counted from the start of a component's tables. A short table links to a full one, and that to long
   // codes.
   static constexpr uint32_t kShortDc = kShortBits;
-  static constexpr uint32_t kShortAc = kShortDc + kShortRoom;
-  static constexpr uint32_t kFullDc = 2 * kShortRoom + kFullBits;
-  static constexpr uint32_t kFullAc = kFullDc + kFullRoom;
+  static constexpr uint32_t kShortAc = kShortDc + kShortSize;
+  static constexpr uint32_t kFullDc = 2 * kShortSize + kFullBits;
+  static constexpr uint32_t kFullAc = kFullDc + kFullSize;
   // Two AC symbols, where both show. Not for where a lead might end the block.
-  static constexpr uint32_t kPairs = kFullAc + kFullRoom;
-  static constexpr uint32_t kLongDc = kPairs + kFullRoom;
-  static constexpr uint32_t kLongAc = kLongDc + kLongRoom;
-  static constexpr uint32_t kComponentRoom = kLongAc + kLongRoom - kFullBits;
-  static_assert(kComponentRoom % 32 == 0 && kMaxComponents * kComponentRoom < 1 << 16);
+  static constexpr uint32_t kPairs = kFullAc + kFullSize;
+  static constexpr uint32_t kLongDc = kPairs + kFullSize;
+  static constexpr uint32_t kLongAc = kLongDc + kLongSize;
+  static constexpr uint32_t kComponentSize = kLongAc + kLongSize - kFullBits;
+  static_assert(kComponentSize % 32 == 0 && kMaxComponents * kComponentSize < 1 << 16);
 
-  alignas(simd::kCacheLine) std::array<uint32_t, kMaxComponents * kComponentRoom> entries;
+  alignas(simd::kCacheLine) std::array<uint32_t, kMaxComponents * kComponentSize> entries;
   // Where each component's tables start. Cb and Cr usually share theirs.
   std::array<uint32_t, kMaxComponents> start;
 };

@@ -100,7 +100,7 @@ inline void build_pairs(const uint32_t* singles, uint32_t* pairs) {
 inline void build_tables(const jpeg::Frame& frame, Tables& tables) {
   uint32_t* const entries = tables.entries.data();
   for (int c = 0; c < frame.component_count; ++c) {
-    const uint32_t start = tables.start[c] = jpeg::table_owner(frame, c) * Tables::kComponentRoom;
+    const uint32_t start = tables.start[c] = jpeg::table_owner(frame, c) * Tables::kComponentSize;
     if (c > 0 && start == tables.start[c - 1]) continue;
     build_singles(frame.components[c].dc, true, start, entries);
     build_singles(frame.components[c].ac, false, start, entries);

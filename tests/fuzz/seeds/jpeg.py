@@ -102,7 +102,7 @@ def scans():
         yield contrived(70 + i, 17, sampling, lengths=[4, 5], sizes=[1, 2], density=0.3, **shared)
         yield contrived(9, 9 + i, sampling, lengths=range(5, 17), sizes=[1, 5, 8], density=0.9, **shared)
     yield photo(24, 16, "4:2:0", qtables=[[3] * 32 + [300] * 32] * 2)
-    # Long enough for scouts.
+    # Long enough for speculative readers.
     yield photo(120, 72, "4:2:0", quality=95, optimize=True)
     yield photo(64, 64, "4:4:4", quality=98)
     yield contrived(96, 64, "grey", lengths=range(4, 13), sizes=[1, 3, 9], density=0.92)

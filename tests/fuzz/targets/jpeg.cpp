@@ -1,7 +1,7 @@
 // A JPEG and a crop. The vector kernels agree with the scalar ones and with libjpeg, and a crop with the
 // whole.
+#include "decoding.h"
 #include "libjpeg.h"
-#include "visit.h"
 
 namespace headrace::fuzz {
 namespace {
@@ -12,7 +12,7 @@ void fuzz_jpeg(Input& input) {
   const Crop crop(input);
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
 
-  const Visit vector(file, simd::choose_isa()), scalar(file, simd::Isa::scalar);
+  const Decoding vector(file, simd::choose_isa()), scalar(file, simd::Isa::scalar);
   require_same_index(vector, scalar);
   if (vector.index.empty()) return;
   vector.decoder->orientation();

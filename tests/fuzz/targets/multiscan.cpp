@@ -1,7 +1,7 @@
 // The decoder of JPEGs with several scans, held to the same as the targets `jpeg` and `seek_index`.
+#include "decoding.h"
 #include "jpeg/multiscan/decoder.h"
 #include "libjpeg.h"
-#include "visit.h"
 
 namespace headrace::fuzz {
 namespace {
@@ -9,16 +9,16 @@ namespace {
 constexpr int64_t kMostPixelsCompared = 1 << 15;
 constexpr int64_t kMostPixelsWithForgedIndex = 1 << 17;
 
-struct MultiscanVisit {
-  MultiscanVisit(const Bytes& file, const Crop& crop, simd::Isa isa)
+struct MultiscanDecoding {
+  MultiscanDecoding(const Bytes& file, const Crop& crop, simd::Isa isa)
       : decoder(std::make_unique<jpeg::multiscan::Decoder>(isa)) {
     try {
       if (!(is_open = decoder->open(file))) return;
       box = crop.within(decoder->size());
-      const auto visit = decoder->decode_and_index(box);
-      if (!visit) return;
-      part = rows_of(visit->pixels, box);
-      index = visit->index;
+      const auto indexed = decoder->decode_and_index(box);
+      if (!indexed) return;
+      part = rows_of(indexed->pixels, box);
+      index = indexed->index;
     } catch (const std::runtime_error& refusal) {
       error = refusal.what();
     }
@@ -47,7 +47,7 @@ struct MultiscanVisit {
   std::unique_ptr<jpeg::multiscan::Decoder> decoder;
   bool is_open = false;
   image::Box box;
-  Bytes part;                          // What the first visit gave.
+  Bytes part;                          // What the first decode gave.
   std::vector<jpeg::SeekPoint> index;  // Empty if the file was declined or refused.
   std::string error;
 };
@@ -56,12 +56,12 @@ void fuzz_multiscan(Input& input) {
   const Crop crop(input);
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
 
-  const MultiscanVisit vector(file, crop, simd::choose_isa()), scalar(file, crop, simd::Isa::scalar);
+  const MultiscanDecoding vector(file, crop, simd::choose_isa()), scalar(file, crop, simd::Isa::scalar);
   require_same_index(vector, scalar);
   if (vector.index.empty()) return;
   vector.decoder->orientation();
   require(vector.part == scalar.part, "both instruction sets give the same pixels");
-  require(vector.pixels(vector.box, vector.index) == vector.part, "a later visit equals the first");
+  require(vector.pixels(vector.box, vector.index) == vector.part, "a later decode equals the first");
   require(vector.pixels_by_rows() == vector.part, "rows that are read in turn equal the crop");
 
   const image::Size size = vector.decoder->size();
@@ -81,21 +81,22 @@ void fuzz_multiscan_index(Input& input) {
   const uint8_t points_cut = input.ConsumeIntegral<uint8_t>();
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
 
-  const MultiscanVisit visit(file, crop, simd::choose_isa());
-  if (!visit.is_open || visit.decoder->size().pixels() > kMostPixelsWithForgedIndex) return;
+  const MultiscanDecoding decoding(file, crop, simd::choose_isa());
+  if (!decoding.is_open || decoding.decoder->size().pixels() > kMostPixelsWithForgedIndex) return;
 
-  // A forged index also brings scans to the decoder that the first visit would have refused.
-  std::vector<jpeg::SeekPoint> wrong = visit.index;
+  // A forged index also brings scans to the decoder that the first decode would have refused.
+  std::vector<jpeg::SeekPoint> wrong = decoding.index;
   if (wrong.empty()) wrong.resize(1000);
   const std::span<std::byte> bytes = std::as_writable_bytes(std::span(wrong));
   for (const auto& [place, value] : edits) bytes[place % bytes.size()] = std::byte{value};
   wrong.resize(wrong.size() - points_cut % wrong.size());
   try {
-    visit.pixels(visit.box, std::vector(wrong));  // A copy has no spare capacity to hide a stray read.
+    decoding.pixels(decoding.box, std::vector(wrong));  // A copy has no spare capacity to hide a stray read.
   } catch (const std::invalid_argument&) {
-    require(visit.index.empty() || !edits.empty() || points_cut, "only an index that was changed is refused");
+    require(decoding.index.empty() || !edits.empty() || points_cut,
+            "only an index that was changed is refused");
   }
-  require(visit.index.empty() || visit.pixels(visit.box, visit.index) == visit.part,
+  require(decoding.index.empty() || decoding.pixels(decoding.box, decoding.index) == decoding.part,
           "a wrong index leaves nothing behind");
 }
 

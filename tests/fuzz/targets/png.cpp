@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "decoding.h"
 #include "png/codec.h"
 #include "target.h"
-#include "visit.h"
 
 namespace headrace::fuzz {
 namespace {

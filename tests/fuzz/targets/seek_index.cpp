@@ -1,6 +1,6 @@
 // A JPEG with an index that is not its own. The decoder refuses it or stays within its memory, and decodes
 // rightly afterwards.
-#include "visit.h"
+#include "decoding.h"
 
 namespace headrace::fuzz {
 namespace {
@@ -44,22 +44,23 @@ void fuzz_seek_index(Input& input) {
   for (int left = input.ConsumeIntegralInRange(0, kMostEdits); left > 0; --left) edits.emplace_back(input);
   const Bytes file = input.ConsumeRemainingBytes<uint8_t>();
 
-  const Visit visit(file, simd::choose_isa());
-  if (!visit.is_open || visit.decoder->size().pixels() > kMostPixelsWithWrongIndex) return;
+  const Decoding decoding(file, simd::choose_isa());
+  if (!decoding.is_open || decoding.decoder->size().pixels() > kMostPixelsWithWrongIndex) return;
   const jpeg::Frame frame = *jpeg::parse_frame(file);
   const image::Box box = crop.within(frame.size);
-  const Bytes right = visit.index.empty() ? Bytes() : visit.pixels(box, visit.index);
+  const Bytes right = decoding.index.empty() ? Bytes() : decoding.pixels(box, decoding.index);
 
-  // A forged index also brings scans to the decoder that the first visit would have refused.
-  std::vector<jpeg::SeekPoint> wrong = visit.index;
+  // A forged index also brings scans to the decoder that the first decode would have refused.
+  std::vector<jpeg::SeekPoint> wrong = decoding.index;
   wrong.resize(frame.mcus_down() * frame.segments_across());
   for (const IndexEdit& edit : edits) edit.apply(wrong, last_bit_of(frame));
   try {
-    visit.pixels(box, std::vector(wrong));  // A copy has no spare capacity to hide a stray read.
+    decoding.pixels(box, std::vector(wrong));  // A copy has no spare capacity to hide a stray read.
   } catch (const std::invalid_argument&) {
     require(!edits.empty(), "only an index that was changed is refused");
   }
-  require(right.empty() || visit.pixels(box, visit.index) == right, "a wrong index leaves nothing behind");
+  require(right.empty() || decoding.pixels(box, decoding.index) == right,
+          "a wrong index leaves nothing behind");
 }
 
 const Target seek_index_target("seek_index", fuzz_seek_index);

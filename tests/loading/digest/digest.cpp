@@ -144,22 +144,22 @@ std::string digest(const Bytes& file, Random random, bool is_copy) try {
   return "declined";
 }
 
-// The lower right part of a JPEG with several scans, on a first and on a later visit.
+// The lower right part of a JPEG with several scans, on a first and on a later decode.
 std::string digest_multiscan(const Bytes& file) try {
   const auto decoder = std::make_unique<jpeg::multiscan::Decoder>(isa());
   if (!decoder->open(file)) return "declined";
   const auto [width, height] = decoder->size();
   const Box box{width / 2, height / 2, width - width / 2, height - height / 2};
-  const auto visit = decoder->decode_and_index(box);
-  if (!visit) return "declined";
+  const auto indexed = decoder->decode_and_index(box);
+  if (!indexed) return "declined";
   Bytes pixels;
   const auto append = [&](const Planes& planes) {
     for (int y = 0; y < box.height; ++y) {
       for (const uint8_t* row : planes.row(y)) pixels.insert(pixels.end(), row, row + box.width);
     }
   };
-  append(visit->pixels);
-  append(decoder->decode(box, visit->index));
+  append(indexed->pixels);
+  append(decoder->decode(box, indexed->index));
   return std::to_string(pool::fingerprint(pixels));
 } catch (const std::runtime_error&) {
   return "declined";

@@ -161,7 +161,7 @@ void pools(int rounds, const std::filesystem::path& folder) {
   std::shared_ptr<pool::Buffer> kept[3];  // They outlive their pools, and go on other threads.
   Served alone(1, 0, "");
   const auto expected = collect(alone.pool, *submit(alone.pool, paths, 0, paths.size(), 0), false, kept[0]);
-  require(alone.pool.total(pool::kFallbacks) > 0, "some files take the detour");
+  require(alone.pool.total(pool::kFallbacks) > 0, "some files go to the fallback thread");
 
   for (int round = 0; round < rounds; ++round) {
     reads_wait.store(round % 3 == 0, std::memory_order_relaxed);

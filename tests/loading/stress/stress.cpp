@@ -1,6 +1,6 @@
 // The engines' threads, for ThreadSanitizer to watch.
 //
-// usage: stress rings|crews|pools|race ROUNDS FOLDER
+// usage: stress rings|thread_pools|pools|race ROUNDS FOLDER
 #include "stress.h"
 
 #include <string>
@@ -26,8 +26,8 @@ int main(int count, char** arguments) {
   const int rounds = std::stoi(arguments[2]);
   if (part == "rings") {
     rings(rounds);
-  } else if (part == "crews") {
-    crews(rounds);
+  } else if (part == "thread_pools") {
+    thread_pools(rounds);
   } else if (part == "pools") {
     pools(rounds, arguments[3]);
   } else {

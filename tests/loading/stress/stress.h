@@ -14,7 +14,7 @@ inline void require(bool holds, const char* what) {
 }
 
 void rings(int rounds);
-void crews(int rounds);
+void thread_pools(int rounds);
 // `folder` has the images in `images/`, and gets an index cache.
 void pools(int rounds, const std::filesystem::path& folder);
 

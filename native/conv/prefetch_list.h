@@ -1,4 +1,4 @@
-// Lists the memory that the multiplication is to fetch for a later phase.
+// Collects the memory that a later phase needs, for the multiplication to prefetch while it computes.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace headrace::conv {
 
-class ErrandList {
+class PrefetchList {
  public:
   // Only a hint, so what does not fit is left out.
   void add(const float* data, Index floats) {
@@ -17,12 +17,12 @@ class ErrandList {
     lines_ += divide_up(floats, kLine);
   }
 
-  Errands spread_over(Index strips) {
+  Prefetches spread_over(Index strips) {
     return {runs_.data(), runs_.data() + count_, divide_up(lines_, strips)};
   }
 
  private:
-  std::array<Errands::Run, 4096> runs_;
+  std::array<Prefetches::Run, 4096> runs_;
   size_t count_ = 0;
   Index lines_ = 0;
 };

@@ -1,4 +1,4 @@
-#include "pool/cache_visit.h"
+#include "pool/cache_lookup.h"
 
 #include "image/random.h"
 #include "pool/fingerprint.h"
@@ -16,12 +16,12 @@ uint64_t key_of(const fetch::Location& location) {
 
 }  // namespace
 
-CacheVisit::CacheVisit(PixelCache& cache, const FixedSteps& steps, const fetch::Location& location)
+CacheLookup::CacheLookup(PixelCache& cache, const FixedSteps& steps, const fetch::Location& location)
     : cache_(&cache),
       location_(&location),
       key_(location.content ? steps.key : joined(steps.key, key_of(location))) {}
 
-std::optional<uint64_t> CacheVisit::find_unread(fetch::Reader& reader) {
+std::optional<uint64_t> CacheLookup::find_unread(fetch::Reader& reader) {
   if (location_->content) return std::nullopt;
   std::optional<PixelCache::Entry> entry = cache_->find(key_);
   if (!entry || !entry->version.stamp || entry->version.stamp != reader.stamp_of(*location_))
@@ -30,7 +30,7 @@ std::optional<uint64_t> CacheVisit::find_unread(fetch::Reader& reader) {
   return entry->version.stamp;
 }
 
-void CacheVisit::find_by(const fetch::Content& content) {
+void CacheLookup::find_by(const fetch::Content& content) {
   version_ = {fingerprint(content.bytes), content.is_settled ? content.stamp : std::nullopt};
   if (location_->content) key_ = joined(key_, version_.fingerprint);
   std::optional<PixelCache::Entry> entry = cache_->find(key_);

@@ -44,7 +44,7 @@ inline Bytes cut(const Bytes& whole, int width, image::Box box) {
   return rows;
 }
 
-// For two visits to one file, with the vector kernels and with the scalar ones.
+// For two decodings of one file, with the vector kernels and with the scalar ones.
 void require_same_index(const auto& vector, const auto& scalar) {
   require(vector.error == scalar.error && vector.index.size() == scalar.index.size(),
           "both instruction sets accept the same files");
@@ -53,8 +53,8 @@ void require_same_index(const auto& vector, const auto& scalar) {
           "both instruction sets build the same index");
 }
 
-struct Visit {
-  Visit(const Bytes& file, simd::Isa isa) : decoder(std::make_unique<jpeg::Decoder>(isa)) {
+struct Decoding {
+  Decoding(const Bytes& file, simd::Isa isa) : decoder(std::make_unique<jpeg::Decoder>(isa)) {
     if (file.size() % 2) decoder->always_go_wide();
     try {
       is_open = decoder->open(file);

@@ -1,68 +1,71 @@
 // Finds where blocks start, and their DC differences, in 32 parts of a scan at once.
 //
-// The idea is that of jpeg/scouts.simd.h. Here a scout that is free takes the next restart interval or, if
-// there is none, the far half of the longest stretch that another still has before it. The other goes on a
-// little past that place, to where the new scout has probably fallen into step.
+// The idea is that of jpeg/speculation.simd.h. Here a reader that is free takes the next restart interval or,
+// if there is none, the far half of the longest stretch that another still has before it. The other goes on a
+// little past that place, to where the new reader has probably fallen into step.
 #pragma once
 
 #include <bit>
 
 #include "jpeg/wide/readers.simd.h"
-#include "jpeg/wide/trails.simd.h"
+#include "jpeg/wide/traces.simd.h"
 
 namespace headrace::HEADRACE_TARGET::wide {
 
-class Scouts {
+class SpeculativeReaders {
  public:
-  Scouts(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan, std::span<uint32_t> room)
+  SpeculativeReaders(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan,
+                     std::span<uint32_t> workspace)
       : block_tables_(frame, tables),
         frame_(frame),
         tables_(tables),
         scan_(scan),
-        room_(room.data()),
-        trails_(reinterpret_cast<Trail*>(room.data())),
-        most_trails_(most_trails(scan)),
-        room_each_((room.size() - kTrailWords * most_trails_) / kReaders),
+        workspace_(workspace.data()),
+        traces_(reinterpret_cast<Trace*>(workspace.data())),
+        most_traces_(most_traces(scan)),
+        words_each_((workspace.size() - kTraceWords * most_traces_) / kReaders),
         overlap_(overlap(frame, scan)) {
-    for (int scout = 0; scout < kReaders; ++scout) list_ends_[scout] = list_of(scout);
+    for (int reader = 0; reader < kReaders; ++reader) list_ends_[reader] = list_of(reader);
   }
 
-  static size_t room_needed(const jpeg::Frame& frame, const jpeg::Scan& scan) {
+  static size_t workspace_words(const jpeg::Frame& frame, const jpeg::Scan& scan) {
     constexpr size_t kRecordsPerBlock = 3, kLeastEach = 16 * kWords;
     const size_t blocks = size_t{1} * frame.mcus_across() * frame.mcus_down() * frame.mcu_blocks();
-    return kTrailWords * most_trails(scan) + kRecordsPerBlock * blocks + kReaders * kLeastEach;
+    return kTraceWords * most_traces(scan) + kRecordsPerBlock * blocks + kReaders * kLeastEach;
   }
 
-  Trails run() {
+  Traces run() {
     for (uint32_t free = ~0u;;) {
-      for (; free; free &= free - 1) set_out(std::countr_zero(free));
+      for (; free; free &= free - 1) launch(std::countr_zero(free));
       if (!busy_) break;
       for (size_t turns = safe_turns(); turns > 0 && !free; --turns) free = take_turn();
       for (uint32_t rest = busy_; rest; rest &= rest - 1) {
-        const int scout = std::countr_zero(rest);
-        if (turns_left(scout) == 0) free |= 1u << scout;
+        const int reader = std::countr_zero(rest);
+        if (turns_left(reader) == 0) free |= 1u << reader;
       }
-      for (uint32_t rest = free; rest; rest &= rest - 1) close_trail(std::countr_zero(rest));
+      for (uint32_t rest = free; rest; rest &= rest - 1) close_trace(std::countr_zero(rest));
     }
-    sort_trails();
-    return {frame_, room_, {trails_, trail_count_}};
+    sort_traces();
+    return {frame_, workspace_, {traces_, trace_count_}};
   }
 
  private:
-  static constexpr size_t kTrailWords = sizeof(Trail) / sizeof(uint32_t), kMostSplits = 256;
+  static constexpr size_t kTraceWords = sizeof(Trace) / sizeof(uint32_t), kMostSplits = 256;
 
-  static size_t most_trails(const jpeg::Scan& scan) { return scan.restarts.size() + 1 + kMostSplits; }
+  static size_t most_traces(const jpeg::Scan& scan) { return scan.restarts.size() + 1 + kMostSplits; }
 
-  // In bits. A scout finds the start of a symbol at once, but the start of an MCU only after some blocks.
+  // In bits. A reader finds the start of a symbol at once, but the start of an MCU only after some blocks.
   static uint32_t overlap(const jpeg::Frame& frame, const jpeg::Scan& scan) {
     constexpr size_t kLeastBits = 256, kMcus = 4, kMostBits = 1 << 16;
     const size_t mcu_bits = 8 * scan.bytes.size() / (frame.mcus_across() * frame.mcus_down());
     return static_cast<uint32_t>(std::min(kLeastBits + kMcus * mcu_bits, kMostBits));
   }
 
-  uint32_t* list_of(int scout) const { return room_ + kTrailWords * most_trails_ + scout * room_each_; }
-  // A turn appends up to kWords records, and one more vector's room is for when the scout stands idle.
-  size_t turns_left(int scout) const { return (list_of(scout + 1) - list_ends_[scout]) / kWords - 1; }
+  uint32_t* list_of(int reader) const {
+    return workspace_ + kTraceWords * most_traces_ + reader * words_each_;
+  }
+  // A turn appends up to kWords records, and one more vector's room is for when the reader stands idle.
+  size_t turns_left(int reader) const { return (list_of(reader + 1) - list_ends_[reader]) / kWords - 1; }
 
   size_t safe_turns() const {
     size_t turns = SIZE_MAX;
@@ -71,50 +74,53 @@ class Scouts {
     return turns;
   }
 
-  void set_out(int scout) {
-    if (turns_left(scout) == 0) return;
+  void launch(int reader) {
+    if (turns_left(reader) == 0) return;
     uint32_t start;
     if (const size_t restarts = scan_.restarts.size(); intervals_ <= restarts) {
       start = intervals_ == 0 ? 0 : scan_.restarts[intervals_ - 1];
-      limit_[scout] = intervals_ < restarts ? scan_.restarts[intervals_] : 8 * scan_.bytes.size();
+      limit_[reader] = intervals_ < restarts ? scan_.restarts[intervals_] : 8 * scan_.bytes.size();
       ++intervals_;
     } else {
       int other = 0;
       uint32_t longest = 0;
       for (int each = 0; each < kReaders; ++each) {
         const uint32_t left = limit_[each] - std::min(limit_[each], places_.position[each]);
-        if (left > longest) longest = left, other = each;
+        if (left > longest) {
+          longest = left;
+          other = each;
+        }
       }
-      if (longest < 3 * overlap_ || trail_count_ == most_trails_) return;
+      if (longest < 3 * overlap_ || trace_count_ == most_traces_) return;
       start = places_.position[other] + (longest - overlap_) / 2;
-      limit_[scout] = limit_[other];
+      limit_[reader] = limit_[other];
       limit_[other] = start + overlap_;
     }
-    places_.start(scout, start, tables_);
-    trail_of_[scout] = trails_ + trail_count_++;
-    *trail_of_[scout] = {start, static_cast<uint32_t>(list_ends_[scout] - room_), 0};
-    busy_ |= 1u << scout;
+    places_.start(reader, start, tables_);
+    trace_of_[reader] = traces_ + trace_count_++;
+    *trace_of_[reader] = {start, static_cast<uint32_t>(list_ends_[reader] - workspace_), 0};
+    busy_ |= 1u << reader;
   }
 
-  // What a scout that is out of room has not reached is left to the walker.
-  void close_trail(int scout) {
-    trail_of_[scout]->end = static_cast<uint32_t>(list_ends_[scout] - room_);
-    limit_[scout] = 0;
-    busy_ &= ~(1u << scout);
+  // What a reader that is out of room has not reached is left to the walker.
+  void close_trace(int reader) {
+    trace_of_[reader]->end = static_cast<uint32_t>(list_ends_[reader] - workspace_);
+    limit_[reader] = 0;
+    busy_ &= ~(1u << reader);
   }
 
   // Only the few that came from splitting are out of order.
-  void sort_trails() {
-    for (size_t sorted = 1; sorted < trail_count_; ++sorted) {
-      const Trail trail = trails_[sorted];
+  void sort_traces() {
+    for (size_t sorted = 1; sorted < trace_count_; ++sorted) {
+      const Trace trace = traces_[sorted];
       size_t place = sorted;
-      for (; place > 0 && trails_[place - 1].position > trail.position; --place)
-        trails_[place] = trails_[place - 1];
-      trails_[place] = trail;
+      for (; place > 0 && traces_[place - 1].position > trace.position; --place)
+        traces_[place] = traces_[place - 1];
+      traces_[place] = trace;
     }
   }
 
-  // Returns a bit for each scout that has reached its limit.
+  // Returns a bit for each reader that has reached its limit.
   [[gnu::noinline]] uint32_t take_turn() {
     const uint32_t* const entries = tables_.entries.data();
     const uint8_t* const scan = scan_.bytes.data();
@@ -181,23 +187,24 @@ class Scouts {
   alignas(simd::kCacheLine) uint32_t worst_[kReaders]{};
   const BlockTables block_tables_;
   uint32_t* list_ends_[kReaders];
-  Trail* trail_of_[kReaders];
-  uint32_t busy_ = 0;     // A bit for each scout that is on its way.
+  Trace* trace_of_[kReaders];
+  uint32_t busy_ = 0;     // A bit for each reader that is on its way.
   size_t intervals_ = 0;  // Given out so far.
-  size_t trail_count_ = 0;
+  size_t trace_count_ = 0;
 
   const jpeg::Frame& frame_;
   const Tables& tables_;
   const jpeg::Scan& scan_;
-  uint32_t* const room_;  // Holds the trails, and then a list of records for each scout.
-  Trail* const trails_;
-  const size_t most_trails_, room_each_;
+  uint32_t* const workspace_;  // Holds the traces, and then a list of records for each reader.
+  Trace* const traces_;
+  const size_t most_traces_, words_each_;
   const uint32_t overlap_;
 };
 
 inline jpeg::Walk walk(const jpeg::Frame& frame, const Tables& tables, const jpeg::Scan& scan,
-                       std::span<uint32_t> room, std::span<jpeg::SeekPoint> points) {
-  return walk_along(Scouts(frame, tables, scan, room).run(), frame, WalkerTables{tables}, scan, points);
+                       std::span<uint32_t> workspace, std::span<jpeg::SeekPoint> points) {
+  return walk_along(SpeculativeReaders(frame, tables, scan, workspace).run(), frame, WalkerTables{tables},
+                    scan, points);
 }
 
 }  // namespace headrace::HEADRACE_TARGET::wide

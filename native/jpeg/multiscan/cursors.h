@@ -1,5 +1,5 @@
-// Takes rows of MCUs through all the scans of a file, and into a band. Each scan has a track, which
-// remembers where it left off.
+// Decodes one row of MCUs at a time, by applying each of a file's scans to it in turn. Each scan has a
+// cursor, which remembers where it left off.
 #pragma once
 
 #include <vector>
@@ -18,9 +18,10 @@ struct Span {
 };
 
 // After `start`, rows are taken in order from the top, either all checked or all read.
-class Tracks {
+class ScanCursors {
  public:
-  Tracks(const Kernels& kernels, const Script& script) : kernels_(kernels), script_(script), band_(kernels) {}
+  ScanCursors(const Kernels& kernels, const Script& script)
+      : kernels_(kernels), script_(script), band_(kernels) {}
 
   // `mcus` starts at a column of the index, and is the whole width if rows are to be checked.
   void start(Span mcus);
@@ -39,9 +40,9 @@ class Tracks {
   }
 
  private:
-  struct Track {
+  struct ScanCursor {
     const ScriptedScan* scan;
-    Pass pass;
+    ScanLayout layout;
     int across, down;  // How many of its MCUs lie in one of the frame's.
     int row_stride;    // Between those rows, in the band.
     ScanState state;
@@ -50,15 +51,15 @@ class Tracks {
     int end_row(int y) const { return std::min((y + 1) * down, scan->mcus.height); }
   };
 
-  Track track_for(const ScriptedScan& scan, CodeTable*& free_table) const;
-  bool advance(const Track& track, ScanState& state, int row, Span mcus, Span wanted) const;
-  bool run(Kernels::Decode kernel, const Track& track, ScanState& state, int row, Span mcus) const;
+  ScanCursor cursor_for(const ScriptedScan& scan, CodeTable*& free_table) const;
+  bool advance(const ScanCursor& cursor, ScanState& state, int row, Span mcus, Span wanted) const;
+  bool run(Kernels::Decode kernel, const ScanCursor& cursor, ScanState& state, int row, Span mcus) const;
 
   const Kernels& kernels_;
   const Script& script_;
   BandBuffer band_;
   Span mcus_;  // Of the band.
-  std::vector<Track> tracks_;
+  std::vector<ScanCursor> cursors_;
   std::vector<CodeTable> tables_;
 };
 

@@ -16,10 +16,10 @@ struct FixedSteps {
   uint64_t key = 0;  // Sets them apart from other steps whose images are in the same cache.
 };
 
-// One sample's visit to the cache.
-class CacheVisit {
+// Looks one sample up in the cache, and stores its image after a miss.
+class CacheLookup {
  public:
-  CacheVisit(PixelCache& cache, const FixedSteps& steps, const fetch::Location& location);
+  CacheLookup(PixelCache& cache, const FixedSteps& steps, const fetch::Location& location);
 
   // The file's stamp, if the image is kept and the file is as it was. Throws as the reader does.
   std::optional<uint64_t> find_unread(fetch::Reader& reader);
@@ -27,18 +27,18 @@ class CacheVisit {
   void find_by(const fetch::Content& content);
 
   // What either found.
-  const std::optional<KeptImage>& image() const { return image_; }
+  const std::optional<CachedImage>& image() const { return image_; }
 
   bool has_room(image::Size size) const { return cache_->has_room(size); }
-  std::optional<KeptImage> make_room(image::Size size) { return cache_->make_room(size); }
-  void keep(const KeptImage& image) { cache_->keep(key_, {version_, image}); }
+  std::optional<CachedImage> make_room(image::Size size) { return cache_->make_room(size); }
+  void keep(const CachedImage& image) { cache_->keep(key_, {version_, image}); }
 
  private:
   PixelCache* cache_;
   const fetch::Location* location_;
   uint64_t key_;
-  Version version_;
-  std::optional<KeptImage> image_;
+  FileVersion version_;
+  std::optional<CachedImage> image_;
 };
 
 }  // namespace headrace::pool

@@ -1,4 +1,4 @@
-// The whole image between two stages of a transform.
+// A whole image in three planes, as effects work on it, and the buffers that hold it between two stages.
 #pragma once
 
 #include "image/planes.h"
@@ -26,9 +26,12 @@ struct Picture {
 };
 
 // Two buffers that take turns, so a stage can read the picture that the last one made.
-class Canvas {
+class PictureBuffers {
  public:
-  Picture next(Size size) { return {allocate_planes(memory_[turn_ ^= 1], size), size}; }
+  Picture next(Size size) {
+    turn_ ^= 1;
+    return {allocate_planes(memory_[turn_], size), size};
+  }
 
  private:
   system::Scratch memory_[2];

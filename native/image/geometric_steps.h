@@ -18,6 +18,6 @@ struct Scale {
 enum class Flip { horizontal, vertical };
 
 // A crop is a Window too. Of a fill colour, nothing applies to targets.
-using Trail = std::vector<std::variant<Scale, Flip, Window, Warp>>;
+using GeometricSteps = std::vector<std::variant<Scale, Flip, Window, Warp>>;
 
 }  // namespace headrace::image

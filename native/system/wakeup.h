@@ -7,19 +7,19 @@
 
 namespace headrace::system {
 
-class Doorbell {
+class Wakeup {
  public:
-  Doorbell() { sem_init(&wake_, 0, 0); }
-  ~Doorbell() { sem_destroy(&wake_); }
-  Doorbell(const Doorbell&) = delete;
-  Doorbell& operator=(const Doorbell&) = delete;
+  Wakeup() { sem_init(&wake_, 0, 0); }
+  ~Wakeup() { sem_destroy(&wake_); }
+  Wakeup(const Wakeup&) = delete;
+  Wakeup& operator=(const Wakeup&) = delete;
 
   // Call it after changing what the sleeper's condition reads.
-  void ring() {
+  void notify() {
     if (sleeping_.exchange(false, std::memory_order_acq_rel)) sem_post(&wake_);
   }
 
-  // Both sides exchange the flag, so either the ringer sees the sleeper or the sleeper sees the change.
+  // Both sides exchange the flag, so either the notifier sees the sleeper or the sleeper sees the change.
   template <class Condition>
   void sleep_until(Condition ready) {
     while (!ready()) {

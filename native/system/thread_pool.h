@@ -1,0 +1,60 @@
+// A pool of threads for parallel loops, with working memory. It serves one caller at a time, and is kept from
+// call to call.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "system/pages.h"
+#include "system/wakeup.h"
+
+namespace headrace::system {
+
+class ThreadPool {
+ public:
+  struct Release {
+    void operator()(ThreadPool* pool) const;
+  };
+  using Lease = std::unique_ptr<ThreadPool, Release>;
+
+  // An idle pool or a new one, so callers on several threads never share one. Safe after a fork.
+  static Lease acquire();
+
+  ThreadPool();
+  ~ThreadPool();
+
+  // Calls `task(index, thread_number)` for every index below `count`, on up to `threads` threads. The caller
+  // is number 0. Indices are claimed one by one, so a thread that is slow or late does less. `task` must not
+  // throw.
+  void run(int threads, size_t count, const std::function<void(size_t, int)>& task);
+
+  // Floats of no particular value that start a page. Ends the life of the last span.
+  std::span<float> workspace(size_t count);
+
+ private:
+  enum class State { idle, requested, working, stopping };
+
+  struct Helper {
+    alignas(64) std::atomic<State> state{State::idle};
+    Wakeup has_request, is_done;
+    std::thread thread;
+  };
+
+  void start_helpers(size_t helpers);
+  void serve(Helper& helper, int thread_number);
+  void claim_tasks(int thread_number);
+
+  const int process_;
+  std::vector<std::unique_ptr<Helper>> helpers_;
+  std::unique_ptr<Pages> workspace_;
+  const std::function<void(size_t, int)>* task_ = nullptr;
+  size_t count_ = 0;
+  std::atomic<size_t> next_{0};
+};
+
+}  // namespace headrace::system
