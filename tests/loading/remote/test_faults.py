@@ -1,6 +1,5 @@
 """HTTP servers that fail, and the cache."""
 
-import itertools
 import random
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import pytest
 
 from headrace import Loader
 from headrace._loading.remote import Address, Remote
+from headrace._loading.runtime.threads import Task
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 FIELDS = ("key", "encoded", "txt", "label")
@@ -110,22 +110,69 @@ def test_urls_that_cannot_work_are_refused_without_a_request(url, message):
     assert "ter2" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"config": {"region": "eu-west-1"}}, "config"),
+        ({"default_region": "eu-west-1"}, "default_region"),
+        ({"client_options": {"allow_http": False}}, "allow_http"),
+        ({"client_options": {"timeout": "5s"}}, "timeout"),
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(web, options, name):
+    with pytest.raises(ValueError, match=f"has no option '{name}'"):
+        Loader("s3://bucket/a.tar", storage_options={"endpoint": web.url, **options})
+    assert web.requests == []
+
+
 def test_a_missing_extra_gives_the_install_command(monkeypatch, web):
     monkeypatch.setitem(sys.modules, "urllib3", None)
     with pytest.raises(ImportError, match="`pip install urllib3`"):
         Loader(f"{web.url}/a.tar")
 
 
-def test_read_ahead_is_bounded_and_ends_with_the_loader(web, numbered):
-    threads = {thread for thread in threading.enumerate() if thread.name.startswith("headrace")}
+@pytest.fixture
+def wait_until_idle(monkeypatch):
+    """Waits until the loader's threads have done every task, those that other tasks started included."""
+    unfinished, create, run = set(), Task.__init__, Task.run
+
+    def create_and_note(task, work):
+        create(task, work)
+        unfinished.add(task)
+
+    def run_and_note(task, wanted):
+        run(task, wanted)
+        unfinished.remove(task)
+
+    def wait():
+        deadline = time.monotonic() + 60
+        while unfinished:
+            assert time.monotonic() < deadline, "the loader's threads never came to rest"
+            time.sleep(0.001)
+
+    monkeypatch.setattr(Task, "__init__", create_and_note)
+    monkeypatch.setattr(Task, "run", run_and_note)
+    return wait
+
+
+def loader_threads():
+    return {thread for thread in threading.enumerate() if thread.name.startswith("headrace")}
+
+
+def test_read_ahead_is_bounded_and_ends_with_the_loader(web, numbered, wait_until_idle):
+    sample_bytes, block_bytes, earlier_threads = 3 * 1024, 3000, loader_threads()
     with Loader(web.publish(numbered(400, per_shard=100)), batch_size=1, workers=1) as loader:
         batches = iter(loader)
-        next(batches)
-        time.sleep(0.2)
-        assert web.sent < 100_000  # Of 1.2 MB.
+        for taken in range(1, 41):
+            next(batches)
+            wait_until_idle()
+            ahead = (web.sent - taken * sample_bytes) / block_bytes
+            # Of 400 blocks: 11 to 27 in batches, 8 that wait to be read, and up to 16 of a long request.
+            assert 16 < ahead < 60
         web.fault = lambda request: 503
-        list(itertools.islice(batches, 2))
-    assert {thread for thread in threading.enumerate() if thread.name.startswith("headrace")} <= threads
+        next(batches)  # It is at hand, and the reads behind it are still being tried when the loader closes.
+        assert loader_threads() > earlier_threads
+    assert loader_threads() <= earlier_threads
 
 
 @pytest.mark.parametrize("has_ranges", [True, False])

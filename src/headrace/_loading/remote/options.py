@@ -10,29 +10,23 @@ from headrace._loading.remote.urls import Url, is_url
 _RETRIES, _STALL_SECONDS = 10, 20.0
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
-# The names that fsspec, boto3 and obstore use.
+# The names that fsspec and boto3 use.
 _ALIASES = {
     "key": "access_key_id",
     "secret": "secret_access_key",
     "anon": "skip_signature",
     "endpoint_url": "endpoint",
-    "endpoint_url_s3": "endpoint",
-    "base_url": "endpoint",
     "region_name": "region",
-    "service_account_path": "service_account",
 }
 _CLIENT_OPTIONS = {
-    *("allow_http", "allow_invalid_certificates", "root_certificate", "default_headers", "user_agent"),
+    *("allow_invalid_certificates", "root_certificate", "user_agent"),
     *("proxy_url", "proxy_ca_certificate", "proxy_excludes"),
 }
-# These tune obstore's client. They are accepted so that one dictionary can serve both libraries.
-_CLIENT_TUNING = ("connect_timeout", "default_content_type", "http", "pool_", "random", "read_", "timeout")
 
 
 class Options:
     def __init__(self, given: Mapping[str, Any] | None) -> None:
         given = _dictionary("storage_options", {} if given is None else given)
-        given |= _dictionary("storage_options' config", given.pop("config", {}))
         names = {name: name.lower().removeprefix("aws_").removeprefix("google_") for name in given}
         rest = {_ALIASES.get(names[n], names[n]): value for n, value in given.items() if value is not None}
         self.retries = whole_number("storage_options' retries", rest.pop("retries", _RETRIES), 0)
@@ -41,13 +35,11 @@ class Options:
             raise ValueError(f"storage_options' timeout must be more than 0 seconds, not {self.timeout}")
         self.instance_credentials = is_true(rest.pop("instance_credentials", False))
         self.client = _dictionary("storage_options' client_options", rest.pop("client_options", {}))
-        for name in self.client.keys() - _CLIENT_OPTIONS:
-            if not name.startswith(_CLIENT_TUNING):
-                raise ValueError(f"storage_options' client_options has no option {name!r}")
-        self.allows_http = is_true(rest.pop("allow_http", self.client.get("allow_http", True)))
+        if unknown := self.client.keys() - _CLIENT_OPTIONS:
+            raise ValueError(f"storage_options' client_options has no option {min(unknown)!r}")
+        self.allows_http = is_true(rest.pop("allow_http", True))
 
-        headers = _dictionary("storage_options' default_headers", self.client.get("default_headers", {}))
-        headers |= _dictionary("storage_options' headers", rest.pop("headers", {}))
+        headers = _dictionary("storage_options' headers", rest.pop("headers", {}))
         self._headers_by_origin = {
             Url.parse(name).origin: _checked_headers(headers.pop(name)) for name in [*headers] if is_url(name)
         }

@@ -23,12 +23,8 @@ from headrace._loading.remote.urls import Url
 
 _SETTINGS = (
     *CREDENTIAL_SETTINGS,
-    *("token", "skip_signature", "region", "default_region", "endpoint", "virtual_hosted_style_request"),
+    *("token", "skip_signature", "region", "endpoint", "virtual_hosted_style_request"),
     *("request_payer", "s3_express", "sse_customer_key_base64"),
-    # obstore's settings that make no difference to reading:
-    *("checksum_algorithm", "conditional_put", "copy_if_not_exists", "disable_bulk_delete"),
-    *("disable_tagging", "imdsv1_fallback", "server_side_encryption", "sse_bucket_key_enabled"),
-    *("sse_kms_key_id", "unsigned_payload"),
 )
 
 
@@ -38,11 +34,8 @@ class S3Bucket:
         if "token" in given:
             given["session_token"] = given.pop("token")
         session = open_profile(given)
-        provided = getattr(given.get("credential_provider"), "config", {})
         self._region = (
             given.get("region")
-            or given.get("default_region")
-            or provided.get("region")
             or os.environ.get("AWS_REGION")
             or session.get_config_variable("region")  # AWS_DEFAULT_REGION, else the profile's.
             or "us-east-1"
@@ -78,7 +71,7 @@ def _setting(given: Mapping[str, Any], name: str) -> Any:
 def _bucket_url(bucket: str, region: str, session: Any, given: Mapping[str, Any], is_express: bool) -> Url:
     endpoint = given.get("endpoint") or _configured_endpoint(session)
     is_in_host = is_true(_setting(given, "virtual_hosted_style_request"))
-    if endpoint and is_in_host:  # As in obstore, such an endpoint names the bucket itself.
+    if endpoint and is_in_host:  # Such an endpoint names the bucket itself.
         return parse_endpoint(endpoint)
     name = f"s3express-{bucket.removesuffix('--x-s3').rpartition('--')[2]}" if is_express else "s3"
     domain = "amazonaws.com.cn" if region.startswith("cn-") else "amazonaws.com"
