@@ -13,20 +13,24 @@ from headrace._cli.run import OPTIONS
 ROOT = Path(__file__).parents[2]
 
 
-def assert_all_ran(done):
+def assert_all_ran(done, file):
+    """Each benchmark of the file was timed, and only a missing library kept any case from it."""
     assert done.returncode == 0, done.stdout + done.stderr
-    assert all(row["seconds"] or "not installed" in row["reason"] for row in json.loads(done.stdout))
+    rows = json.loads(done.stdout)
+    declared = re.findall(r"^@hr\.benchmark\b", file.read_text(), re.MULTILINE)
+    assert len({row["benchmark"] for row in rows if row["seconds"]}) == len(declared) > 0
+    assert all(row["seconds"] or "not installed" in row["reason"] for row in rows)
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/benchmarks/*.py")), ids=lambda path: path.name)
 def test_an_example_runs(headrace, example):
-    assert_all_ran(headrace("run", example, "--quick", "--format", "json"))
+    assert_all_ran(headrace("run", example, "--quick", "--format", "json"), example)
 
 
 def test_the_code_in_the_guide_makes_one_file_that_runs_both_ways(headrace):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/benchmarks.md").read_text(), re.DOTALL)
     (headrace.folder / "guide.py").write_text("\n".join(blocks))
-    assert_all_ran(headrace("run", "guide.py", "--quick", "--format", "json"))
+    assert_all_ran(headrace("run", "guide.py", "--quick", "--format", "json"), headrace.folder / "guide.py")
     printed = subprocess.check_output([sys.executable, "guide.py"], cwd=headrace.folder, text=True)
     assert sorted(line.split()[0] for line in printed.splitlines()) == ["quicksort", "stable"]
 

@@ -1,5 +1,8 @@
 """The cost model's choices, and the memory that they need."""
 
+import csv
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +15,8 @@ from headrace._conv.geometry import geometry_of, window_of
 from headrace._conv.planning import plan
 
 AVX2 = Machine(threads=2, width=8, panel=16)
+# Milliseconds on one core of Zen 5, from record_timings.py. The model's prices were fitted on another CPU.
+TIMINGS = list(csv.DictReader(Path(__file__).with_name("timings.csv").read_text().splitlines()))
 
 
 def choose(batch, channels, filters, size, kernel, stride=1, name="auto", machine=AVX2, kept=False):
@@ -20,22 +25,13 @@ def choose(batch, channels, filters, size, kernel, stride=1, name="auto", machin
     return geometry, *plan(geometry, candidates(name, window), machine, kept)
 
 
-@pytest.mark.parametrize(
-    ("layer", "expected"),
-    [
-        ((8, 3, 32, 150, 3), "direct"),  # Too few channels to repay the transforms.
-        ((8, 200, 200, 40, 1), "direct"),
-        ((8, 100, 100, 40, 3, 2), "direct"),
-        ((8, 100, 100, 60, 3), "wt-8x8"),
-        ((8, 200, 200, 8, 3), "wt-6x6"),  # As many products as with the larger tile, and fewer weights.
-        ((16, 200, 200, 13, 3), "wt-8x8"),  # Its last tiles are only three pixels long, and cost little.
-        ((16, 64, 200, 28, 5), "wt-8x8"),
-        ((8, 80, 80, 50, 7), "ft-16x16"),
-        ((1, 200, 200, 12, 4), "ft-8x8"),  # Too few tiles to repay the large tile's weights.
-    ],
-)
-def test_a_layer_with_a_clear_winner(layer, expected):
-    assert choose(*layer)[1].name == expected
+@pytest.mark.parametrize("row", TIMINGS, ids=lambda row: "-".join(list(row.values())[:7]))
+def test_the_chosen_algorithm_was_measured_to_be_about_the_fastest(row):
+    machine = Machine(1, int(row["width"]), int(row["panel"]))
+    layer = [int(row[name]) for name in ("batch", "channels", "filters", "size", "kernel")]
+    measured = {algorithm.name: float(row[algorithm.name]) for algorithm in ALGORITHMS if row[algorithm.name]}
+    _, chosen, _ = choose(*layer, machine=machine)
+    assert measured[chosen.name] <= 1.25 * min(measured.values())
 
 
 @given(

@@ -1,11 +1,12 @@
 """Memory and CPU, against amounts that the benchmark is known to use."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 
-from headrace._harness.machine import this_machine
+from headrace._harness import linux, machine
 
 MB = 1_000_000
 
@@ -67,12 +68,30 @@ def test_cpu_counts_children_that_exit_in_the_window_and_nothing_outside_it(quic
     assert used == pytest.approx({"nobody": 0, "itself": 0.3, "child": 0.3, "orphan": 0.3}, abs=0.06)
 
 
-def test_another_program_at_work_shows_in_the_machines_load():
-    spin = "print(flush=True)\nwhile True: pass"
+def test_another_program_at_work_shows_in_the_machines_load(monkeypatch):
+    core = min(os.sched_getaffinity(0))
+    spin = f"import os; os.sched_setaffinity(0, [{core}]); print(flush=True)\nwhile True: pass"
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {core})
     with subprocess.Popen([sys.executable, "-c", spin], stdout=subprocess.PIPE) as other:
         try:
             other.stdout.readline()
-            machine = this_machine()
+            assert machine.this_machine().load == 1
         finally:
             other.kill()
-    assert 0.5 < machine.load <= machine.cores
+
+
+# A real machine is never known to be idle, least of all beside other tests.
+@pytest.mark.parametrize(
+    ("busy_ticks", "quota", "load"),
+    [([0, 0, 0], 2, 0), ([0, 0, 10], 2, 0), ([10, 3, 0], 2, 1.3), ([10, 3, 0], 1, 0.3), ([5, 0, 0], 1, 0)],
+    ids=["idle", "on another's core", "busy", "beyond a quota", "within the spare cores"],
+)
+def test_the_load_is_the_work_on_the_cores_that_a_run_needs(monkeypatch, busy_ticks, quota, load):
+    """Ten ticks pass on each of three cores, of which the run may use the first two."""
+    before = [f"cpu{core} 900 0 0 50 7 0 0 0 0 0" for core in range(3)]
+    after = [f"cpu{core} {900 + busy} 0 0 {60 - busy} 7 0 0 0 0 0" for core, busy in enumerate(busy_ticks)]
+    readings, read = iter(["\n".join(before), "\n".join(after)]), linux._read
+    monkeypatch.setattr(linux, "_read", lambda path: next(readings) if path == "/proc/stat" else read(path))
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0, 1})
+    monkeypatch.setattr(machine, "usable_cores", lambda: quota)
+    assert machine.this_machine().load == load
