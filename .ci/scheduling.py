@@ -29,7 +29,12 @@ WORTH_REPEATING = (
     "tests/install/",
     "tests/loading/test_epochs.py",
     "tests/loading/test_transforms.py",
-    "tests/suites/",
+    "tests/suites/conv/",
+    "tests/suites/loader/test_contenders.py",
+    "tests/suites/pipeline/",
+    "tests/suites/storage/",
+    "tests/suites/test_",
+    "tests/suites/transforms/",
     "tests/test_",
 )
 

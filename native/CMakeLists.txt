@@ -76,9 +76,9 @@ add_library(
 target_link_libraries(parsers PUBLIC platform)
 add_kernels(parsers SOURCES jpeg/kernels.simd.cpp jpeg/multiscan/kernels.simd.cpp ISAS avx2 avx512_pixels neon OPTIONS -fopenmp-simd)
 
+# All that is done to one decoded image.
 add_library(
-  image_engine STATIC
-  fetch/many.cpp
+  transforms STATIC
   image/adjust.cpp
   image/column_blender.cpp
   image/coordinates.cpp
@@ -95,7 +95,18 @@ add_library(
   image/taps.cpp
   image/transformer.cpp
   image/turn.cpp
-  image/warps.cpp
+  image/warps.cpp)
+target_link_libraries(transforms PUBLIC parsers)
+# Fusing would make crop boxes, weights and pixels depend on the CPU.
+target_compile_options(transforms PRIVATE -ffp-contract=off)
+set(image_options -ffp-contract=off -fopenmp-simd -fno-trapping-math)
+add_kernels(transforms SOURCES image/kernels.simd.cpp ISAS avx2 avx512_pixels neon OPTIONS ${image_options})
+add_kernels(transforms NAME effects SOURCES image/effect_kernels.simd.cpp ISAS avx2 neon OPTIONS ${image_options})
+
+# The worker threads that read, decode and transform whole batches.
+add_library(
+  image_engine STATIC
+  fetch/many.cpp
   pool/batch.cpp
   pool/buffers.cpp
   pool/cache_lookup.cpp
@@ -110,12 +121,8 @@ add_library(
   pool/sample_loader.cpp
   pool/shared_indexes.cpp
   pool/worker.cpp)
-target_link_libraries(image_engine PUBLIC parsers)
-# Fusing would make crop boxes, weights and pixels depend on the CPU.
+target_link_libraries(image_engine PUBLIC transforms)
 target_compile_options(image_engine PRIVATE -ffp-contract=off)
-set(image_options -ffp-contract=off -fopenmp-simd -fno-trapping-math)
-add_kernels(image_engine SOURCES image/kernels.simd.cpp ISAS avx2 avx512_pixels neon OPTIONS ${image_options})
-add_kernels(image_engine NAME effects SOURCES image/effect_kernels.simd.cpp ISAS avx2 neon OPTIONS ${image_options})
 
 add_library(conv_engine STATIC conv/convolve.cpp conv/direct.cpp conv/tile_grid.cpp conv/tiled.cpp conv/weights.cpp)
 target_link_libraries(conv_engine PUBLIC platform)

@@ -1,5 +1,4 @@
-// Applies effects, such as blurs, warps and colour changes, to whole pictures. Each thread needs its own
-// runner.
+// Applies effects, such as blurs, warps and colour changes, to whole pictures. One serves one thread.
 #pragma once
 
 #include "image/effect_kernels.h"

@@ -1,5 +1,4 @@
-// Loads one sample into its batch: reads the file, plans each output, decodes what they need, and transforms
-// it.
+// Loads one sample into its batch: reads it, plans each output, decodes what they need, and transforms it.
 #pragma once
 
 #include <deque>

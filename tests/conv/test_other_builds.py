@@ -19,7 +19,8 @@ def check(native, *command, shape):
 @pytest.fixture(scope="module")
 def sanitized(native):
     # qemu and many CPUs lack AVX-512. Without its flag the compiler builds 16 lanes from narrower vectors.
-    return native.build(SOURCE, native.SANITIZERS, native.IDLE_SCALAR, "-DFLAGS_avx512=-Wno-psabi")
+    # The unrolled kernels take far longer to optimise than these few layers take to run.
+    return native.build(SOURCE, f"{native.SANITIZERS} -O0", native.IDLE_SCALAR, "-DFLAGS_avx512=-Wno-psabi")
 
 
 def test_no_layer_or_blocking_causes_a_stray_access(native, sanitized):

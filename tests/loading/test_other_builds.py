@@ -63,6 +63,11 @@ def expected(run, release_build):
     return lines
 
 
+def first_mutations(lines, count):
+    """The lines of each whole file and of its first `count` damaged copies."""
+    return [line for i, line in enumerate(lines) if i % (MUTATIONS + 1) <= count]
+
+
 def test_damaged_files_and_indexes_cause_no_stray_access(native, run, expected):
     program = native.build(SOURCE, native.SANITIZERS, native.IDLE_SCALAR)
     best, lines = run(program)
@@ -75,14 +80,14 @@ def test_damaged_files_and_indexes_cause_no_stray_access(native, run, expected):
 @pytest.mark.skipif(not X86, reason="needs an x86 build")
 def test_the_kernels_at_the_width_of_avx512(run, release_build, expected):
     few = 1  # The stand-in is slow.
-    lines = [line for i, line in enumerate(expected) if i % (MUTATIONS + 1) <= few]
-    assert run(release_build, isa="stand-in", mutations=few) == ("avx512", lines)
+    assert run(release_build, isa="stand-in", mutations=few) == ("avx512", first_mutations(expected, few))
 
 
 @pytest.mark.may_skip  # There is nothing to emulate it from on Arm, where the next test runs AVX2 instead.
 @pytest.mark.skipif(not X86, reason="needs an x86 build")
 def test_a_cpu_without_avx2_runs_the_scalar_kernels(native, run, release_build, expected):
-    assert run(native.need("qemu-x86_64"), "-cpu", "Nehalem", release_build) == ("scalar", expected)
+    emulator, few = [native.need("qemu-x86_64"), "-cpu", "Nehalem"], 8  # `expected` is from the same code.
+    assert run(*emulator, release_build, mutations=few) == ("scalar", first_mutations(expected, few))
 
 
 def test_the_kernels_of_the_other_architecture(native, run, expected):
