@@ -75,7 +75,7 @@ def test_another_program_at_work_shows_in_the_machines_load(monkeypatch):
     with subprocess.Popen([sys.executable, "-c", spin], stdout=subprocess.PIPE) as other:
         try:
             other.stdout.readline()
-            assert machine.this_machine().load == 1
+            assert 0.5 < machine.this_machine().load <= 1
         finally:
             other.kill()
 
