@@ -19,7 +19,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 BENCHMARK = """
 import headrace as hr
@@ -29,7 +29,15 @@ def add(state: hr.State, block: int = hr.knob(1), threads: int = hr.knob(1)):
     state.measure(lambda: sum(range(1000)), items=1000)
 """
 HEADRACE = [sys.executable, "-m", "headrace"]
-OFFLINE = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+CHROMIUM_FLAGS = [
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--disable-gpu",
+    # The address bar's own web pages, which would take seconds of CPU beside ours.
+    "--disable-features=InitialWebUI,PreloadTopChromeWebUI,WebUIReloadButton,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+]
+IS_DRAWN = "() => document.querySelector('.viewer tbody tr') && document.querySelector('.main-svg')"
 
 
 def write_run(benchmark: Path, cases: int, rounds: int) -> Path:
@@ -52,30 +60,31 @@ def cpu_seconds(processes: list[psutil.Process]) -> float:
     return sum(sum(process.cpu_times()[:2]) for process in processes if process.is_running())
 
 
-def open_run(benchmark: Path, run: Path) -> None:
+def time_opening(page: Page, url: str, server: psutil.Process) -> None:
+    browser = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+    browser_before = -1.0
+    while cpu_seconds(browser) > browser_before + 0.02:  # Until the browser has finished starting.
+        browser_before = cpu_seconds(browser)
+        time.sleep(1)
+    began, server_before = time.perf_counter(), cpu_seconds([server])
+    page.goto(url, timeout=0)
+    page.wait_for_function(IS_DRAWN, polling=50, timeout=300_000)
+    page.evaluate("new Promise(painted => requestAnimationFrame(() => setTimeout(painted)))")
+    print(f"opened in {time.perf_counter() - began:.2f} s")
+    print(f"CPU time of the server: {cpu_seconds([server]) - server_before:.2f} s")
+    print(f"CPU time of the browser: {cpu_seconds(browser) - browser_before:.2f} s")
+
+
+def serve_and_open(benchmark: Path, run: Path) -> None:
     (runs := benchmark.with_name("runs")).mkdir()
     command = [*HEADRACE, "serve", str(benchmark), "--port", "0", "--runs", str(runs)]
     server = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     try:
-        url = server.stdout.readline().strip()
+        url = f"{server.stdout.readline().strip()}#/race?{urlencode({'id': benchmark})}"
+        run.replace(runs / run.name)
         with sync_playwright() as driver:
-            page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE).new_page()
-            time.sleep(2)  # For the browser to finish starting.
-            browser = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
-            run.replace(runs / run.name)
-            began, server_before, browser_before = (
-                time.perf_counter(),
-                cpu_seconds([server]),
-                cpu_seconds(browser),
-            )
-            page.goto(f"{url}#/race?{urlencode({'id': benchmark})}")
-            page.wait_for_function(
-                "() => document.querySelector('.viewer tbody tr') && document.querySelector('.main-svg')"
-            )
-            page.evaluate("new Promise(painted => requestAnimationFrame(() => setTimeout(painted)))")
-            print(f"opened in {time.perf_counter() - began:.2f} s")
-            print(f"CPU time of the server: {cpu_seconds([server]) - server_before:.2f} s")
-            print(f"CPU time of the browser: {cpu_seconds(browser) - browser_before:.2f} s")
+            browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
+            time_opening(browser.new_page(), url, server)
     finally:
         server.terminate()
         server.wait()
@@ -90,7 +99,7 @@ def main() -> None:
         (benchmark := Path(folder, "bench.py")).write_text(BENCHMARK)
         run = write_run(benchmark, options.cases, options.rounds)
         print(f"{options.cases:,} cases of {options.rounds} rounds: {run.stat().st_size / 1e6:.1f} MB")
-        open_run(benchmark, run)
+        serve_and_open(benchmark, run)
 
 
 if __name__ == "__main__":

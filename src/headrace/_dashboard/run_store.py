@@ -3,6 +3,7 @@
 A client knows a file only by an id, which is looked up among the files that are there. It never gives a path.
 """
 
+import gc
 import gzip
 import hashlib
 import io
@@ -24,7 +25,7 @@ from headrace._dashboard.summary import Summary
 from headrace._harness import linux
 from headrace._results.claim import is_claimed
 from headrace._results.errors import InputError
-from headrace._results.file import load, new_file
+from headrace._results.file import load, new_file, without_collection
 from headrace._results.run import Run
 
 MOST_UPLOAD_BYTES = 64 << 20
@@ -209,7 +210,12 @@ def _unpacked(content: bytes, name: str) -> bytes:
 
 @lru_cache(maxsize=4)
 def _load(stored: StoredRun) -> Run:
-    return load(stored.path)
+    with without_collection():
+        run = load(stored.path)
+        # Makes its millions of objects old at once. Else the collector would go through them three times.
+        gc.freeze()
+        gc.unfreeze()
+    return run
 
 
 def _summarize(stored: StoredRun) -> Summary:

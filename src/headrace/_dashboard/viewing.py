@@ -14,12 +14,11 @@ from headrace._results.comparison.criteria import Criteria, parse_criteria
 from headrace._results.comparison.hardware import differences
 from headrace._results.comparison.recorded import compare_recorded
 from headrace._results.errors import InputError
-from headrace._results.file import without_collection
 from headrace._results.history import assemble_history
 from headrace._results.run import Run
 from headrace._results.series import BenchmarkId, Series
 
-_NOT_FOR_VIEWS = ("token", "benchmark", "old", "new", "threshold", "ignore_devices")
+_NOT_FOR_VIEWS = ("token", "old", "new", "threshold", "ignore_devices")
 
 Format = Literal["json", "csv"]
 
@@ -28,10 +27,8 @@ def viewing_routes(store: RunStore) -> APIRouter:
     router = APIRouter()
 
     @router.get("/runs/{run_id}/view")
-    def view(run_id: str, request: Request, benchmark: str | None = None) -> Response:
-        with without_collection():
-            run = store.find(run_id).load()
-            return as_json(run_view(_only(benchmark, run) if benchmark else run, _query(request)))
+    def view(run_id: str, request: Request) -> Response:
+        return as_json(run_view(store.find(run_id).load(), _query(request)))
 
     @router.get("/compare")
     def compare(
@@ -87,13 +84,6 @@ def _runs_of(benchmark: BenchmarkId, store: RunStore, *, with_samples: bool) -> 
     for stored, summary in reversed(store.summaries().items()):
         if summary.holds(benchmark) and (with_samples or stored.kind != "sample"):
             yield stored.name, stored.load()
-
-
-def _only(benchmark: str, run: Run) -> Run:
-    """The part of a run that one benchmark's page shows."""
-    cases = [case for case in run.cases if case.benchmark == benchmark]
-    records = {name: record for name, record in run.benchmarks.items() if name == benchmark}
-    return run.model_copy(update={"cases": cases, "benchmarks": records})
 
 
 def _query(request: Request) -> dict[str, str]:

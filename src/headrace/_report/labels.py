@@ -33,13 +33,16 @@ class Labels:
     """The names, columns of axes and footnote marks of a table's rows, by the settings that ran."""
 
     def __init__(
-        self, races: list[Race], every: list[dict[str, Any]], if_none: Mapping[str, str], *, by_name: bool
+        self, races: list[Race], cases: Iterable[Case], if_none: Mapping[str, str], *, by_name: bool
     ) -> None:
-        """`every` has the settings of all the table's cases, of which `races` may be a part."""
+        """`cases` are all the table's, of which `races` may be a part."""
+        self._settings = {id(case): case.settings for case in cases}
+        every = list(self._settings.values())
         self.entries = [entry for race in races for entry in race.entries]
         self.rows = [entry for entry in self.entries if entry.timings]
-        self.phased = [entry for entry in self.rows if entry.case.phases()]
-        self.marks = footnote_marks(text for entry in self.rows for text in _footnotes(entry))
+        self.phased = [entry for entry in self.rows if any(trial.phases for trial in entry.case.trials)]
+        self._footnotes = {id(entry.case): _footnotes(entry) for entry in self.entries}
+        self.marks = footnote_marks(text for entry in self.rows for text in self._footnotes[id(entry.case)])
         self._raced = len(races) == 1 and len(self.entries) > 1
         self._if_none = if_none
         first = self.entries[0].case.settings
@@ -64,7 +67,7 @@ class Labels:
         values = {name: self._value(name, entry.case) for name in self._naming}
         words = " ".join(values.pop(name) for name in self._worded)
         if not words:
-            lacking = [name for name in values if _lacks(entry.case, name)]
+            lacking = [name for name in values if self._lacks(entry.case, name)]
             return settings_text(values | dict.fromkeys(lacking)) or entry.case.benchmark
         rest = settings_text({name: value for name, value in values.items() if value != ""})
         return f"{words} ({rest})" if rest else words
@@ -78,7 +81,7 @@ class Labels:
 
     def marked(self, entry: Entry) -> str:
         """The marks of the entry's footnotes, to follow its name."""
-        marks = "˒".join(self.marks.get(text, "") for text in _footnotes(entry))
+        marks = "˒".join(self.marks.get(text, "") for text in self._footnotes[id(entry.case)])
         return f" {marks}" if marks and self.name(entry)[-1:].isdigit() else marks
 
     def columns(self) -> list[Column]:
@@ -116,7 +119,7 @@ class Labels:
     def _axis_column(self, name: str, rows: list[Entry]) -> Column:
         cells, numeric = [], True
         for entry in rows:
-            if _lacks(entry.case, name):
+            if self._lacks(entry.case, name):
                 cells.append("–")
             else:
                 value = self._value(name, entry.case)
@@ -129,16 +132,15 @@ class Labels:
 
     def _value(self, name: str, case: Case) -> Any:
         """What to show of the value that the case ran with. It is empty for a setting that the case lacks."""
-        return "" if _lacks(case, name) else self._shown(name, case.settings)
+        return "" if self._lacks(case, name) else self._shown(name, self._settings[id(case)])
+
+    def _lacks(self, case: Case, knob: str) -> bool:
+        """Whether the case said that it has no such setting."""
+        return self._settings[id(case)].get(knob) is None and case.knobs.get(knob) is not None
 
     def _shown(self, name: str, params: Mapping[str, Any]) -> Any:
         value = params.get(name)
         return self._if_none.get(name) if value is None else value
-
-
-def _lacks(case: Case, knob: str) -> bool:
-    """Whether the case said that it has no such setting."""
-    return case.ran_with.get(knob, "") is None
 
 
 def _is_word(value: object) -> bool:

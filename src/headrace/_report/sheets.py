@@ -112,7 +112,7 @@ def sheet_of(run: Run, group: Group, part: Sequence[list[Case]] = ()) -> Sheet:
     """A group's table. Given a `part` of its workloads, it has only those rows, labelled as in the whole."""
     races = [race_of(cases) for cases in part or group.workloads]
     record = run.benchmarks.get(group.benchmark, BenchmarkRecord())
-    every = [case.settings for cases in group.workloads for case in cases]
+    every = [case for cases in group.workloads for case in cases]
     labels = Labels(races, every, record.if_none, by_name=group.by_name)
     return Sheet(
         benchmark=group.benchmark,

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean, median
 from typing import Any
 
@@ -30,13 +31,25 @@ class Timing:
     work: float
     unit: str
     nbytes: float | None
-    cpu: dict[str, Metric]
+    taken: list[Measurement]
+    """One from each trial."""
     figures: list[float]
     """Each trial's seconds."""
     summary: Summary | None
     """For another tool's file: its figures over all samples. `seconds` is then that mean."""
 
-    @property
+    @cached_property
+    def cpu(self) -> dict[str, Metric]:
+        """The median CPU seconds of a timed window, and the cores that they kept busy."""
+        medians = _averages(
+            {"cpu_seconds": m.cpu_seconds, "cpu_cores": m.cpu_seconds / m.window_seconds}
+            for m in self.taken
+            if m.cpu_seconds is not None and m.window_seconds
+        )
+        units = {"cpu_seconds": "s", "cpu_cores": ""}
+        return {name: Metric(value=value, unit=units[name]) for name, value in medians.items()}
+
+    @cached_property
     def cost(self) -> Estimate:
         """Seconds per unit of work: a knob such as a batch size may change what a call does."""
         return self.seconds.per(self.work)
@@ -64,8 +77,10 @@ class Case(Record):
     @property
     def ran_with(self) -> dict[str, Any]:
         """The knobs whose values in its trials were not those asked for. None is a setting that it lacks."""
-        used = next((trial.ran_with for trial in self.trials if trial.ran_with), {})
-        return {name: value for name, value in used.items() if self.knobs.get(name, value) != value}
+        for trial in self.trials:
+            if used := trial.ran_with:
+                return {name: value for name, value in used.items() if self.knobs.get(name, value) != value}
+        return {}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -168,11 +183,6 @@ def by_measurement(trials: Iterable[Trial]) -> dict[str, list[Measurement]]:
 
 def _timing(taken: list[Measurement]) -> Timing:
     first = taken[0]
-    cpu = _averages(
-        {"cpu_seconds": m.cpu_seconds, "cpu_cores": m.cpu_seconds / m.window_seconds}
-        for m in taken
-        if m.cpu_seconds is not None and m.window_seconds
-    )
     figures = [measurement.figure for measurement in taken]
     seconds, summary = estimate(figures), pooled(taken)
     if summary:
@@ -187,13 +197,10 @@ def _timing(taken: list[Measurement]) -> Timing:
         figures=figures,
         summary=summary,
         per=first.per,
-        work=median(measurement.work for measurement in taken),
+        work=median([measurement.work for measurement in taken]),
         unit=first.unit,
         nbytes=first.nbytes,
-        cpu={
-            name: Metric(value=value, unit="s" if name == "cpu_seconds" else "")
-            for name, value in cpu.items()
-        },
+        taken=taken,
     )
 
 

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from headrace._results.case import Case, Timing
@@ -17,13 +18,17 @@ class Entry:
 
     case: Case
     timings: list[Timing]
-    metrics: dict[str, Metric]
     rank: int | None = None
     """Shared by cases that are tied. None unless the case is ok and may be ranked."""
     speedup: float | None = None
     """Over the slowest ranked case."""
     is_repeat: bool = False
     """Whether it has no rank because another case ran with the same settings."""
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        """Worked out on first use, since a page shows few of a large race's entries."""
+        return self.case.metrics()
 
     @property
     def cost(self) -> Estimate:
@@ -61,7 +66,7 @@ def race_of(cases: list[Case]) -> Race:
 
 
 def _ranked(cases: list[Case]) -> list[Entry]:
-    entries = [Entry(case, case.timings(), case.metrics()) for case in cases]
+    entries = [Entry(case, case.timings()) for case in cases]
     sound = [e for e in entries if e.timings and e.case.outcome.status == "ok" and not e.case.unranked]
     repeats = _repeats(sound)
     sound = [entry for entry in sound if id(entry) not in repeats]
@@ -71,7 +76,7 @@ def _ranked(cases: list[Case]) -> list[Entry]:
     racing = sorted((e for e in sound if e.timings[0].unit == unit), key=lambda entry: entry.cost.value)
     costs = [entry.cost for entry in racing]
     placed = [
-        replace(entry, rank=rank, speedup=costs[-1].value / cost.value)
+        Entry(entry.case, entry.timings, rank, speedup=costs[-1].value / cost.value)
         for entry, cost, rank in zip(racing, costs, _ranks(costs), strict=True)
     ]
     raced = {id(entry) for entry in racing}

@@ -42,7 +42,8 @@ class Estimate:
         return Estimate(self.value / other.value, low, high, min(self.trials, other.trials))
 
     def per(self, amount: float) -> "Estimate":
-        return self.over(Estimate(amount, amount, amount, self.trials))
+        low, high = self.low and self.low / amount, self.high and self.high / amount
+        return Estimate(self.value / amount, low, high, self.trials)
 
     def inverse(self) -> "Estimate":
         return Estimate(1 / self.value, self.high and 1 / self.high, self.low and 1 / self.low, self.trials)
