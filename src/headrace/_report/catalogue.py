@@ -14,7 +14,10 @@ _MOST_SOURCES = 3
 
 
 def print_benchmark(benchmark: Description, console: Console, options: Collection[str]) -> None:
-    """`options` are the command's own flags: an axis with such a name has to be set through `--axis`."""
+    """Prints a benchmark's axes, presets and contenders.
+
+    `options` are the command's own flags: an axis with such a name has to be set through `--axis`.
+    """
     defaults = [{axis.name: axis.defaults for axis in benchmark.axes}, benchmark.presets]
     benchmark = Description.model_validate(Redactor(given=defaults).value(benchmark.model_dump()))
     name = Text(printable(benchmark.name) + "  ", "bold cyan")
@@ -40,13 +43,15 @@ def print_benchmark(benchmark: Description, console: Console, options: Collectio
         sections["Contenders"].append((" ".join(map(value_text, contender.params.values())) or "all", state))
     width = max((len(term) for rows in sections.values() for term, _ in rows), default=0)
     for title, rows in sections.items():
-        lines += [Text(), Text(f"  {title}", "bold")] if rows else []
+        if rows:
+            lines += [Text(), Text(f"  {title}", "bold")]
         for term, about in rows:
             lines += paragraph(about, console, Text(f"    {printable(term):<{width}}  ", "cyan"))
     print_lines(lines, console)
 
 
 def _facts(axis: AxisDescription) -> Iterator[str]:
+    """What the axis accepts, its limits and its default."""
     # Where None only stands for "not given", the help says what happens then.
     optional = axis.defaults == [None] or axis.derived_from is not None
     accepts = [*map(value_text, axis.choices)] if axis.choices else axis.type.split(" | ")
@@ -54,8 +59,12 @@ def _facts(axis: AxisDescription) -> Iterator[str]:
         accepts = [kind for kind in accepts if kind != "none"]
     yield " | ".join([*accepts, *axis.groups])
     low, high = (None if bound is None else f"{bound:,.15g}" for bound in (axis.minimum, axis.maximum))
-    if low or high:
-        yield f"{low} to {high}" if low and high else f"at least {low}" if low else f"at most {high}"
+    if low and high:
+        yield f"{low} to {high}"
+    elif low:
+        yield f"at least {low}"
+    elif high:
+        yield f"at most {high}"
     if (sources := axis.derived_from) is not None:
         named = ", ".join(map(flag_of, sources)) if len(sources) <= _MOST_SOURCES else "other axes"
         yield f"default from {named}" if sources else "default chosen at run time"
@@ -64,5 +73,5 @@ def _facts(axis: AxisDescription) -> Iterator[str]:
     elif axis.defaults == axis.choices and len(axis.defaults) > 1:
         yield "default: each"
     elif not (optional and axis.if_none == ""):
-        labels = (axis.if_none or None if value is None else value for value in axis.defaults)
+        labels = ((axis.if_none or None) if value is None else value for value in axis.defaults)
         yield f"default: {', '.join(map(value_text, labels))}"

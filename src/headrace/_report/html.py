@@ -42,7 +42,7 @@ _PAGE = """<!doctype html>
 
 
 def plotly_js() -> Path:
-    """plotly.min.js in the plotly wheel, found without importing that."""
+    """The path of plotly.min.js in the plotly package, which is slow to import and so is only located."""
     spec = find_spec("plotly")
     if spec and spec.origin and (path := Path(spec.origin).parent / "package_data/plotly.min.js").is_file():
         return path
@@ -50,7 +50,7 @@ def plotly_js() -> Path:
 
 
 def to_html(runs: Sequence[tuple[str, Run]]) -> str:
-    """`runs` come with their names."""
+    """The whole report of some runs, each given with its file's name."""
     files = [{"name": printable(name), "views": whole_views(run)} for name, run in runs]
     results = json.dumps({"pageSize": PAGE_SIZE, "files": files}, separators=(",", ":"), allow_nan=False)
     plotly = re.sub(r"<(?=/script|!--)", r"\\x3C", plotly_js().read_text("utf-8"), flags=re.IGNORECASE)
@@ -67,7 +67,7 @@ def to_html(runs: Sequence[tuple[str, Run]]) -> str:
 
 
 def _program() -> str:
-    """The modules as one, which they allow by having one-line imports and no top-level name in common."""
+    """The modules joined into one script. That needs one-line imports, and no name in common."""
     source = "".join((STATIC / name).read_text("utf-8") for name in _MODULES)
     return re.sub(r"^(import .*\n|export )", "", source, flags=re.MULTILINE)
 

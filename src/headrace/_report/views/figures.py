@@ -47,7 +47,10 @@ def chart(
     lack: str = "",
     width: Literal["third", "half", "whole"] = "half",
 ) -> Json:
-    """`lack` is shown in place of a figure. The page draws `legend`, names with colours, so that it wraps."""
+    """A chart's card. Without a `figure` it shows the text `lack`.
+
+    `legend` maps names to colours. The page draws it, and not Plotly, so that it wraps.
+    """
     keys = [{"name": name, "color": color} for name, color in (legend or {}).items()]
     return {"title": title, "about": about, "figure": figure, "legend": keys, "lack": lack, "width": width}
 
@@ -94,13 +97,16 @@ def layout(height: int, xaxis: Json, yaxis: Json, **settings: Any) -> Json:
 def rows_layout(
     names: Sequence[str], values: Sequence[str], xaxis: Json, *, tracks: bool = False, **settings: Any
 ) -> Json:
-    """For one row a name, at y = 0, 1, 2…. Each name stands above its row, where a phone has room for it.
+    """A layout with a row for each name, at y = 0, 1, 2…. Names stand above rows, where a phone has room.
 
     With `tracks` a line runs along each row, to lead the eye from the name to a dot.
     """
     above = {"xref": "paper", "yanchor": "bottom", "yshift": 7, "borderpad": 0, "showarrow": False}
     above |= {"font": {"color": "var(--text)", "size": 12}}
-    above |= {} if tracks else {"bgcolor": "var(--surface)"}
+    if tracks:
+        xaxis = xaxis | {"showgrid": False, "ticks": "outside", "tickcolor": "var(--border)"}
+    else:
+        above["bgcolor"] = "var(--surface)"
     annotations = [
         above | {"x": x, "xanchor": side, "y": place, "text": label(text)}
         for texts, x, side in ((names, 0, "left"), (values, 1, "right"))
@@ -108,7 +114,6 @@ def rows_layout(
     ]
     yaxis = axis(visible=tracks, range=[len(names) - 0.65, -0.7], dtick=1, showticklabels=False)
     yaxis |= {"zeroline": False, "showline": False, "automargin": False}
-    xaxis = xaxis | ({"showgrid": False, "ticks": "outside", "tickcolor": "var(--border)"} if tracks else {})
     return layout(_ROW_HEIGHT * len(names) + 52, xaxis, yaxis, annotations=annotations, **settings)
 
 
@@ -135,7 +140,7 @@ def common_scale(readings: Sequence[Reading]) -> Scale:
 
 
 def far_apart(values: Sequence[float], factor: float = 200) -> bool:
-    """Whether they need a logarithmic axis."""
+    """Whether the values span so much that they need a logarithmic axis."""
     return min(values) > 0 and max(values) / min(values) >= factor
 
 

@@ -45,7 +45,7 @@ def few_enough(points: Sequence[_Item], most: int = _MOST_POINTS) -> Sequence[_I
 
 
 def numeric_axis(title: str, found: Sequence[Line]) -> Json:
-    """Logarithmic for values that grow by factors, as 1, 2, 4, 8 do, and with a tick at each of a few."""
+    """The x axis: logarithmic for values that grow as 1, 2, 4, 8 do, and with a tick at each of a few."""
     values = sorted({float(point.x) for line in found for point in line.points})
     middle = values[len(values) // 2]
     by_factors = len(values) > 2 and values[0] > 0 and middle < (values[0] + values[-1]) * 0.45

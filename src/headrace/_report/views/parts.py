@@ -33,7 +33,7 @@ def view(
     choices: Sequence[Json] = (),
     query: Mapping[str, str] | None = None,
 ) -> Json:
-    """`query` is what was asked for, which the page sends back with the reader's changes."""
+    """A whole view. `query` is what was asked for, which the page sends back with the reader's changes."""
     whole = {
         "kind": kind,
         "title": title,
@@ -94,7 +94,7 @@ def notes(remarks: Sequence[Remark]) -> Json | None:
 
 
 def _plain(value: Any) -> Any:
-    """With nothing that JSON or UTF-8 lacks, and no character that reorders the text around it."""
+    """The value without what JSON or UTF-8 cannot hold, or characters that reorder the text around them."""
     if isinstance(value, str):
         return printable(value)
     if isinstance(value, dict):

@@ -1,6 +1,7 @@
 """Tables, and the page of them that a query asks for."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
@@ -34,13 +35,13 @@ class Paging:
         if words := self.filter.lower().split():
             texts = (text(item).lower() for item in items)
             items = [item for item, own in zip(items, texts, strict=True) if all(w in own for w in words)]
-        page = max(1, min(self.page, -(-len(items) // self.size)))
+        page = max(1, min(self.page, math.ceil(len(items) / self.size)))
         place = {"page": page, "size": self.size, "total": len(items), "filter": self.filter}
         return items[(page - 1) * self.size : page * self.size], place
 
 
 def whole_number(query: Mapping[str, str], name: str, most: int = 10**9) -> int:
-    """Counting from 1, which is also the default."""
+    """Reads a number from 1 to `most` out of the query; 1 if it is absent."""
     text = query.get(name) or "1"
     if not (text.isascii() and text.isdigit() and len(text) <= 10 and 1 <= int(text) <= most):
         raise InputError(f"{name}={text[:40]}: give a whole number from 1 to {most:,}")
@@ -53,7 +54,7 @@ def case_token(case: Case) -> str:
 
 
 def case_text(case: Case) -> str:
-    """What a filter looks through."""
+    """The text in which a table's filter looks for its words."""
     return f"{case.benchmark} {settings_text(case.params)} {case.outcome.status}"
 
 

@@ -39,7 +39,8 @@ def read_page(stored: Any) -> page.Page:
             if part["kind"] not in kinds:
                 raise ValueError(f"this Headrace has no part called {part['kind']!r:.40}")
             found.append(kinds[part["kind"]](**_fields(part)))
-        return page.Page(**_fields(stored) | {"parts": found})
+        arguments: Json = _fields(stored) | {"parts": found}
+        return page.Page(**arguments)
     except KeyError as error:
         raise ValueError(f"it lacks {error}") from None
     except TypeError as error:

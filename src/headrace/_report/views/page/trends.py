@@ -66,11 +66,11 @@ def _series(
     settings: dict[str, _Axes] = {}
     for case in scene.chartable:
         params = scene.axes_of(case)
-        if is_number(x := params.get(axis)):
+        if is_number(params.get(axis)):
             setting = {name: params.get(name) for name in held}
             settings[key := repr(setting)] = setting
             name = scene.contender(case) or _line_name({name: params.get(name) for name in free})
-            slices[key][name].setdefault(x, case)
+            slices[key][name].setdefault(params[axis], case)
     if not slices:
         return {}, {}
     anchor = scene.ranked[0].case
@@ -119,11 +119,11 @@ def _chart(
     as_rate = any(map(needs_rates, by_workload.values()))
     unit = speed(next(iter(by_workload.values()))[0], as_rate=as_rate).unit
     drawn = []
-    for place, ((name, remark), timings) in enumerate(timed.items()):
+    for place, ((name, remark), own) in enumerate(timed.items()):
         label = f"{name} ({remark})".strip() if remark else name
         points = [
             Point(x, f"{label} {axis}={value_text(x)}".strip(), reading)
-            for x, timing in timings
+            for x, timing in own
             if (reading := speed(timing, as_rate=as_rate)).unit == unit
         ]
         if points:
