@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import headrace as hr
 from headrace._cli import main
 from headrace._declaration import as_json
 from headrace._results.case import Case
@@ -124,6 +125,20 @@ def test_a_card_keeps_the_mark_of_a_tie_with_a_case_that_has_no_card(show):
         for n, rate in rates.items()
     ]
     expect(show(of_suite(cases)).locator(".v-rank")).to_have_text(["1", "2", "3="])
+
+
+def test_a_workload_shows_only_its_own_advice(show):
+    cases = [
+        case("storage", seconds, {"library": library}, {"box": box, "strategy": "random"}, per="box")
+        for box in (1, 2)
+        for library, seconds in (("zarr", 2), ("h5py", 1))
+    ]
+    advice = [hr.Note(f"For boxes of {box}.", kind="advice", box=box) for box in (1, 2)]
+    page = show(of_suite(cases, conclusion=["For all.", *advice]))
+    paragraphs = page.locator('[data-section="conclusion"] p')
+    expect(paragraphs).to_have_text(["For all.", "For boxes of 1."])
+    page.get_by_label("Workload").select_option("2")
+    expect(paragraphs).to_have_text(["For all.", "For boxes of 2."])
 
 
 def test_a_printed_report_has_whole_charts_in_dark_ink(tab, tmp_path):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -207,6 +208,7 @@ def released(name):
 def test_a_released_result_of_a_suite_draws_its_page(name):
     run = hr.load(released(name)[0])
     assert drawn(run) == RELEASED[name]
+    assert not re.search("did not record|needs a run with", json.dumps(run_view(run, {})))
 
 
 def test_a_released_result_of_a_function_named_like_a_suite_gets_no_page(tmp_path):

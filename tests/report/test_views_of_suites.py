@@ -102,7 +102,7 @@ def test_bars_name_their_settings_where_those_differ_and_say_who_does_different_
     ]
     assert "With workers 4, batch size 32." in charts(sections(star))["Memory"]["about"]
     plain = names(charts(sections(loader_race))["Throughput by framework"])
-    assert {"pytorch"} < set(plain)
+    assert {"pytorch", "turboloader · different work"} < set(plain)
 
 
 def test_an_older_loader_run_says_what_it_lacks(loader_race):
