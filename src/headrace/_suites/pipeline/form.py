@@ -2,7 +2,7 @@
 
 import headrace as hr
 from headrace._suites.library_axis import library_field
-from headrace._suites.pipeline.job import CYCLE_LENGTH
+from headrace._suites.pipeline.config import CYCLE_LENGTH
 
 FORM = hr.Form(
     title="Pipeline",
