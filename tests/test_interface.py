@@ -173,7 +173,7 @@ def test_objects_have_the_promised_members_and_no_others(tmp_path):
         (
             comparison,
             "rows added removed skipped failed notes counts geometric_mean newly_failing regressed passed "
-            "undecided to_dict",
+            "undecided cautions to_dict",
         ),
         (
             comparison.rows[0],

@@ -38,6 +38,31 @@ def test_version_1_with_conditions_reads_whole():
     assert json.loads(to_json(run)) == expected
 
 
+@pytest.mark.parametrize("name", ["version-1-tuning.json", "version-1-ab.json", "version-2.json"])
+def test_a_stored_run_keeps_all_that_it_holds(name):
+    stored = json.loads(SAMPLE.with_name(name).read_text())
+    read = json.loads(to_json(hr.load(SAMPLE.with_name(name))))
+    assert set(leaves(stored | {"version": 2})) <= set(leaves(read))
+    assert read["file"].endswith("bench.py")
+
+
+def leaves(value, path=()):
+    if not isinstance(value, dict | list):
+        yield path, value
+        return
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        yield from leaves(inner, (*path, key))
+
+
+def test_an_interrupted_ab_of_version_1_does_not_pass_the_gate(tmp_path):
+    finished = SAMPLE.with_name("version-1-ab.json")
+    document = json.loads(finished.read_text())
+    document["benchmarks"]["read"]["notes"].append("The ab run had not finished when this file was saved.")
+    (tmp_path / "new.json").write_text(json.dumps(document))
+    assert hr.compare(finished, finished).passed
+    assert "did not finish" in hr.compare(finished, tmp_path / "new.json").undecided[0]
+
+
 def test_the_manual_names_every_key_of_the_file_and_of_its_rows():
     schema = Run.model_json_schema()
     keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}

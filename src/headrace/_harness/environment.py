@@ -24,7 +24,7 @@ def worker_environment(extra: Iterable[str] = ()) -> dict[str, str]:
 
 
 def named_variables(entries: Iterable[str]) -> dict[str, str]:
-    """Those that `--env` gives, and the list of their names, by which their values are kept secret."""
+    """The variables that `--env` gives, and a list of their names, by which their values are kept secret."""
     chosen = {}
     for entry in entries:
         name, given, value = entry.partition("=")

@@ -58,7 +58,7 @@ def installed_packages() -> dict[str, str]:
 
 
 def package_difference(own: Mapping[str, str], others: Mapping[str, str]) -> str | None:
-    """Such as "numpy 2.3.0, not 2.2.6". A package that only one has is no difference."""
+    """Names a package that both have in different versions, such as "numpy 2.3.0, not 2.2.6"."""
     for name in sorted(own.keys() & others.keys() - _INSTALLERS):
         if own[name] != others[name]:
             return f"{name} {own[name]}, not {others[name]}"

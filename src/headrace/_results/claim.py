@@ -59,13 +59,16 @@ def is_claimed(path: Path) -> bool:
 
 
 def _lock_of(path: Path) -> Path:
-    """The same for every spelling of the path, and for links to it."""
+    """The lock's file, which is the same for every spelling of the path and for links to it."""
     final = Path(os.path.realpath(path))
     return final.parent / f".headrace-{hashlib.sha256(os.fsencode(final.name)).hexdigest()[:16]}.lock"
 
 
 def _acquire(lock: Path) -> int:
-    """The last holder removes the lock's file, and perhaps its folder, so it is tried until it is ours."""
+    """Opens and locks the file, and returns its descriptor.
+
+    The last holder removes the lock's file, and perhaps its folder, so it is tried until it is ours.
+    """
     while True:
         lock.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -87,7 +90,10 @@ def _acquire(lock: Path) -> int:
 
 
 def _lock_exclusively(descriptor: int) -> None:
-    """Raises BlockingIOError if the lock stays taken. `is_claimed` takes it too, but only for an instant."""
+    """Takes the lock, with a few tries.
+
+    Raises BlockingIOError if the lock stays taken. `is_claimed` takes it too, but only for an instant.
+    """
     for _ in range(_ATTEMPTS - 1):
         with suppress(BlockingIOError):
             return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -20,7 +20,7 @@ def without_times(digest: str) -> str:
 
 
 def _digests(run: Run, benchmark: str) -> dict[str, str]:
-    """Python files are left out: a hook names them for `--resume`, but they are the code under test."""
+    """The digests by source. Python files that a hook names are left out: they are the code under test."""
     record = run.benchmarks.get(benchmark)
     return {
         within_project(source, run.project): without_times(digest)

@@ -24,7 +24,7 @@ _ENCODINGS = [
 
 
 def read_document(path: Path) -> Any:
-    """Raises InputError with the file's name and the cause."""
+    """Parses a JSON file, gzipped or not. Raises InputError with the file's name and the cause."""
     try:
         return _parse(_text(_content(path)))
     except InputError as error:

@@ -60,7 +60,10 @@ def _read_ours(document: dict[str, Any]) -> Run:
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Loading makes millions of objects and no cycle, so looking for cycles would only double its time."""
+    """Pauses the garbage collector.
+
+    Loading makes millions of objects and no cycle, so looking for cycles would only double its time.
+    """
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -71,7 +74,7 @@ def without_collection() -> Iterator[None]:
 
 
 def to_json(run: Run) -> str:
-    """Not by pydantic's encoder, which refuses file names that are not valid Unicode."""
+    """Encodes the run with `json`, since pydantic refuses file names that are not valid Unicode."""
     return json.dumps(run.model_dump(exclude_none=True), default=lambda time: time.isoformat()) + "\n"
 
 
@@ -103,7 +106,7 @@ def save(run: Run, path: Path) -> int:
 
 
 def _is_binary(path: Path) -> bool:
-    """Such as the array or the archive that is being raced, named with the wrong flag."""
+    """Whether the file holds data, such as the array that is being raced, named with the wrong flag."""
     with suppress(OSError), path.open("rb") as file:
         return b"\0" in file.read(1024)
     return False

@@ -67,7 +67,7 @@ class _Found:
 
 
 def assemble_history(series: Series, runs: Iterable[tuple[str, Run]]) -> History:
-    """`runs` come with their names, in any order. Those without the series' case are passed over."""
+    """Collects the series from `runs`, which come with their names, in any order."""
     found = [
         _Found(name, run.model_copy(update={"cases": []}), case)
         for name, run in runs
@@ -117,7 +117,7 @@ def _metric(case: Case, name: str) -> tuple[Estimate, Measure] | tuple[None, Non
 
 
 def _machine_names(runs: list[Run]) -> list[str]:
-    """Two kinds of machine that would have one name are numbered."""
+    """Names each run's kind of machine. Two kinds that would have one name are numbered."""
     kinds: dict[str, Run] = {}
     names = []
     for run in runs:
@@ -131,12 +131,12 @@ def _machine_names(runs: list[Run]) -> list[str]:
 
 
 def _is_same_machine(run: Run, other: Run) -> bool:
-    """A file that names no hardware differs from none, but is not known to be like any."""
+    """Compares the names too, since a file that states no hardware differs from none."""
     return machine_name(run) == machine_name(other) and not differences(run, other)
 
 
 def _data_versions(runs: list[Run], benchmark: str) -> list[int]:
-    """A run that recorded no digests counts as having read the first version."""
+    """Numbers each run's data. A run that recorded no digests counts as having read the first version."""
     first_runs: list[Run] = []
     versions = []
     for run in runs:

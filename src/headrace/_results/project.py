@@ -32,7 +32,7 @@ class Commit(Record):
 
     @property
     def label(self) -> str:
-        """Such as "1a2b3c4", or "1a2b3c4, modified"."""
+        """The short id, such as "1a2b3c4" or "1a2b3c4, modified"."""
         return f"{self.id[:7]}, modified" if self.dirty else self.id[:7]
 
 

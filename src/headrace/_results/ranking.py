@@ -32,7 +32,7 @@ class Entry:
 
     @property
     def cost(self) -> Estimate:
-        """The headline's."""
+        """Seconds per unit of work, for the headline measurement."""
         return self.timings[0].cost
 
 
@@ -61,7 +61,7 @@ def by_workload(cases: Iterable[Case]) -> list[list[Case]]:
 
 
 def race_of(cases: list[Case]) -> Race:
-    """Of cases that share their benchmark and workload."""
+    """Ranks cases that share their benchmark and workload."""
     return Race(cases[0].benchmark, cases[0].workload, _ranked(cases))
 
 
@@ -95,7 +95,7 @@ def _repeats(entries: list[Entry]) -> set[int]:
 
 
 def _ranks(costs: list[Estimate]) -> Iterator[int]:
-    """For costs in rising order: each ties with the leader of the group before it, or leads the next."""
+    """Ranks rising costs: each ties with the leader of the group before it, or leads the next."""
     leader = 0
     for place, cost in enumerate(costs):
         if costs[leader].clearly_below(cost):

@@ -62,11 +62,11 @@ class Redactor:
         self._in_texts, self._in_names = _any_of(self._masks), _any_of(unmistakable)
 
     def text(self, text: str) -> str:
-        """For a message."""
+        """Masks the secrets in a message."""
         return mask_urls(self._in_texts.sub(self._mask, text))
 
     def name(self, text: str) -> str:
-        """For an axis's value or a figure's name, where a word may be a variable's value by chance."""
+        """Masks an axis's value or a figure's name, where a word may be a variable's value by chance."""
         return mask_urls(self._in_names.sub(self._mask, mask_whole_url(text)))
 
     def value(self, value: Any, key: str = "") -> Any:
@@ -99,7 +99,7 @@ def given_names(environment: Mapping[str, str]) -> list[str]:
 
 
 def holds_secrets(value: object) -> bool:
-    """Whether a JSON value has any that are not masked."""
+    """Whether a JSON value has any secret that is not masked."""
     return any(secret and not secret.startswith(MASK) for secret, _ in _secrets_in(value))
 
 
@@ -130,14 +130,17 @@ def _parts(value: str, is_secret: bool) -> Iterator[str]:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As it is, and as Python, JSON and URLs escape it."""
+    """A secret as it is, and as Python, JSON and URLs escape it."""
     raw = secret.encode(errors="surrogateescape")
     escaped = (repr(secret)[1:-1], repr(raw)[2:-1], json.dumps(secret)[1:-1])
     return {secret, " ".join(secret.split()), *escaped, quote(raw), quote(raw, safe=""), quote_plus(raw)}
 
 
 def _any_of(secrets: Iterable[str]) -> re.Pattern[str]:
-    """The longest first. A short one must stand alone, and not be part of a word or a figure."""
+    """A pattern that matches any of the secrets.
+
+    The longest first. A short one must stand alone, and not be part of a word or a figure.
+    """
     patterns = [
         re.escape(secret) if len(secret) >= _LONG else rf"(?<![^\W_]|\$){re.escape(secret)}(?![^\W_])"
         for secret in sorted(filter(None, secrets), key=len, reverse=True)

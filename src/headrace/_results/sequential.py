@@ -64,7 +64,10 @@ class SequentialJudge:
         return Judgement(_ratio(middle), lowest, highest, verdict, _RULE, advice, suspect)
 
     def _slow_minority(self, pair: Pair, changes: list[float]) -> str | None:
-        """A slowdown of some trials leaves the median alone. Bursts of load hit both sides equally often."""
+        """Looks for a slowdown in only some of the trials.
+
+        A slowdown of some trials leaves the median alone. Bursts of load hit both sides equally often.
+        """
         far = math.log(max(MUCH_SLOWER, 1 + pair.threshold))
         rises, falls = sum(c > far for c in changes), sum(c < -far for c in changes)
         worse, better = (falls, rises) if pair.higher_is_better else (rises, falls)

@@ -34,7 +34,7 @@ class BenchmarkId:
         return self.name == other.name and self.shares_file_with(other)
 
     def shares_file_with(self, other: "BenchmarkId") -> bool:
-        """By what git says of the two projects. Where it says nothing of both, by the file's full path."""
+        """Whether both are in one file of one project: by git's facts, or without them by the full path."""
         own, theirs = self.project, other.project
         if not (own and theirs and own.folder and theirs.folder):
             return own == theirs and self.file == other.file
@@ -56,7 +56,7 @@ class Series:
 
     @classmethod
     def of(cls, run: Run, case: Case, measurement: str | None = None) -> Self:
-        """By default the case's headline in this run, which need not be the headline of other runs."""
+        """The series of a case in a run. By default it follows the measurement that is the headline there."""
         if measurement is None:
             measurement = next(iter(by_measurement(case.trials)), "time")
         return cls(BenchmarkId.of(run, case.benchmark), case.params, measurement)
@@ -85,16 +85,10 @@ def portable_key(case: Case, project: Project | None, run: Run) -> str:
 
 
 def with_zone(moment: datetime) -> datetime:
-    """For ordering. Some tools write the local time without its zone, which then counts as UTC."""
+    """Makes any two dates comparable: a local time that lacks its zone counts as UTC."""
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def is_earlier(one: datetime | None, other: datetime | None) -> bool:
-    """False if either is unknown."""
+    """Whether both dates are known, and `one` comes first."""
     return bool(one and other and with_zone(one) < with_zone(other))
-
-
-def benchmarks_of(run: Run) -> list[BenchmarkId]:
-    """Every benchmark that the run holds, in its order."""
-    names = run.benchmarks or dict.fromkeys(case.benchmark for case in run.cases)
-    return [BenchmarkId.of(run, name) for name in names]

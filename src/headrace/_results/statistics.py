@@ -59,7 +59,7 @@ def estimate(medians: Sequence[float]) -> Estimate:
 
 
 def standard_deviation(samples: Sequence[float]) -> float | None:
-    """Of a sample, in floats: `statistics.stdev` is exact, and too slow for 100,000 cases."""
+    """The sample standard deviation, in floats: `statistics.stdev` is too slow for 100,000 cases."""
     count = len(samples)
     return (
         math.dist(samples, [math.fsum(samples) / count] * count) / math.sqrt(count - 1) if count > 1 else None

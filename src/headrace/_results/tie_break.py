@@ -10,7 +10,7 @@ _ALIKE = 1.1  # Memory and CPU time within this factor of the least count as the
 
 
 def cheapest(cases: Sequence[Case]) -> Case:
-    """The least memory, then the least CPU time, then the smallest numeric knobs, then the first."""
+    """Picks by the least memory, then CPU time, then the smallest numeric knobs, then the order given."""
     for price in (peak_memory, _cpu_per_work):
         cases = _near_least(cases, price)
     sizes = _sizes(cases)
@@ -18,7 +18,7 @@ def cheapest(cases: Sequence[Case]) -> Case:
 
 
 def peak_memory(case: Case) -> int | None:
-    """The most of any trial, since that is what must fit."""
+    """The highest peak of any trial, since that is what must fit."""
     return max((t.peak_memory for t in case.trials if t.peak_memory is not None), default=None)
 
 

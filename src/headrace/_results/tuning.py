@@ -31,7 +31,7 @@ class Choice:
 
     @property
     def knobs(self) -> dict[str, Any]:
-        """The winner's, as Python values."""
+        """The winner's knobs, as Python values."""
         knobs = self.best.knobs if self.best else {}
         return {n: _as_tuple(value) if n in self.tuples else value for n, value in knobs.items()}
 
@@ -49,7 +49,7 @@ def _as_tuple(value: Any) -> Any:
 
 
 def cost(case: Case) -> Estimate:
-    """The headline's."""
+    """Seconds per unit of work, for the case's headline measurement."""
     return case.timings()[0].cost
 
 

@@ -19,18 +19,18 @@ _HOST_AND_PORT = re.compile(r"(localhost|[\w-]+(\.[\w-]+)+):\d+|\[[\w:.]+\](:\d+
 
 
 def mask_urls(text: str) -> str:
-    """For a message, in which a URL ends at a space."""
+    """Masks the secrets of every URL in a message, in which a URL ends at a space."""
     return _AFTER_SCHEME.sub(lambda found: _masked(found[0]), text)
 
 
 def mask_whole_url(text: str) -> str:
-    """For a text that may be one URL, whose password may then hold spaces."""
+    """Masks the secrets of a text that may be one URL, whose password may then hold spaces."""
     scheme = _SCHEME.match(text)
     return scheme[0] + _masked(text[scheme.end() :]) if scheme else text
 
 
 def url_secrets(text: str) -> Iterator[str]:
-    """Those of every URL in a text, and the pieces into which a parser might cut them."""
+    """The secrets of every URL in a text, and the pieces into which a parser might cut them."""
     if ":/" in text:
         scheme = _SCHEME.match(text)
         for rest in _AFTER_SCHEME.findall(text) + ([text[scheme.end() :]] if scheme else []):

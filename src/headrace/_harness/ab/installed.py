@@ -13,7 +13,7 @@ from pathlib import Path
 from headrace._harness.ab.commands import execute, git
 from headrace._harness.ab.side import Side, copies, import_folders, interpreter
 from headrace._harness.ab.trees import Trees
-from headrace._results.comparison.criteria import some
+from headrace._results.comparison.criteria import first_few
 
 _PRINT_SITE_FOLDERS = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
 
@@ -39,8 +39,9 @@ def changes_behind_an_install(
             ):
                 hidden[file] = folder
     if hidden:
+        files = first_few(map(str, hidden), 5)
         yield (
-            f"Both sides import one installed copy of {some(map(str, hidden), 5)}, in which they differ. "
+            f"Both sides import one installed copy of {files}, in which they differ. "
             f"Put the folder {min(hidden.values())} on PYTHONPATH, or install it with `pip install -e`."
         )
 

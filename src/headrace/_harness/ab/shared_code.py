@@ -8,7 +8,7 @@ from pathlib import Path
 from headrace._harness.ab.commands import git
 from headrace._harness.ab.side import Side, copies
 from headrace._harness.ab.trees import Trees
-from headrace._results.comparison.criteria import some
+from headrace._results.comparison.criteria import first_few
 from headrace._results.errors import InputError
 
 _RUNNING = Path(__file__).resolve().parents[2]
@@ -56,7 +56,7 @@ def unbuilt_changes(sides: Sequence[Side], trees: Trees) -> Iterator[str]:
     _, differing, one_sided = filecmp.cmpfiles(old, new, names, shallow=False)
     if changed := differing + [name for name in one_sided if (old / name).exists() or (new / name).exists()]:
         yield (
-            f"The sides differ in compiled code that nothing built: {some(changed, 5)}. "
+            f"The sides differ in compiled code that nothing built: {first_few(changed, 5)}. "
             "Build it with --setup, or give --setup true if the benchmark does not need that."
         )
 

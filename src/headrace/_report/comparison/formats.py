@@ -48,7 +48,7 @@ def print_tables(comparison: Comparison, console: Console) -> None:
 
 
 def to_markdown(comparison: Comparison) -> str:
-    """The summary comes first, since a reviewer may read no further."""
+    """Writes Markdown with the summary first, since a reviewer may read no further."""
     marks = advice_marks(comparison.rows)
     blocks = [f"**{summary(comparison)}**"]
     for table in tables(comparison.rows, marks):

@@ -45,7 +45,7 @@ def summary(comparison: Comparison) -> str:
 
 
 def _alike_together(cases: list[Uncompared]) -> Iterator[str]:
-    """One missing library skips a whole sweep, which gets one line with the settings that its cases share."""
+    """Describes skipped cases. Many with one cause get one line, with the settings that they share."""
     groups: dict[tuple[str | None, ...], list[Uncompared]] = defaultdict(list)
     for case in cases:
         key = case.file, case.benchmark, case.measurement, case.old_status, case.new_status, case.reason

@@ -49,7 +49,7 @@ def verdict_words(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def ratio_text(ratio: float) -> str:
-    """At least two significant digits, and never an exponent."""
+    """Writes a ratio with at least two significant digits, and never an exponent."""
     if ratio < 1 / _LARGEST_RATIO:
         return f"<{1 / _LARGEST_RATIO}"
     if ratio > _LARGEST_RATIO:
@@ -90,7 +90,7 @@ def _varies(column: Column) -> bool:
 
 
 def _figures(rows: list[Row]) -> list[Column]:
-    """Each row has its own unit, since the rows of a table may lie nanoseconds and seconds apart."""
+    """The columns old, new and difference. Each row has its own unit, since rows may lie far apart."""
     old, new, differences = map(list, zip(*map(_amounts, rows), strict=True))
     pers = {row.per for row in rows}
     per = f"per {rows[0].per}" if len(pers) == 1 and rows[0].per not in (None, "call") else ""

@@ -47,7 +47,8 @@ def _facts(history: History) -> str:
     benchmark = history.series.benchmark
     machines = {each.machine for each in history.observations}
     runs = f"{counted(len(history.observations), 'run')} on {counted(len(machines), 'kind')} of machine"
-    return " · ".join(filter(None, [benchmark.project and benchmark.project.name, benchmark.file, runs]))
+    project = benchmark.project.name if benchmark.project else None
+    return " · ".join(filter(None, [project, benchmark.file, runs]))
 
 
 def _left_out(history: History) -> Json | None:
@@ -68,7 +69,8 @@ def _left_out(history: History) -> Json | None:
 def _other_data(history: History) -> Json | None:
     if len({each.data for each in history.comparable}) < 2:
         return None
-    return parts.banner("other-data", "The data changed between runs. Each version of it has its own line.")
+    text = "The data changed between runs. Each version has its own line, and the cards are of the latest."
+    return parts.banner("other-data", text)
 
 
 def _cards(comparable: list[_Figure]) -> list[Json]:
@@ -126,6 +128,8 @@ def _table(rows: Sequence[Observation], history: History) -> Json:
     readings = [_reading(each) for each in rows]
     columns = [
         Column("run", "", [each.run_name for each in rows], left=True),
+        Column("figure", "", [quantity(r.figure.value, r.unit) if r else "" for r in readings]),
+        Column("", "", [reading.interval() if reading else "" for reading in readings], left=True),
         Column("date", _zone(rows), [_date(each) for each in rows], left=True),
     ]
     if any(each.commit for each in rows):
@@ -133,8 +137,6 @@ def _table(rows: Sequence[Observation], history: History) -> Json:
     if len({each.data for each in history.observations}) > 1:
         columns.append(Column("data", "", [str(each.data) for each in rows]))
     columns += [
-        Column("figure", "", [quantity(r.figure.value, r.unit) if r else "" for r in readings]),
-        Column("", "", [reading.interval() if reading else "" for reading in readings], left=True),
         Column("status", "", [_status(each, history) for each in rows], left=True),
         Column("machine", "", [each.machine for each in rows], left=True),
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from headrace._results.comparison.criteria import some
+from headrace._results.comparison.criteria import first_few
 from headrace._results.comparison.hardware import differences
 from headrace._results.comparison.matching import Matching
 from headrace._results.data import changed_data
@@ -20,13 +20,13 @@ def cautions(matching: Matching) -> Iterator[str]:
     compared = dict.fromkeys(pair.benchmark for pair in matching.pairs)
     if sources := [source for benchmark in compared for source in changed_data(old, new, benchmark)]:
         yield (
-            f"The runs read different data: {some(sources, _MOST_SOURCES_NAMED)}. "
+            f"The runs read different data: {first_few(sources, _MOST_SOURCES_NAMED)}. "
             "A ratio may come from that, and not from the code."
         )
 
 
 def recording_cautions(matching: Matching) -> Iterator[str]:
-    """The same, for two runs that were recorded apart and so may have been picked wrongly."""
+    """Warns where two runs that were recorded apart may have been picked wrongly."""
     old, new = matching.old, matching.new
     if not matching.pairs:
         return
@@ -41,7 +41,10 @@ def recording_cautions(matching: Matching) -> Iterator[str]:
 
 
 def _commits_are_in_order(old: Run, new: Run) -> bool:
-    """A baseline is often recorded last, from an earlier commit or with the change put aside."""
+    """Whether git shows that the old run is the baseline.
+
+    A baseline is often recorded last, from an earlier commit or with the change put aside.
+    """
     if not (old.commit and new.commit):
         return False
     if old.commit.id == new.commit.id:

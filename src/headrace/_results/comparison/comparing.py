@@ -27,7 +27,7 @@ def line_up(runs: Mapping[str | None, tuple[Run, Run]], criteria: Criteria) -> l
     for file, (old, new) in runs.items():
         if not criteria.ignore_devices and (differing := differences(old, new)):
             raise InputError(
-                f"{about(file)}the runs are from different devices: {'; '.join(differing)}; "
+                f"{file_prefix(file)}the runs are from different devices: {'; '.join(differing)}; "
                 "pass --ignore-devices to compare them anyway"
             )
     return [match(old, new, criteria, file) for file, (old, new) in runs.items()]
@@ -40,13 +40,16 @@ def conclude(
     gaps: Sequence[str] = (),
     more_cautions: Sequence[str] = (),
 ) -> Comparison:
-    """`ruling` covers the pairs of all the matchings, in order. `gaps` say what evidence the runs lack."""
+    """Builds the comparison from the rule's judgements.
+
+    `ruling` covers the pairs of all the matchings, in order. `gaps` say what evidence the runs lack.
+    """
     pairs = [(pair, matching.file) for matching in matchings for pair in matching.pairs]
     rows = [
         _row(pair, doubting_direction(pair, found), file)
         for (pair, file), found in zip(pairs, ruling.judgements, strict=True)
     ]
-    warnings = [about(matching.file) + text for matching in matchings for text in cautions(matching)]
+    warnings = [file_prefix(matching.file) + text for matching in matchings for text in cautions(matching)]
     warnings += more_cautions
     notes = []
     uncompared = [case for matching in matchings for case in matching.uncompared]
@@ -89,6 +92,6 @@ def _noise(side: Side) -> float | None:
     return (standard_deviation(shares) or 0.0) * count / math.fsum(shares)
 
 
-def about(file: str | None) -> str:
+def file_prefix(file: str | None) -> str:
     """The start of a message that concerns one file of a folder."""
     return f"{file}: " if file else ""

@@ -48,12 +48,14 @@ class Criteria:
         for option, patterns in (("--benchmark", self.benchmarks), ("--threshold", self.thresholds)):
             for pattern in patterns:
                 if not any(_is_named(name, pattern) for name in names):
-                    raise InputError(f"{option}: no benchmark matches {pattern!r}; there are {some(names)}")
+                    raise InputError(
+                        f"{option}: no benchmark matches {pattern!r}; there are {first_few(names)}"
+                    )
         for axis, texts in self.axes.items():
             if not any(_has_value(case, axis, texts) for case in cases):
                 known = (f"{name}={_text(value)}" for case in cases for name, value in case.params.items())
                 raise InputError(
-                    f"--axis: no case has {axis}={min(texts)}; there are {some(known) or 'no axes'}"
+                    f"--axis: no case has {axis}={min(texts)}; there are {first_few(known) or 'no axes'}"
                 )
         if cases and not any(map(self.admits, cases)):
             raise InputError("no case passes all of --benchmark and --axis together; drop one of them")
@@ -69,7 +71,7 @@ def parse_criteria(
     ignore_devices: bool = False,
     allow_undecided: bool = False,
 ) -> Criteria:
-    """From the text of the flags, such as "5%" and "sort=10%" for thresholds and "n=10,20" for axes."""
+    """Parses the text of the flags, such as "5%" and "sort=10%" for thresholds and "n=10,20" for axes."""
     general, by_name = DEFAULT_THRESHOLD, {}
     for text in thresholds:
         name, _, percentage = text.rpartition("=")
@@ -92,7 +94,7 @@ def parse_criteria(
     )
 
 
-def some(names: Iterable[str], most: int = 12) -> str:
+def first_few(names: Iterable[str], most: int = 12) -> str:
     """The first few of `names`, for a message."""
     distinct = list(dict.fromkeys(names))
     listed = ", ".join(distinct[:most])
@@ -100,7 +102,7 @@ def some(names: Iterable[str], most: int = 12) -> str:
 
 
 def _with_direction(metric: str | None) -> tuple[str | None, Better | None]:
-    """From text such as "hit_rate:higher"."""
+    """Splits text such as "hit_rate:higher" into the metric and the way in which it improves."""
     for better in get_args(Better):
         if metric and metric.endswith(f":{better}"):
             return metric.removesuffix(f":{better}"), better
@@ -134,7 +136,10 @@ def _has_value(case: Case, axis: str, texts: frozenset[str]) -> bool:
 
 
 def _is_number(text: str, value: float) -> bool:
-    """However it is spelt. A tool that adds up its steps writes 0.0003 as 0.00030000000000000003."""
+    """Whether the text is this number, however it is spelt.
+
+    A tool that adds up its steps writes 0.0003 as 0.00030000000000000003.
+    """
     try:
         number = float(text)
     except ValueError:

@@ -16,7 +16,7 @@ _FARTHEST = 100.0  # A reach is cut off here, so that the ends of an interval st
 
 @dataclass(frozen=True, slots=True)
 class Noise:
-    """Of one side: among its processes, or else among the samples of its only one."""
+    """One side's scatter: among its processes, or else among the samples of its only one."""
 
     variance: float
     count: int
@@ -28,7 +28,7 @@ class Noise:
 
 
 def noise_of(side: Side) -> Noise | None:
-    """None for a lone value. The figures must be positive."""
+    """Measures the scatter of positive figures. A lone value gives None."""
     if (count := len(side.figures)) > 1:
         logs = list(map(math.log, side.figures))
         return Noise(math.dist(logs, [sum(logs) / count] * count) ** 2 / (count - 1), count, count - 1)

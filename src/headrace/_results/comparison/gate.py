@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from headrace._results.comparison.criteria import Criteria, some
+from headrace._results.comparison.criteria import Criteria, first_few
 from headrace._results.comparison.result import Row, Uncompared
 from headrace._results.run import Run
 
@@ -10,7 +10,7 @@ _MOST_NAMED = 5
 
 
 def unfinished(old: Run, new: Run, criteria: Criteria) -> Iterator[str]:
-    """Only the cases that `criteria` admits count."""
+    """Names each run that is unfinished. Only the cases that `criteria` admits count."""
     for name, run in (("old", old), ("new", new)):
         cases = [case for case in run.cases if criteria.admits(case)]
         if run.request and run.trials_left and any(case.rounds_left(run.request.rounds) for case in cases):
@@ -20,7 +20,7 @@ def unfinished(old: Run, new: Run, criteria: Criteria) -> Iterator[str]:
 
 
 def lost(uncompared: Sequence[Uncompared]) -> Iterator[str]:
-    """Cases that worked in the old run and have no figure in the new one could be any amount slower."""
+    """Names the cases that worked in the old run and have no figure in the new: they may be much slower."""
     for status, what, remedy in (
         (None, "Missing from the new run", "Record the same cases on both sides"),
         ("skipped", "Skipped in the new run only", "Remove the cause of the skip"),
@@ -45,4 +45,4 @@ def _names(cases: Sequence[Row] | Sequence[Uncompared]) -> str:
         measurement = f"({case.measurement})" if case.measurement not in (None, "time") else None
         return " ".join(filter(None, [case.file, case.benchmark, *settings, measurement]))
 
-    return some(map(name, cases), _MOST_NAMED)
+    return first_few(map(name, cases), _MOST_NAMED)

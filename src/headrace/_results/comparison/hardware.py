@@ -20,7 +20,7 @@ def differences(old: Run, new: Run) -> list[str]:
 
 
 def machine_name(run: Run) -> str:
-    """Such as "AMD EPYC, 2 cores", or the CPU and GPUs that another tool's file names."""
+    """Names the machine, such as "AMD EPYC, 2 cores", or by the CPU and GPUs in another tool's file."""
     if machine := run.machine:
         return f"{machine.cpu}, {machine.cores:,} {'core' if machine.cores == 1 else 'cores'}"
     names = [value for fact, value in _hardware(run).items() if fact.endswith(("cpu", "name"))]

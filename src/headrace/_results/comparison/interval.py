@@ -35,7 +35,7 @@ def basis(pair: Pair, noises: Noises | None) -> str:
 
 
 def estimate(pair: Pair, noises: Noises | None, allowances: Allowances) -> Judgement:
-    """The pair's figures must be positive, and more of them must be worse."""
+    """Gives a pair its interval and verdict. Its figures must be positive, and higher must be worse."""
     ratio, rule = pair.new.value / pair.old.value, basis(pair, noises)
     change, margin, drift = math.log(ratio), math.log1p(pair.threshold), math.log(allowances.drift)
     # Drift may explain a change, but is too roughly known to make one out of nothing.

@@ -26,7 +26,10 @@ class Matching:
 
 
 def match(old: Run, new: Run, criteria: Criteria, file: str | None = None) -> Matching:
-    """By benchmark and parameters, in the new run's order. `criteria.metric` must be a name in full."""
+    """Pairs the cases by benchmark and parameters, in the new run's order.
+
+    `criteria.metric` must be a name in full.
+    """
     matching = Matching(old, new, file)
     # Another tool's further measurements are views of the same work, and would count each change twice.
     headline_only = bool(old.origin or new.origin)

@@ -5,7 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from headrace._results.case import Case, by_measurement, pooled
-from headrace._results.comparison.criteria import some
+from headrace._results.comparison.criteria import first_few
 from headrace._results.comparison.pair import Side
 from headrace._results.errors import InputError
 from headrace._results.trial import Measurement
@@ -24,7 +24,10 @@ class Quantity(NamedTuple):
 
 
 def quantities(case: Case, metric: str | None, *, headline_only: bool) -> dict[Quantity, Side]:
-    """Of a case that is ok. Without a `metric`: the times, or else memory where nothing was timed."""
+    """The figures to compare, of a case that is ok.
+
+    Without a `metric` they are its times, or its memory where nothing was timed.
+    """
     times = {}
     for name, taken in by_measurement(case.trials).items():
         if metric is None or name == metric:
@@ -56,8 +59,10 @@ def resolve_metric(asked: str, cases: Iterable[Case]) -> str:
     if len(found) == 1:
         return found[0]
     if found:
-        raise InputError(f"--metric: {asked!r} could be {some(found)}; give one in full")
-    raise InputError(f"--metric: nothing is named {asked!r}; these runs have {some(names) or 'no figures'}")
+        raise InputError(f"--metric: {asked!r} could be {first_few(found)}; give one in full")
+    raise InputError(
+        f"--metric: nothing is named {asked!r}; these runs have {first_few(names) or 'no figures'}"
+    )
 
 
 def cpu_share(case: Case, name: str) -> float:

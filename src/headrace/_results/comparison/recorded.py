@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from headrace._results.comparison.cautions import recording_cautions
-from headrace._results.comparison.comparing import about, conclude, line_up
-from headrace._results.comparison.criteria import Criteria, some
+from headrace._results.comparison.comparing import conclude, file_prefix, line_up
+from headrace._results.comparison.criteria import Criteria, first_few
 from headrace._results.comparison.drift import UNPROTECTED, circumstances, probe_ratio
 from headrace._results.comparison.gate import unfinished
 from headrace._results.comparison.pair import Ruling
@@ -30,9 +30,11 @@ def compare_recorded(old: Source, new: Source, criteria: Criteria) -> Comparison
         affected = any(pair.follows_machine for pair in matching.pairs)
         drift = probe_ratio(matching.old, matching.new) if affected else None
         drifts += [drift or 1.0] * len(matching.pairs)
-        notes += [about(matching.file) + note for note in circumstances(matching.old, matching.new, drift)]
-        gaps += [about(matching.file) + gap for gap in unfinished(matching.old, matching.new, criteria)]
-        cautions += [about(matching.file) + text for text in recording_cautions(matching)]
+        notes += [
+            file_prefix(matching.file) + note for note in circumstances(matching.old, matching.new, drift)
+        ]
+        gaps += [file_prefix(matching.file) + gap for gap in unfinished(matching.old, matching.new, criteria)]
+        cautions += [file_prefix(matching.file) + text for text in recording_cautions(matching)]
     if any(pair.follows_machine for pair in pairs):
         notes.append(UNPROTECTED)
     ruling = judge(pairs, drifts)
@@ -56,7 +58,7 @@ def _read(old: Source, new: Source) -> tuple[dict[str | None, tuple[Run, Run]], 
         )
         for name in sorted(before | after)
     }
-    if others := some(sorted(old_others | new_others)):
+    if others := first_few(sorted(old_others | new_others)):
         return runs, [f"Not read, since they are not {' or '.join(_SUFFIXES)} files: {others}."]
     return runs, []
 

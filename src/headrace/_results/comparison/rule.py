@@ -42,7 +42,10 @@ _NOTES = {
 
 
 def judge(pairs: Sequence[Pair], drifts: Sequence[float]) -> Ruling:
-    """`drifts` has, for each pair, how many times slower the machine's CPU was in the new run."""
+    """Gives each pair an interval and a verdict.
+
+    `drifts` has, for each pair, how many times slower the machine's CPU was in the new run.
+    """
     costs = [_as_cost(pair) for pair in pairs]
     noises = [_noises(pair) for pair in costs]
     floors = _noise_floors(costs, noises)
@@ -118,7 +121,10 @@ def _judgement(pair: Pair, noises: Noises | None, allowances: Allowances, swing:
 
 
 def _advice(pair: Pair, noises: Noises | None, allowances: Allowances, found: Judgement) -> str:
-    """Each remedy that is named has been tried on the rule, with the noise and the ratio as they are."""
+    """Says what would settle an inconclusive row.
+
+    Each remedy that is named has been tried on the rule, with the noise and the ratio as they are.
+    """
 
     def settles(noises: Noises | None, allowances: Allowances) -> bool:
         return estimate(pair, noises, allowances).verdict != "inconclusive"
@@ -144,7 +150,10 @@ def _advice(pair: Pair, noises: Noises | None, allowances: Allowances, found: Ju
 
 
 def _by_range(pair: Pair) -> Judgement:
-    """A metric that reaches zero or below, such as a count of errors, has no ratio to hold to a threshold."""
+    """Judges a pair by whether its two ranges overlap.
+
+    A metric that reaches zero or below, such as a count of errors, has no ratio to hold to a threshold.
+    """
     old, new = pair.old.figures, pair.new.figures
     if len({*old, *new}) == 1:
         return Judgement(1.0, None, None, "same", "range")

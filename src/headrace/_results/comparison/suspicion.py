@@ -42,7 +42,7 @@ def has_slow_tail(pair: Pair) -> bool:
 
 
 def doubting_direction(pair: Pair, found: Judgement) -> Judgement:
-    """A metric's fall is no reason to pass while nobody has said that less of it is better."""
+    """Marks a metric's fall as suspect while nobody has said that less of it is better."""
     if pair.has_known_direction:
         return found
     is_far_lower = pair.old.value - pair.new.value > abs(pair.old.value) * (1 - 1 / _limit(pair))

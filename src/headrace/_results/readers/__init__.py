@@ -21,7 +21,7 @@ READERS: dict[str, Reader] = {
 
 
 def read_foreign(document: Any) -> Run:
-    """Raises InputError with the cause."""
+    """Converts another tool's JSON to a run. Raises InputError with the cause."""
     for tool, reader in READERS.items():
         try:
             if isinstance(document, dict) and reader.recognises(document):

@@ -42,14 +42,17 @@ def recognises(document: Document) -> bool:
 
 
 def hardware(document: Document) -> dict[str, object]:
-    """The file does not name its CPU, and the clock rate in it varies, but the caches tell CPUs apart."""
+    """Reads the core count and the caches.
+
+    The file does not name its CPU, and the clock rate in it varies, but the caches tell CPUs apart.
+    """
     context = document.get("context") or {}
     caches = (f"L{c['level']} {c['type'].lower()} {c['size']} B" for c in context.get("caches") or [])
     return {"cores": context.get("num_cpus"), "caches": ", ".join(caches)}
 
 
 def provenance(document: Document) -> Provenance:
-    """Old files have the local time, without its zone."""
+    """Reads the program's name and the date, which in old files is a local time without its zone."""
     context = document.get("context") or {}
     return Provenance(started=date_of(context.get("date")), file=program_name(context.get("executable")))
 
@@ -67,7 +70,7 @@ def cases(document: Document) -> Iterator[Case]:
 
 
 def _is_complexity(row: Document) -> bool:
-    """A fit over a family of cases, which is no time of any."""
+    """Whether the row is a fit over a family of cases, and so not the time of any one."""
     return "big_o" in row or "rms" in row or row.get("aggregate_name") in ("BigO", "RMS")
 
 
@@ -90,7 +93,7 @@ def _seconds(row: Document, clock: str = "real_time") -> float:
 
 
 def _counter_unit(name: str) -> str:
-    """The file does not say which counters are rates, of which less is worse, but their names often do."""
+    """Tells a rate by the counter's name, since the file does not say which counters are rates."""
     return _COUNTER_UNITS.get(name, "/s" if name.lower().endswith(_RATE_ENDINGS) else "")
 
 

@@ -59,7 +59,7 @@ def hardware(document: Document) -> dict[str, object]:
 
 
 def provenance(document: Document) -> Provenance:
-    """The file has no date, and the commit in it is that of nvbench itself."""
+    """Reads the program's name. The file has no date, and the commit in it is that of nvbench itself."""
     command = document.get("meta", {}).get("argv") or [None]
     return Provenance(file=program_name(command[0]))
 

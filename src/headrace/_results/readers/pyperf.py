@@ -32,7 +32,7 @@ def hardware(document: Document) -> dict[str, object]:
 
 
 def provenance(document: Document) -> Provenance:
-    """Each process has a date, in local time without its zone. Only pyperformance adds a commit."""
+    """Reads the first process's date, a local time without its zone, and any commit from pyperformance."""
     dates = (
         date_of(_metadata(document, benchmark, run).get("date"))
         for benchmark in document["benchmarks"]
@@ -80,5 +80,5 @@ def cases(document: Document) -> Iterator[Case]:
 
 
 def _metadata(*levels: Document) -> Document:
-    """What is common to all runs or benchmarks is stored once, at the level above."""
+    """Merges the levels' metadata. What all runs or benchmarks share is stored once, at the level above."""
     return {name: value for level in levels for name, value in (level.get("metadata") or {}).items()}

@@ -35,7 +35,7 @@ def hardware(document: Document) -> dict[str, object]:
 
 
 def provenance(document: Document) -> Provenance:
-    """Its date is in UTC, even where it does not say so."""
+    """Reads the date, which is in UTC even where it does not say so, and `commit_info`."""
     info = document.get("commit_info") or {}
     project = text_of(info.get("project"))
     return Provenance(

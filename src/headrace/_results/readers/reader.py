@@ -58,7 +58,7 @@ def refuse_newer(tool: str, major: int, newest: int) -> None:
 
 
 def date_of(text: Any, zone: tzinfo | None = None) -> datetime | None:
-    """None for what is no ISO 8601 date: the figures are good without it. `zone` is for one that has none."""
+    """Parses an ISO 8601 date, in `zone` if it has none. A bad one gives None: the figures still hold."""
     try:
         date = datetime.fromisoformat(text)
     except (TypeError, ValueError):
@@ -73,17 +73,17 @@ def text_of(value: Any) -> str | None:
 
 
 def program_name(path: Any) -> str | None:
-    """Without its folder, which differs from build to build. Either kind of slash ends a folder."""
+    """The last part of a Linux or Windows path. The folder differs from build to build."""
     return PureWindowsPath(text_of(path) or "").name or None
 
 
 def finite(value: Any) -> float | None:
-    """Tools write null, NaN or infinity for a figure that they could not compute."""
+    """The number, or None for the null, NaN or infinity that tools write when they have no figure."""
     return None if value is None or not math.isfinite(number := float(value)) else number
 
 
 def metrics(figures: Mapping[str, tuple[Any, str]]) -> dict[str, Metric]:
-    """From each name to its value and unit, without those that have no value."""
+    """Builds metrics from each name's value and unit, leaving out those that have no value."""
     known = ((name, finite(value), unit) for name, (value, unit) in figures.items())
     return {name: Metric(value=value, unit=unit) for name, value, unit in known if value is not None}
 
