@@ -33,16 +33,17 @@ def test_a_server_that_is_stopping_refuses_to_be_watched():
 
 
 def test_the_next_trial_waits_until_the_page_has_drawn_and_watches_again(monkeypatch):
-    for name, seconds in {"_QUIET_SECONDS": 0, "_STEP": 0, "_LONGEST_WAIT": 600, "_WATCHED_FOR": 600}.items():
+    limits = {"_QUIET_SECONDS": 0, "_STEP": 0, "_LONGEST_WAIT": 600, "_LONGEST_GAP_BETWEEN_POLLS": 600}
+    for name, seconds in limits.items():
         monkeypatch.setattr(idle_wait, name, seconds)
 
     async def draw_slowly():
         pause = idle_wait.IdleWait()
-        with pause.request(is_watch=True):
+        with pause.serving_poll():
             waiting = asyncio.create_task(pause.wait())
         await some_turns()
         assert not waiting.done()
-        with pause.request(is_watch=True):
+        with pause.serving_poll():
             await some_turns()
             assert waiting.done()
 

@@ -40,28 +40,30 @@ class AccessCheck:
                 MutableHeaders(scope=message).update(_HEADERS | cache)
             await send(message)
 
-        refusal = self._refusal(scope, is_api)
-        app = JSONResponse({"errors": {"": refusal[1]}}, refusal[0]) if refusal else self._app
+        app = self._refusal(scope, is_api) or self._app
         return await app(scope, receive, send_with_headers)
 
-    def _refusal(self, scope: Scope, is_api: bool) -> tuple[int, str] | None:
+    def _refusal(self, scope: Scope, is_api: bool) -> JSONResponse | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
-        if not self._is_ours(host):
-            return 403, "this server does not answer to that host name; use the URL that it printed"
+        if not self._is_own_host(host):
+            return _error(403, "this server does not answer to that host name; use the URL that it printed")
         if headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
-            return 403, "requests from other sites are refused"
-        offered = headers.get("authorization", "").partition(" ")[2] or QueryParams(
-            scope["query_string"]
-        ).get("token", "")
-        if is_api and not secrets.compare_digest(offered.encode(errors="replace"), self._token):
-            return 401, "the token is missing or wrong; open the URL that `headrace serve` printed"
+            return _error(403, "requests from other sites are refused")
+        bearer = headers.get("authorization", "").partition(" ")[2]
+        token = bearer or QueryParams(scope["query_string"]).get("token", "")
+        if is_api and not secrets.compare_digest(token.encode(errors="replace"), self._token):
+            return _error(401, "the token is missing or wrong; open the URL that `headrace serve` printed")
         return None
 
-    def _is_ours(self, host: str) -> bool:
-        """An address cannot be rebound, and a tunnel may change the port."""
+    def _is_own_host(self, host: str) -> bool:
+        """Accepts our names, and any address, which cannot be rebound. A tunnel may change the port."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
             return "@" not in host and (name in self._names or bool(ipaddress.ip_address(name)))
         except ValueError:
             return False
+
+
+def _error(status: int, message: str) -> JSONResponse:
+    return JSONResponse({"errors": {"": message}}, status)

@@ -1,4 +1,8 @@
-"""Waiting until the page has caught up, so that neither it nor the server works while a trial is timed."""
+"""Waiting until the page has caught up, so that neither it nor the server works while a trial is timed.
+
+A page follows the jobs by long polling, and begins its next poll only when it has drawn the last answer. So
+all is idle when every page polls again, and no other request has been served for a moment.
+"""
 
 import asyncio
 import time
@@ -9,35 +13,41 @@ USUAL_PAUSE_SECONDS = 0.5
 
 _QUIET_SECONDS = 0.2  # For the browser to paint.
 _LONGEST_WAIT, _STEP = 4.0, 0.05
-_WATCHED_FOR = 1.0
+_LONGEST_GAP_BETWEEN_POLLS = 1.0  # After that, the page is taken to be closed.
 
 
 class IdleWait:
     def __init__(self) -> None:
-        self._working = self._watching = 0
-        self._last_work = self._last_watch = 0.0
+        self._requests = self._polls = 0
+        self._last_request = self._last_poll = 0.0
 
     @contextmanager
-    def request(self, is_watch: bool) -> Iterator[None]:
-        """A watch is a page's wait for news. The page begins its next one when it has drawn the last news."""
-        self._last_work = time.monotonic()
-        self._watching += is_watch
-        self._working += not is_watch
+    def serving_request(self) -> Iterator[None]:
+        self._requests += 1
         try:
             yield
         finally:
-            self._watching -= is_watch
-            self._working -= not is_watch
-            if is_watch:
-                self._last_watch = time.monotonic()
-            else:
-                self._last_work = time.monotonic()
+            self._requests -= 1
+            self._last_request = time.monotonic()
+
+    @contextmanager
+    def serving_poll(self) -> Iterator[None]:
+        self._polls += 1
+        self._last_request = time.monotonic()
+        try:
+            yield
+        finally:
+            self._polls -= 1
+            self._last_poll = time.monotonic()
 
     async def wait(self) -> None:
-        began = time.monotonic()
-        if pages := self._watching or int(began - self._last_watch < _WATCHED_FOR):
-            self._last_work = began
+        """Returns when all is idle, or after a few seconds if it never is."""
+        began, pages = time.monotonic(), self._polls
+        if not pages and began - self._last_poll < _LONGEST_GAP_BETWEEN_POLLS:
+            pages = 1
+        if pages:
+            self._last_request = began
         while (now := time.monotonic()) - began < _LONGEST_WAIT:
-            if self._watching >= pages and not self._working and now - self._last_work >= _QUIET_SECONDS:
+            if self._polls >= pages and not self._requests and now - self._last_request >= _QUIET_SECONDS:
                 return
             await asyncio.sleep(_STEP)

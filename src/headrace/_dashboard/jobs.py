@@ -23,11 +23,11 @@ _MOST_REMEMBERED = 50
 _GRACE_SECONDS = 8.0
 _LONGEST_LINE = 1 << 22
 _STARTING = "starting"
-_OPEN = ("queued", "running", "cancelling")
+_ACTIVE = ("queued", "running", "cancelling")
 
 
 class QueueFullError(Exception):
-    pass
+    """Too many jobs are waiting."""
 
 
 class StoppingError(Exception):
@@ -44,7 +44,9 @@ class JobStatus:
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     state: Literal["queued", "running", "cancelling", "done", "failed", "cancelled"] = "queued"
     run: str | None = None
+    """The id of its result file, once that has been saved."""
     revision: int = 0
+    """How often the file has been saved."""
     done: int = 0
     total: int = 0
     seconds_left: float | None = None
@@ -56,6 +58,8 @@ class JobStatus:
 
 @dataclass
 class Job:
+    """One run to make or to resume, in a `runner` process."""
+
     status: JobStatus
     target: Target
     request: Request
@@ -63,13 +67,14 @@ class Job:
     run_id: str
     resumes: bool = False
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
-    saved: tuple[int, int] | None = None
+    last_save: tuple[int, int] | None = None
+    """The time and the size of its file."""
 
 
 class JobQueue:
-    def __init__(self, settled: Callable[[], Awaitable[None]]) -> None:
-        """`settled` returns once the page has fetched what a change made it want."""
-        self._settled = settled
+    def __init__(self, wait_for_idle: Callable[[], Awaitable[None]]) -> None:
+        """`wait_for_idle` returns once the page has fetched what a change made it want."""
+        self._wait_for_idle = wait_for_idle
         self._jobs: list[Job] = []
         self._version = secrets.randbelow(1 << 40)  # So that a page notices a restart.
         self._changed = asyncio.Event()
@@ -83,19 +88,21 @@ class JobQueue:
             raise QueueFullError(f"{MOST_WAITING} jobs are waiting already; cancel one, or wait")
 
     def add(self, job: Job) -> JobStatus:
+        """Queues a job, and forgets the oldest ones that have ended, unless a failure is yet to be seen."""
         self.check_room()
-        ended = [each for each in self._jobs if each.status.state not in _OPEN]
+        ended = [each for each in self._jobs if each.status.state not in _ACTIVE]
         for old in ended[:-_MOST_REMEMBERED]:
             if old.status.state != "failed" or old.status.dismissed:
                 self._jobs.remove(old)
         self._jobs.append(job)
         if not self._worker or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        self._announce()
+        self._notify()
         return job.status
 
     def writes(self, path: Path) -> bool:
-        return any(job.output == path and job.status.state in _OPEN for job in self._jobs)
+        """Whether a job that is running or waiting has this result file."""
+        return any(job.output == path and job.status.state in _ACTIVE for job in self._jobs)
 
     def cancel_or_dismiss(self, job_id: str) -> JobStatus:
         if not (job := next((job for job in self._jobs if job.status.id == job_id), None)):
@@ -105,11 +112,11 @@ class JobQueue:
             job.cancelled.set()
         elif job.status.state != "cancelling":
             job.status.dismissed = True
-        self._announce()
+        self._notify()
         return job.status
 
     async def listing(self, after: int | None, patience: float) -> dict[str, Any]:
-        """With `after`, it first waits for a change."""
+        """Gives the jobs and a version. If that is `after`, it waits `patience` seconds for a change."""
         if after == self._version and not self._closing:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), patience)
@@ -118,14 +125,15 @@ class JobQueue:
         return {"version": self._version, "jobs": [asdict(job.status) for job in self._jobs]}
 
     async def close(self) -> None:
+        """Cancels every job, and returns when the running one has ended."""
         self._closing = True
         for job in self._jobs:
             self.cancel_or_dismiss(job.status.id)
-        self._announce()
+        self._notify()
         if self._worker:
             await self._worker
 
-    def _announce(self) -> None:
+    def _notify(self) -> None:
         self._version += 1
         self._changed.set()
         self._changed = asyncio.Event()
@@ -134,21 +142,26 @@ class JobQueue:
         while job := next((job for job in self._jobs if job.status.state == "queued"), None):
             status = job.status
             status.state, status.text = "running", _STARTING
-            self._announce()
+            self._notify()
             try:
                 code = await self._run(job)
             except OSError as error:
                 code, status.error = 1, f"the job could not be started: {error}"
-            status.state = "done" if code == 0 else "cancelled" if job.cancelled.is_set() else "failed"
-            if status.state == "failed" and not status.error:
-                status.error = f"the job ended with status {code}; the server's terminal may say why"
+            if code == 0:
+                status.state = "done"
+            elif job.cancelled.is_set():
+                status.state = "cancelled"
+            else:
+                status.state = "failed"
+                status.error = status.error or f"the job ended with status {code}; see the server's terminal"
             status.text, status.seconds_left = "", None
-            _look_at_file(job)
-            self._announce()
+            _note_save(job)
+            self._notify()
             if not self._closing:
-                await self._settled()
+                await self._wait_for_idle()
 
     async def _run(self, job: Job) -> int:
+        """Starts the runner, follows its messages, and gives its exit status."""
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "headrace._dashboard.runner"),
@@ -169,10 +182,10 @@ class JobQueue:
                 message = decode(line)
                 _update(job.status, message)
                 waits = isinstance(message, messages.JobProgress)
-                has_saved = _look_at_file(job)
-                self._announce()
+                has_saved = _note_save(job)
+                self._notify()
                 if waits and has_saved and not job.cancelled.is_set():
-                    await self._settled()
+                    await self._wait_for_idle()
                 if waits and not process.stdin.is_closing():
                     process.stdin.write(encode(messages.Proceed()))
             return await process.wait()
@@ -199,7 +212,7 @@ def _update(status: JobStatus, message: Message) -> None:
 
 
 async def _end_when_cancelled(job: Job, process: asyncio.subprocess.Process) -> None:
-    """First as by Ctrl-C, which saves and cleans up. Its trials end with it either way."""
+    """Interrupts the runner, so that it saves and cleans up, and later kills it. Its trials end with it."""
     await job.cancelled.wait()
     with suppress(ProcessLookupError):
         if job.status.text != _STARTING:  # Until it has spoken, it would answer with a traceback.
@@ -208,13 +221,14 @@ async def _end_when_cancelled(job: Job, process: asyncio.subprocess.Process) -> 
         process.kill()
 
 
-def _look_at_file(job: Job) -> bool:
-    """Whether the run has been saved since the last look."""
+def _note_save(job: Job) -> bool:
+    """Counts a new revision if the run has been saved since the last call, and says whether it has."""
     try:
         found = job.output.stat()
     except OSError:
         return False
-    if (saved := (found.st_mtime_ns, found.st_size)) == job.saved:
+    if (saved := (found.st_mtime_ns, found.st_size)) == job.last_save:
         return False
-    job.saved, job.status.run, job.status.revision = saved, job.run_id, job.status.revision + 1
+    job.last_save, job.status.run = saved, job.run_id
+    job.status.revision += 1
     return True

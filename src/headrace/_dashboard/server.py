@@ -5,6 +5,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import uvicorn
@@ -41,7 +42,7 @@ def serve(
     options: Collection[str],
     ready: Callable[[str], None],
 ) -> None:
-    """`ready` is given the URL, with its token."""
+    """Serves the suites and `files` until a signal stops it. `ready` is given the URL, with its token."""
     if runs.exists() and not runs.is_dir():
         raise InputError(f"--runs {runs}: not a folder")
     with _listen(host, port) as listener:
@@ -51,22 +52,23 @@ def serve(
         threading.Thread(target=store.summaries, daemon=True).start()  # Ready by the time a page asks.
         app = _application(Catalogue(files, functions), store, jobs, idle_wait, options)
         address, port = listener.getsockname()[:2]
-        everywhere = address in ("0.0.0.0", "::")
-        names = ["localhost", host, *([socket.gethostname()] if everywhere else [])]
-        shown = socket.gethostname() if everywhere else f"[{host}]" if ":" in host else host
+        name = socket.gethostname() if address in ("0.0.0.0", "::") else host
         config = uvicorn.Config(
-            AccessCheck(app, token, names),
+            AccessCheck(app, token, ["localhost", host, name]),
             log_level="warning",
             access_log=False,  # It would show the token.
             proxy_headers=False,
             ws="none",
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
         )
-        ready(f"http://{shown}:{port}/?token={token}")
+        authority = f"[{name}]:{port}" if ":" in name else f"{name}:{port}"
+        ready(f"http://{authority}/?token={token}")
         asyncio.run(_Server(config, jobs).serve([listener]))
 
 
 class _Server(uvicorn.Server):
+    """Cancels the jobs when it stops."""
+
     def __init__(self, config: uvicorn.Config, jobs: JobQueue) -> None:
         super().__init__(config)
         self._jobs = jobs
@@ -88,19 +90,27 @@ def _application(
     app.add_api_route("/plotly.min.js", lambda: FileResponse(plotly_js()))
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.mount("/view", StaticFiles(directory=Path(_report.__file__).with_name("static")))
+    return _counting_requests(app, idle_wait)
 
-    async def noting_requests(scope: Scope, receive: Receive, send: Send) -> None:
-        is_watch = scope["type"] == "http" and (scope["method"], scope["path"]) == ("GET", "/api/jobs")
-        # Nothing has to wait for a script that follows the jobs.
-        if scope["type"] != "http" or (is_watch and "draws" not in QueryParams(scope["query_string"])):
-            return await app(scope, receive, send)
-        with idle_wait.request(is_watch):
-            return await app(scope, receive, send)
 
-    return noting_requests
+def _counting_requests(app: ASGIApp, idle_wait: IdleWait) -> ASGIApp:
+    """Tells `idle_wait` of each request, but for the polls of a script, which draws nothing."""
+
+    async def counted(scope: Scope, receive: Receive, send: Send) -> None:
+        serving: AbstractContextManager[None] = idle_wait.serving_request()
+        if scope["type"] != "http":
+            serving = nullcontext()
+        elif (scope["method"], scope["path"]) == ("GET", "/api/jobs"):
+            is_page = "draws" in QueryParams(scope["query_string"])
+            serving = idle_wait.serving_poll() if is_page else nullcontext()
+        with serving:
+            await app(scope, receive, send)
+
+    return counted
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
+    """Opens the port, or without one the first of the usual ports that is free."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for candidate in _USUAL_PORTS if port is None else [port]:
         try:
