@@ -12,6 +12,11 @@ export function queue(signal) {
   const node = h("section.queue", { "aria-label": "Jobs" });
   const cards = new Map();
 
+  // On a phone the queue sticks to the top, and whatever else does so goes below it.
+  const setHeight = (pixels) => document.documentElement.style.setProperty("--queue-height", `${pixels}px`);
+  new ResizeObserver(() => signal.aborted || setHeight(node.offsetHeight)).observe(node);
+  setHeight(0);
+
   // Cards are updated in place: a new Cancel button would lose the focus, or a click half done.
   watch(() => {
     const shown = state.jobs.filter((job) => isActive(job) || failureOf(job));

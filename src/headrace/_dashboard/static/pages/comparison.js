@@ -2,7 +2,6 @@
 
 import { address, amendAddress } from "../address.js";
 import { button, h } from "../element.js";
-import { queue } from "../queue.js";
 import { downloadButtons } from "../results.js";
 import { findRun, state } from "../state.js";
 import { viewer } from "../viewer.js";
@@ -55,7 +54,7 @@ export function comparisonPage(given, signal) {
     h("p", null, SUMMARY),
     downloads,
   );
-  const content = h("div.sheet", null, backToHistory(), queue(signal), heading, controls, view.node);
+  const content = h("div.sheet", null, backToHistory(), heading, controls, view.node);
   return { title: "Comparison", tab: address("history"), content };
 }
 

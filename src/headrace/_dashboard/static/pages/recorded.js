@@ -24,7 +24,6 @@ export function casePage({ run, case: followed, view }, signal) {
     "div.sheet",
     null,
     backToHistory(),
-    queue(signal),
     h(
       "header.page-heading",
       null,
