@@ -16,6 +16,7 @@ from PIL import Image
 import headrace as hr
 from headrace._cli import main
 from headrace._dashboard.running import running_routes
+from headrace._dashboard.store_routes import store_routes
 from headrace._dashboard.viewing import viewing_routes
 from headrace._harness.plan import describe
 from headrace._harness.process import WorkerOptions
@@ -216,7 +217,8 @@ def test_a_suite_has_the_promised_axes_presets_and_contenders(suite):
 
 
 def test_the_dashboard_has_the_promised_routes_and_its_page_names_them():
-    routes = [*running_routes(None, None, None, ()).routes, *viewing_routes(None, None, None).routes]
+    routers = [running_routes(None, None, None, ()), store_routes(None, None, None), viewing_routes(None)]
+    routes = [route for router in routers for route in router.routes]
     assert {f"{method} {route.path}" for route in routes for method in route.methods} >= set(ROUTES)
     page = (HERE.parent / "docs/dashboard.md").read_text()
     assert [route for route in ROUTES if route.replace(" /", " /api/") not in page] == []
