@@ -8,9 +8,9 @@ belongs to a model elsewhere, such as a `Trial`, and its receiver checks it agai
 """
 
 import json
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, fields, is_dataclass
 from types import UnionType
-from typing import Any, Literal, dataclass_transform, get_args, get_origin
+from typing import Any, ClassVar, Literal, dataclass_transform, get_args, get_origin
 
 from headrace._harness.target import Target
 
@@ -26,10 +26,23 @@ class MessageError(Exception):
 
 @dataclass_transform(frozen_default=True)
 class Message:
-    """Makes each subclass a frozen dataclass. It has no `repr`, which would put secrets into tracebacks."""
+    """Makes each subclass a frozen dataclass, with no `repr` that would put secrets into tracebacks.
+
+    All share these methods, since generating them for each class would slow the start of every trial.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
 
     def __init_subclass__(cls) -> None:
-        MESSAGE_TYPES[cls.__name__] = dataclass(frozen=True, repr=False, eq=False)(cls)
+        MESSAGE_TYPES[cls.__name__] = dataclass(init=False, repr=False, eq=False)(cls)
+
+    def __init__(self, *values: object, **named: object) -> None:
+        declared = self.__dataclass_fields__
+        defaults = {name: field.default for name, field in declared.items() if field.default is not MISSING}
+        vars(self).update(defaults, **dict(zip(declared, values, strict=False)), **named)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(name)
 
 
 # Requests to a worker. An agent takes those for hooks too, and passes them to a worker on its host.
