@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -122,7 +123,7 @@ def test_unlike_hosts_are_never_pooled(user, cluster, tmp_path):
     cluster.have()
     cluster.add("small1", "small2", cores={core})
     cluster.add("large")
-    cluster.add("newer", cores={core}, PYTHONPATH=str(newer.parent))
+    cluster.add("newer", cores={core}, PYTHONPATH=os.pathsep.join([str(newer.parent), *sys.path]))
     cluster.wait()
     user.write(STUCK.format(at=0))
     said = user().stderr

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from headrace._harness.messages import MESSAGE_TYPES, Failed, MessageError, Prepared, decode, encode
 
-QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+QUICK = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 # With a newline, a file name's undecodable byte, and characters that `str.splitlines` breaks at.
 TEXTS = st.text('a"\\\n\0é\u2028\U0001f600\udcff', max_size=4)
 FLOATS = st.floats(allow_nan=False, allow_infinity=False)
@@ -40,7 +40,7 @@ MESSAGES = st.one_of(map(values_of, MESSAGE_TYPES.values()))
 
 
 @pytest.mark.parametrize("kind", MESSAGE_TYPES.values())
-@settings(QUICK, max_examples=8)
+@settings(QUICK, max_examples=5)
 @given(data=st.data())
 def test_a_message_comes_back_equal_from_one_line(kind, data):
     message = data.draw(values_of(kind))

@@ -24,7 +24,7 @@ from headrace._results.run import BenchmarkRecord, Machine, Request
 
 
 class Backend(Protocol):
-    """Hooks run where the trials do, since that is where the libraries and the data are."""
+    """Runs a benchmark's hooks and trials. Hooks run where the trials do, beside the libraries and data."""
 
     @property
     def hosts(self) -> int:
@@ -69,6 +69,8 @@ class Backend(Protocol):
 
 
 class LocalBackend:
+    """The `Backend` that starts workers on this machine."""
+
     hosts = 1
 
     def __init__(self, options: WorkerOptions) -> None:
@@ -123,9 +125,11 @@ def open_backend(
     say: Callable[[str], None] = lambda _: None,
     inherited: Benchmark | None = None,
 ) -> AbstractContextManager[Backend]:
-    """`cluster` is a Dask scheduler's address. There, only hosts `like` that machine are used, if one is
-    given, and `say` hears which hosts come and go. Without a cluster, trials can be forks of this
-    process, which run the `inherited` benchmark. Trials start in `folder`, by default the current one."""
+    """This machine, or the cluster whose Dask scheduler has the address `cluster`.
+
+    On a cluster, only hosts `like` that machine are used, if one is given, and `say` hears which come and go.
+    On this machine, trials can be forks of this process, which run the `inherited` benchmark.
+    """
     if cluster is None:
         options = WorkerOptions(timeout, worker_environment(env), verbose, folder=folder, inherited=inherited)
         return nullcontext(LocalBackend(options))

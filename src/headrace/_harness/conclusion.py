@@ -12,7 +12,7 @@ from headrace._results.errors import InputError
 
 
 def conclusion(target: Target, rows: list[dict[str, Any]], options: WorkerOptions) -> list[str]:
-    """The hook's paragraphs. If it fails, one says so: the measurements are worth keeping all the same."""
+    """Run the hook in a worker and give its paragraphs. If it fails, give one that says so."""
     try:
         with Worker(options) as worker:
             return list(map(from_json, worker.ask(Conclude(target, rows), Concluded).paragraphs))

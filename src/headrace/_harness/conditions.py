@@ -27,7 +27,10 @@ _SCRYPT = {"n": 1 << 16, "r": 8, "p": 1, "maxmem": 1 << 27, "dklen": 4}
 def conditions_of(
     target: Target, backend: Backend, secret_axes: list[str], earlier: Conditions | None
 ) -> Conditions:
-    """With the salt of `earlier`, so that equal values have equal digests."""
+    """The variables, code and packages of a run.
+
+    Values are kept only as a digest. It takes the salt of `earlier`, so that equal values have equal digests.
+    """
     variables = _variables(backend.environment)
     salt = digest = None
     if variables or secret_axes:
@@ -67,7 +70,7 @@ def _variables(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def _sources(target: Target) -> dict[str, bytes]:
-    """Empty for what is installed, whose version speaks for it, and for what cannot be read here."""
+    """The user's files by name. Empty for what is installed, and for what cannot be read here."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Those about the user's syntax are a trial's to give.
             return gather(target)
@@ -76,7 +79,7 @@ def _sources(target: Target) -> dict[str, bytes]:
 
 
 def _digest(sources: Mapping[str, bytes]) -> str | None:
-    """Of what the code does, whatever its comments and layout."""
+    """A digest of what the code does, which ignores its comments and layout."""
     try:
         with warnings.catch_warnings(action="ignore"):
             trees = [(name, ast.dump(ast.parse(source))) for name, source in sorted(sources.items())]

@@ -29,7 +29,7 @@ def check_restartable(loader: Any) -> None:
 
 @contextmanager
 def reconfigured(loader: Any, num_workers: int, prefetch_factor: int | None) -> Iterator[None]:
-    """Changes the loader for good, so it is only for a fork. Its new workers are stopped at the end."""
+    """Give the loader these settings for good, so use it only in a fork. Its workers end with the block."""
     import multiprocessing
 
     import torch
@@ -42,10 +42,8 @@ def reconfigured(loader: Any, num_workers: int, prefetch_factor: int | None) -> 
     inner._iterator = None
     inner.pin_memory = False  # CUDA cannot be used in a fork.
     context = inner.multiprocessing_context or multiprocessing
-    if (
-        inner.num_workers and context.get_start_method() == "forkserver"
-    ):  # The server answers only the caller.
-        inner.multiprocessing_context = "spawn"
+    if inner.num_workers and context.get_start_method() == "forkserver":
+        inner.multiprocessing_context = "spawn"  # The server answers only the caller.
     inner.num_workers, inner.prefetch_factor = num_workers, prefetch_factor
     if not num_workers:
         inner.timeout = 0

@@ -29,6 +29,8 @@ class TrialSpec:
 
 
 class Executor(Protocol):
+    """Runs trials on one host, one at a time."""
+
     def run(
         self, specs: Sequence[TrialSpec], on_start: Callable[[TrialSpec], None]
     ) -> Generator[tuple[TrialSpec, Trial], None, None]:

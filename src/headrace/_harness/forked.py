@@ -20,7 +20,7 @@ from headrace._harness.worker.supervisor import fork_worker
 
 
 class ForkedSupervisor:
-    """Has the part of `subprocess.Popen` that a `WorkerProcess` uses."""
+    """A supervisor that is a fork of this process, with the `pid`, `poll` and `wait` of a `Popen`."""
 
     def __init__(
         self,

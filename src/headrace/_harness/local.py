@@ -18,6 +18,8 @@ from headrace._results.trial import Trial
 
 
 class LocalExecutor:
+    """Gives each trial a new worker, unless its `Launch` lets it share one."""
+
     def __init__(self, options: WorkerOptions) -> None:
         self._options = options
 
@@ -56,6 +58,8 @@ class LocalExecutor:
 
 
 class _Stopwatch:
+    """Notes when a trial began, and makes a checked `Trial` of its findings when it has ended."""
+
     def __init__(self) -> None:
         self._started, self._began = datetime.now(UTC), time.monotonic()
 

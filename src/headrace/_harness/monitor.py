@@ -11,6 +11,8 @@ _SHORTEST_INTERVAL = 0.05
 
 @dataclass(frozen=True)
 class Window:
+    """The wall time and the CPU time during which one measurement took its samples."""
+
     seconds: float
     cpu_seconds: float
 
@@ -41,7 +43,7 @@ class Monitor:
         self.due = time.monotonic() + max(_SHORTEST_INTERVAL, cost / _SHARE_OF_A_CORE)
 
     def forget_memory(self) -> None:
-        """A trial's own process has just begun. Until now the last trial's may still have been there."""
+        """Reset the peak as a trial's own process begins, since the last trial's may have been counted."""
         self._peak = 0
 
     def open_window(self) -> None:
@@ -59,7 +61,7 @@ class Monitor:
         return time.monotonic(), cpu
 
     def _tree(self) -> set[int]:
-        """Nothing leaves a supervisor's tree alive or joins it after birth, so only new ids need a look."""
+        """The ids of the supervisor's tree. None leaves it or joins it alive, so only new ids need a look."""
         alive = linux.all_pids()
         self._inside &= alive
         self._outside &= alive | {0}

@@ -20,6 +20,8 @@ _LEAST_PATIENCE = 10.0  # A short --timeout is meant for trials, not for importi
 
 
 class AxisDescription(Record):
+    """One axis, as `--help` and the dashboard's form show it."""
+
     name: str
     role: Literal["workload", "knob"]
     type: str
@@ -36,11 +38,15 @@ class AxisDescription(Record):
 
 
 class Contender(Record):
+    """One choice of the axes that a `requires` hook names, and what it lacks on this machine."""
+
     params: dict[str, Any]
     missing: str | None
 
 
 class Description(Record):
+    """What a benchmark declares, before any flag is applied."""
+
     name: str
     summary: str
     axes: list[AxisDescription]
@@ -51,6 +57,8 @@ class Description(Record):
 
 
 class PlannedCase(Record):
+    """One combination of the axes' values, and how to start its trials or why to skip them."""
+
     workload: dict[str, Any]
     knobs: dict[str, Any]
     skip: Text | None
@@ -64,6 +72,8 @@ class PlannedCase(Record):
 
 
 class PlannedBenchmark(Record):
+    """A benchmark with the cases that a request comes to."""
+
     name: str
     source: str | None
     if_none: dict[str, str]

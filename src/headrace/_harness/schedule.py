@@ -42,7 +42,10 @@ def run_rounds(
 
 
 class Forecast:
-    """Time left: each case takes as long as it last did, and one not yet seen takes the average."""
+    """Knows which rounds are missing, and estimates the time left.
+
+    Each case takes as long as it last did, and one not yet seen takes the average.
+    """
 
     def __init__(self, cases: Sequence[Case], rounds: int) -> None:
         self._missing: list[set[int]] = [set() for _ in cases]
@@ -56,12 +59,13 @@ class Forecast:
             self._refresh(index)
 
     def due(self, specs: Sequence[TrialSpec], number: int) -> list[TrialSpec]:
-        """Those that still lack a round, in a fresh random order."""
+        """The specs whose cases still lack round `number`, in a fresh random order."""
         due = [replace(spec, round=number) for spec in specs if number in self._missing[spec.case]]
         random.SystemRandom().shuffle(due)
         return due
 
     def update(self, index: int) -> None:
+        """Take in that the case with this index has gained a trial."""
         self._done += 1
         self._refresh(index)
 
@@ -83,6 +87,7 @@ class Forecast:
         self._count(index, +1)
 
     def _count(self, index: int, sign: int) -> None:
+        """Add a case to the running totals, or with a `sign` of -1 take it out."""
         left = sign * len(self._missing[index])
         self._left += left
         if index in self._durations:

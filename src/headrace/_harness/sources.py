@@ -14,7 +14,10 @@ _INSTALLED = ("site-packages", "dist-packages")
 
 
 def gather(target: Target) -> dict[str, bytes]:
-    """By their path in the target's folder. Found by reading `import` statements, without running any."""
+    """The target's file and the modules beside it that it imports, by their path in its folder.
+
+    It reads `import` statements, and runs nothing.
+    """
     if target.folder is None:
         return {}
     root = Path(target.folder)
@@ -45,6 +48,7 @@ def gather(target: Target) -> dict[str, bytes]:
 
 
 def are_in(folder: Path, sources: Mapping[str, bytes]) -> bool:
+    """Whether `folder` has all these files, unchanged."""
     try:
         return all((folder / name).read_bytes() == content for name, content in sources.items())
     except OSError:
@@ -81,7 +85,7 @@ def _imports(source: bytes, package: tuple[str, ...]) -> Iterator[list[str]]:
 
 
 def _files(root: Path, module: list[str]) -> Iterator[str]:
-    """Those that importing a module runs, its packages' included."""
+    """The files under `root` that importing a module runs, its packages' included."""
     if module[0] == "headrace":  # Hosts have their own, with the engines compiled.
         return
     for depth in range(1, len(module) + 1):

@@ -64,13 +64,15 @@ def make_request(
         folder = working_folder(saved)
         check_repeatable(saved)
         flags, preset, apart = saved.axes, saved.preset, apart or saved.one_at_a_time
+    if rounds is None and saved:
+        rounds = saved.rounds
     return Request(
         target=target.absolute,
         folder=folder,
         axes=flags,
         preset=preset,
         one_at_a_time=list(dict.fromkeys(apart)),
-        rounds=rounds or (saved.rounds if saved else 1 if quick else DEFAULT_ROUNDS),
+        rounds=rounds or (1 if quick else DEFAULT_ROUNDS),
         quick=quick or bool(saved and saved.quick),
         timeout=timeout or (saved.timeout if saved else DEFAULT_TIMEOUT),
     )
@@ -127,10 +129,14 @@ class Sweep:
 
     @property
     def expected_seconds(self) -> float | None:
-        """For the trials that are left, if their benchmarks have said what each takes."""
-        left = (len(case.missing_rounds(self.request.rounds)) for case in self.run.cases)
-        parts = [seconds and seconds * n for seconds, n in zip(self._expected, left, strict=True) if n]
-        return None if None in parts or not parts else sum(filter(None, parts))
+        """How long the remaining trials should take, if their benchmarks have all given an estimate."""
+        parts = []
+        for case, seconds in zip(self.run.cases, self._expected, strict=True):
+            if left := len(case.missing_rounds(self.request.rounds)):
+                if seconds is None:
+                    return None
+                parts.append(seconds * left)
+        return sum(parts) if parts else None
 
     def add(self, benchmark: str, case: PlannedCase) -> int:
         """Takes in one more case of a planned benchmark, and gives its index."""
@@ -148,14 +154,17 @@ class Sweep:
         return index
 
     def as_recorded(self, case: PlannedCase) -> PlannedCase:
-        """Without the secrets of its axes, which only its specs get."""
+        """The case as the result file holds it: without the secrets of its axes."""
         shown = {"workload": self._axes.axes(case.workload), "knobs": self._axes.axes(case.knobs)}
         return case.model_copy(update=shown)
 
     def execute(
         self, output: Path | None, listener: Listener = lambda _: None, schedule: Schedule | None = None
     ) -> None:
-        """`schedule` takes the place of the rounds, and of the conclusions that are drawn from them."""
+        """Prepare, run the rounds and conclude, saving to `output` meanwhile.
+
+        A `schedule` takes the place of the rounds and the conclusions.
+        """
         if output and any(output.resolve() == Path(p).resolve() for b in self._benchmarks for p in b.paths):
             raise InputError(f"{output}: an axis names this file too; give -o another name")
         if not self.run.conditions:
@@ -198,7 +207,7 @@ class Sweep:
         self.run = self.run.model_copy(update={"project": project, "file": file, "commit": commit})
 
     def _record_conditions(self) -> None:
-        """Not part of planning a new run, which the dashboard does at every edit of a form: it is slow."""
+        """Record what the trials depend on. It is too slow for planning, which a form does at each edit."""
         earlier = self._earlier.conditions if self._earlier else None
         found = conditions_of(self._target, self.backend, self._axes.secrets, earlier)
         self.run = self.run.model_copy(update={"conditions": found})

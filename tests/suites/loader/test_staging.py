@@ -14,6 +14,7 @@ from PIL import Image
 
 import headrace as hr
 from headrace._harness.messages import MetricAdded, NoteAdded
+from headrace._note import from_json
 from headrace._suites.loader.contenders import CONTENDERS
 from headrace._suites.loader.data import staging
 
@@ -28,7 +29,7 @@ def said():
 def stage(tmp_path, said):
     def hear(message):
         if isinstance(message, NoteAdded):
-            said.append(message.note)
+            said.append(from_json(message.note))
         elif isinstance(message, MetricAdded):
             said.append(message.name)
 

@@ -19,6 +19,8 @@ _SECONDS_BETWEEN_READS = 0.05
 
 @dataclass(frozen=True)
 class Finished:
+    """A command's exit status, stdout and stderr."""
+
     status: int
     output: str
     errors: str
@@ -92,7 +94,7 @@ def if_killed(script: str, argument: str | Path) -> Iterator[None]:
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    """Ask first, so that git can remove its locks."""
+    """End a command's process group, with SIGTERM first so that git can remove its locks."""
     try:
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
             os.killpg(process.pid, signal.SIGTERM)

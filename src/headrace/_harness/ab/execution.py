@@ -35,7 +35,10 @@ def execute_ab(
     listener: Listener,
     gaps: Sequence[str] = (),
 ) -> Comparison:
-    """`sides` and `sweeps` hold the old and then the new. `gaps` say what the trials cannot show."""
+    """Prepare both sides, run pairs of trials until each case has a verdict, and compare.
+
+    `sides` and `sweeps` hold the old and then the new. `gaps` say what the trials cannot show.
+    """
     old, new = (sweep.run for sweep in sweeps)
     criteria.check(old.cases + new.cases)
     for run in (old, new):
@@ -46,17 +49,17 @@ def execute_ab(
     before, after = ({case.key for case in run.cases if not case.blocked} for run in (old, new))
     check_limit(most_pairs, len(before & after))
     with ExitStack() as preparations:
-        matches: dict[str, list[SideCase]] = defaultdict(list)
+        pairings: dict[str, list[SideCase]] = defaultdict(list)
         for side, sweep in zip(sides, sweeps, strict=True):
             with blaming(side):
                 specs = sweep.prepare(preparations, listener)
             assert isinstance(sweep.backend, LocalBackend)
             for spec in specs:
                 case = sweep.run.cases[spec.case]
-                matches[case.key].append(SideCase(case, spec, sweep.backend.executor))
+                pairings[case.key].append(SideCase(case, spec, sweep.backend.executor))
         live = LiveComparison(old, new, criteria, most_pairs)
         with _saving(files.savers, listener) as on_progress:
-            run_pairs(matches, most_pairs, live.unclear, on_progress, random.SystemRandom())
+            run_pairs(pairings, most_pairs, live.unclear, on_progress, random.SystemRandom())
             files.finish()
     return live.comparison(gaps)
 
@@ -90,7 +93,7 @@ def check_limit(most_pairs: int, rows: int = 1) -> None:
 
 
 class LiveComparison:
-    """Watches two runs as their trials come in."""
+    """Compares two runs while their trials come in."""
 
     def __init__(self, old: Run, new: Run, criteria: Criteria, most_pairs: int) -> None:
         self._runs = (old, new)

@@ -21,7 +21,10 @@ _PRINT_SITE_FOLDERS = "import site; print(*site.getsitepackages(), site.getusers
 def changes_behind_an_install(
     sides: Sequence[Side], trees: Trees, target: str, environment: Mapping[str, str]
 ) -> Iterator[str]:
-    """`target` is as the user typed it, and `environment` is that of the trials."""
+    """Say which changed modules both sides would import from one installed copy.
+
+    `target` is as the user typed it, and `environment` is that of the trials.
+    """
     pythons = {interpreter(side, trees) or Path(sys.executable) for side in sides}
     old, new = (trees.sides[side.name].root for side in sides)
     if len(pythons) > 1 or not (changed := _changed_modules(old, new)):
@@ -54,7 +57,7 @@ def _changed_modules(old: Path, new: Path) -> list[Path]:
 
 
 def _folders_ahead(side: Side, trees: Trees, target: str, environment: Mapping[str, str]) -> list[Path]:
-    """Those that a side searches before its environment."""
+    """The folders that a side's imports search before its environment."""
     folder = trees.sides[side.name].folder
     entries = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
     return [

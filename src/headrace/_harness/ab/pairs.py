@@ -24,41 +24,41 @@ Pairing = Sequence[SideCase]
 
 
 def run_pairs(
-    matches: Mapping[str, Pairing],
+    pairings: Mapping[str, Pairing],
     most_pairs: int,
     unclear: Callable[[], set[str]],
     listener: Listener,
     chance: random.Random,
 ) -> None:
-    """Add trials to the matches' cases. After each round, `unclear` gives the keys that need another.
+    """Add trials to the pairings' cases. After each round, `unclear` gives the keys that need another.
 
-    A side with no opponent runs once, which shows whether it works.
+    A side that lacks its counterpart runs once, which shows whether it works.
     """
-    due, done = list(matches), 0
+    due, done = list(pairings), 0
     seconds: dict[str, float] = {}
     for number in range(most_pairs):
         chance.shuffle(due)
         # The forecast is for the worst case, in which nothing becomes clear.
-        total = done + sum(most_pairs - number if len(matches[key]) == 2 else 1 for key in due)
+        total = done + sum(most_pairs - number if len(pairings[key]) == 2 else 1 for key in due)
         pace = sum(seconds[key] for key in due) / len(due) if number else None
         for key in due:
-            shown = replace(matches[key][0].spec, round=number)
+            shown = replace(pairings[key][0].spec, round=number)
             listener(
                 Progress(spec=shown, done=done, total=total, seconds_left=pace and pace * (total - done))
             )
-            for side in chance.sample(matches[key], len(matches[key])):
+            for side in chance.sample(pairings[key], len(pairings[key])):
                 spec = replace(side.spec, round=number)
                 with closing(side.executor.run([spec], lambda _: None)) as results:
                     side.case.trials.extend(trial for _, trial in results)
-            trials = [side.case.trials[-1] for side in matches[key]]
+            trials = [side.case.trials[-1] for side in pairings[key]]
             seconds[key], done = sum(trial.duration or 0 for trial in trials), done + 1
             worst = max(trials, key=lambda trial: trial.status != "ok")
             listener(Progress("", shown, worst, done, total, pace and pace * (total - done)))
         wanted = unclear()
-        due = [key for key in due if key in wanted and _can_go_on(matches[key])]
+        due = [key for key in due if key in wanted and _can_go_on(pairings[key])]
         if not due:
             return
 
 
-def _can_go_on(match: Pairing) -> bool:
-    return len(match) == 2 and all(side.case.outcome.status == "ok" for side in match)
+def _can_go_on(pairing: Pairing) -> bool:
+    return len(pairing) == 2 and all(side.case.outcome.status == "ok" for side in pairing)

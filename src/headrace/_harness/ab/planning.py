@@ -91,14 +91,14 @@ def _own_request(request: Request, own: list[Description], both: list[Descriptio
 
 
 def _anchored(text: str, axis_type: str) -> str:
-    """A path in a flag is the user's, and means the same data on both sides."""
+    """Make a flag's path absolute, so that it means the same data on both sides."""
     path = os.path.expanduser(text)  # noqa: PTH111 (never raises)
     is_path = axis_type == "path" or ("path" in axis_type.split() and os.path.lexists(path))
     return str(Path.cwd() / path) if is_path else text
 
 
 def _shorten_paths(sweeps: Sequence[Sweep], roots: Iterable[Path]) -> None:
-    """A default path lies in each side's own tree. Named from there, its two cases match."""
+    """Make the paths into each side's own tree relative to it, so that the two sides' cases match."""
     texts = [
         {value for case in sweep.run.cases for value in case.params.values() if isinstance(value, str)}
         for sweep in sweeps

@@ -36,7 +36,7 @@ class ResultFiles:
 
 
 def _as_saved(run: Run, notes: list[str]) -> Run:
-    """It never has trials left, or `run --resume` would take it up and add trials of other code."""
+    """A side's run with no trials left, so that `run --resume` does not add trials of other code to it."""
     cases = [
         case if case.trials or case.blocked else case.model_copy(update={"blocked": _NOT_REACHED})
         for case in run.cases

@@ -16,7 +16,7 @@ _COMPILED = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "cu", "cuh", "pyx", "pxd
 
 
 def check_built(package: Path) -> None:
-    """A suite that ran without our engines on the old side would compare nothing, and pass the gate."""
+    """Refuse a side whose Headrace is not compiled: it would compare nothing, and pass the gate."""
     if package != _RUNNING and not any(package.glob("_loading/_native*.so")):
         raise InputError(
             "this side's Headrace is not compiled; install it with "
@@ -28,6 +28,7 @@ def check_built(package: Path) -> None:
 def shared_suite(
     suite: str, trees: Trees, packages: set[Path], pythons: set[str | None], runs_their_code: bool
 ) -> Iterator[str]:
+    """Say whose Headrace ran the suite, and refuse if both sides would run the same code."""
     if len(packages) > 1:
         yield "Each side ran its own Headrace's suite and engines, under the running version's harness."
     elif not runs_their_code and len(pythons) == 1 and trees.sides["old"].root != trees.sides["new"].root:
@@ -45,7 +46,10 @@ def shared_file(place: str, trees: Trees) -> Iterator[str]:
 
 
 def unbuilt_changes(sides: Sequence[Side], trees: Trees) -> Iterator[str]:
-    """A revision holds no build, so without a set-up command both sides use the one that is installed."""
+    """Say which compiled sources differ without having been built.
+
+    A revision holds no build, so without a set-up command both sides use the one that is installed.
+    """
     old, new = (trees.sides[side.name].root for side in sides)
     checked_out = [side for side in sides if trees.sides[side.name].root.is_relative_to(trees.scratch)]
     if all(side.setup for side in checked_out) or sides[0].python != sides[1].python:

@@ -22,7 +22,7 @@ from headrace._results.redaction import Redactor
 
 @dataclass(frozen=True)
 class Side:
-    """As the user described it."""
+    """The old or the new version of the code, as the command line gives it."""
 
     name: str
     """`old` or `new`."""
@@ -33,7 +33,7 @@ class Side:
 
 
 def set_up(side: Side, trees: Trees, options: WorkerOptions) -> None:
-    """What the command prints is shown without secrets, as a trial's output is."""
+    """Run the side's set-up command, if it has one. What it prints is shown without secrets."""
     if not side.setup:
         return
     redact = Redactor(options.env, side.setup).text
@@ -127,7 +127,7 @@ def import_folders(side: Side, trees: Trees) -> list[Path]:
 
 
 def interpreter(side: Side, trees: Trees) -> Path | None:
-    """Links are not followed, since a virtual environment's interpreter is one."""
+    """The side's own Python, if it names one. Following a link would leave its virtual environment."""
     if side.python is None:
         return None
     inside = [str(trees.sides[side.name].folder / side.python)] if os.sep in side.python else []

@@ -35,6 +35,8 @@ class Tree:
 
 @dataclass(frozen=True)
 class Trees:
+    """The folders of both sides' code, by the side's name, and a scratch folder that goes with them."""
+
     sides: dict[str, Tree]
     roots: list[Path]
     """Every copy of the code: the sides', and the user's own if a revision was taken from it."""
@@ -121,7 +123,7 @@ def _repository() -> Path:
 
 
 def _remove_worktree(root: Path) -> None:
-    """Only ours: `git worktree prune` would also forget the user's worktrees on absent disks."""
+    """Remove this worktree alone. `git worktree prune` would also forget the user's on absent disks."""
     with _undisturbed():
         shutil.rmtree(root, ignore_errors=True)
         git("worktree", "remove", "--force", "--force", root)  # Twice, for one whose checkout was cut off.

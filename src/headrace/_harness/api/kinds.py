@@ -153,7 +153,9 @@ def _tuple(arguments: tuple[Any, ...]) -> Kind:
     def restore(value: Any) -> tuple[Any, ...]:
         return tuple(kind.restore(part) for kind, part in paired(_only(tuple, list)(value)))
 
-    description = ",".join([kind.description for kind in kinds] + ["…"] * any_length)
+    description = ",".join(kind.description for kind in kinds)
+    if any_length:
+        description += ",…"
     return Kind(description, parse, restore, keeps_commas=True)
 
 

@@ -22,7 +22,7 @@ _Value = TypeVar("_Value")
 
 class _Client(distributed.Client):
     def __del__(self) -> None:
-        """Dask's would hold up the exit for twice the timeout, if the client has never been connected."""
+        """Does nothing. Dask's holds up the exit for twice the timeout if the client never connected."""
 
 
 @contextmanager
@@ -51,7 +51,7 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def in_background(call: Callable[[], _Value]) -> Future[_Value]:
-    """For a call that may never return. Unlike a pool's, its thread does not hold up the exit."""
+    """Make a call that may never return, in a thread that, unlike a pool's, does not hold up the exit."""
     outcome: Future[_Value] = Future()
 
     def run() -> None:

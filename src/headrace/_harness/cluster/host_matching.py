@@ -10,6 +10,8 @@ from headrace._results.trial import Record
 
 
 class HostProfile(Record):
+    """The hardware and software of a host, or of a kind of host."""
+
     machine: Machine
     code: str
     """A digest of Headrace's own source, since two commits can share a version number."""
@@ -24,7 +26,7 @@ class HostProfile(Record):
         return difference(self.machine, others.machine) or package_difference(self.packages, others.packages)
 
     def joined_by(self, host: "HostProfile") -> Self:
-        """With the host's other packages too: two hosts can differ in one that the first of a kind lacks."""
+        """This kind with the host's other packages added, so that later hosts must agree in those too."""
         return self.model_copy(update={"packages": host.packages | self.packages})
 
 

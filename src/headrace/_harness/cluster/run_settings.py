@@ -16,6 +16,8 @@ _HOSTS_OWN = {"HEADRACE_HOST", "HEADRACE_RUNS"}
 
 
 class RunSettings(Record):
+    """The options for workers and the user's files, as they travel to each host."""
+
     timeout: float
     verbose: bool
     env: dict[str, str]
@@ -39,7 +41,7 @@ class RunSettings(Record):
         )
 
     def options(self) -> WorkerOptions:
-        """For workers on the host that calls this."""
+        """The options for workers on this host: its own environment, with the run's variables on top."""
         own = {name: value for name, value in worker_environment().items() if not _is_setting(name)}
         folder = self.folder if os.access(self.folder, os.X_OK) else None
         return WorkerOptions(self.timeout, own | self.env, self.verbose, folder=folder)

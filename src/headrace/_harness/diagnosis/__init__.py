@@ -51,7 +51,7 @@ def diagnose(
 
 @contextmanager
 def _keeping_position(loader: Any) -> Iterator[None]:
-    """Or the training that follows would begin some epochs on, and lose the point at which it was resumed."""
+    """Put a loader back where it was after the block, so that training goes on from there."""
     has_state = hasattr(loader, "state_dict") and hasattr(loader, "load_state_dict")
     state = loader.state_dict() if has_state else None
     try:

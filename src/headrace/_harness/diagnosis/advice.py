@@ -60,7 +60,10 @@ class Diagnosis:
 
 
 def interpret(loops: Loops, synced: bool, native_advice: Callable[[], str | None] | None = None) -> Diagnosis:
-    """`native_advice` is given for a PyTorch DataLoader, and is asked only if a faster one would help."""
+    """Work out the wait, the headroom and the advice from the three timings.
+
+    `native_advice` is given for a PyTorch DataLoader, and is asked only if a faster one would help.
+    """
     loop, step = max(loops.real.total, _TICK), max(loops.step, _TICK)
     if loop < _TOO_FAST:
         advice = (
@@ -86,12 +89,10 @@ def _remedies(loops: Loops, loop: float, step: float, wait: float, tuner: str) -
     loader, restarts = loops.loader, min(loops.real.restart / loop, wait)
     contention = 1 - wait - step / loop
     if wait < _NEGLIGIBLE:
-        spare = (
-            f", and could feed a step {step / loader:.1f}× as fast"
-            if loader and 1.1 < step / loader < 100
-            else ""
-        )
-        yield f"The loader keeps up{spare}."
+        if loader and 1.1 < step / loader < 100:
+            yield f"The loader keeps up, and could feed a step {step / loader:.1f}× as fast."
+        else:
+            yield "The loader keeps up."
         if contention < 2 * _NEGLIGIBLE:
             yield "To go faster, work on the step."
     elif restarts > wait / 2:

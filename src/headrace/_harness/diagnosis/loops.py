@@ -33,6 +33,8 @@ class Lap(NamedTuple):
 
 @dataclass(frozen=True)
 class Loops:
+    """Seconds per batch of the real loop, of the loader alone and of the step alone."""
+
     real: Lap
     loader: float | None
     """None if an iterator had no batches left for it."""
@@ -44,7 +46,7 @@ class Loops:
 
 
 class _Feed:
-    """Epoch after epoch, until one is empty, as the second pass over an iterator is."""
+    """Yields epoch after epoch until one is empty, as the second pass over an iterator is."""
 
     def __init__(self, batches: Iterable[Any]) -> None:
         self._batches, self._epoch = batches, iter(batches)
@@ -100,7 +102,7 @@ def time_loops(batches: Iterable[Any], step: Step, sync: Sync, seconds: float, c
 
 
 def _laps(feed: Iterator[Any], step: Step, sync: Sync, seconds: float, clock: Clock) -> list[Lap]:
-    """An accelerator is seldom waited for, since loading overlaps its work in real life."""
+    """Time the loop for about `seconds`. It seldom calls `sync`, since in training loading overlaps a GPU."""
     laps: list[Lap] = []
     drains: list[float] = []
 
@@ -152,7 +154,7 @@ def _stalls(laps: list[Lap]) -> list[int]:
 
 
 def _mean(laps: list[Lap]) -> Lap:
-    """Over whole cycles: workers deliver in bursts, and a part of one would skew the figures."""
+    """The mean lap, over whole cycles: workers deliver in bursts, and a part of one would skew it."""
     stalls = _stalls(laps)
     if stalls and stalls[-1] - stalls[0] >= len(laps) / 3:
         laps = laps[stalls[0] + 1 : stalls[-1] + 1]

@@ -11,7 +11,7 @@ _SOME = 0.05
 
 
 def native_advice(loader: Any) -> str | None:
-    """None unless most of its time goes on image files, in a way that native threads could take over."""
+    """Advice to use `hr.DataLoader`, if most of the loader's time goes on image work that it takes over."""
     from headrace._loading.datasets.known import is_known  # It needs NumPy and Pillow.
 
     time = pixel_time(loader)

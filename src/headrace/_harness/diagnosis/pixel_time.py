@@ -48,9 +48,10 @@ class PixelTime:
 
 
 def pixel_time(loader: Any) -> PixelTime:
-    """All zero if the loader cannot be run without workers.
+    """Profile the loader without workers. All shares are zero if it cannot run that way.
 
-    A fork, because a Dataset that opens its files at first use must not do so before its workers start.
+    It runs in a fork, because a Dataset that opens its files at first use must not do so before its workers
+    start.
     """
 
     @benchmark
@@ -71,7 +72,10 @@ def pixel_time(loader: Any) -> PixelTime:
 
 
 class _Sampler:
-    """A timer's signal is handled only after a native call, so a sample weighs the time since the last."""
+    """Samples the stack on a timer.
+
+    Signals are handled only after a native call, so each sample weighs the time since the last.
+    """
 
     def __init__(self) -> None:
         self.seconds: defaultdict[str, float] = defaultdict(float)

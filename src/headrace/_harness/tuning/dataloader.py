@@ -21,7 +21,7 @@ _WITHOUT_OVERLAP = 2.0
 
 
 def benchmark_of(loader: Any, budget: float, workers_are_given: bool) -> Benchmark:
-    """Its defaults are the loader's own settings. It must run only in forks, since it changes the loader."""
+    """A benchmark whose knobs are the loader's settings. It changes the loader, so run it only in forks."""
     check_restartable(loader)
     workers = _workers_to_try(loader)
     if is_iterable_style(loader) and loader.num_workers < 2 and not workers_are_given:

@@ -45,7 +45,10 @@ def _one_pass(
     progress: Callable[[], None],
     clock: Callable[[], float],
 ) -> _Pass:
-    """Workers deliver in bursts, so it stops only after whole turns, of one batch from each."""
+    """Time an epoch, or about `seconds` of it.
+
+    Workers deliver in bursts, so it stops only after whole turns, of one batch from each.
+    """
     began = started = clock()
     taken, length = 0, _length(loader)
     for taken, _ in enumerate(loader, start=1):

@@ -35,7 +35,7 @@ class Search:
         self._running = np.ones(count, bool)
 
     def record(self, setting: int, seconds: float | None) -> None:
-        """None takes the setting out of the race."""
+        """Take in a trial's time. None takes the setting out of the race."""
         self.spent += 1
         if seconds is None:
             self._running[setting] = False

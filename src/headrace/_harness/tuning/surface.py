@@ -26,34 +26,37 @@ _ITERATIONS = 4
 _SMOOTH = (0.05, 0.3, 0.8)
 _ROUGH = (0.015, 0.06, 0.15, 0.35)
 _REACH = 0.45  # Of a numeric knob's range.
-_KINSHIP = 0.4  # Between the values of other knobs.
+_BASE_SIMILARITY = 0.4  # Between the values of other knobs.
 _LEVEL = 1.0
 
 
 @dataclass(frozen=True)
 class Belief:
-    """The logarithm of each setting's undisturbed time."""
+    """The estimated logarithm of each setting's undisturbed time, and its standard deviation."""
 
     mean: Array
     spread: Array
 
 
 class Surface:
+    """A model of how the time depends on the knobs."""
+
     def __init__(self, settings: Sequence[Mapping[str, Any]]) -> None:
         self._count = len(settings)
         knobs = [[setting[name] for setting in settings] for name in settings[0]]
-        self._knobs = [knob for knob in map(_likeness, knobs) if len(knob[1]) > 1]
+        self._knobs = [knob for knob in map(_similarity, knobs) if len(knob[1]) > 1]
 
     def belief(self, tried: Sequence[int], logs: Sequence[float]) -> Belief:
-        """From the setting and the logarithm of the time of each trial, in the order in which they ran."""
+        """Fit the model to each trial's setting and the logarithm of its time, in the order of the trials."""
         indices, level = np.array(tried), float(np.mean(logs))
         seen, smooth = np.array(logs) - level, self._smooth(indices)
         own = (np.arange(self._count)[:, None] == indices).astype(float)
-        fits = [
-            (_fit(_LEVEL + a**2 * smooth[indices] + b**2 * own[indices], seen), a, b)
+        fits = {
+            (a, b): _fit(_LEVEL + a**2 * smooth[indices] + b**2 * own[indices], seen)
             for a, b in itertools.product(_SMOOTH, _ROUGH)
-        ]
-        (_, inverse, weights), a, b = max(fits, key=lambda fit: fit[0][0])
+        }
+        a, b = max(fits, key=lambda scales: fits[scales][0])
+        _, inverse, weights = fits[a, b]
         across = _LEVEL + a**2 * smooth + b**2 * own
         variance = _LEVEL + a**2 + b**2 - ((across @ inverse) * across).sum(axis=1)
         return Belief(level + across @ weights, np.sqrt(np.maximum(variance, 1e-8)))
@@ -66,19 +69,19 @@ class Surface:
         return alike
 
 
-def _likeness(values: list[Any]) -> tuple[NDArray[np.int_], Array]:
+def _similarity(values: list[Any]) -> tuple[NDArray[np.int_], Array]:
     """A code for each value, and how alike any two codes are. Numbers are as far apart as their ranks."""
     numbers = sorted({value for value in values if type(value) in (int, float)})
     names = [*map(repr, numbers), *sorted({repr(v) for v in values if type(v) not in (int, float)})]
     code = {name: index for index, name in enumerate(names)}
-    table = _KINSHIP + (1 - _KINSHIP) * np.eye(len(names))
+    table = _BASE_SIMILARITY + (1 - _BASE_SIMILARITY) * np.eye(len(names))
     ranks = np.arange(len(numbers))
     gaps = np.abs(ranks[:, None] - ranks) / max(_REACH * len(numbers), 1.5) * np.sqrt(5)
     near = (1 + gaps + gaps**2 / 3) * np.exp(-gaps)  # Matérn's, which allows for a knee.
     if len(numbers) == len(names):
         table = near
     else:
-        table[: len(numbers), : len(numbers)] = _KINSHIP + (1 - _KINSHIP) * near
+        table[: len(numbers), : len(numbers)] = _BASE_SIMILARITY + (1 - _BASE_SIMILARITY) * near
     return np.array([code[repr(value)] for value in values]), table
 
 

@@ -25,7 +25,7 @@ _TOO_SHORT = "The budget ended the search early, and nothing was measured afresh
 
 @dataclass(frozen=True)
 class TuningContext:
-    """What all the workloads of a tuning share."""
+    """Where a tuner's trials run and are recorded, and the limits on them."""
 
     cases: list[Case]
     executor: Executor
@@ -38,6 +38,8 @@ class TuningContext:
 
 
 class Tuner:
+    """Finds the fastest of one workload's settings."""
+
     def __init__(
         self,
         context: TuningContext,
@@ -62,6 +64,7 @@ class Tuner:
         return self._search.allowance + 2 * FRESH_TRIALS
 
     def choose(self, deadline: float) -> Choice:
+        """Search until the race is over or the deadline nears, and then measure the winner afresh."""
         reserve_from = (
             deadline - (deadline - self._context.clock()) * _MOST_RESERVED
             if deadline < math.inf
@@ -98,7 +101,10 @@ class Tuner:
         return next(spec for spec in leaders if self._case(spec) is case)
 
     def _measure_afresh(self, winner: TrialSpec, deadline: float) -> dict[int, Case]:
-        """The trials that chose the winner were in part its luck, so only these are reported."""
+        """Run the winner and the defaults again, and give their cases with only those trials.
+
+        The trials that chose the winner were in part its luck, so they are not reported.
+        """
         specs = list({spec.case: spec for spec in (winner, self._default)}.values())
         earlier = {spec.case: len(self._case(spec).trials) for spec in specs}
         for _ in range(FRESH_TRIALS):
@@ -118,7 +124,7 @@ class Tuner:
         }
 
     def _run(self, specs: Sequence[TrialSpec], deadline: Callable[[], float]) -> bool:
-        """False if the time ran out. The very first trial always starts, and is never cut short."""
+        """Run a trial of each, and say whether time sufficed. The very first is never cut short."""
         context = self._context
 
         def has_time(spec: TrialSpec) -> bool:
@@ -167,7 +173,7 @@ class Tuner:
         return fmean(self._durations.values() or [0.0])
 
     def _is_sound(self, spec: TrialSpec) -> bool:
-        """Whether nothing so far rules it out."""
+        """Whether a setting can still win: it is untried, or ran well within the memory limit."""
         case = self._case(spec)
         fits = (peak_memory(case) or 0) <= self._context.max_memory
         races = case.outcome.status == "ok" and not case.unranked and bool(case.timings())

@@ -29,7 +29,7 @@ _NOTE = "These trials are tune's: promising settings got more of them, and so ra
 
 
 class TuningRun:
-    """Making one validates everything and writes nothing."""
+    """A planned tuning. Making one validates everything and writes nothing; `execute` runs it."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class TuningRun:
 
     @property
     def choices(self) -> list[Choice]:
-        """Those made so far, in the order of the workloads."""
+        """The choices made so far, in the order of the workloads."""
         return [self._chosen[key] for key in self._workloads if key in self._chosen]
 
     @property
@@ -139,7 +139,10 @@ class TuningRun:
                     run.cases[index] = run.cases[index].model_copy(update={"blocked": _NOT_TRIED})
 
     def _for_pasting(self, choice: Choice, candidates: list[TrialSpec], key: str) -> Choice:
-        """A flag that only repeats a default may still be refused, or change the other defaults."""
+        """Mark the knobs to leave out of the printed flags, and those to print as tuples.
+
+        A flag that only repeats a default may still be refused, or change the other defaults.
+        """
         default = self.sweep.run.cases[self._defaults[key]].knobs if key in self._defaults else {}
         knobs = [self.sweep.run.cases[spec.case].knobs for spec in candidates]
         alike = {n for n, value in default.items() if all(each[n] == value for each in knobs)}

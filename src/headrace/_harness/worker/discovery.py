@@ -49,7 +49,7 @@ def discover(target: Target) -> list[Benchmark]:
 
 
 def describe(benchmark: Benchmark) -> dict[str, Any]:
-    """What `--help` and `list` show."""
+    """The fields of a `Description`: what `--help`, `list` and the dashboard's form show."""
     presets = {
         preset: {axis: _describe_values(values) for axis, values in axes.items()}
         for preset, axes in benchmark._presets.items()

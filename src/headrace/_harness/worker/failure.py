@@ -11,7 +11,7 @@ class RefusalError(Exception):
 
 
 def explain(error: BaseException) -> str:
-    """Such as `ZeroDivisionError: division by zero (bench.py:12)`."""
+    """An exception and its place in one line, such as `ZeroDivisionError: division by zero (bench.py:12)`."""
     import traceback  # A trial that goes well does not pay for it.
 
     text = " ".join((error.msg if isinstance(error, SyntaxError) else str(error)).split())
@@ -22,8 +22,11 @@ def explain(error: BaseException) -> str:
     theirs = [(file, line) for file, line in places if not file.startswith(("<", harness))]
     # The last line of the user's own says more than one deep inside a library.
     own = [(file, line) for file, line in theirs if not file.startswith(library) and "-packages" not in file]
-    where = "".join(f" ({Path(file).name}:{line})" for file, line in (own or theirs)[-1:])
-    return type(error).__name__ + (f": {text}" if text else "") + where
+    summary = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    if not theirs:
+        return summary
+    file, line = (own or theirs)[-1]
+    return f"{summary} ({Path(file).name}:{line})"
 
 
 def traceback_of(error: BaseException) -> str:
@@ -34,7 +37,7 @@ def traceback_of(error: BaseException) -> str:
 
 @contextmanager
 def refusing_bad_values() -> Iterator[None]:
-    """Where a ValueError is the way to say that the input is bad."""
+    """Turn a ValueError in the block into a RefusalError, since hooks raise it for bad input."""
     try:
         yield
     except ValueError as error:

@@ -14,7 +14,10 @@ _LEFT_WELL = 77  # Not 0, with which a benchmark may exit before it has reported
 
 
 def fork_trial(modules: Iterable[str]) -> bool:
-    """True in the fork. The worker gets False once the fork has left well, and else dies as the fork did."""
+    """Import the modules and fork. Gives True in the fork, and False here once the fork has left well.
+
+    If the fork dies in any other way, this process dies in the same way.
+    """
     for module in modules:
         importlib.import_module(module)
     if (fork := os.fork()) == 0:
@@ -35,7 +38,7 @@ def fork_trial(modules: Iterable[str]) -> bool:
 
 
 def leave_fork() -> NoReturn:
-    """Exit handlers belong to the worker, and so do not run."""
+    """End a trial's fork without running the exit handlers, which belong to the worker."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, ValueError):
             stream.flush()

@@ -39,9 +39,8 @@ def plan(
             spelt = ", ".join(f"--{axis.replace('_', '-')}" for axis in close or axes)
             listing = f"the axes are {spelt}" if axes[1:] else f"the only axis is {spelt}"
             hint = f"did you mean {spelt}?" if close else listing
-            raise RefusalError(
-                f"--{name.replace('_', '-')}: no such axis or option" + f"; {hint}" * bool(axes)
-            )
+            problem = f"--{name.replace('_', '-')}: no such axis or option"
+            raise RefusalError(f"{problem}; {hint}" if axes else problem)
     presets = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark._presets))
     if preset is not None and preset not in presets:
         raise RefusalError(f"--preset: got {preset!r}, but there are {', '.join(presets) or 'no presets'}")

@@ -67,7 +67,7 @@ class _OwnTree:
         self._library = Path(os.__file__).resolve().parent
 
     def counterpart(self, place: str) -> str | None:
-        """Where `place` is in our tree, if it is in another copy."""
+        """The same place in this side's tree, if `place` is in another copy of the code, and else None."""
         owner = self._owner(place)
         if owner is None or owner == self._root:
             return None
@@ -107,7 +107,7 @@ class _OwnTree:
         raise _missing(spec.name)
 
     def _owner(self, place: str) -> Path | None:
-        """The copy that `place` is part of. An environment that is kept inside one is not."""
+        """The copy of the code that holds `place`. An environment inside a copy is no part of it."""
         path = Path(place).resolve()
         owner = next((root for root in self._roots if path.is_relative_to(root)), None)
         if owner is None or path.is_relative_to(self._library) or path.suffix == ".zip":
