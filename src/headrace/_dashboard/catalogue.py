@@ -48,11 +48,11 @@ class Catalogue:
         """By label, as of the last `refresh`."""
         return {each.target.label: each for module in self._modules for each in module.benchmarks}
 
-    def refresh(self) -> None:
-        """Reads again each file that was edited, or could not be read. That takes a process for each."""
+    def refresh(self, outdated: ServedBenchmark | None = None) -> None:
+        """Reads again each file that was edited or could not be read, and that of an `outdated` benchmark."""
         with self._refreshing:
             for module in self._modules:
-                if module.may_have_changed():
+                if module.may_have_changed() or outdated in module.benchmarks:
                     module.read()
 
     def named(self, label: str) -> ServedBenchmark:
@@ -75,7 +75,7 @@ class Catalogue:
             for axis in benchmark.description.axes:
                 if not axis.runs_code:
                     continue
-                axes = {axis.name: [*benchmark.texts(axis.name, [function])]}
+                axes: dict[str, list[str | None]] = {axis.name: [*benchmark.texts(axis.name, [function])]}
                 request = Request(target=benchmark.target.label, axes=axes, rounds=1, timeout=DEFAULT_TIMEOUT)
                 try:
                     plan(benchmark.target, request, _WORKER)

@@ -51,6 +51,13 @@ class PlannedRun:
     sweep: Sweep
     command: str
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the plan has other benchmarks or axes than the form, as when they come from a data file."""
+        run, name = self.sweep.run, self.benchmark.description.name
+        same_axes = all(case.params.keys() == self.benchmark.axes.keys() for case in run.cases[:1])
+        return list(run.benchmarks) != [name] or not same_axes
+
     def check_runnable(self) -> None:
         """Raises InputError if the run would have no trial."""
         if not self.sweep.run.trials_left:

@@ -28,7 +28,11 @@ def running_routes(
     async def plan_for(request: Request) -> PlannedRun:
         values = await form_of(request, FormValues)
         benchmark = await run_in_threadpool(catalogue.named, values.benchmark)
-        return await run_in_threadpool(plan_run, values, benchmark, options)
+        planned = await run_in_threadpool(plan_run, values, benchmark, options)
+        if planned.is_outdated:
+            await run_in_threadpool(catalogue.refresh, benchmark)
+            raise InputError(f"{values.benchmark} has changed since it was listed; check the settings again")
+        return planned
 
     @router.get("/benchmarks")
     def benchmarks() -> Response:

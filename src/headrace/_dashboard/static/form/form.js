@@ -61,8 +61,9 @@ export function benchmarkForm(benchmark, signal, onQueued) {
 
   async function plan(current) {
     try {
-      await refreshBenchmarks();
-      const planned = await post("plan", settings.request(), current);
+      // Either way the file may have been edited, and this form is then replaced.
+      const planned = await post("plan", settings.request(), current).finally(refreshBenchmarks);
+      if (current.aborted) return;
       settings.inherit(planned);
       fields.show();
       expected.show(planned);
@@ -95,13 +96,11 @@ export function benchmarkForm(benchmark, signal, onQueued) {
   /** Returns what is wrong with the settings, if anything. A full queue is no fault of theirs. */
   async function enqueue(request) {
     try {
-      await startJob(request);
+      await startJob(request).finally(refreshBenchmarks);
       if (!signal.aborted) onQueued();
-      refreshBenchmarks().catch(announce);
     } catch (error) {
-      if (error.status !== 422) return announce(error);
-      await refreshBenchmarks().catch(announce);
-      return error.errors;
+      if (error.status === 422) return error.errors;
+      announce(error);
     }
   }
 

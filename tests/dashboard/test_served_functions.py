@@ -26,7 +26,8 @@ def test_only_a_loader_that_was_named_at_the_start_is_imported(serve, tmp_path):
 
 
 def test_without_any_the_form_has_no_such_field():
-    offer = Catalogue([]).named("loader")
-    assert "mine" not in [*offer.axes, *offer.axes["library"].choices]
+    loader = Catalogue([]).named("loader")
+    fields = {axis["name"]: axis["field"] for axis in loader.to_json()["axes"]}
+    assert "mine" not in [*fields, *fields["library"]["options"]]
     with pytest.raises(ValueError, match="name it in `headrace serve --mine`"):
-        offer.check_code({"mine": ["train.py:make"]})
+        loader.check_code({"mine": ["train.py:make"]})
