@@ -4,7 +4,6 @@ In the other order, a cut could leave half of a secret, which nothing would reco
 """
 
 import codecs
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +17,7 @@ KEPT_OUTPUT = 4000
 
 _ERASE_LINE = "\r\x1b[K"
 _LONGEST_FAILURE = 400
+_LONGEST_PLACE = 80
 _LONGEST_LINE = 1 << 16
 
 
@@ -80,10 +80,11 @@ def _redacted_table(table: JsonObject, redactor: Redactor) -> JsonObject:
 
 
 def _shortened(failure: str) -> str:
-    """The start of an exception's text, and the place that ends it."""
-    place = re.search(r" \([^()]+:\d+\)$", failure)
-    text = failure[: place.start()] if place else failure
-    return failure if len(text) <= _LONGEST_FAILURE else f"{text[:_LONGEST_FAILURE]}…{failure[len(text) :]}"
+    """The start of a long failure, and its last word, which says where an exception was raised."""
+    if len(failure) <= _LONGEST_FAILURE + _LONGEST_PLACE:
+        return failure
+    last_word = failure[-_LONGEST_PLACE:].rpartition(" ")[2]
+    return f"{failure[:_LONGEST_FAILURE]}… {last_word}"
 
 
 class Printout:

@@ -21,4 +21,5 @@ _PRINTERS: dict[Format, Callable[[Run], object]] = {
 
 
 def print_as(format: Format, run: Run) -> None:
+    """Print a run on stdout."""
     _PRINTERS[format](run)

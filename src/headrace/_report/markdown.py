@@ -15,6 +15,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def to_markdown(run: Run) -> str:
+    """Each of a run's tables under a heading, with its remarks and its verdict."""
     blocks = [escape(provenance(run))]
     for sheet in sheets(run):
         settings = settings_text(sheet.settings, ", ")
@@ -39,6 +40,7 @@ def remark_list(remarks: Iterable[Remark]) -> str:
 
 
 def table_lines(columns: list[Column]) -> Iterator[str]:
+    """The head, the line that aligns the columns, and the rows."""
     yield _row(escape(f"{c.title} ({c.unit})" if c.unit else c.title) for c in columns)
     yield _row(":--" if column.left else "--:" for column in columns)
     yield from map(_row, zip(*map(_cells, columns), strict=True))

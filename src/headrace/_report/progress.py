@@ -32,7 +32,9 @@ class CaseNames:
     def __call__(self, spec: TrialSpec) -> str:
         benchmark = spec.target.name or ""
         varying = {n: v for n, v in spec.shown.items() if (benchmark, n) in self._varying}
-        return f"{benchmark if self._several or not varying else ''} {settings_text(varying)}".strip()
+        if varying and not self._several:
+            return settings_text(varying)
+        return f"{benchmark} {settings_text(varying)}".strip()
 
 
 class ProgressBar:
@@ -52,7 +54,8 @@ class ProgressBar:
                 self._show(progress.text)
             self._last_text = progress.text
             return
-        count = f"{progress.done:>{len(str(progress.total))}}/{progress.total}"
+        digits = len(str(progress.total))
+        count = f"{progress.done:>{digits}}/{progress.total}"
         left = "" if progress.seconds_left is None else f"{duration(progress.seconds_left)} left"
         if self._live:
             if trial and trial.status not in ("ok", "skipped"):  # Worth knowing now, in a run of hours.
@@ -70,6 +73,7 @@ class ProgressBar:
                 self._write("".join(f"    {printable(line)}\n" for line in trial.detail.splitlines()))
 
     def clear(self) -> None:
+        """Erase the bar, so that other output starts on a clean line."""
         if self._live:
             self._write(_CLEAR_LINE)
 

@@ -41,6 +41,7 @@ def scale_for(values: Iterable[float], unit: str) -> Scale:
 
 
 def quantity(value: float, unit: str) -> str:
+    """A value in its most readable unit, such as 1.50 ms."""
     scale = scale_for([value], unit)
     return f"{scale(value)} {scale.unit}".strip()
 

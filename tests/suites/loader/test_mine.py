@@ -72,6 +72,8 @@ def test_they_race_beside_the_others_and_each_says_how_its_work_differs(folder, 
     assert caveat.startswith("does different work: an epoch has 16 images, not 20; ")
     assert "are not the centre of their label's picture" in caveat
     assert "takes no workers, so --workers sets only its cores" in flipped.notes
+    assert (flipped.ran_with, endless.ran_with["batch_size"]) == ({"workers": None}, 5)
+    assert "an epoch has 16 images" in flipped.facts["different_work"]["how"]
     assert endless.caveats == [
         "its batches hold 5, whatever --batch-size says",
         "does different work: it takes no data folder, so it reads other images than the race's; "

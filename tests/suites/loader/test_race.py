@@ -73,14 +73,16 @@ def test_a_sweep_of_workers_pins_each_trial_runs_a_plain_loop_once_and_records_t
     cases = {(case.knobs["library"], case.knobs["workers"]): case for case in run.cases}
     assert [key for key, case in cases.items() if case.outcome.status != "ok"] == [("pillow", 2)]
     assert cases["pillow", 2].outcome.reason == "has no workers, so it runs only once"
+    assert [cases[library, 1].settings["workers"] for library in ("headrace", "pillow")] == [1, None]
     assert [cases["headrace", n].trials[0].cores for n in (1, 2)] == [1, min(2, run.machine.cores)]
 
     record = run.benchmarks["loader"]
-    ((name, bandwidth),) = record.metrics.items()
-    assert name.startswith("local read bandwidth from the page cache")
+    workload = run.cases[0].workload
+    bandwidth = record.metric("read_bandwidth", workload)
     assert (bandwidth.unit, bandwidth.value > 0) == ("B/s", True)
-    if "Instruction set: scalar" not in record.notes:
-        assert "SIMD transforms: RandomResizedCrop, RandomHorizontalFlip, ToTensor, Normalize" in record.notes
+    if record.note("instruction_set", workload).values["isa"] != "scalar":
+        names = record.note("simd_transforms", workload).values["names"]
+        assert names == ["RandomResizedCrop", "RandomHorizontalFlip", "ToTensor", "Normalize"]
 
 
 @pytest.mark.parametrize(

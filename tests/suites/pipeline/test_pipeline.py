@@ -86,6 +86,8 @@ def test_every_library_runs_every_shape(tmp_path):
         assert row["per"] == "element"
         assert row["seconds"] >= 0.0015  # The consumer's own sleep.
         assert row["metrics"]["peak_memory"] > 0
+        # Two workers share PyTorch's buffer equally.
+        assert row["ran_with"] == ({"buffer_size": 4} if row["params"]["library"] == "pytorch" else {})
 
 
 @pytest.mark.parametrize(

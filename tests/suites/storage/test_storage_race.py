@@ -189,7 +189,9 @@ def test_layouts_for_a_users_planes_race_on_a_copy(tmp_path, snapshot):
     assert (present["params"]["stored_chunks"], present["metrics"]["read_amplification"]) == ([64] * 3, 64)
     assert min(row["metrics"]["read_amplification"] for row in run.rows()) == 1
     assert "64x128x128 from its middle" in said(run)
-    assert "your present layout" in run.benchmarks["storage"].conclusion[-1]
+    conclusion = run.benchmarks["storage"].conclusion
+    [recommendation] = [text for text in conclusion if getattr(text, "kind", None) == "recommendation"]
+    assert "your present layout" in recommendation
 
 
 def test_a_group_of_several_arrays_names_them(planned, tmp_path):

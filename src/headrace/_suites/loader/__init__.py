@@ -198,7 +198,13 @@ def _stage_data(run: hr.Preparation) -> dict[str, Any]:
     # By batch size, since a sweep of one axis at a time has the fewest workers at only one of them.
     most_first = sorted(run.cases, key=lambda case: -case["workers"])
     fewest = {str(case["batch_size"]): case["workers"] for case in most_first}
-    return {"datasets": datasets, "fewest_workers": fewest, "code": code, "has_cold": _has_cold(run.cases)}
+    return {
+        "datasets": datasets,
+        "fewest_workers": fewest,
+        "sweeps_workers": len({case["workers"] for case in run.cases}) > 1,
+        "code": code,
+        "has_cold": _has_cold(run.cases),
+    }
 
 
 def _has_cold(cases: list[dict[str, Any]]) -> bool:

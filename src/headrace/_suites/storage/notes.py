@@ -32,10 +32,11 @@ def before(job: StorageConfig, kind: str, folder: str | None, is_empty: bool) ->
         yield f"The store in {folder} is kept, and marked as Headrace's so that a rerun may reuse it."
     if kind == "scratch" and folder:
         place = Path(folder).parents[1]
-        system = files.file_system(place) + ", which is memory" * files.is_in_memory(place)
-        yield f"The scratch stores were in {place} ({system})." + " --folder measures another disk." * (
-            not job.folder
-        )
+        system = files.file_system(place)
+        if files.is_in_memory(place):
+            system += ", which is memory"
+        hint = "" if job.folder else " --folder measures another disk."
+        yield f"The scratch stores were in {place} ({system}).{hint}"
     if job.context_spec and job.library != "tensorstore":
         yield "--context_spec reaches only tensorstore."
     overlapping = "write" in job.phases and not job.boxes.share_no_chunk(job.layout.write_unit)

@@ -42,6 +42,8 @@ def race_mine(
     state.metric("epoch_images", tally.images[0], column=False)
     if "workers" not in signature.takes:
         state.note("takes no workers, so --workers sets only its cores")
+        if not state.prepared["sweeps_workers"]:  # In a sweep, the number tells its cores apart.
+            state.ran_with(workers=None)
     if any(form.on_gpu for form in tally.forms):
         state.caveat("delivers to the GPU, whose memory and time are not in the memory and CPU figures")
     if (size := max(tally.sizes)) != job.batch_size and size != tally.images[0]:
