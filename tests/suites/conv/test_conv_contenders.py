@@ -10,7 +10,7 @@ from headrace._suites.conv.contenders import CONTENDERS
 from headrace._suites.conv.convolver import PHASES, UnavailableError
 from headrace._suites.conv.layers import CLASSIC, Layer
 from headrace._suites.conv.methods import Method, error_bound, objection
-from headrace._suites.conv.operands import job_for
+from headrace._suites.conv.operands import problem_for
 from headrace._suites.conv.reference import relative_error, sampled_pixels
 
 LAYERS = [
@@ -22,11 +22,11 @@ LAYERS = [
 PLAIN = Method("direct", "nchw", "timed")
 
 
-def definition(job):
-    pad, stride = job.layer.padding, job.layer.stride
-    padded = np.pad(job.images.astype(np.float64), [(0, 0), (0, 0), (pad, pad), (pad, pad)])
-    sums = [[correlate(image, f, "valid")[0] for f in job.weight.astype(np.float64)] for image in padded]
-    return np.array(sums)[..., ::stride, ::stride] + job.bias[:, None, None]
+def definition(problem):
+    pad, stride = problem.layer.padding, problem.layer.stride
+    padded = np.pad(problem.images.astype(np.float64), [(0, 0), (0, 0), (pad, pad), (pad, pad)])
+    sums = [[correlate(image, f, "valid")[0] for f in problem.weight.astype(np.float64)] for image in padded]
+    return np.array(sums)[..., ::stride, ::stride] + problem.bias[:, None, None]
 
 
 def methods(library, layer):
@@ -44,9 +44,9 @@ def test_a_contender_computes_the_layer_in_every_method(library, layer):
     if missing := contender.missing():
         pytest.skip(missing)
     for method in methods(library, layer):
-        job = job_for(layer, method, threads=2)
+        problem = problem_for(layer, method, threads=2)
         try:
-            convolver = contender.load()(job)
+            convolver = contender.load()(problem)
         except UnavailableError:
             assert (library, method.algorithm, method.kernel_transform) == ("nnpack", "auto", "kept")
             continue
@@ -54,7 +54,7 @@ def test_a_contender_computes_the_layer_in_every_method(library, layer):
             convolver.run()
             convolver.run()
             assert convolver.output().shape == layer.output_shape
-            assert relative_error(job, convolver.output()) < error_bound(method.algorithm), method
+            assert relative_error(problem, convolver.output()) < error_bound(method.algorithm), method
             if phases := convolver.phases():
                 assert tuple(phases) == PHASES
                 if method.algorithm != "auto":  # NNPACK's has no transform for a 1×1 kernel.
@@ -63,18 +63,18 @@ def test_a_contender_computes_the_layer_in_every_method(library, layer):
 
 @pytest.mark.parametrize("layer", [*LAYERS, Layer(3, 4, 4, (60, 70), (3, 3), padding=1)])
 def test_the_reference_is_the_definition_and_sees_one_bad_corner(layer):
-    job = job_for(layer, PLAIN, threads=1)
-    output = definition(job)
-    assert relative_error(job, output) < 1e-12
+    problem = problem_for(layer, PLAIN, threads=1)
+    output = definition(problem)
+    assert relative_error(problem, output) < 1e-12
     output[-1, -1, -1, -1] += 1
-    assert relative_error(job, output) > error_bound("auto")
+    assert relative_error(problem, output) > error_bound("auto")
 
 
 def test_a_value_that_is_not_finite_is_seen_wherever_it_is():
-    job = job_for(Layer(3, 4, 4, (60, 70), (3, 3), padding=1), PLAIN, threads=1)
-    output = definition(job)
+    problem = problem_for(Layer(3, 4, 4, (60, 70), (3, 3), padding=1), PLAIN, threads=1)
+    output = definition(problem)
     output[1, 2, 17, 23] = np.nan
-    assert relative_error(job, output) == np.inf
+    assert relative_error(problem, output) == np.inf
 
 
 @pytest.mark.parametrize("name", CLASSIC)

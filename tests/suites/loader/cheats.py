@@ -15,7 +15,7 @@ from headrace._suites.loader.data.staging import stage
 
 class DropsTheLastBatch(PillowFeed):
     def epoch(self, number):
-        return (batch for batch in super().epoch(number) if len(batch[1]) == self.job.batch_size)
+        return (batch for batch in super().epoch(number) if len(batch[1]) == self.config.batch_size)
 
 
 class TiresAfterAnEpoch(PillowFeed):
@@ -82,7 +82,7 @@ class InventsAPolicy(PillowFeed):
     recipe = "autoaugment"
 
     def _load(self, file):
-        return super()._load(file).rotate(90 * self.job.autoaugment)
+        return super()._load(file).rotate(90 * self.config.autoaugment)
 
 
 FEEDS = {feed.__name__: feed for feed in PillowFeed.__subclasses__()}

@@ -124,9 +124,9 @@ def test_spoilt_segmentation_is_wrong(probes, spoil, reason):
 
 
 def test_segmentation_that_always_crops_the_centre_is_wrong(probes, monkeypatch):
-    job, transform = LoaderConfig(probes, "segmentation", 64, 8, 1), ours._transform
-    monkeypatch.setattr(ours, "_transform", lambda job: transform(replace(job, recipe="eval")))
-    assert failures(check_masks, ours.HeadraceFeed(job)) == [
+    config, transform = LoaderConfig(probes, "segmentation", 64, 8, 1), ours._transform
+    monkeypatch.setattr(ours, "_transform", lambda config: transform(replace(config, recipe="eval")))
+    assert failures(check_masks, ours.HeadraceFeed(config)) == [
         "it repeats its crops in the next epoch",
         "it does not flip at random",
     ]

@@ -34,25 +34,25 @@ def planned():
 
 
 @pytest.fixture
-def jobs(planned):
-    def jobs(**flags):
+def configs(planned):
+    def configs(**flags):
         cases = [case["workload"] | case["knobs"] for case in planned(**flags)["cases"] if not case["skip"]]
         return [
             StorageConfig(**{name: storage._axes[name].accept(v) for name, v in case.items()})
             for case in cases
         ]
 
-    return jobs
+    return configs
 
 
 @pytest.fixture
-def raced_here(jobs, tmp_path_factory, monkeypatch):
+def raced_here(configs, tmp_path_factory, monkeypatch):
     """Prepare a run and do its trials in this process, which spares each the libraries' imports."""
     monkeypatch.setattr(preparing, "_in_a_child", lambda work: work())
     channel = create_autospec(Channel, instance=True)
 
     def raced_here(rounds=1, **flags):
-        cases, notes, found = [vars(job) for job in jobs(**flags)], [], []
+        cases, notes, found = [vars(config) for config in configs(**flags)], [], []
         scratch = tmp_path_factory.mktemp("scratch")
         run = Preparation(
             cases, scratch, True, lambda message: notes.append(from_json(getattr(message, "note", "")))

@@ -6,7 +6,7 @@ import pytest
 
 from headrace._harness.worker.failure import RefusalError
 from headrace._suites.storage import ownership
-from headrace._suites.storage.preparing import _site
+from headrace._suites.storage.preparing import _location
 
 N5 = {"dimensions": [64, 64], "blockSize": [32, 32], "dataType": "uint8", "compression": {"type": "raw"}}
 
@@ -23,10 +23,10 @@ def theirs(ts, tmp_path):
 
 
 @pytest.fixture
-def write_to(jobs, tmp_path):
+def write_to(configs, tmp_path):
     def write_to(spec, **flags):
-        [job] = jobs(tensorstore_spec=json.dumps(spec), total_write_bytes=-1, repeat_writes=1, **flags)
-        return _site(job, tmp_path)
+        [config] = configs(tensorstore_spec=json.dumps(spec), total_write_bytes=-1, repeat_writes=1, **flags)
+        return _location(config, tmp_path)
 
     return write_to
 
@@ -59,10 +59,10 @@ def test_a_folder_of_other_files_is_refused_even_with_overwrite(theirs, tmp_path
         write_to(n5(f"file://{tmp_path}"), overwrite=True)
 
 
-def test_an_array_with_no_chunks_is_filled_only_with_overwrite(ts, tmp_path, jobs, write_to):
+def test_an_array_with_no_chunks_is_filled_only_with_overwrite(ts, tmp_path, configs, write_to):
     ts.open(spec := n5(f"file://{tmp_path}/array"), create=True).result()
     with pytest.raises(ValueError, match="has no chunks"):
-        _site(*jobs(tensorstore_spec=json.dumps(spec)), tmp_path)
+        _location(*configs(tensorstore_spec=json.dumps(spec)), tmp_path)
     assert write_to(spec, overwrite=True).is_empty
 
 

@@ -20,31 +20,42 @@ def _libraries():
         pytest.importorskip(name)
 
 
-def test_ts_benchmarks_flags_alone_mean_what_they_meant_there(planned, jobs):
+def test_ts_benchmarks_flags_alone_mean_what_they_meant_there(planned, configs):
     assert planned(alsologtostderr="true")["rounds"] == 1
-    [job] = jobs(alsologtostderr="true")
-    assert (job.library, job.store_format, job.codec, job.store) == ("tensorstore", "n5", "raw", "memory")
-    assert (job.shape, job.dtype, job.stored_chunks) == ((1024, 1024, 1024, 1), "uint8", (64, 64, 64, 1))
-    assert (job.strategy, job.box, job.phases) == ("random", (128, 128, 128, 1), ["read"])
-    assert (job.repeat_reads, job.count("read")) == (1, 512)
+    [config] = configs(alsologtostderr="true")
+    assert (config.library, config.store_format, config.codec, config.store) == (
+        "tensorstore",
+        "n5",
+        "raw",
+        "memory",
+    )
+    assert (config.shape, config.dtype, config.stored_chunks) == (
+        (1024, 1024, 1024, 1),
+        "uint8",
+        (64, 64, 64, 1),
+    )
+    assert (config.strategy, config.box, config.phases) == ("random", (128, 128, 128, 1), ["read"])
+    assert (config.repeat_reads, config.count("read")) == (1, 512)
 
 
-def test_totals_are_rounded_up_to_boxes_and_the_box_wins_over_its_bytes(jobs):
-    [job] = jobs(
+def test_totals_are_rounded_up_to_boxes_and_the_box_wins_over_its_bytes(configs):
+    [config] = configs(
         chunk_shape="100,0", chunk_bytes=1, total_read_bytes=-10, total_write_bytes=1, repeat_writes=1
     )
-    assert (job.box, job.stored_chunks) == ((100, 1024, 1024, 1), (64, 64, 64, 1))
-    assert (job.count("read"), job.count("write")) == (103, 1)
+    assert (config.box, config.stored_chunks) == ((100, 1024, 1024, 1), (64, 64, 64, 1))
+    assert (config.count("read"), config.count("write")) == (103, 1)
 
 
-def test_no_flags_race_every_library_and_plain_flags_race_on_disk(planned, jobs, tmp_path):
-    assert {job.library for job in jobs()} == {"tensorstore", "zarr", "zarrs", "h5py"}
-    assert len(jobs(folder=tmp_path)) == len(jobs())
+def test_no_flags_race_every_library_and_plain_flags_race_on_disk(planned, configs, tmp_path):
+    assert {config.library for config in configs()} == {"tensorstore", "zarr", "zarrs", "h5py"}
+    assert len(configs(folder=tmp_path)) == len(configs())
     assert planned(shape="64,64")["rounds"] is None
-    assert {(job.store, job.cache) for job in jobs(shape="64,64", library="all")} == {("disk", "warm")}
+    assert {(config.store, config.cache) for config in configs(shape="64,64", library="all")} == {
+        ("disk", "warm")
+    }
 
 
-def test_syncing_is_on_unless_the_context_or_the_flag_says_otherwise(jobs, tmp_path):
+def test_syncing_is_on_unless_the_context_or_the_flag_says_otherwise(configs, tmp_path):
     flags = {
         "tensorstore_spec": spec(kvstore=f"file://{tmp_path}"),
         "total_write_bytes": 1,
@@ -52,7 +63,7 @@ def test_syncing_is_on_unless_the_context_or_the_flag_says_otherwise(jobs, tmp_p
     }
     off = '{"file_io_sync": false}'
     found = [
-        jobs(**flags, **more)[0].sync
+        configs(**flags, **more)[0].sync
         for more in ({}, {"context_spec": off}, {"context_spec": off, "sync": "true"})
     ]
     assert found == [True, False, True]
@@ -99,9 +110,9 @@ def test_bad_input_gets_one_clear_message(planned, flags, message):
     assert "source locations" not in str(refusal.value)
 
 
-def test_what_would_not_fit_is_refused(jobs, tmp_path):
-    [job] = jobs(shape="100000,100000,100000", store="memory")
+def test_what_would_not_fit_is_refused(configs, tmp_path):
+    [config] = configs(shape="100000,100000,100000", store="memory")
     with pytest.raises(ValueError, match="1,001 TB of memory"):
-        room.check_memory(job)
+        room.check_memory(config)
     with pytest.raises(ValueError, match="1,000 TB on the disk"):
-        room.check_disks([(tmp_path / "new", job.layout.nbytes)])
+        room.check_disks([(tmp_path / "new", config.layout.nbytes)])

@@ -30,10 +30,10 @@ class ConvProblem:
 
 
 class Convolver(ABC):
-    """One library, set up for one job. Only `run` is timed."""
+    """One library, set up for one problem. Only `run` is timed."""
 
-    def __init__(self, job: ConvProblem) -> None:
-        self.job = job
+    def __init__(self, problem: ConvProblem) -> None:
+        self.problem = problem
 
     @abstractmethod
     def run(self) -> None:

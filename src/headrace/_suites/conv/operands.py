@@ -38,7 +38,7 @@ class _Noise:
 _IMAGES, _WEIGHTS, _BIASES = map(_Noise, range(3))
 
 
-def job_for(layer: Layer, method: Method, threads: int) -> ConvProblem:
+def problem_for(layer: Layer, method: Method, threads: int) -> ConvProblem:
     batch, channels, rows, columns = layer.input_shape
     if method.layout == "channels-last":
         images = _IMAGES.take((batch, rows, columns, channels)).transpose(0, 3, 1, 2)

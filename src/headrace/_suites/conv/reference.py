@@ -14,15 +14,15 @@ _FEWEST_PIXELS, _MOST_PIXELS = 32, 4096
 _FILTERS_AT_ONCE = 64
 
 
-def relative_error(job: ConvProblem, output: Floats) -> float:
+def relative_error(problem: ConvProblem, output: Floats) -> float:
     """Relative L2 over every channel of the sampled pixels. Not finite if any value of `output` is not."""
     if not math.isfinite(output.sum()):
         return math.inf
-    image, row, column = sampled_pixels(job.layer)
-    patches = _patches(job, image, row, column)
-    filters = job.weight.reshape(len(job.weight), -1)
+    image, row, column = sampled_pixels(problem.layer)
+    patches = _patches(problem, image, row, column)
+    filters = problem.weight.reshape(len(problem.weight), -1)
     blocks = np.split(filters, range(_FILTERS_AT_ONCE, len(filters), _FILTERS_AT_ONCE))
-    expected = np.hstack([patches @ block.astype(np.float64).T for block in blocks]) + job.bias
+    expected = np.hstack([patches @ block.astype(np.float64).T for block in blocks]) + problem.bias
     return float(np.linalg.norm(output[image, :, row, column] - expected) / np.linalg.norm(expected))
 
 
@@ -45,13 +45,13 @@ def sampled_pixels(layer: Layer) -> npt.NDArray[np.intp]:
 
 
 def _patches(
-    job: ConvProblem, image: npt.NDArray[np.intp], row: npt.NDArray[np.intp], column: npt.NDArray[np.intp]
+    problem: ConvProblem, image: npt.NDArray[np.intp], row: npt.NDArray[np.intp], column: npt.NDArray[np.intp]
 ) -> npt.NDArray[np.float64]:
     """A row for each pixel with the inputs under its kernel, ordered as a filter is."""
-    layer = job.layer
+    layer = problem.layer
     patches = np.zeros((len(image), *layer.weight_shape[1:]))
     for down, across in np.ndindex(layer.kernel_size):
         y, x = row * layer.stride - layer.padding + down, column * layer.stride - layer.padding + across
         inside = (y >= 0) & (y < layer.input_size[0]) & (x >= 0) & (x < layer.input_size[1])
-        patches[inside, :, down, across] = job.images[image[inside], :, y[inside], x[inside]]
+        patches[inside, :, down, across] = problem.images[image[inside], :, y[inside], x[inside]]
     return patches.reshape(len(image), -1)

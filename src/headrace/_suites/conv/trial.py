@@ -8,7 +8,7 @@ import headrace as hr
 from headrace._suites.conv.convolver import Convolver, ConvProblem, UnavailableError
 from headrace._suites.conv.layers import Layer
 from headrace._suites.conv.methods import Method, error_bound
-from headrace._suites.conv.operands import fault_in_heap, job_for
+from headrace._suites.conv.operands import fault_in_heap, problem_for
 from headrace._suites.conv.reference import relative_error
 
 # Seconds. Long calls are steady, and a sweep has hundreds of cases, so rounds do the repeating.
@@ -19,10 +19,10 @@ _MOST_CALLS = 500
 def race(
     state: hr.State, kind: type[Convolver], layer: Layer, method: Method, threads: int, iterations: int | None
 ) -> None:
-    job = job_for(layer, method, threads)
+    problem = problem_for(layer, method, threads)
     state.progress()
     try:
-        convolver = kind(job)
+        convolver = kind(problem)
     except UnavailableError as error:
         state.skip(hr.Note(str(error), kind="unavailable"))
     with closing(convolver):
@@ -32,7 +32,7 @@ def race(
         state.metric("gflops", layer.operations / seconds / 1e9, "GFLOP/s")
         if choice := convolver.choice():
             state.note(hr.Note(f"auto chose {choice}", kind="chosen_algorithm", algorithm=choice))
-        _check(state, job, convolver)
+        _check(state, problem, convolver)
 
 
 def _time(state: hr.State, convolver: Convolver, iterations: int | None) -> float:
@@ -58,13 +58,13 @@ def _time(state: hr.State, convolver: Convolver, iterations: int | None) -> floa
     return seconds
 
 
-def _check(state: hr.State, job: ConvProblem, convolver: Convolver) -> None:
-    output, shape = convolver.output(), job.layer.output_shape
+def _check(state: hr.State, problem: ConvProblem, convolver: Convolver) -> None:
+    output, shape = convolver.output(), problem.layer.output_shape
     if output.shape != shape:
         state.check(False, f"its output has the shape {output.shape}, not {shape}")
-    elif not math.isfinite(error := relative_error(job, output)):
+    elif not math.isfinite(error := relative_error(problem, output)):
         state.check(False, "its output is not finite")
     else:
-        bound = error_bound(job.method.algorithm)
+        bound = error_bound(problem.method.algorithm)
         state.metric("error", error)
         state.check(error <= bound, f"its relative error of {error:.1e} is past the bound of {bound:.0e}")

@@ -57,7 +57,7 @@ class LoaderConfig:
 
 
 class Feed(ABC):
-    """One library, set up for one job."""
+    """One library, set up for one config."""
 
     channels_last: ClassVar[bool] = False
     """Whether its images are NHWC, where that is the framework's own layout, and not NCHW."""
@@ -70,8 +70,8 @@ class Feed(ABC):
     on_gpu: ClassVar[bool] = False
     """Whether its images are PyTorch tensors on the GPU."""
 
-    def __init__(self, job: LoaderConfig) -> None:
-        self.job = job
+    def __init__(self, config: LoaderConfig) -> None:
+        self.config = config
 
     @abstractmethod
     def epoch(self, number: int) -> Iterable[Batch]:
@@ -82,9 +82,9 @@ class Feed(ABC):
 
     def shapes(self) -> list[tuple[int, ...]]:
         """Of one sample, in each of the arrays that a batch must have besides its labels."""
-        job = self.job
-        images = [(side, side, 3) if self.channels_last else (3, side, side) for side in job.sides]
-        return [*images, (job.size, job.size)] if job.has_masks else [*images]
+        config = self.config
+        images = [(side, side, 3) if self.channels_last else (3, side, side) for side in config.sides]
+        return [*images, (config.size, config.size)] if config.has_masks else [*images]
 
     def to_host(self, images: Any) -> Any:
         """For the checks, which are not timed."""

@@ -20,7 +20,7 @@ _PROBE_BATCH = 8  # Makes the probes span a full batch and a short one.
 
 
 def race(
-    state: hr.State, contender: type[Feed], job: LoaderConfig, probes: Dataset, storage: Storage = WARM
+    state: hr.State, contender: type[Feed], config: LoaderConfig, probes: Dataset, storage: Storage = WARM
 ) -> None:
     """Measure and check one contender. `probes` are a few of the samples, each with a label of its own."""
     if contender.shortcuts:
@@ -31,7 +31,7 @@ def race(
         state.caveat("delivers NHWC, its framework's own layout")
     if contender.on_gpu:
         state.caveat("delivers to the GPU, whose memory and time are not in the memory and CPU figures")
-    with storage.applied(job.folder.parent) as applied, closing(contender(job)) as feed:
+    with storage.applied(config.folder.parent) as applied, closing(contender(config)) as feed:
         consumer = _Consumer(state, feed)
         time_epochs(state, consumer.epoch, applied, feed.watch)
     consumer.check()
@@ -40,11 +40,11 @@ def race(
     from headrace._suites.loader.checks.masks import check_masks
     from headrace._suites.loader.checks.pixels import check_pixels
 
-    probing = replace(job, dataset=probes, batch_size=_PROBE_BATCH)
+    probing = replace(config, dataset=probes, batch_size=_PROBE_BATCH)
     # Augmentation hides the crop, so the two are checked apart.
-    check_augmentation = _AUGMENTATION_CHECKS.get(job.recipe)
+    check_augmentation = _AUGMENTATION_CHECKS.get(config.recipe)
     with closing(contender(replace(probing, recipe="train") if check_augmentation else probing)) as feed:
-        (check_masks if job.has_masks else check_pixels)(state, feed)
+        (check_masks if config.has_masks else check_pixels)(state, feed)
     if check_augmentation:
         check_augmentation(state, contender, probing)
 
@@ -89,7 +89,7 @@ def time_epochs(
     storage.check(state, images)
 
 
-def _check_policy(state: hr.State, contender: type[Feed], job: LoaderConfig) -> None:
+def _check_policy(state: hr.State, contender: type[Feed], config: LoaderConfig) -> None:
     from tempfile import TemporaryDirectory
 
     from headrace._suites.loader.checks.policy import SIZE, check_policy, write_strips
@@ -97,20 +97,20 @@ def _check_policy(state: hr.State, contender: type[Feed], job: LoaderConfig) -> 
     if contender.other_policy:
         state.caveat(different_work(contender.other_policy, checked=False))
         return
-    with TemporaryDirectory(dir=job.folder.parent) as folder:
-        strips = write_strips(job.dataset, Path(folder))
-        with closing(contender(replace(job, dataset=strips, size=SIZE))) as feed:
+    with TemporaryDirectory(dir=config.folder.parent) as folder:
+        strips = write_strips(config.dataset, Path(folder))
+        with closing(contender(replace(config, dataset=strips, size=SIZE))) as feed:
             check_policy(state, feed)
 
 
-def _check_shares(state: hr.State, contender: type[Feed], job: LoaderConfig) -> None:
+def _check_shares(state: hr.State, contender: type[Feed], config: LoaderConfig) -> None:
     from tempfile import TemporaryDirectory
 
     from headrace._suites.loader.checks.shares import SIZE, check_shares, write_boards
 
-    with TemporaryDirectory(dir=job.folder.parent) as folder:
+    with TemporaryDirectory(dir=config.folder.parent) as folder:
         boards = write_boards(Path(folder))
-        with closing(contender(replace(job, dataset=boards, size=SIZE))) as feed:
+        with closing(contender(replace(config, dataset=boards, size=SIZE))) as feed:
             check_shares(state, feed)
 
 
@@ -136,8 +136,8 @@ class _Consumer:
             yield len(labels)
 
     def check(self) -> None:
-        job, check = self._feed.job, self._state.check
-        expected = Counter(job.dataset.listing()[1])
+        config, check = self._feed.config, self._state.check
+        expected = Counter(config.dataset.listing()[1])
         for number, labels in enumerate(self._labels, start=1):
             if len(labels) != expected.total():
                 check(False, f"epoch {number} had {len(labels):,} samples, not {expected.total():,}")
@@ -145,8 +145,8 @@ class _Consumer:
             if Counter(labels) != expected:
                 check(False, f"epoch {number} had other labels than the data set")
                 break
-        full, rest = divmod(expected.total(), job.batch_size)
-        counts = {job.batch_size if full else rest, rest or job.batch_size}
+        full, rest = divmod(expected.total(), config.batch_size)
+        counts = {config.batch_size if full else rest, rest or config.batch_size}
         for count, shapes in sorted(self._shapes):
             if count not in counts or list(shapes) != [(count, *shape) for shape in self._feed.shapes()]:
                 check(False, f"a batch had {count} labels and images of shape {', '.join(map(str, shapes))}")

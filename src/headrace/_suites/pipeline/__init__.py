@@ -95,8 +95,8 @@ def pipeline(
         state.caveat("it has no serial stage, so the elements' sleeps run in parallel too")
     if (used := contender.buffer_used(parallelism, buffer_size)) != buffer_size:
         state.ran_with(buffer_size=used)
-    job = PipelineConfig(shape, *operands(k), element_sleep_ms, parallelism, buffer_size)
-    race(state, contender.load(), job, elements, consumer_sleep_ms)
+    config = PipelineConfig(shape, *operands(k), element_sleep_ms, parallelism, buffer_size)
+    race(state, contender.load(), config, elements, consumer_sleep_ms)
 
 
 @pipeline.defaults

@@ -25,7 +25,7 @@ def operands(k: int) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def race(
-    state: hr.State, pipeline: Pipeline, job: PipelineConfig, elements: int, consumer_sleep_ms: float
+    state: hr.State, pipeline: Pipeline, config: PipelineConfig, elements: int, consumer_sleep_ms: float
 ) -> None:
     taken: list[Any] = []
 
@@ -35,23 +35,23 @@ def race(
             time.sleep(consumer_sleep_ms / 1000)
             yield
 
-    with closing(pipeline(job)) as stream:
+    with closing(pipeline(config)) as stream:
         # At the consumer's pace, so the buffer fills no more than it does in the long run.
-        deque(consume(stream, _warm_up(job)), maxlen=0)
+        deque(consume(stream, _warm_up(config)), maxlen=0)
         taken.clear()
         seconds = state.one_pass(consume(stream, elements), item="element")
     state.metric("per_element", seconds, "s")
-    _check(state, job, np.array([np.asarray(element) for element in taken]), elements)
+    _check(state, config, np.array([np.asarray(element) for element in taken]), elements)
 
 
-def _warm_up(job: PipelineConfig) -> int:
+def _warm_up(config: PipelineConfig) -> int:
     """Whole turns of the workers: they deliver in bursts, and the rest of one would be timed as free."""
-    turn = 1 if job.parallelism == "auto" else job.parallelism
-    return math.ceil(_WARM_UP_PRODUCTS / products_per_element(job.shape) / turn) * turn
+    turn = 1 if config.parallelism == "auto" else config.parallelism
+    return math.ceil(_WARM_UP_PRODUCTS / products_per_element(config.shape) / turn) * turn
 
 
-def _check(state: hr.State, job: PipelineConfig, taken: NDArray[Any], elements: int) -> None:
-    shape = (elements, BATCH, 1, 1) if job.shape == "map-and-batch" else (elements, 1, 1)
+def _check(state: hr.State, config: PipelineConfig, taken: NDArray[Any], elements: int) -> None:
+    shape = (elements, BATCH, 1, 1) if config.shape == "map-and-batch" else (elements, 1, 1)
     state.check(taken.shape == shape, f"its elements make an array of {taken.shape}, not {shape}")
-    expected = np.sum(job.row[0] * job.column[:, 0])  # Pairwise, and by no BLAS.
+    expected = np.sum(config.row[0] * config.column[:, 0])  # Pairwise, and by no BLAS.
     state.check(np.all(abs(taken / expected - 1) < _TOLERANCE), "its products are not the float64 product")

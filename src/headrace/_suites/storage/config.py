@@ -67,12 +67,12 @@ class StorageConfig:
 
     @property
     def content_key(self) -> str:
-        """Equal for jobs whose arrays hold the same values."""
+        """Equal for configs whose arrays hold the same values."""
         return _digest([str(self.data), self.shape, self.dtype])
 
     @property
     def store_key(self) -> str:
-        """Equal for jobs that can read the same store."""
+        """Equal for configs that can read the same store."""
         return _digest([self.content_key, self.library, repr(self.layout), self.tensorstore_spec])
 
     def repeats(self, phase: Phase) -> int:

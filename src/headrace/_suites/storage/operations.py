@@ -28,7 +28,7 @@ def operate(
         yield from _pump(lambda region: store.read(region, order), regions, in_flight)
         return
     if not store.merges_writes:
-        apart = boxes.share_no_chunk(store.job.layout.write_unit)
+        apart = boxes.share_no_chunk(store.config.layout.write_unit)
         in_flight = min(in_flight, boxes.grid_size) if apart else 1
     yield from _pump(lambda region: store.write(region, values), regions, in_flight)
     store.flush()

@@ -13,26 +13,31 @@ _USABLE = 0.9
 _BLOCK = 4096
 
 
-def store_bytes(job: StorageConfig) -> int:
+def store_bytes(config: StorageConfig) -> int:
     """At most, since nothing is known of compression. Without reads, only what is written is stored."""
-    layout = job.layout
+    layout = config.layout
     size = layout.padded_bytes
-    if "read" not in job.phases and (count := job.count("write")):
-        size = min(size, math.ceil(count * job.repeat_writes * job.box_bytes * job.amplification("write")))
-    in_files = job.store == "disk" and job.store_format != "hdf5"
+    if "read" not in config.phases and (count := config.count("write")):
+        size = min(
+            size, math.ceil(count * config.repeat_writes * config.box_bytes * config.amplification("write"))
+        )
+    in_files = config.store == "disk" and config.store_format != "hdf5"
     smallest = math.prod(layout.write_unit) * layout.itemsize
     return math.ceil(size * max(1, _BLOCK / smallest)) if in_files else size
 
 
-def check_memory(job: StorageConfig) -> None:
-    touched = min(job.box_bytes * max(map(job.amplification, job.phases)), job.layout.padded_bytes)
-    pool = (job.context_spec or {}).get("cache_pool")
-    cache = job.cache_size or (pool.get("total_bytes_limit", 0) if isinstance(pool, dict) else 0)
+def check_memory(config: StorageConfig) -> None:
+    touched = min(
+        config.box_bytes * max(map(config.amplification, config.phases)), config.layout.padded_bytes
+    )
+    pool = (config.context_spec or {}).get("cache_pool")
+    cache = config.cache_size or (pool.get("total_bytes_limit", 0) if isinstance(pool, dict) else 0)
     parts = {
-        "put the store on disk, or shrink it": store_bytes(job) * (job.store == "memory"),
+        "put the store on disk, or shrink it": store_bytes(config) * (config.store == "memory"),
         # Each operation holds its box and its chunks, and the checks keep a few boxes.
-        "shrink the box or --in-flight": job.in_flight * (job.box_bytes + touched) + 4 * job.box_bytes,
-        "shrink the cache": min(int(cache), job.layout.padded_bytes),
+        "shrink the box or --in-flight": config.in_flight * (config.box_bytes + touched)
+        + 4 * config.box_bytes,
+        "shrink the cache": min(int(cache), config.layout.padded_bytes),
     }
     if sum(parts.values()) > usable_memory() * _USABLE:
         raise ValueError(

@@ -20,28 +20,28 @@ class Session:
     """Where there are reads to time, every trial of a case starts from the same full store."""
 
     def __init__(
-        self, job: StorageConfig, site: Location, kind: type[Store], progress: Callable[[], None]
+        self, config: StorageConfig, location: Location, kind: type[Store], progress: Callable[[], None]
     ) -> None:
-        self.job, self.site = job, site
-        self.folder = Path(site.folder) if site.folder else None
+        self.config, self.location = config, location
+        self.folder = Path(location.folder) if location.folder else None
         self._kind, self._progress = kind, progress
-        self._content: Content = content_of(job.layout, site.copied_part)
-        self._mode: Mode = "write" if "write" in job.phases else "read"
-        self._disposable = site.kind == "scratch" and self._mode == "write"
+        self._content: Content = content_of(config.layout, location.copied_part)
+        self._mode: Mode = "write" if "write" in config.phases else "read"
+        self._disposable = location.kind == "scratch" and self._mode == "write"
         if self.folder is None:
             self.store = self._created()
             return
         if self._disposable:
             self._copy(self.folder)
-        elif site.kind == "ours":
+        elif location.kind == "ours":
             self._reuse(self.folder)
-        self.store = kind(job, self.folder, self._mode)
+        self.store = kind(config, self.folder, self._mode)
 
     def original(self, region: Region) -> Array:
         """A region before any timed write. Of another's array, what a new handle with no cache reads now."""
-        if self.site.kind != "theirs":
+        if self.location.kind != "theirs":
             return self._content(region)
-        with closing(self._kind(replace(self.job, cache_size=0), self.folder, "read")) as store:
+        with closing(self._kind(replace(self.config, cache_size=0), self.folder, "read")) as store:
             values: Array = store.read(region, "C").result()
             return values
 
@@ -56,10 +56,10 @@ class Session:
 
     def before_repeat(self) -> None:
         """A cold repeat gets a new handle too, since the library's own cache would hide the disk."""
-        if self.job.cache == "cold":
+        if self.config.cache == "cold":
             self.store.close()
             self._each_file(files.evict)
-            self.store = self._kind(self.job, self.folder, self._mode)
+            self.store = self._kind(self.config, self.folder, self._mode)
 
     def close(self) -> None:
         self.store.close()
@@ -67,15 +67,15 @@ class Session:
             shutil.rmtree(self.folder)
 
     def _created(self) -> Store:
-        store = self._kind(replace(self.job, sync=False), self.folder, self.site.creation)
-        if "read" in self.job.phases:
-            fill(store, self.job.layout, self._content, self._progress)
+        store = self._kind(replace(self.config, sync=False), self.folder, self.location.creation)
+        if "read" in self.config.phases:
+            fill(store, self.config.layout, self._content, self._progress)
         return store
 
     def _copy(self, shared: Path) -> None:
         self.folder = shared.with_name("written")
         shutil.rmtree(self.folder, ignore_errors=True)  # A trial that crashed has left its own.
-        if "read" in self.job.phases:
+        if "read" in self.config.phases:
             shutil.copytree(
                 shared, self.folder, copy_function=lambda *both: (shutil.copy(*both), self._progress())
             )
@@ -85,7 +85,7 @@ class Session:
         self._settle()
 
     def _reuse(self, folder: Path) -> None:
-        seeded = self.job.store_key if "read" in self.job.phases else None
+        seeded = self.config.store_key if "read" in self.config.phases else None
         if not seeded or ownership.holds(folder) != seeded:
             ownership.now_holds(folder, None)
             self._remake(folder)
@@ -94,18 +94,18 @@ class Session:
 
     def _remake(self, folder: Path) -> None:
         try:
-            store = self._kind(replace(self.job, sync=False), folder, "write")
+            store = self._kind(replace(self.config, sync=False), folder, "write")
         except ValueError:  # No array is there, or that of another spec.
             ownership.clear(folder)
             self._created().close()
             return
         with closing(store):  # The spec may name the array without describing it, so the metadata stays.
-            if "read" in self.job.phases:
-                fill(store, self.job.layout, self._content, self._progress)
+            if "read" in self.config.phases:
+                fill(store, self.config.layout, self._content, self._progress)
 
     def _settle(self) -> None:
         """Synced writes would otherwise pay for what the set-up has left in the page cache."""
-        if self.job.sync:
+        if self.config.sync:
             self._each_file(lambda path: files.flush([path]))
 
     def _each_file(self, action: Callable[[Path], None]) -> None:

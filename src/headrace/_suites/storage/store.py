@@ -10,7 +10,7 @@ from headrace._suites.storage.config import StorageConfig
 from headrace._suites.storage.layout import Order
 
 Mode = Literal["create", "clone", "read", "write"]
-"""`clone` creates an array that is stored just as `job.data` is, with all its settings."""
+"""`clone` creates an array that is stored just as `config.data` is, with all its settings."""
 
 
 class Pending(Protocol):
@@ -36,9 +36,9 @@ class Store(ABC):
     merges_writes = False
     """Whether writes that are in flight together may share a chunk without losing one another's data."""
 
-    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
-        """`folder` is None for a store in memory. If `job.sync`, a write ends only once it is durable."""
-        self.job = job
+    def __init__(self, config: StorageConfig, folder: Path | None, mode: Mode) -> None:
+        """`folder` is None for a store in memory. If `config.sync`, a write ends only once it is durable."""
+        self.config = config
         self.folder = folder
 
     @abstractmethod

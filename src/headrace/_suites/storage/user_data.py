@@ -36,9 +36,9 @@ def layout_at(path: Path) -> Layout:
         return layout
 
 
-def is_present_layout(job: StorageConfig) -> bool:
+def is_present_layout(config: StorageConfig) -> bool:
     """Whether a case stands for the user's array as it is stored now."""
-    return job.data is not None and replace(layout_at(job.data), shape=job.shape) == job.layout
+    return config.data is not None and replace(layout_at(config.data), shape=config.shape) == config.layout
 
 
 def metadata_for(path: Path, shape: Shape) -> tuple[str, Json]:

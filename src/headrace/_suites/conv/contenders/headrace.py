@@ -5,22 +5,22 @@ from headrace._suites.conv.convolver import Convolver, ConvProblem, Floats
 
 
 class Headrace(Convolver):
-    def __init__(self, job: ConvProblem) -> None:
-        super().__init__(job)
+    def __init__(self, problem: ConvProblem) -> None:
+        super().__init__(problem)
         self._layer = hr.Conv2d(
-            job.weight,
-            job.bias,
-            job.layer.stride,
-            job.layer.padding,
-            algorithm=job.method.algorithm,
-            threads=job.threads,
-            keep_kernel=job.method.keeps_kernel,
+            problem.weight,
+            problem.bias,
+            problem.layer.stride,
+            problem.layer.padding,
+            algorithm=problem.method.algorithm,
+            threads=problem.threads,
+            keep_kernel=problem.method.keeps_kernel,
         )
         self._outputs: list[Floats] = []
 
     def run(self) -> None:
         self._outputs.clear()  # First, so that the new output can have its memory.
-        self._outputs.append(self._layer(self.job.images))
+        self._outputs.append(self._layer(self.problem.images))
 
     def output(self) -> Floats:
         return self._outputs[0]
@@ -29,7 +29,7 @@ class Headrace(Convolver):
         return self._layer.phases
 
     def choice(self) -> str | None:
-        return self._layer.algorithm if self.job.method.algorithm == "auto" else None
+        return self._layer.algorithm if self.problem.method.algorithm == "auto" else None
 
 
 CONVOLVER = Headrace

@@ -18,17 +18,17 @@ _NARROW_TYPES = ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed"
 
 
 class Ncnn(Convolver):
-    def __init__(self, job: ConvProblem) -> None:
-        super().__init__(job)
-        self._net = _network(job)
+    def __init__(self, problem: ConvProblem) -> None:
+        super().__init__(problem)
+        self._net = _network(problem)
         self._layer = self._net.layers()[-1]
         self._workspace = ncnn.PoolAllocator()
         self._options = self._net.opt
         self._options.workspace_allocator = self._workspace
-        self._packing = _packing(job)
-        self._blocked = job.method.layout == "blocked"
+        self._packing = _packing(problem)
+        self._blocked = problem.method.layout == "blocked"
         # Cloning gives each channel the alignment that ncnn's own blobs have.
-        images = [ncnn.Mat(image).clone() for image in job.images]
+        images = [ncnn.Mat(image).clone() for image in problem.images]
         self._images = [self._packed(image, self._packing) for image in images] if self._blocked else images
         self._outputs: list[Any] = []
 
@@ -51,18 +51,18 @@ class Ncnn(Convolver):
         return ncnn.convert_packing(blob, packing, self._options)
 
 
-def _network(job: ConvProblem) -> Any:
-    layer = job.layer
+def _network(problem: ConvProblem) -> Any:
+    layer = problem.layer
     settings = {0: layer.output_channels, 1: layer.kernel_size[1], 11: layer.kernel_size[0]}
-    settings |= {3: layer.stride, 4: layer.padding, 5: 1, 6: job.weight.size}  # Key 5: it has a bias.
+    settings |= {3: layer.stride, 4: layer.padding, 5: 1, 6: problem.weight.size}  # Key 5: it has a bias.
     net = _parsed(
-        job,
+        problem,
         f"Input x 0 1 x {_shape_hint(layer.input_shape)}",
         f"Convolution y 1 1 x y {_shape_hint(layer.output_shape)} "
         + " ".join(f"{key}={value}" for key, value in settings.items()),
     )
     with tempfile.NamedTemporaryFile() as file:
-        file.writelines([_FLOAT32_TAG, job.weight.data, job.bias.data])
+        file.writelines([_FLOAT32_TAG, problem.weight.data, problem.bias.data])
         file.flush()
         _require(net.load_model(file.name))
     return net
@@ -74,11 +74,11 @@ def _shape_hint(shape: tuple[int, int, int, int]) -> str:
     return f"-23330=4,3,{columns},{rows},{channels}"
 
 
-def _packing(job: ConvProblem) -> int:
+def _packing(problem: ConvProblem) -> int:
     """How many channels ncnn interleaves on this CPU, seen in what a layer before ours would hand on."""
-    net = _parsed(job, "Input x 0 1 x", "ReLU y 1 1 x y")
+    net = _parsed(problem, "Input x 0 1 x", "ReLU y 1 1 x y")
     _require(net.load_model(ncnn.DataReaderFromEmpty()))
-    pixel = np.zeros((job.layer.input_channels, 1, 1), np.float32)
+    pixel = np.zeros((problem.layer.input_channels, 1, 1), np.float32)
     with net.create_extractor() as extractor:
         extractor.input("x", ncnn.Mat(pixel).clone())
         status, blob = extractor.extract("y", _AS_IT_IS)
@@ -86,9 +86,9 @@ def _packing(job: ConvProblem) -> int:
         return int(blob.elempack)
 
 
-def _parsed(job: ConvProblem, *layers: str) -> Any:
+def _parsed(problem: ConvProblem, *layers: str) -> Any:
     net = ncnn.Net()
-    net.opt.num_threads = job.threads
+    net.opt.num_threads = problem.threads
     net.opt.use_vulkan_compute = False
     for name in _NARROW_TYPES:
         setattr(net.opt, f"use_{name}", False)

@@ -16,15 +16,15 @@ Call = Callable[[], None]
 
 
 class Nnpack(Convolver):
-    def __init__(self, job: ConvProblem) -> None:
-        super().__init__(job)
+    def __init__(self, problem: ConvProblem) -> None:
+        super().__init__(problem)
         self._library = nnp.load()
-        self._output = aligned(job.layer.output_shape)
+        self._output = aligned(problem.layer.output_shape)
         self._output.fill(float("nan"))
         self._profile = nnp.Profile()
         self._phases = dict.fromkeys(PHASES, 0.0)
         self._workspaces: dict[int | None, Floats] = {}
-        self._pool = self._library.pthreadpool_create(job.threads)
+        self._pool = self._library.pthreadpool_create(problem.threads)
         try:
             self._calls = self._fastest()
         except BaseException:
@@ -48,26 +48,26 @@ class Nnpack(Convolver):
         self._library.pthreadpool_destroy(self._pool)
 
     def _fastest(self) -> list[Call]:
-        job = self.job
-        if job.method.keeps_kernel:  # Only the inference function can.
-            self._bind(nnp.PRECOMPUTE, job.weight)()  # It leaves the transformed kernel in its workspace.
+        problem = self.problem
+        if problem.method.keeps_kernel:  # Only the inference function can.
+            self._bind(nnp.PRECOMPUTE, problem.weight)()  # It leaves the transformed kernel in its workspace.
             return self._image_by_image(nnp.REUSE, self._workspaces[nnp.PRECOMPUTE])
-        singly = self._image_by_image(nnp.COMPUTE, job.weight)
-        if job.layer.stride > 1:
+        singly = self._image_by_image(nnp.COMPUTE, problem.weight)
+        if problem.layer.stride > 1:
             return singly
         try:
-            batched = self._bind(None, job.weight)
+            batched = self._bind(None, problem.weight)
         except UnavailableError:
             return singly
         return singly if _seconds(singly[0]) * len(singly) < _seconds(batched) else [batched]
 
     def _image_by_image(self, strategy: int, kernel: Floats) -> list[Call]:
-        return [self._bind(strategy, kernel, image) for image in range(self.job.layer.batch_size)]
+        return [self._bind(strategy, kernel, image) for image in range(self.problem.layer.batch_size)]
 
     def _bind(self, strategy: int | None, kernel: Floats, image: int = 0) -> Call:
         """A call of the inference function, or with no strategy of the batched one, in a kept workspace."""
-        job, layer = self.job, self.job.layer
-        algorithm = nnp.ALGORITHMS[job.method.algorithm]
+        problem, layer = self.problem, self.problem.layer
+        algorithm = nnp.ALGORITHMS[problem.method.algorithm]
         geometry = (
             layer.input_channels,
             layer.output_channels,
@@ -82,7 +82,7 @@ class Nnpack(Convolver):
             function = partial(
                 self._library.nnp_convolution_inference, algorithm, strategy, *geometry, stride
             )
-        arrays = job.images[image], kernel, job.bias, self._output[image]
+        arrays = problem.images[image], kernel, problem.bias, self._output[image]
         function = partial(function, *(array.ctypes.data for array in arrays))
         rest = nnp.IDENTITY, None, self._pool, byref(self._profile)
         if strategy not in self._workspaces:

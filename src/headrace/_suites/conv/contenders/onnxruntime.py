@@ -25,13 +25,13 @@ _TO_NCHW, _TO_NHWC = (0, 3, 1, 2), (0, 2, 3, 1)
 
 
 class OnnxRuntime(Convolver):
-    def __init__(self, job: ConvProblem) -> None:
-        super().__init__(job)
-        self._channels_last = job.method.layout == "channels-last"
-        images = job.images.transpose(_TO_NHWC) if self._channels_last else job.images
-        model = _convolution(job, images.shape, self._channels_last)
+    def __init__(self, problem: ConvProblem) -> None:
+        super().__init__(problem)
+        self._channels_last = problem.method.layout == "channels-last"
+        images = problem.images.transpose(_TO_NHWC) if self._channels_last else problem.images
+        model = _convolution(problem, images.shape, self._channels_last)
         self._unblock = None
-        if job.method.layout == "blocked":
+        if problem.method.layout == "blocked":
             optimised = _optimised(model)
             nodes = list(optimised.graph.node)
             if nodes[0].op_type == "ReorderInput":
@@ -39,7 +39,7 @@ class OnnxRuntime(Convolver):
             if nodes[-1].op_type == "ReorderOutput":
                 self._unblock = _part(optimised, [nodes.pop()])
                 model = _part(optimised, nodes)
-        self._session = _session(model, job.threads)
+        self._session = _session(model, problem.threads)
         self._images = images  # The binding holds only its address.
         self._binding = self._session.io_binding()
         self._binding.bind_cpu_input(model.graph.input[0].name, images)
@@ -59,13 +59,16 @@ class OnnxRuntime(Convolver):
         del self._binding, self._session
 
 
-def _convolution(job: ConvProblem, shape: tuple[int, ...], channels_last: bool) -> Any:
-    window = {"pads": [job.layer.padding] * 4, "strides": [job.layer.stride] * 2}
+def _convolution(problem: ConvProblem, shape: tuple[int, ...], channels_last: bool) -> Any:
+    window = {"pads": [problem.layer.padding] * 4, "strides": [problem.layer.stride] * 2}
     nodes = [helper.make_node("Conv", ["x", "weight", "bias"], ["y"], **window)]
     if channels_last:  # The optimiser folds these into its reordering.
         nodes.insert(0, helper.make_node("Transpose", ["x_nhwc"], ["x"], perm=_TO_NCHW))
         nodes.append(helper.make_node("Transpose", ["y"], ["y_nhwc"], perm=_TO_NHWC))
-    constants = [numpy_helper.from_array(job.weight, "weight"), numpy_helper.from_array(job.bias, "bias")]
+    constants = [
+        numpy_helper.from_array(problem.weight, "weight"),
+        numpy_helper.from_array(problem.bias, "bias"),
+    ]
     return _model(nodes, constants, [helper.make_opsetid("", _OPSET)], shape)
 
 

@@ -9,15 +9,15 @@ from headrace._suites.conv.convolver import Convolver, ConvProblem, Floats, Unav
 
 
 class PyTorch(Convolver):
-    def __init__(self, job: ConvProblem) -> None:
-        super().__init__(job)
-        torch.set_num_threads(job.threads)
-        images, weight, bias = map(torch.from_numpy, (job.images, job.weight, job.bias))
-        if job.method.layout == "channels-last":
+    def __init__(self, problem: ConvProblem) -> None:
+        super().__init__(problem)
+        torch.set_num_threads(problem.threads)
+        images, weight, bias = map(torch.from_numpy, (problem.images, problem.weight, problem.bias))
+        if problem.method.layout == "channels-last":
             weight = weight.contiguous(memory_format=torch.channels_last)
-        padding, stride = [job.layer.padding] * 2, [job.layer.stride] * 2
+        padding, stride = [problem.layer.padding] * 2, [problem.layer.stride] * 2
         self._convolve = partial(torch.nn.functional.conv2d, images, weight, bias, stride, padding)
-        if job.method.keeps_kernel:
+        if problem.method.keeps_kernel:
             if not torch.backends.mkldnn.is_available():
                 raise UnavailableError("this PyTorch has no oneDNN; try --kernel-transform timed")
             # The two operators that torch.compile emits for a frozen model: oneDNN reorders the weights once.

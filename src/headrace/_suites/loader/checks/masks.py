@@ -19,15 +19,15 @@ _MISPLACED_SHARE = 0.05  # Libraries round a nearest neighbour differently, whic
 
 def check_masks(state: hr.State, feed: Feed) -> None:
     """Report the pixel error, and fail the case for other pictures or masks, or for crops that never vary."""
-    job, first, second = feed.job, collect_parts(state, feed, 0), collect_parts(state, feed, 1)
+    config, first, second = feed.config, collect_parts(state, feed, 0), collect_parts(state, feed, 1)
     if first is None or second is None:
         return
     errors, strangers, misplaced, crops = [], 0, 0, []
-    for label, file in enumerate(job.dataset.listing()[0]):
+    for label, file in enumerate(config.dataset.listing()[0]):
         picture = reference.decode(file)
-        size, _ = centre_crop(*picture.size, job.size)
+        size, _ = centre_crop(*picture.size, config.size)
         picture = picture.resize(size, Image.Resampling.BILINEAR)
-        with Image.open(job.dataset.mask_of(file)) as stored:
+        with Image.open(config.dataset.mask_of(file)) as stored:
             classes = stored.resize(size, Image.Resampling.NEAREST)
         for image, mask in (first[label], second[label]):
             crops.append(crop := _find_crop(np.asarray(picture, np.float32), image))

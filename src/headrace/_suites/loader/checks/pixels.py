@@ -24,30 +24,30 @@ _SMALLEST_VARIED = 16  # A picture with a shorter side has so few crops that one
 
 def check_pixels(state: hr.State, feed: Feed) -> None:
     """Report the pixel error, and fail the case for other pictures or, in training, the same ones again."""
-    job = feed.job
+    config = feed.config
     first, second = collect(state, feed, 0), collect(state, feed, 1)
     if first is None or second is None:
         return
     errors, strangers, repeats = [], 0, []
-    for label, file in enumerate(job.dataset.listing()[0]):
+    for label, file in enumerate(config.dataset.listing()[0]):
         picture = reference.decode(file)
         # Half from each epoch, since a contender may take another path once it is warm.
         image, other = (second[label], first[label]) if label % 2 else (first[label], second[label])
-        if job.train:
-            expected = reference.training_image(picture, job.size, find_crop(picture, image))
+        if config.train:
+            expected = reference.training_image(picture, config.size, find_crop(picture, image))
         else:
-            expected = reference.evaluation_image(picture, job.size)
+            expected = reference.evaluation_image(picture, config.size)
         errors.append(pixel_error(image, expected))
         strangers += is_other_picture(image, expected)
         if _crops_differ(picture, image):
             repeats.append(np.array_equal(image, other) or np.array_equal(image, other[:, ::-1]))
         state.progress()
 
-    if strangers > (MISSED_CROPS if job.train else 0):
-        part = "a crop" if job.train else "the centre"
+    if strangers > (MISSED_CROPS if config.train else 0):
+        part = "a crop" if config.train else "the centre"
         state.check(False, f"{strangers} of {len(errors)} images are not {part} of their label's picture")
     report_error(state, feed, median(errors))  # Not the mean, which one missed crop would spoil.
-    if job.train:
+    if config.train:
         state.check(sum(repeats) <= _REPEATED_SHARE * len(repeats), "it repeats its crops in the next epoch")
         state.check(list(first) != list(second), "it repeats its order in the next epoch")
 
@@ -72,7 +72,7 @@ def collect_parts(state: hr.State, feed: Feed, number: int) -> dict[int, tuple[L
     labels: list[int] = []
     for batch, batch_labels in feed.epoch(number):
         arrays = [np.asarray(feed.to_host(array)) for array in arrays_of(batch)]
-        images, masks = arrays[: len(feed.job.sides)], arrays[len(feed.job.sides) :]
+        images, masks = arrays[: len(feed.config.sides)], arrays[len(feed.config.sides) :]
         has_shapes = [array.shape[1:] for array in arrays] == feed.shapes()
         if not (has_shapes and all(each.dtype == np.float32 and np.isfinite(each).all() for each in images)):
             state.check(False, "its images are not finite float32 of the size asked for")
@@ -84,7 +84,7 @@ def collect_parts(state: hr.State, feed: Feed, number: int) -> dict[int, tuple[L
         samples.extend(zip(*levels, *(each.astype(np.float32) for each in masks), strict=False))
         labels.extend(batch_labels.tolist())
         state.progress()
-    if sorted(labels) != feed.job.dataset.listing()[1] or len(samples) != len(labels):
+    if sorted(labels) != feed.config.dataset.listing()[1] or len(samples) != len(labels):
         state.check(False, "it does not deliver every sample once in an epoch")
         return None
     return dict(zip(labels, samples, strict=True))

@@ -67,7 +67,7 @@ def check_policy(state: hr.State, feed: Feed) -> None:
         return
     outcomes = sorted(set(_outcomes()), key=lambda outcome: (len(outcome), outcome))
     errors, seen = [], set()
-    for label, file in enumerate(feed.job.dataset.listing()[0]):
+    for label, file in enumerate(feed.config.dataset.listing()[0]):
         crop = reference.decode(file).crop(_CENTRE).resize((SIZE, SIZE), Image.Resampling.BILINEAR)
         views = crop, ImageOps.mirror(crop)
         candidates = np.array([[_apply(outcome, view) for view in views] for outcome in outcomes], np.float32)

@@ -71,7 +71,7 @@ def check_shares(state: hr.State, feed: Feed) -> None:
     if (samples := collect_parts(state, feed, 0)) is None:
         return
     outputs = list(zip(*samples.values(), strict=True))
-    for share in _timm_shares(outputs[0]) if feed.job.recipe == "timm" else _dino_shares(outputs):
+    for share in _timm_shares(outputs[0]) if feed.config.recipe == "timm" else _dino_shares(outputs):
         if not share.holds():
             found = np.mean(share.found or 0)
             state.check(False, f"{share.what} is {found:.0%}, where the recipe gives {share.expected:.0%}")

@@ -17,22 +17,22 @@ class DaliFeed(Feed):
     decoder: ClassVar[Mapping[str, Any]] = {"device": "cpu"}
     """The operators after the decoder run where its output is."""
 
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        files, labels = job.dataset.listing()
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        files, labels = config.dataset.listing()
         self._samples = len(files)
         define = pipeline_def(
-            batch_size=job.batch_size,
-            num_threads=job.workers,
-            seed=job.seed,
-            enable_conditionals=job.autoaugment,
+            batch_size=config.batch_size,
+            num_threads=config.workers,
+            seed=config.seed,
+            enable_conditionals=config.autoaugment,
             **self.executor,
         )
-        self._pipeline = define(_graph)(job, files, labels, self.decoder)
+        self._pipeline = define(_graph)(config, files, labels, self.decoder)
         self._pipeline.build()
 
     def epoch(self, number: int) -> Iterator[Batch]:
-        for left in range(self._samples, 0, -self.job.batch_size):
+        for left in range(self._samples, 0, -self.config.batch_size):
             # Views, not copies. The last batch is cut to drop its padding, as LastBatchPolicy.PARTIAL does.
             images, labels = (output.as_tensor() for output in self._pipeline.run())
             yield self._view(images)[:left], np.asarray(labels)[:left].ravel()
@@ -45,20 +45,20 @@ class DaliFeed(Feed):
 
 
 def _graph(
-    job: LoaderConfig, files: list[str], labels: list[int], decoder: Mapping[str, Any]
+    config: LoaderConfig, files: list[str], labels: list[int], decoder: Mapping[str, Any]
 ) -> tuple[Any, Any]:
     encoded, label = fn.readers.file(
-        files=files, labels=labels, shuffle_after_epoch=job.train, pad_last_batch=True
+        files=files, labels=labels, shuffle_after_epoch=config.train, pad_last_batch=True
     )
-    image = (_random_crop if job.train else _centre_crop)(encoded, job.size, decoder)
-    if job.autoaugment:
+    image = (_random_crop if config.train else _centre_crop)(encoded, config.size, decoder)
+    if config.autoaugment:
         from nvidia.dali.auto_aug.auto_augment import auto_augment
 
         nearest = types.DALIInterpType.INTERP_NN
-        image = auto_augment(image, "image_net", shape=[job.size] * 2, fill_value=0, interp_type=nearest)
+        image = auto_augment(image, "image_net", shape=[config.size] * 2, fill_value=0, interp_type=nearest)
     image = fn.crop_mirror_normalize(
         image,
-        mirror=fn.random.coin_flip() if job.train else 0,
+        mirror=fn.random.coin_flip() if config.train else 0,
         mean=[255 * mean for mean in MEAN],
         std=[255 * std for std in STD],
         output_layout="CHW",

@@ -18,25 +18,25 @@ class FfcvFeed(Feed):
     channels_last = True
     shortcuts = "reads JPEGs re-encoded at quality 90 and 4:2:0, with the fast IDCT, and resizes by area"
 
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        size = (job.size, job.size)
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        size = (config.size, config.size)
         geometry = (
             [
                 decoders.RandomResizedCropRGBImageDecoder(size, CROP_AREA, CROP_ASPECT),
                 transforms.RandomHorizontalFlip(),
             ]
-            if job.train
-            else [decoders.CenterCropRGBImageDecoder(size, job.size / shorter_side(job.size))]
+            if config.train
+            else [decoders.CenterCropRGBImageDecoder(size, config.size / shorter_side(config.size))]
         )
         normalise = transforms.NormalizeImage(255 * np.array(MEAN), 255 * np.array(STD), np.float32)
         self._loader = Loader(
-            str(job.dataset.beton),
-            batch_size=job.batch_size,
-            num_workers=min(job.workers, usable_cores()),  # Numba refuses more threads than cores.
+            str(config.dataset.beton),
+            batch_size=config.batch_size,
+            num_workers=min(config.workers, usable_cores()),  # Numba refuses more threads than cores.
             os_cache=True,
-            order=OrderOption.RANDOM if job.train else OrderOption.SEQUENTIAL,
-            seed=job.seed,
+            order=OrderOption.RANDOM if config.train else OrderOption.SEQUENTIAL,
+            seed=config.seed,
             drop_last=False,
             pipelines={"image": [*geometry, normalise], "label": [decoders.IntDecoder()]},
         )
@@ -47,7 +47,7 @@ class FfcvFeed(Feed):
         left = int(self._loader.reader.num_samples)
         for images, labels in self._loader:
             yield images[:left], labels[:left, 0]  # The last batch keeps the full size.
-            left -= self.job.batch_size
+            left -= self.config.batch_size
         if self._error:
             raise self._error
 

@@ -15,16 +15,16 @@ class HeadraceFeed(Feed):
     decoder: ClassVar[Literal["native", "nvjpeg"]] = "native"
     options: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
         self._loader = hr.Loader(
-            job.dataset.table if job.has_masks else job.folder,
-            transform=_transform(job),
-            fields=("image", hr.Mask("mask"), "label") if job.has_masks else ("image", "label"),
-            batch_size=job.batch_size,
-            shuffle=job.train,
-            seed=job.seed,
-            workers=job.workers,
+            config.dataset.table if config.has_masks else config.folder,
+            transform=_transform(config),
+            fields=("image", hr.Mask("mask"), "label") if config.has_masks else ("image", "label"),
+            batch_size=config.batch_size,
+            shuffle=config.train,
+            seed=config.seed,
+            workers=config.workers,
             world_size=1,
             device="cuda" if self.on_gpu else "cpu",
             decoder=self.decoder,
@@ -32,7 +32,7 @@ class HeadraceFeed(Feed):
         )
 
     def epoch(self, number: int) -> Iterable[Batch]:
-        if self.job.has_masks:
+        if self.config.has_masks:
             return (([images, masks], labels) for images, masks, labels in self._loader)
         return ((images, labels) for images, labels in self._loader)
 
@@ -56,7 +56,7 @@ class HeadraceFeed(Feed):
         if self.keeps_pixels and kept < after.samples - before.samples:
             state.note("not all of the images fitted in its pixel cache, and the others were decoded")
         # The workers run side by side, so an image costs the epoch a share of its own time.
-        shares = (after.samples - before.samples) * self.job.workers
+        shares = (after.samples - before.samples) * self.config.workers
         state.phases(
             {
                 "read": (after.read_seconds - before.read_seconds) / shares,
@@ -67,18 +67,23 @@ class HeadraceFeed(Feed):
         )
 
 
-def _transform(job: LoaderConfig) -> Any:
+def _transform(config: LoaderConfig) -> Any:
     floats = [T.ToTensor(), T.ImageNetNormalize()]
-    if job.recipe == "timm":
-        return timm_transform(job.size)
-    if job.recipe == "dino":
-        return T.Views([[*steps, *floats] for steps in dino_views(T, job.size)])
-    if job.has_masks:
-        return [T.Resize(shorter_side(job.size)), T.RandomCrop(job.size), T.RandomHorizontalFlip(), *floats]
-    if not job.train:
-        return [T.Resize(shorter_side(job.size)), T.CenterCrop(job.size), *floats]
-    policy = [T.AutoAugment()] if job.autoaugment else []
-    return [T.RandomResizedCrop(job.size), T.RandomHorizontalFlip(), *policy, *floats]
+    if config.recipe == "timm":
+        return timm_transform(config.size)
+    if config.recipe == "dino":
+        return T.Views([[*steps, *floats] for steps in dino_views(T, config.size)])
+    if config.has_masks:
+        return [
+            T.Resize(shorter_side(config.size)),
+            T.RandomCrop(config.size),
+            T.RandomHorizontalFlip(),
+            *floats,
+        ]
+    if not config.train:
+        return [T.Resize(shorter_side(config.size)), T.CenterCrop(config.size), *floats]
+    policy = [T.AutoAugment()] if config.autoaugment else []
+    return [T.RandomResizedCrop(config.size), T.RandomHorizontalFlip(), *policy, *floats]
 
 
 FEED = HeadraceFeed

@@ -13,13 +13,17 @@ from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 
 
 class HeadraceDataLoaderFeed(Feed):
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        torch.manual_seed(job.seed)
-        transform = timm_transform(job.size) if job.recipe == "timm" else textbook_transform(job)
-        images = datasets.ImageFolder(job.folder, transform, is_valid_file=lambda _: True)
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        torch.manual_seed(config.seed)
+        transform = timm_transform(config.size) if config.recipe == "timm" else textbook_transform(config)
+        images = datasets.ImageFolder(config.folder, transform, is_valid_file=lambda _: True)
         self._loader: Any = hr.DataLoader(
-            images, job.batch_size, shuffle=job.train, num_workers=job.workers, persistent_workers=True
+            images,
+            config.batch_size,
+            shuffle=config.train,
+            num_workers=config.workers,
+            persistent_workers=True,
         )
 
     def epoch(self, number: int) -> Iterable[Batch]:

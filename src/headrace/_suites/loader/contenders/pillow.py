@@ -14,19 +14,19 @@ _OFFSET = np.array(OFFSET, np.float32).reshape(3, 1, 1)
 
 
 class PillowFeed(Feed):
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        self._files, labels = job.dataset.listing()
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        self._files, labels = config.dataset.listing()
         self._labels = np.array(labels)
-        self._rng = random.Random(job.seed)
-        self._batch = np.empty((job.batch_size, 3, job.size, job.size), np.float32)
+        self._rng = random.Random(config.seed)
+        self._batch = np.empty((config.batch_size, 3, config.size, config.size), np.float32)
 
     def epoch(self, number: int) -> Iterator[Batch]:
         order = list(range(len(self._files)))
-        if self.job.train:
+        if self.config.train:
             self._rng.shuffle(order)
-        for start in range(0, len(order), self.job.batch_size):
-            chosen = order[start : start + self.job.batch_size]
+        for start in range(0, len(order), self.config.batch_size):
+            chosen = order[start : start + self.config.batch_size]
             for sample, slot in zip(chosen, self._batch, strict=False):
                 # Normalised in place, while the image is still in the processor's cache.
                 slot[:] = np.asarray(self._load(self._files[sample])).transpose(2, 0, 1)
@@ -35,14 +35,14 @@ class PillowFeed(Feed):
             yield self._batch[: len(chosen)], self._labels[chosen]
 
     def _load(self, file: str) -> Image.Image:
-        size = (self.job.size, self.job.size)
+        size = (self.config.size, self.config.size)
         with Image.open(file) as opened:
             image = opened if opened.mode == "RGB" else opened.convert("RGB")
-            if self.job.train:
+            if self.config.train:
                 crop = image.crop(random_crop(*image.size, self._rng)).resize(size, Image.Resampling.BILINEAR)
                 return crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if self._rng.random() < 0.5 else crop
             # Resizes only the part that the centre crop keeps.
-            (width, height), box = centre_crop(*image.size, self.job.size)
+            (width, height), box = centre_crop(*image.size, self.config.size)
             region = (
                 box.left * image.width / width,
                 box.top * image.height / height,

@@ -10,22 +10,24 @@ from headrace._suites.loader.feed import Batch, Feed, LoaderConfig
 from headrace._suites.loader.recipes import MEAN, STD, shorter_side
 
 
-def textbook_transform(job: LoaderConfig) -> Any:
+def textbook_transform(config: LoaderConfig) -> Any:
     geometry = (
-        [transforms.RandomResizedCrop(job.size), transforms.RandomHorizontalFlip()]
-        if job.train
-        else [transforms.Resize(shorter_side(job.size)), transforms.CenterCrop(job.size)]
+        [transforms.RandomResizedCrop(config.size), transforms.RandomHorizontalFlip()]
+        if config.train
+        else [transforms.Resize(shorter_side(config.size)), transforms.CenterCrop(config.size)]
     )
-    policy = [transforms.AutoAugment()] if job.autoaugment else []
+    policy = [transforms.AutoAugment()] if config.autoaugment else []
     return transforms.Compose([*geometry, *policy, transforms.ToTensor(), transforms.Normalize(MEAN, STD)])
 
 
 class NaivePyTorchFeed(Feed):
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        torch.manual_seed(job.seed)
-        images = datasets.ImageFolder(job.folder, textbook_transform(job), is_valid_file=lambda _: True)
-        self._loader: Iterable[Batch] = torch.utils.data.DataLoader(images, job.batch_size, shuffle=job.train)
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        torch.manual_seed(config.seed)
+        images = datasets.ImageFolder(config.folder, textbook_transform(config), is_valid_file=lambda _: True)
+        self._loader: Iterable[Batch] = torch.utils.data.DataLoader(
+            images, config.batch_size, shuffle=config.train
+        )
 
     def epoch(self, number: int) -> Iterable[Batch]:
         return self._loader

@@ -19,29 +19,29 @@ _RESIZE = "scale={}:{}:flags=bilinear+full_chroma_int"
 
 
 class SpdlFeed(Feed):
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        self._files, labels = job.dataset.listing()
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        self._files, labels = config.dataset.listing()
         self._labels = np.array(labels)
-        self._rng = random.Random(job.seed)
+        self._rng = random.Random(config.seed)
         self._spare_buffers: list[Any] = []
 
     def epoch(self, number: int) -> Iterator[Batch]:
-        job, order = self.job, list(range(len(self._files)))
-        if job.train:
+        config, order = self.config, list(range(len(self._files)))
+        if config.train:
             self._rng.shuffle(order)
-        readers = _READERS_PER_WORKER * job.workers
-        arrival = "completion" if job.train else "input"
+        readers = _READERS_PER_WORKER * config.workers
+        arrival = "completion" if config.train else "input"
         # A task is a whole batch, as in SPDL's ImageNet example, which spares its event loop.
         pipeline = (
             PipelineBuilder()
             .add_source(
-                order[start : start + job.batch_size] for start in range(0, len(order), job.batch_size)
+                order[start : start + config.batch_size] for start in range(0, len(order), config.batch_size)
             )
             .pipe(self._read, concurrency=readers, output_order=arrival)
-            .pipe(self._decode, concurrency=job.workers, output_order=arrival)
-            .add_sink(job.workers)
-            .build(num_threads=readers + job.workers, max_failures=0)
+            .pipe(self._decode, concurrency=config.workers, output_order=arrival)
+            .add_sink(config.workers)
+            .build(num_threads=readers + config.workers, max_failures=0)
         )
         with pipeline.auto_stop():
             for buffer, labels in pipeline:
@@ -56,7 +56,7 @@ class SpdlFeed(Feed):
         try:
             buffer = self._spare_buffers.pop()
         except IndexError:
-            buffer = np.empty((self.job.batch_size, 3, self.job.size, self.job.size), np.float32)
+            buffer = np.empty((self.config.batch_size, 3, self.config.size, self.config.size), np.float32)
         for file, slot in zip(files, buffer, strict=False):
             packets = spdl.io.demux_image(file)
             frames = spdl.io.decode_packets(packets, filter_desc=self._filters(packets.width, packets.height))
@@ -67,8 +67,8 @@ class SpdlFeed(Feed):
 
     def _filters(self, width: int, height: int) -> str:
         """One pass of swscale resizes and converts to RGB. A crop only moves pointers."""
-        size = self.job.size
-        if not self.job.train:
+        size = self.config.size
+        if not self.config.train:
             resized, box = centre_crop(width, height, size)
             return f"{_RESIZE.format(*resized)},format=rgb24,crop={size}:{size}:{box.left}:{box.top}"
         box = random_crop(width, height, self._rng)

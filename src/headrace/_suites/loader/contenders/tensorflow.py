@@ -15,22 +15,22 @@ _PREFETCH_BATCHES = 2
 class TensorFlowFeed(Feed):
     channels_last = True
 
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        files, labels = job.dataset.listing()
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        files, labels = config.dataset.listing()
         samples = tf.data.Dataset.from_tensor_slices((files, labels))
-        if job.train:
-            samples = samples.shuffle(len(files), seed=job.seed)
-        seeds = tf.data.Dataset.random(job.seed + 1, rerandomize_each_iteration=True).batch(2)
+        if config.train:
+            samples = samples.shuffle(len(files), seed=config.seed)
+        seeds = tf.data.Dataset.random(config.seed + 1, rerandomize_each_iteration=True).batch(2)
         options = tf.data.Options()
         options.autotune.enabled = False  # Its tuning thread delays the end of a short epoch by seconds.
-        options.deterministic = not job.train
-        options.threading.private_threadpool_size = job.workers
+        options.deterministic = not config.train
+        options.threading.private_threadpool_size = config.workers
         options.threading.max_intra_op_parallelism = 1
         self._batches = (
             tf.data.Dataset.zip(samples, seeds)
-            .map(self._load, num_parallel_calls=job.workers)
-            .batch(job.batch_size)
+            .map(self._load, num_parallel_calls=config.workers)
+            .batch(config.batch_size)
             .prefetch(_PREFETCH_BATCHES)
             .with_options(options)
         )
@@ -42,9 +42,9 @@ class TensorFlowFeed(Feed):
     @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
     def _load(self, sample: Any, seed: Any) -> Batch:
         file, label = sample
-        size = self.job.size
-        picture = _Picture(tf.io.read_file(file), self.job.dataset.all_jpeg)
-        image = _random_crop(picture, size, seed) if self.job.train else _centre_crop(picture, size)
+        size = self.config.size
+        picture = _Picture(tf.io.read_file(file), self.config.dataset.all_jpeg)
+        image = _random_crop(picture, size, seed) if self.config.train else _centre_crop(picture, size)
         # Broadcasting over whole rows is vectorised; over three channels it is not.
         rows = tf.reshape(image, [size, size * 3]) * tf.constant(SCALE * size) + tf.constant(OFFSET * size)
         return tf.reshape(rows, [size, size, 3]), label

@@ -19,7 +19,7 @@ class TorchvisionFeed(PyTorchFeed):
         return decode_image(file, mode="RGB")  # Channels last in memory, which its SIMD resize wants.
 
     def decode_with_mask(self, file: str) -> Any:
-        return self.decode(file), tv_tensors.Mask(decode_image(str(self.job.dataset.mask_of(file))))
+        return self.decode(file), tv_tensors.Mask(decode_image(str(self.config.dataset.mask_of(file))))
 
     def transform(self) -> Any:
         return self.compose(v2)

@@ -24,19 +24,19 @@ def _import_without_torch() -> Any:
 class TurboLoaderFeed(Feed):
     shortcuts = "crops from a scaled-down decode with the fast IDCT, and does not antialias"
 
-    def __init__(self, job: LoaderConfig) -> None:
-        super().__init__(job)
-        self._labels = np.array(job.dataset.listing()[1])  # It gives positions in the tar, and no labels.
+    def __init__(self, config: LoaderConfig) -> None:
+        super().__init__(config)
+        self._labels = np.array(config.dataset.listing()[1])  # It gives positions in the tar, and no labels.
         turboloader = _import_without_torch()
         self._loader = turboloader.DataLoader(
-            str(job.dataset.tar),
-            batch_size=job.batch_size,
-            num_workers=job.workers,  # Ignored on this path: only the pinning limits it.
-            image_size=job.size,
+            str(config.dataset.tar),
+            batch_size=config.batch_size,
+            num_workers=config.workers,  # Ignored on this path: only the pinning limits it.
+            image_size=config.size,
             output_format="pytorch",
             transform=turboloader.ImageNetNormalize(),
             shuffle=True,
-            seed=job.seed,
+            seed=config.seed,
             train_aug=True,
         )
 

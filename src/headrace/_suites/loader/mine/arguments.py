@@ -13,7 +13,7 @@ _SPELLINGS = {
     "files": "paths filenames image_paths",
     "labels": "targets",
     "batch_size": "batch bs batchsize",
-    "workers": "num_workers n_workers nworkers threads num_threads n_jobs",
+    "workers": "num_workers n_workers nworkers threads num_threads n_configs",
     "image_size": "size img_size input_size crop_size resolution",
     "samples": "num_samples",
     "recipe": "",
@@ -48,25 +48,25 @@ class Signature:
     def takes_data(self) -> bool:
         return bool(self.takes & {"data", "files"})
 
-    def call(self, job: LoaderConfig) -> Any:
+    def call(self, config: LoaderConfig) -> Any:
         values: dict[str, Any] = {
-            "data": str(job.folder),
-            "batch_size": job.batch_size,
-            "workers": job.workers,
-            "image_size": job.size,
-            "recipe": job.recipe,
-            "train": job.train,
-            "seed": job.seed,
+            "data": str(config.folder),
+            "batch_size": config.batch_size,
+            "workers": config.workers,
+            "image_size": config.size,
+            "recipe": config.recipe,
+            "train": config.train,
+            "seed": config.seed,
         }
         if self.takes & {"files", "labels", "samples"}:
-            files, labels = job.dataset.listing()
+            files, labels = config.dataset.listing()
             values |= {"files": files, "labels": labels, "samples": len(files)}
         positional, named = [], {}
         for parameter in self._parameters:
             wanted = _VALUE_OF.get(parameter.name)
             value = values[wanted] if wanted else parameter.default
             if wanted == "data" and _wants_path(parameter):
-                value = job.folder
+                value = config.folder
             if parameter.kind is parameter.POSITIONAL_ONLY:
                 positional.append(value)
             elif wanted:

@@ -17,10 +17,10 @@ class Epochs:
     images, and the next one goes on from there.
     """
 
-    def __init__(self, signature: Signature, job: LoaderConfig, most: int) -> None:
+    def __init__(self, signature: Signature, config: LoaderConfig, most: int) -> None:
         self.most = most
         self.was_cut = False
-        self._signature, self._job = signature, job
+        self._signature, self._config = signature, config
         self._source = self._make()
         self._pass: Iterator[Any] | None = None
         self._passes = 0
@@ -34,7 +34,7 @@ class Epochs:
         goes_on, images, on_gpu = self._pass is not None, 0, False
         if self._pass is None:
             if self._passes and self.is_remade:
-                self._job = replace(self._job, seed=self._job.seed + 1)
+                self._config = replace(self._config, seed=self._config.seed + 1)
                 self._source = self._make()
             self._pass, self._passes = iter(self._source), self._passes + 1
         for batch in self._pass:
@@ -59,7 +59,7 @@ class Epochs:
         self._source = self._pass = None
 
     def _make(self) -> Any:
-        source = self._signature.call(self._job)
+        source = self._signature.call(self._config)
         if isinstance(source, str | dict) or not (
             hasattr(source, "__iter__") or hasattr(source, "__getitem__")
         ):

@@ -18,11 +18,13 @@ from headrace._suites.loader.mine.epochs import Epochs
 _PROBE_BATCH = 4  # Divides the probes, so that `drop_last` loses none.
 
 
-def pixel_differences(state: hr.State, signature: Signature, job: LoaderConfig, probes: Dataset) -> list[str]:
+def pixel_differences(
+    state: hr.State, signature: Signature, config: LoaderConfig, probes: Dataset
+) -> list[str]:
     """Report the pixel error, and give what would make any other contender wrong."""
-    findings, job = _Findings(state), replace(job, dataset=probes, batch_size=_PROBE_BATCH)
+    findings, config = _Findings(state), replace(config, dataset=probes, batch_size=_PROBE_BATCH)
     try:
-        with closing(_ProbeFeed(signature, job)) as feed:
+        with closing(_ProbeFeed(signature, config)) as feed:
             check_pixels(cast(hr.State, findings), feed)
             if not feed.is_complete:
                 state.caveat("its pixels are not checked: of a few pictures, it does not give each once")
@@ -48,12 +50,12 @@ class _Findings:
 class _ProbeFeed(Feed):
     """The user's batches in the form that the check takes."""
 
-    def __init__(self, signature: Signature, job: LoaderConfig) -> None:
-        super().__init__(job)
+    def __init__(self, signature: Signature, config: LoaderConfig) -> None:
+        super().__init__(config)
         self.is_complete = True
         """Whether every epoch had each picture's label once, which is what ties an image to its file."""
-        self._labels = job.dataset.listing()[1]
-        self._epochs = Epochs(signature, job, most=len(self._labels))
+        self._labels = config.dataset.listing()[1]
+        self._epochs = Epochs(signature, config, most=len(self._labels))
 
     def epoch(self, number: int) -> Iterator[Batch]:
         seen: list[int] = []

@@ -1,4 +1,4 @@
-"""The table of contenders. Each has a module here whose `elements(job)` is an endless generator."""
+"""The table of contenders. Each has a module here whose `elements(config)` is an endless generator."""
 
 import math
 from collections.abc import Callable, Generator

@@ -15,20 +15,22 @@ from headrace._suites.pipeline.config import BATCH, CYCLE_LENGTH, PipelineConfig
 _FAILED = object()
 
 
-def elements(job: PipelineConfig) -> Generator[Any, None, None]:
-    with closing(_stages(job)) as stages:
-        yield from _prefetched(stages, int(job.buffer_size)) if job.buffer_size else stages
+def elements(config: PipelineConfig) -> Generator[Any, None, None]:
+    with closing(_stages(config)) as stages:
+        yield from _prefetched(stages, int(config.buffer_size)) if config.buffer_size else stages
 
 
-def _stages(job: PipelineConfig) -> Generator[Any, None, None]:
-    threads = int(job.parallelism)
-    if job.shape == "interleave":  # Each of the inputs has its next element under way.
-        yield from _parallel(lambda: job.sleep(job.product()), threads, ahead=CYCLE_LENGTH)
+def _stages(config: PipelineConfig) -> Generator[Any, None, None]:
+    threads = int(config.parallelism)
+    if config.shape == "interleave":  # Each of the inputs has its next element under way.
+        yield from _parallel(lambda: config.sleep(config.product()), threads, ahead=CYCLE_LENGTH)
         return
-    with closing(_parallel(job.product, threads, ahead=threads)) as products:
+    with closing(_parallel(config.product, threads, ahead=threads)) as products:
         while True:
-            batched = job.shape == "map-and-batch"
-            yield job.sleep(np.stack([next(products) for _ in range(BATCH)]) if batched else next(products))
+            batched = config.shape == "map-and-batch"
+            yield config.sleep(
+                np.stack([next(products) for _ in range(BATCH)]) if batched else next(products)
+            )
 
 
 def _parallel(make: Callable[[], Any], threads: int, ahead: int) -> Generator[Any, None, None]:

@@ -21,14 +21,14 @@ _SLOTS_PER_CHUNK, _MOST_SLOTS = 100, 1_000_000  # HDF5 advises that many, to kee
 
 
 class H5py(Store):
-    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
-        super().__init__(job, folder, mode)
-        layout, filters = job.layout, _filters(job.layout)
+    def __init__(self, config: StorageConfig, folder: Path | None, mode: Mode) -> None:
+        super().__init__(config, folder, mode)
+        layout, filters = config.layout, _filters(config.layout)
         options: dict[str, Any] = {} if folder else {"driver": "core", "backing_store": False}
-        if job.cache_size is not None:
-            held = job.cache_size // (math.prod(layout.chunks) * layout.itemsize)
+        if config.cache_size is not None:
+            held = config.cache_size // (math.prod(layout.chunks) * layout.itemsize)
             options |= {
-                "rdcc_nbytes": job.cache_size,
+                "rdcc_nbytes": config.cache_size,
                 "rdcc_nslots": min(held * _SLOTS_PER_CHUNK, _MOST_SLOTS) + 521,
             }
         self._path = (folder or Path(f"in-memory-{id(self)}")) / "array.h5"
@@ -42,8 +42,8 @@ class H5py(Store):
                 maxshape=_limits(layout.shape, layout.chunks),
                 **filters,
             )
-        elif mode == "clone" and job.data:
-            self._array = _clone(job.data, self._file, layout.shape)
+        elif mode == "clone" and config.data:
+            self._array = _clone(config.data, self._file, layout.shape)
         else:
             self._array = self._file[_NAME]
 
@@ -52,7 +52,7 @@ class H5py(Store):
 
     def write(self, region: Region, values: Any) -> Pending:
         self._array[region] = values
-        if self.job.sync and self.folder:
+        if self.config.sync and self.folder:
             self.flush()
             files.flush([self._path])
         return Done()

@@ -21,12 +21,16 @@ _FIGURES = ("value", "count", "mean", "max_value")
 class TensorStore(Store):
     merges_writes = True
 
-    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
-        super().__init__(job, folder, mode)
-        flagged: Json = {"file_io_sync": bool(job.sync)}
-        if job.cache_size is not None:
-            flagged["cache_pool"] = {"total_bytes_limit": job.cache_size}
-        spec = defused(job.tensorstore_spec, *flagged) if job.tensorstore_spec else _spec(job, folder, mode)
+    def __init__(self, config: StorageConfig, folder: Path | None, mode: Mode) -> None:
+        super().__init__(config, folder, mode)
+        flagged: Json = {"file_io_sync": bool(config.sync)}
+        if config.cache_size is not None:
+            flagged["cache_pool"] = {"total_bytes_limit": config.cache_size}
+        spec = (
+            defused(config.tensorstore_spec, *flagged)
+            if config.tensorstore_spec
+            else _spec(config, folder, mode)
+        )
         creates = mode in ("create", "clone")
         array = ts.open(
             spec,
@@ -34,7 +38,7 @@ class TensorStore(Store):
             create=creates,
             read=True,
             write=mode != "read",
-            context=ts.Context((job.context_spec or {}) | flagged),
+            context=ts.Context((config.context_spec or {}) | flagged),
         ).result()
         self._array = array.translate_to[0] if any(array.origin) else array
         slowest_first = [axis for axis in array.chunk_layout.inner_order or () if array.shape[axis] > 1]
@@ -74,12 +78,12 @@ class TensorStore(Store):
         return totals
 
 
-def _spec(job: StorageConfig, folder: Path | None, mode: Mode) -> Json:
+def _spec(config: StorageConfig, folder: Path | None, mode: Mode) -> Json:
     kvstore = {"driver": "file", "path": f"{folder}/"} if folder else {"driver": "memory"}
-    spec: Json = {"driver": _DRIVERS.get(job.store_format, "zarr3"), "kvstore": kvstore}
-    if mode == "clone" and job.data:
-        return spec | {"metadata": user_data.metadata_for(job.data, job.shape)[1]}
-    return spec | {"metadata": _metadata(job.layout)} if mode == "create" else spec
+    spec: Json = {"driver": _DRIVERS.get(config.store_format, "zarr3"), "kvstore": kvstore}
+    if mode == "clone" and config.data:
+        return spec | {"metadata": user_data.metadata_for(config.data, config.shape)[1]}
+    return spec | {"metadata": _metadata(config.layout)} if mode == "create" else spec
 
 
 def _metadata(layout: Layout) -> Json:

@@ -27,14 +27,14 @@ class Zarr(Store):
     CONFIG: ClassVar[dict[str, Any]] = {}
     """Settings that an array takes when it is opened."""
 
-    def __init__(self, job: StorageConfig, folder: Path | None, mode: Mode) -> None:
-        super().__init__(job, folder, mode)
-        layout = job.layout
-        self._threads = ThreadPoolExecutor(job.in_flight)
+    def __init__(self, config: StorageConfig, folder: Path | None, mode: Mode) -> None:
+        super().__init__(config, folder, mode)
+        layout = config.layout
+        self._threads = ThreadPoolExecutor(config.in_flight)
         self._memory: dict[str, Any] = {}
         store = LocalStore(folder, read_only=mode == "read") if folder else MemoryStore(self._memory)
-        if mode == "clone" and job.data:
-            name, metadata = user_data.metadata_for(job.data, job.shape)
+        if mode == "clone" and config.data:
+            name, metadata = user_data.metadata_for(config.data, config.shape)
             content = json.dumps(metadata).encode()
             if folder:
                 (folder / name).write_bytes(content)
@@ -69,12 +69,12 @@ class Zarr(Store):
         self._threads.shutdown()
 
     def _start(self, operation: Callable[[], Any]) -> Pending:
-        return Done(operation()) if self.job.in_flight == 1 else self._threads.submit(operation)
+        return Done(operation()) if self.config.in_flight == 1 else self._threads.submit(operation)
 
     def _write(self, region: Region, values: Any) -> None:
         self._array[region] = values
-        if self.job.sync and self.folder:  # As TensorStore does: each file, and the folder that names it.
-            touched = itertools.product(*chunks_under(region, self.job.layout.write_unit))
+        if self.config.sync and self.folder:  # As TensorStore does: each file, and the folder that names it.
+            touched = itertools.product(*chunks_under(region, self.config.layout.write_unit))
             paths = [self.folder / self._array.metadata.encode_chunk_key(index) for index in touched]
             files.flush([*paths, *{path.parent for path in paths}])
 
