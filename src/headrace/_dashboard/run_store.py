@@ -80,7 +80,7 @@ class RunStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         self._summaries: dict[StoredRun, Summary] = {}
-        self._uploading = threading.Lock()
+        self._summarizing, self._uploading = threading.Lock(), threading.Lock()
 
     def files(self) -> Iterator[StoredRun]:
         """Lists the result files. A link is passed over, since it may lead out of the folder."""
@@ -109,8 +109,9 @@ class RunStore:
 
         The newest come first: runs by when they started, uploads and samples by when they arrived.
         """
-        known = {stored: self._summaries.get(stored) or _summarize(stored) for stored in self.files()}
-        self._summaries = known
+        with self._summarizing:
+            known = {stored: self._summaries.get(stored) or _summarize(stored) for stored in self.files()}
+            self._summaries = known
 
         def recency(stored: StoredRun) -> tuple[float, ...]:
             started = known[stored].started

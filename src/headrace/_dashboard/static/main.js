@@ -47,7 +47,9 @@ function openAddress() {
 }
 
 async function start() {
-  const [{ machine, benchmarks, problems }, version] = await Promise.all([get("benchmarks"), refreshJobs()]);
+  // The runs are listed again after the jobs. Asking at once lets the server begin on files that are new to it.
+  const answers = [get("benchmarks"), refreshJobs(), refreshRuns()];
+  const [{ machine, benchmarks, problems }, version] = await Promise.all(answers);
   state.benchmarks = benchmarks;
   document.getElementById("machine").textContent = `This machine: ${machine}`;
   showNavigation();

@@ -7,6 +7,9 @@ import { fill, h } from "./element.js";
 import { notice } from "./notices.js";
 import { holdJobs } from "./state.js";
 
+// Plotly is the last deferred script, so that the server reads the runs while the browser compiles it.
+const plotlyLoaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
 /**
  * `parameters` say what to show, and are read at each refresh.
  * `query` is the user's choice within the view, as a query string. It is kept in the address.
@@ -33,6 +36,8 @@ export function viewer({ path, parameters = {}, query = "", signal, runId }) {
   async function draw() {
     try {
       const view = await get(path, [...Object.entries(parameters), ...new URLSearchParams(query)], signal);
+      await plotlyLoaded;
+      if (signal.aborted) return;
       fill(problem);
       drawing.hidden = false;
       await renderView(drawing, view, handlers);
