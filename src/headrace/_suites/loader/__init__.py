@@ -81,15 +81,15 @@ def loader(
 ) -> None:
     """Race image loaders from files to normalised float32 batches."""
     dataset, probes = map(Dataset.from_json, state.prepared["datasets"][_key(data, synthetic, samples)])
-    job, storage = LoaderConfig(dataset, recipe, image_size, batch_size, workers), WARM
+    config, storage = LoaderConfig(dataset, recipe, image_size, batch_size, workers), WARM
     if state.prepared["has_cold"] or simulated_latency_ms:
-        files = ENTRANTS[library].files(dataset, job.has_masks)
+        files = ENTRANTS[library].files(dataset, config.has_masks)
         storage = Storage(files, cache == "cold", simulated_latency_ms, rewarm=state.prepared["has_cold"])
     if mine:
         from headrace._suites.loader.mine.source import Source  # Other trials do not pay for these.
         from headrace._suites.loader.mine.trial import race_mine
 
-        race_mine(state, Source.parse(mine), job, probes, state.prepared["code"][mine], storage)
+        race_mine(state, Source.parse(mine), config, probes, state.prepared["code"][mine], storage)
         return
     contender = CONTENDERS[library]
     if recipe == "timm" and (lack := contender.missing(recipe)):
@@ -103,7 +103,7 @@ def loader(
         state.skip(hr.Note(dataset.no_beton, kind="does_not_apply"))
     if (used := contender.workers_used(workers)) != workers:
         state.ran_with(workers=used)
-    race(state, contender.load(), job, probes, storage)
+    race(state, contender.load(), config, probes, storage)
 
 
 @loader.amend

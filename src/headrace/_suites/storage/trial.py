@@ -112,7 +112,8 @@ class _Trial:
                 seconds, size = time.perf_counter() - start, counts[-1] * config.box_bytes
                 self._state.log(
                     f"{phase} {number + 1}/{config.repeats(phase)}: {size:,} bytes "
-                    f"in {seconds * 1e3:,.0f} ms, {size / seconds / 1e6:,.1f} MB/s ({counts[-1]:,} boxes of {shape_text(config.box)})"
+                    f"in {seconds * 1e3:,.0f} ms, {size / seconds / 1e6:,.1f} MB/s "
+                    f"({counts[-1]:,} boxes of {shape_text(config.box)})"
                 )
 
     def _repeat(self, phase: Phase, regions: Iterator[Region]) -> Iterator[None]:

@@ -21,7 +21,7 @@ _MOST_SHARE = 2  # Of `--samples`: an epoch with more images is cut off.
 def race_mine(
     state: hr.State,
     source: Source,
-    job: LoaderConfig,
+    config: LoaderConfig,
     probes: Dataset,
     code: Mapping[str, str],
     storage: Storage,
@@ -30,10 +30,10 @@ def race_mine(
     for file, digest in code.items():
         if digest_of(Path(file)) != digest:
             raise RuntimeError(f"{Path(file).name} was edited during the run; start afresh")
-    signature, labels = Signature(source.load(), source.name), job.dataset.listing()[1]
+    signature, labels = Signature(source.load(), source.name), config.dataset.listing()[1]
     with (
-        storage.applied(job.folder.parent) as applied,
-        closing(Epochs(signature, job, most=_MOST_SHARE * len(labels))) as epochs,
+        storage.applied(config.folder.parent) as applied,
+        closing(Epochs(signature, config, most=_MOST_SHARE * len(labels))) as epochs,
     ):
         tally = _Tally(epochs)
         time_epochs(state, tally.epoch, applied)
@@ -46,21 +46,21 @@ def race_mine(
             state.ran_with(workers=None)
     if any(form.on_gpu for form in tally.forms):
         state.caveat("delivers to the GPU, whose memory and time are not in the memory and CPU figures")
-    if (size := max(tally.sizes)) != job.batch_size and size != tally.images[0]:
+    if (size := max(tally.sizes)) != config.batch_size and size != tally.images[0]:
         state.caveat(f"its batches hold {size:,}, whatever --batch-size says")
         state.ran_with(batch_size=size)
 
-    unlike_images = list(_form_differences(state, tally.forms, job))
+    unlike_images = list(_form_differences(state, tally.forms, config))
     differences = [*_sample_differences(tally, epochs, signature, labels), *unlike_images]
     if signature.takes_data and not unlike_images:
-        if job.recipe not in ("train", "eval"):
-            state.caveat(f"its pixels are not checked against the {job.recipe} recipe")
+        if config.recipe not in ("train", "eval"):
+            state.caveat(f"its pixels are not checked against the {config.recipe} recipe")
         elif not tally.has_labels:
             state.caveat("its pixels are not checked: it gives no labels that tie an image to its file")
         else:
             from headrace._suites.loader.mine.pixels import pixel_differences  # It needs NumPy and Pillow.
 
-            differences += pixel_differences(state, signature, job, probes)
+            differences += pixel_differences(state, signature, config, probes)
     if differences:
         state.caveat(different_work("; ".join(differences)))
 
@@ -107,15 +107,15 @@ def _sample_differences(
         yield "its labels are not those of the race's samples"
 
 
-def _form_differences(state: hr.State, forms: set[Form], job: LoaderConfig) -> Iterator[str]:
+def _form_differences(state: hr.State, forms: set[Form], config: LoaderConfig) -> Iterator[str]:
     shapes = {form.shapes for form in forms}
-    if shapes == {tuple((side, side, 3) for side in job.sides)}:
+    if shapes == {tuple((side, side, 3) for side in config.sides)}:
         state.caveat("delivers NHWC")
     elif () in shapes:
         yield "its images are not stacked into batches"
     elif len(shapes) > 1:
         yield "its images vary in size"
-    elif shapes != {expected := tuple((3, side, side) for side in job.sides)}:
+    elif shapes != {expected := tuple((3, side, side) for side in config.sides)}:
         yield f"its images are {_spelt(shapes.pop())}, not {_spelt(expected)}"
     if others := sorted({form.dtype for form in forms} - {"float32"}):
         yield f"it delivers {' and '.join(others)}, not float32"
