@@ -79,6 +79,16 @@ def test_the_previous_run_is_one_of_the_same_file(dashboard):
     assert (runs["2001.json"]["pages"], runs["2002.json"]["pages"]) == (["west/bench.py"], [])
 
 
+def test_a_run_of_two_benchmarks_is_resumed_whole(dashboard):
+    run, path = json.loads((dashboard.runs / "east.json").read_text()), dashboard.runs / "half.json"
+    run["cases"][1]["trials"] = []
+    path.write_text(json.dumps(run))
+    job = dashboard.wait_for(dashboard.api.post(f"/api/runs/{dashboard.run_id(path.name)}/resume").json())
+    trials = {case.benchmark: len(case.trials) for case in hr.load(path).cases}
+    path.unlink()
+    assert (job["state"], trials) == ("done", {"nap": 1, "pipeline": 1})
+
+
 def test_two_uploads_of_one_name_are_told_apart_downloaded_and_removed(visit, dashboard):
     page = visit(dashboard, "#/history")
     rows = page.locator(".run-list li", has_text="Uploaded")
