@@ -48,6 +48,19 @@ def test_a_run_gives_up_when_no_worker_comes(user, cluster):
     assert not user.output.exists()
 
 
+def test_an_agent_that_cannot_start_is_reported_with_its_last_line(user, cluster, tmp_path):
+    python = tmp_path / "python"
+    python.write_text("#!/bin/sh\necho first\necho no such library >&2\n")
+    python.chmod(0o755)
+    cluster.have("early")
+    user.write(STUCK.format(at=0))
+    cluster.client.run(lambda: setattr(sys, "executable", str(python)))
+    try:
+        assert "its agent ended: no such library" in user(status=2).stderr
+    finally:
+        cluster.client.run(lambda real=sys.executable: setattr(sys, "executable", real))
+
+
 def test_a_killed_workers_whole_round_is_done_again_by_a_host_that_joins_later(user, cluster):
     cluster.have("early")
     user.write(STUCK.format(at=4))
