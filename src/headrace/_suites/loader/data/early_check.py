@@ -28,7 +28,8 @@ def check_holds_images(data: Path) -> None:
     if not (is_pattern or data.is_dir() or data.is_file()):
         raise ValueError(f"--data {data}: no such file or folder; {WHAT_TO_GIVE}")
     root = next(p for p in data.parents if not _PATTERN.search(str(p))) if is_pattern else data
-    packed_bytes = unreadable = 0
+    packed_bytes = 0
+    unreadable = []
     for count, file in enumerate(_walk(root)):
         if count >= _MOST_FILES:
             return
@@ -39,9 +40,13 @@ def check_holds_images(data: Path) -> None:
         elif not is_pattern and file != data and _IMAGE.search(file.name) and file.is_file():
             if _opens(file):
                 return
-            unreadable += 1
-    if _count_samples(data) == unreadable and not packed_bytes:
-        raise ValueError(f"--data {data}: none of its files can be read as an image; {WHAT_TO_GIVE}")
+            unreadable.append(str(file.relative_to(data)))
+    if _count_samples(data) == len(unreadable) and unreadable and not packed_bytes:
+        examples = f"{min(unreadable)}, …" if len(unreadable) > 1 else unreadable[0]
+        raise ValueError(
+            f"--data {data}: none of its files can be raced, with {len(unreadable):,} unreadable "
+            f"({examples}); check that they are whole images"
+        )
 
 
 def _count_samples(data: Path) -> int:
