@@ -24,6 +24,7 @@ class Dashboard:
             command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT, cwd=folder
         )
         self.url, self.pid = self.process.stdout.readline().strip(), self.process.pid
+        assert self.url, f"the server ended at its start, with status {self.process.wait()}: see its stderr"
         self.runs, self.folder = runs, folder
         self.token, self.origin = self.url.partition("token=")[2], f"http://{urlsplit(self.url).netloc}"
         headers = {"Authorization": f"Bearer {self.token}"}
