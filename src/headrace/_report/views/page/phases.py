@@ -106,7 +106,7 @@ def _card(
     label: str, entry: Entry | None, colors: Mapping[str, str], part: page.SideBySide, scene: Scene
 ) -> Json:
     if not (entry and entry.timings):
-        status, reason = why_absent(entry) if entry else ("not raced", "This run did not ask for it.")
+        status, reason = why_absent(entry) if entry else ("not raced", "No case ran with these settings.")
         return parts.card(label, detail=reason, badge=status, tone=TONES.get(status, ""))
     reading, phases, outcome = scene.speed(entry), entry.case.phases(), entry.case.outcome
     scale, whole = scale_for([entry.timings[0].seconds.value], "s"), sum(phases.values()) or 1.0
@@ -120,7 +120,7 @@ def _card(
         for phase, color in colors.items()
         if phase in phases
     ]
-    detail = " · ".join(filter(None, [outcome.reason, reading.interval()]))
+    detail = " · ".join(filter(None, [outcome.reason, reading.interval(), *caveat_kinds(entry)]))
     card = parts.card(label, *reading.texts, detail, parts=shares, facts=scene.facts(entry, part.figures))
     return card if outcome.status == "ok" else card | {"badge": outcome.status, "tone": "bad"}
 
