@@ -132,7 +132,7 @@ def test_an_unfinished_run_does_not_pass(make, gate, side, rounds_done):
 
     runs = [run(rounds_done if name == side else 5) for name in ("old", "new")]
     status, complaint = gate(*runs)
-    assert (status, f"The {side} run is unfinished; complete it with --resume" in complaint) == (3, True)
+    assert (status, f"The {side} run is unfinished; resume it" in complaint) == (3, True)
     assert gate(*runs, "--benchmark", "a")[0] == 0
 
 

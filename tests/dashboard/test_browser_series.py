@@ -10,7 +10,7 @@ from headrace._results.case import Case
 from headrace._results.claim import claimed
 from headrace._results.file import save, to_json
 from headrace._results.project import Project
-from headrace._results.run import BenchmarkRecord, Run
+from headrace._results.run import BenchmarkRecord, Request, Run
 from headrace._results.trial import Measurement, Trial
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -100,9 +100,43 @@ def test_history_follows_its_rows_measurement_through_every_run_of_its_file(visi
     expect(viewer).to_contain_text("310 runs without “later epochs”")
 
 
+def test_a_history_has_each_clones_runs_from_before_git_was_recorded(visit, dashboard):
+    places = [
+        ("/one", None),
+        ("/one", "a1"),
+        ("/two", None),
+        ("/two", "a1"),
+        ("/one", "b2"),
+        ("/three", None),
+    ]
+    for day, (folder, first_commit) in enumerate(places):
+        project = Project(name="app", folder=folder, first_commit=first_commit)
+        run = epochs(day, {"time": 1}).model_copy(update={"project": project})
+        save(run, dashboard.runs / f"day-{day}.json")
+    page = visit(dashboard, f"#/run?id={dashboard.run_id('day-3.json')}")
+    page.locator(".viewer").get_by_role("button", name="History").click()
+    runs = page.locator(".viewer tbody tr")
+    expect(page.locator(".viewer")).to_contain_text("4 runs")
+    expect(runs).to_contain_text([f"day-{day}.json" for day in (3, 2, 1, 0)])
+
+
 def test_a_comparison_over_other_data_says_so_above_its_figures(visit, dashboard):
     page = visit(dashboard, comparison(dashboard, epochs(1, {"time": 1}), epochs(2, {"time": 2}, digest="b")))
     expect(page.get_by_text("The runs read different data: /images.")).to_be_in_viewport()
+
+
+def test_a_comparisons_advice_names_no_flag_that_the_page_has_a_control_for(visit, dashboard):
+    old, new = epochs(1, {"time": 1}), epochs(2, {"time": 1})
+    request = Request(target="bench.py", rounds=2, quick=True, timeout=60)
+    page = visit(
+        dashboard, comparison(dashboard, old, new.model_copy(update={"request": request})), refusals=[422]
+    )
+    viewer = page.locator(".viewer")
+    expect(viewer).to_contain_text("The new run is unfinished; resume it.")
+    assert "--" not in viewer.inner_text()
+    page.get_by_label("Threshold").fill("absent=5%")
+    page.keyboard.press("Enter")
+    expect(viewer).to_contain_text("Threshold: no benchmark matches 'absent'")
 
 
 def test_resuming_is_refused_for_a_held_run_or_other_data_and_works_from_another_folder(

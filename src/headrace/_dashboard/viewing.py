@@ -1,6 +1,7 @@
 """The routes that show a run, a comparison or a history."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
@@ -46,7 +47,10 @@ def viewing_routes(store: RunStore) -> APIRouter:
                 f"the runs are from different devices: {'; '.join(differing)}; "
                 "tick “Compare across machines” to compare them anyway"
             )
-        comparison = compare_recorded(old_run, new_run, criteria)
+        try:
+            comparison = compare_recorded(old_run, new_run, criteria)
+        except InputError as error:  # A threshold may name a benchmark that neither run has.
+            raise InputError(str(error).replace("--threshold:", "Threshold:", 1)) from None
         if format is None:
             return as_json(comparison_view(comparison, _query(request)))
         return as_download(
@@ -59,7 +63,8 @@ def viewing_routes(store: RunStore) -> APIRouter:
         token, _, rows_measurement = case.partition(":")
         start = store.find(run)
         series = _series(start.load(), token, measurement or rows_measurement or None)
-        runs = _runs_of(series.benchmark, store, with_samples=start.kind == "sample")
+        series = replace(series, aliases=_clones_of(series.benchmark, store))
+        runs = _runs_of([series.benchmark, *series.aliases], store, with_samples=start.kind == "sample")
         return as_json(history_view(assemble_history(series, runs), _query(request)))
 
     return router
@@ -79,10 +84,22 @@ def _series(run: Run, token: str, measurement: str | None) -> Series:
     raise InputError("the run has no such case; its file may have been replaced")
 
 
-def _runs_of(benchmark: BenchmarkId, store: RunStore, *, with_samples: bool) -> Iterator[tuple[str, Run]]:
+def _clones_of(benchmark: BenchmarkId, store: RunStore) -> tuple[BenchmarkId, ...]:
+    """Only those that git vouches for: a path alone may have held another project too."""
+    found: list[BenchmarkId] = []
+    for summary in store.summaries().values():
+        own = BenchmarkId(summary.project, summary.file, benchmark.name)
+        if own.is_known_to_git and own.matches(benchmark) and own not in found:
+            found.append(own)
+    return tuple(found)
+
+
+def _runs_of(
+    known_as: list[BenchmarkId], store: RunStore, *, with_samples: bool
+) -> Iterator[tuple[str, Run]]:
     """Loads only the runs that hold the benchmark, oldest first. A sample is not the user's own run."""
     for stored, summary in reversed(store.summaries().items()):
-        if summary.holds(benchmark) and (with_samples or stored.kind != "sample"):
+        if any(map(summary.holds, known_as)) and (with_samples or stored.kind != "sample"):
             yield stored.name, stored.load()
 
 

@@ -39,7 +39,7 @@ def verdict(race: Race, name: Callable[[Entry], str]) -> str:
             sentence += f" and {_lead(best, fair, name)}, the next with no caveat"
     sentence += f".{_cheapest_tie(leaders, name)}"
     if once:
-        return f"From one round, which gives no intervals, {sentence} Confirm it with --rounds 5."
+        return f"From one round, which gives no intervals, {sentence} Confirm it with 5 rounds."
     return sentence
 
 

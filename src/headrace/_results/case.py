@@ -17,7 +17,7 @@ from headrace._results.trial import Measurement, Metric, Outcome, Record, Summar
 _KEYS = json.JSONEncoder(sort_keys=True)
 _PLAIN = frozenset([str, int, float, bool, type(None)])
 
-NOT_RUN = Outcome(status="skipped", reason=Note("not run yet; finish the run with --resume", kind="not_run"))
+NOT_RUN = Outcome(status="skipped", reason=Note("not run yet; resume the run to finish it", kind="not_run"))
 
 
 @dataclass(frozen=True)

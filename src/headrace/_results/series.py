@@ -30,6 +30,10 @@ class BenchmarkId:
             return str(PurePosixPath(self.project.folder, self.file))
         return self.file
 
+    @property
+    def is_known_to_git(self) -> bool:
+        return bool(self.project and (self.project.first_commit or self.project.remote))
+
     def matches(self, other: "BenchmarkId") -> bool:
         return self.name == other.name and self.shares_file_with(other)
 
@@ -53,6 +57,8 @@ class Series:
     params: dict[str, Any]
     measurement: str
     """The name of a time or of a metric."""
+    aliases: tuple[BenchmarkId, ...] = ()
+    """The same benchmark in other clones. Each leads to the runs that know only that clone's path."""
 
     @classmethod
     def of(cls, run: Run, case: Case, measurement: str | None = None) -> Self:
@@ -63,7 +69,8 @@ class Series:
 
     def case_in(self, run: Run) -> Case | None:
         """The run's case with these parameters, if the run is of the same project and file."""
-        if not self.benchmark.matches(BenchmarkId.of(run, self.benchmark.name)):
+        theirs = BenchmarkId.of(run, self.benchmark.name)
+        if not any(known.matches(theirs) for known in (self.benchmark, *self.aliases)):
             return None
         own = Case(benchmark=self.benchmark.name, workload=self.params)
         exact, portable = own.key, portable_key(own, self.benchmark.project, run)

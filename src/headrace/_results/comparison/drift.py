@@ -38,7 +38,7 @@ def circumstances(old: Run, new: Run, drift: float | None) -> Iterator[str]:
     if old.machine and new.machine and _python(old) != _python(new):
         yield f"The interpreter changed from {_python(old)} to {_python(new)}."
     if old.request and new.request and old.request.quick != new.request.quick:
-        yield "Only one of the runs used --quick, which times shorter windows."
+        yield "Only one of the two is a quick run, which times shorter windows."
     if old.cases and new.cases and _tool(old) != _tool(new):
         yield f"The old run is from {_tool(old)} and the new from {_tool(new)}, which measure differently."
 

@@ -14,7 +14,7 @@ def unfinished(old: Run, new: Run, criteria: Criteria) -> Iterator[str]:
     for name, run in (("old", old), ("new", new)):
         cases = [case for case in run.cases if criteria.admits(case)]
         if run.request and run.trials_left and any(case.rounds_left(run.request.rounds) for case in cases):
-            yield f"The {name} run is unfinished; complete it with --resume."
+            yield f"The {name} run is unfinished; resume it."
         elif run.interrupted:
             yield f"The {name} run is from an `ab` that did not finish; run that again."
 
@@ -26,7 +26,8 @@ def lost(uncompared: Sequence[Uncompared]) -> Iterator[str]:
         ("skipped", "Skipped in the new run only", "Remove the cause of the skip"),
     ):
         if cases := [c for c in uncompared if c.old_status == "ok" and c.new_status == status]:
-            yield f"{what}: {_names(cases)}. {remedy}, or choose the others with --benchmark."
+            narrow = "choose the others on the command line, with --benchmark"
+            yield f"{what}: {_names(cases)}. {remedy}, or {narrow}."
 
 
 def suspects(rows: Sequence[Row]) -> Iterator[str]:

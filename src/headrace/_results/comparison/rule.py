@@ -145,7 +145,7 @@ def _advice(pair: Pair, noises: Noises | None, allowances: Allowances, found: Ju
     for wider in _WIDER_THRESHOLDS:
         could_fit = wider > pair.threshold and abs(math.log(found.ratio or 1)) <= math.log1p(wider)
         if could_fit and estimate(replace(pair, threshold=wider), noises, allowances).verdict == "same":
-            return f"{remedy}, or accept --threshold {wider:.0%}."
+            return f"{remedy}, or accept a threshold of {wider:.0%}."
     return f"{remedy}."
 
 

@@ -50,7 +50,7 @@ def doubting_direction(pair: Pair, found: Judgement) -> Judgement:
         name = pair.measurement
         advice = (
             "It fell, and its unit does not say whether that is good; "
-            f"say which is better with --metric {name}:higher or --metric {name}:lower."
+            f"on the command line, choose with --metric {name}:higher or --metric {name}:lower."
         )
         return replace(found, advice=advice, suspect=True)
     return found
