@@ -8,6 +8,7 @@ import pytest
 
 import headrace as hr
 from headrace._report.views import run_view
+from headrace._suites.storage.advice import advice
 
 SAMPLES = sorted(Path(hr.__file__).parent.glob("_suites/*/samples/*.json.gz"))
 
@@ -26,3 +27,8 @@ def test_the_samples_cover_the_pages_and_all_nine_loaders():
     assert {name for run in runs for name in run.benchmarks} == {"loader", "conv", "storage", "pipeline"}
     ran = [{c.knobs["library"] for c in run.cases if c.benchmark == "loader" and c.trials} for run in runs]
     assert max(map(len, ran)) == 9
+
+
+def test_the_storage_sample_has_the_advice_that_its_figures_get():
+    run = hr.load(next(path for path in SAMPLES if path.name == "storage.json.gz"))
+    assert run.benchmarks["storage"].conclusion[1:] == list(advice(run.rows()))
