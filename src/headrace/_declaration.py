@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
+from headrace._annotations import fits
+
 # The metadata of a field that holds an axis's name, a list of them, or a mapping from them.
 AXES = {"role": "either"}
 KNOBS = {"role": "knob"}
@@ -19,7 +21,7 @@ class Declaration:
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            if not _fits(value := getattr(self, each.name), each.type):
+            if not fits(value := getattr(self, each.name), each.type):
                 raise TypeError(
                     f"{type(self).__name__}: {each.name} must be {_in_words(each.type)}, not {value!r:.80}"
                 )
@@ -47,17 +49,6 @@ def as_json(value: Any) -> Any:
     if isinstance(value, Sequence) and not isinstance(value, str):
         return list(map(as_json, value))
     return value
-
-
-def _fits(value: object, annotation: Any) -> bool:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is UnionType:
-        return any(_fits(value, option) for option in arguments)
-    if origin is Sequence:
-        return isinstance(value, list | tuple) and all(_fits(item, arguments[0]) for item in value)
-    if origin is Mapping:
-        return isinstance(value, Mapping) and all(isinstance(t, str) for t in (*value, *value.values()))
-    return isinstance(value, annotation) and (annotation is bool or not isinstance(value, bool))
 
 
 def _in_words(annotation: Any) -> str:

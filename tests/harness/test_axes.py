@@ -138,3 +138,10 @@ def test_a_form_that_does_not_suit_its_benchmark_is_refused(form, message):
 
     with pytest.raises(TypeError, match=message):
         hr.benchmark(form=form)(body)
+
+
+def test_a_choice_that_is_named_like_a_type_does_not_change_how_numbers_are_read():
+    @hr.benchmark
+    def bench(state, n: int | Literal["text", "number"] = hr.workload(1)): ...
+
+    assert bench._axes["n"].parse("1,000,text") == [1000, "text"]

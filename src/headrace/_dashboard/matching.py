@@ -5,13 +5,13 @@ from functools import cache
 
 from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.served import ServedBenchmark
-from headrace._dashboard.summary import Summary
+from headrace._dashboard.summary import RunSummary
 from headrace._harness.project import benchmark_id
 
 _benchmark_id = cache(benchmark_id)  # It runs git.
 
 
-def pages_of(run: Summary, catalogue: Catalogue) -> list[str]:
+def pages_of(run: RunSummary, catalogue: Catalogue) -> list[str]:
     """The ids of the benchmarks that the run has results of, in this or another clone of their project."""
     return [
         label
@@ -20,13 +20,13 @@ def pages_of(run: Summary, catalogue: Catalogue) -> list[str]:
     ]
 
 
-def benchmark_to_resume(run: Summary, catalogue: Catalogue) -> ServedBenchmark | None:
+def benchmark_to_resume(run: RunSummary, catalogue: Catalogue) -> ServedBenchmark | None:
     """The run's first benchmark, with the run's target. None unless its file serves all its benchmarks."""
     place, _, only = (run.target or "").partition("::")
     in_file = {
         served.description.name: served
         for served in catalogue.benchmarks.values()
-        if served.target.absolute.partition("::")[0] == place
+        if served.target.place == place
     }
     if not run.benchmarks or not all(name in in_file for name in run.benchmarks):
         return None

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
-from headrace._dashboard.summary import Summary
+from headrace._dashboard.summary import RunSummary
 from headrace._harness import linux
 from headrace._results.claim import is_claimed
 from headrace._results.errors import InputError
@@ -79,7 +79,7 @@ class StoredRun:
 class RunStore:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        self._summaries: dict[StoredRun, Summary] = {}
+        self._summaries: dict[StoredRun, RunSummary] = {}
         self._summarizing, self._uploading = threading.Lock(), threading.Lock()
 
     def files(self) -> Iterator[StoredRun]:
@@ -104,7 +104,7 @@ class RunStore:
                 return stored
         raise NotFoundError("no such run; its file may have been removed")
 
-    def summaries(self) -> dict[StoredRun, Summary]:
+    def summaries(self) -> dict[StoredRun, RunSummary]:
         """Summarizes every file, and reads only those that have changed.
 
         The newest come first: runs by when they started, uploads and samples by when they arrived.
@@ -219,8 +219,8 @@ def _load(stored: StoredRun) -> Run:
     return run
 
 
-def _summarize(stored: StoredRun) -> Summary:
+def _summarize(stored: StoredRun) -> RunSummary:
     try:
-        return Summary.of(stored.load())
+        return RunSummary.of(stored.load())
     except InputError as error:
-        return Summary(error=str(error))
+        return RunSummary(error=str(error))

@@ -12,7 +12,7 @@ from headrace._dashboard.jobs import Job, JobQueue, JobStatus
 from headrace._dashboard.matching import benchmark_to_resume
 from headrace._dashboard.planning import FormValues, PlannedRun, plan_run
 from headrace._dashboard.run_store import RunStore
-from headrace._dashboard.summary import Summary, machine_text
+from headrace._dashboard.summary import RunSummary, machine_text
 from headrace._harness.machine import this_machine
 from headrace._harness.resume import check_repeatable
 from headrace._results.errors import InputError
@@ -62,7 +62,7 @@ def running_routes(
     async def resume(run_id: str) -> Response:
         entry = store.find(run_id)
         run = await run_in_threadpool(entry.load)
-        benchmark = benchmark_to_resume(Summary.of(run), catalogue) if entry.kind == "run" else None
+        benchmark = benchmark_to_resume(RunSummary.of(run), catalogue) if entry.kind == "run" else None
         if not benchmark or not run.request:
             raise InputError("only runs of the benchmarks that the server was started with can be resumed")
         if not run.trials_left:

@@ -99,7 +99,7 @@ class Sample:
 def _flag_text(value: Any, axis: AxisDescription) -> str:
     if value is None or isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, dict) or (isinstance(value, list) and "JSON" in axis.type):
+    if isinstance(value, dict) or (isinstance(value, list) and "list" in axis.types):
         return json.dumps(value)
     if isinstance(value, list):
         return ",".join(_flag_text(part, axis) for part in value)

@@ -11,7 +11,7 @@ from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.jobs import JobQueue
 from headrace._dashboard.matching import benchmark_to_resume, pages_of
 from headrace._dashboard.run_store import MOST_UPLOAD_BYTES, RunStore, StoredRun
-from headrace._dashboard.summary import Summary
+from headrace._dashboard.summary import RunSummary
 from headrace._report import spreadsheet
 from headrace._results.file import to_json
 
@@ -19,12 +19,12 @@ from headrace._results.file import to_json
 def store_routes(catalogue: Catalogue, store: RunStore, jobs: JobQueue) -> APIRouter:
     router = APIRouter()
 
-    def is_resumable(stored: StoredRun, summary: Summary) -> bool:
+    def is_resumable(stored: StoredRun, summary: RunSummary) -> bool:
         if stored.kind != "run" or summary.finished or not benchmark_to_resume(summary, catalogue):
             return False
         return not (jobs.writes(stored.path) or stored.is_being_written)
 
-    def describe(stored: StoredRun, summary: Summary) -> dict[str, Any]:
+    def describe(stored: StoredRun, summary: RunSummary) -> dict[str, Any]:
         return summary.to_json() | {
             "id": stored.id,
             "kind": stored.kind,
@@ -37,7 +37,7 @@ def store_routes(catalogue: Catalogue, store: RunStore, jobs: JobQueue) -> APIRo
     def listing() -> list[dict[str, Any]]:
         """Newest first. `previous` is the id of the last run of the same benchmarks before each."""
         listed = []
-        runs: list[tuple[str, Summary]] = []
+        runs: list[tuple[str, RunSummary]] = []
         for stored, summary in reversed(store.summaries().items()):
             previous = None
             if stored.kind == "run":

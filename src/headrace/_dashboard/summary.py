@@ -15,7 +15,7 @@ _MOST_NAMES_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Summary:
+class RunSummary:
     """A file that cannot be read has only its `error`."""
 
     error: str | None = None
@@ -57,7 +57,7 @@ class Summary:
         own = BenchmarkId(self.project, self.file, benchmark.name)
         return benchmark.name in self.benchmarks and benchmark.matches(own)
 
-    def repeats(self, other: "Summary") -> bool:
+    def repeats(self, other: "RunSummary") -> bool:
         """Whether the two runs are of the same benchmarks."""
         if not self.benchmarks or self.benchmarks != other.benchmarks:
             return False

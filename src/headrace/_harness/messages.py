@@ -8,10 +8,10 @@ belongs to a model elsewhere, such as a `Trial`, and its receiver checks it agai
 """
 
 import json
-from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, fields, is_dataclass
-from types import UnionType
-from typing import Any, ClassVar, Literal, dataclass_transform, get_args, get_origin
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, fields
+from typing import Any, ClassVar, Literal, dataclass_transform
 
+from headrace._annotations import fits
 from headrace._harness.target import Target
 
 JsonObject = dict[str, Any]
@@ -280,26 +280,15 @@ def decode(line: bytes) -> Message:
     kind = found.pop("kind", None) if isinstance(found, dict) else None
     if not (isinstance(kind, str) and kind in MESSAGE_TYPES):
         raise MessageError("a message is of no known kind")
-    if not _fits(found, MESSAGE_TYPES[kind]):
-        raise MessageError(f"a {kind} message has a field that is missing, unknown or of the wrong type")
-    if "target" in found:
+    if _has_fields_of(Target, found.get("target")):
         found["target"] = Target(**found["target"])
+    if not _has_fields_of(MESSAGE_TYPES[kind], found):
+        raise MessageError(f"a {kind} message has a field that is missing, unknown or of the wrong type")
     return MESSAGE_TYPES[kind](**found)
 
 
-def _fits(value: Any, annotation: Any) -> bool:
-    """Whether a JSON value is of the annotated type."""
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin is UnionType:
-        return any(_fits(value, each) for each in arguments)
-    if origin is Literal:
-        return value in arguments
-    if origin is list:
-        return isinstance(value, list) and all(_fits(each, arguments[0]) for each in value)
-    if origin is dict:
-        return isinstance(value, dict) and all(_fits(each, arguments[1]) for each in value.values())
-    if is_dataclass(annotation):
-        types = {field.name: field.type for field in fields(annotation)}
-        has_these_fields = isinstance(value, dict) and value.keys() == types.keys()
-        return has_these_fields and all(_fits(value[name], types[name]) for name in types)
-    return annotation is Any or type(value) is annotation or (annotation is float and type(value) is int)
+def _has_fields_of(declared: type[Message | Target], value: Any) -> bool:
+    """Whether it is a dictionary of just that class's fields, each of its annotated type."""
+    types = {field.name: field.type for field in fields(declared)}
+    has_these_fields = isinstance(value, dict) and value.keys() == types.keys()
+    return has_these_fields and all(fits(value[name], types[name]) for name in types)

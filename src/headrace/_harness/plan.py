@@ -25,6 +25,9 @@ class AxisDescription(Record):
     name: str
     role: Literal["workload", "knob"]
     type: str
+    """In words, for people."""
+    types: list[str]
+    """The names of its `Kind.types`, such as "int" and "Path"."""
     keeps_commas: bool = False
     help: str
     defaults: list[Any]

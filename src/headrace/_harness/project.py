@@ -23,10 +23,9 @@ def benchmark_id(target: Target, name: str) -> BenchmarkId:
 
 def project_and_file(target: Target) -> tuple[Project, str]:
     """The file is relative to the project's folder. For a built-in suite it is the suite's name."""
-    place = target.absolute.partition("::")[0]
     if target.folder is None:
-        return BUILT_IN, place
-    path = Path(place).resolve()
+        return BUILT_IN, target.place
+    path = Path(target.place).resolve()
     if not (root := repository_of(path.parent)):
         return Project(name=path.parent.name, folder=str(path.parent)), path.name
     remote = _remote(root)

@@ -17,6 +17,11 @@ class Target:
     """One benchmark of the module, or None for all."""
 
     @property
+    def place(self) -> str:
+        """The file's full path, or the suite's name."""
+        return self.absolute.partition("::")[0]
+
+    @property
     def absolute(self) -> str:
         """A label that means the same from any folder."""
         if not self.module.endswith(".py"):

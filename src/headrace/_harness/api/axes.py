@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from headrace._harness.api.kinds import Kind
@@ -16,7 +17,7 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,[1-9]\d\d)+")
 
 
 @dataclass(frozen=True)
-class Declaration:
+class AxisOptions:
     """What `workload` or `knob` was told, before the signature gives it a name and a type."""
 
     role: Literal["workload", "knob"]
@@ -57,7 +58,7 @@ def workload(
             its own values and those of `headrace serve --mine`.
     """
     allowed = None if choices is None else tuple(choices)
-    return Declaration("workload", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
+    return AxisOptions("workload", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
 
 
 def knob(
@@ -75,7 +76,7 @@ def knob(
     The arguments are those of `workload`.
     """
     allowed = None if choices is None else tuple(choices)
-    return Declaration("knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
+    return AxisOptions("knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Axis:
 
     name: str
     kind: Kind
-    declared: Declaration
+    declared: AxisOptions
 
     @property
     def flag(self) -> str:
@@ -137,19 +138,13 @@ class Axis:
         return [text] if self.kind.keeps_commas else [part.strip() for part in _SEPARATOR.split(text)]
 
     @property
-    def _types(self) -> set[str]:
-        """The types of its values, or of their parts if they are tuples."""
-        return set(re.split(r" \| |,", self.kind.description))
-
-    @property
     def _is_numeric(self) -> bool:
-        takes_any_text = self._types & {"text", "path", "JSON object", "JSON list"}
-        return bool(self._types & {"integer", "number"}) and not takes_any_text
+        return bool(self.kind.types & {int, float}) and not self.kind.types & {str, Path, dict, list}
 
     def _without_thousands(self, text: str) -> str:
         """Removes separators of thousands where they can be nothing else, and refuses them elsewhere."""
         # Among decimals 1,050 may mean 1.05, and in a tuple it may be two numbers.
-        is_clear = "number" not in self._types and not self.kind.keeps_commas
+        is_clear = float not in self.kind.types and not self.kind.keeps_commas
         plain = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), text) if is_clear else text
         if _MIXED_COMMAS.search(plain):
             raise ValueError(

@@ -31,6 +31,8 @@ class Kind:
     """Whether a comma in a flag belongs to the value, instead of separating values."""
     members: tuple[Any, ...] | None = None
     """Every value, where there are few."""
+    types: frozenset[type] = frozenset()
+    """Those of its values, or of their parts if they are tuples. Of a `Literal`, only None counts."""
 
 
 def kind_of(annotation: Any) -> Kind:
@@ -111,7 +113,8 @@ def _literal(members: tuple[Any, ...]) -> Kind:
     def restore(value: Any) -> Any:
         return members[members.index(value)]
 
-    return Kind(" | ".join(names), parse, restore, members=members)
+    none = frozenset([types.NoneType] if None in members else [])
+    return Kind(" | ".join(names), parse, restore, members=members, types=none)
 
 
 def _union(kinds: list[Kind]) -> Kind:
@@ -133,6 +136,7 @@ def _union(kinds: list[Kind]) -> Kind:
         lambda value: first([kind.restore for kind in kinds], value),
         keeps_commas=any(kind.keeps_commas for kind in kinds),
         members=tuple(m for kind in kinds for m in kind.members or ()) if few else None,
+        types=frozenset(each for kind in kinds for each in kind.types),
     )
 
 
@@ -156,7 +160,8 @@ def _tuple(arguments: tuple[Any, ...]) -> Kind:
     description = ",".join(kind.description for kind in kinds)
     if any_length:
         description += ",…"
-    return Kind(description, parse, restore, keeps_commas=True)
+    part_types = frozenset(each for kind in kinds for each in kind.types)
+    return Kind(description, parse, restore, keeps_commas=True, types=part_types)
 
 
 def _json(container: type) -> Kind:
@@ -166,15 +171,18 @@ def _json(container: type) -> Kind:
         except TypeError as error:
             raise ValueError(str(error)) from None
 
+    def parse(text: str) -> Any:
+        return restore(json.loads(text))
+
     description = "JSON object" if container is dict else "JSON list"
-    return Kind(description, lambda text: restore(json.loads(text)), restore, keeps_commas=True)
+    return Kind(description, parse, restore, keeps_commas=True, types=frozenset([container]))
 
 
 _SCALARS: dict[Any, Kind] = {
-    int: Kind("integer", _integer, _only(int)),
-    float: Kind("number", _finite, lambda value: _finite(_only(int, float)(value))),
+    int: Kind("integer", _integer, _only(int), types=frozenset([int])),
+    float: Kind("number", _finite, lambda value: _finite(_only(int, float)(value)), types=frozenset([float])),
     bool: Kind("true | false", _boolean, _only(bool), members=(False, True)),
-    str: Kind("text", str, _only(str)),
-    Path: Kind("path", _path, _path, keeps_commas=True),
+    str: Kind("text", str, _only(str), types=frozenset([str])),
+    Path: Kind("path", _path, _path, keeps_commas=True, types=frozenset([Path])),
     type(None): _literal((None,)),
 }

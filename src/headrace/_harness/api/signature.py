@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from headrace._harness.api.axes import Axis, Declaration
+from headrace._harness.api.axes import Axis, AxisOptions
 from headrace._harness.api.kinds import kind_of
 
 
@@ -16,7 +16,7 @@ def read_axes(function: Callable[..., Any]) -> dict[str, Axis]:
     if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
         raise TypeError(f"{name} must be a plain function, not a coroutine or a generator")
     signature = list(inspect.signature(function).parameters.values())
-    if not signature or isinstance(signature[0].default, Declaration):
+    if not signature or isinstance(signature[0].default, AxisOptions):
         raise TypeError(f"{name} must take the state first: def {name}(state: hr.State, ...)")
     axes = {}
     for parameter in signature[1:]:
@@ -31,8 +31,8 @@ def _read_axis(parameter: inspect.Parameter, namespace: dict[str, Any]) -> Axis:
     if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
         raise TypeError("every axis needs a name of its own")
     declared, annotation = parameter.default, parameter.annotation
-    if not isinstance(declared, Declaration):
-        declared = Declaration("workload", () if declared is parameter.empty else (declared,))
+    if not isinstance(declared, AxisOptions):
+        declared = AxisOptions("workload", () if declared is parameter.empty else (declared,))
     if isinstance(annotation, str):
         annotation = eval(annotation, namespace)  # Postponed by `from __future__ import annotations`.
     elif annotation is parameter.empty:

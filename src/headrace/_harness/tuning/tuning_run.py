@@ -147,7 +147,7 @@ class TuningRun:
         knobs = [self.sweep.run.cases[spec.case].knobs for spec in candidates]
         alike = {n for n, value in default.items() if all(each[n] == value for each in knobs)}
         axes = self._described[choice.benchmark].axes
-        tuples = frozenset(axis.name for axis in axes if "JSON list" not in axis.type)
+        tuples = frozenset(axis.name for axis in axes if "list" not in axis.types)
         return replace(choice, tuples=tuples, untouched=frozenset(alike - self._flagged))
 
 

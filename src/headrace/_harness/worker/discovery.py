@@ -111,6 +111,7 @@ def _describe_axis(axis: Axis) -> dict[str, Any]:
         "name": axis.name,
         "role": declared.role,
         "type": axis.kind.description,
+        "types": sorted(each.__name__ for each in axis.kind.types),
         "keeps_commas": axis.kind.keeps_commas,
         "help": declared.help,
         "defaults": [to_json(value) for value in axis.defaults],

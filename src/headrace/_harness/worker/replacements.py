@@ -1,6 +1,7 @@
 """Flags of the form `--axis OLD=NEW`, which change one of the values that a preset or a default gives."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from headrace._harness.api.axes import Axis
@@ -53,5 +54,5 @@ def _is_value(axis: Axis, text: str) -> bool:
     try:
         axis.parse(text)
     except ValueError:
-        return "JSON" in axis.kind.description or "path" in axis.kind.description  # A mistyped one.
+        return bool(axis.kind.types & {dict, list, Path})  # A mistyped one.
     return True

@@ -1,7 +1,7 @@
 """Finding each case of one run in the other, so that none goes unaccounted for."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from headrace._results.case import Case
@@ -46,33 +46,26 @@ def match(old: Run, new: Run, criteria: Criteria, file: str | None = None) -> Ma
 
 def _counterparts(old: Run, new: Run, criteria: Criteria) -> Iterator[tuple[Case | None, Case | None]]:
     """Cases with equal parameters, and then those whose paths are the same within each run's project."""
-    old_cases, new_cases = (list(filter(criteria.admits, run.cases)) for run in (old, new))
+    unmatched, new_cases = (list(filter(criteria.admits, run.cases)) for run in (old, new))
     partners: dict[int, Case] = {}  # By the new case's place.
-    unmatched = _take_partners(old_cases, new_cases, partners, lambda case, _: case.key, (old, new))
-    if unmatched:
-        unmatched = _take_partners(unmatched, new_cases, partners, _portable_key, (old, new))
+    for key in (_exact_key, _portable_key):
+        if not unmatched:
+            break
+        waiting: dict[str, list[Case]] = defaultdict(list)
+        for case in unmatched:
+            waiting[key(case, old)].append(case)
+        for place, case in enumerate(new_cases):
+            if place not in partners and (alike := waiting.get(key(case, new))):
+                partners[place] = alike.pop(0)
+        unmatched = [case for alike in waiting.values() for case in alike]
     for place, case in enumerate(new_cases):
         yield partners.get(place), case
     for case in unmatched:
         yield case, None
 
 
-def _take_partners(
-    old_cases: list[Case],
-    new_cases: list[Case],
-    partners: dict[int, Case],
-    key: Callable[[Case, Run], str],
-    runs: tuple[Run, Run],
-) -> list[Case]:
-    """Give each new case that has no partner the first old one with its key. Returns the old ones left."""
-    old, new = runs
-    waiting: dict[str, list[Case]] = defaultdict(list)
-    for case in old_cases:
-        waiting[key(case, old)].append(case)
-    for place, case in enumerate(new_cases):
-        if place not in partners and (alike := waiting.get(key(case, new))):
-            partners[place] = alike.pop(0)
-    return [case for alike in waiting.values() for case in alike]
+def _exact_key(case: Case, _: Run) -> str:
+    return case.key
 
 
 def _portable_key(case: Case, run: Run) -> str:

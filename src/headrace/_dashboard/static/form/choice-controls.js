@@ -8,7 +8,7 @@ const chip = (input, text) => h("label.chip", null, input, h("span", null, text)
 
 /** Check boxes for any number of the field's options. `missing` maps those that cannot run to the remedy. */
 export function chipsControl(axis, missing, onEdit) {
-  const takesNone = axis.type.split(" | ").includes("none");
+  const takesNone = axis.types.includes("NoneType");
   const values = axis.field.options.filter((value) => !(takesNone && value === "none"));
   const checkbox = (value) => h("input", { type: "checkbox", value, onchange: report });
   const boxes = values.map(checkbox);

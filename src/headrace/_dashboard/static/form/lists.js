@@ -4,10 +4,10 @@ const THOUSANDS = /(?<![\d.]|\d,)[1-9]\d{0,2}(?:,0\d\d)+(?![\d.]|,\d)/g;
 const MAYBE_THOUSANDS = /(?<![\d.]|\d,)[1-9]\d{0,2}(?:,[1-9]\d\d)+(?![\d.]|,\d)/;
 const JSON_VALUE = /(?:"(?:\\.|[^"\\])*"?|[^;"])+/g;
 
-const takesJson = (axis) => axis.type.includes("JSON");
+const takesJson = (axis) => axis.types.includes("dict") || axis.types.includes("list");
 
 /** Whether its values may hold any character, so that no character in them can be an operator. */
-const takesAnyText = (axis) => /path|JSON|text/.test(axis.type);
+const takesAnyText = (axis) => takesJson(axis) || axis.types.includes("Path") || axis.types.includes("str");
 
 /** Returns 1000 for 1,000, which can be no list since no value starts with a zero. */
 export const withoutThousands = (text) => text.replace(THOUSANDS, (number) => number.replaceAll(",", ""));
@@ -41,7 +41,7 @@ export function legible(axis, text) {
 /** Returns one text for each value in the texts of flags. */
 export function singleValues(axis, texts) {
   if (axis.keeps_commas) return texts.map((text) => legible(axis, text));
-  const lists = axis.type.includes("integer") ? texts.map(withoutThousands) : texts;
+  const lists = axis.types.includes("int") ? texts.map(withoutThousands) : texts;
   return lists.flatMap((text) => text.split(/(?<!\\),/)).map((text) => text.trim());
 }
 

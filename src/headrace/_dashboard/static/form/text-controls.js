@@ -71,7 +71,7 @@ export function sliderControl(axis, label, onEdit) {
 }
 
 export function roundsControl(onEdit) {
-  const control = textControl({ type: "integer", texts: [], derived_from: [] }, onEdit);
+  const control = textControl({ types: ["int"], texts: [], derived_from: [] }, onEdit);
   control.input.inputMode = "numeric";
   const validate = ([text]) => !/^[1-9]\d*$/.test(withoutThousands(text)) && "Give a whole number, at least 1.";
   return { ...control, validate };
