@@ -1,4 +1,4 @@
-"""The error for a sample that cannot be loaded, and what `on_error` does with it."""
+"""The errors for samples and sources that cannot be loaded, and what `on_error` does with a sample's."""
 
 import errno
 from typing import NamedTuple
@@ -29,6 +29,17 @@ class SampleError(Exception):
     def __str__(self) -> str:
         place = self.path if self.member is None else f"{self.path}: {self.member}"
         return f'{place}: {self.cause}; on_error="skip" leaves it out'
+
+
+class ArgumentNeededError(ValueError):
+    """A source can be read only with another argument of `scan`, which the message names."""
+
+    needs_argument = True
+    """For the loader race, which imports nothing private of the loader."""
+
+
+class RootNeededError(ArgumentNeededError, FileNotFoundError):
+    """None of a table's paths exists, seen from where they were taken to start."""
 
 
 class Failure(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._loading.errors import SampleError
+from headrace._loading.errors import ArgumentNeededError, SampleError
 from headrace._loading.paths.names import NoneFoundError
 from headrace._loading.remote import is_url
 from headrace._loading.samples.catalog import Catalog, Images, Roots
@@ -29,6 +29,10 @@ from headrace._loading.samples.from_tables.images import CellImages, KeyedImages
 from headrace._loading.samples.from_tables.labels import labels_of
 from headrace._loading.samples.from_tables.paths import locate
 from headrace._loading.samples.request import Request
+
+
+class _NoColumnError(NoneFoundError, ArgumentNeededError):
+    """No column of a table is known to hold the files."""
 
 
 def catalog_of(
@@ -89,14 +93,14 @@ def image_column(table: Table, request: Request) -> str:
         table.name, [n for n, column in table.columns.items() if _holds_files(column, request)], request
     )
     if name is None:
-        raise NoneFoundError(
+        raise _NoColumnError(
             f"{table.name} has no column of {noun} files, paths or URLs among {', '.join(table.columns)}; "
             f'name it with columns={{"{field}": ...}}, and if it holds ids, add their extension to them'
         )
     if (kind := table.columns[name].kind) not in (Kind.TEXT, Kind.FILES):
         example = next((v for v in table.columns[name].take(spread(len(table))) if v is not None), None)
         remedy = "add their extension to these ids, or " if kind is Kind.INTEGERS else ""
-        raise ValueError(
+        raise ArgumentNeededError(
             f"{table.name}: the column {name} holds {type(example).__name__}, not the paths, URLs or bytes "
             f'of {noun} files; {remedy}name another with columns={{"{field}": ...}}'
         )
@@ -116,7 +120,7 @@ def only_image_column(table: str, candidates: Sequence[str], request: Request) -
     asked = {find_column(candidates, name) for name in (*request.columns.values(), *(request.others or ()))}
     candidates = [name for name in candidates if name not in asked] or candidates
     if len(candidates) > 1:
-        raise ValueError(
+        raise ArgumentNeededError(
             f"{table}: the {field} could be {' or '.join(candidates)}; "
             f'choose with columns={{"{field}": "{candidates[0]}"}}'
         )

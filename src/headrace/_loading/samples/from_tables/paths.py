@@ -12,6 +12,7 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
+from headrace._loading.errors import RootNeededError
 from headrace._loading.remote import Address, is_url
 from headrace._loading.remote.urls import Url
 from headrace._loading.samples.columns import Names, Rows
@@ -167,7 +168,7 @@ def _none_exists(
         remedy = "make its paths relative, and give root= the folder or URL that holds them"
     if "." not in path.rpartition("/")[2]:
         remedy += ". They also lack an extension, which must be added if the files have one"
-    return FileNotFoundError(
+    return RootNeededError(
         f"{table} names {request.medium.noun}s that do not exist, such as {place} "
         f"(none of {count} that were tried); {remedy}"
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from headrace._loading.errors import ArgumentNeededError
 from headrace._loading.samples.catalog import Catalog, PassedOver
 from headrace._loading.samples.columns import Rows
 from headrace._loading.samples.file_images import FileImages, Members
@@ -60,7 +61,7 @@ def catalog_of_listings(listings: Iterable[Listing], place: str, request: Reques
 
 def _nothing_in(listing: Listing, choices: Choices, follows_samples: bool) -> ValueError:
     if isinstance(listing.container, Archive) and (inner := next(filter(is_tar_or_zip, listing.names), None)):
-        return ValueError(
+        return ArgumentNeededError(
             f"{listing.place} holds archives, such as {inner}, and no {choices.medium.noun}s; unpack it once "
             'and name the folder. If each archive is a class, give hr.scan labels="archive"'
         )

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from headrace._loading.errors import ArgumentNeededError
 from headrace._loading.paths.names import Medium
 
 Endings = tuple[str, ...]
@@ -55,7 +56,7 @@ def group_key(name: str) -> str:
 
 def which_image(rivals: Iterable[str], medium: Medium) -> ValueError:
     endings = sorted(rivals)
-    return ValueError(
+    return ArgumentNeededError(
         f"a sample's {medium.noun} could be its .{' or its .'.join(endings)} file; choose with "
         f'columns={{"{medium.field}": "{endings[0]}"}}, or make each a sample with "{EVERY_PICTURE}"'
     )

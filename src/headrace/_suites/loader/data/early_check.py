@@ -61,7 +61,7 @@ def _count_samples(data: Path) -> int:
 
 def scan_error(error: Exception) -> ValueError:
     """Words a refusal by `hr.scan` as one of `--data`."""
-    if "=" in str(error):  # Its remedy is an argument of `hr.scan`.
+    if getattr(error, "needs_argument", False):
         return ValueError(f"--data: {error}; the race takes no such setting, so name data that needs none")
     return ValueError(f"--data: {error}; {WHAT_TO_GIVE}")
 
