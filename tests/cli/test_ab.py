@@ -163,6 +163,14 @@ def test_a_module_beside_a_shared_file_does_not_hide_the_sides_own(headrace):
     assert costs(json.loads(done.stdout)) == [(1, 2, "slower")]
 
 
+def test_a_relative_target_outside_the_repository_serves_both_sides(repo):
+    repo.commit({"shop.py": "COST = 1"})
+    write(repo.path, {"shop.py": "COST = 2", "../bench.py": BENCH})
+    found = repo.ab("../bench.py", "--old", "main", *COST)
+    assert costs(found) == [(1, 2, "slower")]
+    assert "Neither side has ../bench.py, so both ran the same file." in found["notes"]
+
+
 def test_a_child_interpreter_imports_its_sides_code(repo):
     repo.commit({"bench.py": BENCH.replace("shop.COST", CHILD), "src/shop.py": "COST = 1"})
     write(repo.path, {"src/shop.py": "COST = 2"})

@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,12 +16,13 @@ from headrace._cli.compare_options import COMPARE_FLAGS, CompareOptions
 from headrace._cli.options import Axis, Env, Preset, Timeout, Words
 from headrace._cli.recording import command_line
 from headrace._cli.run import exit_status
+from headrace._cli.signals import unwinding_on_signals
 from headrace._harness.ab.execution import check_limit, execute_ab
 from headrace._harness.ab.installed import changes_behind_an_install
 from headrace._harness.ab.planning import plan_sides
 from headrace._harness.ab.result_files import ResultFiles
 from headrace._harness.ab.shared_code import unbuilt_changes
-from headrace._harness.ab.side import Side, own_options, own_target
+from headrace._harness.ab.side import SideSpec, own_options, own_target
 from headrace._harness.ab.trees import Trees, checked_out
 from headrace._harness.environment import worker_environment
 from headrace._harness.plan import describe
@@ -99,11 +99,11 @@ def ab(
     ).model_copy(update={"target": label})
     workers = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
     sides = [
-        Side("old", old, old_python, setup if old_setup is None else old_setup),
-        Side("new", new, new_python, setup if new_setup is None else new_setup),
+        SideSpec("old", old, old_python, setup if old_setup is None else old_setup),
+        SideSpec("new", new, new_python, setup if new_setup is None else new_setup),
     ]
     with (
-        _unwinding_on_signals(),
+        unwinding_on_signals(),
         claimed(paths["old"]),
         claimed(paths["new"]),
         checked_out({side.name: side.source for side in sides}, workers) as trees,
@@ -131,10 +131,10 @@ def print_axes(
     if label := split_words(words)[0]:
         is_made_by_setup = options.get("setup") or options.get("new_setup")
         side, workers = (
-            Side("new", new, None if is_made_by_setup else new_python),
+            SideSpec("new", new, None if is_made_by_setup else new_python),
             WorkerOptions(DEFAULT_TIMEOUT),
         )
-        with _unwinding_on_signals(), checked_out({"new": new}, workers) as trees:
+        with unwinding_on_signals(), checked_out({"new": new}, workers) as trees:
             benchmarks = describe(own_target(label, side, trees, SUITES), own_options(side, trees, workers))
         for benchmark in benchmarks:
             print()
@@ -168,16 +168,3 @@ def _progress(bar: ProgressBar) -> Iterator[ProgressBar]:
         yield bar
     finally:
         bar.clear()
-
-
-@contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """A cancelled CI job or a closed terminal should remove the worktrees, as Ctrl-C does."""
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)

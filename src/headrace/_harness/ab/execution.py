@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from headrace._harness.ab.pairs import SideCase, run_pairs
 from headrace._harness.ab.planning import blaming
 from headrace._harness.ab.result_files import ResultFiles
-from headrace._harness.ab.side import Side
+from headrace._harness.ab.side import SideSpec
 from headrace._harness.backend import LocalBackend
 from headrace._harness.saving import Saver
 from headrace._harness.schedule import Listener, Progress
@@ -16,7 +16,7 @@ from headrace._harness.sweep import Sweep
 from headrace._results.case import Case
 from headrace._results.comparison.comparing import conclude, line_up
 from headrace._results.comparison.criteria import Criteria
-from headrace._results.comparison.pair import Ruling
+from headrace._results.comparison.pair import Judgement, Pair, Ruling
 from headrace._results.comparison.result import Comparison
 from headrace._results.errors import InputError
 from headrace._results.run import Run
@@ -27,7 +27,7 @@ _LEFT_OUT = Outcome(status="skipped", reason="left out by --benchmark")
 
 
 def execute_ab(
-    sides: Sequence[Side],
+    sides: Sequence[SideSpec],
     sweeps: Sequence[Sweep],
     files: ResultFiles,
     criteria: Criteria,
@@ -40,6 +40,25 @@ def execute_ab(
     `sides` and `sweeps` hold the old and then the new. `gaps` say what the trials cannot show.
     """
     old, new = (sweep.run for sweep in sweeps)
+    with ExitStack() as preparations:
+        pairings = prepare_pairings(sides, sweeps, criteria, most_pairs, preparations, listener)
+        live = LiveComparison(old, new, criteria, most_pairs)
+        with _saving(files.savers, listener) as on_progress:
+            run_pairs(pairings, most_pairs, live.unclear, on_progress, random.SystemRandom())
+            files.finish()
+    return live.comparison(gaps)
+
+
+def prepare_pairings(
+    sides: Sequence[SideSpec],
+    sweeps: Sequence[Sweep],
+    criteria: Criteria,
+    most_pairs: int,
+    preparations: ExitStack,
+    listener: Listener,
+) -> dict[str, list[SideCase]]:
+    """The sides of each case that the criteria admit, ready to run until `preparations` is closed."""
+    old, new = (sweep.run for sweep in sweeps)
     criteria.check(old.cases + new.cases)
     for run in (old, new):
         run.cases[:] = [
@@ -48,20 +67,15 @@ def execute_ab(
         ]
     before, after = ({case.key for case in run.cases if not case.blocked} for run in (old, new))
     check_limit(most_pairs, len(before & after))
-    with ExitStack() as preparations:
-        pairings: dict[str, list[SideCase]] = defaultdict(list)
-        for side, sweep in zip(sides, sweeps, strict=True):
-            with blaming(side):
-                specs = sweep.prepare(preparations, listener)
-            assert isinstance(sweep.backend, LocalBackend)
-            for spec in specs:
-                case = sweep.run.cases[spec.case]
-                pairings[case.key].append(SideCase(case, spec, sweep.backend.executor))
-        live = LiveComparison(old, new, criteria, most_pairs)
-        with _saving(files.savers, listener) as on_progress:
-            run_pairs(pairings, most_pairs, live.unclear, on_progress, random.SystemRandom())
-            files.finish()
-    return live.comparison(gaps)
+    pairings: dict[str, list[SideCase]] = defaultdict(list)
+    for side, sweep in zip(sides, sweeps, strict=True):
+        with blaming(side):
+            specs = sweep.prepare(preparations, listener)
+        assert isinstance(sweep.backend, LocalBackend)
+        for spec in specs:
+            case = sweep.run.cases[spec.case]
+            pairings[case.key].append(SideCase(case, spec, sweep.backend.executor))
+    return pairings
 
 
 @contextmanager
@@ -92,6 +106,10 @@ def check_limit(most_pairs: int, rows: int = 1) -> None:
         raise InputError(f"--max-pairs: got {most_pairs}, but a verdict takes at least {fewest}{cases}")
 
 
+def case_key(pair: Pair) -> str:
+    return Case(benchmark=pair.benchmark, workload=pair.params).key
+
+
 class LiveComparison:
     """Compares two runs while their trials come in."""
 
@@ -101,15 +119,15 @@ class LiveComparison:
         self._most_pairs = most_pairs
         self._judge = SequentialJudge(most_pairs)
 
-    def unclear(self) -> set[str]:
-        """The keys of the cases that have an inconclusive row."""
+    def judged(self) -> list[tuple[Pair, Judgement]]:
+        """Each row, and what its pairs say so far."""
         [matching] = line_up({None: self._runs}, self._criteria)
         check_limit(self._most_pairs, len(matching.pairs))  # A case may have turned out to give several rows.
-        return {
-            Case(benchmark=pair.benchmark, workload=pair.params).key
-            for pair, found in zip(matching.pairs, self._judge(matching.pairs).judgements, strict=True)
-            if found.verdict == "inconclusive"
-        }
+        return list(zip(matching.pairs, self._judge(matching.pairs).judgements, strict=True))
+
+    def unclear(self) -> set[str]:
+        """The keys of the cases that have an inconclusive row."""
+        return {case_key(pair) for pair, found in self.judged() if found.verdict == "inconclusive"}
 
     def comparison(self, gaps: Sequence[str] = ()) -> Comparison:
         [matching] = line_up({None: self._runs}, self._criteria)

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from headrace._harness.ab.commands import execute, git
-from headrace._harness.ab.side import Side, copies, import_folders, interpreter
+from headrace._harness.ab.side import SideSpec, copies, import_folders, interpreter
 from headrace._harness.ab.trees import Trees
 from headrace._results.comparison.criteria import first_few
 
@@ -19,7 +19,7 @@ _PRINT_SITE_FOLDERS = "import site; print(*site.getsitepackages(), site.getusers
 
 
 def changes_behind_an_install(
-    sides: Sequence[Side], trees: Trees, target: str, environment: Mapping[str, str]
+    sides: Sequence[SideSpec], trees: Trees, target: str, environment: Mapping[str, str]
 ) -> Iterator[str]:
     """Say which changed modules both sides would import from one installed copy.
 
@@ -56,7 +56,7 @@ def _changed_modules(old: Path, new: Path) -> list[Path]:
     return [Path(name) for name in sorted(filecmp.cmpfiles(old, new, names, shallow=False)[1])]
 
 
-def _folders_ahead(side: Side, trees: Trees, target: str, environment: Mapping[str, str]) -> list[Path]:
+def _folders_ahead(side: SideSpec, trees: Trees, target: str, environment: Mapping[str, str]) -> list[Path]:
     """The folders that a side's imports search before its environment."""
     folder = trees.sides[side.name].folder
     entries = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from headrace._harness.ab.shared_code import check_built, shared_file, shared_source, shared_suite
-from headrace._harness.ab.side import Side, guarding_shared_packages, own_options, own_target, set_up
+from headrace._harness.ab.side import SideSpec, guarding_shared_packages, own_options, own_target, set_up
 from headrace._harness.ab.trees import Trees
 from headrace._harness.backend import LocalBackend
 from headrace._harness.plan import Description, describe, headrace_package
@@ -19,7 +19,7 @@ from headrace._results.run import Request
 
 
 def plan_sides(
-    sides: Sequence[Side],
+    sides: Sequence[SideSpec],
     trees: Trees,
     request: Request,
     suites: Mapping[str, str],
@@ -31,18 +31,32 @@ def plan_sides(
 
     The notes say what the sides have in common.
     """
-    place = request.target.partition("::")[0]
-    found, packages = [], set()
     for side in sides:
         with blaming(side):
             if side.setup:
                 listener(Progress(f"setting up {side.name}"))
             with guarding_shared_packages(side, sides, trees):
                 set_up(side, trees, options)
+    return plan_built_sides(sides, trees, request, suites, options, command)
+
+
+def plan_built_sides(
+    sides: Sequence[SideSpec],
+    trees: Trees,
+    request: Request,
+    suites: Mapping[str, str],
+    options: WorkerOptions,
+    command: str | None = None,
+) -> tuple[list[Sweep], list[str]]:
+    """As `plan_sides`, for two sides that have been set up."""
+    place = request.target.partition("::")[0]
+    found, packages = [], set()
+    for side in sides:
+        with blaming(side):
             target, own = own_target(request.target, side, trees, suites), own_options(side, trees, options)
             if place in suites:
                 packages.add(package := headrace_package(target, own))
-                check_built(package)
+                check_built(package, side)
             found.append((side, target, own, describe(target, own)))
     pythons = {own.python for _, _, own, _ in found}
     everything = [benchmark for *_, benchmarks in found for benchmark in benchmarks]
@@ -67,7 +81,7 @@ def plan_sides(
 
 
 @contextmanager
-def blaming(side: Side) -> Iterator[None]:
+def blaming(side: SideSpec) -> Iterator[None]:
     """Say which side a piece of bad input belongs to."""
     try:
         yield

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from headrace._harness.ab.commands import git
-from headrace._harness.ab.side import Side, copies
+from headrace._harness.ab.side import SideSpec, copies
 from headrace._harness.ab.trees import Trees
 from headrace._results.comparison.criteria import first_few
 from headrace._results.errors import InputError
@@ -15,14 +15,10 @@ _RUNNING = Path(__file__).resolve().parents[2]
 _COMPILED = ("c", "cc", "cpp", "cxx", "h", "hh", "hpp", "cu", "cuh", "pyx", "pxd", "rs", "f90", "go", "zig")
 
 
-def check_built(package: Path) -> None:
+def check_built(package: Path, side: SideSpec) -> None:
     """Refuse a side whose Headrace is not compiled: it would compare nothing, and pass the gate."""
     if package != _RUNNING and not any(package.glob("_loading/_native*.so")):
-        raise InputError(
-            "this side's Headrace is not compiled; install it with "
-            "--setup 'python -m venv .env && .env/bin/pip install .' "
-            "--old-python .env/bin/python --new-python .env/bin/python"
-        )
+        raise InputError(f"this side's Headrace is not compiled; install it with {side.own_environment}")
 
 
 def shared_suite(
@@ -31,7 +27,7 @@ def shared_suite(
     """Say whose Headrace ran the suite, and refuse if both sides would run the same code."""
     if len(packages) > 1:
         yield "Each side ran its own Headrace's suite and engines, under the running version's harness."
-    elif not runs_their_code and len(pythons) == 1 and trees.sides["old"].root != trees.sides["new"].root:
+    elif not runs_their_code and len(pythons) == 1 and len({t.root for t in trees.sides.values()}) > 1:
         raise InputError(
             f"{suite}: both sides would run the same code, since neither has a Headrace of its own; "
             "name a FILE.py that calls your code, or give each side an interpreter"
@@ -41,11 +37,13 @@ def shared_suite(
 
 
 def shared_file(place: str, trees: Trees) -> Iterator[str]:
-    if not any(map(os.path.isfile, copies(place, trees).values())):
+    files = copies(place, trees).values()
+    is_outside = not any(file.is_relative_to(root) for file in files for root in trees.roots)
+    if is_outside or not any(map(os.path.isfile, files)):
         yield f"Neither side has {place}, so both ran the same file."
 
 
-def unbuilt_changes(sides: Sequence[Side], trees: Trees) -> Iterator[str]:
+def unbuilt_changes(sides: Sequence[SideSpec], trees: Trees) -> Iterator[str]:
     """Say which compiled sources differ without having been built.
 
     A revision holds no build, so without a set-up command both sides use the one that is installed.

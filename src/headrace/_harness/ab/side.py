@@ -21,7 +21,7 @@ from headrace._results.redaction import Redactor
 
 
 @dataclass(frozen=True)
-class Side:
+class SideSpec:
     """The old or the new version of the code, as the command line gives it."""
 
     name: str
@@ -30,9 +30,18 @@ class Side:
     """A git revision or a folder."""
     python: str | None = None
     setup: str | None = None
+    python_flag: str | None = None
+    """The option that gave `python`, where one serves all sides."""
+
+    @property
+    def own_environment(self) -> str:
+        """The options that give each side an environment of its own, for advice."""
+        flags = [self.python_flag] if self.python_flag else ["--old-python", "--new-python"]
+        pythons = " ".join(f"{flag} .env/bin/python" for flag in flags)
+        return f"--setup 'python -m venv .env && .env/bin/pip install .' {pythons}"
 
 
-def set_up(side: Side, trees: Trees, options: WorkerOptions) -> None:
+def set_up(side: SideSpec, trees: Trees, options: WorkerOptions) -> None:
     """Run the side's set-up command, if it has one. What it prints is shown without secrets."""
     if not side.setup:
         return
@@ -48,7 +57,7 @@ def set_up(side: Side, trees: Trees, options: WorkerOptions) -> None:
 
 
 @contextmanager
-def guarding_shared_packages(side: Side, sides: Sequence[Side], trees: Trees) -> Iterator[None]:
+def guarding_shared_packages(side: SideSpec, sides: Sequence[SideSpec], trees: Trees) -> Iterator[None]:
     """Refuse a set-up that replaces what the other side is going to import."""
     other = sides[1] if side is sides[0] else sides[0]
     is_yet_to_be_set_up = other is sides[1] and other.setup
@@ -61,9 +70,7 @@ def guarding_shared_packages(side: Side, sides: Sequence[Side], trees: Trees) ->
     if replaced := sorted(before.items() - _installed(python).items()):
         raise InputError(
             f"the set-up command replaced {replaced[0][0]} in the {other.name} side's environment, so both "
-            "would run the same build; give each its own, with "
-            "--setup 'python -m venv .env && .env/bin/pip install .' "
-            "--old-python .env/bin/python --new-python .env/bin/python"
+            f"would run the same build; give each its own, with {side.own_environment}"
         )
 
 
@@ -73,7 +80,7 @@ def _installed(python: Path) -> dict[str, int]:
     return {record.stem: record.stat().st_mtime_ns for record in records}
 
 
-def own_target(text: str, side: Side, trees: Trees, suites: Mapping[str, str]) -> Target:
+def own_target(text: str, side: SideSpec, trees: Trees, suites: Mapping[str, str]) -> Target:
     """The side's own copy of the file. One that neither side has serves both."""
     place, separator, name = text.partition("::")
     if not place.endswith(".py"):
@@ -90,12 +97,20 @@ def own_target(text: str, side: Side, trees: Trees, suites: Mapping[str, str]) -
 
 def copies(place: str, trees: Trees) -> dict[str, Path]:
     """Where each side would have a file."""
-    if Path(place).is_absolute():
+    own = {side: tree.folder / place for side, tree in trees.sides.items()}
+    left = [
+        tree
+        for side, tree in trees.sides.items()
+        if not Path(os.path.normpath(own[side])).is_relative_to(tree.root)
+    ]
+    # A path that leaves a side starts from the user's folder, unless two folders each have a file there.
+    leads_nowhere = left and not all(map(os.path.isfile, own.values()))
+    if Path(place).is_absolute() or leads_nowhere or any(t.root.is_relative_to(trees.scratch) for t in left):
         return {side: trees.counterpart(Path(place).resolve(), side) for side in trees.sides}
-    return {side: tree.folder / place for side, tree in trees.sides.items()}
+    return own
 
 
-def own_options(side: Side, trees: Trees, options: WorkerOptions) -> WorkerOptions:
+def own_options(side: SideSpec, trees: Trees, options: WorkerOptions) -> WorkerOptions:
     """Workers that start in the side's folder, with its interpreter, and import its code."""
     tree, python, env = trees.sides[side.name], interpreter(side, trees), dict(options.env)
     folders = list(map(str, import_folders(side, trees)))
@@ -115,7 +130,7 @@ def own_options(side: Side, trees: Trees, options: WorkerOptions) -> WorkerOptio
     return replace(options, env=env, python=str(python) if python else None, folder=str(tree.folder))
 
 
-def import_folders(side: Side, trees: Trees) -> list[Path]:
+def import_folders(side: SideSpec, trees: Trees) -> list[Path]:
     """The folders of its tree from which a side imports, with no help from an install or `PYTHONPATH`."""
     tree = trees.sides[side.name]
     return [
@@ -126,7 +141,7 @@ def import_folders(side: Side, trees: Trees) -> list[Path]:
     ]
 
 
-def interpreter(side: Side, trees: Trees) -> Path | None:
+def interpreter(side: SideSpec, trees: Trees) -> Path | None:
     """The side's own Python, if it names one. Following a link would leave its virtual environment."""
     if side.python is None:
         return None
@@ -134,4 +149,5 @@ def interpreter(side: Side, trees: Trees) -> Path | None:
     for candidate in (*inside, side.python):
         if found := shutil.which(candidate):
             return Path(os.path.abspath(found))  # noqa: PTH100 (also removes "..")
-    raise InputError(f"--{side.name}-python {side.python}: no such program")
+    flag = side.python_flag or f"--{side.name}-python"
+    raise InputError(f"{flag} {side.python}: no such program")

@@ -55,26 +55,17 @@ def checked_out(given: Mapping[str, str], options: WorkerOptions) -> Iterator[Tr
     """The tree of each side's revision or folder. Whatever this makes is gone when the block ends."""
     commits = {side: _commit(side, text) for side, text in given.items()}
     here = Path.cwd()
-    repository = _repository() if any(commits.values()) else None
+    repository = current_repository() if any(commits.values()) else None
     with ExitStack() as cleanup:
-        scratch = Path(tempfile.mkdtemp(prefix="headrace-ab-")).resolve()
-        # An idle supervisor removes the folder when we are gone, even by `kill -9`.
-        cleanup.enter_context(Worker(options, scratch=str(scratch))).dismiss()
+        scratch = cleanup.enter_context(scratch_folder(options))
         sides = {}
         for side, text in given.items():
             if repository and (commit := commits[side]):
-                root = scratch / side
-                cleanup.enter_context(if_killed(_REMOVE_WORKTREE, root))
-                cleanup.callback(_remove_worktree, root)
-                if (added := git("worktree", "add", "--quiet", "--detach", root, commit)).status:
-                    raise InputError(f"--{side} {text}: git cannot check it out: {added.last_words}")
                 label = text if commit.startswith(text) else f"{text} at {commit[:7]}"
                 try:
-                    empty = tuple(fill_submodules(root, repository))
+                    sides[side] = cleanup.enter_context(worktree(commit, label, scratch / side, repository))
                 except InputError as error:
                     raise InputError(f"--{side} {text}: {error}") from None
-                sides[side] = Tree(label, root, root / here.relative_to(repository), _content(commit), empty)
-                sides[side].folder.mkdir(parents=True, exist_ok=True)
             elif (folder := Path(text).resolve()) in (here, repository) and repository:
                 sides[side] = Tree(
                     "the working tree", repository, here, _content("HEAD") if _is_clean() else None
@@ -83,6 +74,30 @@ def checked_out(given: Mapping[str, str], options: WorkerOptions) -> Iterator[Tr
                 sides[side] = Tree("this folder" if folder == here else text, folder, folder)
         roots = [tree.root for tree in sides.values()] + ([repository] if repository else [])
         yield Trees(sides, list(dict.fromkeys(roots)), scratch)
+
+
+@contextmanager
+def scratch_folder(options: WorkerOptions) -> Iterator[Path]:
+    """A temporary folder. An idle supervisor removes it when we are gone, even by `kill -9`."""
+    scratch = Path(tempfile.mkdtemp(prefix="headrace-ab-")).resolve()
+    with Worker(options, scratch=str(scratch)) as supervisor:
+        supervisor.dismiss()
+        yield scratch
+
+
+@contextmanager
+def worktree(commit: str, label: str, root: Path, repository: Path) -> Iterator[Tree]:
+    """A commit of the user's `repository`, checked out at `root` until the block ends."""
+    with if_killed(_REMOVE_WORKTREE, root):
+        try:
+            if (added := git("worktree", "add", "--quiet", "--detach", root, commit)).status:
+                raise InputError(f"git cannot check it out: {added.last_words}")
+            empty = tuple(fill_submodules(root, repository))
+            folder = root / Path.cwd().relative_to(repository)
+            folder.mkdir(parents=True, exist_ok=True)
+            yield Tree(label, root, folder, _content(commit), empty)
+        finally:
+            _remove_worktree(root)
 
 
 def _commit(side: str, text: str) -> str | None:
@@ -115,7 +130,7 @@ def _is_clean() -> bool:
     return not status.status and not status.output
 
 
-def _repository() -> Path:
+def current_repository() -> Path:
     found = git("rev-parse", "--show-toplevel")
     if found.status:
         raise InputError(f"revisions need a working tree as the current folder: {found.last_words}")
