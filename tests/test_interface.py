@@ -92,7 +92,7 @@ CHANGED = {
     for argument in ("repeat_samples", "shuffle_buffer")
 }
 LOADER = "errors sampler batch_sampler set_epoch state_dict load_state_dict stats close"
-HOOKS = "defaults amend validate applies requires estimate process prepare conclude"
+HOOKS = "defaults amend validate applies requires estimate process preload prepare conclude"
 
 
 def public(thing):

@@ -55,8 +55,12 @@ class PlannedRun:
     def is_outdated(self) -> bool:
         """Whether the plan has other benchmarks or axes than the form, as when they come from a data file."""
         run, name = self.sweep.run, self.benchmark.description.name
-        same_axes = all(case.params.keys() == self.benchmark.axes.keys() for case in run.cases[:1])
+        same_axes = all(case.params.keys() == set(self._recorded_axes) for case in run.cases[:1])
         return list(run.benchmarks) != [name] or not same_axes
+
+    @property
+    def _recorded_axes(self) -> list[str]:
+        return [name for name, axis in self.benchmark.axes.items() if not axis.selects]
 
     def check_runnable(self) -> None:
         """Raises InputError if the run would have no trial."""
@@ -70,7 +74,7 @@ class PlannedRun:
         seconds = expected or run.trials_left * (trial_seconds or _GUESSED_TRIAL_SECONDS)
         params = [case.params for case in run.cases]
         values = {}
-        for axis in self.benchmark.axes if params else ():
+        for axis in self._recorded_axes if params else ():
             values[axis] = list(dict.fromkeys(self.benchmark.texts(axis, (each[axis] for each in params))))
         skipped = self._skipped_by_reason()
         return {

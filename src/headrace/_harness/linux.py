@@ -79,6 +79,11 @@ def busy_cores(seconds: float) -> float:
     return len(names) * (1 - (idle - idle_before) / (every - all_before)) if every > all_before else 0.0
 
 
+def thread_count() -> int:
+    """This process's threads, native ones included."""
+    return len(os.listdir("/proc/self/task"))  # noqa: PTH208
+
+
 def all_pids() -> set[int]:
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
 

@@ -2,7 +2,9 @@
 
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pydantic import ValidationError
@@ -16,23 +18,75 @@ from headrace._harness.worker_errors import WorkerError
 from headrace._results.errors import InputError
 from headrace._results.trial import Trial
 
+_MOST_WARM = 4  # Each holds its memory while it waits.
+
+
+@dataclass
+class _WarmWorker:
+    """A worker whose trials are its forks, and what it has run."""
+
+    worker: Worker
+    round: int
+    cases: set[int] = field(default_factory=set)
+
 
 class LocalExecutor:
     """Gives each trial a new worker, unless its `Launch` lets it share one."""
 
     def __init__(self, options: WorkerOptions) -> None:
         self._options = options
+        self._warm: dict[object, _WarmWorker] | None = None
+
+    @contextmanager
+    def keeping_warm(self) -> Iterator[None]:
+        """Within the block, a worker that forks its trials serves a whole round, over any calls of `run`.
+
+        Forks share their parent's memory layout and hash seed, which sway a time. So no worker runs a case
+        twice, and a case's trials stay independent of each other.
+        """
+        self._warm = {}
+        try:
+            yield
+        finally:
+            warm, self._warm = self._warm, None
+            for each in warm.values():
+                each.worker.close()
 
     def run(
         self, specs: Sequence[TrialSpec], on_start: Callable[[TrialSpec], None]
     ) -> Generator[tuple[TrialSpec, Trial], None, None]:
         processes: dict[object, deque[TrialSpec]] = defaultdict(deque)
         for spec in specs:
-            shared = (spec.target, spec.launch.model_dump_json())
-            processes[shared if spec.launch.group or spec.launch.preload else id(spec)].append(spec)
+            processes[_sharing_key(spec) if spec.launch.group or spec.launch.forks else id(spec)].append(spec)
         for queue in processes.values():
             while queue:
-                yield from self._one_process(queue, on_start)
+                if self._warm is not None and queue[0].launch.forks:
+                    on_start(spec := queue.popleft())
+                    yield spec, self._in_warm_worker(spec, self._warm)
+                else:
+                    yield from self._one_process(queue, on_start)
+
+    def _in_warm_worker(self, spec: TrialSpec, waiting: dict[object, _WarmWorker]) -> Trial:
+        stopwatch, key = _Stopwatch(), _sharing_key(spec)
+        for other, warm in list(waiting.items()):
+            is_crowded = key not in waiting and len(waiting) >= _MOST_WARM
+            if warm.round != spec.round or spec.case in warm.cases or is_crowded:
+                waiting.pop(other).worker.close()
+        try:
+            with ExitStack() as ending:
+                if key in waiting:
+                    warm = waiting.pop(key)
+                    ending.push(warm.worker)
+                else:
+                    warm = _WarmWorker(ending.enter_context(Worker(self._options, spec.launch)), spec.round)
+                findings, can_go_on = _run_trial(warm.worker, spec)
+                if can_go_on:
+                    warm.cases.add(spec.case)
+                    waiting[key] = warm
+                    ending.pop_all()
+        except (WorkerError, InputError) as error:
+            findings = _failure(error)
+        return stopwatch.trial(spec, findings)
 
     def _one_process(
         self, queue: deque[TrialSpec], on_start: Callable[[TrialSpec], None]
@@ -43,18 +97,26 @@ class LocalExecutor:
         stopwatch = _Stopwatch()
         try:
             with Worker(self._options, spec.launch) as worker:
-                findings = _run_trial(worker, spec)
-                while queue and findings["status"] != "failed":
+                findings, can_go_on = _run_trial(worker, spec)
+                while queue and can_go_on:
                     yield spec, stopwatch.trial(spec, findings)
                     spec = queue.popleft()
                     on_start(spec)
                     stopwatch = _Stopwatch()
-                    findings = _run_trial(worker, spec)
-        except WorkerError as error:
-            findings = {"status": error.status, "reason": error.reason, "detail": error.detail}
-        except InputError as error:  # The file has changed since the run was planned.
-            findings = {"status": "failed", "reason": str(error)}
+                    findings, can_go_on = _run_trial(worker, spec)
+        except (WorkerError, InputError) as error:
+            findings = _failure(error)
         yield spec, stopwatch.trial(spec, findings)
+
+
+def _sharing_key(spec: TrialSpec) -> object:
+    return spec.target, spec.launch.model_dump_json()
+
+
+def _failure(error: WorkerError | InputError) -> JsonObject:
+    if isinstance(error, InputError):  # The file has changed since the run was planned.
+        return {"status": "failed", "reason": str(error)}
+    return {"status": error.status, "reason": error.reason, "detail": error.detail}
 
 
 class _Stopwatch:
@@ -73,17 +135,18 @@ class _Stopwatch:
             return Trial.model_validate({"status": "failed", "reason": reason} | when)
 
 
-def _run_trial(worker: Worker, spec: TrialSpec) -> JsonObject:
-    """The fields of a `Trial`: what the worker reports, and what the monitor saw from outside."""
+def _run_trial(worker: Worker, spec: TrialSpec) -> tuple[JsonObject, bool]:
+    """The fields of a `Trial`, from the worker and the monitor, and whether the worker can run another."""
     process, launch = worker.process, spec.launch
     monitor = Monitor(process.supervisor.pid)
     params = spec.workload | spec.knobs
-    request = RunTrial(spec.target, params, spec.quick, spec.prepared, process.spawned, list(launch.preload))
-    findings = worker.ask(request, TrialReport, monitor=monitor, deadline=spec.deadline).trial
+    request = RunTrial(
+        spec.target, params, spec.quick, spec.prepared, process.spawned, list(launch.preload), launch.forks
+    )
+    report = worker.ask(request, TrialReport, monitor=monitor, deadline=spec.deadline)
+    findings = report.trial
     for measurement, window in zip(findings["measurements"], monitor.windows, strict=False):
         measurement |= {"window_seconds": window.seconds, "cpu_seconds": window.cpu_seconds}
-    shares_its_process = launch.group and not launch.preload
-    return findings | {
-        "cores": process.cores,
-        "peak_memory": None if shares_its_process else monitor.peak_memory,
-    }
+    shares_its_process = launch.group and not launch.forks
+    seen = {"cores": process.cores, "peak_memory": None if shares_its_process else monitor.peak_memory}
+    return findings | seen, findings["status"] != "failed" and not report.is_last

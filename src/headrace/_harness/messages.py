@@ -94,6 +94,8 @@ class RunTrial(Message):
     spawned: float
     """When the worker's process was started, by the monotonic clock."""
     preload: list[str]
+    forks: bool = False
+    """Whether to run it in a fork, after importing `preload` and calling the `preload` hook."""
 
 
 class Conclude(Message):
@@ -235,6 +237,8 @@ class TrialReport(Message):
     """The fields of a `Trial` that its own process knows."""
 
     trial: JsonObject
+    is_last: bool = False
+    """The worker could not fork and ran the trial itself, so the next one needs another worker."""
 
 
 class Concluded(Message):

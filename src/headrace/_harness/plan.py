@@ -38,6 +38,8 @@ class AxisDescription(Record):
     groups: list[str]
     if_none: str | None
     runs_code: bool = False
+    own_code: bool = False
+    selects: bool = False
 
 
 class Contender(Record):
@@ -58,6 +60,10 @@ class Description(Record):
     form: Form = Form()
     example: str = ""
 
+    @property
+    def runs_own_code(self) -> bool:
+        return any(axis.own_code for axis in self.axes)
+
 
 class PlannedCase(Record):
     """One combination of the axes' values, and how to start its trials or why to skip them."""
@@ -68,6 +74,8 @@ class PlannedCase(Record):
     launch: Launch = Launch()
     seconds: float | None = None
     """What the benchmark expects one trial to take."""
+    selectors: list[str] = []  # noqa: RUF012 (pydantic copies it)
+    """The workload axes that only selected it, and are not recorded."""
 
     @property
     def params(self) -> dict[str, Any]:
@@ -85,6 +93,8 @@ class PlannedBenchmark(Record):
     prepares: bool
     paths: list[str] = []  # noqa: RUF012 (pydantic copies it)
     """The files and folders that its axes name."""
+    own_code: list[str] | None = None
+    """The paths in its axes that name the project's own code. None if it has no such axis."""
     concludes: bool = False
     cases: list[PlannedCase]
 

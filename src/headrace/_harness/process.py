@@ -29,7 +29,14 @@ class Launch(Record):
     python: str | None = None
     group: str | None = None
     preload: tuple[str, ...] = ()
+    preloads_for: str | None = None
+    """The values that the benchmark's `preload` hook is given. None if it has no such hook."""
     one_host: bool = False
+
+    @property
+    def forks(self) -> bool:
+        """Whether each trial is a fork of a worker that has done its slow start."""
+        return bool(self.preload) or self.preloads_for is not None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Asking git which project a target belongs to, and which commit that is at."""
 
+import hashlib
 import os
 import re
 import subprocess
@@ -16,22 +17,36 @@ _GIT_LOCATIONS = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
 _REMOTE = re.compile(r"(?:[\w+]+://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|(?:[^/:]*@)?([\w.-]+):(?!//))([^?#]+)")
 
 
-def benchmark_id(target: Target, name: str) -> BenchmarkId:
+def benchmark_id(target: Target, name: str, home: Path | None = None) -> BenchmarkId:
     """What a run of this benchmark would be known by. It runs git, which takes some milliseconds."""
-    return BenchmarkId(*project_and_file(target), name)
+    return BenchmarkId(*project_and_file(target, home), name)
 
 
-def project_and_file(target: Target) -> tuple[Project, str]:
-    """The file is relative to the project's folder. For a built-in suite it is the suite's name."""
+def project_and_file(target: Target, home: Path | None = None) -> tuple[Project, str]:
+    """The file is relative to the project's folder. For a built-in suite it is the suite's name.
+
+    A suite that runs a project's own code belongs to that project, in which the folder `home` lies.
+    """
     if target.folder is None:
-        return BUILT_IN, target.place
+        return _project_at(home) if home else BUILT_IN, target.place
     path = Path(target.place).resolve()
-    if not (root := repository_of(path.parent)):
-        return Project(name=path.parent.name, folder=str(path.parent)), path.name
+    project = _project_at(path.parent)
+    return project, str(path.relative_to(project.folder or ""))
+
+
+def _project_at(folder: Path) -> Project:
+    if not (root := repository_of(folder)):
+        return Project(name=folder.name, folder=str(folder))
     remote = _remote(root)
     name = remote.rpartition("/")[2] if remote else _main_work_tree(root).name
-    project = Project(name=name, folder=str(root), first_commit=_first_commit(root), remote=remote)
-    return project, str(path.relative_to(root))
+    return Project(name=name, folder=str(root), first_commit=_first_commit(root), remote=remote)
+
+
+def tree_digest(folder: Path) -> str:
+    """Changes with the tracked files of the repository that holds `folder`. Constant outside one."""
+    committed = _git(folder, "rev-parse", "HEAD^{tree}")
+    edits = _git(folder, "diff", "--no-ext-diff", "--no-color", "--no-relative", "HEAD", "--")
+    return hashlib.sha256(ascii([committed, edits]).encode()).hexdigest()[:16]
 
 
 def repository_of(folder: Path) -> Path | None:

@@ -12,7 +12,7 @@ from headrace._harness.backend import Backend, LocalBackend
 from headrace._harness.conditions import conditions_of, watch_code
 from headrace._harness.executor import TrialSpec
 from headrace._harness.plan import PlannedBenchmark, PlannedCase
-from headrace._harness.project import current_commit, project_and_file
+from headrace._harness.project import current_commit, project_and_file, tree_digest
 from headrace._harness.resume import (
     carry_over,
     check_conditions,
@@ -154,8 +154,9 @@ class Sweep:
         return index
 
     def as_recorded(self, case: PlannedCase) -> PlannedCase:
-        """The case as the result file holds it: without the secrets of its axes."""
-        shown = {"workload": self._axes.axes(case.workload), "knobs": self._axes.axes(case.knobs)}
+        """The case as the result file holds it: without its selectors and the secrets of its axes."""
+        workload = {name: value for name, value in case.workload.items() if name not in case.selectors}
+        shown = {"workload": self._axes.axes(workload), "knobs": self._axes.axes(case.knobs)}
         return case.model_copy(update=shown)
 
     def execute(
@@ -197,8 +198,11 @@ class Sweep:
 
     def record_project(self, tree: Path | None = None) -> None:
         """Ask git for the project and its commit. In `ab`, the commit is that of the side's `tree`."""
-        project, file = project_and_file(self._target)
-        if tree and not (project.folder and Path(project.folder, file).is_relative_to(tree)):
+        home = self._home(tree)
+        project, file = project_and_file(self._target, home)
+        if home and self._target.folder is None:
+            commit = current_commit(tree or home, ".")
+        elif tree and not (project.folder and Path(project.folder, file).is_relative_to(tree)):
             commit = current_commit(tree, ".")
         else:
             commit = current_commit(Path(project.folder), file) if project.folder else None
@@ -206,10 +210,22 @@ class Sweep:
             commit = commit_after_resuming(self._earlier.commit, commit)
         self.run = self.run.model_copy(update={"project": project, "file": file, "commit": commit})
 
+    def _home(self, tree: Path | None = None) -> Path | None:
+        """A folder of the project whose own code the benchmarks run, if their axes name any."""
+        if all(benchmark.own_code is None for benchmark in self._benchmarks):
+            return None
+        here = (tree or Path(self.request.folder or "")).resolve()
+        paths = [Path(path).resolve() for b in self._benchmarks for path in b.own_code or ()]
+        if not paths or any(path.is_relative_to(here) for path in paths):
+            return here
+        return tree or next(place for place in (paths[0], *paths[0].parents) if place.is_dir())
+
     def _record_conditions(self) -> None:
         """Record what the trials depend on. It is too slow for planning, which a form does at each edit."""
         earlier = self._earlier.conditions if self._earlier else None
         found = conditions_of(self._target, self.backend, self._axes.secrets, earlier)
+        if home := self._home():
+            found = found.model_copy(update={"code": f"{found.code}+{tree_digest(home)}"})
         self.run = self.run.model_copy(update={"conditions": found})
         self.record_project()
 

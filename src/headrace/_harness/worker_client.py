@@ -46,6 +46,10 @@ class Worker:
             self.process.close()
             self._printout.flush()
 
+    def close(self) -> None:
+        """What the end of a `with` block does."""
+        self.__exit__(None)
+
     def dismiss(self) -> None:
         """Say that no request will follow, and give the worker a moment to leave by itself."""
         self.process.end_requests(_SECONDS_TO_EXIT)

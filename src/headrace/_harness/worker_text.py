@@ -40,7 +40,7 @@ def redacted(message: Message, redactor: Redactor) -> Message:
         case messages.Prepared(inputs=inputs):
             return replace(message, inputs=_redacted_table(inputs, redactor))
         case messages.TrialReport(trial):
-            return messages.TrialReport(_redacted_trial(trial, redactor))
+            return replace(message, trial=_redacted_trial(trial, redactor))
         case messages.Concluded(paragraphs):
             return messages.Concluded(redactor.sentences(paragraphs))
         case messages.Refused(reason):

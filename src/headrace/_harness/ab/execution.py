@@ -72,6 +72,7 @@ def prepare_pairings(
         with blaming(side):
             specs = sweep.prepare(preparations, listener)
         assert isinstance(sweep.backend, LocalBackend)
+        preparations.enter_context(sweep.backend.executor.keeping_warm())
         for spec in specs:
             case = sweep.run.cases[spec.case]
             pairings[case.key].append(SideCase(case, spec, sweep.backend.executor))

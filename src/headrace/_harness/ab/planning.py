@@ -7,10 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from headrace._harness.ab.shared_code import check_built, shared_file, shared_source, shared_suite
-from headrace._harness.ab.side import SideSpec, guarding_shared_packages, own_options, own_target, set_up
+from headrace._harness.ab.side import (
+    SideSpec,
+    copies,
+    guarding_shared_packages,
+    own_options,
+    own_target,
+    set_up,
+)
 from headrace._harness.ab.trees import Trees
 from headrace._harness.backend import LocalBackend
-from headrace._harness.plan import Description, describe, headrace_package
+from headrace._harness.plan import AxisDescription, Description, describe, headrace_package
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Listener, Progress
 from headrace._harness.sweep import Sweep
@@ -62,18 +69,20 @@ def plan_built_sides(
     everything = [benchmark for *_, benchmarks in found for benchmark in benchmarks]
     notes = list(shared_source(trees))
     if place in suites:
-        code_axes = {axis.name for benchmark in everything for axis in benchmark.axes if axis.runs_code}
+        axes = [axis for benchmark in everything for axis in benchmark.axes]
+        code_axes = {axis.name for axis in axes if axis.runs_code and not axis.own_code}
         functions = [
             text for axis in code_axes for text in request.axes.get(axis, ()) if text and ":" in text
         ]
-        notes += shared_suite(place, trees, packages, pythons, runs_their_code=bool(functions))
+        if not any(axis.own_code for axis in axes):
+            notes += shared_suite(place, trees, packages, pythons, runs_their_code=bool(functions))
         notes += [note for text in functions for note in shared_file(text.partition(":")[0], trees)]
     else:
         notes += shared_file(place, trees)
     sweeps = []
     for side, target, own, benchmarks in found:
         with blaming(side):
-            own_request = _own_request(request, benchmarks, everything)
+            own_request = _own_request(request, benchmarks, everything, side, trees)
             sweeps.append(Sweep(target, own_request, LocalBackend(own), command=command))
             sweeps[-1].record_project(trees.sides[side.name].root)
     _shorten_paths(sweeps, [trees.sides[side.name].root for side in sides])
@@ -89,12 +98,14 @@ def blaming(side: SideSpec) -> Iterator[None]:
         raise InputError(f"--{side.name} {side.source}: {error}") from None
 
 
-def _own_request(request: Request, own: list[Description], both: list[Description]) -> Request:
+def _own_request(
+    request: Request, own: list[Description], both: list[Description], side: SideSpec, trees: Trees
+) -> Request:
     """Leave out what only the other side knows. What neither knows stays, for the planner to refuse."""
-    types = {axis.name: axis.type for benchmark in own for axis in benchmark.axes}
-    foreign = {axis.name for benchmark in both for axis in benchmark.axes} - set(types)
+    known = {axis.name: axis for benchmark in own for axis in benchmark.axes}
+    foreign = {axis.name for benchmark in both for axis in benchmark.axes} - set(known)
     axes = {
-        name: [text and _anchored(text, types.get(name, "")) for text in texts]
+        name: [text and _anchored(text, known.get(name), side, trees) for text in texts]
         for name, texts in request.axes.items()
         if name not in foreign
     }
@@ -104,11 +115,12 @@ def _own_request(request: Request, own: list[Description], both: list[Descriptio
     )
 
 
-def _anchored(text: str, axis_type: str) -> str:
-    """Make a flag's path absolute, so that it means the same data on both sides."""
+def _anchored(text: str, axis: AxisDescription | None, side: SideSpec, trees: Trees) -> str:
+    """Make a flag's path absolute: to the same data on both sides, or to each side's own code."""
     path = os.path.expanduser(text)  # noqa: PTH111 (never raises)
-    is_path = axis_type == "path" or ("path" in axis_type.split() and os.path.lexists(path))
-    return str(Path.cwd() / path) if is_path else text
+    if not axis or not (axis.type == "path" or ("path" in axis.type.split() and os.path.lexists(path))):
+        return text
+    return str(copies(path, trees)[side.name] if axis.own_code else Path.cwd() / path)
 
 
 def _shorten_paths(sweeps: Sequence[Sweep], roots: Iterable[Path]) -> None:

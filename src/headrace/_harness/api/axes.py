@@ -29,6 +29,8 @@ class AxisOptions:
     groups: Mapping[str, Sequence[Any]] | None = None
     if_none: str | None = None
     runs_code: bool = False
+    own_code: bool = False
+    selects: bool = False
 
 
 def workload(
@@ -40,6 +42,8 @@ def workload(
     groups: Mapping[str, Sequence[Any]] | None = None,
     if_none: str | None = None,
     runs_code: bool = False,
+    own_code: bool = False,
+    selects: bool = False,
 ) -> Any:
     """Declare an axis that changes the work, such as a size. Cases are never ranked across workloads.
 
@@ -56,9 +60,15 @@ def workload(
         if_none: What tables print for the value None, such as "synthetic". With "", a title omits the axis.
         runs_code: Its values are FILE.py:FUNCTION, which the benchmark imports. The dashboard then takes only
             its own values and those of `headrace serve --mine`.
+        own_code: Its values name the project's own code, such as its tests. Each side of `ab` then takes a
+            path from its own tree, and the results belong to that project.
+        selects: It only chooses which cases there are, as a filter does. Hooks and trials receive it, but
+            it is no part of a case's name.
     """
     allowed = None if choices is None else tuple(choices)
-    return AxisOptions("workload", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
+    return AxisOptions(
+        "workload", values, help, allowed, minimum, maximum, groups, if_none, runs_code, own_code, selects
+    )
 
 
 def knob(
@@ -70,13 +80,14 @@ def knob(
     groups: Mapping[str, Sequence[Any]] | None = None,
     if_none: str | None = None,
     runs_code: bool = False,
+    own_code: bool = False,
 ) -> Any:
     """Declare an axis that changes only how the work is done, such as a library. Its values race.
 
-    The arguments are those of `workload`.
+    The arguments are those of `workload`, but for `selects`.
     """
     allowed = None if choices is None else tuple(choices)
-    return AxisOptions("knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code)
+    return AxisOptions("knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code, own_code)
 
 
 @dataclass(frozen=True)

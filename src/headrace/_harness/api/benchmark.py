@@ -25,7 +25,7 @@ _Prepare = TypeVar("_Prepare", bound=Callable[[Preparation], Any])
 _Defaults = TypeVar("_Defaults", bound=Callable[[frozenset[str], str | None], "Defaults | None"])
 _Conclude = TypeVar("_Conclude", bound=Callable[[list[dict[str, Any]]], Iterable[str] | None])
 
-_HOOKS_OF_A_CASE = ("amend", "validate", "applies", "requires", "process", "estimate")
+_HOOKS_OF_A_CASE = ("amend", "validate", "applies", "requires", "process", "estimate", "preload")
 _HOOKS_OF_A_RUN = ("defaults", "prepare", "conclude")
 
 
@@ -153,6 +153,15 @@ class Benchmark:
         """
         return self._attach("estimate", hook, single=True)
 
+    def preload(self, hook: _Hook) -> _Hook:
+        """Do slow start-up work once a round, in a process of which each trial is then a fork.
+
+        Besides axes, the hook may name `prepared`, which is what the `prepare` hook gave. Trials find its
+        work in module variables. If it leaves threads running, which a fork would lose, each trial gets a
+        new process and calls the hook itself.
+        """
+        return self._attach("preload", hook, single=True)
+
     def prepare(self, hook: _Prepare) -> _Prepare:
         """Do work that all trials share, once a run and again on `--resume`.
 
@@ -174,7 +183,7 @@ class Benchmark:
         if single and self._hooks[role]:
             raise TypeError(f"{self.name} already has a {role} hook; merge the two")
         for name in parameters(hook) if role in _HOOKS_OF_A_CASE else ():
-            if (role, name) != ("estimate", "quick"):
+            if (role, name) not in (("estimate", "quick"), ("preload", "prepared")):
                 self._axis(name, f"its {role} hook")
         self._hooks[role].append(hook)
         return hook

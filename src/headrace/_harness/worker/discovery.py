@@ -122,6 +122,8 @@ def _describe_axis(axis: Axis) -> dict[str, Any]:
         "groups": list(declared.groups or ()),
         "if_none": declared.if_none,
         "runs_code": declared.runs_code,
+        "own_code": declared.own_code,
+        "selects": declared.selects,
     }
 
 

@@ -1,10 +1,9 @@
 """Trials that are forks of a worker which has done their slow imports."""
 
-import importlib
 import os
 import signal
 import sys
-from collections.abc import Iterable
+import warnings
 from contextlib import suppress
 from typing import NoReturn
 
@@ -13,13 +12,21 @@ from headrace._harness import linux
 _LEFT_WELL = 77  # Not 0, with which a benchmark may exit before it has reported.
 
 
-def fork_trial(modules: Iterable[str]) -> bool:
-    """Import the modules and fork. Gives True in the fork, and False here once the fork has left well.
+def is_safe_to_fork() -> bool:
+    """Whether a fork would lose no thread. Some libraries, such as OpenBLAS, end theirs before a fork."""
+    if linux.thread_count() > 1:
+        with warnings.catch_warnings(action="ignore"):  # Python warns of just what this looks for.
+            if (fork := os.fork()) == 0:
+                os._exit(0)
+        os.waitpid(fork, 0)
+    return linux.thread_count() == 1
+
+
+def fork_trial() -> bool:
+    """Gives True in the fork, and False here once the fork has left well.
 
     If the fork dies in any other way, this process dies in the same way.
     """
-    for module in modules:
-        importlib.import_module(module)
     if (fork := os.fork()) == 0:
         os.setsid()
         linux.die_with_parent()

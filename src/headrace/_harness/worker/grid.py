@@ -14,7 +14,7 @@ from headrace._harness.api.benchmark import Benchmark, Defaults, Function, Proce
 from headrace._harness.api.kinds import to_json
 from headrace._harness.worker.discovery import source_digest
 from headrace._harness.worker.failure import RefusalError, refusing_bad_values
-from headrace._harness.worker.inputs import paths_among
+from headrace._harness.worker.inputs import own_code_among, paths_among
 from headrace._harness.worker.replacements import Replacements
 from headrace._note import with_kind
 
@@ -67,6 +67,7 @@ def _planned(
         "rounds": defaults.rounds,
         "prepares": bool(benchmark._hooks["prepare"]),
         "paths": paths_among(benchmark, grid),
+        "own_code": own_code_among(benchmark, grid),
         "concludes": bool(benchmark._hooks["conclude"]),
         "cases": list(_cases(benchmark, grid, progress, quick)),
     }
@@ -173,20 +174,27 @@ def _cases(
                 progress()
             yield answers[key]
 
+    selectors = [name for name, axis in benchmark._axes.items() if axis.declared.selects]
+    seen = set()
     for case in grid:
         with refusing_bad_values():
             list(ask("validate", case))
         verdicts = [verdict for verdict in ask("applies", case) if verdict is not None]
         if not all(verdicts):
             continue
+        if (identity := repr([case[name] for name in benchmark._axes if name not in selectors])) in seen:
+            continue  # Two values of a selector have both found it.
+        seen.add(identity)
         unsuited = (with_kind(verdict, "does_not_apply") for verdict in verdicts if isinstance(verdict, str))
         missing = (with_kind(lack, "missing") for lack in ask("requires", case) if lack)
         skip = next(unsuited, None) or next(missing, None)
-        planned: Values = {"workload": {}, "knobs": {}, "skip": skip}
+        planned: Values = {"workload": {}, "knobs": {}, "skip": skip, "selectors": selectors}
         for name, axis in benchmark._axes.items():
             planned["knobs" if axis.declared.role == "knob" else "workload"][name] = to_json(case[name])
         if not skip:
             planned["launch"] = _launch(benchmark, next(ask("process", case), None) or Process())
+            for hook in benchmark._hooks["preload"]:
+                planned["launch"]["preloads_for"] = repr([case.get(name) for name in parameters(hook)])
             planned["seconds"] = next(map(float, ask("estimate", {"quick": quick} | case)), None)
         yield planned
 

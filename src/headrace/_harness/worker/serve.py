@@ -1,16 +1,18 @@
 """The worker's main loop: it carries out each request, and sends one reply."""
 
 import faulthandler
+import importlib
 import inspect
 import os
 import signal
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from headrace._harness import messages
-from headrace._harness.api.benchmark import Benchmark
+from headrace._harness.api.benchmark import Benchmark, parameters
 from headrace._harness.api.preparation import Preparation
 from headrace._harness.api.state import Findings, Skipped, State
 from headrace._harness.api.timing import Timer
@@ -18,7 +20,7 @@ from headrace._harness.messages import JsonObject, Message, MessageError
 from headrace._harness.worker.channel import Channel
 from headrace._harness.worker.discovery import describe, discover
 from headrace._harness.worker.failure import RefusalError, explain, refusing_bad_values, traceback_of
-from headrace._harness.worker.forking import fork_trial, leave_fork
+from headrace._harness.worker.forking import fork_trial, is_safe_to_fork, leave_fork
 from headrace._note import to_json
 
 _PROBE_STEPS = 20_000
@@ -31,16 +33,20 @@ def serve(requests: int, replies: int, heartbeat: float) -> None:
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR2, all_threads=False)  # How the parent asks where a trial hangs.
     channel.send(messages.Started(worker))
+    can_fork = None
     while request := channel.receive():
         forked = False
         try:
-            if isinstance(request, messages.RunTrial) and request.preload:
-                discover(request.target)  # It may set a library up before its import, and sys.path too.
-                if not (forked := fork_trial(request.preload)):
+            if isinstance(request, messages.RunTrial) and request.forks and can_fork is None:
+                can_fork = _preload(request)
+            if isinstance(request, messages.RunTrial) and can_fork:
+                if not (forked := fork_trial()):
                     continue
                 worker = os.getpid()
                 channel.send(messages.Started(worker))
             reply = _handle(request, channel)
+            if isinstance(reply, messages.TrialReport) and can_fork is False:
+                reply = replace(reply, is_last=True)
             if os.getpid() != worker:  # A child that the benchmark forked has run off its end.
                 os._exit(0)
             channel.send(reply)
@@ -53,6 +59,18 @@ def serve(requests: int, replies: int, heartbeat: float) -> None:
                 channel.send(messages.Failed(explain(error), traceback_of(error)))
         if forked:
             leave_fork()
+
+
+def _preload(request: messages.RunTrial) -> bool:
+    """Do what this worker's trials share, and say whether they can be forks of it."""
+    [benchmark] = discover(request.target)  # It may set a library up before its import, and sys.path too.
+    for module in request.preload:
+        importlib.import_module(module)
+    for hook in benchmark._hooks["preload"]:
+        given = {"prepared": request.prepared} | _typed(benchmark, request.params)
+        hook(**{name: given[name] for name in parameters(hook)})
+        return is_safe_to_fork()
+    return True
 
 
 def _handle(request: Message, channel: Channel) -> Message:
