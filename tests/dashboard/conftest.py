@@ -30,11 +30,11 @@ class Dashboard:
         headers = {"Authorization": f"Bearer {self.token}"}
         self.api = httpx.Client(base_url=self.origin, headers=headers, timeout=60, trust_env=False)
 
-    def record(self, name, *arguments):
+    def record(self, name, *arguments, folder=None):
         """Runs `headrace run ARGUMENTS --quick` into the runs folder, and returns the file."""
         path = self.runs / name
         command = [sys.executable, "-m", "headrace", "run", *arguments, "--quick", "-o", path]
-        subprocess.run(command, check=True, capture_output=True, env=ENVIRONMENT, cwd=self.folder)
+        subprocess.run(command, check=True, capture_output=True, env=ENVIRONMENT, cwd=folder or self.folder)
         return path
 
     def run_id(self, name):

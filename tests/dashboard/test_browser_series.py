@@ -140,13 +140,12 @@ def test_a_comparisons_advice_names_no_flag_that_the_page_has_a_control_for(visi
 
 
 def test_resuming_is_refused_for_a_held_run_or_other_data_and_works_from_another_folder(
-    visit, dashboard, tmp_path, monkeypatch
+    visit, dashboard, tmp_path
 ):
-    monkeypatch.chdir(tmp_path)
     (tmp_path / "images").mkdir()
     (image := tmp_path / "images/a.jpg").write_text("cat")
-    path = dashboard.runs / "cancelled.json"
-    begun = hr.run(dashboard.folder / "bench.py", {"data": "images"}, rounds=1)
+    path = dashboard.record("cancelled.json", dashboard.folder / "bench.py", "--data=images", folder=tmp_path)
+    begun = hr.load(path)
     save(begun.model_copy(update={"request": begun.request.model_copy(update={"rounds": 2})}), path)
     page = visit(dashboard, "#/history", refusals=[422])
     resume = page.get_by_role("button", name="Resume")

@@ -1,6 +1,7 @@
 """The queue's side of the conversation with a runner."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 from headrace._dashboard.jobs import Job, JobQueue, JobStatus
 from headrace._harness.target import Target
@@ -22,7 +23,8 @@ def test_a_garbled_message_fails_its_job_and_the_queue_goes_on(tmp_path, monkeyp
             await asyncio.sleep(0.01)
         await queue.close()
 
-    asyncio.run(asyncio.wait_for(run_both(), 60))
+    with ThreadPoolExecutor() as other_thread:  # Playwright may have an event loop running on this one.
+        other_thread.submit(asyncio.run, asyncio.wait_for(run_both(), 60)).result()
     for status in statuses:
         assert status.state == "failed"
         assert "garbled or cut off" in status.error

@@ -57,7 +57,7 @@ def test_those_that_escape_are_shown_without_a_rank(run):
 
 def test_the_page_says_that_it_is_simulated_and_leads_with_the_one_that_waited(run):
     sections = {section["id"]: section for section in whole_views(run)[0]["sections"]}
-    assert "The latency is simulated" in sections["simulated"]["text"]
+    assert "The latency is simulated" in sections["notice"]["text"]
     peak, _, bandwidth, _ = sections["headlines"]["cards"]
     assert ":reads" in peak["detail"]
     assert bandwidth["detail"].startswith("Read cold")
