@@ -133,6 +133,10 @@ void bind_recipe(nb::module_& module) {
                      const std::optional<Size> size = fixed_size(recipe);
                      return size ? std::optional(std::pair(size->width, size->height)) : std::nullopt;
                    })
+      .def("up_to_levels",
+           [](const Recipe& recipe) {
+             return Recipe{recipe.steps, {Dtype::uint8, recipe.format.layout}, {}, recipe.channels};
+           })
       .def_prop_ro("erases_floats", [](const Recipe& recipe) { return !recipe.float_erasings.empty(); })
       .def_prop_ro("step_count", [](const Recipe& recipe) { return recipe.steps.size(); });
 }

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.may_skip
 
 TRAIN = [T.RandomResizedCrop(96), T.RandomHorizontalFlip()]
 EVAL = [T.Resize(112), T.CenterCrop(96), T.ToTensor()]
+FLOATS = [T.ToTensor(), T.ImageNetNormalize()]
 OPTIONS = {"batch_size": 4, "shuffle": True, "seed": 3}
 SLOW_STEP_CYCLES = 10**8
 
@@ -42,6 +43,33 @@ def test_held_batches_are_the_cpus_on_every_gpu(torch, photos, decoder, transfor
             assert images.device == labels.device == place
             assert labels.tolist() == cpu_labels.tolist()
             assert_same_pictures(images, cpu_images, decoder)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        FLOATS,
+        [*FLOATS, T.ToDtype("bfloat16"), T.ChannelsLast()],
+        [*FLOATS, T.ToDtype("float16")],
+        [*FLOATS, T.RandomErasing(1, value="random"), T.ToDtype("bfloat16"), T.ChannelsLast()],
+        [T.Views([FLOATS, [T.CenterCrop(8), T.Grayscale(), T.ToTensor()], []])],
+    ],
+)
+def test_floats_are_the_cpus_to_the_bit(torch, photos, last):
+    ours = hr.Loader(photos, [*TRAIN, *last], device="cuda", **OPTIONS)
+    for batch, expected in zip(
+        ours, hr.Loader(photos, [*TRAIN, *last], output="torch", **OPTIONS), strict=True
+    ):
+        torch.testing.assert_close(batch, expected, rtol=0, atol=0, check_device=False, check_stride=True)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_dataloader_pins_the_batches_that_it_gives_without_pinning(torch, photos, workers):
+    folder = pytest.importorskip("torchvision.datasets").ImageFolder(photos.parent, T.Compose(EVAL))
+    pinned, plain = (hr.DataLoader(folder, 5, num_workers=workers, pin_memory=pin) for pin in (True, False))
+    for batch, expected in zip(pinned, plain, strict=True):
+        assert all(tensor.is_pinned() for tensor in batch)
+        torch.testing.assert_close(batch, expected, rtol=0, atol=0)
 
 
 def test_a_slow_step_reads_its_own_batch_long_after_the_host_has_dropped_it(torch, photos, decoder):

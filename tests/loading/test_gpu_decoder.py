@@ -1,4 +1,4 @@
-"""`decoder="nvjpeg"` with the real torchcodec and PyTorch on the CPU, against the native workers."""
+"""The GPU's share of the work, with the real torchcodec and PyTorch on the CPU, against the native workers."""
 
 import threading
 from contextlib import contextmanager
@@ -9,8 +9,7 @@ from PIL import Image
 
 import headrace as hr
 from headrace import transforms as T
-from headrace._loading import _native
-from headrace._loading.pixels.gpu import device
+from headrace._loading import _native, base_loader
 
 torch = pytest.importorskip("torch")
 decoders = pytest.importorskip("torchcodec.decoders")
@@ -60,7 +59,7 @@ class Library:
 @pytest.fixture(autouse=True)
 def library(monkeypatch):
     watched = Library(CpuAsGpu())
-    monkeypatch.setattr(device, "Cuda", lambda index: watched.gpu)
+    monkeypatch.setattr(base_loader, "open_device", lambda name, _: watched.gpu if name == "cuda" else None)
     monkeypatch.setattr(decoders, "decode_jpeg", watched)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -118,6 +117,29 @@ def test_dtype_and_layout_are_the_native_ones(both, photos, last, batch_size):
     for (images, _), (expected, _) in zip(ours, native, strict=True):
         torch.testing.assert_close(images, torch.from_numpy(expected))
         assert images.stride()[1:] == torch.from_numpy(expected).stride()[1:]
+
+
+@pytest.mark.parametrize(
+    ("last", "sent"),
+    [
+        (FLOATS, np.uint8),
+        ([*FLOATS, T.ChannelsLast()], np.uint8),
+        ([*FLOATS, T.ToDtype("float16")], np.uint8),
+        ([T.ToDtype("float32", scale=True)], np.uint8),
+        ([T.Grayscale(), T.ToTensor(), T.Normalize([0.4], [0.3])], np.uint8),
+        ([T.Views([FLOATS, [T.CenterCrop(8), T.ToTensor()], []])], np.uint8),
+        ([*FLOATS, T.RandomErasing(1, value="random")], np.float32),
+        ([*FLOATS, np.negative], np.float32),
+    ],
+)
+def test_floats_travel_as_bytes_and_are_the_workers_own(library, photos, monkeypatch, last, sent):
+    options = {"transform": [*TRAIN, *last], "batch_size": 5, "fields": {"key": "key", "x": "image"}}
+    ours, upload, dtypes = hr.Loader(photos, device="cuda", **options), CpuAsGpu.upload, set()
+    monkeypatch.setattr(CpuAsGpu, "upload", lambda gpu, array: dtypes.add(array.dtype) or upload(gpu, array))
+    for batch, expected in zip(ours, hr.Loader(photos, output="torch", **options), strict=True):
+        assert batch["key"] == expected["key"]
+        torch.testing.assert_close(batch["x"], expected["x"], rtol=0, atol=0, check_stride=True)
+    assert dtypes == {np.dtype(sent)}
 
 
 @pytest.mark.parametrize("mode", ["w", "w:gz"])

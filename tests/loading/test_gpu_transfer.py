@@ -136,7 +136,7 @@ def test_copies_are_on_a_side_stream_and_thread_and_the_consumers_own_stream_tak
 def test_the_next_batch_is_sent_during_the_step_and_no_more(torch):
     taken, sender = [], Threads(1, "test")
     source = ({"x": np.array([taken.append(i) or i]), "name": [str(i)]} for i in range(5))
-    batches = on_device(source, device.Cuda(0), sender)
+    batches = on_device(source, device.Cuda(0), sender, lambda batch: batch)
     first = next(batches)
     sender.result(sender.start(lambda: None))  # The step: all that the sender was given is now done.
     assert (first["x"].array.tolist(), first["name"]) == ([0], ["0"])

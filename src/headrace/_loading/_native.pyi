@@ -223,6 +223,9 @@ class Recipe:
     def fixed_size(self) -> tuple[int, int] | None:
         """The width and height in which all images come out, if they do."""
 
+    def up_to_levels(self) -> Recipe:
+        """The same without all that is done to floats. It gives uint8 in the same layout."""
+
     @property
     def erases_floats(self) -> bool: ...
     @property

@@ -94,6 +94,10 @@ class BaseLoader(ABC, Generic[Batch]):
         """If batches are to be of like samples, what finds the bucket of each sample in a share."""
         return None
 
+    def _finish_on_gpu(self, batch: Batch) -> Batch:
+        """Does what was left undone until the batch's arrays are there."""
+        return batch
+
     def _attach(self, data: Data) -> None:
         self._data = data
         self._ordering = Ordering(data, self._arguments, self._budget, self._batch_size)
@@ -173,7 +177,7 @@ class BaseLoader(ABC, Generic[Batch]):
             start = replace(start, mixing=self._ordering.mixing(ranks.world_size))
         steps = self._epoch(start, ranks, self._batch_size).steps(start)
         if self._gpu:
-            steps = steps_on_device(steps, self._gpu, self._runtime.threads("upload", 1))
+            steps = steps_on_device(steps, self._gpu, self._runtime.threads("upload", 1), self._finish_on_gpu)
         with closing(steps):
             for step in steps:
                 if self._convert and step.batch is not None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from headrace._arguments import real_numbers, whole_number
 from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output, share
-from headrace._loading.file_loader import FileLoader
+from headrace._loading.file_loader import Batch, FileLoader
 from headrace._loading.order import Numbers, Share
 from headrace._loading.paths.names import IMAGES
 from headrace._loading.pixels.decoding import Decoder, NativeDecoder
@@ -22,6 +22,7 @@ from headrace._loading.pixels.engine import (
 )
 from headrace._loading.pixels.functions import IMAGES_AT_ONCE, FunctionDecoder, Functions
 from headrace._loading.pixels.gpu.choice import open_decoder
+from headrace._loading.pixels.gpu.floats import FloatsOnGpu
 from headrace._loading.pixels.sizes import find_buckets
 from headrace._loading.pixels.targets import TargetDecoder
 from headrace._loading.remote import DEFAULT_CACHE_SIZE
@@ -162,6 +163,10 @@ class Loader(FileLoader):
         for target in self._fields.targets:
             if isinstance(target, Mask) and target.fill == 0:
                 check_no_mask_fill(steps, target.name)
+        self._floats = None
+        if self._gpu and not (self._ragged or any(layout.rests)):
+            self._floats = FloatsOnGpu(self._gpu, layout)
+            layout = self._floats.layout
         self._layout = layout
         self._functions = Functions(layout, self._workers, self._ragged) if any(layout.rests) else None
         self._is_plain = not (layout.has_views or self._ragged or self._fields.targets or self._data.computed)
@@ -191,6 +196,9 @@ class Loader(FileLoader):
 
     def _bucket_finder(self) -> Callable[[Share], Numbers] | None:
         return self._buckets and partial(find_buckets, self._data, self._buckets._bucket_of, self._upright)
+
+    def _finish_on_gpu(self, batch: Batch) -> Batch:
+        return self._fields.with_media(batch, self._floats) if self._floats else batch
 
     def _spare_buffers(self) -> int:
         """For each output. Besides those in flight, a `for` loop holds one batch as it gets the next."""

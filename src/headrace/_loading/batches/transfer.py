@@ -1,7 +1,7 @@
 """Sends each batch to the GPU one step early, so that its copy overlaps the step on the batch before."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -16,12 +16,14 @@ from headrace._loading.runtime.threads import Task, Threads
 
 _Sent = tuple[Any, list[Tensor], Event]
 """A batch, the tensors that were uploaded for it, and the end of their copies."""
+_Finish = Callable[[Any], Any]
+"""What is done to a batch on the GPU, after its copy."""
 _Sending = Task[_Sent] | None
 """None for a batch that was skipped whole."""
 
 
 def steps_on_device(
-    steps: Generator[Step[Any], None, None], gpu: Cuda, sender: Threads
+    steps: Generator[Step[Any], None, None], gpu: Cuda, sender: Threads, finish: _Finish
 ) -> Generator[Step[Any], None, None]:
     """The same steps, with their batches sent through `on_device`."""
     waiting: deque[Step[Any]] = deque()
@@ -33,21 +35,25 @@ def steps_on_device(
     def with_batch(batch: Any) -> Step[Any]:
         return replace(waiting.popleft(), batch=batch)
 
-    with closing(steps), closing(on_device(map(without_batch, steps), gpu, sender)) as batches:
+    with closing(steps), closing(on_device(map(without_batch, steps), gpu, sender, finish)) as batches:
         yield from map(with_batch, batches)
 
 
-def on_device(batches: Iterator[Any], gpu: Cuda, sender: Threads) -> Generator[Any, None, None]:
+def on_device(
+    batches: Iterator[Any], gpu: Cuda, sender: Threads, finish: _Finish
+) -> Generator[Any, None, None]:
     """The same batches, Nones and errors in the same order, with the arrays of numbers on the GPU.
 
     The `sender` fills the pinned buffers, which would otherwise cost the training loop a copy of each batch.
     """
-    with closing(_one_ahead(_sent(batches, gpu, sender))) as due:
+    with closing(_one_ahead(_sent(batches, gpu, sender, finish))) as due:
         for task in due:
             yield None if task is None else _received(task, gpu, sender)
 
 
-def _sent(batches: Iterator[Any], gpu: Cuda, sender: Threads) -> Generator[_Sending, None, None]:
+def _sent(
+    batches: Iterator[Any], gpu: Cuda, sender: Threads, finish: _Finish
+) -> Generator[_Sending, None, None]:
     while True:
         try:
             # Closing the gaps that bad samples leave is GPU work too, if the images were decoded there.
@@ -55,7 +61,7 @@ def _sent(batches: Iterator[Any], gpu: Cuda, sender: Threads) -> Generator[_Send
                 batch = next(batches)
         except StopIteration:
             return
-        task = None if batch is None else sender.start(partial(_send, batch, gpu))
+        task = None if batch is None else sender.start(partial(_send, batch, gpu, finish))
         del batch  # Its buffer can be used again as soon as it is copied.
         yield task
 
@@ -74,7 +80,7 @@ def _one_ahead(tasks: Generator[_Sending, None, None]) -> Generator[_Sending, No
     yield from held
 
 
-def _send(batch: Any, gpu: Cuda) -> _Sent:
+def _send(batch: Any, gpu: Cuda, finish: _Finish) -> _Sent:
     tensors: list[Tensor] = []
 
     def upload(array: NDArray[Any]) -> Tensor:
@@ -82,13 +88,14 @@ def _send(batch: Any, gpu: Cuda) -> _Sent:
         return tensors[-1]
 
     with gpu.side_stream():
-        return converted(batch, upload), tensors, gpu.mark()
+        return finish(converted(batch, upload)), tensors, gpu.mark()
 
 
 def _received(task: Task[_Sent], gpu: Cuda, sender: Threads) -> Any:
     batch, uploaded, ready = sender.result(task)
     del task.value  # From here on the consumer alone keeps the batch alive.
-    # Lists hold only tensors that were uploaded, but a field may also have been decoded on the GPU.
+    # A field, or a view in its list, may have been made on the GPU. Anything deeper was uploaded.
     fields = batch.values() if isinstance(batch, dict) else batch
-    gpu.hand_over({id(each): each for each in (*fields, *uploaded)}.values(), ready)
+    views = [view for field in fields if isinstance(field, list) for view in field]
+    gpu.hand_over({id(each): each for each in (*fields, *views, *uploaded)}.values(), ready)
     return batch

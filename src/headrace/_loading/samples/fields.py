@@ -92,6 +92,13 @@ class Fields:
         columns = [values[each] for each in self.entries]
         return tuple(columns) if self.titles is None else dict(zip(self.titles, columns, strict=True))
 
+    def with_media(self, batch: Any, change: Callable[[Any], Any]) -> tuple[Any, ...] | dict[str, Any]:
+        """The batch, with its images or videos changed."""
+        values = dict(zip(self.entries, batch if self.titles is None else batch.values(), strict=True))
+        if self.decodes:
+            values[self.medium.field] = change(values[self.medium.field])
+        return self.arranged(values)
+
 
 def _spelt(name: str, built_in: Sequence[str]) -> str:
     return name.lower() if name.lower() in built_in else name.removeprefix(".")

@@ -17,7 +17,7 @@ from headrace._loading.fetch.fetched import Fetched
 from headrace._loading.pixels.decoding import Decoded, NativeDecoder, Pending
 from headrace._loading.pixels.gpu.device import Cuda, Tensor
 from headrace._loading.pixels.gpu.screening import Jpeg, Screen, Screening
-from headrace._loading.pixels.gpu.steps import Finish, check_step
+from headrace._loading.pixels.gpu.steps import check_step, packed
 from headrace._loading.runtime import Runtime
 from headrace._loading.runtime.stats import Tally
 from headrace._loading.transforms.chain import Step
@@ -34,7 +34,6 @@ class Nvjpeg:
         self.screen = Screen(recipe)
         self.layout = recipe.format.layout
         with gpu.side_stream():
-            self.finish = Finish(recipe, gpu.place)
             self._check_library()
 
     def decoder(self, native: NativeDecoder, runtime: Runtime, workers: int, tally: Tally) -> "NvjpegDecoder":
@@ -142,7 +141,7 @@ class NvjpegDecoder:
             levels = torch.empty(shape, dtype=torch.float32, device=gpu.place)
             for slot, jpeg in jpegs.items():
                 levels[slot] = jpeg.plan.apply(pixels.pop(slot))
-            images = self.shared.finish(levels)
+            images = packed(levels, self.shared.layout)
         for slots, part in parts:
             if part.images is not None and len(part.causes) < len(slots):
                 uploaded = gpu.upload(part.images)

@@ -79,7 +79,7 @@ class Plan(NamedTuple):
         return y.kept, x.kept
 
     def apply(self, image: Tensor) -> Tensor:
-        """CHW levels from CHW levels. The last rounding is left to `Finish`, which does a batch at once."""
+        """CHW levels from CHW levels. The last rounding is left to `packed`, which does a batch at once."""
         for x, y, filter in self.passes:
             if image.is_floating_point():
                 image = _whole_levels(image)
@@ -94,21 +94,11 @@ class Plan(NamedTuple):
         return image
 
 
-class Finish:
-    """From a batch of float NCHW levels, which it overwrites, to what the recipe ends in."""
-
-    def __init__(self, recipe: _native.Recipe, place: object) -> None:
-        self._format = recipe.format
-        values = self._format.to_float.scale, self._format.to_float.bias
-        self._scale, self._bias = torch.tensor(values, dtype=torch.float32, device=place).view(2, 3, 1, 1)
-
-    def __call__(self, levels: Tensor) -> Tensor:
-        images = _whole_levels(levels)
-        if self._format.dtype != _native.Dtype.uint8:
-            images = images.mul_(self._scale).add_(self._bias)
-        order = torch.contiguous_format if self._format.layout == _native.Layout.chw else torch.channels_last
-        images = images.to(getattr(torch, self._format.dtype.name)).contiguous(memory_format=order)
-        return images.permute(0, 2, 3, 1) if self._format.layout == _native.Layout.hwc else images
+def packed(levels: Tensor, layout: _native.Layout) -> Tensor:
+    """A batch of uint8 in that layout, from float NCHW levels, which it overwrites."""
+    order = torch.contiguous_format if layout == _native.Layout.chw else torch.channels_last
+    images = _whole_levels(levels).to(torch.uint8, memory_format=order)
+    return images.permute(0, 2, 3, 1) if layout == _native.Layout.hwc else images
 
 
 def _is_moderate(x: Axis, y: Axis) -> bool:
