@@ -60,7 +60,7 @@ def test_the_page_says_that_it_is_simulated_and_leads_with_the_one_that_waited(r
     assert "The latency is simulated" in sections["notice"]["text"]
     peak, _, bandwidth, _ = sections["headlines"]["cards"]
     assert ":reads" in peak["detail"]
-    assert bandwidth["detail"].startswith("Read cold")
+    assert bandwidth["detail"].startswith("Cold read bandwidth")
 
 
 def test_evicted_files_come_from_the_device(on_disk):
