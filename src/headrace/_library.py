@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,22 +13,25 @@ from headrace._harness.backend import open_backend
 from headrace._harness.dataloaders import is_dataloader
 from headrace._harness.sweep import Sweep, make_request
 from headrace._harness.target import Target
-from headrace._harness.target_lookup import locate, parse_target
+from headrace._harness.target_lookup import interactive_target, is_interactive, locate, parse_target
 from headrace._harness.tuning.dataloader import benchmark_of, hints
 from headrace._harness.tuning.hints import NO_HINTS
 from headrace._harness.tuning.limits import parse_limits
 from headrace._harness.worker import discovery
+from headrace._report.notebook.progress import cell_progress
+from headrace._report.units import quantity
 from headrace._results.claim import claimed
 from headrace._results.comparison.criteria import parse_criteria
 from headrace._results.comparison.recorded import Source, compare_recorded
 from headrace._results.comparison.result import Comparison
 from headrace._results.errors import InputError
 from headrace._results.file import load
-from headrace._results.run import Run
+from headrace._results.run import NOT_RESUMABLE, Run
 from headrace._results.tuning import Tuning
 from headrace._suites import SUITES, axis_name
 
 _DATALOADER = Target("DataLoader", "")  # Its trials inherit their benchmark, and import nothing.
+_NOTABLE_BYTES = 5_000_000  # A quarter of the memory of a trial that does nothing.
 
 
 def run(
@@ -47,7 +51,8 @@ def run(
     """Run a benchmark as `headrace run` does, without printing. Bad input raises ValueError.
 
     Args:
-        benchmark: A function decorated with `@benchmark`, a suite's name, or "file.py[::name]".
+        benchmark: A function decorated with `@benchmark`, a suite's name, or "file.py[::name]". One from a
+            notebook's cell is sent to the trials as it is now, with the functions and data that it uses.
         axes: For each axis to set, a value or a list of values to sweep.
         rounds: Trials of each case: by default five or what the benchmark says, or one if `quick`.
         one_at_a_time: Axes to vary each around its first value, instead of crossing them.
@@ -57,11 +62,14 @@ def run(
         resume: Finish the run in `output`, if that exists.
         cluster: Run on the hosts of the Dask scheduler with this address or scheduler file.
     """
-    target = _target(benchmark, "hr.run")
     if resume and output is None:
         raise InputError("resume=True needs output=, the file of the run to finish")
     path = None if output is None else Path(output)
-    with claimed(path):
+    if resume and isinstance(benchmark, Benchmark) and is_interactive(benchmark):
+        raise InputError(f"resume=True: {NOT_RESUMABLE}")
+    with ExitStack() as stack:
+        target, notes = _target(benchmark, "hr.run", cluster, stack)
+        stack.enter_context(claimed(path))
         earlier = load(path) if resume and path and path.exists() else None
         request = make_request(
             target,
@@ -78,7 +86,8 @@ def run(
             cluster, target, request.timeout, env=_several(env), folder=request.folder, like=like
         ) as backend:
             sweep = Sweep(target, request, backend, earlier=earlier, own_rounds=rounds is None)
-            sweep.execute(path)
+            _add_notes(sweep.run, notes)
+            sweep.execute(path, stack.enter_context(cell_progress(sweep.run.cases)))
     return sweep.run
 
 
@@ -114,23 +123,25 @@ def tune(
         _check_forkable(cluster)
         limits = replace(limits, cuts_short=True)
         inherited = benchmark_of(benchmark, limits.seconds, workers_are_given="num_workers" in (axes or ()))
-    target = _DATALOADER if inherited else _target(benchmark, "hr.tune")
-    request = make_request(
-        target,
-        _axis_flags(target, axes),
-        preset=preset,
-        rounds=None,
-        quick=quick,
-        timeout=timeout,
-        earlier=None,
-    )
     path = None if output is None else Path(output)
-    with (
-        claimed(path),
-        open_backend(cluster, target, request.timeout, env=_several(env), inherited=inherited) as backend,
-    ):
+    with ExitStack() as stack:
+        target, notes = (_DATALOADER, []) if inherited else _target(benchmark, "hr.tune", cluster, stack)
+        request = make_request(
+            target,
+            _axis_flags(target, axes),
+            preset=preset,
+            rounds=None,
+            quick=quick,
+            timeout=timeout,
+            earlier=None,
+        )
+        stack.enter_context(claimed(path))
+        backend = stack.enter_context(
+            open_backend(cluster, target, request.timeout, env=_several(env), inherited=inherited)
+        )
         tuning = TuningRun(target, request, backend, limits, hints=hints() if inherited else NO_HINTS)
-        tuning.execute(path)
+        _add_notes(tuning.sweep.run, notes)
+        tuning.execute(path, stack.enter_context(cell_progress(tuning.sweep.run.cases)))
     return Tuning(tuning.sweep.run, tuning.choices)
 
 
@@ -181,15 +192,39 @@ def _check_forkable(cluster: str | None) -> None:
         raise InputError('a trial cannot tune; call hr.tune under `if __name__ == "__main__":`')
 
 
-def _target(benchmark: object, caller: str) -> Target:
+def _target(
+    benchmark: object, caller: str, cluster: str | None, stack: ExitStack
+) -> tuple[Target, list[str]]:
+    """Where workers find the benchmark until `stack` is closed, and notes on that for the run."""
     if discovery.importing:
         raise InputError(f'every trial imports this file; call {caller} under `if __name__ == "__main__":`')
     if isinstance(benchmark, Benchmark):
-        return locate(benchmark)
+        return _send(benchmark, cluster, stack) if is_interactive(benchmark) else (locate(benchmark), [])
     if isinstance(benchmark, str | os.PathLike):
-        return parse_target(os.fspath(benchmark), SUITES)
+        return parse_target(os.fspath(benchmark), SUITES), []
     other = ", or pass a PyTorch DataLoader" if caller == "hr.tune" else ""
     raise TypeError(f"{benchmark!r} is not a benchmark; decorate it with @hr.benchmark{other}")
+
+
+def _send(benchmark: Benchmark, cluster: str | None, stack: ExitStack) -> tuple[Target, list[str]]:
+    from headrace._harness.cells.snapshot import snapshot_of  # Only cells need cloudpickle.
+
+    if cluster is not None:
+        raise InputError(
+            f"cluster: {benchmark.name} is defined in a cell, and only files travel to a cluster; "
+            "write it to a .py file, as %%writefile does, and give that file's name"
+        )
+    snapshot = stack.enter_context(snapshot_of(benchmark))
+    note = (
+        f"Each trial loads its own copy of {quantity(snapshot.size, 'B')} of the notebook's data. "
+        "Its memory includes that, and its times do not."
+    )
+    return interactive_target(benchmark, snapshot.path), [note] if snapshot.size >= _NOTABLE_BYTES else []
+
+
+def _add_notes(run: Run, notes: list[str]) -> None:
+    for record in run.benchmarks.values():
+        record.notes.extend(notes)
 
 
 def _axis_flags(target: Target, axes: Mapping[str, Any] | None) -> list[tuple[str, str]]:

@@ -12,7 +12,7 @@ from headrace._harness.worker.inputs import PARTIAL, last_change
 from headrace._results.errors import InputError
 from headrace._results.file import load, runs_folder
 from headrace._results.project import Commit
-from headrace._results.run import BenchmarkRecord, Request, Run
+from headrace._results.run import NOT_RESUMABLE, BenchmarkRecord, Request, Run
 
 _REMEDY = "start a new run"
 _OTHER_CODE = f"--resume: the benchmark's code has changed since the run began; undo that, or {_REMEDY}"
@@ -34,6 +34,8 @@ def latest_unfinished(target: str) -> Path:
 
 def check_repeatable(saved: Request) -> None:
     """Refuse a saved request that is not enough to plan the run again."""
+    if saved.is_of_cells:
+        raise InputError(f"--resume: {NOT_RESUMABLE}")
     if saved.hidden:
         flags = " and ".join(f"--{name.replace('_', '-')}" for name in saved.hidden)
         raise InputError(
@@ -62,6 +64,8 @@ def carry_over(earlier: Run, run: Run, *, is_suite: bool) -> Run:
     """The newly planned `run`, with the trials and notes of `earlier`."""
     if not (earlier.request and earlier.machine and run.request and run.machine):
         raise InputError(f"--resume: the file does not say how it was run; {_REMEDY}")
+    if earlier.request.is_of_cells:
+        raise InputError(f"--resume: {NOT_RESUMABLE}")
     if earlier.request.tuning:
         raise InputError(f"--resume: the file is from tune, which cannot be resumed; {_REMEDY}")
     if earlier.request.quick != run.request.quick:

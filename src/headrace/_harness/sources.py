@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 import headrace
 from headrace._harness.target import Target
+from headrace._harness.worker.snapshot import read_header
 from headrace._results.errors import InputError
 
 MAX_BYTES = 16 << 20
@@ -23,7 +24,12 @@ def gather(target: Target) -> dict[str, bytes]:
     root = Path(target.folder)
     # There the neighbours are whole libraries, and a copy without their compiled parts would hide a host's.
     is_installed = root.name in _INSTALLED
-    if target.module.endswith(".py"):
+    if target.snapshot:
+        header = read_header(target.snapshot)
+        modules = [name.split(".") for name in header.modules]
+        modules += [module for cell in header.cells.values() for module in _imports(cell.encode(), ())]
+        due = [name for module in modules for name in _files(root, module)]
+    elif target.module.endswith(".py"):
         due = [target.module]
     else:
         due = [] if is_installed else list(_files(root, target.module.split(".")))

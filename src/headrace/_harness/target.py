@@ -15,6 +15,8 @@ class Target:
     """Goes first on the worker's path."""
     name: str | None = None
     """One benchmark of the module, or None for all."""
+    snapshot: str | None = None
+    """The file of a benchmark that was defined in a cell. `module` is then the notebook's name."""
 
     @property
     def place(self) -> str:
@@ -24,6 +26,6 @@ class Target:
     @property
     def absolute(self) -> str:
         """A label that means the same from any folder."""
-        if not self.module.endswith(".py"):
+        if not (self.module.endswith(".py") or self.snapshot):
             return self.label
         return f"{self.folder}/{self.module}" + (f"::{self.name}" if self.name else "")

@@ -1,13 +1,16 @@
 """Making a `Target` of what the user typed, or of a benchmark that this process has imported."""
 
 import difflib
+import secrets
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from headrace._harness.api.benchmark import Benchmark
+from headrace._harness.api.benchmark import Benchmark, is_from_cell
 from headrace._harness.target import Target
 from headrace._results.errors import InputError
+
+_SESSION = f"<session {secrets.token_hex(4)}>"
 
 
 def parse_target(text: str, suites: Mapping[str, str]) -> Target:
@@ -23,6 +26,27 @@ def parse_target(text: str, suites: Mapping[str, str]) -> Target:
     if not path.is_file():
         raise InputError(f"{place}: no such file")
     return Target(text, path.name, str(path.parent), name or None)
+
+
+def is_interactive(benchmark: Benchmark) -> bool:
+    """Whether it, or one of its hooks, was defined in a notebook's cell or at a prompt."""
+    hooks = (hook for hooks in benchmark._hooks.values() for hook in hooks)
+    return any(map(is_from_cell, (benchmark._function, *hooks)))
+
+
+def interactive_target(benchmark: Benchmark, snapshot: str) -> Target:
+    """A target that is named after the notebook.
+
+    Where no notebook is known it is named after this process, so that its runs join nobody else's series.
+    """
+    namespace = vars(sys.modules["__main__"])
+    notebook = Path(namespace.get("__vsc_ipynb_file__") or namespace.get("__session__") or "")
+    if notebook.suffix != ".ipynb":
+        notebook = Path(_SESSION)
+    elif not notebook.is_absolute():  # It is relative to the server's folder, and kernels start beside it.
+        notebook = Path(namespace.get("_dh", [""])[0], notebook.name)
+    folder = str(notebook.absolute().parent)
+    return Target(f"{notebook.name}::{benchmark.name}", notebook.name, folder, benchmark.name, snapshot)
 
 
 def locate(benchmark: Benchmark) -> Target:

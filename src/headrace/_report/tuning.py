@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from rich.console import Console
 from rich.text import Text
 
 from headrace._report.formats import Format
@@ -32,22 +33,26 @@ def print_choices(format: Format, run: Run, choices: list[Choice], options: Coll
     elif format == "markdown":
         print("\n\n".join(_markdown(run, choice, options) for choice in choices))
     else:
-        console, lines = stdout_console(), list[Text]()
-        for choice in choices:
-            heading = Text(printable(settings_text(_workload(run, choice), "  ")))
-            if lines:
-                lines.append(Text())
-            lines += paragraph(heading, console, Text(printable(choice.benchmark) + "  ", "bold cyan"))
-            for label, text in _facts(choice, options):
-                lead = Text(f"  {label:<9}", "dim")
-                if label in _PASTED:  # Never wrapped, so that it can be copied.
-                    lines.append(lead + Text(printable(text), "bold green"))
-                else:
-                    lines += paragraph(Text(printable(text)), console, lead)
-        print_lines(lines, console)
+        print_winners(run, choices, options, stdout_console())
 
 
-def _workload(run: Run, choice: Choice) -> dict[str, Any]:
+def print_winners(run: Run, choices: list[Choice], options: Collection[str] | None, console: Console) -> None:
+    lines: list[Text] = []
+    for choice in choices:
+        heading = Text(printable(settings_text(workload_of(run, choice), "  ")))
+        if lines:
+            lines.append(Text())
+        lines += paragraph(heading, console, Text(printable(choice.benchmark) + "  ", "bold cyan"))
+        for label, text in facts(choice, options):
+            lead = Text(f"  {label:<9}", "dim")
+            if label in _PASTED:  # Never wrapped, so that it can be copied.
+                lines.append(lead + Text(printable(text), "bold green"))
+            else:
+                lines += paragraph(Text(printable(text)), console, lead)
+    print_lines(lines, console)
+
+
+def workload_of(run: Run, choice: Choice) -> dict[str, Any]:
     """The workload's axes. One that is None gets the benchmark's label for that, or is left out."""
     labels = run.benchmarks[choice.benchmark].if_none
     return {
@@ -57,12 +62,13 @@ def _workload(run: Run, choice: Choice) -> dict[str, Any]:
     }
 
 
-def _facts(choice: Choice, options: Collection[str]) -> Iterator[tuple[str, str]]:
-    """The lines about one workload, each a label and a text."""
+def facts(choice: Choice, options: Collection[str] | None) -> Iterator[tuple[str, str]]:
+    """The lines about one workload, each a label and a text. Without `options` there are no flags."""
     if best := choice.best:
         if knobs := choice.knobs:
             chosen = [name for name in knobs if name not in choice.untouched] or knobs
-            yield "flags", " ".join(_flag(name, knobs[name], options) for name in chosen)
+            if options is not None:
+                yield "flags", " ".join(_flag(name, knobs[name], options) for name in chosen)
             yield "Python", ", ".join(f"{name}={value!r}" for name, value in knobs.items())
         yield "speed", _speed(choice, best)
         yield "gain", _gain(choice, best) if knobs else "none: it has no knobs"
@@ -119,9 +125,9 @@ def _gain(choice: Choice, best: Case) -> str:
 
 
 def _markdown(run: Run, choice: Choice, options: Collection[str]) -> str:
-    workload = settings_text(_workload(run, choice), ", ")
-    facts = (f"- {label}: {escape(text)}" for label, text in _facts(choice, options))
-    return "\n".join(["### " + escape(choice.benchmark + (f": {workload}" if workload else "")), "", *facts])
+    workload = settings_text(workload_of(run, choice), ", ")
+    lines = (f"- {label}: {escape(text)}" for label, text in facts(choice, options))
+    return "\n".join(["### " + escape(choice.benchmark + (f": {workload}" if workload else "")), "", *lines])
 
 
 def _csv(choices: list[Choice]) -> str:

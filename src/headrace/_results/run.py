@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from headrace._display import Displayed
 from headrace._note import Note
 from headrace._results.case import Case, Timing
 from headrace._results.project import Commit, Project
@@ -14,6 +15,10 @@ from headrace._results.ranking import Entry, races
 from headrace._results.trial import Metric, Record, Text
 
 VERSION = 2
+NOT_RESUMABLE = (
+    "a run of a benchmark in a cell cannot be resumed, since no file keeps the code and data that it had; "
+    "start a new run, or define the benchmark in a .py file"
+)
 
 
 class Machine(Record):
@@ -50,6 +55,11 @@ class Request(Record):
     tuning: bool = False
     """Whether `tune` chose the trials. `rounds` is then 1, the least that a tried case has."""
     timeout: float = Field(gt=0)
+
+    @property
+    def is_of_cells(self) -> bool:
+        """Whether the target is a notebook, or a session that has none, such as "<session 1a2b3c4d>"."""
+        return self.target.partition("::")[0].endswith((".ipynb", ">"))
 
 
 class BenchmarkRecord(Record):
@@ -101,7 +111,7 @@ class Origin(Record):
     """Only what identifies it, such as "cpu", "cores" and "device 0 name"."""
 
 
-class Run(Record):
+class Run(Record, Displayed):
     """Cases, each with its trials' raw samples. `rows` gives the figures."""
 
     format: Literal["headrace"] = "headrace"

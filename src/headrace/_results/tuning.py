@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from headrace._display import Displayed
 from headrace._results.case import Case
 from headrace._results.run import Run, figures
 from headrace._results.statistics import Estimate
@@ -53,7 +54,7 @@ def cost(case: Case) -> Estimate:
     return case.timings()[0].cost
 
 
-class Tuning:
+class Tuning(Displayed):
     """The result of `tune`.
 
     Attributes:

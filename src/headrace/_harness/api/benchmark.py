@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -180,11 +181,17 @@ class Benchmark:
         return self._attach("conclude", hook, single=True)
 
     def _attach(self, role: str, hook: _Hook, *, single: bool = False) -> _Hook:
-        if single and self._hooks[role]:
-            raise TypeError(f"{self.name} already has a {role} hook; merge the two")
         for name in parameters(hook) if role in _HOOKS_OF_A_CASE else ():
             if (role, name) not in (("estimate", "quick"), ("preload", "prepared")):
                 self._axis(name, f"its {role} hook")
+        name = getattr(hook, "__qualname__", "<")
+        if is_from_cell(hook) and (single or (name != "_" and "<" not in name)):  # Its cell has run again.
+            for place, earlier in enumerate(self._hooks[role]):
+                if getattr(earlier, "__qualname__", None) == name:
+                    self._hooks[role][place] = hook
+                    return hook
+        if single and self._hooks[role]:
+            raise TypeError(f"{self.name} already has a {role} hook; merge the two")
         self._hooks[role].append(hook)
         return hook
 
@@ -258,6 +265,12 @@ def benchmark(
     if function is None:
         return lambda function: Benchmark(function, name, presets, page, form, example)
     return Benchmark(function, name, presets, page, form, example)
+
+
+def is_from_cell(function: Function) -> bool:
+    """Whether it was defined in a notebook or at a prompt, where no other process can import it."""
+    script = getattr(sys.modules["__main__"], "__file__", None) or ""
+    return getattr(function, "__module__", None) == "__main__" and not script.endswith(".py")
 
 
 @functools.cache

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from headrace._display import Displayed
 from headrace._harness.diagnosis.loops import Loops
 
 _NEGLIGIBLE = 0.05  # Of the loop's time.
@@ -14,7 +15,7 @@ _TOO_FAST = 20e-6  # Seconds a batch, of which reading the clock and calling the
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis:
+class Diagnosis(Displayed):
     """What `diagnose` found. Times are seconds per batch.
 
     Attributes:
@@ -36,25 +37,38 @@ class Diagnosis:
     step_seconds: float
     steps: int
 
-    def __repr__(self) -> str:
+    @property
+    def _summary(self) -> str:
+        return (
+            f"Waiting for data {self.input_wait:.0%} of the time. "
+            f"A perfect loader would give {self.headroom:.2f}×."
+        )
+
+    @property
+    def _times(self) -> dict[str, float]:
         times = {
             "real loop": self.loop_seconds,
             "loader alone": self.loader_seconds,
             "step alone": self.step_seconds,
         }
+        return {name: time for name, time in times.items() if time is not None}
+
+    @property
+    def _warning(self) -> str:
+        return f"The step really ran, {self.steps:,} times: a model that it trains has changed."
+
+    def __repr__(self) -> str:
         lines = [
-            f"Waiting for data {self.input_wait:.0%} of the time. "
-            f"A perfect loader would give {self.headroom:.2f}×.",
+            self._summary,
             "",
             *(
                 f"  {name:<13}{time * 1000:10,.{2 if self.loop_seconds >= 1e-3 else 4}f} ms a batch"
-                for name, time in times.items()
-                if time is not None
+                for name, time in self._times.items()
             ),
             "",
             *textwrap.wrap(self.advice, 88),
             "",
-            f"The step really ran, {self.steps:,} times: a model that it trains has changed.",
+            self._warning,
         ]
         return "\n".join(lines)
 

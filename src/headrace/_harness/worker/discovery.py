@@ -20,15 +20,22 @@ importing = False
 """Whether a target is being imported, during which `hr.run` would start workers without end."""
 inherited: Benchmark | None = None
 """In a worker that is a fork of the parent, the benchmark that it came with, in place of any target."""
+_digest_of_cells: str | None = None
 
 
 def discover(target: Target) -> list[Benchmark]:
     """The benchmark that a target names, or all that it defines."""
-    global importing
+    global importing, _digest_of_cells
     if inherited:
         return [inherited]
     importing = True
     try:
+        if target.snapshot:
+            from headrace._harness.worker.snapshot import load  # Files do not pay for its imports.
+
+            loaded = load(target.snapshot)
+            _digest_of_cells = loaded.digest
+            return [loaded.benchmark]
         module = _import(target.module, target.folder)
     finally:
         importing = False
@@ -66,6 +73,8 @@ def describe(benchmark: Benchmark) -> dict[str, Any]:
 
 
 def source_digest(benchmark: Benchmark) -> str | None:
+    if _digest_of_cells:
+        return _digest_of_cells
     path = Path(getattr(sys.modules.get(benchmark._function.__module__), "__file__", None) or "")
     return f"{zlib.crc32(path.read_bytes()):08x}" if path.is_file() else None
 

@@ -132,6 +132,11 @@ def _trial(request: messages.RunTrial, channel: Channel) -> JsonObject:
     probe = _probe()
     spawned = request.spawned + time.monotonic() - began  # The probe is no part of the start-up time.
     [benchmark] = discover(request.target)
+    if request.target.snapshot:  # Loading the cells' data is no part of the start-up time or the peak memory.
+        from headrace._harness.worker.snapshot import load
+
+        spawned += load(request.target.snapshot).seconds
+        channel.send(messages.Started(os.getpid()))
     channel.send(messages.Working())
     findings = Findings()
     state = State(Timer(channel, time.perf_counter), findings, spawned, request.quick, request.prepared)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from statistics import fmean
 from typing import Any, get_args
 
+from headrace._display import Displayed
 from headrace._results.comparison.criteria import Criteria
 from headrace._results.comparison.pair import Verdict
 from headrace._results.trial import Status
@@ -57,7 +58,7 @@ class Uncompared:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """Every case of either run is in `rows`, `added`, `removed`, `skipped` or `failed`."""
 
     rows: list[Row]
