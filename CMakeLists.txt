@@ -41,3 +41,11 @@ target_compile_options(headrace_latency PRIVATE -Wall -Wextra -fno-exceptions)
 target_link_options(headrace_latency PRIVATE LINKER:--as-needed)
 target_link_libraries(headrace_latency PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS headrace_latency LIBRARY DESTINATION headrace/_suites/loader/storage)
+
+# Starts the command suite's commands, and must stay small. Its suffix lets Python's import system find it.
+add_executable(headrace_launcher native/launcher/launcher.cpp)
+set_target_properties(headrace_launcher PROPERTIES SUFFIX .so)
+target_compile_features(headrace_launcher PRIVATE cxx_std_20)
+target_compile_options(headrace_launcher PRIVATE -Wall -Wextra -fno-exceptions)
+target_link_options(headrace_launcher PRIVATE LINKER:--as-needed)
+install(TARGETS headrace_launcher RUNTIME DESTINATION headrace/_suites/command)

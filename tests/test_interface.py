@@ -48,7 +48,7 @@ OPTIONS = {
     "--old-python --new-python",
     "tune": f"{TRIALS} --budget --max-memory --cluster",
     "report": "--output -o",
-    "serve": "--port --host --runs",
+    "serve": "--port --host --allow-commands --runs",
     "check": "--labels --classes --column --root --medium --field --workers --format",
 }
 # Axes, presets and contenders.
@@ -58,6 +58,12 @@ RACES = {
         "tune progressive 12mp",
         "headrace pillow pytorch-naive pytorch torchvision tensorflow dali spdl turboloader ffcv "
         "headrace-pixel-cache headrace-cuda headrace-nvjpeg dali-mixed",
+    ),
+    "command": (
+        "cmd name param scan race prepare setup cleanup warmup runs min_runs max_runs shell stdin stdout "
+        "ignore_failure ok_status results",
+        "",
+        "",
     ),
     "transforms": ("transform image_size library", "", "headrace torchvision pillow"),
     "pipeline": (
@@ -92,7 +98,7 @@ CHANGED = {
     for argument in ("repeat_samples", "shuffle_buffer")
 }
 LOADER = "errors sampler batch_sampler set_epoch state_dict load_state_dict stats close"
-HOOKS = "defaults amend validate applies requires estimate process preload prepare conclude"
+HOOKS = "defaults cases amend validate applies requires estimate process preload prepare conclude"
 
 
 def public(thing):

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from headrace._conv import Conv2d, conv2d
     from headrace._harness.api.axes import knob, workload
     from headrace._harness.api.benchmark import Defaults, Process, benchmark
+    from headrace._harness.api.cases import Case
     from headrace._harness.api.form import Field, Form
+    from headrace._harness.api.parent import read_cases, user_environment
     from headrace._harness.api.preparation import Preparation
     from headrace._harness.api.state import State
     from headrace._harness.diagnosis import diagnose
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Boxes",
+    "Case",
     "Conv2d",
     "DataLoader",
     "Defaults",
@@ -55,15 +58,18 @@ __all__ = [
     "load",
     "open_image",
     "page",
+    "read_cases",
     "run",
     "scan",
     "transforms",
     "tune",
+    "user_environment",
     "workload",
 ]
 
 _HOMES = {
     "Boxes": "_loading.samples.targets",
+    "Case": "_harness.api.cases",
     "Conv2d": "_conv",
     "DataLoader": "_loading.datasets.optional",
     "Defaults": "_harness.api.benchmark",
@@ -87,9 +93,11 @@ _HOMES = {
     "knob": "_harness.api.axes",
     "load": "_results.file",
     "open_image": "_loading.datasets.files",
+    "read_cases": "_harness.api.parent",
     "run": "_library",
     "scan": "_loading.samples.scanning",
     "tune": "_library",
+    "user_environment": "_harness.api.parent",
     "workload": "_harness.api.axes",
 }
 

@@ -11,7 +11,9 @@ from typing import Any
 from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.backend import open_backend
 from headrace._harness.dataloaders import is_dataloader
-from headrace._harness.sweep import Sweep, make_request
+from headrace._harness.plan import describe
+from headrace._harness.process import WorkerOptions
+from headrace._harness.sweep import DEFAULT_TIMEOUT, Sweep, make_request
 from headrace._harness.target import Target
 from headrace._harness.target_lookup import interactive_target, is_interactive, locate, parse_target
 from headrace._harness.tuning.dataloader import benchmark_of, hints
@@ -229,7 +231,18 @@ def _add_notes(run: Run, notes: list[str]) -> None:
 
 def _axis_flags(target: Target, axes: Mapping[str, Any] | None) -> list[tuple[str, str]]:
     given = (axes or {}).items()
-    return [(axis_name(target.label, name), text) for name, values in given for text in _flags(name, values)]
+    flags = [(axis_name(target.label, name), text) for name, values in given for text in _flags(name, values)]
+    whole = _verbatim_axes(target) if any("\\," in text for _, text in flags) else set()
+    return [(name, text.replace("\\,", ",") if name in whole else text) for name, text in flags]
+
+
+def _verbatim_axes(target: Target) -> set[str]:
+    """Those whose flags have no escapes."""
+    try:
+        benchmarks = describe(target, WorkerOptions(DEFAULT_TIMEOUT))
+    except InputError:  # Planning reports it, unless the target needs its --env or its cluster.
+        return set()
+    return {axis.name for benchmark in benchmarks for axis in benchmark.axes if axis.verbatim}
 
 
 def _thresholds(given: object) -> Iterator[str]:

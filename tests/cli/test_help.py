@@ -45,6 +45,8 @@ def test_every_suite_explains_its_axes_and_takes_library_all(suite):
     [described] = describe(parse_target(suite, SUITES), OPTIONS)
     axes = {axis.name: axis for axis in described.axes}
     assert all(axis.help.endswith(".") for axis in axes.values())
+    if described.runs_own_code:  # Its contenders are the user's.
+        return
     assert (axes["library"].role, axes["library"].groups) == ("knob", ["all"])
     assert [contender.params["library"] for contender in described.contenders] == axes["library"].choices
 

@@ -11,7 +11,9 @@ SOURCES = (".py", ".js", ".css", ".html")
 
 
 def test_no_file_of_the_report_or_the_dashboard_names_a_suite():
-    named = re.compile(rf"\b(?:{'|'.join(SUITES)})\b", re.IGNORECASE)
+    # Every run has a command too, so that word counts only where it is imported or compared.
+    words = "|".join(SUITES.keys() - {"command"})
+    named = re.compile(rf"\b(?:{words})\b|_suites\.command|== .command\b", re.IGNORECASE)
     files = [path for folder in ("_report", "_dashboard") for path in (PACKAGE / folder).rglob("*")]
     files = [path for path in files if path.is_file() and "__pycache__" not in path.parts]
     assert len(files) > 50

@@ -16,6 +16,7 @@ def serve(
     port: Annotated[int | None, Parameter(metavar="N")] = None,
     host: Annotated[str, Parameter(metavar="ADDRESS")] = "127.0.0.1",
     runs: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
+    allow_commands: bool = False,
 ) -> int:
     """Configure, run, watch and compare benchmarks in a browser.
 
@@ -28,6 +29,8 @@ def serve(
         host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
             Default: 127.0.0.1.
         runs: The folder of results. Default: the one in which `headrace run` saves.
+        allow_commands: Let forms run the shell commands that are typed into them. Only on this machine's
+            own address.
     """
     from headrace._dashboard import server  # Its libraries would slow every other command's start.
 
@@ -38,5 +41,5 @@ def serve(
         )
         print(url, flush=True)
 
-    server.serve(files, mine or [], host, port, runs or runs_folder(), OPTIONS, ready)
+    server.serve(files, mine or [], host, port, runs or runs_folder(), OPTIONS, ready, allow_commands)
     return 0

@@ -24,13 +24,15 @@ _WORKER = WorkerOptions(DEFAULT_TIMEOUT)
 class Catalogue:
     """The user's files come first, and are read again when they have been edited."""
 
-    def __init__(self, files: Iterable[str], functions: Sequence[str] = ()) -> None:
+    def __init__(
+        self, files: Iterable[str], functions: Sequence[str] = (), allow_commands: bool = False
+    ) -> None:
         """A file that cannot be read raises InputError. A suite that cannot is listed in `problems`.
 
         `functions` are the values of `headrace serve --mine`.
         """
         labels = dict.fromkeys([*files, *SUITES])
-        self._modules = [_Module(parse_target(label, SUITES), functions) for label in labels]
+        self._modules = [_Module(parse_target(label, SUITES), functions, allow_commands) for label in labels]
         self._refreshing = threading.Lock()
         with ThreadPoolExecutor() as threads:
             list(threads.map(_Module.read, self._modules))
@@ -89,11 +91,11 @@ class Catalogue:
 class _Module:
     """A suite or a user's file, with the benchmarks that it held when it was last read."""
 
-    def __init__(self, target: Target, functions: Sequence[str]) -> None:
+    def __init__(self, target: Target, functions: Sequence[str], allow_commands: bool) -> None:
         self.target = target
         self.benchmarks: list[ServedBenchmark] = []
         self.error: str | None = None
-        self._functions = functions
+        self._functions, self._allow_commands = functions, allow_commands
         self._sources: dict[str, bytes] = {}
 
     def may_have_changed(self) -> bool:
@@ -118,5 +120,9 @@ class _Module:
             target, name = self.target, description.name
             if len(descriptions) > 1:
                 target = replace(target, label=f"{target.label}::{name}", name=name)
-            benchmarks.append(ServedBenchmark(target, description, self._functions, revision))
+            benchmarks.append(
+                ServedBenchmark(
+                    target, description, self._functions, revision, may_run_commands=self._allow_commands
+                )
+            )
         self.benchmarks, self.error = benchmarks, None

@@ -56,10 +56,12 @@ class PlannedRun:
         """Whether the plan has other benchmarks or axes than the form, as when they come from a data file."""
         run, name = self.sweep.run, self.benchmark.description.name
         same_axes = all(case.params.keys() == set(self._recorded_axes) for case in run.cases[:1])
-        return list(run.benchmarks) != [name] or not same_axes
+        return list(run.benchmarks) != [name] or not (same_axes or self.benchmark.description.lists_cases)
 
     @property
     def _recorded_axes(self) -> list[str]:
+        if self.benchmark.description.lists_cases:  # Their values need not be those of the flags.
+            return []
         return [name for name, axis in self.benchmark.axes.items() if not axis.selects]
 
     def check_runnable(self) -> None:
@@ -131,7 +133,7 @@ def plan_run(values: FormValues, benchmark: ServedBenchmark, options: Collection
             one_at_a_time=values.one_at_a_time,
         )
         benchmark.check_code(request.axes)
-        backend = LocalBackend(WorkerOptions(request.timeout))
+        backend = LocalBackend(WorkerOptions(request.timeout, purpose="preview"))
         command = _command(values, benchmark, options)
         sweep = Sweep(target, request, backend, command=command, own_rounds=values.rounds is None)
     except InputError as error:

@@ -24,6 +24,7 @@ class ServedBenchmark:
     """Changes whenever its code is edited."""
     error: str | None = None
     """Why its file cannot be read any more. The description is then the last that could be."""
+    may_run_commands: bool = False
 
     @property
     def axes(self) -> dict[str, AxisDescription]:
@@ -35,6 +36,10 @@ class ServedBenchmark:
 
     def check_code(self, flags: Mapping[str, Sequence[str | None]]) -> None:
         """Refuses code that the server was not started with. Even planning would import it."""
+        if self.description.form.runs_commands and not self.may_run_commands:
+            raise InputError(
+                "this server runs no commands; to allow that, start it with `headrace serve --allow-commands`"
+            )
         for name, axis in self.axes.items():
             allowed = self.texts(name, self._code_choices(axis))
             for text in flags.get(name, ()):

@@ -1,6 +1,7 @@
 """Putting the server together, and running it until it is told to stop."""
 
 import asyncio
+import ipaddress
 import secrets
 import socket
 import threading
@@ -31,6 +32,10 @@ from headrace._results.errors import InputError
 _STATIC = Path(__file__).with_name("static")
 _USUAL_PORTS = range(8642, 8662)
 _SHUTDOWN_SECONDS = 3
+_COMMANDS_NEED_LOOPBACK = (
+    "--allow-commands: on this --host, anyone who sees the token cross the network would have your shell; "
+    "leave --host out, and forward the port with ssh -L"
+)
 
 
 def serve(
@@ -41,16 +46,19 @@ def serve(
     runs: Path,
     options: Collection[str],
     ready: Callable[[str], None],
+    allow_commands: bool = False,
 ) -> None:
     """Serves the suites and `files` until a signal stops it. `ready` is given the URL, with its token."""
     if runs.exists() and not runs.is_dir():
         raise InputError(f"--runs {runs}: not a folder")
     with _listen(host, port) as listener:
+        if allow_commands and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            raise InputError(_COMMANDS_NEED_LOOPBACK)
         token, idle_wait = secrets.token_urlsafe(24), IdleWait()
         jobs = JobQueue(idle_wait.wait)
         store = RunStore(runs)
         threading.Thread(target=store.summaries, daemon=True).start()  # Ready by the time a page asks.
-        app = _application(Catalogue(files, functions), store, jobs, idle_wait, options)
+        app = _application(Catalogue(files, functions, allow_commands), store, jobs, idle_wait, options)
         address, port = listener.getsockname()[:2]
         name = socket.gethostname() if address in ("0.0.0.0", "::") else host
         config = uvicorn.Config(

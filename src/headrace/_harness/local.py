@@ -149,4 +149,8 @@ def _run_trial(worker: Worker, spec: TrialSpec) -> tuple[JsonObject, bool]:
         measurement |= {"window_seconds": window.seconds, "cpu_seconds": window.cpu_seconds}
     shares_its_process = launch.group and not launch.forks
     seen = {"cores": process.cores, "peak_memory": None if shares_its_process else monitor.peak_memory}
+    if usage := findings.pop("usage", None):
+        seen["peak_memory"] = usage.pop("peak_memory")
+        for measurement in findings["measurements"]:
+            measurement |= usage
     return findings | seen, findings["status"] != "failed" and not report.is_last

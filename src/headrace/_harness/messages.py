@@ -15,6 +15,8 @@ from headrace._annotations import fits
 from headrace._harness.target import Target
 
 JsonObject = dict[str, Any]
+Purpose = Literal["run", "preview", "side"]
+"""What a plan is for: a run, a form that is being edited, or one side of a comparison."""
 
 MESSAGE_TYPES: dict[str, type["Message"]] = {}
 """Each subclass of `Message`, by the name under which it travels."""
@@ -61,6 +63,7 @@ class Plan(Message):
     axes: dict[str, list[str | None]]
     preset: str | None
     quick: bool
+    purpose: Purpose = "run"
 
 
 class Locate(Message):
@@ -208,6 +211,31 @@ class Proceed(Message):
     """Lets a sender that waits go on. With `stop`, an agent drops the rest of its round."""
 
     stop: bool = False
+
+
+# A worker's questions in the middle of a request, and their answers.
+
+
+class EnvironmentWanted(Message):
+    """Asks for the variables that the worker did not inherit, as `Environment`."""
+
+
+class Environment(Message):
+    """The parent's variables that a worker did not inherit."""
+
+    variables: dict[str, str]
+
+
+class CasesWanted(Message):
+    """Asks the parent to read a result file. The answer is `CasesRead` or `Refused`."""
+
+    path: str
+
+
+class CasesRead(Message):
+    """The cases of a result file, as `read_cases` gives them."""
+
+    cases: list[JsonObject]
 
 
 # Replies.

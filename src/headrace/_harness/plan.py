@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from headrace._harness.api.form import Form
-from headrace._harness.messages import BenchmarkList, Describe, Locate, Located, Message, Plan
+from headrace._harness.messages import BenchmarkList, Describe, Locate, Located, Message, Plan, Purpose
 from headrace._harness.process import Launch, WorkerOptions
 from headrace._harness.target import Target
 from headrace._harness.worker_client import Worker
@@ -40,6 +40,7 @@ class AxisDescription(Record):
     runs_code: bool = False
     own_code: bool = False
     selects: bool = False
+    verbatim: bool = False
 
 
 class Contender(Record):
@@ -59,6 +60,8 @@ class Description(Record):
     contenders: list[Contender]
     form: Form = Form()
     example: str = ""
+    lists_cases: bool = False
+    """Whether it has a `cases` hook, so that its cases may have other axes than these."""
 
     @property
     def runs_own_code(self) -> bool:
@@ -71,11 +74,13 @@ class PlannedCase(Record):
     workload: dict[str, Any]
     knobs: dict[str, Any]
     skip: Text | None
+    problem: str | None = None
+    """What one side of a comparison lacks for it."""
     launch: Launch = Launch()
     seconds: float | None = None
     """What the benchmark expects one trial to take."""
     selectors: list[str] = []  # noqa: RUF012 (pydantic copies it)
-    """The workload axes that only selected it, and are not recorded."""
+    """The workload axes that are not recorded: those that only selected it, and a `Case`'s details."""
 
     @property
     def params(self) -> dict[str, Any]:
@@ -110,11 +115,13 @@ def descriptions_in(reply: BenchmarkList) -> list[Description]:
 
 def plan(target: Target, request: Request, options: WorkerOptions) -> list[PlannedBenchmark]:
     """Every case, validated. Raises InputError for anything wrong with the request or the file."""
-    return plans_in(ask_new_worker(plan_request(target, request), BenchmarkList, options), request)
+    return plans_in(
+        ask_new_worker(plan_request(target, request, options.purpose), BenchmarkList, options), request
+    )
 
 
-def plan_request(target: Target, request: Request) -> Plan:
-    return Plan(target, request.axes, request.preset, request.quick)
+def plan_request(target: Target, request: Request, purpose: Purpose = "run") -> Plan:
+    return Plan(target, request.axes, request.preset, request.quick, purpose)
 
 
 def plans_in(reply: BenchmarkList, request: Request) -> list[PlannedBenchmark]:

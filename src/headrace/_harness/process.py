@@ -14,6 +14,7 @@ from headrace._harness import linux
 from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.environment import worker_environment
 from headrace._harness.forked import ForkedSupervisor
+from headrace._harness.messages import Purpose
 from headrace._harness.worker_errors import WorkerError
 from headrace._machine import usable_cores
 from headrace._results.trial import Record
@@ -51,6 +52,8 @@ class WorkerOptions:
     """The interpreter, unless a benchmark chooses its own. By default ours."""
     folder: str | None = None
     """Where workers start. By default where we are."""
+    purpose: Purpose = "run"
+    """What their plans are for."""
     inherited: Benchmark | None = None
     """Makes workers forks of this process, which run this benchmark whatever the target."""
 

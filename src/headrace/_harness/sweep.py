@@ -1,6 +1,8 @@
 """A whole run: plan it, prepare, run the rounds, and save as it goes."""
 
+import json
 import math
+import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -104,7 +106,11 @@ class Sweep:
         """With its secrets, which `run.request` lacks."""
         self._earlier = earlier
         given = [request.axes, [case.params for b in self._benchmarks for case in b.cases]]
-        self._axes = RecordedAxes(Redactor(backend.environment, given))
+        # The user's shell may have put one of its secrets into a command.
+        inherited = os.environ if any(b.own_code is not None for b in self._benchmarks) else {}
+        self._axes = RecordedAxes(Redactor({**inherited, **backend.environment}, given))
+        self.problems: dict[str, str] = {}
+        """By a case's key, what this side of a comparison lacks for it."""
         self._specs: list[TrialSpec] = []
         self._expected: list[float | None] = []
         self.run = Run(
@@ -142,10 +148,14 @@ class Sweep:
         """Takes in one more case of a planned benchmark, and gives its index."""
         index, target = len(self.run.cases), replace(self._target, name=benchmark)
         blocked = Outcome(status="skipped", reason=case.skip) if case.skip else None
+        if case.problem:
+            blocked = Outcome(status="failed", reason=case.problem)
         shown = self.as_recorded(case)
         self.run.cases.append(
             Case(benchmark=benchmark, workload=shown.workload, knobs=shown.knobs, blocked=blocked)
         )
+        if case.problem:
+            self.problems[self.run.cases[-1].key] = case.problem
         spec = TrialSpec(
             index, target, case.workload, case.knobs, case.launch, self.request.quick, shown=shown.params
         )
@@ -220,10 +230,15 @@ class Sweep:
             return here
         return tree or next(place for place in (paths[0], *paths[0].parents) if place.is_dir())
 
+    def _details(self) -> list[str]:
+        """What the trials get but the cases do not record, which a resumed run must not change either."""
+        cases = (case for benchmark in self._benchmarks for case in benchmark.cases if case.selectors)
+        return sorted({json.dumps([case.workload[name] for name in case.selectors]) for case in cases})
+
     def _record_conditions(self) -> None:
         """Record what the trials depend on. It is too slow for planning, which a form does at each edit."""
         earlier = self._earlier.conditions if self._earlier else None
-        found = conditions_of(self._target, self.backend, self._axes.secrets, earlier)
+        found = conditions_of(self._target, self.backend, [*self._axes.secrets, *self._details()], earlier)
         if home := self._home():
             found = found.model_copy(update={"code": f"{found.code}+{tree_digest(home)}"})
         self.run = self.run.model_copy(update={"conditions": found})

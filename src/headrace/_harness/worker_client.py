@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Self, TypeVar
 
 from headrace._harness import messages
+from headrace._harness.answers import cases_in, with_withheld_as_secrets, withheld_variables
 from headrace._harness.messages import Message, MessageError, as_json, decode, encode
 from headrace._harness.monitor import Monitor
 from headrace._harness.process import Launch, WorkerOptions, WorkerProcess
@@ -93,6 +94,11 @@ class Worker:
                     else:
                         monitor.close_window()
                     self.process.write(encode(messages.Proceed()))
+                case messages.EnvironmentWanted():
+                    self._redactor = Redactor(with_withheld_as_secrets(self._options.env), as_json(request))
+                    self.process.write(encode(messages.Environment(withheld_variables(self._options.env))))
+                case messages.CasesWanted(path):
+                    self.process.write(encode(cases_in(path)))
                 case _:
                     on_event(message)
 

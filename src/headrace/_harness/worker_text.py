@@ -35,6 +35,7 @@ def redacted(message: Message, redactor: Redactor) -> Message:
             for benchmark in benchmarks:
                 for case in benchmark.get("cases", ()):
                     case["skip"] = redactor.sentences(case["skip"])
+                    case["problem"] = redactor.sentences(case["problem"])
                 for contender in benchmark.get("contenders", ()):
                     contender["missing"] = redactor.sentences(contender["missing"])
         case messages.Prepared(inputs=inputs):

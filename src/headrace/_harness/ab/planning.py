@@ -86,6 +86,8 @@ def plan_built_sides(
             sweeps.append(Sweep(target, own_request, LocalBackend(own), command=command))
             sweeps[-1].record_project(trees.sides[side.name].root)
     _shorten_paths(sweeps, [trees.sides[side.name].root for side in sides])
+    if lacked_by_both := [key for key in sweeps[1].problems if key in sweeps[0].problems]:
+        raise InputError(sweeps[1].problems[lacked_by_both[0]])
     return sweeps, notes
 
 

@@ -127,7 +127,9 @@ def own_options(side: SideSpec, trees: Trees, options: WorkerOptions) -> WorkerO
     )
     if python:
         env["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
-    return replace(options, env=env, python=str(python) if python else None, folder=str(tree.folder))
+    return replace(
+        options, env=env, python=str(python) if python else None, folder=str(tree.folder), purpose="side"
+    )
 
 
 def import_folders(side: SideSpec, trees: Trees) -> list[Path]:

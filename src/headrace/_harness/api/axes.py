@@ -31,6 +31,7 @@ class AxisOptions:
     runs_code: bool = False
     own_code: bool = False
     selects: bool = False
+    verbatim: bool = False
 
 
 def workload(
@@ -44,6 +45,7 @@ def workload(
     runs_code: bool = False,
     own_code: bool = False,
     selects: bool = False,
+    verbatim: bool = False,
 ) -> Any:
     """Declare an axis that changes the work, such as a size. Cases are never ranked across workloads.
 
@@ -64,10 +66,22 @@ def workload(
             path from its own tree, and the results belong to that project.
         selects: It only chooses which cases there are, as a filter does. Hooks and trials receive it, but
             it is no part of a case's name.
+        verbatim: Each flag is one value, just as it is typed, such as a command with commas in it.
     """
     allowed = None if choices is None else tuple(choices)
     return AxisOptions(
-        "workload", values, help, allowed, minimum, maximum, groups, if_none, runs_code, own_code, selects
+        "workload",
+        values,
+        help,
+        allowed,
+        minimum,
+        maximum,
+        groups,
+        if_none,
+        runs_code,
+        own_code,
+        selects,
+        verbatim,
     )
 
 
@@ -81,13 +95,16 @@ def knob(
     if_none: str | None = None,
     runs_code: bool = False,
     own_code: bool = False,
+    verbatim: bool = False,
 ) -> Any:
     """Declare an axis that changes only how the work is done, such as a library. Its values race.
 
     The arguments are those of `workload`, but for `selects`.
     """
     allowed = None if choices is None else tuple(choices)
-    return AxisOptions("knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code, own_code)
+    return AxisOptions(
+        "knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code, own_code, False, verbatim
+    )
 
 
 @dataclass(frozen=True)
@@ -169,7 +186,8 @@ class Axis:
         if text in groups:
             return self.sweep(list(groups[text]))
         is_json = self.kind.keeps_commas and text.startswith(("{", "["))  # It has its own escapes.
-        return [self._convert(self.kind.parse, text if is_json else text.replace("\\,", ","))]
+        is_whole = is_json or self.declared.verbatim
+        return [self._convert(self.kind.parse, text if is_whole else text.replace("\\,", ","))]
 
     def _convert(self, convert: Callable[[Any], Any], given: Any) -> Any:
         try:

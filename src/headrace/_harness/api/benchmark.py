@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from headrace._declaration import axes_named
 from headrace._harness.api.axes import Axis
+from headrace._harness.api.cases import Case
 from headrace._harness.api.form import Form
 from headrace._harness.api.preparation import Preparation
 from headrace._harness.api.signature import read_axes
@@ -24,10 +25,11 @@ Presets = Mapping[str, Mapping[str, Any]]
 _Hook = TypeVar("_Hook", bound=Function)
 _Prepare = TypeVar("_Prepare", bound=Callable[[Preparation], Any])
 _Defaults = TypeVar("_Defaults", bound=Callable[[frozenset[str], str | None], "Defaults | None"])
+_Cases = TypeVar("_Cases", bound=Callable[[dict[str, list[Any]], bool], Iterable[Case]])
 _Conclude = TypeVar("_Conclude", bound=Callable[[list[dict[str, Any]]], Iterable[str] | None])
 
 _HOOKS_OF_A_CASE = ("amend", "validate", "applies", "requires", "process", "estimate", "preload")
-_HOOKS_OF_A_RUN = ("defaults", "prepare", "conclude")
+_HOOKS_OF_A_RUN = ("defaults", "cases", "prepare", "conclude")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,8 +75,8 @@ class Process:
 class Benchmark:
     """A function with axes. Its methods are decorators that attach hooks.
 
-    Hooks run in a worker process. `defaults`, `prepare` and `conclude` are called once a run. Each of the
-    others receives just the axes that it names as parameters, once for each distinct combination of them.
+    Hooks run in a worker process. `defaults`, `cases`, `prepare` and `conclude` are called once a run. Each
+    of the others receives just the axes that it names as parameters, once for each combination of them.
     """
 
     def __init__(
@@ -115,6 +117,16 @@ class Benchmark:
         `Defaults` or None. A ValueError counts as bad input, such as two flags that do not go together.
         """
         return self._attach("defaults", hook, single=True)
+
+    def cases(self, hook: _Cases) -> _Cases:
+        """List the cases, in place of crossing the axes. They may have axes that only the hook knows.
+
+        The hook takes the list of each axis's values, and whether this is a preview: the dashboard plans at
+        each edit of a form, and nothing may be run then. It yields `Case`s. A ValueError counts as bad input.
+        """
+        if derived := [name for name, axis in self._axes.items() if axis.derive]:
+            raise TypeError(f"{self.name}: with a cases hook, the default of {derived[0]!r} must be a value")
+        return self._attach("cases", hook, single=True)
 
     def amend(self, hook: _Hook) -> _Hook:
         """Replace values before the other hooks see them, such as "best" by what it stands for.

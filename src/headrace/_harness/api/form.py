@@ -62,6 +62,8 @@ class Form:
         sweeps: Values that a second button varies, one axis at a time, around those of the form.
         samples: Result files by title, which the page offers until it has a run of its own. Paths are
             relative to the benchmark's file.
+        runs_commands: Its axes take commands, with which a visitor could do anything. The dashboard then
+            runs it only under `headrace serve --allow-commands`.
     """
 
     title: str = ""
@@ -71,6 +73,7 @@ class Form:
     preset: str | None = None
     sweeps: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     samples: Mapping[str, str | Path] = field(default_factory=dict)
+    runs_commands: bool = False
 
     def _checked(self, axes: Mapping[str, Axis], presets: Sequence[str], folder: Path) -> Self:
         """Returns a copy of JSON values and full paths. Raises ValueError if it does not suit the axes."""

@@ -4,6 +4,7 @@ import functools
 import inspect
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ def read_axes(function: Callable[..., Any]) -> dict[str, Axis]:
         raise TypeError(f"{name} must take the state first: def {name}(state: hr.State, ...)")
     axes = {}
     for parameter in signature[1:]:
+        if parameter.kind is parameter.VAR_KEYWORD:  # It takes what a `cases` hook adds.
+            continue
         try:
             axes[parameter.name] = _read_axis(parameter, inspect.unwrap(function).__globals__)
         except (TypeError, ValueError, NameError) as error:
@@ -42,6 +45,7 @@ def _read_axis(parameter: inspect.Parameter, namespace: dict[str, Any]) -> Axis:
         annotation = functools.reduce(
             operator.or_, [Path if isinstance(v, Path) else type(v) for v in examples]
         )
-    axis = Axis(parameter.name, kind_of(annotation), declared)
+    kind = kind_of(annotation)
+    axis = Axis(parameter.name, replace(kind, keeps_commas=True) if declared.verbatim else kind, declared)
     _ = axis.defaults  # A default of the wrong type is the author's mistake: report it at once.
     return axis

@@ -28,6 +28,14 @@ class Skipped(BaseException):
         self.reason = to_json(reason)
 
 
+class Failed(BaseException):
+    """Ends a trial as failed, in the benchmark's own words."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason)
+        self.reason, self.detail = reason, detail
+
+
 @dataclass
 class Findings:
     """What a trial has reported so far, in the shape that the result file gives it."""
@@ -40,6 +48,8 @@ class Findings:
     unranked: list[_Sentence] | None = None
     facts: dict[str, dict[str, Any]] | None = None
     ran_with: dict[str, Any] | None = None
+    usage: dict[str, Any] | None = None
+    """In place of what the monitor sees."""
     failed_checks: list[str] = field(default_factory=list)
 
 
@@ -169,6 +179,43 @@ class State:
         self._record(name, headline, samples, per=item, item=item, items=None if nbytes else 1, nbytes=nbytes)
         return list(samples)
 
+    def record(
+        self,
+        seconds: Iterable[float],
+        *,
+        name: str = "time",
+        items: float | None = None,
+        nbytes: float | None = None,
+        item: str = "item",
+        headline: bool = False,
+    ) -> float:
+        """Take times that the benchmark measured itself, each in seconds per call, and return their median.
+
+        Give a generator that does the work, so that CPU time counts. The arguments are those of `measure`.
+        """
+        self._admit(name, headline, items=items, nbytes=nbytes)
+        samples = self._timer.given(seconds)
+        return self._record(name, headline, samples, per="call", item=item, items=items, nbytes=nbytes)
+
+    def usage(
+        self,
+        *,
+        peak_memory: int | None = None,
+        cpu_seconds: float | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """Say what the work used, where the trial's own processes would mislead. None is unknown.
+
+        Args:
+            peak_memory: In bytes.
+            cpu_seconds: The CPU time that it used in `seconds` of wall time.
+        """
+        self._findings.usage = {
+            "peak_memory": peak_memory,
+            "cpu_seconds": cpu_seconds,
+            "window_seconds": seconds,
+        }
+
     def phases(self, seconds: Mapping[str, float]) -> None:
         """Break the headline time down: seconds per call, or per item of a stream, for each phase."""
         self._findings.phases |= {str(k): finite(f"phase {k!r}", v) for k, v in seconds.items()}
@@ -216,6 +263,10 @@ class State:
     def skip(self, reason: str) -> NoReturn:
         """End the case as skipped."""
         raise Skipped(reason)
+
+    def fail(self, reason: str, detail: str = "") -> NoReturn:
+        """End the case as failed, without a traceback. The result file keeps `detail` in its place."""
+        raise Failed(str(reason), str(detail))
 
     def progress(self) -> None:
         """Hold off `--timeout` during long set-up. Every timed call and batch does so already."""

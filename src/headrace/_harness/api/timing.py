@@ -101,6 +101,20 @@ class Timer:
         self.observer.close_window()
         return samples or fallback, bool(samples)
 
+    def given(self, seconds: Iterable[float]) -> list[float]:
+        """Take samples that are timed elsewhere. If they are made on demand, the window covers that."""
+        self.observer.open_window()
+        samples = []
+        for sample in seconds:
+            if not 0 < sample < math.inf:
+                raise ValueError(f"a sample is {sample}, but must be a positive number of seconds")
+            samples.append(float(sample))
+            self.observer.progress()
+        if not samples:
+            raise ValueError("there is no sample to record")
+        self.observer.close_window()
+        return samples
+
     def passes(self, passes: Iterable[Iterable[Any]], count: Callable[[Any], float]) -> list[float]:
         """Time each pass from `iter(batches)` to its end, and nothing between two of them."""
         samples: list[float] = []

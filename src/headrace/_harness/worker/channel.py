@@ -33,6 +33,10 @@ class Channel:
             while data:
                 data = data[os.write(self._replies, data) :]
 
+    def ask(self, question: Message) -> Message | None:
+        self.send(question)
+        return self.receive()
+
     def progress(self) -> None:
         if (now := monotonic()) >= self._quiet_until:
             self._quiet_until = now + self._heartbeat

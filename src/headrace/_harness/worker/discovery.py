@@ -69,6 +69,7 @@ def describe(benchmark: Benchmark) -> dict[str, Any]:
         "contenders": _contenders(benchmark),
         "form": asdict(benchmark._form),
         "example": benchmark._example,
+        "lists_cases": bool(benchmark._hooks["cases"]),
     }
 
 
@@ -133,6 +134,7 @@ def _describe_axis(axis: Axis) -> dict[str, Any]:
         "runs_code": declared.runs_code,
         "own_code": declared.own_code,
         "selects": declared.selects,
+        "verbatim": declared.verbatim,
     }
 
 

@@ -11,10 +11,13 @@ from typing import Any
 
 from headrace._declaration import as_json
 from headrace._harness.api.benchmark import Benchmark, Defaults, Function, Process, parameters
+from headrace._harness.api.cases import Case
 from headrace._harness.api.kinds import to_json
+from headrace._harness.messages import Purpose
 from headrace._harness.worker.discovery import source_digest
 from headrace._harness.worker.failure import RefusalError, refusing_bad_values
 from headrace._harness.worker.inputs import own_code_among, paths_among
+from headrace._harness.worker.own_cases import own_cases
 from headrace._harness.worker.replacements import Replacements
 from headrace._note import with_kind
 
@@ -30,6 +33,7 @@ def plan(
     preset: str | None,
     progress: Callable[[], None],
     quick: bool = False,
+    purpose: Purpose = "run",
 ) -> list[dict[str, Any]]:
     """Each benchmark's cases. A flag or a preset applies to the benchmarks that have it."""
     axes = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark._axes))
@@ -44,11 +48,16 @@ def plan(
     presets = list(dict.fromkeys(name for benchmark in benchmarks for name in benchmark._presets))
     if preset is not None and preset not in presets:
         raise RefusalError(f"--preset: got {preset!r}, but there are {', '.join(presets) or 'no presets'}")
-    return [_planned(benchmark, flags, preset, progress, quick) for benchmark in benchmarks]
+    return [_planned(benchmark, flags, preset, progress, quick, purpose) for benchmark in benchmarks]
 
 
 def _planned(
-    benchmark: Benchmark, flags: Flags, preset: str | None, progress: Callable[[], None], quick: bool
+    benchmark: Benchmark,
+    flags: Flags,
+    preset: str | None,
+    progress: Callable[[], None],
+    quick: bool,
+    purpose: Purpose,
 ) -> Values:
     with refusing_bad_values():
         replacements = Replacements(benchmark._axes, flags)
@@ -58,7 +67,11 @@ def _planned(
         given = {name: benchmark._axes[name].sweep(values) for name, values in defaults.axes.items()}
     settings = given | benchmark._presets.get(preset or defaults.preset or "", {})
     labels = {name: axis.declared.if_none for name, axis in benchmark._axes.items()}
-    grid = _grid(benchmark, flags, settings, replacements)
+    if benchmark._hooks["cases"]:
+        cases = _listed(benchmark, flags, settings, replacements, purpose, progress)
+    else:
+        cases = [_by_role(benchmark, values) for values in _grid(benchmark, flags, settings, replacements)]
+    grid = list(map(_values_of, cases))
     return {
         "name": benchmark.name,
         "source": source_digest(benchmark),
@@ -69,7 +82,7 @@ def _planned(
         "paths": paths_among(benchmark, grid),
         "own_code": own_code_among(benchmark, grid),
         "concludes": bool(benchmark._hooks["conclude"]),
-        "cases": list(_cases(benchmark, grid, progress, quick)),
+        "cases": list(_cases(benchmark, cases, progress, quick)),
     }
 
 
@@ -89,18 +102,55 @@ def _defaults(benchmark: Benchmark, flags: Flags, preset: str | None) -> Default
     return defaults
 
 
-def _grid(benchmark: Benchmark, flags: Flags, settings: Values, replacements: Replacements) -> list[Values]:
+def _given_and_derived(
+    benchmark: Benchmark, flags: Flags, settings: Values
+) -> tuple[Values, dict[str, Function]]:
+    """For each axis, the list of its values or else the function that gives them."""
     given, derived = Values(), dict[str, Function]()
+    for name, axis in benchmark._axes.items():
+        if name in flags:
+            given[name] = [value for text in flags[name] for value in axis.parse(text)]
+        elif callable(setting := settings.get(name, axis.derive)):
+            derived[name] = setting
+        else:
+            given[name] = axis.defaults if setting is None else setting
+        if given.get(name) == []:
+            raise ValueError(f"{benchmark.name} needs {axis.flag} ({axis.kind.description})")
+    return given, derived
+
+
+def _listed(
+    benchmark: Benchmark,
+    flags: Flags,
+    settings: Values,
+    replacements: Replacements,
+    purpose: Purpose,
+    progress: Callable[[], None],
+) -> list[Case]:
     with refusing_bad_values():
-        for name, axis in benchmark._axes.items():
-            if name in flags:
-                given[name] = [value for text in flags[name] for value in axis.parse(text)]
-            elif callable(setting := settings.get(name, axis.derive)):
-                derived[name] = setting
-            else:
-                given[name] = axis.defaults if setting is None else setting
-            if given.get(name) == []:
-                raise ValueError(f"{benchmark.name} needs {axis.flag} ({axis.kind.description})")
+        given, derived = _given_and_derived(benchmark, flags, settings)
+        if derived or replacements.axes or benchmark._hooks["amend"]:
+            raise ValueError(f"{benchmark.name} lists its own cases, so give each axis plain values")
+        cases = list(itertools.islice(own_cases(benchmark, given, purpose, progress), MOST_CASES + 1))
+        if len(cases) > MOST_CASES:
+            raise ValueError(f"{benchmark.name}: more than {MOST_CASES:,} cases; sweep fewer values")
+        return cases
+
+
+def _by_role(benchmark: Benchmark, values: Values) -> Case:
+    roles: dict[str, Values] = {"workload": {}, "knob": {}, "selector": {}}
+    for name, axis in benchmark._axes.items():
+        roles["selector" if axis.declared.selects else axis.declared.role][name] = values[name]
+    return Case(workload=roles["workload"], knobs=roles["knob"], details=roles["selector"])
+
+
+def _values_of(case: Case) -> Values:
+    return {**case.workload, **case.knobs, **case.details}
+
+
+def _grid(benchmark: Benchmark, flags: Flags, settings: Values, replacements: Replacements) -> list[Values]:
+    with refusing_bad_values():
+        given, derived = _given_and_derived(benchmark, flags, settings)
         grid: list[Values] = [{}]
         needs = {name: _needs(derived[name], given) if name in derived else [] for name in benchmark._axes}
         for name in _in_dependency_order(benchmark, needs):
@@ -162,7 +212,7 @@ def _in_dependency_order(benchmark: Benchmark, needs: dict[str, list[str]]) -> l
 
 
 def _cases(
-    benchmark: Benchmark, grid: list[Values], progress: Callable[[], None], quick: bool
+    benchmark: Benchmark, cases: list[Case], progress: Callable[[], None], quick: bool
 ) -> Iterator[Values]:
     answers: dict[tuple[Function, str], Any] = {}
 
@@ -174,23 +224,27 @@ def _cases(
                 progress()
             yield answers[key]
 
-    selectors = [name for name, axis in benchmark._axes.items() if axis.declared.selects]
     seen = set()
-    for case in grid:
+    for listed in cases:
+        case = _values_of(listed)
         with refusing_bad_values():
             list(ask("validate", case))
         verdicts = [verdict for verdict in ask("applies", case) if verdict is not None]
         if not all(verdicts):
             continue
-        if (identity := repr([case[name] for name in benchmark._axes if name not in selectors])) in seen:
+        if (identity := repr([listed.workload, listed.knobs])) in seen:
             continue  # Two values of a selector have both found it.
         seen.add(identity)
         unsuited = (with_kind(verdict, "does_not_apply") for verdict in verdicts if isinstance(verdict, str))
         missing = (with_kind(lack, "missing") for lack in ask("requires", case) if lack)
         skip = next(unsuited, None) or next(missing, None)
-        planned: Values = {"workload": {}, "knobs": {}, "skip": skip, "selectors": selectors}
-        for name, axis in benchmark._axes.items():
-            planned["knobs" if axis.declared.role == "knob" else "workload"][name] = to_json(case[name])
+        planned: Values = {
+            "workload": {name: to_json(case[name]) for name in (*listed.workload, *listed.details)},
+            "knobs": {name: to_json(case[name]) for name in listed.knobs},
+            "selectors": list(listed.details),
+            "skip": skip,
+            "problem": listed.problem,
+        }
         if not skip:
             planned["launch"] = _launch(benchmark, next(ask("process", case), None) or Process())
             for hook in benchmark._hooks["preload"]:

@@ -12,9 +12,10 @@ from functools import partial
 from pathlib import Path
 
 from headrace._harness import messages
+from headrace._harness.api import parent
 from headrace._harness.api.benchmark import Benchmark, parameters
 from headrace._harness.api.preparation import Preparation
-from headrace._harness.api.state import Findings, Skipped, State
+from headrace._harness.api.state import Failed, Findings, Skipped, State
 from headrace._harness.api.timing import Timer
 from headrace._harness.messages import JsonObject, Message, MessageError
 from headrace._harness.worker.channel import Channel
@@ -33,6 +34,7 @@ def serve(requests: int, replies: int, heartbeat: float) -> None:
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR2, all_threads=False)  # How the parent asks where a trial hangs.
     channel.send(messages.Started(worker))
+    parent.ask = channel.ask
     can_fork = None
     while request := channel.receive():
         forked = False
@@ -96,7 +98,7 @@ def _plan(request: messages.Plan, channel: Channel) -> list[JsonObject]:
     from headrace._harness.worker.grid import plan  # Trials do not pay for its imports.
 
     benchmarks = discover(request.target)
-    planned = plan(benchmarks, request.axes, request.preset, channel.progress, request.quick)
+    planned = plan(benchmarks, request.axes, request.preset, channel.progress, request.quick, request.purpose)
     for case in (case for benchmark in planned for case in benchmark["cases"] if case["skip"]):
         case["skip"] = to_json(case["skip"])
     return planned
@@ -146,6 +148,8 @@ def _trial(request: messages.RunTrial, channel: Channel) -> JsonObject:
         _check_knobs(benchmark, findings.ran_with or {})
     except Skipped as skipped:
         outcome = {"status": "skipped", "reason": skipped.reason}
+    except Failed as failed:
+        outcome = {"status": "failed", "reason": failed.reason, "detail": failed.detail}
     except Exception as error:
         outcome = {"status": "failed", "reason": explain(error), "detail": traceback_of(error)}
     found = {name: value for name, value in vars(findings).items() if value is not None}
@@ -173,7 +177,8 @@ def _conclude(request: messages.Conclude) -> list[str | JsonObject]:
 
 def _typed(benchmark: Benchmark, params: JsonObject) -> dict[str, object]:
     """Turn the axes' values from JSON into the types that the benchmark declares."""
-    return {name: benchmark._axes[name].accept(value) for name, value in params.items()}
+    axes = benchmark._axes  # A `cases` hook may have added others.
+    return {name: axes[name].accept(value) if name in axes else value for name, value in params.items()}
 
 
 def _probe() -> float:

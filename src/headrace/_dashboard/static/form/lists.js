@@ -14,10 +14,12 @@ export const withoutThousands = (text) => text.replace(THOUSANDS, (number) => nu
 
 /**
  * Splits what was typed into the texts of flags. Commas are left to the server. Where they belong to the
- * values, semicolons set those apart: between paths only with a space after them.
+ * values, semicolons set those apart: between paths only with a space after them. A verbatim axis has a
+ * value on each line.
  */
 export function flagTexts(axis, typed) {
   let texts = [typed];
+  if (axis.verbatim) return typed.split("\n").filter((line) => line.trim());
   if (takesJson(axis)) texts = typed.match(JSON_VALUE) ?? [];
   else if (axis.keeps_commas) {
     const separator = takesAnyText(axis) ? /(?<!\\);(?:\s|$)/ : ";";
@@ -28,6 +30,7 @@ export function flagTexts(axis, typed) {
 
 /** The inverse of `flagTexts`. */
 export function typedText(axis, texts) {
+  if (axis.verbatim) return texts.join("\n");
   if (!axis.keeps_commas) return texts.join(", ");
   return texts.map((text) => (takesJson(axis) ? text : text.replaceAll("; ", "\\; "))).join("; ");
 }

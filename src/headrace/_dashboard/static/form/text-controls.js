@@ -10,7 +10,8 @@ function placeholderOf(axis) {
 }
 
 export function textControl(axis, onEdit) {
-  const input = h("input", { type: "text", autocomplete: "off", spellcheck: "false" });
+  const plain = { autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
+  const input = axis.verbatim ? h("textarea", { rows: 1, ...plain }) : h("input", { type: "text", ...plain });
   let inherited = "";
 
   input.addEventListener("input", () => {
