@@ -32,7 +32,7 @@ class Notebook:
         """The forms of the cell's value. Nothing else may be left to see."""
         *others, last = self.outputs(source)
         assert last.output_type == "execute_result", last.get("evalue")
-        assert [each for each in others if each.get("data") != {}] == []
+        assert [each for each in others if "data" not in each or any(each.data.values())] == []
         return last.data
 
     def run(self, source, call):
@@ -61,7 +61,7 @@ def notebook(tmp_path_factory):
 def test_the_manuals_cells_show_tables_and_charts(notebook):
     setup, *cells = re.findall(r"```python\n(.*?)```", (ROOT / "docs/notebooks.md").read_text(), re.DOTALL)
     assert notebook.outputs(setup) == []
-    for cell, word in zip(cells, ["quicksort", "slower|inconclusive", "gain"], strict=True):
+    for cell, word in zip(cells, ["quicksort", "slower|faster|same|inconclusive", "gain"], strict=True):
         shown = notebook.shown(cell)
         assert re.search(word, shown["text/plain"])
         assert re.search(f"<td.*({word})", shown["text/html"])
@@ -119,8 +119,10 @@ def test_large_data_counts_once_in_the_memory_and_a_note_says_so(notebook):
         @hr.benchmark
         def heavy(state):
             state.measure(lambda: (large[0], wasteful))
+            state.check(large.sum() == 5e6 and large.flags.writeable, "another array")
     """
     run = notebook.run(source, "heavy")
+    assert run.cases[0].outcome.status == "ok"
     assert 40e6 < run.cases[0].trials[0].peak_memory < 150e6
     assert re.search(r"own copy of (40|38)\S* Mi?B", run.benchmarks["heavy"].notes[0])
 
@@ -136,6 +138,10 @@ def test_what_cannot_be_sent_is_named(notebook, value):
         hr.run(hr.benchmark(lambda state: state.measure(inner)))
     """
     assert re.search("inner uses `culprit`.*create `culprit` inside the benchmark", notebook.error(source))
+
+
+def test_a_magic_in_a_benchmark_is_refused(notebook):
+    assert "magic" in notebook.error("@hr.benchmark\ndef timed(state):\n    %time 1\nhr.run(timed)")
 
 
 def test_a_failure_shows_the_cells_lines_and_its_file_cannot_be_resumed(notebook, tmp_path, capsys):

@@ -9,6 +9,8 @@ from headrace._results.run import Run, figures
 from headrace._results.statistics import Estimate
 from headrace._results.tie_break import peak_memory
 
+TUNED_NOTE = "These trials are tune's: promising settings got more of them, and so rank a little too well."
+
 
 @dataclass(frozen=True)
 class Choice:

@@ -4,6 +4,7 @@ import functools
 import io
 import linecache
 import marshal
+import pickle
 import sys
 import zlib
 from pathlib import Path
@@ -15,13 +16,16 @@ import cloudpickle
 from headrace._harness.worker.snapshot import Header, cached
 
 CachedFunction = type(functools.cache(abs))
+_LARGE_BUFFER = 1 << 20
 
 
 class CellPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """Notes what it meets, and keeps what cloudpickle would change about the work that is timed."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        super().__init__(file, protocol=5)
+        self.buffers: list[memoryview] = []
+        """The memory of large arrays, which is not in the pickle."""
+        super().__init__(file, protocol=5, buffer_callback=functools.partial(_set_aside, self.buffers))
         self.functions: list[FunctionType] = []
         """Those that cells define."""
         self.named: dict[str, object] = {}
@@ -37,6 +41,7 @@ class CellPickler(cloudpickle.Pickler):  # type: ignore[misc]
             path=[str(Path(folder).absolute()) for folder in sys.path],
             modules=sorted(name for name in self._modules - {"__main__"} if _is_importable(name)),
             cells=self._cells,
+            buffers=[len(buffer) for buffer in self.buffers],
             digest=f"{zlib.crc32(repr(sorted(self._digests)).encode()):08x}",
         )
 
@@ -76,6 +81,14 @@ class CellPickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._digests.append(zlib.crc32(code.co_code + ascii((code.co_names, plain)).encode()))
         constants = (self._in_its_cell(c) if isinstance(c, CodeType) else c for c in code.co_consts)
         return code.replace(co_filename=name, co_consts=tuple(constants))
+
+
+def _set_aside(buffers: list[memoryview], buffer: pickle.PickleBuffer) -> bool:
+    """Takes a large buffer, and says whether the pickle has to hold it instead."""
+    if len(buffer.raw()) < _LARGE_BUFFER:
+        return True
+    buffers.append(buffer.raw())
+    return False
 
 
 def _is_importable(module: str) -> bool:

@@ -15,6 +15,11 @@ def refusal(benchmark: Benchmark, functions: list[FunctionType], error: Exceptio
     """Names the variable that cannot be pickled. The function that was met last is the nearest to it."""
     for function in reversed(functions):
         for name, value in _variables(function):
+            if name == "get_ipython":
+                return (
+                    f"{benchmark.name}: {function.__qualname__} uses a %magic or a !command, but a trial has "
+                    "no IPython; write that line in Python"
+                )
             if not _is_definition(value) and (cause := _why_unpicklable(value)):
                 return (
                     f"{benchmark.name}: {function.__qualname__} uses `{name}`, which cannot be sent to a "

@@ -52,6 +52,7 @@ def _write(benchmark: Benchmark, descriptor: int) -> int:
                 raise
             raise InputError(refusal(benchmark, pickler.functions, error)) from None
         pickler.dump(dict(pickler.named))
+        file.writelines(pickler.buffers)
         end = file.tell()
         pickle.dump(pickler.header(), file)
         file.seek(0)

@@ -21,11 +21,10 @@ from headrace._results.case import Case
 from headrace._results.errors import InputError
 from headrace._results.run import Request
 from headrace._results.trial import Outcome
-from headrace._results.tuning import Choice
+from headrace._results.tuning import TUNED_NOTE, Choice
 
 _GRID_PRESET = "tune"
 _NOT_TRIED = Outcome(status="skipped", reason="tune had no need or no time to try it")
-_NOTE = "These trials are tune's: promising settings got more of them, and so rank a little too well."
 
 
 class TuningRun:
@@ -67,7 +66,7 @@ class TuningRun:
     def notes(self) -> list[str]:
         """What the benchmarks said of the run, such as their warnings."""
         records = self.sweep.run.benchmarks.values()
-        return [note for record in records for note in record.notes if note != _NOTE]
+        return [note for record in records for note in record.notes if note != TUNED_NOTE]
 
     def _by_workload(self) -> dict[str, list[int]]:
         workloads: dict[str, list[int]] = defaultdict(list)
@@ -106,7 +105,7 @@ class TuningRun:
             specs = [replace(spec, launch=spec.launch.model_copy(update={"group": None})) for spec in specs]
         ready = {spec.case: spec for spec in specs}
         for record in run.benchmarks.values():
-            record.notes.append(_NOTE)
+            record.notes.append(TUNED_NOTE)
         waiting = set(self._workloads)
 
         def tune_workload(key: str, executor: Executor) -> None:

@@ -1,7 +1,7 @@
 """Loading a benchmark that was defined in a cell.
 
-The file holds the offset of its `Header`, and then three pickles: the benchmark, the cells' functions and
-classes by name, and that header.
+The file holds the offset of its `Header`, a pickle of the benchmark, one of the cells' functions and classes
+by name, the memory of large arrays, and last that header.
 """
 
 import functools
@@ -36,6 +36,8 @@ class Header:
     """The text of each cell that has some of the code, by its name in tracebacks."""
     digest: str
     """Of that code."""
+    buffers: list[int]
+    """The size of each large array."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def load(path: str) -> Loaded:
         for module in ("cloudpickle", *header.modules):
             importlib.import_module(module)
         began = time.monotonic()
-        benchmark, named = _unpickle(path)
+        benchmark, named = _unpickle(path, header.buffers)
     except Exception as error:
         raise RefusalError(
             f"a trial's process cannot load what the cells defined: {explain(error)}; create that object "
@@ -94,8 +96,14 @@ def _adopt(header: Header) -> None:
         linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
 
 
-def _unpickle(path: str) -> tuple[Benchmark, dict[str, object]]:
+def _unpickle(path: str, sizes: list[int]) -> tuple[Benchmark, dict[str, object]]:
+    # NumPy asks for huge pages, as it did in the notebook. Without them, random access is slower.
+    numpy = sys.modules.get("numpy")
+    buffers = [numpy.empty(size, "uint8") if numpy else bytearray(size) for size in sizes]
     with Path(path).open("rb") as file:
+        file.seek(OFFSET.unpack(file.read(OFFSET.size))[0] - sum(sizes))
+        for buffer in buffers:
+            file.readinto(buffer)
         file.seek(OFFSET.size)
-        unpickler = pickle.Unpickler(file)
+        unpickler = pickle.Unpickler(file, buffers=buffers)
         return unpickler.load(), unpickler.load()

@@ -11,6 +11,8 @@ from headrace._report.text import printable
 from headrace._report.units import duration
 from headrace._results.case import Case
 
+_NOTHING = {"text/plain": "", "text/html": ""}  # nbconvert warns of an output that has no form at all.
+
 
 @contextmanager
 def cell_progress(cases: list[Case]) -> Iterator[Listener]:
@@ -19,7 +21,7 @@ def cell_progress(cases: list[Case]) -> Iterator[Listener]:
     if not (ipython and hasattr(ipython.get_ipython(), "kernel")):
         yield lambda _: None
         return
-    handle, name = ipython.display.display({}, raw=True, display_id=True), CaseNames(cases)
+    handle, name = ipython.display.display(_NOTHING, raw=True, display_id=True), CaseNames(cases)
 
     def show(progress: Progress) -> None:
         if not progress.trial:  # The next trial's start follows at once.
@@ -28,7 +30,7 @@ def cell_progress(cases: list[Case]) -> Iterator[Listener]:
     try:
         yield show
     finally:
-        handle.update({}, raw=True)
+        handle.update(_NOTHING, raw=True)
 
 
 def _bar(progress: Progress, name: CaseNames) -> dict[str, str]:

@@ -30,7 +30,7 @@ def _section(section: Json) -> Markup:
         data_section=section["id"],
         data_tone=section.get("tone"),
         # Where styles are stripped, these would be a heap of words. The style sheet shows them.
-        hidden="" if section["type"] in ("charts", "cards", "ranking") else None,
+        hidden="hidden" if section["type"] in ("charts", "cards", "ranking") else None,
     )
 
 
@@ -153,8 +153,9 @@ def _table(table: Json) -> Markup:
         element(f"th{side}", column["title"], column["unit"] and element("small", f" {column['unit']}"))
         for column, side in zip(columns, sides, strict=True)
     )
+    head = any(column["title"] for column in columns) and element("thead", element("tr", heads))
     lines = (element("tr", [cell(r, n) for n in range(len(columns))], data_tone=r.get("tone")) for r in rows)
-    return element("table", element("thead", element("tr", heads)), element("tbody", lines))
+    return element("table", head, element("tbody", lines))
 
 
 def _note(note: Json) -> Markup:

@@ -9,7 +9,7 @@ from headrace._report.views.parts import Json
 from headrace._report.views.readings import speed
 from headrace._report.views.tables import table, table_section
 from headrace._results.run import Run
-from headrace._results.tuning import Choice
+from headrace._results.tuning import TUNED_NOTE, Choice
 
 _IN_THE_TABLE = ("Python", "speed", "gain", "ran with", "search")
 
@@ -19,6 +19,7 @@ def choice_view(run: Run, choice: Choice) -> Json:
     rows = [("best" if label == "Python" else label, text) for label, text in lines if label in _IN_THE_TABLE]
     columns = [Column("", "", [row[place] for row in rows], left=True) for place in range(2)]
     remarks = [Remark(label, text) for label, text in lines if label not in _IN_THE_TABLE]
+    remarks += [Remark("note", n) for n in run.benchmarks[choice.benchmark].notes if n != TUNED_NOTE]
     sections = [
         table_section("choice", "", [table(columns, [{} for _ in rows])]) if rows else None,
         parts.charts([_against_the_default(choice)]),
