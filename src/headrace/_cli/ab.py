@@ -125,9 +125,16 @@ def ab(
 
 
 def print_axes(
-    words: Iterable[str], new: str = ".", new_python: str | None = None, **options: object
+    words: Iterable[str],
+    new: str = ".",
+    new_python: str | None = None,
+    taken: set[str] | None = None,
+    **options: object,
 ) -> None:
-    """The part of `--help` that depends on the target: the new side's axes. No set-up command is run."""
+    """The part of `--help` that depends on the target: the new side's axes. No set-up command is run.
+
+    `taken` holds the options of another command that asks.
+    """
     if label := split_words(words)[0]:
         is_made_by_setup = options.get("setup") or options.get("new_setup")
         side, workers = (
@@ -138,7 +145,7 @@ def print_axes(
             benchmarks = describe(own_target(label, side, trees, SUITES), own_options(side, trees, workers))
         for benchmark in benchmarks:
             print()
-            print_benchmark(benchmark, stdout_console(), OPTIONS)
+            print_benchmark(benchmark, stdout_console(), taken or OPTIONS)
 
 
 _OWN_OPTIONS = set(inspect.signature(ab).parameters) - {"words", "options"}

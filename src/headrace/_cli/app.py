@@ -8,6 +8,8 @@ from cyclopts import App, CycloptsError, Parameter
 from headrace._cli.ab import ab
 from headrace._cli.ab import print_axes as print_ab_axes
 from headrace._cli.axis_flags import split_words
+from headrace._cli.bisect import bisect
+from headrace._cli.bisect import print_axes as print_bisect_axes
 from headrace._cli.check import check
 from headrace._cli.compare import compare
 from headrace._cli.listing import list_benchmarks, print_targets
@@ -27,6 +29,7 @@ COMMANDS: dict[str, tuple[Callable[..., int], str]] = {
     "show": (show, "FILE [OPTIONS]"),
     "compare": (compare, "OLD NEW [OPTIONS]"),
     "ab": (ab, "TARGET --old REV_OR_DIR [--new REV_OR_DIR] [--AXIS V,V…] [OPTIONS]"),
+    "bisect": (bisect, "TARGET --good REV [--bad REV] [--AXIS V,V…] [OPTIONS]"),
     "tune": (tune, "TARGET [--AXIS V,V…] [OPTIONS]"),
     "report": (report, "FILE… -o FILE.html"),
     "serve": (serve, "[FILE.py…] [OPTIONS]"),
@@ -71,8 +74,9 @@ def _help_with_axes(app: App, words: list[str]) -> None:
         if label := split_words(app.parse_args(words, exit_on_error=False, print_error=False)[1].args)[0]:
             print()
             print_targets([label], words[0])
-    elif words[:1] == ["ab"]:
-        if not any(word.partition("=")[0] == "--old" for word in words):
-            words = ["ab", "--old=.", *words[1:]]  # It is required, but not for help.
+    elif words[:1] in (["ab"], ["bisect"]):
+        required, print_axes = ("--old", print_ab_axes) if words[0] == "ab" else ("--good", print_bisect_axes)
+        if not any(word.partition("=")[0] == required for word in words):
+            words = [words[0], f"{required}=.", *words[1:]]  # Help does without it.
         bound = app.parse_args(words, exit_on_error=False, print_error=False)[1]
-        print_ab_axes(bound.args, **bound.kwargs)
+        print_axes(bound.args, **bound.kwargs)

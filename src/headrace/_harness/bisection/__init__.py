@@ -1,0 +1,1 @@
+"""`headrace bisect`: the commit that made a benchmark slower."""
