@@ -30,6 +30,8 @@ def test_help_shows_an_example(command, capsys):
 def test_a_suites_help_ends_in_an_example_that_plans(suite, capsys, tmp_path, monkeypatch):
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (8, 8)).save(tmp_path / "photos/1.jpg")
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/test_parse.py").write_text("def test_a(benchmark): ...\ndef test_b(benchmark): ...")
     monkeypatch.chdir(tmp_path)
     assert main(["run", suite, "--help"]) == 0
     example = capsys.readouterr().out.splitlines()[-1].removeprefix("  Example: headrace run ")

@@ -1,4 +1,4 @@
-"""The form offers the loaders that the server was started with, and runs no other file."""
+"""The form offers the loaders and tests that the server was started with, and runs no other file."""
 
 import pytest
 
@@ -7,11 +7,13 @@ from headrace._dashboard.catalogue import Catalogue
 MARKING = "open(__file__ + '.imported', 'w').close()\ndef make(): ...\n"
 
 
-def test_only_a_loader_that_was_named_at_the_start_is_imported(serve, tmp_path):
+def test_only_code_that_was_named_at_the_start_is_imported(serve, tmp_path):
     named, other = tmp_path / "named.py", tmp_path / "other.py"
     for file in (named, other):
         file.write_text(MARKING)
-    api = serve("--mine", f"{named}:make").api
+    tests = tmp_path / "test_named.py"
+    tests.write_text("def test_one(benchmark): ...\ndef test_two(benchmark): ...")
+    api = serve("--mine", f"{named}:make", "--mine", str(tests)).api
     [loader] = [each for each in api.get("/api/benchmarks").json()["benchmarks"] if each["id"] == "loader"]
     assert [axis["choices"] for axis in loader["axes"] if axis["name"] == "mine"] == [[None, f"{named}:make"]]
 
@@ -22,6 +24,15 @@ def test_only_a_loader_that_was_named_at_the_start_is_imported(serve, tmp_path):
     for route in ("/api/plan", "/api/jobs"):
         for text in (f"{other}:make", f"{named}:make,{other}:make", f"{named}:open"):
             assert "is not on offer" in order(route, text).json()["errors"]["axes.mine"]
+
+    def plan_tests(path):
+        return api.post(
+            "/api/plan", json={"benchmark": "pytest", "axes": {"tests": [str(path)], "k": ["two"]}}
+        )
+
+    assert plan_tests(tests).json()["cases"] == 1
+    for path in (other, tmp_path, f"{named}:make"):
+        assert "is not on offer" in plan_tests(path).json()["errors"]["axes.tests"]
     assert not (tmp_path / "other.py.imported").exists()
 
 

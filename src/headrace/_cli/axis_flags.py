@@ -1,5 +1,6 @@
 """The words of a command line that are not its options: the target, and flags for its axes."""
 
+import re
 from collections import deque
 from collections.abc import Iterable
 
@@ -7,6 +8,8 @@ from headrace._results.errors import InputError
 from headrace._suites import SUITES, axis_name
 
 Flag = tuple[str, str | None]
+
+_ONE_LETTER = re.compile("-([a-z])")
 
 
 def target_and_flags(
@@ -28,6 +31,10 @@ def split_words(words: Iterable[str], assignments: Iterable[str] = ()) -> tuple[
             name, has_value, value = word[2:].partition("=")
             stands_alone = not queue or queue[0].startswith("--")
             flags.append((name, value if has_value else None if stands_alone else queue.popleft()))
+        elif short := _ONE_LETTER.fullmatch(word):  # An axis of one letter, as in -k EXPRESSION.
+            if not queue:
+                raise InputError(f"{word}: needs a value")
+            flags.append((short[1], queue.popleft()))
         elif word.startswith("-"):
             raise InputError(f"{word}: no such option; an axis takes two dashes, as in -{word}")
         elif target is None:

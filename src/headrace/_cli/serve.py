@@ -12,7 +12,7 @@ from headrace._results.file import runs_folder
 
 def serve(
     *files: str,
-    mine: Annotated[list[str] | None, Parameter(metavar="FILE.py:FUNCTION")] = None,
+    mine: Annotated[list[str] | None, Parameter(metavar="CODE")] = None,
     port: Annotated[int | None, Parameter(metavar="N")] = None,
     host: Annotated[str, Parameter(metavar="ADDRESS")] = "127.0.0.1",
     runs: Annotated[Path | None, Parameter(metavar="FOLDER")] = None,
@@ -24,7 +24,8 @@ def serve(
 
     Args:
         files: Your own FILE.py[::name], which get pages beside the suites.
-        mine: A loader of your own that the loader race's form offers. May be repeated.
+        mine: Code of your own that forms offer: a loader as FILE.py:FUNCTION, or a folder or file of tests.
+            May be repeated.
         port: The port to listen on; with 0, any. Default: the first free one from 8642.
         host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
             Default: 127.0.0.1.

@@ -75,7 +75,7 @@ class Catalogue:
         errors = []
         for benchmark in self.benchmarks.values():
             for axis in benchmark.description.axes:
-                if not axis.runs_code:
+                if not (axis.runs_code and function in benchmark.offered_to(axis)):
                     continue
                 axes: dict[str, list[str | None]] = {axis.name: [*benchmark.texts(axis.name, [function])]}
                 request = Request(target=benchmark.target.label, axes=axes, rounds=1, timeout=DEFAULT_TIMEOUT)

@@ -62,7 +62,7 @@ class PlannedRun:
     def _recorded_axes(self) -> list[str]:
         if self.benchmark.description.lists_cases:  # Their values need not be those of the flags.
             return []
-        return [name for name, axis in self.benchmark.axes.items() if not axis.selects]
+        return list(self.benchmark.axes)
 
     def check_runnable(self) -> None:
         """Raises InputError if the run would have no trial."""

@@ -1,6 +1,7 @@
 """One benchmark that the dashboard serves, and how it is described to the page."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -13,13 +14,15 @@ from headrace._harness.target import Target
 from headrace._report.text import flag_of
 from headrace._results.errors import InputError
 
+_FUNCTION = re.compile(r"(?<!:):[\w.]+$")  # Two colons name a test.
+
 
 @dataclass(frozen=True)
 class ServedBenchmark:
     target: Target
     description: Description
     functions: Sequence[str]
-    """The user's functions that the server was started with, for an axis that runs code."""
+    """The user's functions and tests that the server was started with, for axes that run code."""
     revision: int
     """Changes whenever its code is edited."""
     error: str | None = None
@@ -33,6 +36,10 @@ class ServedBenchmark:
     def texts(self, axis: str, values: Iterable[Any]) -> list[str]:
         """Returns the values as they are written in the axis's flag."""
         return [_flag_text(value, self.axes[axis]) for value in values]
+
+    def offered_to(self, axis: AxisDescription) -> list[str]:
+        """Of the user's code, an axis of paths gets the paths, and any other each FILE.py:FUNCTION."""
+        return [text for text in self.functions if (axis.type == "path") != bool(_FUNCTION.search(text))]
 
     def check_code(self, flags: Mapping[str, Sequence[str | None]]) -> None:
         """Refuses code that the server was not started with. Even planning would import it."""
@@ -57,7 +64,7 @@ class ServedBenchmark:
 
     def to_json(self) -> dict[str, Any]:
         described, form = self.description, self.description.form
-        offered = [axis for axis in described.axes if not axis.runs_code or any(self._code_choices(axis))]
+        offered = [axis for axis in described.axes if self._is_in_form(axis)]
         return described.model_dump(exclude={"form"}) | {
             "id": self.target.label,
             "file": self.target.label.partition("::")[0],
@@ -73,18 +80,24 @@ class ServedBenchmark:
             "samples": [{"title": sample.title, "name": sample.name} for sample in self.samples],
         }
 
+    def _is_in_form(self, axis: AxisDescription) -> bool:
+        """One that runs code is left out if it offers none, unless no run can do without it."""
+        return not axis.runs_code or not axis.defaults or any(self._code_choices(axis))
+
     def _axis_json(self, axis: AxisDescription) -> dict[str, Any]:
         field = self.description.form.fields.get(axis.name, Field())
         choices = self._code_choices(axis) if axis.runs_code else axis.choices
         return axis.model_dump() | {
             "choices": choices,
-            "texts": self.texts(axis.name, axis.defaults),
+            "texts": self.texts(
+                axis.name, axis.defaults or (self.offered_to(axis)[:1] if axis.runs_code else [])
+            ),
             "field": asdict(field) | {"options": self.texts(axis.name, field.options or choices or ())},
         }
 
     def _code_choices(self, axis: AxisDescription) -> list[Any]:
         return list(
-            {repr(each): each for each in [*axis.defaults, *(axis.choices or self.functions)]}.values()
+            {repr(each): each for each in [*axis.defaults, *(axis.choices or self.offered_to(axis))]}.values()
         )
 
     def _texts_by_axis(self, values: Mapping[str, Iterable[Any]]) -> dict[str, list[str]]:

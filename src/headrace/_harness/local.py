@@ -3,14 +3,14 @@
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
 from headrace._harness.executor import TrialSpec
-from headrace._harness.messages import JsonObject, RunTrial, TrialReport
+from headrace._harness.messages import Done, JsonObject, Preload, RunTrial, TrialReport
 from headrace._harness.monitor import Monitor
 from headrace._harness.process import WorkerOptions
 from headrace._harness.worker_client import Worker
@@ -66,19 +66,46 @@ class LocalExecutor:
                 else:
                     yield from self._one_process(queue, on_start)
 
-    def _in_warm_worker(self, spec: TrialSpec, waiting: dict[object, _WarmWorker]) -> Trial:
-        stopwatch, key = _Stopwatch(), _sharing_key(spec)
+    @contextmanager
+    def warming(self, spec: TrialSpec) -> Iterator[None]:
+        """If the trial will need a new warm worker, start it, and wait for it at the end of the block.
+
+        Two executors' workers can so start side by side. A failure is left for the trial to meet and report.
+        """
+        if self._warm is None or not spec.launch.forks or self._is_warm_for(spec, self._warm):
+            yield
+            return
+        with ExitStack() as ending:
+            worker = None
+            with suppress(WorkerError):
+                worker = ending.enter_context(Worker(self._options, spec.launch))
+                worker.send(_preload_request(spec))
+            yield
+            with suppress(WorkerError, InputError):
+                if worker:
+                    worker.reply(Done)
+                    self._warm[_sharing_key(spec)] = _WarmWorker(worker, spec.round)
+                    ending.pop_all()
+
+    @staticmethod
+    def _is_warm_for(spec: TrialSpec, waiting: dict[object, _WarmWorker]) -> bool:
+        """End the workers that have had their round, and say whether one is left that can run the trial."""
+        key = _sharing_key(spec)
         for other, warm in list(waiting.items()):
             is_crowded = key not in waiting and len(waiting) >= _MOST_WARM
             if warm.round != spec.round or spec.case in warm.cases or is_crowded:
                 waiting.pop(other).worker.close()
+        return key in waiting
+
+    def _in_warm_worker(self, spec: TrialSpec, waiting: dict[object, _WarmWorker]) -> Trial:
+        stopwatch, key = _Stopwatch(), _sharing_key(spec)
         try:
             with ExitStack() as ending:
-                if key in waiting:
+                if self._is_warm_for(spec, waiting):
                     warm = waiting.pop(key)
                     ending.push(warm.worker)
                 else:
-                    warm = _WarmWorker(ending.enter_context(Worker(self._options, spec.launch)), spec.round)
+                    warm = _WarmWorker(ending.enter_context(self._started(spec)), spec.round)
                 findings, can_go_on = _run_trial(warm.worker, spec)
                 if can_go_on:
                     warm.cases.add(spec.case)
@@ -88,15 +115,24 @@ class LocalExecutor:
             findings = _failure(error)
         return stopwatch.trial(spec, findings)
 
+    def _started(self, spec: TrialSpec) -> Worker:
+        """A new worker that is ready for the trial."""
+        with ExitStack() as ending:
+            worker = ending.enter_context(Worker(self._options, spec.launch))
+            if spec.launch.forks:
+                worker.ask(_preload_request(spec), Done, deadline=spec.deadline)
+            ending.pop_all()
+        return worker
+
     def _one_process(
         self, queue: deque[TrialSpec], on_start: Callable[[TrialSpec], None]
     ) -> Generator[tuple[TrialSpec, Trial], None, None]:
-        """Take specs from the queue until it is empty or one fails, which may have spoilt the process."""
+        """Take specs from the queue until it is empty or a trial may have spoilt the process."""
         spec = queue.popleft()
         on_start(spec)
         stopwatch = _Stopwatch()
         try:
-            with Worker(self._options, spec.launch) as worker:
+            with self._started(spec) as worker:
                 findings, can_go_on = _run_trial(worker, spec)
                 while queue and can_go_on:
                     yield spec, stopwatch.trial(spec, findings)
@@ -111,6 +147,10 @@ class LocalExecutor:
 
 def _sharing_key(spec: TrialSpec) -> object:
     return spec.target, spec.launch.model_dump_json()
+
+
+def _preload_request(spec: TrialSpec) -> Preload:
+    return Preload(spec.target, spec.workload | spec.knobs, spec.prepared, list(spec.launch.preload))
 
 
 def _failure(error: WorkerError | InputError) -> JsonObject:
@@ -140,9 +180,7 @@ def _run_trial(worker: Worker, spec: TrialSpec) -> tuple[JsonObject, bool]:
     process, launch = worker.process, spec.launch
     monitor = Monitor(process.supervisor.pid)
     params = spec.workload | spec.knobs
-    request = RunTrial(
-        spec.target, params, spec.quick, spec.prepared, process.spawned, list(launch.preload), launch.forks
-    )
+    request = RunTrial(spec.target, params, spec.quick, spec.prepared, process.spawned)
     report = worker.ask(request, TrialReport, monitor=monitor, deadline=spec.deadline)
     findings = report.trial
     for measurement, window in zip(findings["measurements"], monitor.windows, strict=False):
@@ -153,4 +191,5 @@ def _run_trial(worker: Worker, spec: TrialSpec) -> tuple[JsonObject, bool]:
         seen["peak_memory"] = usage.pop("peak_memory")
         for measurement in findings["measurements"]:
             measurement |= usage
-    return findings | seen, findings["status"] != "failed" and not report.is_last
+    is_spoilt = findings["status"] == "failed" and not launch.forks
+    return findings | seen, not (is_spoilt or report.is_last)

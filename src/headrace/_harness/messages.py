@@ -96,9 +96,15 @@ class RunTrial(Message):
     prepared: Any
     spawned: float
     """When the worker's process was started, by the monotonic clock."""
-    preload: list[str]
-    forks: bool = False
-    """Whether to run it in a fork, after importing `preload` and calling the `preload` hook."""
+
+
+class Preload(Message):
+    """Imports the modules and runs the `preload` hook. Later trials are forks. The reply is `Done`."""
+
+    target: Target
+    params: JsonObject
+    prepared: Any
+    modules: list[str]
 
 
 class Conclude(Message):

@@ -39,7 +39,6 @@ class AxisDescription(Record):
     if_none: str | None
     runs_code: bool = False
     own_code: bool = False
-    selects: bool = False
     verbatim: bool = False
 
 
@@ -79,8 +78,8 @@ class PlannedCase(Record):
     launch: Launch = Launch()
     seconds: float | None = None
     """What the benchmark expects one trial to take."""
-    selectors: list[str] = []  # noqa: RUF012 (pydantic copies it)
-    """The workload axes that are not recorded: those that only selected it, and a `Case`'s details."""
+    details: list[str] = []  # noqa: RUF012 (pydantic copies it)
+    """The names in `workload` that are a `Case`'s details, and are not recorded."""
 
     @property
     def params(self) -> dict[str, Any]:

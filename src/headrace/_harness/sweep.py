@@ -164,8 +164,8 @@ class Sweep:
         return index
 
     def as_recorded(self, case: PlannedCase) -> PlannedCase:
-        """The case as the result file holds it: without its selectors and the secrets of its axes."""
-        workload = {name: value for name, value in case.workload.items() if name not in case.selectors}
+        """The case as the result file holds it: without its details and the secrets of its axes."""
+        workload = {name: value for name, value in case.workload.items() if name not in case.details}
         shown = {"workload": self._axes.axes(workload), "knobs": self._axes.axes(case.knobs)}
         return case.model_copy(update=shown)
 
@@ -232,8 +232,8 @@ class Sweep:
 
     def _details(self) -> list[str]:
         """What the trials get but the cases do not record, which a resumed run must not change either."""
-        cases = (case for benchmark in self._benchmarks for case in benchmark.cases if case.selectors)
-        return sorted({json.dumps([case.workload[name] for name in case.selectors]) for case in cases})
+        cases = (case for benchmark in self._benchmarks for case in benchmark.cases if case.details)
+        return sorted({json.dumps([case.workload[name] for name in case.details]) for case in cases})
 
     def _record_conditions(self) -> None:
         """Record what the trials depend on. It is too slow for planning, which a form does at each edit."""

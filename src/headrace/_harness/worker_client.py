@@ -32,6 +32,7 @@ class Worker:
     ) -> None:
         self._options = options
         self._pid: int | None = None
+        self._asked: object = None
         self._redactor = Redactor(options.env)
         self._printout = Printout(lambda text: self._redactor.text(text), options.verbose)
         self.process = WorkerProcess(options, launch or Launch(), self._printout.add, grace, scratch)
@@ -68,9 +69,25 @@ class Worker:
 
         Raises InputError if it is refused, OutOfTimeError at the `deadline`, and else WorkerError.
         """
+        self.send(request)
+        return self.reply(reply_type, monitor=monitor, on_event=on_event, deadline=deadline)
+
+    def send(self, request: Message) -> None:
+        """The first half of `ask`."""
         if not isinstance(request, messages.CleanUp):  # That may quote the secrets of its preparation.
-            self._redactor = Redactor(self._options.env, as_json(request))
+            self._asked = as_json(request)
+            self._redactor = Redactor(self._options.env, self._asked)
         self.process.write(encode(request))
+
+    def reply(
+        self,
+        reply_type: type[_Reply],
+        *,
+        monitor: Monitor | None = None,
+        on_event: Callable[[Message], None] = lambda _: None,
+        deadline: float | None = None,
+    ) -> _Reply:
+        """The second half of `ask`."""
         while True:
             message = redacted(self._receive(monitor, deadline or math.inf), self._redactor)
             if isinstance(message, reply_type):
@@ -95,7 +112,7 @@ class Worker:
                         monitor.close_window()
                     self.process.write(encode(messages.Proceed()))
                 case messages.EnvironmentWanted():
-                    self._redactor = Redactor(with_withheld_as_secrets(self._options.env), as_json(request))
+                    self._redactor = Redactor(with_withheld_as_secrets(self._options.env), self._asked)
                     self.process.write(encode(messages.Environment(withheld_variables(self._options.env))))
                 case messages.CasesWanted(path):
                     self.process.write(encode(cases_in(path)))

@@ -1,6 +1,6 @@
 """The built-in suites. Each is an ordinary benchmark module, which only worker processes import."""
 
-_NAMES = ("loader", "conv", "storage", "pipeline", "transforms", "command")
+_NAMES = ("loader", "conv", "storage", "pipeline", "transforms", "pytest", "command")
 
 SUITES = {name: f"headrace._suites.{name}" for name in _NAMES}
 """The module of each, in the order of the dashboard's tabs and of `headrace list`."""

@@ -72,10 +72,11 @@ def prepare_pairings(
         with blaming(side):
             specs = sweep.prepare(preparations, listener)
         assert isinstance(sweep.backend, LocalBackend)
-        preparations.enter_context(sweep.backend.executor.keeping_warm())
+        executor = sweep.backend.executor
+        preparations.enter_context(executor.keeping_warm())
         for spec in specs:
             case = sweep.run.cases[spec.case]
-            pairings[case.key].append(SideCase(case, spec, sweep.backend.executor))
+            pairings[case.key].append(SideCase(case, spec, executor, executor.warming))
     return pairings
 
 

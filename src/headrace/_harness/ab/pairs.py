@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass, replace
 
 from headrace._harness.executor import Executor, TrialSpec
@@ -17,6 +17,8 @@ class SideCase:
     case: Case
     spec: TrialSpec
     executor: Executor
+    warming: Callable[[TrialSpec], AbstractContextManager[object]] = nullcontext
+    """Starts what a trial needs, and has it ready at the end of the block."""
 
 
 Pairing = Sequence[SideCase]
@@ -46,7 +48,11 @@ def run_pairs(
             listener(
                 Progress(spec=shown, done=done, total=total, seconds_left=pace and pace * (total - done))
             )
-            for side in chance.sample(pairings[key], len(pairings[key])):
+            order = chance.sample(pairings[key], len(pairings[key]))
+            with ExitStack() as warming:  # Both sides at once, and nothing is timed until both are ready.
+                for side in order:
+                    warming.enter_context(side.warming(replace(side.spec, round=number)))
+            for side in order:
                 spec = replace(side.spec, round=number)
                 with closing(side.executor.run([spec], lambda _: None)) as results:
                     side.case.trials.extend(trial for _, trial in results)

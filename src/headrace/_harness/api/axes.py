@@ -30,7 +30,6 @@ class AxisOptions:
     if_none: str | None = None
     runs_code: bool = False
     own_code: bool = False
-    selects: bool = False
     verbatim: bool = False
 
 
@@ -44,7 +43,6 @@ def workload(
     if_none: str | None = None,
     runs_code: bool = False,
     own_code: bool = False,
-    selects: bool = False,
     verbatim: bool = False,
 ) -> Any:
     """Declare an axis that changes the work, such as a size. Cases are never ranked across workloads.
@@ -64,8 +62,6 @@ def workload(
             its own values and those of `headrace serve --mine`.
         own_code: Its values name the project's own code, such as its tests. Each side of `ab` then takes a
             path from its own tree, and the results belong to that project.
-        selects: It only chooses which cases there are, as a filter does. Hooks and trials receive it, but
-            it is no part of a case's name.
         verbatim: Each flag is one value, just as it is typed, such as a command with commas in it.
     """
     allowed = None if choices is None else tuple(choices)
@@ -80,7 +76,6 @@ def workload(
         if_none,
         runs_code,
         own_code,
-        selects,
         verbatim,
     )
 
@@ -99,11 +94,11 @@ def knob(
 ) -> Any:
     """Declare an axis that changes only how the work is done, such as a library. Its values race.
 
-    The arguments are those of `workload`, but for `selects`.
+    The arguments are those of `workload`.
     """
     allowed = None if choices is None else tuple(choices)
     return AxisOptions(
-        "knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code, own_code, False, verbatim
+        "knob", values, help, allowed, minimum, maximum, groups, if_none, runs_code, own_code, verbatim
     )
 
 

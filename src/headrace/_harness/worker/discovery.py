@@ -133,7 +133,6 @@ def _describe_axis(axis: Axis) -> dict[str, Any]:
         "if_none": declared.if_none,
         "runs_code": declared.runs_code,
         "own_code": declared.own_code,
-        "selects": declared.selects,
         "verbatim": declared.verbatim,
     }
 

@@ -138,10 +138,10 @@ def _listed(
 
 
 def _by_role(benchmark: Benchmark, values: Values) -> Case:
-    roles: dict[str, Values] = {"workload": {}, "knob": {}, "selector": {}}
+    roles: dict[str, Values] = {"workload": {}, "knob": {}}
     for name, axis in benchmark._axes.items():
-        roles["selector" if axis.declared.selects else axis.declared.role][name] = values[name]
-    return Case(workload=roles["workload"], knobs=roles["knob"], details=roles["selector"])
+        roles[axis.declared.role][name] = values[name]
+    return Case(workload=roles["workload"], knobs=roles["knob"])
 
 
 def _values_of(case: Case) -> Values:
@@ -224,7 +224,6 @@ def _cases(
                 progress()
             yield answers[key]
 
-    seen = set()
     for listed in cases:
         case = _values_of(listed)
         with refusing_bad_values():
@@ -232,16 +231,13 @@ def _cases(
         verdicts = [verdict for verdict in ask("applies", case) if verdict is not None]
         if not all(verdicts):
             continue
-        if (identity := repr([listed.workload, listed.knobs])) in seen:
-            continue  # Two values of a selector have both found it.
-        seen.add(identity)
         unsuited = (with_kind(verdict, "does_not_apply") for verdict in verdicts if isinstance(verdict, str))
         missing = (with_kind(lack, "missing") for lack in ask("requires", case) if lack)
         skip = next(unsuited, None) or next(missing, None)
         planned: Values = {
             "workload": {name: to_json(case[name]) for name in (*listed.workload, *listed.details)},
             "knobs": {name: to_json(case[name]) for name in listed.knobs},
-            "selectors": list(listed.details),
+            "details": list(listed.details),
             "skip": skip,
             "problem": listed.problem,
         }

@@ -15,7 +15,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from headrace._harness.api.axes import Axis
 from headrace._harness.api.benchmark import Benchmark
 from headrace._harness.api.preparation import Preparation
 
@@ -31,7 +30,7 @@ _RESULT_FILE = b'{"format": "headrace"'
 
 def paths_among(benchmark: Benchmark, cases: Iterable[Mapping[str, Any]]) -> list[str]:
     """The values of `Path` axes, and those of free text that name a file or a folder. Code is no data."""
-    data = {name for name, axis in benchmark._axes.items() if not _is_no_data(axis)}
+    data = {name for name, axis in benchmark._axes.items() if not axis.declared.own_code}
     free = {name for name, axis in benchmark._axes.items() if not axis.choices}
     values = {(n, v) for case in cases for n, v in case.items() if n in data and isinstance(v, Path | str)}
     texts = {v for name, v in values if isinstance(v, str) and name in free and v.strip("./")}
@@ -43,10 +42,6 @@ def own_code_among(benchmark: Benchmark, cases: Iterable[Mapping[str, Any]]) -> 
     if not (axes := [name for name, axis in benchmark._axes.items() if axis.declared.own_code]):
         return None
     return sorted({str(case[name]) for case in cases for name in axes if isinstance(case[name], Path)})
-
-
-def _is_no_data(axis: Axis) -> bool:
-    return axis.declared.own_code or (axis.declared.selects and Path not in axis.kind.types)
 
 
 def input_digests(benchmark: Benchmark, run: Preparation, progress: Callable[[], None]) -> dict[str, str]:

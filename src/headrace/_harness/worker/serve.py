@@ -39,8 +39,10 @@ def serve(requests: int, replies: int, heartbeat: float) -> None:
     while request := channel.receive():
         forked = False
         try:
-            if isinstance(request, messages.RunTrial) and request.forks and can_fork is None:
+            if isinstance(request, messages.Preload):
                 can_fork = _preload(request)
+                channel.send(messages.Done())
+                continue
             if isinstance(request, messages.RunTrial) and can_fork:
                 if not (forked := fork_trial()):
                     continue
@@ -63,10 +65,10 @@ def serve(requests: int, replies: int, heartbeat: float) -> None:
             leave_fork()
 
 
-def _preload(request: messages.RunTrial) -> bool:
+def _preload(request: messages.Preload) -> bool:
     """Do what this worker's trials share, and say whether they can be forks of it."""
     [benchmark] = discover(request.target)  # It may set a library up before its import, and sys.path too.
-    for module in request.preload:
+    for module in request.modules:
         importlib.import_module(module)
     for hook in benchmark._hooks["preload"]:
         given = {"prepared": request.prepared} | _typed(benchmark, request.params)

@@ -1,0 +1,60 @@
+"""Finding the tests that benchmark, while a run is planned."""
+
+import importlib.util
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which tests pytest is to collect."""
+
+    tests: Path
+    """A folder, a file or FILE::NAME."""
+    keywords: str
+    markers: str
+    files: frozenset[str] | None = None
+    """The names of the only Python files worth importing, once they are known."""
+
+    @property
+    def flags(self) -> str:
+        """As the user would type it."""
+        filters = {"-k": self.keywords, "-m": self.markers}
+        given = [f"{flag} {text!r}" for flag, text in filters.items() if text]
+        return " ".join(["--tests", short_path(self.tests), *given])
+
+
+def short_path(path: Path) -> str:
+    """Relative to the current folder if it lies within, so that it is the same in every copy of a project."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def find_tests(selection: Selection) -> list[str]:
+    """The names of the selected tests that benchmark. Raises ValueError if there is none, or on an error."""
+    import multiprocessing  # Trials do not pay for these imports.
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    if not os.path.exists(str(selection.tests).partition("::")[0]):  # noqa: PTH110 (never raises)
+        raise ValueError(f"--tests {short_path(selection.tests)}: no such file or folder")
+    if not importlib.util.find_spec("pytest"):
+        raise ValueError(f"pytest is not installed; run `{sys.executable} -m pip install pytest`")
+    # A process can collect only once, since the modules of one selection would stand in for the next one's.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
+        try:
+            names = child.submit(_names, selection).result()
+        except BrokenExecutor:
+            raise ValueError(f"{selection.flags}: pytest crashed while it collected the tests") from None
+    if not names:
+        raise ValueError(f"{selection.flags}: no test there uses the benchmark fixture or marker")
+    return names
+
+
+def _names(selection: Selection) -> list[str]:
+    from tempfile import TemporaryDirectory
+
+    from headrace._suites.pytest.session import collected
+
+    with TemporaryDirectory(prefix="headrace-") as scratch, collected(selection, Path(scratch)) as found:
+        return [*found.tests, *found.skipped]
