@@ -61,5 +61,6 @@ def test_the_manuals_commands_use_flags_that_help_lists(capsys, monkeypatch):
         if command in ("run", "tune", "ab") and target not in SUITES:
             continue  # Its axes are those of a file.
         known = listed(command) | (listed("run", target) if target in SUITES else set())
-        flags = re.findall(r"(?<!\S)--[a-z][a-z_-]*", line.replace("_", "-"))
+        own_words = re.sub("'[^']*'", "", line)  # A quoted command has flags of its own.
+        flags = re.findall(r"(?<!\S)--[a-z][a-z_-]*", own_words.replace("_", "-"))
         assert set(flags) <= known | {"--help"}, line

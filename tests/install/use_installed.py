@@ -43,6 +43,10 @@ class Package(unittest.TestCase):
         for module in (hr, hr.transforms):
             assert all(getattr(module, name) for name in module.__all__)
 
+    def test_the_program_that_starts_commands_is_installed(self):
+        [row] = json.loads(headrace("run", "command", "--cmd", "true", "--quick", "--format", "json"))
+        assert row["status"] == "ok", row
+
     def test_conv2d_agrees_with_numpy(self):
         random = np.random.default_rng(0)
         images, weight = (random.standard_normal(s, np.float32) for s in [(2, 19, 20, 23), (21, 19, 3, 3)])

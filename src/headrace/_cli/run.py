@@ -45,7 +45,7 @@ def run(
 ) -> int:
     """Run a benchmark's cases and rank them.
 
-    TARGET is a suite (loader, transforms, pipeline, storage or conv) or FILE.py[::name].
+    TARGET is a suite, which `headrace list` names, or FILE.py[::name].
     Its axes are flags, which --help shows after a TARGET.
 
     Example: headrace run loader --data photos/ --workers 1,2,4

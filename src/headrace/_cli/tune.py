@@ -43,7 +43,7 @@ def tune(
 ) -> int:
     """Find the best knobs for each workload, without running the whole grid.
 
-    TARGET is a suite (loader, transforms, pipeline, storage or conv) or FILE.py[::name].
+    TARGET is a suite, which `headrace list` names, or FILE.py[::name].
     Its axes are flags, which give the values to choose among.
 
     Example: headrace tune loader --data photos/ --library pytorch --workers 1,2,4,8 --budget 120

@@ -11,7 +11,8 @@ from headrace._results.file import load
 from headrace._results.redaction import GIVEN, given_names
 
 _HARMLESS = {"PWD", "OLDPWD", "SHELL", "TERM", "_"}
-_SHORTEST_PRIVATE = 8  # Masking a value such as "main" would garble messages.
+# Masking a value such as "main", or each word of a commit message, would garble what a trial says.
+_SHORTEST_PRIVATE, _MOST_PRIVATE_WORDS = 8, 2
 
 
 def withheld_variables(given: Mapping[str, str]) -> dict[str, str]:
@@ -22,8 +23,12 @@ def withheld_variables(given: Mapping[str, str]) -> dict[str, str]:
 def with_withheld_as_secrets(given: Mapping[str, str]) -> dict[str, str]:
     """An environment for a `Redactor`, as if `--env` had named the withheld variables."""
     withheld = withheld_variables(given)
-    private = [name for name in withheld.keys() - _HARMLESS if len(withheld[name]) >= _SHORTEST_PRIVATE]
+    private = [name for name in withheld.keys() - _HARMLESS if _may_be_private(withheld[name])]
     return {**withheld, **given, GIVEN: json.dumps([*given_names(given), *private])}
+
+
+def _may_be_private(value: str) -> bool:
+    return len(value) >= _SHORTEST_PRIVATE and len(value.split()) <= _MOST_PRIVATE_WORDS
 
 
 def cases_in(path: str) -> CasesRead | Refused:

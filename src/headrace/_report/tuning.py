@@ -65,10 +65,12 @@ def workload_of(run: Run, choice: Choice) -> dict[str, Any]:
 def facts(choice: Choice, options: Collection[str] | None) -> Iterator[tuple[str, str]]:
     """The lines about one workload, each a label and a text. Without `options` there are no flags."""
     if best := choice.best:
-        if knobs := choice.knobs:
+        if (knobs := choice.knobs) and not choice.can_be_pasted:
+            yield "best", settings_text(knobs)
+        elif knobs:
             chosen = [name for name in knobs if name not in choice.untouched] or knobs
             if options is not None:
-                yield "flags", " ".join(_flag(name, knobs[name], options) for name in chosen)
+                yield "flags", " ".join(_flag(name, choice, options) for name in chosen)
             yield "Python", ", ".join(f"{name}={value!r}" for name, value in knobs.items())
         yield "speed", _speed(choice, best)
         yield "gain", _gain(choice, best) if knobs else "none: it has no knobs"
@@ -82,8 +84,9 @@ def facts(choice: Choice, options: Collection[str] | None) -> Iterator[tuple[str
         yield "note", choice.remark
 
 
-def _flag(name: str, value: Any, options: Collection[str]) -> str:
-    flag, text = flag_of(name), _flag_text(value)
+def _flag(name: str, choice: Choice, options: Collection[str]) -> str:
+    flag, value = flag_of(name), choice.knobs[name]
+    text = value if name in choice.verbatim and isinstance(value, str) else _flag_text(value)
     return f"--axis {shlex.quote(f'{name}={text}')}" if flag in options else f"{flag}={shlex.quote(text)}"
 
 

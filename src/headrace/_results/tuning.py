@@ -31,6 +31,10 @@ class Choice:
     """The knobs whose lists stand for tuples."""
     untouched: frozenset[str] = frozenset()
     """The knobs that no flag set, and that every setting had at the default."""
+    verbatim: frozenset[str] = frozenset()
+    """The knobs whose flags take no escapes."""
+    can_be_pasted: bool = True
+    """False if the benchmark lists its own cases, whose knobs need not be its flags."""
 
     @property
     def knobs(self) -> dict[str, Any]:

@@ -145,9 +145,16 @@ class TuningRun:
         default = self.sweep.run.cases[self._defaults[key]].knobs if key in self._defaults else {}
         knobs = [self.sweep.run.cases[spec.case].knobs for spec in candidates]
         alike = {n for n, value in default.items() if all(each[n] == value for each in knobs)}
-        axes = self._described[choice.benchmark].axes
+        described = self._described[choice.benchmark]
+        axes = described.axes
         tuples = frozenset(axis.name for axis in axes if "list" not in axis.types)
-        return replace(choice, tuples=tuples, untouched=frozenset(alike - self._flagged))
+        return replace(
+            choice,
+            tuples=tuples,
+            untouched=frozenset(alike - self._flagged),
+            verbatim=frozenset(axis.name for axis in axes if axis.verbatim),
+            can_be_pasted=not described.lists_cases,
+        )
 
 
 def _key(benchmark: str, workload: object) -> str:

@@ -27,9 +27,11 @@ _CLOCK_TICK_SECONDS = 0.02  # A file's times advance in ticks.
 _WHOLE = "execution.json"
 
 
-def execute_once(job: Job, progress: Callable[[], None] = lambda: None) -> dict[str, Reported]:
+def execute_once(
+    job: Job, progress: Callable[[], None] = lambda: None, scratch: Path | None = None
+) -> dict[str, Reported]:
     """Runs the command, and returns the cases that it wrote, by name. Raises CommandError."""
-    with tempfile.TemporaryDirectory(prefix="headrace-") as folder:
+    with tempfile.TemporaryDirectory(prefix="headrace-", dir=scratch) as folder:
         is_ours = job.results in (OWN_FILE, "stdout")
         path = Path(folder, "results.json") if is_ours else Path(job.results or "")
         shown = {OWN_FILE: OWN_FILE, "stdout": "its output"}.get(job.results or "", str(path))
@@ -86,7 +88,7 @@ def _execute_into(folder: Path, job: Job, state: hr.State) -> None:
     whole = {"reason": "the command's execution for another case did not end", "detail": ""}
     (folder / _WHOLE).write_text(json.dumps(whole))
     try:
-        cases = execute_once(job, state.progress)
+        cases = execute_once(job, state.progress, folder)
     except CommandError as error:
         whole = {"reason": error.reason, "detail": error.detail}
     else:
