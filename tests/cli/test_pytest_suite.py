@@ -225,6 +225,7 @@ def test_a_suite_runs_without_the_plugins_and_selects_as_pytest_does(headrace, p
     [
         ({}, ["--tests", "nowhere"], "--tests nowhere: no such file or folder"),
         ({}, ["-k", "absent"], "-k 'absent': no test there uses the benchmark fixture or marker"),
+        ({}, ["--race", "size"], "--race: no selected test has the parameter 'size'"),
         ({}, ["-k", "a and"], "Wrong expression passed to '-k'"),
         ({"test_b.py": "import absent"}, [], "test_b.py cannot be collected: ModuleNotFoundError"),
         ({"conftest.py": "1 / 0"}, [], "conftest.py cannot be imported: ZeroDivisionError"),
@@ -234,6 +235,30 @@ def test_bad_input_gets_one_line(headrace, project, files, flags, message):
     write(project, {"test_a.py": "def test_it(benchmark): benchmark(int)", **files})
     done = headrace("run", "pytest", "--tests", ".", *flags, *NO_PLUGINS)
     assert (done.returncode, done.stderr.count("\n"), message in done.stderr) == (2, 1, True), done.stderr
+
+
+def test_a_raced_parameter_is_ranked_within_each_value_of_the_others(headrace, project):
+    tests = """
+import pytest
+now = [0]
+def once(n): now[0] += n
+def twice(n): now[0] += 2 * n
+@pytest.mark.benchmark(timer=lambda: now[0])
+@pytest.mark.parametrize("n", [1, 5])
+@pytest.mark.parametrize("k", [twice, once])
+def test_it(benchmark, k, n):
+    benchmark.pedantic(k, args=[n])
+def test_other(benchmark):
+    benchmark.pedantic(int)
+"""
+    write(project, {"test_a.py": tests})
+    done = headrace(
+        "run", "pytest", "--tests", ".", "--race", "k", "--quick", "--format", "json", *NO_PLUGINS
+    )
+    found = {tuple(row["params"].values()): row["seconds"] for row in json.loads(done.stdout)}
+    assert found.pop(("test_a.py::test_other", None)) > 0
+    costs = {"test_a.once": 1, "test_a.twice": 2}
+    assert found == {(f"test_a.py::test_it[n={n}]", k): n * cost for n in (1, 5) for k, cost in costs.items()}
 
 
 def test_tests_whose_import_starts_a_thread_keep_it(headrace, project):

@@ -65,6 +65,8 @@ class ServedBenchmark:
     def to_json(self) -> dict[str, Any]:
         described, form = self.description, self.description.form
         offered = [axis for axis in described.axes if self._is_in_form(axis)]
+        required = [axis for axis in offered if axis.runs_code and not axis.defaults]
+        needed = {axis.name: self.offered_to(axis) for axis in required if self.offered_to(axis)}
         return described.model_dump(exclude={"form"}) | {
             "id": self.target.label,
             "file": self.target.label.partition("::")[0],
@@ -75,7 +77,7 @@ class ServedBenchmark:
             "axes": [self._axis_json(axis) for axis in offered],
             "presets": {preset: self._texts_by_axis(axes) for preset, axes in described.presets.items()},
             "sections": form.sections,
-            "start": {"preset": form.preset, "axes": self._texts_by_axis(form.start)},
+            "start": {"preset": form.preset, "axes": self._texts_by_axis(needed | dict(form.start))},
             "sweeps": self._texts_by_axis(form.sweeps),
             "samples": [{"title": sample.title, "name": sample.name} for sample in self.samples],
         }
@@ -89,9 +91,7 @@ class ServedBenchmark:
         choices = self._code_choices(axis) if axis.runs_code else axis.choices
         return axis.model_dump() | {
             "choices": choices,
-            "texts": self.texts(
-                axis.name, axis.defaults or (self.offered_to(axis)[:1] if axis.runs_code else [])
-            ),
+            "texts": self.texts(axis.name, axis.defaults),
             "field": asdict(field) | {"options": self.texts(axis.name, field.options or choices or ())},
         }
 

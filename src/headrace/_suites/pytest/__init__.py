@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import headrace as hr
-from headrace._suites.pytest.finding import Selection, find_tests
+from headrace._suites.pytest.finding import Parameters, Selection, find_tests
 from headrace._suites.pytest.form import FORM
 from headrace._suites.pytest.page import PAGE
 
@@ -21,12 +21,15 @@ def pytest(
     ),
     k: str = hr.workload("", help="Also -k: only tests whose names match, as in pytest.", verbatim=True),
     m: str = hr.workload("", help="Also -m: only tests whose markers match, as in pytest.", verbatim=True),
-    **found: str,
+    race: str | None = hr.knob(
+        None, help="Parameters whose values are ranked against each other.", if_none=""
+    ),
+    **found: Any,
 ) -> None:
-    """Time the tests that use the `benchmark` fixture or marker."""
+    """Time the tests that use pytest's benchmark fixture or marker."""
     from headrace._suites.pytest.trial import run_test  # It imports pytest, which may not be installed.
 
-    run_test(state, found["test"])
+    run_test(state, found["full_name"])
 
 
 @pytest.defaults
@@ -37,17 +40,35 @@ def _more_rounds(given: frozenset[str], preset: str | None) -> hr.Defaults:
 @pytest.cases
 def _tests(flags: dict[str, list[Any]], preview: bool) -> Iterator[hr.Case]:
     """A case is known by its test's name alone, however it was selected."""
-    cases: dict[str, hr.Case] = {}
+    found: dict[str, tuple[Parameters, dict[str, Any]]] = {}
     for tests, k, m in product(flags["tests"], flags["k"], flags["m"]):
-        for name in find_tests(Selection(tests, k, m)):
-            cases.setdefault(name, hr.Case(workload={"test": name}, details={"tests": tests, "k": k, "m": m}))
-    yield from cases.values()
+        for name, parameters in find_tests(Selection(tests, k, m)).items():
+            found.setdefault(name, (parameters, {"tests": tests, "k": k, "m": m, "full_name": name}))
+    raced = [name for name in flags["race"] if name]
+    for name in raced:
+        if not any(name in parameters for parameters, _ in found.values()):
+            raise ValueError(f"--race: no selected test has the parameter {name!r}")
+    for name, (parameters, details) in found.items():
+        taken = {*flags, *details, "state", "test"}
+        knobs = {f"{each}_" if each in taken else each: parameters.get(each) for each in raced}
+        yield hr.Case(
+            workload={"test": _workload_name(name, parameters, raced)}, knobs=knobs, details=details
+        )
+
+
+def _workload_name(name: str, parameters: Parameters, raced: list[str]) -> str:
+    """The name that a test shares with its rivals: its id is replaced by the parameters that do not race."""
+    if not parameters.keys() & raced:
+        return name
+    file, _, test = name.partition("::")
+    others = ", ".join(f"{each}={value}" for each, value in parameters.items() if each not in raced)
+    return f"{file}::{test.partition('[')[0]}" + (f"[{others}]" if others else "")
 
 
 @pytest.prepare
 def _share_scratch(run: hr.Preparation) -> dict[str, object]:
     run.depends_on("tests", version="")  # Or a -k that is also a folder's name would be taken for data.
-    files = {Path(case["test"].partition("::")[0]).name for case in run.cases}
+    files = {Path(case["full_name"].partition("::")[0]).name for case in run.cases}
     return {"scratch": str(run.scratch), "files": sorted(files)}
 
 

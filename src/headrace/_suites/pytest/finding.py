@@ -1,10 +1,16 @@
 """Finding the tests that benchmark, while a run is planned."""
 
 import importlib.util
+import math
 import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import BuiltinFunctionType, FunctionType
+from typing import Any
+
+Parameters = dict[str, str | int | float | bool | None]
+"""A test's parameters, as a table can show them."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +37,8 @@ def short_path(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def find_tests(selection: Selection) -> list[str]:
-    """The names of the selected tests that benchmark. Raises ValueError if there is none, or on an error."""
+def find_tests(selection: Selection) -> dict[str, Parameters]:
+    """The selected tests that benchmark, by name. Raises ValueError if there is none, or on an error."""
     import multiprocessing  # Trials do not pay for these imports.
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
@@ -43,7 +49,7 @@ def find_tests(selection: Selection) -> list[str]:
     # A process can collect only once, since the modules of one selection would stand in for the next one's.
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as child:
         try:
-            names = child.submit(_names, selection).result()
+            names = child.submit(_collect, selection).result()
         except BrokenExecutor:
             raise ValueError(f"{selection.flags}: pytest crashed while it collected the tests") from None
     if not names:
@@ -51,10 +57,28 @@ def find_tests(selection: Selection) -> list[str]:
     return names
 
 
-def _names(selection: Selection) -> list[str]:
+def _collect(selection: Selection) -> dict[str, Parameters]:
     from tempfile import TemporaryDirectory
 
     from headrace._suites.pytest.session import collected
 
     with TemporaryDirectory(prefix="headrace-") as scratch, collected(selection, Path(scratch)) as found:
-        return [*found.tests, *found.skipped]
+        objects: dict[tuple[object, ...], list[int]] = {}
+        tests = {name: _parameters(item, objects) for name, item in found.tests.items()}
+        return tests | {name: {} for name in found.skipped}
+
+
+def _parameters(item: Any, objects: dict[tuple[object, ...], list[int]]) -> Parameters:
+    """`objects` has the ids of each test's parameter values so far, which gives their positions."""
+    shown = Parameters()
+    for name, value in item.callspec.params.items() if hasattr(item, "callspec") else ():
+        known = objects.setdefault((item.parent, item.originalname, name), [])
+        if id(value) not in known:
+            known.append(id(value))
+        if type(value) in (str, int, bool, type(None)) or (type(value) is float and math.isfinite(value)):
+            shown[name] = value
+        elif isinstance(value, FunctionType | BuiltinFunctionType | type) and "<" not in value.__qualname__:
+            shown[name] = ".".join(filter(None, [value.__module__, value.__qualname__]))
+        else:
+            shown[name] = f"{name}{known.index(id(value))}"
+    return shown
