@@ -51,7 +51,9 @@ class TuningRun:
         self.sweep = Sweep(target, grid, backend, command=command)
         self._workloads = self._by_workload()
         if not any(case.knobs for case in self.sweep.run.cases):
-            raise InputError(f"{target.label} has no knobs to tune; declare a parameter with hr.knob(...)")
+            is_listed = any(each.lists_cases for each in self._described.values())
+            remedy = "its --help says what can race" if is_listed else "declare a parameter with hr.knob(...)"
+            raise InputError(f"{target.label} has no knobs to tune; {remedy}")
         self._defaults = self._plan_defaults(target, request)
 
     def execute(self, output: Path | None, listener: Listener = lambda _: None) -> None:
