@@ -1,6 +1,7 @@
 """Comparing, following and resuming in the browser: each shows or extends only the runs that it should."""
 
 import json
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,7 +10,7 @@ import headrace as hr
 from headrace._results.case import Case
 from headrace._results.claim import claimed
 from headrace._results.file import save, to_json
-from headrace._results.project import Project
+from headrace._results.project import Commit, Project
 from headrace._results.run import BenchmarkRecord, Request, Run
 from headrace._results.trial import Measurement, Trial
 
@@ -118,6 +119,38 @@ def test_a_history_has_each_clones_runs_from_before_git_was_recorded(visit, dash
     runs = page.locator(".viewer tbody tr")
     expect(page.locator(".viewer")).to_contain_text("4 runs")
     expect(runs).to_contain_text([f"day-{day}.json" for day in (3, 2, 1, 0)])
+
+
+def test_steps_are_reached_from_the_history_and_lead_to_their_case(visit, dashboard):
+    for day in range(12):
+        commit = Commit(id=f"{day:02}" * 20, depth=2 * day + 1, branch="main")
+        run = epochs(-day, {"load": 1, "fit": 3 if day >= 7 else 2}).model_copy(update={"commit": commit})
+        save(run, dashboard.runs / f"day-{day}.json")
+    page = visit(dashboard, "#/history")
+    page.get_by_role("link", name="Over commits").click()
+    viewer = page.locator(".viewer")
+    expect(viewer.locator("tbody tr")).to_contain_text(
+        ["train (fit)1.50× slower0606060..0707070", "train (load)"]
+    )
+    expect(viewer.locator(".annotation-text")).to_have_text("1.50×")
+    viewer.get_by_role("button", name="History").first.click()
+    expect(viewer.locator("[data-section=steps]")).to_contain_text("2.00 s → 3.00 s")
+    expect(viewer).to_contain_text("headrace bisect bench.py --good 060606060606 --bad 070707070707")
+
+
+def test_a_page_follows_its_file_into_git_and_has_other_clones_runs_of_version_1(serve, tmp_path):
+    (tmp_path / "bench.py").write_text(BENCH.replace("count", "train"))
+    own = serve("bench.py", folder=tmp_path, suites=False)
+
+    def pages_after_saving(name, **project):
+        clone = Project(name="app", folder="/clone", **project)
+        save(epochs(0, {"time": 1}).model_copy(update={"project": clone}), own.runs / name)
+        return [run["pages"] for run in own.api.get("/api/runs").json()["runs"]]
+
+    assert pages_after_saving("version-1.json") == [[]]
+    for words in (["init"], ["remote", "add", "origin", "https://example.org/app"]):
+        subprocess.run(["git", *words], cwd=tmp_path, check=True, capture_output=True)
+    assert pages_after_saving("version-2.json", remote="example.org/app") == [["bench.py"]] * 2
 
 
 def test_a_comparison_over_other_data_says_so_above_its_figures(visit, dashboard):

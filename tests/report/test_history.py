@@ -6,7 +6,11 @@ import pytest
 
 from headrace._report.views import history_view
 from headrace._results.case import Case
-from headrace._results.history import assemble_history
+from headrace._results.comparison.criteria import Criteria
+from headrace._results.history.extract import RunExtract
+from headrace._results.history.lineage import Lineage
+from headrace._results.history.observations import assemble_history
+from headrace._results.history.timeline import timeline_of
 from headrace._results.project import Commit, Project
 from headrace._results.run import BenchmarkRecord, Run
 from headrace._results.series import Series
@@ -34,8 +38,10 @@ class View:
 
     def __init__(self, *runs, measurement=None, **query):
         series = Series.of(runs[0], runs[0].cases[0], measurement)
-        named = ((f"run {number}", each) for number, each in enumerate(runs))
-        self.whole = history_view(assemble_history(series, named), query)
+        named = (RunExtract.of(f"run {number}", each, measurement) for number, each in enumerate(runs))
+        self.whole = history_view(
+            timeline_of(assemble_history(series, named), Lineage(None, {}, {}), Criteria()), query
+        )
         self.sections = {section["id"]: section for section in self.whole["sections"]}
 
     @property

@@ -12,6 +12,7 @@ from headrace._cli.bisect import bisect
 from headrace._cli.bisect import print_axes as print_bisect_axes
 from headrace._cli.check import check
 from headrace._cli.compare import compare
+from headrace._cli.history import history
 from headrace._cli.listing import list_benchmarks, print_targets
 from headrace._cli.mistakes import explain
 from headrace._cli.report import report
@@ -30,6 +31,7 @@ COMMANDS: dict[str, tuple[Callable[..., int], str]] = {
     "compare": (compare, "OLD NEW [OPTIONS]"),
     "ab": (ab, "TARGET --old REV_OR_DIR [--new REV_OR_DIR] [--AXIS V,V…] [OPTIONS]"),
     "bisect": (bisect, "TARGET --good REV [--bad REV] [--AXIS V,V…] [OPTIONS]"),
+    "history": (history, "[OPTIONS]"),
     "tune": (tune, "TARGET [--AXIS V,V…] [OPTIONS]"),
     "report": (report, "FILE… -o FILE.html"),
     "serve": (serve, "[FILE.py…] [OPTIONS]"),

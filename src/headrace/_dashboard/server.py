@@ -20,6 +20,7 @@ from headrace import _report
 from headrace._dashboard.access import AccessCheck
 from headrace._dashboard.bodies import explain_errors
 from headrace._dashboard.catalogue import Catalogue
+from headrace._dashboard.history_routes import history_routes
 from headrace._dashboard.idle_wait import IdleWait
 from headrace._dashboard.jobs import JobQueue
 from headrace._dashboard.run_store import RunStore
@@ -94,6 +95,7 @@ def _application(
     app.include_router(running_routes(catalogue, store, jobs, options), prefix="/api")
     app.include_router(store_routes(catalogue, store, jobs), prefix="/api")
     app.include_router(viewing_routes(store), prefix="/api")
+    app.include_router(history_routes(store), prefix="/api")
     app.add_api_route("/", lambda: FileResponse(_STATIC / "index.html"))
     app.add_api_route("/plotly.min.js", lambda: FileResponse(plotly_js()))
     app.mount("/static", StaticFiles(directory=_STATIC))

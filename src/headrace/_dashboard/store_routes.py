@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from headrace._dashboard.bodies import as_download, as_json, body_of
 from headrace._dashboard.catalogue import Catalogue
 from headrace._dashboard.jobs import JobQueue
-from headrace._dashboard.matching import benchmark_to_resume, pages_of
+from headrace._dashboard.matching import Pages, benchmark_to_resume
 from headrace._dashboard.run_store import MOST_UPLOAD_BYTES, RunStore, StoredRun
 from headrace._dashboard.summary import RunSummary
 from headrace._report import spreadsheet
@@ -30,7 +30,6 @@ def store_routes(catalogue: Catalogue, store: RunStore, jobs: JobQueue) -> APIRo
             "kind": stored.kind,
             "name": stored.name,
             "saved": datetime.fromtimestamp(stored.modified, UTC).isoformat(),
-            "pages": pages_of(summary, catalogue),
             "resumable": is_resumable(stored, summary),
         }
 
@@ -38,12 +37,14 @@ def store_routes(catalogue: Catalogue, store: RunStore, jobs: JobQueue) -> APIRo
         """Newest first. `previous` is the id of the last run of the same benchmarks before each."""
         listed = []
         runs: list[tuple[str, RunSummary]] = []
-        for stored, summary in reversed(store.summaries().items()):
+        summaries = store.summaries()
+        pages = Pages(catalogue, summaries.values())
+        for stored, summary in reversed(summaries.items()):
             previous = None
             if stored.kind == "run":
                 previous = next((id for id, earlier in reversed(runs) if summary.repeats(earlier)), None)
                 runs.append((stored.id, summary))
-            listed.append(describe(stored, summary) | {"previous": previous})
+            listed.append(describe(stored, summary) | {"pages": pages.of(summary), "previous": previous})
         return listed[::-1]
 
     @router.get("/runs")

@@ -44,14 +44,14 @@ def _project_at(folder: Path) -> Project:
 
 def tree_digest(folder: Path) -> str:
     """Changes with the tracked files of the repository that holds `folder`. Constant outside one."""
-    committed = _git(folder, "rev-parse", "HEAD^{tree}")
-    edits = _git(folder, "diff", "--no-ext-diff", "--no-color", "--no-relative", "HEAD", "--")
+    committed = ask_git(folder, "rev-parse", "HEAD^{tree}")
+    edits = ask_git(folder, "diff", "--no-ext-diff", "--no-color", "--no-relative", "HEAD", "--")
     return hashlib.sha256(ascii([committed, edits]).encode()).hexdigest()[:16]
 
 
 def repository_of(folder: Path) -> Path | None:
     """The top of the work tree that holds `folder`, which must have no links in its path."""
-    root = _git(folder, "rev-parse", "--show-toplevel")
+    root = ask_git(folder, "rev-parse", "--show-toplevel")
     return Path(root) if root and folder.is_relative_to(root) else None
 
 
@@ -60,17 +60,19 @@ def current_commit(folder: Path, file: str | None = None) -> Commit | None:
 
     Other untracked files do not count, since results and data often lie in the tree.
     """
-    head = _git(folder, "log", "-1", "--no-show-signature", "--format=%H %cI", "HEAD", "--")
+    head = ask_git(folder, "log", "-1", "--no-show-signature", "--format=%H %cI", "HEAD", "--")
     if not head:
         return None
     commit, date = head.split()
-    has_changes = _git(folder, "status", "--porcelain", "--untracked-files=no") != ""
-    is_untracked = file is not None and not _git(folder, "--literal-pathspecs", "ls-files", "--", file)
+    has_changes = ask_git(folder, "status", "--porcelain", "--untracked-files=no") != ""
+    is_untracked = file is not None and not ask_git(folder, "--literal-pathspecs", "ls-files", "--", file)
     return Commit(
         id=commit,
         dirty=has_changes or is_untracked,
         date=datetime.fromisoformat(date),
-        branch=_git(folder, "symbolic-ref", "--quiet", "--short", "HEAD"),
+        branch=ask_git(folder, "symbolic-ref", "--quiet", "--short", "HEAD"),
+        parent=_first_parent(folder, commit),
+        depth=_depth(folder, commit),
     )
 
 
@@ -81,26 +83,38 @@ def git_environment() -> dict[str, str]:
 
 def _main_work_tree(root: Path) -> Path:
     """A work tree that `git worktree` added is named after its task, and not after the project."""
-    store = (root / (_git(root, "rev-parse", "--git-common-dir") or "")).resolve()
+    store = (root / (ask_git(root, "rev-parse", "--git-common-dir") or "")).resolve()
     return store.parent if store.name == ".git" else root
 
 
 def _first_commit(root: Path) -> str | None:
-    if _git(root, "rev-parse", "--is-shallow-repository") != "false":
+    if ask_git(root, "rev-parse", "--is-shallow-repository") != "false":
         return None
-    return _git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--") or None
+    return ask_git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--") or None
+
+
+def _first_parent(folder: Path, commit: str) -> str | None:
+    """Read from the commit itself, which names it in a shallow clone too."""
+    found = re.match(r"tree \w+\nparent (\w+)", ask_git(folder, "cat-file", "commit", commit) or "")
+    return found[1] if found else None
+
+
+def _depth(folder: Path, commit: str) -> int | None:
+    if ask_git(folder, "rev-parse", "--is-shallow-repository") != "false":
+        return None
+    return int(ask_git(folder, "rev-list", "--count", "--first-parent", commit, "--") or 0) or None
 
 
 def _remote(root: Path) -> str | None:
     """The same over SSH and HTTPS, and without credentials. None for a remote that is a folder."""
-    found = _REMOTE.match(_git(root, "remote", "get-url", "origin") or "")
+    found = _REMOTE.match(ask_git(root, "remote", "get-url", "origin") or "")
     if not found:
         return None
     host, path = found[1] or found[2], found[3].strip("/").removesuffix(".git")
     return f"{host}/{path}".lower()
 
 
-def _git(folder: Path, *arguments: str) -> str | None:
+def ask_git(folder: Path, *arguments: str) -> str | None:
     """What the command prints, or None if it fails or git is not installed."""
     try:
         done = subprocess.run(

@@ -29,6 +29,10 @@ class Commit(Record):
     date: datetime | None = None
     """When it was committed."""
     branch: str | None = None
+    parent: str | None = None
+    """The id of its first parent."""
+    depth: int | None = None
+    """Its place along first parents, from 1 for the first commit. A shallow clone lacks it."""
 
     @property
     def label(self) -> str:

@@ -109,6 +109,8 @@ class Origin(Record):
     tool: str
     hardware: dict[str, str] = {}
     """Only what identifies it, such as "cpu", "cores" and "device 0 name"."""
+    python: str | None = None
+    """The version of the interpreter that was measured."""
 
 
 class Run(Record, Displayed):
@@ -127,6 +129,8 @@ class Run(Record, Displayed):
     machine: Machine | None = None
     conditions: Conditions | None = None
     origin: Origin | None = None
+    side: str | None = None
+    """In a run that `ab` made, "old" or "new"."""
     interrupted: bool | None = None
     """True for a side of `ab` that was saved before the end. It has no rounds left that would show it."""
     benchmarks: dict[str, BenchmarkRecord] = {}

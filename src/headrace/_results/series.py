@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any, Self
 
@@ -66,18 +65,6 @@ class Series:
         if measurement is None:
             measurement = next(iter(by_measurement(case.trials)), "time")
         return cls(BenchmarkId.of(run, case.benchmark), case.params, measurement)
-
-    def case_in(self, run: Run) -> Case | None:
-        """The run's case with these parameters, if the run is of the same project and file."""
-        theirs = BenchmarkId.of(run, self.benchmark.name)
-        if not any(known.matches(theirs) for known in (self.benchmark, *self.aliases)):
-            return None
-        own = Case(benchmark=self.benchmark.name, workload=self.params)
-        exact, portable = own.key, portable_key(own, self.benchmark.project, run)
-        cases = [case for case in run.cases if case.benchmark == own.benchmark]
-        same = (case for case in cases if case.key == exact)
-        alike = (case for case in cases if portable_key(case, run.project, run) == portable)
-        return next(chain(same, alike), None)
 
 
 def portable_key(case: Case, project: Project | None, run: Run) -> str:

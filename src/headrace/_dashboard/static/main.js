@@ -10,7 +10,7 @@ import { benchmarkPage } from "./pages/benchmark.js";
 import { comparisonPage } from "./pages/comparison.js";
 import { historyPage } from "./pages/history.js";
 import { lockedPage } from "./pages/locked.js";
-import { casePage, runPage } from "./pages/recorded.js";
+import { casePage, commitsPage, runPage } from "./pages/recorded.js";
 import { followJobs, refreshJobs, refreshRuns, state, watch } from "./state.js";
 
 /** Each takes the address's parameters and a signal that aborts on leaving. It gives null for no such thing. */
@@ -19,6 +19,7 @@ const PAGES = new Map([
   ["history", historyPage],
   ["run", runPage],
   ["case", casePage],
+  ["commits", commitsPage],
   ["compare", comparisonPage],
 ]);
 

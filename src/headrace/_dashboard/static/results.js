@@ -81,9 +81,10 @@ function runHeading(run, title, previous) {
   if (run.error) return [name, notice(run.error)];
   const comparison = address("compare", { old: previous, new: run.id });
   const compare = previous && h("a.button.small", { href: comparison }, "Compare with previous");
+  const commits = previous && h("a.button.small", { href: address("commits", { run: run.id }) }, "Over commits");
   return [
     name,
-    h("div.actions", null, resumeButton(run), compare, runDownloads(run)),
+    h("div.actions", null, resumeButton(run), compare, commits, runDownloads(run)),
     run.kind === "sample" && h("p.run-facts", null, SAMPLE_NOTE),
   ];
 }

@@ -14,8 +14,9 @@ const plotlyLoaded = new Promise((resolve) => addEventListener("DOMContentLoaded
  * `parameters` say what to show, and are read at each refresh.
  * `query` is the user's choice within the view, as a query string. It is kept in the address.
  * `runId` gives the run that the view's rows belong to, from which a row's history starts.
+ * Where rows belong to several runs, `linkOf` gives a row's `run` and `case` instead.
  */
-export function viewer({ path, parameters = {}, query = "", signal, runId }) {
+export function viewer({ path, parameters = {}, query = "", signal, runId, linkOf }) {
   const drawing = h("div");
   const problem = h("div");
   const node = h("div.viewer", null, problem, drawing);
@@ -29,7 +30,7 @@ export function viewer({ path, parameters = {}, query = "", signal, runId }) {
       refresh();
     },
     onFollow(followed) {
-      location.hash = address("case", { run: runId(), case: followed });
+      location.hash = address("case", linkOf?.(followed) ?? { run: runId(), case: followed });
     },
   };
 

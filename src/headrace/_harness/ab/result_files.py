@@ -20,7 +20,7 @@ class ResultFiles:
         self._is_finished = False
         self.savers = [
             Saver(
-                partial(self._side, run, f"This is the {side} side of an ab run: {labels[side]}."),
+                partial(self._side, run, side, labels[side]),
                 paths[side],
             )
             for side, run in runs.items()
@@ -29,7 +29,8 @@ class ResultFiles:
     def finish(self) -> None:
         self._is_finished = True
 
-    def _side(self, run: Run, note: str) -> Run:
+    def _side(self, run: Run, side: str, label: str) -> Run:
+        run, note = run.model_copy(update={"side": side}), f"This is the {side} side of an ab run: {label}."
         if self._is_finished:
             return _as_saved(run, [note])
         return _as_saved(run, [note, _INTERRUPTED]).model_copy(update={"interrupted": True})

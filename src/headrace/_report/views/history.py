@@ -1,9 +1,10 @@
 """The view of one series over many runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC
 
 from headrace._report.columns import Column
+from headrace._report.history.tables import bisect_command, remarks
 from headrace._report.text import counted
 from headrace._report.units import number, quantity, span
 from headrace._report.views import figures, lines, parts
@@ -11,23 +12,37 @@ from headrace._report.views.lines import Line, Point
 from headrace._report.views.parts import TONES, Json
 from headrace._report.views.readings import Reading
 from headrace._report.views.tables import Paging, table, table_section
-from headrace._results.history import History, Measure, Observation
+from headrace._report.views.timelines import chart_over_commits, step_cards
+from headrace._results.history.observations import History, Measure, Observation
+from headrace._results.history.timeline import Timeline
 
 _MOST_POINTS = 1000  # Plotly takes seconds to draw more.
 
 _Figure = tuple[Observation, Reading]
 
 
-def history_view(history: History, query: Mapping[str, str]) -> Json:
+def history_view(timeline: Timeline, query: Mapping[str, str]) -> Json:
     """`query` may choose a `page` and `filter` the table. Its `measurement` is the caller's to follow."""
+    history = timeline.history
     series, observations = history.series, history.observations
     comparable = [(each, reading) for each in history.comparable if (reading := _reading(each))]
     rows, place = Paging.of(query).cut(observations[::-1], _searched_text)
+    if not timeline.by_date and history.measure:
+        unit = history.measure.unit
+        comparable = [(point.observations[-1], Reading(point.figure, unit)) for point in timeline.points]
+        chart = chart_over_commits(timeline, _title(series.measurement, unit))
+    else:
+        chart = _chart(series.measurement, comparable) if comparable else {}
+    commands = (bisect_command(timeline, step) for step in reversed(timeline.steps))
     sections = [
         _left_out(history),
         _other_data(history),
-        parts.cards("headlines", _cards(comparable) if comparable else []),
-        parts.charts([_chart(series.measurement, comparable) if comparable else None]),
+        parts.cards(
+            "headlines", _cards(comparable, _when if timeline.by_date else _commit) if comparable else []
+        ),
+        parts.charts([chart]),
+        step_cards(timeline),
+        parts.notes(list(remarks([timeline]))),
         table_section("table", "Runs", [_table(rows, history)] if rows else [], place),
     ]
     names = {name: name for name in [*history.measurements, series.measurement]}
@@ -37,6 +52,7 @@ def history_view(history: History, query: Mapping[str, str]) -> Json:
         f"{series.benchmark.name}: {series.measurement}",
         sections,
         facts=_facts(history),
+        command=next(filter(None, commands), None),
         settings={name: value for name, value in series.params.items() if value is not None},
         choices=[choice] if len(names) > 1 else [],
         query={name: query[name] for name in ("measurement", "page", "filter") if name in query},
@@ -45,7 +61,7 @@ def history_view(history: History, query: Mapping[str, str]) -> Json:
 
 def _facts(history: History) -> str:
     benchmark = history.series.benchmark
-    machines = {each.machine for each in history.observations}
+    machines = {each.setup.machine for each in history.observations}
     runs = f"{counted(len(history.observations), 'run')} on {counted(len(machines), 'kind')} of machine"
     project = benchmark.project.name if benchmark.project else None
     return " · ".join(filter(None, [project, benchmark.file, runs]))
@@ -67,28 +83,26 @@ def _left_out(history: History) -> Json | None:
 
 
 def _other_data(history: History) -> Json | None:
-    if len({each.data for each in history.comparable}) < 2:
+    if len({each.setup.data for each in history.comparable}) < 2:
         return None
     text = "The data changed between runs. Each version has its own line, and the cards are of the latest."
     return parts.banner("other-data", text)
 
 
-def _cards(comparable: list[_Figure]) -> list[Json]:
-    """Only of the runs on the latest run's kind of machine and data."""
+def _cards(comparable: list[_Figure], when: Callable[[Observation], str]) -> list[Json]:
+    """Only of the runs on the latest run's kind of machine, interpreter and data."""
     newest, latest = comparable[-1]
-    alike = [
-        (o, reading) for o, reading in comparable if (o.machine, o.data) == (newest.machine, newest.data)
-    ]
+    alike = [(o, reading) for o, reading in comparable if o.setup == newest.setup]
     cards = [parts.card("Latest", latest.scale(latest.figure.value), latest.scale.unit, latest.interval())]
     if choose := {"Lower": min, "Higher": max}.get(_better(latest.unit) or ""):
         where, best = choose(alike, key=lambda pair: pair[1].figure.value)
-        cards.append(parts.card("Best", best.scale(best.figure.value), best.scale.unit, _when(where)))
+        cards.append(parts.card("Best", best.scale(best.figure.value), best.scale.unit, when(where)))
     oldest, first = alike[0]
     if len(alike) == 1:
         cards.append(parts.card("Latest over first", detail="Needs a second run on this machine and data."))
     elif first.figure.value > 0 and latest.figure.value > 0:
         ratio = latest.figure.over(first.figure)
-        detail = f"In {_kind(latest.unit)}, since {_when(oldest)}"
+        detail = f"In {_kind(latest.unit)}, since {when(oldest)}"
         cards.append(parts.card("Latest over first", f"{number(ratio.value)}×", span(ratio), detail))
     return cards
 
@@ -97,11 +111,11 @@ def _chart(measurement: str, comparable: list[_Figure]) -> Json:
     shown = comparable[-_MOST_POINTS:]
     dates = [_date(each, "%Y-%m-%d %H:%M:%S") for each, _ in shown]
     is_dated = all(dates) and len(set(dates)) > 1
-    data_varies = len({each.data for each, _ in shown}) > 1
+    data_varies = len({each.setup.data for each, _ in shown}) > 1
     points: dict[str, list[Point]] = {}
     for place, (each, reading) in enumerate(shown):
-        line = f"{each.machine}, data {each.data}" if data_varies else each.machine
-        name = f"{each.run_name} at {each.commit.label}" if each.commit else each.run_name
+        line = f"{each.setup.machine}, data {each.setup.data}" if data_varies else each.setup.machine
+        name = f"{each.source.name} at {each.commit.label}" if each.commit else each.source.name
         points.setdefault(line, []).append(Point(dates[place] if is_dated else place + 1, name, reading))
     found = [Line(name, figures.series_color(n), own) for n, (name, own) in enumerate(points.items())]
     if is_dated:
@@ -113,32 +127,34 @@ def _chart(measurement: str, comparable: list[_Figure]) -> Json:
     about = []
     if better := _better(unit):
         about.append(f"{better} is better.")
-    if len({each.machine for each, _ in shown}) > 1:
+    if len({each.setup.machine for each, _ in shown}) > 1:
         about.append("Each kind of machine has its own line.")
     if len(shown) < len(comparable):
         about.append(f"The newest {len(shown):,} of {len(comparable):,} runs. The cards and table have all.")
-    title = _kind(unit).capitalize()
-    if measurement not in ("time", _kind(unit)):
-        title += f": {measurement}"
-    figure = lines.lines(found, xaxis)
+    title, figure = _title(measurement, unit), lines.lines(found, xaxis)
     return figures.chart(title, " ".join(about), figure, legend=lines.legend(found), width="whole")
+
+
+def _title(measurement: str, unit: str) -> str:
+    kind = _kind(unit)
+    return kind.capitalize() + ("" if measurement in ("time", kind) else f": {measurement}")
 
 
 def _table(rows: Sequence[Observation], history: History) -> Json:
     readings = [_reading(each) for each in rows]
     columns = [
-        Column("run", "", [each.run_name for each in rows], left=True),
+        Column("run", "", [each.source.name for each in rows], left=True),
         Column("figure", "", [quantity(r.figure.value, r.unit) if r else "" for r in readings]),
         Column("", "", [reading.interval() if reading else "" for reading in readings], left=True),
         Column("date", _zone(rows), [_date(each) for each in rows], left=True),
     ]
     if any(each.commit for each in rows):
         columns.append(Column("commit", "", [o.commit.label if o.commit else "" for o in rows], left=True))
-    if len({each.data for each in history.observations}) > 1:
-        columns.append(Column("data", "", [str(each.data) for each in rows]))
+    if len({each.setup.data for each in history.observations}) > 1:
+        columns.append(Column("data", "", [str(each.setup.data) for each in rows]))
     columns += [
         Column("status", "", [_status(each, history) for each in rows], left=True),
-        Column("machine", "", [each.machine for each in rows], left=True),
+        Column("machine", "", [each.setup.machine for each in rows], left=True),
     ]
     return table(columns, [{"tone": TONES.get(each.outcome.status, "")} for each in rows])
 
@@ -157,10 +173,10 @@ def _status(observation: Observation, history: History) -> str:
 def _searched_text(observation: Observation) -> str:
     commit = observation.commit.id if observation.commit else ""
     words = [
-        observation.run_name,
+        observation.source.name,
         _date(observation),
         commit,
-        observation.machine,
+        observation.setup.machine,
         observation.outcome.status,
     ]
     return " ".join(words)
@@ -203,7 +219,11 @@ def _zone(observations: Sequence[Observation]) -> str:
     return "UTC" if all(each.started.tzinfo for each in observations if each.started) else ""
 
 
+def _commit(observation: Observation) -> str:
+    return observation.commit.label if observation.commit else _when(observation)
+
+
 def _when(observation: Observation) -> str:
     if not observation.started:
-        return observation.run_name
+        return observation.source.name
     return f"{_date(observation)} {_zone([observation])}".strip()

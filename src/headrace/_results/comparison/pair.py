@@ -10,7 +10,7 @@ from headrace._results.trial import Summary
 Verdict = Literal["faster", "slower", "same", "inconclusive"]
 Better = Literal["higher", "lower"]
 
-_COST_UNIT = re.compile(r"[nuµm]?s|([kKMGT]i?)?B")
+COST_UNIT = re.compile(r"[nuµm]?s|([kKMGT]i?)?B")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +57,7 @@ class Pair:
     @property
     def has_known_direction(self) -> bool:
         """Time and memory are costs and a rate is a gain, but a plain number may count hits or misses."""
-        return bool(self.better or self.is_rate or _COST_UNIT.fullmatch(self.unit))
+        return bool(self.better or self.is_rate or COST_UNIT.fullmatch(self.unit))
 
     @property
     def is_rate(self) -> bool:

@@ -1,4 +1,4 @@
-"""Version 1 says that `ab` did not finish only in words: in a note, or as the reason for a skipped case."""
+"""Version 1 says only in words which side of `ab` a run is, and that `ab` did not finish."""
 
 from typing import Any
 
@@ -11,3 +11,6 @@ def mark_interrupted_ab(document: dict[str, Any]) -> None:
     reasons = [(case.get("blocked") or {}).get("reason") for case in document.get("cases", [])]
     if _NOTE in notes or _REASON in reasons:
         document["interrupted"] = True
+    for side in ("old", "new"):
+        if any(str(note).startswith(f"This is the {side} side of an ab run") for note in notes):
+            document["side"] = side

@@ -27,8 +27,9 @@ def read_foreign(document: Any) -> Run:
             if isinstance(document, dict) and reader.recognises(document):
                 hardware = {fact: str(value) for fact, value in reader.hardware(document).items() if value}
                 cases = _distinct(list(reader.cases(document)))
-                provenance = vars(reader.provenance(document))
-                return Run(origin=Origin(tool=tool, hardware=hardware), cases=cases, **provenance)
+                provenance = dict(vars(reader.provenance(document)))
+                origin = Origin(tool=tool, hardware=hardware, python=provenance.pop("python"))
+                return Run(origin=origin, cases=cases, **provenance)
         except InputError:
             raise
         except KeyError as error:

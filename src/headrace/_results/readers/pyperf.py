@@ -40,10 +40,11 @@ def provenance(document: Document) -> Provenance:
     )
     started = min(filter(None, dates), key=with_zone, default=None)
     metadata = _metadata(document, first_benchmark(document))
+    python = (text_of(metadata.get("python_version")) or "").partition(" ")[0] or None  # "3.12.1 (64-bit)"
     if not (commit := text_of(metadata.get("commit_id"))):
-        return Provenance(started=started)
+        return Provenance(started=started, python=python)
     date, branch = date_of(metadata.get("commit_date")), text_of(metadata.get("commit_branch"))
-    return Provenance(started=started, commit=Commit(id=commit, date=date, branch=branch))
+    return Provenance(started=started, python=python, commit=Commit(id=commit, date=date, branch=branch))
 
 
 def cases(document: Document) -> Iterator[Case]:

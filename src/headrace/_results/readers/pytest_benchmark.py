@@ -42,6 +42,7 @@ def provenance(document: Document) -> Provenance:
         started=date_of(document.get("datetime"), UTC),
         project=Project(name=project) if project else None,
         commit=_commit(info),
+        python=text_of((document.get("machine_info") or {}).get("python_version")),
     )
 
 

@@ -20,12 +20,13 @@ _YEARS = range(1971, 9999)  # A clock that was never set gives 1970.
 
 @dataclass(frozen=True)
 class Provenance:
-    """When a file was recorded and from what, as far as it says. The fields are those of `Run`."""
+    """When a file was recorded and from what, as far as it says. The fields are `Run`'s or `Origin`'s."""
 
     started: datetime | None = None
     project: Project | None = None
     file: str | None = None
     commit: Commit | None = None
+    python: str | None = None
 
 
 class Reader(Protocol):

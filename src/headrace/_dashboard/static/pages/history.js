@@ -84,6 +84,7 @@ export function historyPage(given, signal) {
   const actions = h(
     "div.actions",
     null,
+    h("a.button", { href: address("commits") }, "Over commits"),
     samplesButton(),
     uploadButton((run) => pick(run.id, true), signal),
   );

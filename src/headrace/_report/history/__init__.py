@@ -1,0 +1,1 @@
+"""Series over commits as text and as data."""

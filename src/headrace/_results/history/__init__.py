@@ -1,0 +1,1 @@
+"""Many runs as series over commits: `extract`, then `observations`, then `timeline`."""
