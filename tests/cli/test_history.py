@@ -157,7 +157,7 @@ def test_the_worst_standing_slowdown_comes_first_and_filters_choose(runs):
     assert names("--benchmark", "m*", "--threshold", "mild=30%", "--verdict", "slower") == ["mended"]
     printed = runs().out
     assert "▁▁▁▁████████" in printed
-    assert "2.00× slower   0404040\n" in printed
+    assert "2.00× (slower)   0404040\n" in printed
     (command,) = [shlex.split(line) for line in printed.splitlines() if "headrace bisect" in line]
     assert command[2:] == ["bench.py", "--good", sha(7)[:12], "--bad", sha(8)[:12], "--benchmark", "mild"]
     markdown = runs("--format", "markdown").out

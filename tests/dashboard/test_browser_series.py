@@ -130,7 +130,7 @@ def test_steps_are_reached_from_the_history_and_lead_to_their_case(visit, dashbo
     page.get_by_role("link", name="Over commits").click()
     viewer = page.locator(".viewer")
     expect(viewer.locator("tbody tr")).to_contain_text(
-        ["train (fit)1.50× slower0606060..0707070", "train (load)"]
+        ["train (fit)1.50× (slower)0606060..0707070", "train (load)"]
     )
     expect(viewer.locator(".annotation-text")).to_have_text("1.50×")
     viewer.get_by_role("button", name="History").first.click()

@@ -119,7 +119,7 @@ def figure_text(timeline: Timeline, value: float) -> str:
 
 
 def size_text(step: Step) -> str:
-    return f"{number(step.ratio)}× {step.verdict}"
+    return f"{number(step.ratio)}× ({step.verdict})"
 
 
 def place_text(step: Step) -> str:
