@@ -63,7 +63,9 @@ def step_cards(timeline: Timeline) -> Json | None:
         levels = " → ".join(tables.figure_text(timeline, level) for level in (step.old, step.new))
         label = f"{'At' if step.is_exact else 'Within'} {tables.place_text(step)}"
         detail = ", ".join(filter(None, [levels, step.point.setup.label(setups)]))
-        cards.append(parts.card(label, f"{number(step.ratio)}×", f"({step.verdict})", detail, tone=_tone(step)))
+        cards.append(
+            parts.card(label, f"{number(step.ratio)}×", f"({step.verdict})", detail, tone=_tone(step))
+        )
     return parts.cards("steps", cards, "Steps")
 
 
