@@ -143,6 +143,14 @@ def test_a_step_that_the_probe_shares_is_the_machines(runs, probe, steps):
     assert ("Put down to the machine" in runs().out) == (not steps)
 
 
+def test_amendments_of_one_commit_are_a_history_until_one_of_them_has_a_child(runs):
+    for n in (5, 4, 3, 2, 1, 0):
+        runs.add(commit(n, depth=7, parent=sha(99)), 1 + (n >= 3))
+    assert runs.steps() == [(sha(3), 2)]
+    runs.add(commit(6, depth=8, parent=sha(4)), 2)
+    assert [point["commit"] for point in runs.series()[0]["points"]] == [sha(4), sha(6)]
+
+
 def test_the_worst_standing_slowdown_comes_first_and_filters_choose(runs):
     levels = {"flat": [1, 1, 1], "mended": [1, 5, 1], "mild": [1, 1, 1.2], "bad|name": [1, 2, 2]}
     for n in range(12):

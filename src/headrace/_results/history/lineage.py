@@ -90,6 +90,8 @@ def _recorded_line(commits: Mapping[str, Commit], named: Iterable[str], detached
     with_child = {commit.parent for commit in own}
     claims = Counter(commit.depth or commit.parent for commit in own)
     del claims[None]
+    if len(claims) == 1 and sure == ids:
+        claims.clear()  # Versions of one commit, amended again and again, are a history of their own.
     winners = {
         commit.depth or commit.parent: commit.id
         for commit in sorted(own, key=lambda commit: (commit.id in sure, commit.id in with_child))
@@ -104,10 +106,10 @@ def _recorded_line(commits: Mapping[str, Commit], named: Iterable[str], detached
 
 def _in_order(commits: list[Commit]) -> list[Commit]:
     """By depth, or else by date, where a parent precedes its child. Ties stay as they are."""
-    if all(commit.depth for commit in commits):
-        return sorted(commits, key=lambda commit: commit.depth or 0)
     if all(commit.date for commit in commits):
         commits = sorted(commits, key=lambda c: (with_zone(c.date) if c.date else 0, c.depth or 0))
+    if all(commit.depth for commit in commits):
+        return sorted(commits, key=lambda commit: commit.depth or 0)
     waiting = {commit.id: commit for commit in commits}
     ordered: list[Commit] = []
     for commit in commits:
