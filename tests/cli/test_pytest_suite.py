@@ -307,10 +307,13 @@ def test_each_side_collects_its_own_tests_and_imports_its_own_code(headrace, pro
 def test_a_run_is_not_resumed_once_the_project_has_changed(headrace, project, tmp_path):
     write(project, {"shop.py": "COST = 2", "test_a.py": CLOCKED.format(other="other")})
     git(project, "init", "-q")
-    git(project, "add", ".")
+    git(project, "add", "shop.py")
     git(project, "commit", "-qm", "First")
     flags = ["run", "pytest", "-o", tmp_path / "run.json", *NO_PLUGINS]
     assert headrace(*flags, "--tests", ".", "--rounds", "1").returncode == 0
     assert headrace(*flags, "--resume", "--rounds", "2").returncode == 0
-    write(project, {"shop.py": "COST = 3"})
-    assert "code has changed" in headrace(*flags, "--resume", "--rounds", "3").stderr
+    for edited in (project / "shop.py", project / "test_a.py"):  # Git tracks only the first.
+        before = edited.read_text()
+        edited.write_text(before + "\nCOST = 3")
+        assert "code has changed" in headrace(*flags, "--resume", "--rounds", "3").stderr
+        edited.write_text(before)
