@@ -43,19 +43,12 @@ def _project_at(folder: Path) -> Project:
 
 
 def tree_digest(folder: Path) -> str:
-<<<<<<< ours
-    """Changes with the tracked files of the repository that holds `folder`. Constant outside one."""
+    """Changes with the tracked files and the untracked modules of `folder`'s repository, if it has one."""
     committed = ask_git(folder, "rev-parse", "HEAD^{tree}")
     edits = ask_git(folder, "diff", "--no-ext-diff", "--no-color", "--no-relative", "HEAD", "--")
-    return hashlib.sha256(ascii([committed, edits]).encode()).hexdigest()[:16]
-=======
-    """Changes with the tracked files and the untracked modules of `folder`'s repository, if it has one."""
-    committed = _git(folder, "rev-parse", "HEAD^{tree}")
-    edits = _git(folder, "diff", "--no-ext-diff", "--no-color", "--no-relative", "HEAD", "--")
-    modules = (_git(folder, "ls-files", "-z", "--others", "--exclude-standard", "*.py") or "").split("\0")
+    modules = (ask_git(folder, "ls-files", "-z", "--others", "--exclude-standard", "*.py") or "").split("\0")
     untracked = [(folder / name).read_bytes() for name in modules if (folder / name).is_file()]
     return hashlib.sha256(ascii([committed, edits, untracked]).encode()).hexdigest()[:16]
->>>>>>> theirs
 
 
 def repository_of(folder: Path) -> Path | None:
