@@ -94,7 +94,7 @@ class BaseLoader(ABC, Generic[Batch]):
         """If batches are to be of like samples, what finds the bucket of each sample in a share."""
         return None
 
-    def _finish_on_gpu(self, batch: Batch) -> Batch:
+    def _finish_on_gpu(self, batch: Any) -> Any:
         """Does what was left undone until the batch's arrays are there."""
         return batch
 
