@@ -3,6 +3,7 @@
 import json
 import random
 import re
+import reprlib
 import signal
 import string
 import time
@@ -224,6 +225,13 @@ def test_inherited_credentials_are_hidden_and_a_word_among_the_axes_is_not():
     redactor = Redactor(environment)
     assert redactor.text("abcdefgh en_GB tensorflow") == "$AWS_SECRET_ACCESS_KEY en_GB $BACKEND"
     assert redactor.value(["abcdefgh", "tensorflow"]) == ["$AWS_SECRET_ACCESS_KEY", "tensorflow"]
+
+
+def test_a_secret_whose_middle_was_cut_out_is_hidden():
+    token = string.ascii_letters
+    redact = Redactor({"API_TOKEN": token}).text
+    assert redact(f"assert {reprlib.repr(token)} == 'x'") == "assert '$API_TOKEN...$API_TOKEN' == 'x'"
+    assert redact(f"{token[:40]}… abc... and so on...") == "$API_TOKEN… abc... and so on..."
 
 
 def test_any_password_is_hidden_however_the_output_is_cut(capsys):

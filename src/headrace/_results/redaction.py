@@ -18,6 +18,8 @@ GIVEN = "_HEADRACE_GIVEN"
 
 _SHORT = 3  # A secret of this length is masked only in its place in a URL, or as a whole value.
 _LONG = 8  # One of this length does not turn up by chance, so it is replaced even inside a word.
+_FRAGMENT = 6  # So much of a secret, beside an ellipsis, is what a cut has left of it.
+_ELLIPSIS = re.compile(r"(\.\.\.|…)")
 _REPORTED_SETTING = "HEADRACE_ISA"  # The suites say which instruction set ran.
 _SECRET_VARIABLE = re.compile(
     r"(token|key|key_id|secret|pass(word|wd|phrase)?|(\b|_)pin|auth|signature)$", re.I
@@ -60,10 +62,11 @@ class Redactor:
                 self._masks |= dict.fromkeys(spellings, MASK)
                 unmistakable |= spellings if is_named or len(secret) >= _LONG else set()
         self._in_texts, self._in_names = _any_of(self._masks), _any_of(unmistakable)
+        self._unmistakable = sorted(unmistakable)
 
     def text(self, text: str) -> str:
         """Masks the secrets in a message."""
-        return mask_urls(self._in_texts.sub(self._mask, text))
+        return mask_urls(self._without_fragments(self._in_texts.sub(self._mask, text)))
 
     def name(self, text: str) -> str:
         """Masks an axis's value or a figure's name, where a word may be a variable's value by chance."""
@@ -92,6 +95,17 @@ class Redactor:
     def _mask(self, found: re.Match[str]) -> str:
         return self._masks[found[0]]
 
+    def _without_fragments(self, text: str) -> str:
+        """Masks the two ends of a secret whose middle was cut out, as pytest and reprlib do."""
+        pieces = _ELLIPSIS.split(text)
+        for at in range(1, len(pieces), 2):
+            for secret in self._unmistakable:
+                if length := _overlap(pieces[at - 1], secret):
+                    pieces[at - 1] = pieces[at - 1][:-length] + self._masks[secret]
+                if length := _overlap(secret, pieces[at + 1]):
+                    pieces[at + 1] = self._masks[secret] + pieces[at + 1][length:]
+        return "".join(pieces)
+
 
 def given_names(environment: Mapping[str, str]) -> list[str]:
     """The names of the variables in a worker's environment that `--env` gave."""
@@ -101,6 +115,15 @@ def given_names(environment: Mapping[str, str]) -> list[str]:
 def holds_secrets(value: object) -> bool:
     """Whether a JSON value has any secret that is not masked."""
     return any(secret and not secret.startswith(MASK) for secret, _ in _secrets_in(value))
+
+
+def _overlap(first: str, second: str) -> int:
+    """How much of the end of `first` is the start of `second`, or 0 if that is less than a fragment."""
+    start = second[:_FRAGMENT]
+    at = first.find(start, max(0, len(first) - len(second))) if len(start) == _FRAGMENT else -1
+    while at >= 0 and not second.startswith(first[at:]):
+        at = first.find(start, at + 1)
+    return len(first) - at if at >= 0 else 0
 
 
 def _secrets_in(value: object, key: str = "") -> Iterator[tuple[str, bool]]:
