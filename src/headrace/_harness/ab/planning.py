@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from headrace._harness.ab.programs import check_own_programs
 from headrace._harness.ab.shared_code import check_built, shared_file, shared_source, shared_suite
 from headrace._harness.ab.side import (
     SideSpec,
@@ -82,6 +83,10 @@ def plan_built_sides(
     sweeps = []
     for side, target, own, benchmarks in found:
         with blaming(side):
+            for axis in (axis for benchmark in benchmarks for axis in benchmark.axes):
+                if axis.own_code and axis.type != "path":
+                    commands = filter(None, request.axes.get(axis.name, ()))
+                    check_own_programs(axis.name, commands, own.env.get("PATH", os.defpath), side.name, trees)
             own_request = _own_request(request, benchmarks, everything, side, trees)
             sweeps.append(Sweep(target, own_request, LocalBackend(own), command=command))
             sweeps[-1].record_project(trees.sides[side.name].root)

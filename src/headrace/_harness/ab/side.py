@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from headrace._harness.ab.commands import Finished, execute
+from headrace._harness.ab.programs import own_search_paths
 from headrace._harness.ab.trees import Trees
 from headrace._harness.process import WorkerOptions
 from headrace._harness.target import Target
@@ -111,7 +112,7 @@ def copies(place: str, trees: Trees) -> dict[str, Path]:
 
 
 def own_options(side: SideSpec, trees: Trees, options: WorkerOptions) -> WorkerOptions:
-    """Workers that start in the side's folder, with its interpreter, and import its code."""
+    """Workers that start in the side's folder, with its interpreter, and find its code."""
     tree, python, env = trees.sides[side.name], interpreter(side, trees), dict(options.env)
     folders = list(map(str, import_folders(side, trees)))
     # What a set-up command installed in the side's environment has compiled parts that the source lacks.
@@ -125,6 +126,7 @@ def own_options(side: SideSpec, trees: Trees, options: WorkerOptions) -> WorkerO
             "bytecode": str(trees.scratch / "bytecode"),
         }
     )
+    env |= own_search_paths(env, side.name, trees)
     if python:
         env["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
     return replace(
