@@ -128,6 +128,9 @@ def test_skipped(benchmark): ...
 def test_xfail(benchmark):
     assert benchmark(int)
 def test_unused(benchmark): ...
+def test_caught(benchmark):
+    with pytest.raises(ValueError):
+        benchmark(int, 'x')
 """
 PROJECT = {
     "pytest.ini": INI,
@@ -203,6 +206,7 @@ def test_a_suite_runs_beside_the_plugins_and_leaves_nothing_behind(headrace, pro
         "test_skipped": ("skipped", "not today"),
         "test_xfail": ("skipped", "expected to fail: a bug"),
         "test_unused": ("skipped", "without calling"),
+        "test_caught": ("skipped", "which the test caught"),
         "tests/test_optional.py": ("skipped", "absent"),
     }
     assert rows.keys() == ok | expected.keys()
@@ -248,6 +252,10 @@ def twice(n): now[0] += 2 * n
 @pytest.mark.parametrize("k", [twice, once])
 def test_it(benchmark, k, n):
     benchmark.pedantic(k, args=[n])
+@pytest.mark.parametrize("library", [pytest])
+@pytest.mark.parametrize("k", [once])
+def test_named(benchmark, k, library):
+    benchmark.pedantic(int)
 def test_other(benchmark):
     benchmark.pedantic(int)
 """
@@ -257,6 +265,7 @@ def test_other(benchmark):
     )
     found = {tuple(row["params"].values()): row["seconds"] for row in json.loads(done.stdout)}
     assert found.pop(("test_a.py::test_other", None)) > 0
+    assert found.pop(("test_a.py::test_named[library=pytest]", "test_a.once")) > 0
     costs = {"test_a.once": 1, "test_a.twice": 2}
     assert found == {(f"test_a.py::test_it[n={n}]", k): n * cost for n in (1, 5) for k, cost in costs.items()}
 

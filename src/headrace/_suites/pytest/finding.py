@@ -6,7 +6,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from types import BuiltinFunctionType, FunctionType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 Parameters = dict[str, str | int | float | bool | None]
@@ -77,6 +77,8 @@ def _parameters(item: Any, objects: dict[tuple[object, ...], list[int]]) -> Para
             known.append(id(value))
         if type(value) in (str, int, bool, type(None)) or (type(value) is float and math.isfinite(value)):
             shown[name] = value
+        elif isinstance(value, ModuleType):
+            shown[name] = value.__name__
         elif isinstance(value, FunctionType | BuiltinFunctionType | type) and "<" not in value.__qualname__:
             shown[name] = ".".join(filter(None, [value.__module__, value.__qualname__]))
         else:

@@ -106,7 +106,7 @@ class BenchmarkFixture:
     def _begin(self, function: object) -> None:
         if self._is_used:
             raise FixtureAlreadyUsed("the benchmark fixture can be used only once in a test")
-        self._is_used = True
+        self._is_used = self.has_error = True  # Until the samples are recorded.
         lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
         if any(is_kind(function) for is_kind in lazy):
             self._state.caveat("it times a generator or async function, whose body a call does not run")
@@ -120,7 +120,7 @@ class BenchmarkFixture:
                 yield seconds
 
         self._state.record(keeping())
-        self.stats = Summary(self, Stats(taken), iterations)
+        self.stats, self.has_error = Summary(self, Stats(taken), iterations), False
 
 
 def _named(timer: str) -> Callable[[], float]:

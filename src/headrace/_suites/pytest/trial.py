@@ -53,6 +53,8 @@ def run_test(state: hr.State, name: str) -> None:
         state.fail(_reason(outcome.failures[0]), outcome.failures[0].longreprtext)
     if outcome.skipped is not None:
         state.skip(outcome.skipped)
+    if fixture.has_error:
+        state.skip("the timed call raised an exception, which the test caught")
     if fixture.stats is None:
         state.skip("the test passed without calling its benchmark fixture")
     if fixture.group is not None or fixture.extra_info:
