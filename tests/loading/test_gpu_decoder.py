@@ -1,4 +1,4 @@
-"""The GPU's share of the work, with the real torchcodec and PyTorch on the CPU, against the native workers."""
+"""The GPU's share of the work, with real torchcodec and PyTorch on the CPU, against the native workers."""
 
 import threading
 from contextlib import contextmanager
