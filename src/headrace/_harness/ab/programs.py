@@ -11,24 +11,29 @@ from pathlib import Path
 from headrace._harness.ab.trees import Trees
 from headrace._results.errors import InputError
 
-_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
+_SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "CLASSPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
 def own_search_paths(environment: Mapping[str, str], side: str, trees: Trees) -> dict[str, str]:
-    """The search paths, with each folder of another copy of the code replaced by the side's, if it has it."""
+    """The search paths that lead into a copy of the code, with the side's own places where it has them.
 
-    def own(entry: str) -> str:
-        place = Path(os.path.realpath(entry))
-        moved = trees.counterpart(place, side)
-        is_moved = os.path.isabs(entry) and moved != place and os.path.isdir(moved)  # noqa: PTH112, PTH117
-        return str(moved) if is_moved else entry
+    Those that a worker does not inherit count too, since a command gets them from `user_environment`.
+    """
+    variables, found = {**os.environ, **environment}, {}
+    for name in _SEARCH_PATHS:
+        entries = variables.get(name, "").split(os.pathsep)
+        if any(_counterpart(entry, each, trees) for entry in entries for each in trees.sides):
+            found[name] = os.pathsep.join(_counterpart(entry, side, trees) or entry for entry in entries)
+    return found
 
-    return {
-        name: os.pathsep.join(map(own, environment[name].split(os.pathsep)))
-        for name in _SEARCH_PATHS
-        if name in environment
-    }
+
+def _counterpart(entry: str, side: str, trees: Trees) -> str | None:
+    """What the side has in place of an entry that lies in another copy of the code."""
+    place = Path(os.path.realpath(entry))
+    moved = trees.counterpart(place, side)
+    exists = os.path.exists(moved.parent if moved.name == "*" else moved)  # noqa: PTH110 (never raises)
+    return str(moved) if Path(entry).is_absolute() and moved != place and exists else None
 
 
 def check_own_programs(axis: str, commands: Iterable[str], path: str, side: str, trees: Trees) -> None:
