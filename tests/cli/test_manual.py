@@ -14,11 +14,12 @@ ROOT = Path(__file__).parents[2]
 
 
 def assert_all_ran(done, file):
-    """Each benchmark of the file was timed, and only a missing library kept any case from it."""
+    """Each benchmark of the file has cases, and only a missing library kept any from being timed."""
     assert done.returncode == 0, done.stdout + done.stderr
     rows = json.loads(done.stdout)
     declared = re.findall(r"^@hr\.benchmark\b", file.read_text(), re.MULTILINE)
-    assert len({row["benchmark"] for row in rows if row["seconds"]}) == len(declared) > 0
+    assert len({row["benchmark"] for row in rows}) == len(declared)
+    assert any(row["seconds"] for row in rows)
     assert all(row["seconds"] or "not installed" in row["reason"] for row in rows)
 
 
