@@ -30,6 +30,7 @@ def test_the_wheel_holds_the_package_and_a_compiled_module_for_each_stub(wheel):
     assert names - compiled == {name.removeprefix("src/") for name in sources("src")}
     assert "headrace/py.typed" in names
     compiled.remove("headrace/_suites/loader/storage/libheadrace_latency.so")  # Preloaded, and no module.
+    compiled.remove("headrace/_suites/command/headrace_launcher.so")  # A program.
     assert {name.partition(".")[0] + ".pyi" for name in compiled} == {n for n in names if n.endswith(".pyi")}
 
 
