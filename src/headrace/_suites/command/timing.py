@@ -9,7 +9,7 @@ from headrace._suites.command.launcher import Execution
 from headrace._suites.command.shell import Shell
 
 _SECONDS, _QUICK_SECONDS = 0.5, 0.1
-_FEWEST_EMPTY_SHELLS = 9
+_FEWEST_EMPTY_SHELLS, _MOST_EMPTY_SHELLS = 9, 50
 _SHORTEST = 1e-6  # What is left of a command that takes no longer than its shell.
 
 
@@ -41,19 +41,20 @@ def time_runs(state: hr.State, job: Job) -> None:
 
 
 def _run(state: hr.State, job: Job) -> tuple[list[Execution], list[Execution]]:
-    """The timed runs, and those of the empty shell. They take turns, so that both see the same machine."""
+    """The timed runs, and those of the empty shell.
+
+    The shell's follow each other, as in hyperfine. One that follows a command that slept starts slowly.
+    """
     for _ in range(job.warmup):
         _prepare_and_run(state, job)
-    has_shell = bool(Shell.named(job.shell).words)
-    runs, empty = list[Execution](), list[Execution]()
+    runs = list[Execution]()
     until = time.monotonic() + (_QUICK_SECONDS if state.quick else _SECONDS)
     while len(runs) < job.min_runs or (time.monotonic() < until and len(runs) != job.max_runs):
         runs.append(_prepare_and_run(state, job))
-        if has_shell:
-            empty.append(job.run_empty_shell())
-    while has_shell and len(empty) < _FEWEST_EMPTY_SHELLS:
-        empty.append(job.run_empty_shell())
-    return runs, empty
+    if not Shell.named(job.shell).words:
+        return runs, []
+    count = min(max(len(runs), _FEWEST_EMPTY_SHELLS), _MOST_EMPTY_SHELLS)
+    return runs, [job.run_empty_shell() for _ in range(count)]
 
 
 def _prepare_and_run(state: hr.State, job: Job) -> Execution:
