@@ -4,6 +4,7 @@ import atexit
 import gc
 import json
 import random
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,9 @@ class _Preloaded:
 
 _preloaded: _Preloaded
 
+_SMALL_SIZES = range(1, 480, 16)  # One for each size class of Python's allocator.
+_MOST_BYTES_OF_A_SIZE = 1 << 15
+
 
 def preload(selection: Selection, scratch: Path) -> None:
     """Collect the tests, in a session that lasts as long as this process."""
@@ -47,8 +51,10 @@ def run_test(state: hr.State, name: str) -> None:
     item, outcome = found.tests[name], _Outcome()
     item.stash[plugin.FIXTURE] = fixture = BenchmarkFixture(state, item, plugin.marker_options(item))
     item.config.pluginmanager.register(outcome)
+    ballast = _random_ballast()
     random.setstate(_preloaded.random_state)
     item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)  # With no next, every scope ends.
+    del ballast
     if outcome.failures:
         state.fail(_reason(outcome.failures[0]), outcome.failures[0].longreprtext)
     if outcome.skipped is not None:
@@ -62,6 +68,19 @@ def run_test(state: hr.State, name: str) -> None:
             {"group": fixture.group, "extra_info": fixture.extra_info}, default=str, skipkeys=True
         )
         state.fact("pytest", **json.loads(said, parse_constant=str))
+
+
+def _random_ballast() -> list[bytes]:
+    """Objects that move where the test's own will lie, by another amount in each trial.
+
+    Collecting leaves the same gaps in the heap each time, and they differ with as little as a folder's name.
+    That would favour one side of `ab` in every pair.
+    """
+    chance = random.Random()
+    counts = {
+        size: chance.randrange(_MOST_BYTES_OF_A_SIZE // sys.getsizeof(bytes(size))) for size in _SMALL_SIZES
+    }
+    return [bytes(size) for size, count in counts.items() for _ in range(count)]
 
 
 class _Outcome:
