@@ -11,7 +11,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from headrace._cli.axis_flags import split_words, target_and_flags
+from headrace._cli.axis_flags import Flag, split_words, target_and_flags
 from headrace._cli.compare_options import COMPARE_FLAGS, CompareOptions
 from headrace._cli.options import Axis, Env, Preset, Timeout, Words
 from headrace._cli.recording import command_line
@@ -36,6 +36,7 @@ from headrace._report.text import flag_of, printable
 from headrace._results.claim import claimed
 from headrace._results.errors import InputError
 from headrace._results.file import new_file
+from headrace._results.run import Request
 from headrace._results.sequential import DEFAULT_PAIRS
 from headrace._suites import SUITES
 
@@ -88,15 +89,7 @@ def ab(
     criteria = options.criteria()
     check_limit(max_pairs)
     paths = _result_files(label, output)
-    request = make_request(
-        Target(label, label),
-        flags,
-        preset=preset,
-        rounds=max_pairs,
-        quick=quick,
-        timeout=timeout,
-        earlier=None,
-    ).model_copy(update={"target": label})
+    request = pairs_request(label, flags, preset=preset, max_pairs=max_pairs, quick=quick, timeout=timeout)
     workers = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
     sides = [
         SideSpec("old", old, old_python, setup if old_setup is None else old_setup),
@@ -150,6 +143,28 @@ def print_axes(
 
 _OWN_OPTIONS = set(inspect.signature(ab).parameters) - {"words", "options"}
 OPTIONS = {"--help", *COMPARE_FLAGS, *map(flag_of, _OWN_OPTIONS)}
+
+
+def pairs_request(
+    label: str,
+    flags: Iterable[Flag],
+    *,
+    preset: str | None,
+    max_pairs: int,
+    quick: bool,
+    timeout: float | None,
+) -> Request:
+    """The request that both sides run. Its target stays as typed, since each side finds its own copy."""
+    request = make_request(
+        Target(label, label),
+        flags,
+        preset=preset,
+        rounds=max_pairs,
+        quick=quick,
+        timeout=timeout,
+        earlier=None,
+    )
+    return request.model_copy(update={"target": label})
 
 
 def _result_files(target: str, folder: Path | None) -> dict[str, Path]:

@@ -20,8 +20,6 @@ from headrace._harness.bisection.ends import Slowdown
 from headrace._harness.environment import worker_environment
 from headrace._harness.process import WorkerOptions
 from headrace._harness.schedule import Progress
-from headrace._harness.sweep import make_request
-from headrace._harness.target import Target
 from headrace._report.bisection import as_json, as_text, following
 from headrace._report.progress import ProgressBar
 from headrace._report.text import flag_of, printable
@@ -76,15 +74,7 @@ def bisect(
     label, flags = target_and_flags("bisect", words, axis)
     criteria = parse_criteria(thresholds=threshold or (), benchmarks=benchmark or (), metric=metric)
     check_limit(max_pairs)
-    request = make_request(
-        Target(label, label),
-        flags,
-        preset=preset,
-        rounds=max_pairs,
-        quick=quick,
-        timeout=timeout,
-        earlier=None,
-    ).model_copy(update={"target": label})
+    request = ab.pairs_request(label, flags, preset=preset, max_pairs=max_pairs, quick=quick, timeout=timeout)
     workers = WorkerOptions(request.timeout, worker_environment(env or ()), verbose)
     settings, screen = Settings(request, SUITES, workers, python, setup), _Screen(verbose)
     try:
