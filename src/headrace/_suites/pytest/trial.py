@@ -4,7 +4,6 @@ import atexit
 import gc
 import json
 import random
-import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 import pytest
 
 import headrace as hr
-from headrace._suites.pytest import plugin
+from headrace._suites.pytest import heap, plugin
 from headrace._suites.pytest.finding import Selection
 from headrace._suites.pytest.fixture import BenchmarkFixture
 from headrace._suites.pytest.session import Collection, cause_in, collected, skip_reason
@@ -24,19 +23,18 @@ class _Preloaded:
     found: Collection
     random_state: tuple[Any, ...]
     """A fork seeds `random` anew, which would undo a seed that the tests set on import."""
+    gap_fillers: object
 
 
 _preloaded: _Preloaded
-
-_SMALL_SIZES = range(1, 480, 16)  # One for each size class of Python's allocator.
-_MOST_BYTES_OF_A_SIZE = 1 << 15
 
 
 def preload(selection: Selection, scratch: Path) -> None:
     """Collect the tests, in a session that lasts as long as this process."""
     global _preloaded
     session = ExitStack()
-    _preloaded = _Preloaded(session.enter_context(collected(selection, scratch)), random.getstate())
+    found = session.enter_context(collected(selection, scratch))
+    _preloaded = _Preloaded(found, random.getstate(), heap.fill_gaps())
     atexit.register(session.close)
     gc.freeze()  # Or a collection in a fork would copy every page that holds an object.
 
@@ -51,7 +49,7 @@ def run_test(state: hr.State, name: str) -> None:
     item, outcome = found.tests[name], _Outcome()
     item.stash[plugin.FIXTURE] = fixture = BenchmarkFixture(state, item, plugin.marker_options(item))
     item.config.pluginmanager.register(outcome)
-    ballast = _random_ballast()
+    ballast = heap.random_ballast()
     random.setstate(_preloaded.random_state)
     item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)  # With no next, every scope ends.
     del ballast
@@ -68,19 +66,6 @@ def run_test(state: hr.State, name: str) -> None:
             {"group": fixture.group, "extra_info": fixture.extra_info}, default=str, skipkeys=True
         )
         state.fact("pytest", **json.loads(said, parse_constant=str))
-
-
-def _random_ballast() -> list[bytes]:
-    """Objects that move where the test's own will lie, by another amount in each trial.
-
-    Collecting leaves the same gaps in the heap each time, and they differ with as little as a folder's name.
-    That would favour one side of `ab` in every pair.
-    """
-    chance = random.Random()
-    counts = {
-        size: chance.randrange(_MOST_BYTES_OF_A_SIZE // sys.getsizeof(bytes(size))) for size in _SMALL_SIZES
-    }
-    return [bytes(size) for size, count in counts.items() for _ in range(count)]
 
 
 class _Outcome:
