@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import pytest
 
 import headrace as hr
+from headrace._suites.pytest import heap
 from headrace._suites.pytest.sampling import Sampler
 from headrace._suites.pytest.stats import Stats, Summary
 
@@ -110,6 +111,7 @@ class BenchmarkFixture:
         lazy = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
         if any(is_kind(function) for is_kind in lazy):
             self._state.caveat("it times a generator or async function, whose body a call does not run")
+        self._ballast = heap.shuffle_large_gaps()  # Only now, since the fixtures have left gaps too.
 
     def _record(self, samples: Iterable[float], iterations: int) -> None:
         taken: list[float] = []

@@ -34,7 +34,8 @@ def preload(selection: Selection, scratch: Path) -> None:
     global _preloaded
     session = ExitStack()
     found = session.enter_context(collected(selection, scratch))
-    _preloaded = _Preloaded(found, random.getstate(), heap.fill_gaps())
+    gap_fillers = heap.fill_small_gaps(), heap.shuffle_large_gaps()
+    _preloaded = _Preloaded(found, random.getstate(), gap_fillers)
     atexit.register(session.close)
     gc.freeze()  # Or a collection in a fork would copy every page that holds an object.
 
@@ -49,7 +50,7 @@ def run_test(state: hr.State, name: str) -> None:
     item, outcome = found.tests[name], _Outcome()
     item.stash[plugin.FIXTURE] = fixture = BenchmarkFixture(state, item, plugin.marker_options(item))
     item.config.pluginmanager.register(outcome)
-    ballast = heap.random_ballast()
+    ballast = heap.shift_small_objects()
     random.setstate(_preloaded.random_state)
     item.config.hook.pytest_runtest_protocol(item=item, nextitem=None)  # With no next, every scope ends.
     del ballast
