@@ -30,7 +30,7 @@ nanobind_add_module(
 target_link_libraries(_native PRIVATE image_engine)
 install(TARGETS _native LIBRARY DESTINATION headrace/_loading)
 
-nanobind_add_module(_engine NOMINSIZE native/bindings/conv.cpp)
+nanobind_add_module(_engine NOMINSIZE native/bindings/conv.cpp native/bindings/program.cpp)
 target_link_libraries(_engine PRIVATE conv_engine)
 install(TARGETS _engine LIBRARY DESTINATION headrace/_conv)
 

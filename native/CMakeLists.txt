@@ -124,6 +124,17 @@ add_library(
 target_link_libraries(image_engine PUBLIC transforms)
 target_compile_options(image_engine PRIVATE -ffp-contract=off)
 
-add_library(conv_engine STATIC conv/convolve.cpp conv/direct.cpp conv/tile_grid.cpp conv/tiled.cpp conv/weights.cpp)
+add_library(
+  conv_engine STATIC
+  conv/convolve.cpp
+  conv/depthwise.cpp
+  conv/direct.cpp
+  conv/output.cpp
+  conv/pooling.cpp
+  conv/program.cpp
+  conv/tile_grid.cpp
+  conv/tiled.cpp
+  conv/weights.cpp
+  conv/windows.cpp)
 target_link_libraries(conv_engine PUBLIC platform)
 add_kernels(conv_engine SOURCES conv/kernels.simd.cpp ISAS avx2 avx512 neon OPTIONS -ffp-contract=fast)

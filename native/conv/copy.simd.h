@@ -42,10 +42,20 @@ inline void transpose(const float* from, Index from_stride, float* to, Index to_
   }
 }
 
-// `count` is at least the width.
+// Three planes, of at least 4 pixels, become pixels of three channels: the input of a network's first layer.
+inline void interleave_three(const float* from, Index plane_stride, float* to, Index pixels) {
+  for (Index i = 0; i < pixels; i += 4) {
+    const Index pixel = quad_start(i, pixels);
+    const Quad red = load_floats<Quad>(from + pixel), green = load_floats<Quad>(from + plane_stride + pixel),
+               blue = load_floats<Quad>(from + 2 * plane_stride + pixel);
+    store_quad(to + 3 * pixel, shuffle<0, 1, 4, 2>(shuffle<0, 4, 1, 1>(red, green), blue));
+    store_quad(to + 3 * pixel + 4, shuffle<0, 5, 1, 2>(shuffle<5, 2, 6, 6>(red, green), blue));
+    store_quad(to + 3 * pixel + 8, shuffle<6, 0, 1, 7>(shuffle<3, 7, 7, 7>(red, green), blue));
+  }
+}
+
 HEADRACE_INLINE void copy_run(const float* from, float* to, Index count) {
-  for (Index i = 0; i < count - kWidth; i += kWidth) store_floats(to + i, load_floats(from + i));
-  store_floats(to + count - kWidth, load_floats(from + count - kWidth));
+  for (Index i = 0; i < count; i += kWidth) store_first(to + i, load_first(from + i, count - i), count - i);
 }
 
 inline void copy(conv::Matrix<const float> from, conv::Matrix<float> to, Index rows, Index columns) {
@@ -55,7 +65,7 @@ inline void copy(conv::Matrix<const float> from, conv::Matrix<float> to, Index r
     rows = 1;
   }
   const bool has_quads = rows >= 4 && columns >= 4;
-  if (alike && columns >= kWidth) {
+  if (alike && columns > 1) {
     for (Index i = 0; i < rows; ++i) {
       copy_run(from.data + i * from.row_stride, to.data + i * to.row_stride, columns);
     }
@@ -63,6 +73,9 @@ inline void copy(conv::Matrix<const float> from, conv::Matrix<float> to, Index r
     transpose(from.data, from.row_stride, to.data, to.column_stride, rows, columns);
   } else if (has_quads && from.row_stride == 1 && to.column_stride == 1) {
     transpose(from.data, from.column_stride, to.data, to.row_stride, columns, rows);
+  } else if (rows >= 4 && columns == 3 && from.row_stride == 1 && to.column_stride == 1 &&
+             to.row_stride == 3) {
+    interleave_three(from.data, from.column_stride, to.data, rows);
   } else {
     for (Index j = 0; j < columns; ++j) {
       for (Index i = 0; i < rows; ++i) {

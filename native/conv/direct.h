@@ -1,13 +1,13 @@
-// Direct convolution, for any kernel and stride.
+// Direct convolution, for any kernel, stride, dilation and groups.
 //
-// With channels last, each row of a window is one run of floats, so the multiplication reads windows
-// straight from the image and no matrix of patches is ever built. A box of outputs whose windows reach
-// into the padding, or whose input has another layout, reads from a padded channels-last copy.
+// A task is a box of outputs, one group, and some or all of its filters. It multiplies the box's windows by a
+// few panels of filters at a time, in passes that are short enough to keep rounding errors small.
 #pragma once
 
 #include "conv/driver.h"
-#include "conv/pixels.h"
+#include "conv/output.h"
 #include "conv/weights.h"
+#include "conv/windows.h"
 
 namespace headrace::conv {
 
@@ -19,29 +19,16 @@ class DirectDriver final : public Driver {
   void run(Stages& stages, const Operands& operands) const override;
 
  private:
-  // Part of a row, some whole rows, or some whole images.
-  struct Box {
-    Range items, rows, columns;
-
-    Index pixels() const { return items.count * rows.count * columns.count; }
-  };
-
-  struct Source {
-    const float* data;
-    Index item_stride, row_stride;
-  };
-
-  Extent reach(Extent outputs) const;
-  Source read(const Box& box, float* staging) const;
-  void find_windows(const Box& box, const Source& source, Index* windows) const;
-  void finish(const Box& box, const Source& source, const Index* windows, Range filters,
-              const Operands& operands, float* scratch, Stopwatch& watch) const;
-  void write(const Box& box, Range filters, const float* sums) const;
+  void finish(const Box& box, const Windows& windows, Range filters, const Operands& operands, float* scratch,
+              Stopwatch& watch) const;
+  const float* weights_of(Range filters, const Operands& operands, float* scratch, Stopwatch& watch) const;
 
   const Problem& problem_;
   const WeightForm& form_;
   const Blocking blocking_;
-  Index box_items_, box_rows_, box_columns_;
+  const WindowReader reader_;
+  const OutputWriter writer_;
+  const Box largest_;
 
   WorkspaceLayout per_thread_;
   Index staging_ = 0, sums_ = 0, packed_ = 0;

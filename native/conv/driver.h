@@ -1,6 +1,8 @@
 // The interface of a driver, which cuts one convolution into tasks for the threads and calls the kernels.
-// There are two: tiled.h for Winograd and Fourier, and direct.h.
+// There are three: tiled.h for Winograd and Fourier, direct.h and depthwise.h.
 #pragma once
+
+#include <atomic>
 
 #include "conv/stages.h"
 
@@ -8,8 +10,9 @@ namespace headrace::conv {
 
 struct Operands {
   const float* weights;  // Transformed, or null if the driver is to do that as it goes.
-  const float* bias;     // Padded to whole panels.
+  const float* bias;     // Followed by a panel of zeros.
   float* workspace;
+  std::atomic<bool>& spoiled;  // Is set if a value that is not moderate has spread over a tile.
 };
 
 // A driver lays out its workspace when it is made, so that the size is known without running anything.

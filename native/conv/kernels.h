@@ -27,6 +27,13 @@ struct Patch {
   int top, bottom, left, right;  // In the tile's own coordinates.
 };
 
+// What a kernel does to its sums while they are still in registers: it adds a residual, and clamps.
+struct Epilogue {
+  const float* residual = nullptr;  // Laid out as the kernel's result is.
+  bool clamps = false;
+  float low = 0, high = 0;
+};
+
 // Memory that a later phase will need. The multiplication fetches a few lines of it per strip, so that the
 // wait for main memory hides behind the arithmetic.
 struct Prefetches {
@@ -57,15 +64,36 @@ struct Products {
 struct WindowProduct {
   Index rows, runs, depth, columns;
   const float* image;
-  const Index* windows;  // Where each row's window starts.
+  const Index* windows;  // Where each row's window starts, and one more entry.
   Index run_stride;
   const float* right;
   Index right_panel_stride;
+  Index right_ahead;  // From these weights to those of the next product, which are fetched meanwhile.
   const float* addend;
   Index addend_row_stride;
   float* result;
   Index result_row_stride;
+  Epilogue epilogue;
   bool stream;
+};
+
+// A window that moves along one row of a channels-last image, for one row of outputs.
+struct SlidingRow {
+  Index channels, outputs;
+  const float* image;      // The start of the first row under the window that is no padding.
+  Index rows, row_stride;  // From there down.
+  Index width, pixel_stride;
+  Index first_column;               // Of the first window. It is negative in the padding.
+  Index columns, stride, dilation;  // Of the window.
+  float* result;
+  Index result_pixel_stride;
+};
+
+// The filters of a depthwise layer, from the row that lies on SlidingRow::image.
+struct DepthwiseFilters {
+  const float* weights;
+  Index panel_stride;
+  const float* bias;  // Padded to whole vectors.
 };
 
 // Whether a line of `length` pixels has a use for a coefficient, of those that a whole line of `side` has.
@@ -86,9 +114,10 @@ struct Transforms {
   void (*input)(const Patch<const float>& from, Extent size, Index channels, float* to, Index step);
   // Turns a panel [channel][row][column][filter] into one panel [channel][filter] per coefficient of `group`.
   void (*weights)(const float* from, Extent kernel, Index channels, int group, float* to, Index step);
-  // The reverse of `input`. The patch starts at the tile's corner.
-  void (*output)(const float* from, Index step, Extent size, Index filters, const float* bias,
-                 const Patch<float>& to);
+  // The reverse of `input`. The patch starts at the tile's corner. Returns whether the sums were moderate:
+  // a NaN, an infinity or a huge fill value spoils its whole tile.
+  bool (*output)(const float* from, Index step, Extent size, Index filters, const float* bias,
+                 const Epilogue& epilogue, const Patch<float>& to);
 };
 
 struct Kernels {
@@ -99,6 +128,12 @@ struct Kernels {
   void (*multiply)(const Products&, Prefetches&);
   void (*multiply_windows)(const WindowProduct&);
   void (*finish_writes)();
+  void (*depthwise)(const SlidingRow&, const DepthwiseFilters&, const Epilogue&);
+  // values = activation(values + residual), in any layout. The residual's data may be null.
+  void (*activate)(Matrix<float> values, Matrix<const float> residual, Index rows, Index columns, Activation);
+  void (*max_pool)(const SlidingRow&);
+  // Writes the mean of each channel of a channels-last image.
+  void (*average)(const Patch<const float>& image, Index channels, float* to);
   Transforms winograd6, winograd8, winograd8_for_5x5, fourier8, fourier16;
 
   static const Kernels& of(simd::ScalarTag);

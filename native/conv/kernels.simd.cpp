@@ -1,10 +1,14 @@
 // Fills the table of convolution kernels. It is compiled once per instruction set.
 #include "conv/kernels.h"
 
+#include "conv/activation.simd.h"
 #include "conv/copy.simd.h"
+#include "conv/depthwise.simd.h"
 #include "conv/fourier.simd.h"
 #include "conv/multiply.simd.h"
+#include "conv/pooling.simd.h"
 #include "conv/tile.simd.h"
+#include "conv/windows.simd.h"
 #include "conv/winograd.simd.h"
 
 namespace headrace::conv {
@@ -18,6 +22,10 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
       .multiply = target::multiply,
       .multiply_windows = target::multiply_windows,
       .finish_writes = target::finish_streams,
+      .depthwise = target::depthwise,
+      .activate = target::activate,
+      .max_pool = target::max_pool,
+      .average = target::average,
       .winograd6 = target::Tile<target::Winograd<6, 3>>::kTransforms,
       .winograd8 = target::Tile<target::Winograd<8, 3>>::kTransforms,
       .winograd8_for_5x5 = target::Tile<target::Winograd<8, 5>>::kTransforms,

@@ -31,7 +31,7 @@ struct Sums {
       HEADRACE_UNROLL
       for (int r = 0; r < kRows; ++r) {
         HEADRACE_UNROLL
-        for (int v = 0; v < kVectors; ++v) add_product(of[r][v], filters[v], left[r][step]);
+        for (int v = 0; v < kVectors; ++v) add_product(of[r][v], filters[v], splat(left[r][step]));
       }
     }
     HEADRACE_UNROLL
@@ -48,12 +48,11 @@ struct Sums {
     }
   }
 
-  template <void kStore(float*, Floats)>
   HEADRACE_INLINE void write(float* to, Index row_stride) const {
     HEADRACE_UNROLL
     for (int r = 0; r < kRows; ++r) {
       HEADRACE_UNROLL
-      for (int v = 0; v < kVectors; ++v) kStore(to + r * row_stride + v * kWidth, of[r][v]);
+      for (int v = 0; v < kVectors; ++v) store_floats(to + r * row_stride + v * kWidth, of[r][v]);
     }
   }
 };
@@ -89,32 +88,7 @@ struct PlainStrip {
     }
     for (; depth > 0; --depth) sums.template add_steps<1>(rows, right);
     if (p.accumulate) sums.add(result, p.result_row_stride);
-    sums.template write<store_floats>(result, p.result_row_stride);
-  }
-};
-
-struct WindowStrip {
-  template <int kRows, int kVectors>
-  [[gnu::noinline]] static void run(const conv::WindowProduct& p, Index row, Index column) {
-    const float* rows[kRows];
-    HEADRACE_UNROLL
-    for (int r = 0; r < kRows; ++r) rows[r] = p.image + p.windows[row + r];
-    const float* right = p.right + column / kPanel * p.right_panel_stride;
-    Sums<kRows, kVectors> sums;
-    for (Index run = 0; run < p.runs; ++run) {
-      Index depth = p.depth;
-      for (; depth >= 8; depth -= 8) sums.template add_steps<8>(rows, right);
-      for (; depth > 0; --depth) sums.template add_steps<1>(rows, right);
-      HEADRACE_UNROLL
-      for (int r = 0; r < kRows; ++r) rows[r] += p.run_stride - p.depth;
-    }
-    sums.add(p.addend + row * p.addend_row_stride + column, p.addend_row_stride);
-    float* result = p.result + row * p.result_row_stride + column;
-    if (p.stream) {
-      sums.template write<stream_floats>(result, p.result_row_stride);
-    } else {
-      sums.template write<store_floats>(result, p.result_row_stride);
-    }
+    sums.write(result, p.result_row_stride);
   }
 };
 
@@ -173,15 +147,6 @@ HEADRACE_INLINE void multiply_coefficient(const conv::Products& p, Index e, conv
 inline void multiply(const conv::Products& p, conv::Prefetches& prefetches) {
   for (Index e = 0; e < p.count; ++e) {
     if (p.rows[e].count > 0) multiply_coefficient(p, e, prefetches);
-  }
-}
-
-inline void multiply_windows(const conv::WindowProduct& p) {
-  const Strips strips(p.rows);
-  for (Index strip = 0, row = 0; strip < strips.count; row += strips.rows(strip++)) {
-    for (Index column = 0; column < p.columns; column += kPanel) {
-      run_strip<WindowStrip>(strips.rows(strip), p.columns - column, p, row, column);
-    }
   }
 }
 

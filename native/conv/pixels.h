@@ -14,6 +14,13 @@ struct Pixels {
   Matrix<T> row(Index index) const { return {data + index * row_stride, column_stride, channel_stride}; }
 };
 
+// Those of one image, from a place on.
+template <class T>
+Pixels<T> pixels_at(const Tensor<T>& images, Index item, Index channel, Index row, Index column) {
+  return {images.at(item, channel, row, column), images.rows.stride, images.columns.stride,
+          images.channels.stride};
+}
+
 inline void copy_pixels(const Kernels& kernels, Pixels<const float> from, Pixels<float> to, Extent size,
                         Index channels) {
   if (from.has_no_gaps(size.columns) && to.has_no_gaps(size.columns)) size = {1, size.rows * size.columns};

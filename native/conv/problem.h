@@ -1,6 +1,7 @@
 // What a convolution is given: its arrays, its algorithm, and how to cut the work.
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 namespace headrace::conv {
@@ -21,12 +22,26 @@ struct Tensor {
     return data +
            (item * items.stride + channel * channels.stride + row * rows.stride + column * columns.stride);
   }
+  std::array<Index, 4> shape() const { return {items.size, channels.size, rows.size, columns.size}; }
+  std::array<Index, 4> strides() const {
+    return {items.stride, channels.stride, rows.stride, columns.stride};
+  }
+  Tensor<const float> constant() const { return {data, items, channels, rows, columns}; }
 };
 
 struct Extent {
   Index rows, columns;
 };
 
+struct Activation {
+  enum class Kind { none, relu, relu6, leaky_relu, silu, hardswish, gelu, gelu_tanh, sigmoid, hardsigmoid };
+
+  Kind kind = Kind::none;
+  float negative_slope = 0;  // Of leaky_relu.
+};
+
+// output = activation(input ∗ weight + bias + residual)
+//
 // The output's size decides how far the window moves: whatever it covers outside the input is zero.
 struct Problem {
   Tensor<const float> input, weight;
@@ -34,8 +49,13 @@ struct Problem {
   Tensor<float> output;
   Extent stride;
   Extent padding;  // Above and to the left.
+  Extent dilation{1, 1};
+  Index groups = 1;
+  Tensor<const float> residual{};  // Of the output's shape. Its data may be null.
+  Activation activation{};
 };
 
+// `direct` takes every layer. The others need stride 1, and neither dilation nor groups.
 enum class Algorithm { direct, winograd6, winograd8, fourier8, fourier16 };
 
 // Every blocking of positive numbers gives the right result. The caller picks one that suits the caches.

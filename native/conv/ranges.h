@@ -34,6 +34,19 @@ struct Range {
   }
 };
 
+// Outputs that are made together: part of a row, some whole rows, or some whole images.
+struct Box {
+  Range items, rows, columns;
+
+  Index pixels() const { return items.count * rows.count * columns.count; }
+};
+
+// Those of `count` steps from `start` that land between 0 and `size`.
+inline Range steps_within(Index start, Index step, Index count, Index size) {
+  const auto steps_to = [&](Index place) { return place <= start ? 0 : divide_up(place - start, step); };
+  return Range{steps_to(0), steps_to(size) - steps_to(0)}.within(count);
+}
+
 // Buffers that lie an odd number of cache lines apart spread over all sets of the cache.
 inline Index odd_lines(Index floats) { return (divide_up(floats, kLine) | 1) * kLine; }
 

@@ -38,21 +38,26 @@ class alignas(64) Stopwatch {
 
 class Stages {
  public:
-  explicit Stages(int threads) : pool_(system::ThreadPool::acquire()), watches_(threads) {}
+  // With one thread the pool is not used, so the caller may be one of its tasks.
+  Stages(system::ThreadPool& pool, int threads) : pool_(pool), watches_(threads) {}
 
   int threads() const { return static_cast<int>(watches_.size()); }
   const PhaseSeconds& seconds() const { return seconds_; }
-  float* workspace(Index floats) { return pool_->workspace(floats).data(); }
 
   // Calls `task(index, thread_number, stopwatch)` for each index below `count`, and returns when all are
   // done.
   template <class Task>
   void run(Index count, Task task) {
     const auto start = Stopwatch::Clock::now();
-    pool_->run(threads(), count, [&](size_t index, int thread_number) {
+    const auto timed_task = [&](size_t index, int thread_number) {
       watches_[thread_number].start();
       task(static_cast<Index>(index), thread_number, watches_[thread_number]);
-    });
+    };
+    if (threads() > 1) {
+      pool_.run(threads(), count, timed_task);
+    } else {
+      for (Index index = 0; index < count; ++index) timed_task(index, 0);
+    }
     divide(std::chrono::duration<double>(Stopwatch::Clock::now() - start).count());
   }
 
@@ -69,7 +74,7 @@ class Stages {
       seconds_[phase] += wall * laps[phase] / busy;
   }
 
-  system::ThreadPool::Lease pool_;
+  system::ThreadPool& pool_;
   std::vector<Stopwatch> watches_;
   PhaseSeconds seconds_{};
 };

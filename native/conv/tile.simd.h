@@ -4,6 +4,7 @@
 // the innermost loop, so a pass follows a few streams through memory and not one per pixel.
 #pragma once
 
+#include "conv/epilogue.simd.h"
 #include "conv/kernels.h"
 #include "simd/floats.h"
 
@@ -12,6 +13,7 @@ namespace headrace::HEADRACE_TARGET {
 using conv::Index;
 
 inline constexpr int kHalfwayFloats = 4096;
+inline constexpr float kHuge = 1e12f;  // Above any activation, and far below fill values such as 1e20.
 
 template <class Algorithm>
 struct Tile {
@@ -82,44 +84,57 @@ struct Tile {
     }
   }
 
-  static void output(const float* from, Index step, conv::Extent size, Index filters, const float* bias,
-                     const conv::Patch<float>& to) {
+  static bool output(const float* from, Index step, conv::Extent size, Index filters, const float* bias,
+                     const conv::Epilogue& epilogue, const conv::Patch<float>& to) {
     Halfway halfway[kChunk / kWidth];
+    Floats squares = {};
     for (Index start = 0; start < filters; start += kChunk) {
       const Index vectors = (filters - start < kChunk ? filters - start : kChunk) / kWidth;
       conv::Patch<float> part = to;
       part.data += start;
+      const conv::Epilogue rest = moved(epilogue, start);
       with_length(size.columns, [&]<int kColumns>() {
-        output_rows<kColumns>(from + start, step, size.rows, vectors, halfway, part);
+        output_rows<kColumns>(from + start, step, size.rows, vectors, halfway, part, rest.residual);
       });
-      with_length(size.rows,
-                  [&]<int kRows>() { output_columns<kRows>(halfway, vectors, bias + start, part); });
+      with_length(size.rows, [&]<int kRows>() {
+        squares += output_columns<kRows>(halfway, vectors, bias + start, rest, part);
+      });
     }
+    bool moderate = true;
+    for (int lane = 0; lane < kWidth; ++lane) moderate &= squares[lane] < kHuge * kHuge;
+    return moderate;
   }
 
-  // Meanwhile fetches the pixels that the next pass will write.
+  // Meanwhile fetches the pixels that the next pass will write, and their residual.
   template <int kColumns>
   static void output_rows(const float* from, Index step, Index rows, Index vectors, Halfway* halfway,
-                          const conv::Patch<float>& pixels) {
+                          const conv::Patch<float>& pixels, const float* residual) {
     for (int group = 0; group < Algorithm::kGroups; ++group, from += Algorithm::kGroupSize * step) {
-      for (int i = group; i < pixels.bottom; i += Algorithm::kGroups) fetch_row(pixels, i, vectors * kWidth);
+      for (int i = group; i < pixels.bottom; i += Algorithm::kGroups) {
+        fetch_row(pixels.data, pixels, i, vectors * kWidth);
+        if (residual) fetch_row(residual, pixels, i, vectors * kWidth);
+      }
       if (!conv::line_uses(kSide, rows, group)) continue;
       for (Index v = 0; v < vectors; ++v)
         Algorithm::template output_group<kColumns>(from + v * kWidth, step, group, halfway[v].tile);
     }
   }
 
-  HEADRACE_INLINE static void fetch_row(const conv::Patch<float>& to, int row, Index filters) {
+  HEADRACE_INLINE static void fetch_row(const float* corner, const conv::Patch<float>& to, int row,
+                                        Index filters) {
     for (int j = 0; j < to.right; ++j) {
       for (Index i = 0; i < filters; i += kLineFloats) {
-        prefetch<Level::second>(to.data, row * to.row_stride + j * to.column_stride + i);
+        prefetch<Level::second>(corner, row * to.row_stride + j * to.column_stride + i);
       }
     }
   }
 
+  // Returns the sum of the squares of the first vector's outputs. A bad input reaches every filter, so those
+  // stand for all.
   template <int kRows>
-  static void output_columns(const Halfway* halfway, Index vectors, const float* bias,
-                             const conv::Patch<float>& to) {
+  static Floats output_columns(const Halfway* halfway, Index vectors, const float* bias,
+                               const conv::Epilogue epilogue, const conv::Patch<float> to) {
+    Floats squares = {};
     constexpr int kOutputs = Algorithm::kMostOutputs - (kSide - kRows);
     for (int j = 0; j < to.right; ++j) {
       for (Index v = 0; v < vectors; ++v) {
@@ -130,13 +145,16 @@ struct Tile {
         }
         Algorithm::template output_line<kRows>(sums, pixels);
         const Floats offset = load_floats(bias + v * kWidth);
-        float* column = to.data + j * to.column_stride + v * kWidth;
         HEADRACE_UNROLL
         for (int i = 0; i < kOutputs; ++i) {
-          if (i < to.bottom) store_floats(column + i * to.row_stride, pixels[i] + offset);
+          if (i >= to.bottom) break;
+          if (v == 0) squares += pixels[i] * pixels[i];
+          const Index place = i * to.row_stride + j * to.column_stride + v * kWidth;
+          store_floats(to.data + place, finished(pixels[i] + offset, epilogue, place));
         }
       }
     }
+    return squares;
   }
 
   static constexpr conv::Transforms kTransforms{.side = kSide,

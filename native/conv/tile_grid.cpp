@@ -31,6 +31,7 @@ TileGrid::TileGrid(const Problem& problem, const Kernels& kernels, const Transfo
     : problem_(problem),
       kernels_(kernels),
       transforms_(transforms),
+      writer_(problem, kernels),
       tile_outputs_{transforms.side - problem.weight.rows.size + 1,
                     transforms.side - problem.weight.columns.size + 1},
       grid_{divide_up(problem.output.rows.size, tile_outputs_.rows),
@@ -143,12 +144,13 @@ void TileGrid::transform_input(Range tiles, Range channels, Coefficients<float> 
   });
 }
 
-void TileGrid::transform_output(Range filters, Coefficients<const float> from, const float* bias,
+bool TileGrid::transform_output(Range filters, Coefficients<const float> from, const float* bias,
                                 float* staging) const {
   const Tensor<float>& output = problem_.output;
   const Index lanes = round_up(filters.count, kernels_.width);
   const bool in_place = output.channels.stride == 1 && lanes == filters.count;
   const ByKind offsets = slot_offsets(from.block);
+  bool moderate = true;
   for_each_run(from.block, [&](const Run& run) {
     const Range rows = Range{run.row, tile_outputs_.rows}.within(output.rows.size);
     const Range columns = Range{run.column, run.tiles * tile_outputs_.columns}.within(output.columns.size);
@@ -160,14 +162,18 @@ void TileGrid::transform_output(Range filters, Coefficients<const float> from, c
       const auto patch = patch_of(in_place ? target : staging, row_stride, column_stride, rows, columns,
                                   place, tile_outputs_);
       const Extent size = size_at(place);
-      transforms_.output(from.data + slot_of(run.first + t, size, offsets) * from.tile_stride, from.step,
-                         size, lanes, bias, patch);
+      moderate &=
+          transforms_.output(from.data + slot_of(run.first + t, size, offsets) * from.tile_stride, from.step,
+                             size, lanes, bias, in_place ? writer_.epilogue(patch.data) : Epilogue{}, patch);
     }
-    if (in_place) return;
-    copy_pixels(kernels_, {staging, row_stride, column_stride, 1},
-                {target, output.rows.stride, output.columns.stride, output.channels.stride},
-                {rows.count, columns.count}, filters.count);
+    const Box box{{run.item, 1}, rows, columns};
+    if (in_place) {
+      writer_.finish(box, filters);
+    } else {
+      writer_.write(box, filters, {staging, row_stride, column_stride, 1});
+    }
   });
+  return moderate;
 }
 
 void TileGrid::list_planar_output(Range tiles, Range filters, PrefetchList& prefetches) const {

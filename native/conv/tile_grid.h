@@ -11,6 +11,7 @@
 #include <array>
 
 #include "conv/kernels.h"
+#include "conv/output.h"
 #include "conv/prefetch_list.h"
 #include "conv/ranges.h"
 
@@ -36,8 +37,9 @@ class TileGrid {
 
   // `tiles` are some or all of the block's.
   void transform_input(Range tiles, Range channels, Coefficients<float> to, float* staging) const;
-  // `bias` starts at the first of `filters`, and is padded to whole vectors.
-  void transform_output(Range filters, Coefficients<const float> from, const float* bias,
+  // `bias` starts at the first of `filters`, and is padded to whole vectors. Returns whether all tiles were
+  // moderate.
+  bool transform_output(Range filters, Coefficients<const float> from, const float* bias,
                         float* staging) const;
   // A planar output is written in short pieces all over memory, which no hardware prefetcher follows.
   void list_planar_output(Range tiles, Range filters, PrefetchList& prefetches) const;
@@ -67,6 +69,7 @@ class TileGrid {
   const Problem& problem_;
   const Kernels& kernels_;
   const Transforms& transforms_;
+  const OutputWriter writer_;
   Extent tile_outputs_;  // The outputs of one tile.
   Extent grid_;          // The tiles of one image.
   Extent last_;          // The size of its last tile.

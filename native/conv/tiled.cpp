@@ -118,8 +118,7 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
     if (weights) {
       products.right_step = form_.coefficient_step();
       products.right_panel_stride = form_.panel_stride();
-      products.right =
-          weights + filters.first / kernels.panel * form_.panel_stride() + channels.first * kernels.panel;
+      products.right = weights + form_.offset_of(filters.first) + channels.first * kernels.panel;
       kernels.multiply(products, prefetches);
       watch.lap(kBlockMultiplication);
       continue;
@@ -148,8 +147,10 @@ void TiledDriver::multiply(Range tiles, Range filters, const float* inputs, cons
 void TiledDriver::finish(Range tiles, Range filters, const float* inputs, const Operands& operands,
                          float* scratch, Stopwatch& watch) const {
   multiply(tiles, filters, inputs, operands.weights, scratch, watch);
-  grid_.transform_output(filters, {tiles, scratch + sums_, sum_stride_, blocking_.filters},
-                         operands.bias + filters.first, scratch + staging_);
+  const bool moderate =
+      grid_.transform_output(filters, {tiles, scratch + sums_, sum_stride_, blocking_.filters},
+                             operands.bias + filters.first, scratch + staging_);
+  if (!moderate) operands.spoiled = true;
   watch.lap(kOutputTransform);
 }
 

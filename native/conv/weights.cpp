@@ -23,8 +23,18 @@ const Transforms* transforms_of(const Kernels& kernels, Algorithm algorithm, Ind
 
 }  // namespace
 
-WeightForm::WeightForm(const Kernels& kernels, Algorithm algorithm, const Tensor<const float>& weight)
-    : kernels_(kernels), transforms_(transforms_of(kernels, algorithm, weight.rows.size)), weight_(weight) {}
+WeightForm::WeightForm(const Kernels& kernels, Algorithm algorithm, const Tensor<const float>& weight,
+                       Index groups)
+    : kernels_(kernels),
+      transforms_(transforms_of(kernels, algorithm, weight.rows.size)),
+      weight_(weight),
+      is_depthwise_(groups > 1 && groups == weight.items.size && weight.channels.size == 1),
+      group_filters_(is_depthwise_ ? groups : weight.items.size / groups) {}
+
+Index WeightForm::offset_of(Index filter) const {
+  return (filter / group_filters_ * panels_per_group() + filter % group_filters_ / kernels_.panel) *
+         panel_stride();
+}
 
 Index WeightForm::panel_stride() const {
   return transforms_ ? transforms_->coefficients * coefficient_step()
@@ -36,7 +46,7 @@ Index WeightForm::scratch_floats() const {
 }
 
 void WeightForm::pack(Index filter, Range channels, float* to) const {
-  const Index panel = kernels_.panel, filters = std::min(panel, weight_.items.size - filter);
+  const Index panel = kernels_.panel, filters = std::min(panel, group_filters_ - filter % group_filters_);
   if (filters < panel) std::fill_n(to, channels.count * taps() * panel, 0.f);
   const Index channel_step = transforms_ ? taps() * panel : panel;
   const Index tap_step = transforms_ ? panel : channels.count * panel;
@@ -65,8 +75,10 @@ void WeightForm::transform_all(Stages& stages, float* scratch, float* to) const 
   const Range all{0, weight_.channels.size};
   const Index pieces = transforms_ ? divide_up(all.count, kChannelsPerTask) : 1, step = coefficient_step();
   stages.run(panels() * pieces, [&](Index task, int thread_number, Stopwatch& watch) {
-    const Index filter = task / pieces * kernels_.panel;
-    float* panel = to + task / pieces * panel_stride();
+    const Index number = task / pieces;
+    const Index filter =
+        number / panels_per_group() * group_filters_ + number % panels_per_group() * kernels_.panel;
+    float* panel = to + number * panel_stride();
     if (transforms_) {
       const Range channels = all.piece(task % pieces, kChannelsPerTask);
       float* packed = scratch + thread_number * scratch_floats();

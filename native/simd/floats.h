@@ -1,8 +1,8 @@
 // The SIMD layer for float arithmetic: the compiler's own vector type, at the width of the target.
 //
 // `+`, `-` and `*` work lane by lane, with a float on either side too, and fuse where the target can. So
-// only the width, the number of registers and the streaming store differ between instruction sets. The
-// scalar target gets four lanes, which the compiler builds from whatever every CPU of its kind has.
+// only the width, the number of registers and a few special loads and stores differ between instruction sets.
+// The scalar target gets four lanes, which the compiler builds from whatever every CPU of its kind has.
 //
 // As with vector.h, code that includes this lives in the namespace HEADRACE_TARGET, and uses only the
 // parts of the standard library that compile to nothing.
@@ -32,6 +32,7 @@ inline constexpr int kWidth = 4, kRegisters = 16;
 #endif
 
 using Floats = float __attribute__((vector_size(kWidth * sizeof(float))));
+using Integers = int __attribute__((vector_size(sizeof(Floats))));
 using Quad = float __attribute__((vector_size(4 * sizeof(float))));
 
 inline constexpr int kLineFloats = 16;  // In a cache line.
@@ -49,12 +50,54 @@ HEADRACE_INLINE void store_floats(float* to, Floats v) {
   *reinterpret_cast<Unaligned*>(to) = v;
 }
 
+// The first `count` lanes, or all if there are no more. Memory past them is not touched, and reads as zero.
+HEADRACE_INLINE Floats load_first(const float* from, ptrdiff_t count) {
+  if (count >= kWidth) [[likely]]
+    return load_floats(from);
+#if defined(HEADRACE_AVX512) && defined(__AVX512F__)
+  return _mm512_maskz_loadu_ps(static_cast<__mmask16>((1u << count) - 1), from);
+#elif defined(HEADRACE_AVX2)
+  return _mm256_maskload_ps(from, __m256i(Integers{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count)));
+#else
+  Floats v = {};
+  __builtin_memcpy(&v, from, count * sizeof(float));
+  return v;
+#endif
+}
+
+HEADRACE_INLINE void store_first(float* to, Floats v, ptrdiff_t count) {
+  if (count >= kWidth) [[likely]]
+    return store_floats(to, v);
+#if defined(HEADRACE_AVX512) && defined(__AVX512F__)
+  _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1u << count) - 1), v);
+#elif defined(HEADRACE_AVX2)
+  _mm256_maskstore_ps(to, __m256i(Integers{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count)), v);
+#else
+  __builtin_memcpy(to, &v, count * sizeof(float));
+#endif
+}
+
+HEADRACE_INLINE Floats splat(float value) { return value - Floats{}; }
+
+// A NaN stays one.
+HEADRACE_INLINE Floats clamp(Floats v, float low, float high) {
+#if defined(HEADRACE_AVX512) && defined(__AVX512F__)
+  constexpr __mmask16 kAll = 0xFFFF;  // GCC warns of its own unmasked forms.
+  return _mm512_maskz_min_ps(kAll, splat(high), _mm512_maskz_max_ps(kAll, splat(low), v));
+#elif defined(HEADRACE_AVX2)
+  return _mm256_min_ps(splat(high), _mm256_max_ps(splat(low), v));
+#else
+  v = low > v ? splat(low) : v;
+  return high < v ? splat(high) : v;
+#endif
+}
+
 HEADRACE_INLINE void store_quad(float* to, Quad v) { __builtin_memcpy(to, &v, sizeof v); }
 
 // `sum += a * b`. In a long unrolled loop GCC moves sums from register to register, and runs out of them.
-HEADRACE_INLINE void add_product(Floats& sum, Floats a, float b) {
+HEADRACE_INLINE void add_product(Floats& sum, Floats a, Floats b) {
 #if defined(__FMA__) && (defined(HEADRACE_AVX2) || defined(__AVX512F__))
-  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b - Floats{}));
+  asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
 #else
   sum += a * b;
 #endif

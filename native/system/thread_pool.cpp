@@ -29,14 +29,20 @@ void wait_until(Wakeup& wakeup, Condition ready) {
 
 }  // namespace
 
-ThreadPool::Lease ThreadPool::acquire() {
+ThreadPool::Lease ThreadPool::acquire(OpenMp open_mp) {
+  Lease pool(idle_or_new());
+  pool->open_mp_ = open_mp;
+  return pool;
+}
+
+ThreadPool* ThreadPool::idle_or_new() {
   for (auto& place : idle_pools) {
     ThreadPool* pool = place.exchange(nullptr);
     if (!pool) continue;
-    if (pool->process_ == process_id()) return Lease(pool);
+    if (pool->process_ == process_id()) return pool;
     pool->workspace_.reset();  // Its threads stayed in the parent, so the rest can only be abandoned.
   }
-  return Lease(new ThreadPool);
+  return new ThreadPool;
 }
 
 void ThreadPool::Release::operator()(ThreadPool* pool) const {
@@ -60,12 +66,26 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::run(int threads, size_t count, const std::function<void(size_t, int)>& task) {
   if (count == 0) return;
-  const size_t wanted = std::min<size_t>(threads, count) - 1;
-  start_helpers(wanted);
   task_ = &task;
   count_ = count;
   next_ = 0;
-  const auto requested = std::span(helpers_).first(std::min(wanted, helpers_.size()));
+  const size_t helpers = std::min<size_t>(threads, count) - 1;
+  open_mp_&& helpers > 0 ? run_on_open_mp(threads) : run_on_helpers(helpers);
+}
+
+// Always on all `threads`: the runtime ends the threads that a smaller team leaves out.
+void ThreadPool::run_on_open_mp(int threads) {
+  joined_ = 0;
+  const auto body = [](void* data) {
+    auto* pool = static_cast<ThreadPool*>(data);
+    pool->claim_tasks(pool->joined_++);
+  };
+  open_mp_(body, this, threads, 0);
+}
+
+void ThreadPool::run_on_helpers(size_t helpers) {
+  start_helpers(helpers);
+  const auto requested = std::span(helpers_).first(std::min(helpers, helpers_.size()));
   for (auto& helper : requested) {
     helper->state = State::requested;
     helper->has_request.notify();

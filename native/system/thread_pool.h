@@ -22,15 +22,18 @@ class ThreadPool {
   };
   using Lease = std::unique_ptr<ThreadPool, Release>;
 
+  // `GOMP_parallel` of an OpenMP runtime: runs `body(data)` on each of `threads` threads, and waits for all.
+  using OpenMp = void (*)(void (*body)(void*), void* data, unsigned threads, unsigned flags);
+
   // An idle pool or a new one, so callers on several threads never share one. Safe after a fork.
-  static Lease acquire();
+  // With `open_mp` it uses that runtime's threads, which would otherwise spin on the cores that ours need.
+  static Lease acquire(OpenMp open_mp = nullptr);
 
   ThreadPool();
   ~ThreadPool();
 
-  // Calls `task(index, thread_number)` for every index below `count`, on up to `threads` threads. The caller
-  // is number 0. Indices are claimed one by one, so a thread that is slow or late does less. `task` must not
-  // throw.
+  // Calls `task(index, thread_number)` for every index below `count`, on up to `threads` threads. Indices
+  // are claimed one by one, so a thread that is slow or late does less. `task` must not throw.
   void run(int threads, size_t count, const std::function<void(size_t, int)>& task);
 
   // Floats of no particular value that start a page. Ends the life of the last span.
@@ -45,16 +48,21 @@ class ThreadPool {
     std::thread thread;
   };
 
+  static ThreadPool* idle_or_new();
+  void run_on_helpers(size_t helpers);
+  void run_on_open_mp(int threads);
   void start_helpers(size_t helpers);
   void serve(Helper& helper, int thread_number);
   void claim_tasks(int thread_number);
 
   const int process_;
+  OpenMp open_mp_ = nullptr;
   std::vector<std::unique_ptr<Helper>> helpers_;
   std::unique_ptr<Pages> workspace_;
   const std::function<void(size_t, int)>* task_ = nullptr;
   size_t count_ = 0;
   std::atomic<size_t> next_{0};
+  std::atomic<int> joined_{0};
 };
 
 }  // namespace headrace::system

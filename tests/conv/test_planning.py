@@ -63,7 +63,10 @@ def workspace(batch, channels, filters, size, kernel, padding, name):
     geometry, machine = geometry_of(window, x.shape), Machine(2, *_engine.vector_sizes())
     algorithm, blocking = plan(geometry, candidates(name, window), machine, False)
     out, native = np.empty(geometry.output_shape, np.float32), _engine.Blocking(*blocking)
-    return _engine.convolve(x, weight, None, out, (1, 1), window.before, algorithm.native, native, None)[1]
+    moves, plain = ((1, 1), window.before, (1, 1)), _engine.Activation(_engine.ActivationKind.none, 0)
+    return _engine.convolve(x, weight, None, None, out, *moves, 1, plain, algorithm.native, native, None, 0)[
+        2
+    ]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS, ids=lambda algorithm: algorithm.name)

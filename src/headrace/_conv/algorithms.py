@@ -33,6 +33,8 @@ class Algorithm:
             return None
         if window.stride != (1, 1):
             return f"{self.name} needs stride 1, not {window.stride}"
+        if window.dilation != (1, 1) or window.groups > 1:
+            return f"{self.name} takes neither dilation nor groups"
         if self.is_winograd and window.kernel not in [(side, side) for side in self.winograd_kernels]:
             forms = " or ".join(f"{side}×{side}" for side in self.winograd_kernels)
             return f"{self.name} needs a {forms} kernel, not {kernel}"
@@ -42,7 +44,9 @@ class Algorithm:
 
     def depth(self, window: Window) -> int:
         """The terms of each sum in a matrix product."""
-        return window.channels * (window.kernel[0] * window.kernel[1] if self is DIRECT else 1)
+        return (
+            window.channels // window.groups * (window.kernel[0] * window.kernel[1] if self is DIRECT else 1)
+        )
 
     def tiles(self, geometry: Geometry) -> int:
         """In the whole batch. For the direct algorithm, the pixels."""

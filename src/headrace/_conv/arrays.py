@@ -10,7 +10,6 @@ import numpy.typing as npt
 Floats = npt.NDArray[np.float32]
 
 _LINE = 64  # Bytes. An output that starts a cache line can be written past the caches.
-_HUGE = 1e12  # Above any activation, and far below the fill values of masked data, such as 1e20.
 
 
 def is_tensor(value: object) -> bool:
@@ -62,23 +61,25 @@ def mark_written(out: Any) -> None:
         sys.modules["torch"].autograd.graph.increment_version(out)
 
 
-def is_moderate(images: Floats) -> bool:
-    """Whether an output shows no sign of NaN, infinity or a huge fill value in its input.
-
-    Such a value reaches every filter, so the first stands for them all.
-    """
-    return bool(np.abs(images[:, :1]).max(initial=0) < _HUGE)
-
-
-def new_output(shape: tuple[int, int, int, int], like: Floats) -> Floats:
-    """Channels-last if `like` is."""
-    size = math.prod(shape) * like.itemsize
-    raw = np.empty(size + _LINE, np.uint8)
+def new_output(shape: tuple[int, int, int, int], *, channels_last: bool) -> Floats:
+    raw = np.empty(math.prod(shape) * np.float32().itemsize + _LINE, np.uint8)
     offset = -raw.__array_interface__["data"][0] % _LINE
-    if not _is_channels_last(like):
+    if not channels_last:
         return np.ndarray(shape, np.float32, raw, offset)
     batch, filters, rows, columns = shape
     return np.ndarray((batch, rows, columns, filters), np.float32, raw, offset).transpose(0, 3, 1, 2)
+
+
+def as_batch(images: Floats) -> Floats:
+    return images if images.ndim == 4 else images[None]
+
+
+def given_residual(residual: Any, shape: tuple[int, ...]) -> Floats:
+    view = as_floats("residual", residual)
+    refuse_gradients("residual", residual)
+    if view.shape != shape:
+        raise ValueError(f"residual must have the output's shape {shape}, not {view.shape}")
+    return view
 
 
 def given_output(out: Any, shape: tuple[int, ...], **operands: Floats | None) -> Floats:
@@ -112,7 +113,7 @@ def _overlaps_itself(array: Floats) -> bool:
     return False
 
 
-def _is_channels_last(images: Floats) -> bool:
+def is_channels_last(images: Floats) -> bool:
     """With one channel or one pixel both layouts are the same memory, and the strides say which was meant."""
     _, channels, rows, columns = images.shape
     if channels == 1:

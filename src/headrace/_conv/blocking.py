@@ -20,6 +20,7 @@ _BOX_BYTES = 16 << 20  # Of the input under one thread's box of the direct algor
 _TILES = (24, 48, 96, 192)
 _FILTERS = (16, 32, 64)
 _BOX_PIXELS = 1024
+_TASKS_PER_THREAD = 2
 _CACHED_BOX_BYTES = 256 << 10
 _CACHED_OUTPUT_BYTES = 16 << 20  # A larger output would not be in cache for its reader anyway.
 
@@ -52,7 +53,9 @@ def round_up(count: int, multiple: int) -> int:
 
 def blockings(algorithm: Algorithm, geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
     """Those that are worth weighing: a few dozen at most."""
-    return _boxes(geometry, machine) if algorithm is DIRECT else _blocks(algorithm, geometry, machine)
+    if algorithm is not DIRECT:
+        return _blocks(algorithm, geometry, machine)
+    return _bands(geometry, machine) if geometry.window.is_depthwise else _boxes(geometry, machine)
 
 
 def _blocks(algorithm: Algorithm, geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
@@ -87,11 +90,23 @@ def _boxes(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
             yield Blocking(threads, size, channels, filters, 1, size < pixels, stream)
 
 
+def _bands(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
+    """Of a depthwise layer: some rows of one image, and all channels if there are enough such tasks."""
+    window, (rows, columns) = geometry.window, geometry.output
+    row_bytes = FLOAT * columns * window.channels
+    tasks = divide_up(machine.threads * _TASKS_PER_THREAD, geometry.batch) if machine.threads > 1 else 1
+    band = max(min(_CACHED_BOX_BYTES // row_bytes, divide_up(rows, tasks)), min(window.reach[0], rows))
+    pieces = max(divide_up(tasks, divide_up(rows, band)), divide_up(band * row_bytes, _BOX_BYTES))
+    yield Blocking(machine.threads, band * columns, LINE, divide_up(window.channels, pieces), 0, True, False)
+
+
 def _box_bytes(geometry: Geometry, pixels: int) -> int:
     """Of the input under a box: part of a row of outputs, some whole rows, or some whole images."""
     window, (rows, columns) = geometry.window, geometry.output
     box = min(max(pixels // columns, 1), rows), min(pixels, columns)
-    size = FLOAT * window.channels * max(pixels // (rows * columns), 1)
+    if window.dilation != (1, 1):  # Its windows are gathered one by one.
+        return FLOAT * DIRECT.depth(window) * pixels
+    size = FLOAT * window.channels // window.groups * max(pixels // (rows * columns), 1)
     for outputs, stride, kernel in zip(box, window.stride, window.kernel, strict=True):
         size *= (outputs - 1) * stride + kernel
     return size
@@ -102,7 +117,9 @@ def _pass_size(algorithm: Algorithm, window: Window) -> int:
 
 
 def _filter_counts(window: Window, machine: Machine) -> list[int]:
-    return sorted({round_up(min(most, window.filters), max(machine.panel, LINE)) for most in _FILTERS})
+    return sorted(
+        {round_up(min(most, window.filters // window.groups), max(machine.panel, LINE)) for most in _FILTERS}
+    )
 
 
 def _even_size(count: int, most: int, multiple: int) -> int:

@@ -1,16 +1,17 @@
 """`conv2d` and `Conv2d`."""
 
-import time
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from headrace import _machine
 from headrace._arguments import whole_number
 from headrace._conv import _engine, arrays
+from headrace._conv.activations import ActivationName, activation_of
 from headrace._conv.algorithms import DIRECT, Algorithm, Name, candidates
 from headrace._conv.arrays import Floats
 from headrace._conv.blocking import Machine
 from headrace._conv.geometry import Geometry, Padding, Stride, geometry_of, window_of
 from headrace._conv.planning import plan
+from headrace._conv.threads import open_mp_of_torch
 
 Images = TypeVar("Images")
 
@@ -25,6 +26,11 @@ def conv2d(
     stride: Stride = 1,
     padding: Padding = 0,
     *,
+    dilation: Stride = 1,
+    groups: int = 1,
+    residual: Any = None,
+    activation: ActivationName | None = None,
+    negative_slope: float = 0.01,
     algorithm: Name = "auto",
     threads: int | None = None,
     out: Images | None = None,
@@ -33,12 +39,34 @@ def conv2d(
 
     `input` is a NumPy array or a CPU tensor of shape NCHW or CHW, and the result is of the same kind.
     Channels-last strides are the fastest, and are kept in the result. `threads` defaults to all cores.
+    `residual` is added to the result, and then `activation` applied, as the result is written.
     `out`, if given, is filled and returned.
     """
     arrays.refuse_gradients("weight", weight)
     arrays.refuse_gradients("bias", bias)
-    layer = Conv2d(weight, bias, stride, padding, algorithm=algorithm, threads=threads, keep_kernel=False)
-    return layer(input, out=out)
+    layer = Conv2d(
+        weight,
+        bias,
+        stride,
+        padding,
+        dilation=dilation,
+        groups=groups,
+        activation=activation,
+        negative_slope=negative_slope,
+        algorithm=algorithm,
+        threads=threads,
+        keep_kernel=False,
+    )
+    return layer(input, residual=residual, out=out)
+
+
+class _Call(NamedTuple):
+    images: Floats
+    residual: Floats | None
+    result: Floats
+    geometry: Geometry
+    threads: int
+    open_mp: int
 
 
 class Conv2d:
@@ -55,6 +83,10 @@ class Conv2d:
         stride: Stride = 1,
         padding: Padding = 0,
         *,
+        dilation: Stride = 1,
+        groups: int = 1,
+        activation: ActivationName | None = None,
+        negative_slope: float = 0.01,
         algorithm: Name = "auto",
         threads: int | None = None,
         keep_kernel: bool = True,
@@ -62,7 +94,8 @@ class Conv2d:
         self._weight = arrays.as_floats("weight", weight)
         self._bias = None if bias is None else arrays.as_floats("bias", bias)
         bias_shape = None if self._bias is None else self._bias.shape
-        self._window = window_of(self._weight.shape, bias_shape, stride, padding)
+        self._window = window_of(self._weight.shape, bias_shape, stride, padding, dilation, groups)
+        self._activation = activation_of(activation, negative_slope)
         self._candidates = candidates(algorithm, self._window)
         self._threads = None if threads is None else whole_number("threads", threads, 1, _MOST_THREADS)
         self._keep_kernel = keep_kernel
@@ -82,22 +115,26 @@ class Conv2d:
         """The seconds that the last call spent in each phase. A kept kernel's transform counts only once."""
         return dict(zip(_PHASES, self._last[1], strict=True))
 
-    def __call__(self, input: Images, *, out: Images | None = None) -> Images:
+    def __call__(self, input: Images, *, residual: Any = None, out: Images | None = None) -> Images:
         """Convolves `input` as `conv2d` does. Several threads may call one layer at once."""
         images = arrays.as_floats("input", input)
         arrays.refuse_gradients("input", input)
         geometry = geometry_of(self._window, images.shape)
         shape = geometry.output_shape
-        batch = images if images.ndim == 4 else images[None]
+        addend = None if residual is None else arrays.given_residual(residual, shape[-images.ndim :])
+        batch = arrays.as_batch(images)
         if out is None:
-            result = arrays.new_output(shape, like=batch)
+            result = arrays.new_output(shape, channels_last=arrays.is_channels_last(batch))
             result = result if images.ndim == 4 else result[0]
         else:
-            operands = {"input": images, "weight": self._weight, "bias": self._bias}
+            operands = {"input": images, "weight": self._weight, "bias": self._bias, "residual": addend}
             result = arrays.given_output(out, shape[-images.ndim :], **operands)
 
         if geometry.batch > 0:
-            self._last = self._fill(result if result.ndim == 4 else result[None], batch, geometry)
+            threads = self._threads or _machine.usable_cores()
+            open_mp = open_mp_of_torch(threads) if arrays.is_tensor(input) else 0
+            addend = None if addend is None else arrays.as_batch(addend)
+            self._last = self._fill(_Call(batch, addend, arrays.as_batch(result), geometry, threads, open_mp))
             arrays.mark_written(out)
         returned: Images = arrays.like(input, result) if out is None else out
         return returned
@@ -106,44 +143,44 @@ class Conv2d:
         """A copy transforms its kernel anew, for the CPU that it finds itself on."""
         return self.__dict__ | {"_kept": {}}
 
-    def _fill(self, result: Floats, images: Floats, geometry: Geometry) -> tuple[Name, list[float]]:
+    def _fill(self, call: _Call) -> tuple[Name, list[float]]:
         """Winograd and FFT spread a NaN or a huge value over its tile, so "auto" then starts again."""
-        algorithm, seconds = self._convolve(result, images, geometry, self._candidates)
-        if algorithm is not DIRECT and len(self._candidates) > 1:
-            started = time.perf_counter()
-            is_moderate = arrays.is_moderate(result)
-            seconds[_PHASES.index("output_transform")] += time.perf_counter() - started
-            if not is_moderate:
-                algorithm, again = self._convolve(result, images, geometry, (DIRECT,))
-                seconds = [first + second for first, second in zip(seconds, again, strict=True)]
+        algorithm, seconds, spoiled = self._convolve(call, self._candidates)
+        if spoiled and len(self._candidates) > 1:
+            algorithm, again, _ = self._convolve(call, (DIRECT,))
+            seconds = [first + second for first, second in zip(seconds, again, strict=True)]
         return algorithm.name, seconds
 
-    def _convolve(
-        self, result: Floats, images: Floats, geometry: Geometry, choices: tuple[Algorithm, ...]
-    ) -> tuple[Algorithm, list[float]]:
-        """With the cheapest of the choices. Gives that, and the seconds of each phase."""
-        threads = self._threads or _machine.usable_cores()
-        machine = Machine(threads, *_engine.vector_sizes())
-        algorithm, blocking = plan(geometry, choices, machine, self._keep_kernel)
-        kept, transform_seconds = self._kept_weights(algorithm, threads)
-        seconds, _ = _engine.convolve(
-            images,
+    def _convolve(self, call: _Call, choices: tuple[Algorithm, ...]) -> tuple[Algorithm, list[float], bool]:
+        """With the cheapest of the choices. Gives that, each phase's seconds, and if a tile was spoiled."""
+        window, machine = self._window, Machine(call.threads, *_engine.vector_sizes())
+        algorithm, blocking = plan(call.geometry, choices, machine, self._keep_kernel)
+        kept, transform_seconds = self._kept_weights(algorithm, call)
+        seconds, spoiled, _ = _engine.convolve(
+            call.images,
             self._weight,
             self._bias,
-            result,
-            self._window.stride,
-            self._window.before,
+            call.residual,
+            call.result,
+            window.stride,
+            window.before,
+            window.dilation,
+            window.groups,
+            _engine.Activation(*self._activation),
             algorithm.native,
             _engine.Blocking(*blocking),
             kept,
+            call.open_mp,
         )
         seconds[_PHASES.index("kernel_transform")] += transform_seconds
-        return algorithm, seconds
+        return algorithm, seconds, spoiled
 
-    def _kept_weights(self, algorithm: Algorithm, threads: int) -> tuple[_engine.KeptWeights | None, float]:
+    def _kept_weights(self, algorithm: Algorithm, call: _Call) -> tuple[_engine.KeptWeights | None, float]:
         """The transformed kernel, and the time that it took if this call had to make it."""
         if not self._keep_kernel or algorithm in self._kept:
             return self._kept.get(algorithm), 0.0
         # Threads that race here each make one, which costs less than a lock that a fork could inherit.
-        kept = self._kept[algorithm] = _engine.KeptWeights(algorithm.native, self._weight, threads)
+        kept = self._kept[algorithm] = _engine.KeptWeights(
+            algorithm.native, self._weight, self._window.groups, call.threads, call.open_mp
+        )
         return kept, kept.seconds

@@ -18,6 +18,7 @@ using namespace headrace::conv;
 namespace {
 
 std::mt19937 generator;
+const auto pool = system::ThreadPool::acquire();
 
 Index pick(std::initializer_list<Index> values) { return values.begin()[generator() % values.size()]; }
 
@@ -35,28 +36,54 @@ struct Array {
             {columns, pixel}};
   }
 
-  Tensor<const float> constant() const {
-    return {view.data, view.items, view.channels, view.rows, view.columns};
-  }
-
   static constexpr std::align_val_t kAlignment{64};
   std::unique_ptr<float, decltype([](float* floats) { operator delete(floats, kAlignment); })> floats;
   Tensor<float> view;
 };
 
+double activated(double x, Activation activation) {
+  const double hard_sigmoid = std::clamp(x + 3, 0., 6.) / 6;
+  switch (activation.kind) {
+    using enum Activation::Kind;
+    case none:
+      return x;
+    case relu:
+      return std::max(x, 0.);
+    case relu6:
+      return std::clamp(x, 0., 6.);
+    case leaky_relu:
+      return x < 0 ? x * activation.negative_slope : x;
+    case silu:
+      return x / (1 + std::exp(-x));
+    case hardswish:
+      return x * hard_sigmoid;
+    case gelu:
+      return x / 2 * std::erfc(-x / std::sqrt(2.));
+    case gelu_tanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
+    case sigmoid:
+      return 1 / (1 + std::exp(-x));
+    case hardsigmoid:
+      return hard_sigmoid;
+  }
+  return NAN;
+}
+
 double reference(const Problem& p, Index item, Index filter, Index row, Index column) {
   double sum = p.bias ? p.bias[filter] : 0;
+  if (p.residual.data) sum += *p.residual.at(item, filter, row, column);
+  const Index first_channel = filter / (p.weight.items.size / p.groups) * p.weight.channels.size;
   for (Index r = 0; r < p.weight.rows.size; ++r) {
     for (Index s = 0; s < p.weight.columns.size; ++s) {
-      const Index y = row * p.stride.rows + r - p.padding.rows,
-                  x = column * p.stride.columns + s - p.padding.columns;
+      const Index y = row * p.stride.rows + r * p.dilation.rows - p.padding.rows,
+                  x = column * p.stride.columns + s * p.dilation.columns - p.padding.columns;
       if (y < 0 || y >= p.input.rows.size || x < 0 || x >= p.input.columns.size) continue;
-      for (Index c = 0; c < p.input.channels.size; ++c) {
-        sum += double{*p.input.at(item, c, y, x)} * *p.weight.at(filter, c, r, s);
+      for (Index c = 0; c < p.weight.channels.size; ++c) {
+        sum += double{*p.input.at(item, first_channel + c, y, x)} * *p.weight.at(filter, c, r, s);
       }
     }
   }
-  return sum;
+  return activated(sum, p.activation);
 }
 
 // Every pixel is compared, at a few of its filters.
@@ -82,7 +109,7 @@ double difference_from_scalar(const Problem& p, Algorithm algorithm, const Block
   const std::span output(p.output.data, p.output.items.size * p.output.items.stride);
   const std::vector<float> before(output.begin(), output.end());
   std::ranges::fill(output, NAN);
-  convolve(simd::kernels_for<Kernels>(simd::Isa::scalar), p, algorithm, blocking, nullptr);
+  Convolution(simd::kernels_for<Kernels>(simd::Isa::scalar), p, algorithm, blocking).run(*pool);
   double errors = 0, values = 0;
   for (size_t i = 0; i < output.size(); ++i) {
     errors += std::pow(before[i] - output[i], 2);
