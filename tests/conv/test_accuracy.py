@@ -62,6 +62,89 @@ def test_odd_shapes(monkeypatch, normal, error, isa, algorithm, data):
     assert error(out, x, weight, bias, stride, padding) < BOUNDS[layer.algorithm]
 
 
+@pytest.mark.parametrize("isa", ["", "scalar"])
+@pytest.mark.parametrize("kind", ["dilated", "grouped", "depthwise"])
+@settings(max_examples=60)
+@given(data=st.data())
+def test_dilation_and_groups(monkeypatch, normal, error, isa, kind, data):
+    monkeypatch.setenv("HEADRACE_ISA", isa)
+    draw = data.draw
+    if kind == "depthwise":
+        groups, channels, filters = draw(counts) + 1, 1, 1
+    else:
+        groups, channels, filters = (
+            draw(st.integers(2, 4)) if kind == "grouped" else 1,
+            draw(counts),
+            draw(counts),
+        )
+    kernel = draw(st.sampled_from([(3, 3), (5, 5), (7, 7)]) | pairs(1, 6))
+    stride = draw(st.sampled_from([(1, 1), (2, 2)]) | pairs(1, 4))
+    dilation = draw(pairs(1, 5) if kind == "dilated" else st.just((1, 1)) | pairs(1, 3))
+    padding = draw(pairs(0, 9))
+    reach = np.subtract(kernel, 1) * dilation + 1
+    size = np.maximum(reach - np.multiply(2, padding), stride) + draw(pairs(0, 35))
+    x = LAYOUTS[draw(layouts)](normal(draw(st.integers(1, 2)), groups * channels, *size))
+    weight = LAYOUTS[draw(layouts)](normal(groups * filters, channels, *kernel, seed=1))
+    operands, options = (
+        (weight, normal(len(weight)), stride, padding),
+        {"dilation": dilation, "groups": groups},
+    )
+    layer = hr.Conv2d(*operands, **options, threads=draw(st.integers(1, 4)), keep_kernel=draw(st.booleans()))
+
+    y = layer(x)
+    assume(y.size > 3)
+    assert error(y, x, *operands, **options) < BOUNDS["direct"]
+    out = LAYOUTS[draw(layouts)](np.full(y.shape, np.nan, np.float32))
+    np.testing.assert_array_equal(layer(x, out=out), y)
+
+
+@pytest.mark.parametrize("isa", ["", "scalar"])
+@pytest.mark.parametrize("algorithm", ["direct", "depthwise", "wt-8x8", "ft-8x8"])
+@settings(max_examples=50)
+@given(data=st.data())
+def test_a_residual_and_an_activation(monkeypatch, normal, error, activations, isa, algorithm, data):
+    monkeypatch.setenv("HEADRACE_ISA", isa)
+    draw = data.draw
+    filters, size = draw(counts), draw(pairs(4, 20))
+    channels = filters if algorithm == "depthwise" else draw(counts)
+    groups, algorithm = (filters, "direct") if algorithm == "depthwise" else (1, algorithm)
+    x = normal(2, channels, *size)
+    weight = normal(filters, channels // groups, 3, 3, seed=1) * np.float32(groups / channels) ** 0.5
+    usual = st.just("channels-last") | layouts
+    residual = LAYOUTS[draw(usual)](normal(2, filters, *size, seed=2)) if draw(st.booleans()) else None
+    options = {"padding": (1, 1), "groups": groups, "residual": residual}
+    options["activation"] = draw(st.sampled_from(list(activations)))
+    out = LAYOUTS[draw(usual)](np.full((2, filters, *size), np.nan, np.float32))
+    hr.conv2d(LAYOUTS[draw(usual)](x), weight, normal(filters), **options, algorithm=algorithm, out=out)
+    assert error(out, x, weight, normal(filters), **options) < BOUNDS[algorithm]
+
+
+@pytest.mark.parametrize("isa", ["", "scalar"])
+@pytest.mark.parametrize("layout", ["planar", "channels-last"])
+def test_each_activation_is_right_at_every_magnitude_and_keeps_a_nan(monkeypatch, activations, isa, layout):
+    monkeypatch.setenv("HEADRACE_ISA", isa)
+    sizes = np.concatenate([np.geomspace(1e-30, 3e37, 499), np.linspace(0, 100, 2000), [np.nan]])
+    x = LAYOUTS[layout](np.stack([sizes, -sizes]).astype(np.float32).reshape(1, 2, 50, 50))
+    for name, definition in activations.items():
+        y = hr.conv2d(x, np.ones((2, 1, 1, 1), np.float32), groups=2, activation=name)
+        with np.errstate(invalid="ignore"):
+            np.testing.assert_allclose(
+                y, definition(x.astype(np.float64)), rtol=1e-6, atol=5e-7, err_msg=name
+            )
+
+
+def test_the_slope_of_leaky_relu():
+    x, one = np.float32([-2, 3]).reshape(1, 1, 2), np.ones((1, 1, 1, 1), np.float32)
+    assert hr.conv2d(x, one, activation="leaky_relu", negative_slope=1.5).ravel().tolist() == [-3, 3]
+
+
+def test_same_padding_with_dilation(normal, error):
+    x, weight = normal(1, 3, 9, 9), normal(4, 3, 2, 3)
+    padded = np.pad(x, [(0, 0), (0, 0), (1, 2), (2, 2)])
+    y = hr.conv2d(x, weight, padding="same", dilation=(3, 2))
+    assert error(y, padded, weight, dilation=(3, 2)) < BOUNDS["direct"]
+
+
 @pytest.mark.parametrize("algorithm", BOUNDS)
 @pytest.mark.parametrize("layout", ["planar", "channels-last"])
 @pytest.mark.parametrize(
@@ -123,3 +206,13 @@ def test_by_default_a_missing_value_reaches_only_the_outputs_that_it_is_part_of(
     y = layer(x)
     np.testing.assert_allclose(y[~reached], clean[~reached], atol=0.01)
     assert not (np.abs(y[reached]) < 1e10).any()
+
+
+@pytest.mark.parametrize("activation", ["relu", "relu6", "sigmoid"])
+def test_an_activation_does_not_hide_a_fill_value_that_has_spread(normal, error, activation):
+    x, weight = LAYOUTS["channels-last"](normal(2, 32, 30, 30)), np.abs(normal(32, 32, 3, 3))
+    layer = hr.Conv2d(weight, activation=activation)
+    layer(x)
+    assert layer.algorithm != "direct"
+    x[1, 7, 15, 15] = -1e20
+    assert error(layer(x), x, weight, activation=activation) < BOUNDS["direct"]

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headrace._conv import _engine
+from headrace._conv.activations import activation_of
 from headrace._conv.algorithms import ALGORITHMS, DIRECT, candidates
 from headrace._conv.blocking import Machine
 from headrace._conv.geometry import geometry_of, window_of
@@ -55,18 +56,16 @@ def test_a_single_image_still_has_work_for_every_thread(threads):
     assert tasks * (256 // blocking.filters if blocking.shared_blocks else 1) >= threads
 
 
-def workspace(batch, channels, filters, size, kernel, padding, name):
+def workspace(batch, channels, filters, size, kernel, padding, name, dilation=1, groups=1):
     """In bytes, on two threads."""
-    weight = np.zeros((filters, channels, kernel, kernel), np.float32)
+    weight = np.zeros((filters, channels // groups, kernel, kernel), np.float32)
     x = np.broadcast_to(np.float32(0), (batch, channels, size, size))
-    window = window_of(weight.shape, None, 1, padding)
+    window = window_of(weight.shape, None, 1, padding, dilation, groups)
     geometry, machine = geometry_of(window, x.shape), Machine(2, *_engine.vector_sizes())
     algorithm, blocking = plan(geometry, candidates(name, window), machine, False)
-    out, native = np.empty(geometry.output_shape, np.float32), _engine.Blocking(*blocking)
-    moves, plain = ((1, 1), window.before, (1, 1)), _engine.Activation(_engine.ActivationKind.none, 0)
-    return _engine.convolve(x, weight, None, None, out, *moves, 1, plain, algorithm.native, native, None, 0)[
-        2
-    ]
+    arrays = x, weight, None, None, np.empty(geometry.output_shape, np.float32)
+    layer = window.stride, window.before, window.dilation, groups, _engine.Activation(*activation_of(None, 0))
+    return _engine.convolve(*arrays, *layer, algorithm.native, _engine.Blocking(*blocking), None, 0)[2]
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS, ids=lambda algorithm: algorithm.name)
@@ -77,6 +76,11 @@ def test_the_workspace_does_not_grow_with_the_batch(algorithm):
 
 def test_the_workspace_is_bounded_where_the_kernel_covers_the_image():
     assert workspace(600, 32, 1, 32, 32, 0, "direct") < 40 << 20
+
+
+@pytest.mark.parametrize("groups", [1, 32])
+def test_the_workspace_does_not_grow_with_the_dilation(groups):
+    assert workspace(2, 32, 32, 40, 3, 5000, "direct", dilation=5000, groups=groups) < 4 << 20
 
 
 def test_few_filters_count_as_a_whole_panel_of_transformed_weights():

@@ -15,7 +15,7 @@ Shape = tuple[int, int, int, int]
 
 @dataclass(frozen=True, eq=False)
 class Convolution:
-    """activation(input ∗ weight + bias + residual), with the arguments of `conv2d`."""
+    """With the arguments of `conv2d`."""
 
     input: int
     weight: Floats

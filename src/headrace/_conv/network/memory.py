@@ -30,7 +30,7 @@ def place_values(
             elif last in section.layers:
                 offset = within_section.take(section.images * floats, number, last)
                 places.append((_Home.within_section, offset))
-            else:  # A section's first images are done before its last begin, so these live for whole sections.
+            else:  # Some images finish a section before others begin it, so these live for whole sections.
                 offset = between_sections.take(shapes[value][0] * floats, turn, section_of[last])
                 places.append((_Home.between_sections, offset))
     return [_engine.Value(*place, *shape[1:]) for place, shape in zip(places, shapes, strict=True)]
