@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from headrace._loading.samples.targets import Boxes, Mask, Points
     from headrace._loading.tables import TableLoader
     from headrace._loading.video import VideoLoader
+    from headrace._models import optimize
     from headrace._note import Note
     from headrace._results.file import load
 
@@ -57,6 +58,7 @@ __all__ = [
     "knob",
     "load",
     "open_image",
+    "optimize",
     "page",
     "read_cases",
     "run",
@@ -93,6 +95,7 @@ _HOMES = {
     "knob": "_harness.api.axes",
     "load": "_results.file",
     "open_image": "_loading.datasets.files",
+    "optimize": "_models",
     "read_cases": "_harness.api.parent",
     "run": "_library",
     "scan": "_loading.samples.scanning",

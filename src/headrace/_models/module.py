@@ -1,0 +1,151 @@
+"""The module that `hr.optimize` returns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_map_only
+
+from headrace._models import report, snapshot
+from headrace._models.report import LayerProfile
+from headrace._models.runner import Observer, Runner, observer, runner_of
+
+
+def optimized(model: Any, example: Any) -> "OptimizedModel":
+    if isinstance(model, torch._dynamo.OptimizedModule):
+        model = model._orig_mod
+    if isinstance(model, OptimizedModel):
+        model = model._copy
+    _check(model)
+    fast = OptimizedModel(model)
+    example = tree_map_only(
+        torch.Tensor, lambda tensor: tensor.detach().clone(), example
+    )  # It may write to them.
+    if isinstance(example, dict):
+        fast.explain(**example)
+    else:
+        fast.explain(*example if isinstance(example, tuple) else (example,))
+    return fast
+
+
+class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
+    """A frozen copy of a model, for inference on the CPU. It has no parameters or submodules of its own.
+
+    Attributes that it lacks, such as `num_classes`, are read from the copy, unless they could change it.
+    """
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.training = False
+        self._explanation = ""
+        self._adopt(snapshot.private_copy(model))
+
+    def _adopt(self, copy: Any) -> None:
+        for module in copy.modules():
+            if runner := runner_of(module):
+                runner.remove()
+        copy.forward = Runner(copy, "")
+        vars(self)["_copy"] = copy  # Not as a submodule, which `parameters()` and `apply` would reach.
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        if torch.compiler.is_dynamo_compiling() and not torch.compiler.is_exporting():
+            return _outside_the_compiler(self._copy, args, kwargs)
+        return self._copy(*args, **kwargs)
+
+    def explain(self, *args: Any, **kwargs: Any) -> str:
+        """What runs where, and why: for a call with these arguments, or else for the last that were given."""
+        if args or kwargs or not self._explanation:
+            self._explanation = report.explanation(self._observe(Observer(None), args, kwargs).parts)
+        return self._explanation
+
+    def profile(self, *args: Any, **kwargs: Any) -> list[LayerProfile]:
+        """The time of each fused layer and of each operator of PyTorch's, in a call with these arguments."""
+        return self._observe(Observer([]), args, kwargs).rows or []
+
+    def _observe(self, watcher: Observer, args: Any, kwargs: Any) -> Observer:
+        token = observer.set(watcher)
+        try:
+            with torch.no_grad():
+                self._copy(*args, **kwargs)
+        finally:
+            observer.reset(token)
+        return watcher
+
+    def train(self, mode: bool = True) -> "OptimizedModel":
+        if mode:
+            raise RuntimeError(
+                "an optimized model cannot be trained, since its batch norms are folded into its weights; "
+                "train the original, and optimize it again"
+            )
+        return self
+
+    def extra_repr(self) -> str:
+        return type(self._copy).__name__
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            return super().__getattr__(name)
+        value = getattr(self._copy, name)
+        if isinstance(value, torch.Tensor) or callable(value):
+            raise AttributeError(f"an optimized model does not expose {name!r}; use the original model's")
+        return value
+
+    def _apply(self, fn: Callable[[Any], Any], recurse: bool = True) -> "OptimizedModel":
+        """Behind `to`, `half`, `cuda` and the like, which may leave the weights as they are."""
+        for dtype, device in {(tensor.dtype, tensor.device) for tensor in snapshot.tensors_of(self._copy)}:
+            moved = fn(torch.empty(0, 0, 0, 0, dtype=dtype, device=device))
+            if (moved.dtype, moved.device) != (dtype, device):
+                raise RuntimeError(
+                    f"an optimized model cannot become {moved.dtype} on {moved.device}; "
+                    "convert the original model"
+                )
+        return self
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        """Copies, under the original model's names."""
+        state = self._copy.state_dict(prefix=prefix)
+        destination.update(tree_map_only(torch.Tensor, torch.clone, dict(state)))
+        getattr(destination, "_metadata", {}).update(state._metadata)
+
+    def _load_from_state_dict(
+        self,
+        state_dict: Any,
+        prefix: str,
+        local_metadata: Any,
+        strict: bool,
+        missing_keys: list[str],
+        unexpected_keys: list[str],
+        error_msgs: list[str],
+    ) -> None:
+        """Into a new copy, so that calls under way end with the weights that they began with."""
+        own = {key.removeprefix(prefix): value for key, value in state_dict.items() if key.startswith(prefix)}
+        copy = snapshot.private_copy(self._copy)
+        missing, unexpected = copy.load_state_dict(own, strict=False)
+        missing_keys += [prefix + key for key in missing]
+        unexpected_keys += [prefix + key for key in unexpected]
+        self._adopt(copy)
+
+
+@torch.compiler.disable(
+    reason="an optimized model runs outside the graph; compile the original model instead"
+)  # type: ignore[untyped-decorator]
+def _outside_the_compiler(copy: Any, args: Any, kwargs: Any) -> Any:
+    return copy(*args, **kwargs)
+
+
+def _check(model: Any) -> None:
+    if not isinstance(model, torch.nn.Module):
+        raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
+    if isinstance(model, torch.jit.ScriptModule):
+        raise TypeError("model is TorchScript, whose layers cannot be read; pass the module it was made from")
+    for path, module in model.named_modules():
+        if module.training:
+            raise ValueError(
+                f"{f'the submodule {path}' if path else 'the model'} is in training mode, in which batch norm "
+                "and dropout cannot be folded; call model.eval() first"
+            )
+    for tensor in snapshot.tensors_of(model):
+        if torch.nn.parameter.is_lazy(tensor):
+            raise ValueError("the model has lazy layers without weights yet; call it once first")
+        if not tensor.is_cpu:
+            raise ValueError(f"the model has weights on {tensor.device}; move it with model.cpu()")

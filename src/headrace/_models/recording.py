@@ -1,0 +1,224 @@
+"""Records the PyTorch operators that a function calls, by running it on tensors that have no data.
+
+`make_fx` and `torch.export` patch `nn.Module` for the whole process while they trace. A model meets new sizes
+while other threads serve it, so this recorder uses only modes, which belong to one thread. In inference mode
+they see operators such as `linear` and `reshape` before PyTorch takes them apart.
+"""
+
+import gc
+import operator
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch._prims_common import suggest_memory_format
+from torch._subclasses.fake_tensor import (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    FakeTensor,
+    FakeTensorMode,
+)
+from torch.fx import Graph, Node
+from torch.fx.node import map_aggregate
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.weak import WeakIdKeyDictionary
+
+aten = torch.ops.aten
+PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
+SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+DROPOUTS = {
+    getattr(aten, f"{kind}dropout{ending}")
+    for kind in ("", "feature_", "alpha_", "feature_alpha_")
+    for ending in ("", "_")
+}
+
+_VIEW_TRACKING = torch._C.DispatchKeySet(torch._C.DispatchKey.ADInplaceOrView)  # It would touch real weights.
+_READS_VALUES = "it reads the values of a tensor in Python"
+_SIZE_QUERIES = {aten.sym_size, aten.sym_stride, aten.sym_numel, aten.size, aten.dim, aten.is_same_size}
+_UNSEEN_ACCESS = {"numpy", "tolist", "__array__", "__dlpack__", "data_ptr", "untyped_storage", "__repr__"}
+_UNSEEN_ACCESS |= {"storage_offset", "__format__", "__set__", "__reduce_ex__", "__deepcopy__"}
+
+
+class NotRecordableError(Exception):
+    """A graph would not do all that the function does. The message completes "It runs in Python, since"."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the original function's tensor is like. Sizes and strides may be symbolic."""
+
+    shape: tuple[Any, ...]
+    strides: tuple[Any, ...]
+    dtype: Any
+    device: Any = "cpu"
+
+    @classmethod
+    def of(cls, tensor: Any) -> "Layout":
+        if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
+            raise NotRecordableError("it uses a sparse, nested or quantized tensor")
+        return cls(tuple(tensor.shape), tuple(tensor.stride()), tensor.dtype, tensor.device)
+
+    @property
+    def suits_engine(self) -> bool:
+        return bool(self.dtype == torch.float32 and torch.device(self.device).type == "cpu")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A graph. A node's `meta` has its `layout`, its `module`, and the `base` whose memory it shares."""
+
+    graph: Any
+    inputs: list[Any]  # Nodes. One that stands for a size has that in `meta["size"]`.
+    found: dict[Any, Any]  # The real tensors that the function used without being given them, by node.
+
+
+class Recorder(TorchDispatchMode):  # type: ignore[misc]
+    """Makes one `Recording`. `module` is the name under which it files the operators that it sees."""
+
+    def __init__(self, shape_env: Any = None) -> None:
+        super().__init__()
+        self.module = ""
+        self._fake_mode = FakeTensorMode(shape_env=shape_env, allow_fallback_kernels=False)
+        self._graph = Graph()
+        self._nodes = WeakIdKeyDictionary()  # The node that last gave each fake tensor.
+        self._found: dict[int, tuple[Any, Any, Any]] = {}  # A real tensor, its fake and its node, by id.
+        self._refusal: NotRecordableError | None = None
+
+    def record(self, function: Callable[..., Sequence[Any]], inputs: Sequence[Any]) -> Recording:
+        """Calls `function` with a fake tensor for each `Layout` in `inputs`, and the sizes as they are."""
+        with torch.inference_mode(), torch._C._ExcludeDispatchKeyGuard(_VIEW_TRACKING):
+            arguments = [self._fake(each) if isinstance(each, Layout) else each for each in inputs]
+            nodes = [self._placeholder(argument) for argument in arguments]
+            with self._fake_mode, self, _PythonAccess(self.refuse), self._plain_errors():
+                results = function(*arguments)
+            self._graph.output(None).args = ([self._node_of(self._as_fake(result)) for result in results],)
+        found = {node: real for real, _, node in self._found.values()}
+        fakes = [weakref.ref(fake) for fake in self._nodes]
+        del arguments, results
+        self._found.clear()
+        if any(fake() is not None for fake in fakes):
+            gc.collect()
+            if any(fake() is not None for fake in fakes):
+                raise NotRecordableError("it keeps a tensor beyond the call")
+        return Recording(self._graph, nodes, found)
+
+    def refuse(self, reason: str) -> None:
+        """Ends the recording, even if the function catches the error."""
+        self._refusal = self._refusal or NotRecordableError(reason)
+        raise self._refusal
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        given = _tensors_in((args, kwargs or {}))
+        args, kwargs = map_aggregate((args, kwargs or {}), self._as_fake)
+        if op.namespace == "prim" or op.overloadpacket in _SIZE_QUERIES:
+            return op(*args, **kwargs)
+        if op is aten.lift_fresh.default:  # `torch.tensor(...)`, which each call makes anew.
+            op = aten.clone.default
+        if torch.Tag.data_dependent_output in op.tags or op in (aten.item.default, aten.is_nonzero.default):
+            self.refuse(_READS_VALUES)
+        if torch.Tag.inplace_view in op.tags and not isinstance(given[0], FakeTensor):
+            self.refuse("it reshapes one of its weights in place")
+        try:
+            result = op(*args, **kwargs)
+        except (DataDependentOutputException, DynamicOutputShapeException):
+            self.refuse(f"the result of {op.overloadpacket.__name__} depends on the values of a tensor")
+        if op is aten.batch_norm.default:  # The real kernel has two layouts, while the fake one keeps any.
+            result = result.contiguous(memory_format=suggest_memory_format(args[0]))
+        fakes = _tensors_in((args, kwargs))
+        same = next((mine for mine, fake in zip(given, fakes, strict=True) if fake is result), None)
+        is_idle = op.overloadpacket in DROPOUTS and not args[2]
+        if same is None or (op._schema.is_mutable and not is_idle):  # Else it did nothing.
+            node = self._graph.call_function(op)
+            node.args, node.kwargs = map_aggregate((tuple(args), dict(kwargs)), self._node_of)
+            self._track(result, node, [(fake.untyped_storage(), self._nodes[fake]) for fake in fakes])
+        return result if same is None else same
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            self._refusal = self._refusal or NotRecordableError(
+                cause if isinstance(error, NotRecordableError) else f"recording it failed with: {cause}"
+            )
+        if self._refusal:
+            raise NotRecordableError(str(self._refusal))
+
+    def _track(self, result: Any, node: Any, operands: list[tuple[Any, Any]]) -> None:
+        node.meta["module"] = self.module
+        if isinstance(result, torch.Tensor):
+            layout = node.meta["layout"] = Layout.of(result)
+            if torch.fx.experimental.symbolic_shapes.free_unbacked_symbols(layout.shape):
+                self.refuse("the shape of a tensor depends on the values of another")
+            storage = result.untyped_storage()
+            node.meta["base"] = next((base for other, base in operands if other is storage), None)
+            self._nodes[result] = node
+        elif isinstance(result, list | tuple):
+            for place, part in enumerate(result):
+                self._track(part, self._graph.call_function(operator.getitem, (node, place)), operands)
+        elif result is not None:
+            self.refuse(_READS_VALUES)
+
+    def _placeholder(self, value: Any) -> Any:
+        node = self._graph.placeholder("given")
+        if isinstance(value, torch.Tensor):
+            self._track(value, node, [])
+        else:
+            node.meta["size"] = value
+        return node
+
+    def _fake(self, layout: Layout) -> Any:
+        with self._fake_mode:
+            return torch.empty_strided(layout.shape, layout.strides, dtype=layout.dtype, device=layout.device)
+
+    def _as_fake(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor) or value in self._nodes:
+            return value
+        if type(value) not in PLAIN_TENSORS:
+            self.refuse(f"it uses a {type(value).__name__}")
+        if id(value) not in self._found:
+            fake = self._fake(Layout.of(value))
+            self._found[id(value)] = value, fake, self._placeholder(fake)
+        return self._found[id(value)][1]
+
+    def _node_of(self, value: Any) -> Any:
+        return self._nodes[value] if isinstance(value, torch.Tensor) else value
+
+
+class _PythonAccess(TorchFunctionMode):  # type: ignore[misc]
+    """Refuses what a function can do with a tensor without calling an operator."""
+
+    def __init__(self, refuse: Callable[[str], None]) -> None:
+        super().__init__()
+        self._refuse = refuse
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = getattr(function, "__name__", "")
+        if name in _UNSEEN_ACCESS:
+            self._refuse("it sets an attribute of a tensor" if name == "__set__" else _READS_VALUES)
+        if torch.is_autocast_enabled("cpu"):
+            self._refuse("it turns autocast on")
+        return function(*args, **(kwargs or {}))
+
+
+def arguments_of(node: Node) -> dict[str, Any]:
+    """An operator's arguments by name, with the defaults of those that were left out."""
+    declared = node.target._schema.arguments
+    defaults = {argument.name: argument.default_value for argument in declared}
+    return defaults | dict(zip(defaults, node.args, strict=False)) | dict(node.kwargs)
+
+
+def layout_of(node: Node) -> Layout:
+    layout: Layout = node.meta["layout"]
+    return layout
+
+
+def _tensors_in(values: Any) -> list[Any]:
+    leaves: list[Any] = []
+    map_aggregate(values, leaves.append)
+    return [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
