@@ -1,10 +1,12 @@
 """The `headrace` command: one file for each subcommand."""
 
+import gc
 import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from headrace._results.errors import InputError
 
@@ -19,9 +21,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # A terminal that lacks "×" should still get its table.
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        from headrace._cli.app import dispatch  # Here, so that Ctrl-C during the imports is handled too.
+        with _kept_until_exit() if arguments is None else nullcontext():
+            # Here, so that Ctrl-C during the imports is handled too.
+            from headrace._cli.app import dispatch, make_app
 
-        status = dispatch(words)
+            app = make_app(words)
+        status = dispatch(app, words)
         sys.stdout.flush()
         return status
     except InputError as error:
@@ -35,3 +40,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
+
+
+@contextmanager
+def _kept_until_exit() -> Iterator[None]:
+    """Hide what the block makes from the garbage collector, which would search the imports in vain."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

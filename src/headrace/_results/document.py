@@ -8,8 +8,6 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from headrace._results.errors import InputError
 
 MAX_BYTES = 512 << 20
@@ -51,6 +49,8 @@ def _content(path: Path) -> bytes:
 
 
 def _text(content: bytes) -> str:
+    from charset_normalizer import from_bytes  # Late, since a run that reads no file does without it.
+
     # Only the start is judged by its looks: it is plain in any JSON, and an odd name can look like mojibake.
     found = from_bytes(
         content, steps=1, chunk_size=_JUDGED_BYTES, cp_isolation=_ENCODINGS, preemptive_behaviour=False
