@@ -1,5 +1,6 @@
 """For all tests: repeatable property tests, no outside hosts, `--no-skips`, native builds and a browser."""
 
+import gc
 import os
 import platform
 import re
@@ -15,6 +16,9 @@ from hypothesis import HealthCheck, settings
 
 # TensorFlow and the AWS libraries would otherwise look for a cloud's metadata host.
 os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true")
+
+# Or each of the hundreds of commands that tests start would compile the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # A script's `pytest &` starts with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
@@ -32,6 +36,18 @@ settings.load_profile("headrace")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless marked may_skip")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Hides the tests' imports from the garbage collector, which takes most of a second for each search."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.collect()
+        gc.freeze()
+        gc.enable()
 
 
 def forbid_skip(report, node):

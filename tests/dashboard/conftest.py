@@ -1,6 +1,5 @@
 """Real servers, and one browser tab that visits them."""
 
-import os
 import signal
 import subprocess
 import sys
@@ -10,7 +9,6 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # Or each job compiles the package anew.
 WITHOUT_SUITES = "from headrace._suites import SUITES; SUITES.clear(); import headrace.__main__"
 
 
@@ -20,9 +18,7 @@ class Dashboard:
     def __init__(self, arguments, runs, folder, suites):
         program = ["-m", "headrace"] if suites else ["-c", WITHOUT_SUITES]
         command = [sys.executable, *program, "serve", *arguments, "--port", "0", "--runs", runs]
-        self.process = subprocess.Popen(
-            command, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT, cwd=folder
-        )
+        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder)
         self.url, self.pid = self.process.stdout.readline().strip(), self.process.pid
         assert self.url, f"the server ended at its start, with status {self.process.wait()}: see its stderr"
         self.runs, self.folder = runs, folder
@@ -34,7 +30,7 @@ class Dashboard:
         """Runs `headrace run ARGUMENTS --quick` into the runs folder, and returns the file."""
         path = self.runs / name
         command = [sys.executable, "-m", "headrace", "run", *arguments, "--quick", "-o", path]
-        subprocess.run(command, check=True, capture_output=True, env=ENVIRONMENT, cwd=folder or self.folder)
+        subprocess.run(command, check=True, capture_output=True, cwd=folder or self.folder)
         return path
 
     def run_id(self, name):

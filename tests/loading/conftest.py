@@ -1,6 +1,7 @@
 import io
 import tarfile
 from contextlib import closing
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -125,15 +126,20 @@ def tar(tmp_path_factory):
     return write
 
 
-@pytest.fixture
-def photos(folder):
-    """23 JPEGs of several sizes and samplings, and a PNG, in three classes."""
+@cache
+def photo_contents():
     samplings = ["4:4:4", "4:2:0", "4:2:2", "grey"]
     files = {
         f"{'abc'[i % 3]}/{i:02}.jpg": make_jpeg(90 + 7 * i, 200 - 5 * i, samplings[i % 4], seed=i)
         for i in range(23)
     }
-    return folder(files | {"b/drawing.png": encode_picture(make_picture(70, 50), "PNG")})
+    return files | {"b/drawing.png": encode_picture(make_picture(70, 50), "PNG")}
+
+
+@pytest.fixture
+def photos(folder):
+    """23 JPEGs of several sizes and samplings, and a PNG, in three classes."""
+    return folder(photo_contents())
 
 
 @pytest.fixture(scope="session")
