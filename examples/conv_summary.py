@@ -4,7 +4,8 @@
     python examples/conv_summary.py targets.json
 
 Where a run swept layouts or kernel transforms, each rival counts at its fastest. Headrace counts at its
-fastest with the kernel transform timed, unless the run has only kept kernels.
+fastest with the kernel transform timed, unless the run has only kept kernels. Each batch size and number of
+threads gets tables of its own.
 """
 
 import argparse
@@ -15,7 +16,14 @@ from dataclasses import dataclass, field
 
 import headrace as hr
 
-RIVALS = {"pytorch": "oneDNN", "nnpack": "NNPACK", "onnxruntime": "ONNX Runtime", "ncnn": "ncnn"}
+RIVALS = {
+    "pytorch": "oneDNN",
+    "nnpack": "NNPACK",
+    "onnxruntime": "ONNX Runtime",
+    "ncnn": "ncnn",
+    "mnn": "MNN",
+    "openvino": "OpenVINO",
+}
 OURS = ("wt-8x8", "wt-6x6", "ft-8x8", "ft-16x16", "direct")
 SHARED = ("ft-8x8", "ft-16x16", "wt-8x8")
 CUSTOM = (
@@ -28,7 +36,11 @@ class Layer:
     name: str
     seconds: dict[tuple[str, str], float] = field(default_factory=dict)
     """By library and algorithm."""
+    errors: dict[str, float] = field(default_factory=dict)
+    """By library: the largest of a rival's algorithms, and that of our `auto`."""
     chosen: str = ""
+    setting: str = ""
+    """Its batch size and threads, where the run swept them."""
 
     def ours(self, algorithm: str = "auto") -> float | None:
         return self.seconds.get(("headrace", algorithm))
@@ -43,14 +55,19 @@ class Layer:
 def read_layers(rows: list[dict]) -> list[Layer]:
     ours = {row["params"]["kernel_transform"] for row in rows if row["params"]["library"] == "headrace"}
     swept = [axis for axis in ("batch_size", "threads") if len({row["params"][axis] for row in rows}) > 1]
-    layers: dict[str, Layer] = {}
+    layers: dict[tuple[str, str], Layer] = {}
     for row in sorted(rows, key=lambda row: row["params"]["threads"]):
         params = row["params"]
         if params["library"] == "headrace" and params["kernel_transform"] == "kept" and "timed" in ours:
             continue
         name = CUSTOM.format(**params) if params["layer"] == "custom" else params["layer"]
-        name += "".join(f", {axis}={params[axis]}" for axis in swept)
-        layer, key = layers.setdefault(name, Layer(name)), (params["library"], params["algorithm"])
+        if params["layer"] == "custom":
+            name += "".join(f", {axis} {params[axis]}" for axis in ("dilation", "groups") if params.get(axis))
+        setting = ", ".join(f"{axis}={params[axis]}" for axis in swept)
+        library, key = params["library"], (params["library"], params["algorithm"])
+        layer = layers.setdefault((name, setting), Layer(name, setting=setting))
+        if library != "headrace" or params["algorithm"] == "auto":
+            layer.errors[library] = max(layer.errors.get(library, 0), row["metrics"]["error"])
         if row["seconds"] < layer.seconds.get(key, float("inf")):
             layer.seconds[key] = row["seconds"]
             if key == ("headrace", "auto"):
@@ -79,7 +96,16 @@ def means(layers: list[Layer]) -> list[list[str]]:
             layer.ours(name),
         )
     pairs["`auto` against our best algorithm"] = lambda layer: (layer.our_best(), layer.ours())
-    return [mean_row(title, layers, pair) for title, pair in pairs.items()]
+    rows = [mean_row(title, layers, pair) for title, pair in pairs.items()]
+    return [row for row in rows if row[-1] != "0"]
+
+
+def largest_errors(layers: list[Layer]) -> str:
+    names = {"headrace": "Headrace's `auto`"} | RIVALS
+    errors = {
+        name: [each.errors[key] for each in layers if key in each.errors] for key, name in names.items()
+    }
+    return ", ".join(f"{name} {max(own):.0e}" for name, own in errors.items() if own)
 
 
 def layer_row(layer: Layer) -> list[str]:
@@ -96,6 +122,18 @@ def print_table(head: list[str], rows: list[list[str]], text_columns: int) -> No
         print(f"| {' | '.join(cells)} |")
 
 
+def print_summary(layers: list[Layer]) -> None:
+    if summary := means(layers):
+        print_table(["Speed of", "Geometric mean", "Worst layer", "Layers"], summary, text_columns=1)
+    print(f"\nLargest relative error: {largest_errors(layers)}.")
+    print("\nMilliseconds a call. NNPACK's is its fastest algorithm.\n")
+    head = ["Layer", "`auto` chose", *(f"`{name}`" for name in ("auto", *OURS)), *RIVALS.values()]
+    rows = [[*head, "Against oneDNN", "Against the fastest"], *map(layer_row, layers)]
+    filled = [column for place, column in enumerate(zip(*rows, strict=True)) if place < 2 or any(column[1:])]
+    head, *body = map(list, zip(*filled, strict=True))
+    print_table(head, body, text_columns=2)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", help="a result of `headrace run conv`")
@@ -106,12 +144,10 @@ def main() -> None:
     if not (layers := read_layers([row for row in rows if row["status"] == "ok"])):
         parser.error("the file has no finished case of `headrace run conv`")
 
-    print_table(["Speed of", "Geometric mean", "Worst layer", "Layers"], means(layers), text_columns=1)
-    print("\nMilliseconds a call. NNPACK's is its fastest algorithm.\n")
-    head = ["Layer", "`auto` chose", *(f"`{name}`" for name in ("auto", *OURS)), *RIVALS.values()]
-    print_table(
-        [*head, "Against oneDNN", "Against the fastest"], list(map(layer_row, layers)), text_columns=2
-    )
+    for setting in dict.fromkeys(layer.setting for layer in layers):
+        if setting:
+            print(f"\n### {setting}\n")
+        print_summary([layer for layer in layers if layer.setting == setting])
     missing = defaultdict(set)
     for row in rows:
         if row["status"] != "ok":

@@ -10,6 +10,7 @@ from headrace._report.terminal import paragraph, print_lines
 from headrace._report.text import flag_of, printable, settings_text, value_text
 from headrace._results.redaction import Redactor
 
+_MOST_CHOICES = 24
 _MOST_SOURCES = 3
 
 
@@ -55,6 +56,8 @@ def _facts(axis: AxisDescription) -> Iterator[str]:
     # Where None only stands for "not given", the help says what happens then.
     optional = axis.defaults == [None] or axis.derived_from is not None
     accepts = [*map(value_text, axis.choices)] if axis.choices else axis.type.split(" | ")
+    if axis.groups and len(accepts) > _MOST_CHOICES:
+        accepts[_MOST_CHOICES:] = [f"and {len(accepts) - _MOST_CHOICES:,} more"]
     if optional and axis.if_none is not None:
         accepts = [kind for kind in accepts if kind != "none"]
     yield " | ".join([*accepts, *axis.groups])

@@ -18,26 +18,38 @@ LAYERS = [
     Layer(2, 3, 5, (11, 20), (5, 2), padding=1),
     Layer(1, 20, 9, (17, 12), (3, 5), padding=2, stride=2),
     Layer(1, 1, 1, (1, 1), (1, 1), padding=0),
+    Layer(2, 24, 24, (15, 12), (3, 3), padding=1, stride=2, groups=24),
+    Layer(2, 32, 48, (9, 14), (3, 1), padding=1, groups=2),
+    Layer(1, 6, 12, (10, 11), (3, 3), padding=1, groups=6),
+    Layer(2, 16, 16, (14, 17), (3, 2), padding=3, dilation=3),
+    Layer(1, 32, 32, (12, 12), (5, 5), padding=4, dilation=2, groups=32),
 ]
+NAMES = ["3x3", "5x2", "strided", "one pixel", "depthwise", "grouped", "multiplier", "dilated", "both"]
 PLAIN = Method("direct", "nchw", "timed")
 
 
 def definition(problem):
-    pad, stride = problem.layer.padding, problem.layer.stride
+    layer = problem.layer
+    pad, stride, per_group = layer.padding, layer.stride, layer.output_channels // layer.groups
     padded = np.pad(problem.images.astype(np.float64), [(0, 0), (0, 0), (pad, pad), (pad, pad)])
-    sums = [[correlate(image, f, "valid")[0] for f in problem.weight.astype(np.float64)] for image in padded]
+    filters = np.zeros((*layer.weight_shape[:2], *layer.reach))
+    filters[..., :: layer.dilation, :: layer.dilation] = problem.weight
+    by_group = [np.split(image, layer.groups) for image in padded]
+    sums = [
+        [correlate(own[i // per_group], f, "valid")[0] for i, f in enumerate(filters)] for own in by_group
+    ]
     return np.array(sums)[..., ::stride, ::stride] + problem.bias[:, None, None]
 
 
 def methods(library, layer):
     contender = CONTENDERS[library]
     for algorithm in dict.fromkeys([*contender.algorithms, "auto"]):
-        if not objection(library, algorithm, layer.kernel_size, layer.stride):
+        if not (contender.objection(layer) or objection(library, algorithm, layer)):
             for layout, transforms in contender.layouts.items():
                 yield from (Method(algorithm, layout, transform) for transform in transforms)
 
 
-@pytest.mark.parametrize("layer", LAYERS, ids=["3x3", "5x2", "strided", "one pixel"])
+@pytest.mark.parametrize("layer", LAYERS, ids=NAMES)
 @pytest.mark.parametrize("library", CONTENDERS)
 def test_a_contender_computes_the_layer_in_every_method(library, layer):
     contender = CONTENDERS[library]
@@ -54,7 +66,8 @@ def test_a_contender_computes_the_layer_in_every_method(library, layer):
             convolver.run()
             convolver.run()
             assert convolver.output().shape == layer.output_shape
-            assert relative_error(problem, convolver.output()) < error_bound(method.algorithm), method
+            bound = convolver.shortcut.error_bound if convolver.shortcut else error_bound(method.algorithm)
+            assert relative_error(problem, convolver.output()) < bound, method
             if phases := convolver.phases():
                 assert tuple(phases) == PHASES
                 if method.algorithm != "auto":  # NNPACK's has no transform for a 1×1 kernel.

@@ -1,12 +1,17 @@
 """From the flags of `headrace run conv` to its cases."""
 
+from functools import partial
+
 import pytest
 
 from headrace._conv.algorithms import ALGORITHMS
 from headrace._conv.geometry import window_of
 from headrace._harness.worker.failure import RefusalError
 from headrace._harness.worker.grid import plan
+from headrace._results.case import Case
 from headrace._suites.conv import conv
+from headrace._suites.conv.layers import GROUPS, LAYERS
+from headrace._suites.conv.networks import NETWORKS
 
 
 def cases(preset=None, **flags):
@@ -38,6 +43,58 @@ def test_flags_alone_describe_a_custom_layer():
     assert (case["layer"], case["input_size"], case["padding"]) == ("custom", [20, 30], 0)
 
 
+def test_a_plain_layer_is_the_same_case_as_in_a_file_without_groups_and_dilation():
+    released = {"layer": "vgg-a/conv5", "batch_size": 64, "input_channels": 512, "output_channels": 512}
+    released |= {"input_size": [14, 14], "kernel_size": [3, 3], "padding": 1, "stride": 1, "iterations": None}
+    for flags in ({}, {"groups": 1, "dilation": 1}):
+        (planned,) = plan([conv], {name: [str(v)] for name, v in flags.items()}, None, lambda: None)
+        workload = planned["cases"][0]["workload"]
+        assert Case(benchmark="conv", workload=workload).key == Case(benchmark="conv", workload=released).key
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_networks_preset_has_each_of_its_shapes_in_torchvision_once(network):
+    torch, torchvision = pytest.importorskip("torch"), pytest.importorskip("torchvision")
+    with torch.device("meta"):
+        model, shapes = torchvision.models.get_model(network).eval(), {}
+
+    def note(name, layer, inputs):
+        window = layer.kernel_size, layer.padding, layer.stride, layer.dilation, layer.groups
+        shapes.setdefault((layer.in_channels, layer.out_channels, inputs[0].shape[2:], *window), name)
+
+    for name, module in model.named_modules():
+        if isinstance(module, torch.nn.Conv2d):
+            module.register_forward_pre_hook(partial(note, f"{network}/{name}"))
+    model(torch.empty(1, 3, 224, 224, device="meta"))
+    listed = [
+        (
+            (
+                *(case["input_channels"], case["output_channels"]),
+                *(tuple(case[size]) for size in ("input_size", "kernel_size")),
+                *((case["padding"],) * 2, (case["stride"],) * 2, (case["dilation"] or 1,) * 2),
+                case["groups"] or 1,
+            ),
+            case["layer"],
+        )
+        for case in cases(network, library="headrace")
+    ]
+    assert listed == list(shapes.items())
+
+
+def test_the_networks_together_race_a_shape_that_two_share_once():
+    together = {LAYERS[case["layer"]]: case for case in cases("networks", library="headrace")}
+    assert len(together) == len(cases("networks", library="headrace"))
+    assert together.keys() == {LAYERS[name] for network in NETWORKS for name in GROUPS[network]}
+
+
+def test_a_library_without_groups_or_dilation_says_so():
+    def unsuited(**flags):
+        return {case["library"] for case in cases(algorithm="auto", **flags) if is_unsuited(case)}
+
+    assert unsuited(layer="mobilenet_v2/features.1.conv.0.0") == unsuited(dilation=2) == {"nnpack"}
+    assert unsuited(groups=4) == {"nnpack", "mnn"}
+
+
 def is_unsuited(case):
     return bool(case["skip"]) and case["skip"].kind == "does_not_apply"
 
@@ -48,6 +105,8 @@ def test_only_algorithms_that_apply_run_and_the_others_say_why():
 
     assert algorithms(library="headrace", kernel_size="9x3") == ["auto", "ft-16x16", "direct"]
     assert algorithms(library="headrace,nnpack", stride=2) == ["auto", "direct", "auto"]
+    assert algorithms(library="headrace", groups=2) == algorithms(library="headrace", dilation=2)
+    assert algorithms(library="headrace", groups=2) == ["auto", "direct"]
     own, rival = cases(layer="alexnet/conv2", library="headrace,nnpack", algorithm="wt-8x8")
     assert (own["skip"], rival["skip"]) == (None, "Winograd needs a 3×3 kernel, not 5×5")
 
@@ -71,6 +130,8 @@ def test_each_library_has_its_best_layout_and_says_where_its_kernel_transform_is
         ("nnpack", "nchw", "timed"),
         ("onnxruntime", "blocked", "kept"),
         ("ncnn", "blocked", "kept"),
+        ("mnn", "blocked", "kept"),
+        ("openvino", "channels-last", "kept"),
     }
     assert len(cases(library="nnpack", layout="best,nchw")) == 3
 
@@ -85,6 +146,9 @@ def test_a_missing_rival_is_skipped_with_its_install_command(monkeypatch):
     ("flags", "message"),
     [
         ({"layer": "vgg"}, "--layer: got 'vgg'"),
+        ({"layer": "resnet50/layer1.0.conv4"}, "the closest choices are resnet50/layer1.0.conv3"),
+        ({"groups": 5}, "--groups 5 does not divide 512 → 512 channels"),
+        ({"dilation": 8}, "3x3 at --dilation 8 is larger than --input-size 14x14"),
         ({"batch_size": 0}, "at least 1"),
         ({"padding": -1}, "at least 0"),
         ({"iterations": 0}, "at least 1"),

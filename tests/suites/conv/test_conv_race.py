@@ -14,18 +14,24 @@ SMALL = {"batch_size": 2, "input_channels": 16, "output_channels": 24, "input_si
 CHEAT = """
 import headrace as hr
 from headrace._suites.conv.contenders.headrace import Headrace
+from headrace._suites.conv.convolver import Shortcut
 from headrace._suites.conv.layers import Layer
 from headrace._suites.conv.methods import Method
 from headrace._suites.conv.trial import race
 
+SHORTCUTS = {"declared": Shortcut("it rounds", 1e-3), "understated": Shortcut("it rounds", 1e-4)}
+FAULTS = ["half precision", "nan", "shape", *SHORTCUTS]
+
 @hr.benchmark
-def cheat(state: hr.State, fault: str = hr.knob("half precision", "nan", "shape")) -> None:
+def cheat(state: hr.State, fault: str = hr.knob(*FAULTS)) -> None:
     class Cheat(Headrace):
+        shortcut = SHORTCUTS.get(fault)
+
         def output(self):
             right = super().output()
             rounded = right.astype("float16").astype("float32")
-            spoilt = {"half precision": rounded, "nan": right * float("nan")}
-            return spoilt.get(fault, right[1:])
+            spoilt = {"half precision": rounded, "nan": right * float("nan"), "shape": right[1:]}
+            return spoilt.get(fault, rounded)
 
     race(state, Cheat, Layer(2, 4, 4, (9, 9), (3, 3), 1), Method("auto", "nchw", "timed"), 1, 1)
 
@@ -53,7 +59,7 @@ def test_every_installed_contender_is_timed_as_often_as_asked_and_is_right(resul
         assert case.outcome.status == "ok", case.outcome.reason
         assert len(case.trials[0].measurements[0].samples) == 3
         metrics, seconds = case.metrics(), case.timings()[0].seconds.value
-        assert 0 < metrics["error"].value < 3e-5
+        assert 0 < metrics["error"].value < (2e-3 if case.caveats else 3e-5)
         assert metrics["gflops"].value * seconds == pytest.approx(2 * 2 * 16 * 24 * 18 * 18 * 9 / 1e9)
         assert bool(case.phases()) == (case.knobs["library"] in ("headrace", "nnpack"))
 
@@ -64,12 +70,16 @@ def test_the_table_has_phases_and_says_what_auto_chose_and_what_is_timed(result)
         assert expected in text
 
 
-def test_wrong_output_is_never_ranked(tmp_path):
+def test_wrong_output_is_never_ranked_and_a_declared_shortcut_has_a_caveat(tmp_path):
     (tmp_path / "cheat.py").write_text(CHEAT)
     rows = hr.run(tmp_path / "cheat.py", quick=True).rows()
-    assert [(row["status"], row["rank"]) for row in rows] == [("wrong", None)] * 3
+    declared, *rows = rows
+    assert (declared["params"]["fault"], declared["rank"]) == ("declared", 1)
+    assert declared["facts"]["less_accurate"] == {"bound": 3e-5}
+    assert [(row["status"], row["rank"]) for row in rows] == [("wrong", None)] * 4
     reasons = {row["params"]["fault"]: row["reason"] for row in rows}
     assert "past the bound of 3e-05" in reasons["half precision"]
+    assert "past the bound of 1e-04" in reasons["understated"]
     assert "not finite" in reasons["nan"]
     assert "has the shape" in reasons["shape"]
 

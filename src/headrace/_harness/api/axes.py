@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from headrace._harness.api.kinds import Kind
 
+_MOST_LISTED = 50
 _SEPARATOR = re.compile(r"(?<!\\),")
 # No value is written with a leading zero, so 1,000 and 1,024 can only be one number each.
 _THOUSANDS = re.compile(r"(?<![\d.])(?<!\d,)[1-9]\d{0,2}(,0\d\d)+(?![\d.]|,\d)")
@@ -194,6 +195,11 @@ class Axis:
         choices, low, high = self.declared.choices, self.declared.minimum, self.declared.maximum
         if choices is not None and value is not None and value not in choices:
             names = [*map(str, choices), *(self.declared.groups or ())]
+            if len(names) > _MOST_LISTED:
+                import difflib  # Every trial imports this module.
+
+                close = difflib.get_close_matches(str(given), names, 5, cutoff=0)
+                raise ValueError(f"{self.flag}: got {given!r}; the closest choices are {' | '.join(close)}")
             raise ValueError(f"{self.flag}: got {given!r}, expected {' | '.join(names)}")
         for number in value if isinstance(value, tuple) else [value]:
             if isinstance(number, int | float) and low is not None and number < low:

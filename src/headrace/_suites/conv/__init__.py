@@ -15,7 +15,9 @@ from headrace._suites.conv.methods import (
     objection,
     transformed_kernel_bytes,
 )
+from headrace._suites.conv.networks import NETWORKS
 from headrace._suites.conv.page import PAGE
+from headrace._suites.conv.shape_hooks import of_shape
 from headrace._suites.environments import KEEP_FREED_MEMORY
 from headrace._suites.interpreter import own_python
 from headrace._suites.library_axis import library_axis
@@ -26,6 +28,12 @@ _OPERATIONS_PER_CORE_SECOND = 90e9
 _SET_UP_BYTES_PER_SECOND = 1e9
 _LEAST_SECONDS, _WINDOW_SECONDS, _QUICK_WINDOW_SECONDS = 0.3, 0.15, 0.05
 _TARGETS = {"batch_size": 16, "threads": 2}
+_INFERENCE = _TARGETS | {"algorithm": "auto", "kernel_transform": "kept"}
+_PRESETS = {
+    "targets": {"layer": list(CLASSIC), **_TARGETS},
+    "others": {"layer": list(OTHERS), **_TARGETS},
+    **{name: {"layer": GROUPS[name], **_INFERENCE} for name in (*NETWORKS, "networks")},
+}
 # The reference's matrix product must leave no threads spinning into the next case.
 _ENVIRONMENT = KEEP_FREED_MEMORY | {"OPENBLAS_NUM_THREADS": "1"}
 
@@ -39,16 +47,18 @@ def _default_layer(
     return CUSTOM if input_channels or output_channels or input_size or kernel_size else DEFAULT_LAYER
 
 
-def _of_layer(name: str, help: str, minimum: int = 1) -> Any:
-    return hr.workload(
-        lambda layer: getattr(LAYERS[layer], name), minimum=minimum, maximum=_LARGEST, help=help
-    )
+def _of_layer(name: str, help: str, minimum: int = 1, if_none: str | None = None) -> Any:
+    def default(layer: str) -> Any:
+        return getattr(LAYERS[layer], name)
+
+    return hr.workload(default, minimum=minimum, maximum=_LARGEST, if_none=if_none, help=help)
 
 
-def _algorithms(library: str, kernel_size: Size, stride: int) -> list[Algorithm]:
+@of_shape
+def _algorithms(library: str, shape: Layer) -> list[Algorithm]:
     """All of the library's, so that the run records why some do not apply. If none does, also auto."""
     own = CONTENDERS[library].algorithms
-    if all(objection(library, algorithm, kernel_size, stride) for algorithm in own):
+    if all(objection(library, algorithm, shape) for algorithm in own):
         return ["auto", *own]
     return list(own)
 
@@ -64,7 +74,7 @@ def _kernel_transform(library: str, layout: Layout | Literal["best"]) -> KernelT
     page=PAGE,
     form=FORM,
     example="--layer alexnet --batch-size 16 --quick",
-    presets={"targets": {"layer": list(CLASSIC), **_TARGETS}, "others": {"layer": list(OTHERS), **_TARGETS}},
+    presets=_PRESETS,
 )
 def conv(
     state: hr.State,
@@ -81,6 +91,8 @@ def conv(
     kernel_size: Size = _of_layer("kernel_size", "Height and width, such as 3x3."),  # noqa: B008
     padding: int = _of_layer("padding", "Zeros on each side.", minimum=0),
     stride: int = _of_layer("stride", "The step in both directions."),
+    dilation: int | None = _of_layer("dilation", "The step between the kernel's taps.", if_none=""),
+    groups: int | None = _of_layer("groups", "As many as channels make it depthwise.", if_none=""),
     iterations: int | None = hr.workload(
         None, minimum=1, maximum=_LARGEST, if_none="auto", help="Timed calls in a trial; else 0.15 s worth."
     ),
@@ -102,7 +114,8 @@ def conv(
     from headrace._suites.conv.trial import race  # Planning does without NumPy.
 
     assert layout != "best"  # `_resolved` has named it.
-    shape = Layer(batch_size, input_channels, output_channels, input_size, kernel_size, padding, stride)
+    window = kernel_size, padding, stride, dilation or 1, groups or 1
+    shape = Layer(batch_size, input_channels, output_channels, input_size, *window)
     method = Method(algorithm, layout, kernel_transform)
     race(state, CONTENDERS[library].load(), shape, method, threads, iterations)
 
@@ -113,39 +126,35 @@ def _resolved(library: str, layout: str) -> dict[str, str]:
 
 
 @conv.amend
-def _renamed_if_edited(
-    layer: str,
-    input_channels: int,
-    output_channels: int,
-    input_size: Size,
-    kernel_size: Size,
-    padding: int,
-    stride: int,
-) -> dict[str, str]:
-    shape = Layer(1, input_channels, output_channels, input_size, kernel_size, padding, stride)
+def _one_is_none(dilation: int | None, groups: int | None) -> dict[str, None]:
+    """So that a plain layer is the same case as in result files that lack these axes."""
+    return {name: None for name, value in (("dilation", dilation), ("groups", groups)) if value == 1}
+
+
+@conv.amend
+@of_shape
+def _renamed_if_edited(layer: str, shape: Layer) -> dict[str, str]:
     return {} if shape.is_called(layer) else {"layer": CUSTOM}
 
 
 @conv.validate
-def _possible(
-    batch_size: int,
-    input_channels: int,
-    output_channels: int,
-    input_size: Size,
-    kernel_size: Size,
-    padding: int,
-    stride: int,
-) -> None:
-    shape = Layer(batch_size, input_channels, output_channels, input_size, kernel_size, padding, stride)
-    size, kernel = ("{}x{}".format(*pair) for pair in (input_size, kernel_size))
-    if min(shape.output_size) < 1:
+@of_shape
+def _possible(shape: Layer) -> None:
+    size, kernel = ("{}x{}".format(*pair) for pair in (shape.input_size, shape.kernel_size))
+    channels = f"{shape.input_channels:,} → {shape.output_channels:,} channels"
+    if shape.input_channels % shape.groups or shape.output_channels % shape.groups:
         raise ValueError(
-            f"--kernel-size {kernel} is larger than --input-size {size} with --padding {padding}; "
-            "shrink the kernel, or add padding"
+            f"--groups {shape.groups} does not divide {channels}; give a number that divides both"
+        )
+    if min(shape.output_size) < 1:
+        dilated = f" at --dilation {shape.dilation}" if shape.dilation > 1 else ""
+        raise ValueError(
+            f"--kernel-size {kernel}{dilated} is larger than --input-size {size} with --padding "
+            f"{shape.padding}; shrink the kernel, or add padding"
         )
     if shape.bytes_needed > usable_memory():
         raise ValueError(
-            f"a batch of {batch_size:,} at {size} with {input_channels:,} → {output_channels:,} channels "
+            f"a batch of {shape.batch_size:,} at {size} with {channels} "
             f"needs about {shape.bytes_needed / 1e9:,.0f} GB of memory, and this machine has "
             f"{usable_memory() / 1e9:,.0f} GB; lower --batch-size or the layer's sizes"
         )
@@ -168,12 +177,9 @@ def _library_has_method(
 
 
 @conv.applies
-def _layer_suits(
-    library: str, algorithm: Algorithm, kernel_size: Size, padding: int, stride: int
-) -> bool | str:
-    if padding >= min(kernel_size) and not CONTENDERS[library].pads_past_kernel:
-        return "needs less padding than the kernel's size"
-    return objection(library, algorithm, kernel_size, stride) or True
+@of_shape
+def _layer_suits(library: str, algorithm: Algorithm, shape: Layer) -> bool | str:
+    return CONTENDERS[library].objection(shape) or objection(library, algorithm, shape) or True
 
 
 @conv.applies
@@ -198,19 +204,8 @@ def _one_per_library(library: str, threads: int) -> hr.Process:
 
 
 @conv.estimate
-def _seconds(
-    batch_size: int,
-    input_channels: int,
-    output_channels: int,
-    input_size: Size,
-    kernel_size: Size,
-    padding: int,
-    stride: int,
-    iterations: int | None,
-    threads: int,
-    quick: bool,
-) -> float:
-    shape = Layer(batch_size, input_channels, output_channels, input_size, kernel_size, padding, stride)
+@of_shape
+def _seconds(shape: Layer, iterations: int | None, threads: int, quick: bool) -> float:
     call = shape.operations / (_OPERATIONS_PER_CORE_SECOND * min(threads, usable_cores()))
     window = _QUICK_WINDOW_SECONDS if quick else _WINDOW_SECONDS
     timed = iterations * call if iterations else max(call, window)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import numpy.typing as npt
@@ -29,8 +30,19 @@ class ConvProblem:
     bias: Floats
 
 
+@dataclass(frozen=True)
+class Shortcut:
+    """A known way in which a library buys speed with accuracy. It is ranked with a caveat that says so."""
+
+    cause: str
+    error_bound: float
+    """The relative L2 error past which its result is wrong all the same."""
+
+
 class Convolver(ABC):
     """One library, set up for one problem. Only `run` is timed."""
+
+    shortcut: ClassVar[Shortcut | None] = None
 
     def __init__(self, problem: ConvProblem) -> None:
         self.problem = problem

@@ -6,7 +6,7 @@ from headrace._suites.library_axis import library_field
 
 _SIZES = [
     *("input_channels", "output_channels", "input_size", "kernel_size"),
-    *("batch_size", "padding", "stride", "iterations"),
+    *("batch_size", "padding", "stride", "dilation", "groups", "iterations"),
 ]
 
 FORM = hr.Form(

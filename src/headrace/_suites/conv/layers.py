@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+from headrace._suites.conv.networks import NETWORKS, Row
+
 Size = tuple[int, int]
 
 DEFAULT_LAYER = "vgg-a/conv5"
@@ -19,12 +21,24 @@ class Layer:
     kernel_size: Size
     padding: int
     stride: int = 1
+    dilation: int = 1
+    groups: int = 1
+
+    @property
+    def reach(self) -> Size:
+        """The height and width of the inputs that the dilated kernel spans."""
+        rows, columns = (self.dilation * (kernel - 1) + 1 for kernel in self.kernel_size)
+        return rows, columns
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.groups == self.input_channels == self.output_channels
 
     @property
     def output_size(self) -> Size:
         rows, columns = (
-            (size + 2 * self.padding - kernel) // self.stride + 1
-            for size, kernel in zip(self.input_size, self.kernel_size, strict=True)
+            (size + 2 * self.padding - reach) // self.stride + 1
+            for size, reach in zip(self.input_size, self.reach, strict=True)
         )
         return rows, columns
 
@@ -34,7 +48,7 @@ class Layer:
 
     @property
     def weight_shape(self) -> tuple[int, int, int, int]:
-        return self.output_channels, self.input_channels, *self.kernel_size
+        return self.output_channels, self.input_channels // self.groups, *self.kernel_size
 
     @property
     def output_shape(self) -> tuple[int, int, int, int]:
@@ -59,6 +73,19 @@ class Layer:
 
 def _square(batch: int, inputs: int, outputs: int, size: int, kernel: int, padding: int) -> Layer:
     return Layer(batch, inputs, outputs, (size, size), (kernel, kernel), padding)
+
+
+def _of_network(row: Row) -> Layer:
+    inputs, outputs, size, kernel, stride, groups = row
+    return Layer(16, inputs, outputs, (size, size), (kernel, kernel), kernel // 2, stride, groups=groups)
+
+
+def _distinct(layers: dict[str, Layer]) -> list[str]:
+    """The first name of each shape."""
+    names: dict[Layer, str] = {}
+    for name, layer in layers.items():
+        names.setdefault(layer, name)
+    return list(names.values())
 
 
 CLASSIC = {
@@ -88,10 +115,13 @@ OTHERS = {
     "pose/5x5": _square(16, 96, 128, size=40, kernel=5, padding=2),
     "pose/7x7": _square(16, 128, 128, size=46, kernel=7, padding=3),
 }
+OF_NETWORKS = {
+    f"{network}/{path}": _of_network(row) for network, rows in NETWORKS.items() for path, row in rows.items()
+}
 CUSTOM = "custom"
-LAYERS = CLASSIC | OTHERS | {CUSTOM: _square(16, 64, 64, size=56, kernel=3, padding=0)}
+LAYERS = CLASSIC | OTHERS | OF_NETWORKS | {CUSTOM: _square(16, 64, 64, size=56, kernel=3, padding=0)}
 
 GROUPS = {
-    network: [name for name in CLASSIC if name.startswith(f"{network}/")]
-    for network in ("vgg-a", "alexnet", "overfeat")
-} | {"all": list(CLASSIC), "others": list(OTHERS)}
+    network: [name for name in LAYERS if name.startswith(f"{network}/")]
+    for network in ("vgg-a", "alexnet", "overfeat", *NETWORKS)
+} | {"all": list(CLASSIC), "others": list(OTHERS), "networks": _distinct(OF_NETWORKS)}

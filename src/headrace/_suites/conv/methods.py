@@ -1,8 +1,9 @@
 """The ways to compute a layer, with the error and the memory to expect of each."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from headrace._suites.conv.layers import Layer
 
 Algorithm = Literal["auto", "wt-8x8", "wt-6x6", "ft-8x8", "ft-16x16", "direct"]
 Layout = Literal["nchw", "channels-last", "blocked"]
@@ -23,17 +24,18 @@ class Method:
         return self.kernel_transform == "kept"
 
 
-def objection(library: str, algorithm: str, kernel_size: Sequence[int], stride: int) -> str | None:
+def objection(library: str, algorithm: str, layer: Layer) -> str | None:
     """Why the algorithm cannot compute such a layer, if it cannot."""
     if algorithm not in _TILE_SIDES:
         return None
-    tile, kernel = _TILE_SIDES[algorithm], "×".join(map(str, kernel_size))
-    if stride != 1:
-        return f"FFT and Winograd need stride 1, not {stride}"
+    tile, kernel = _TILE_SIDES[algorithm], "×".join(map(str, layer.kernel_size))
+    for name, value in (("stride", layer.stride), ("dilation", layer.dilation), ("groups", layer.groups)):
+        if value != 1:
+            return f"FFT and Winograd need {name} 1, not {value}"
     forms = [f"{side}×{side}" for side in _WINOGRAD_KERNELS.get((library, algorithm), (3,))]
     if algorithm.startswith("wt") and kernel not in forms:
         return f"Winograd needs a {' or '.join(forms)} kernel, not {kernel}"
-    if max(kernel_size) > tile:
+    if max(layer.kernel_size) > tile:
         return f"{algorithm} takes kernels up to {tile}×{tile}, not {kernel}"
     return None
 

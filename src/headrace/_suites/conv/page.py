@@ -1,9 +1,10 @@
-"""The convolution race's results: three algorithms side by side, then every contender's phases."""
+"""The convolution race's results: the libraries ranked, three algorithms side by side, and the phases."""
 
-from headrace.page import Page, Phases, SideBySide
+from headrace.page import Page, Phases, Ranking, SideBySide
 
 PAGE = Page(
     [
+        Ranking(baseline="pytorch", figures={"gflops": "Rate", "error": "Relative error"}),
         SideBySide(
             "Algorithms",
             "algorithm",

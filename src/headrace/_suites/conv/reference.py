@@ -10,6 +10,7 @@ from headrace._suites.conv.convolver import ConvProblem, Floats
 from headrace._suites.conv.layers import Layer
 
 _OPERATIONS = 4e8  # What the reference may cost: some hundredths of a second.
+_INPUTS = 4_000_000  # How many it may gather, which is the limit in a depthwise layer.
 _FEWEST_PIXELS, _MOST_PIXELS = 32, 4096
 _FILTERS_AT_ONCE = 64
 
@@ -20,9 +21,10 @@ def relative_error(problem: ConvProblem, output: Floats) -> float:
         return math.inf
     image, row, column = sampled_pixels(problem.layer)
     patches = _patches(problem, image, row, column)
-    filters = problem.weight.reshape(len(problem.weight), -1)
-    blocks = np.split(filters, range(_FILTERS_AT_ONCE, len(filters), _FILTERS_AT_ONCE))
-    expected = np.hstack([patches @ block.astype(np.float64).T for block in blocks]) + problem.bias
+    filters = problem.weight.reshape(problem.layer.groups, -1, patches.shape[-1])
+    blocks = np.split(filters, range(_FILTERS_AT_ONCE, filters.shape[1], _FILTERS_AT_ONCE), axis=1)
+    sums = np.concatenate([patches @ block.astype(np.float64).swapaxes(1, 2) for block in blocks], axis=2)
+    expected = sums.swapaxes(0, 1).reshape(len(image), -1) + problem.bias
     return float(np.linalg.norm(output[image, :, row, column] - expected) / np.linalg.norm(expected))
 
 
@@ -34,6 +36,7 @@ def sampled_pixels(layer: Layer) -> npt.NDArray[np.intp]:
     """
     extents = layer.batch_size, *layer.output_size
     affordable = int(_OPERATIONS / (layer.operations / math.prod(extents)))
+    affordable = min(affordable, _INPUTS // (layer.input_channels * math.prod(layer.kernel_size)))
     count = min(max(affordable, _FEWEST_PIXELS), _MOST_PIXELS)
     if math.prod(extents) <= count:
         return np.indices(extents).reshape(3, -1)
@@ -47,11 +50,12 @@ def sampled_pixels(layer: Layer) -> npt.NDArray[np.intp]:
 def _patches(
     problem: ConvProblem, image: npt.NDArray[np.intp], row: npt.NDArray[np.intp], column: npt.NDArray[np.intp]
 ) -> npt.NDArray[np.float64]:
-    """A row for each pixel with the inputs under its kernel, ordered as a filter is."""
+    """For each group, a row for each pixel with the inputs under its kernel, ordered as a filter is."""
     layer = problem.layer
-    patches = np.zeros((len(image), *layer.weight_shape[1:]))
+    patches = np.zeros((len(image), layer.input_channels, *layer.kernel_size))
     for down, across in np.ndindex(layer.kernel_size):
-        y, x = row * layer.stride - layer.padding + down, column * layer.stride - layer.padding + across
+        y = row * layer.stride - layer.padding + down * layer.dilation
+        x = column * layer.stride - layer.padding + across * layer.dilation
         inside = (y >= 0) & (y < layer.input_size[0]) & (x >= 0) & (x < layer.input_size[1])
         patches[inside, :, down, across] = problem.images[image[inside], :, y[inside], x[inside]]
-    return patches.reshape(len(image), -1)
+    return patches.reshape(len(image), layer.groups, -1).swapaxes(0, 1)

@@ -67,4 +67,8 @@ def _check(state: hr.State, problem: ConvProblem, convolver: Convolver) -> None:
     else:
         bound = error_bound(problem.method.algorithm)
         state.metric("error", error)
+        if error > bound and (shortcut := convolver.shortcut):
+            text = f"less accurate than the {bound:.0e} that the others must meet: {shortcut.cause}"
+            state.caveat(hr.Note(text, kind="less_accurate", bound=bound))
+            bound = shortcut.error_bound
         state.check(error <= bound, f"its relative error of {error:.1e} is past the bound of {bound:.0e}")

@@ -1,10 +1,11 @@
 """The table of contenders. Each has a module here that defines `CONVOLVER`, imported only by its trials."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, get_args
 
+from headrace._suites.conv.layers import Layer
 from headrace._suites.conv.methods import Algorithm, KernelTransform, Layout
 from headrace._suites.installed import missing
 
@@ -23,7 +24,8 @@ class Contender:
     """The optional modules that it imports."""
     algorithms: tuple[Algorithm, ...] = ("auto",)
     """Those that race by default. Every library also has `auto`."""
-    pads_past_kernel: bool = True
+    objection: Callable[[Layer], str | None] = lambda layer: None
+    """Why the library cannot compute a layer by any algorithm, if it cannot."""
 
     @property
     def best_layout(self) -> Layout:
@@ -38,6 +40,18 @@ class Contender:
         return convolver
 
 
+def _nnpack_objection(layer: Layer) -> str | None:
+    if layer.groups > 1 or layer.dilation > 1:
+        return "has no groups and no dilation"
+    return "needs less padding than the kernel's size" if layer.padding >= min(layer.kernel_size) else None
+
+
+def _mnn_objection(layer: Layer) -> str | None:
+    if layer.groups > 1 and not layer.is_depthwise:
+        return "has groups only in depthwise layers, without its converter"
+    return None
+
+
 CONTENDERS = {
     "headrace": Contender(
         "headrace",
@@ -50,7 +64,7 @@ CONTENDERS = {
         {"nchw": ("timed", "kept")},
         ("torch",),
         algorithms=("wt-8x8", "ft-8x8", "ft-16x16"),
-        pads_past_kernel=False,
+        objection=_nnpack_objection,
     ),
     "onnxruntime": Contender(
         "onnxruntime",
@@ -58,4 +72,6 @@ CONTENDERS = {
         ("onnxruntime", "onnx"),
     ),
     "ncnn": Contender("ncnn", {"blocked": ("kept",), "nchw": ("kept",)}, ("ncnn",)),
+    "mnn": Contender("mnn", {"blocked": ("kept",)}, ("MNN",), objection=_mnn_objection),
+    "openvino": Contender("openvino", {"channels-last": ("kept",), "nchw": ("kept",)}, ("openvino",)),
 }

@@ -12,6 +12,8 @@ class Headrace(Convolver):
             problem.bias,
             problem.layer.stride,
             problem.layer.padding,
+            dilation=problem.layer.dilation,
+            groups=problem.layer.groups,
             algorithm=problem.method.algorithm,
             threads=problem.threads,
             keep_kernel=problem.method.keeps_kernel,

@@ -55,10 +55,12 @@ def _network(problem: ConvProblem) -> Any:
     layer = problem.layer
     settings = {0: layer.output_channels, 1: layer.kernel_size[1], 11: layer.kernel_size[0]}
     settings |= {3: layer.stride, 4: layer.padding, 5: 1, 6: problem.weight.size}  # Key 5: it has a bias.
+    settings |= {2: layer.dilation} | ({7: layer.groups} if layer.groups > 1 else {})
+    kind = "ConvolutionDepthWise" if layer.groups > 1 else "Convolution"  # The former takes any groups.
     net = _parsed(
         problem,
         f"Input x 0 1 x {_shape_hint(layer.input_shape)}",
-        f"Convolution y 1 1 x y {_shape_hint(layer.output_shape)} "
+        f"{kind} y 1 1 x y {_shape_hint(layer.output_shape)} "
         + " ".join(f"{key}={value}" for key, value in settings.items()),
     )
     with tempfile.NamedTemporaryFile() as file:

@@ -4,20 +4,18 @@ On x86 its optimiser wraps the convolution in two nodes that reorder to and from
 network the data stays in that layout, so for `blocked` those two run outside the timing.
 """
 
-import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-# Its wheels report to Microsoft by default, and only this, set before the import, stops all of that.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
 import onnx
-import onnxruntime as ort
 from onnx import helper, numpy_helper
 
 from headrace._suites.conv.convolver import Convolver, ConvProblem, Floats
+from headrace._suites.offline import import_onnxruntime
+
+ort = import_onnxruntime()
 
 _OPSET, _IR_VERSION = 17, 8
 _ERRORS_ONLY = 3
@@ -60,8 +58,9 @@ class OnnxRuntime(Convolver):
 
 
 def _convolution(problem: ConvProblem, shape: tuple[int, ...], channels_last: bool) -> Any:
-    window = {"pads": [problem.layer.padding] * 4, "strides": [problem.layer.stride] * 2}
-    nodes = [helper.make_node("Conv", ["x", "weight", "bias"], ["y"], **window)]
+    layer = problem.layer
+    window = {"pads": [layer.padding] * 4, "strides": [layer.stride] * 2, "dilations": [layer.dilation] * 2}
+    nodes = [helper.make_node("Conv", ["x", "weight", "bias"], ["y"], group=layer.groups, **window)]
     if channels_last:  # The optimiser folds these into its reordering.
         nodes.insert(0, helper.make_node("Transpose", ["x_nhwc"], ["x"], perm=_TO_NCHW))
         nodes.append(helper.make_node("Transpose", ["y"], ["y_nhwc"], perm=_TO_NHWC))

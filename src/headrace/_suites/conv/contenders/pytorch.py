@@ -15,13 +15,15 @@ class PyTorch(Convolver):
         images, weight, bias = map(torch.from_numpy, (problem.images, problem.weight, problem.bias))
         if problem.method.layout == "channels-last":
             weight = weight.contiguous(memory_format=torch.channels_last)
-        padding, stride = [problem.layer.padding] * 2, [problem.layer.stride] * 2
-        self._convolve = partial(torch.nn.functional.conv2d, images, weight, bias, stride, padding)
+        layer = problem.layer
+        padding, stride, dilation = [layer.padding] * 2, [layer.stride] * 2, [layer.dilation] * 2
+        convolve = torch.nn.functional.conv2d
+        self._convolve = partial(convolve, images, weight, bias, stride, padding, dilation, layer.groups)
         if problem.method.keeps_kernel:
             if not torch.backends.mkldnn.is_available():
                 raise UnavailableError("this PyTorch has no oneDNN; try --kernel-transform timed")
             # The two operators that torch.compile emits for a frozen model: oneDNN reorders the weights once.
-            window = padding, stride, [1, 1], 1
+            window = padding, stride, dilation, layer.groups
             packed = torch.ops.mkldnn._reorder_convolution_weight(weight, *window, list(images.shape))
             convolve = torch.ops.mkldnn._convolution_pointwise.default
             self._convolve = partial(convolve, images, packed, bias, *window, "none", [], "")
