@@ -7,6 +7,7 @@ from importlib import import_module as _import_module
 
 TYPE_CHECKING = False  # Type checkers take this name as true; importing typing would triple our import time.
 if TYPE_CHECKING:
+    import headrace.nn as nn  # noqa: F401 (`import *` must work without PyTorch)
     import headrace.page as page
     import headrace.transforms as transforms
     from headrace._conv import Conv2d, conv2d
@@ -107,7 +108,7 @@ _HOMES = {
 if not TYPE_CHECKING:  # Hidden from type checkers, so that they still catch a misspelt name.
 
     def __getattr__(name: str) -> object:
-        if name in ("page", "transforms"):
+        if name in ("nn", "page", "transforms"):
             return _import_module(f"headrace.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'headrace' has no attribute {name!r}")

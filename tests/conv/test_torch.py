@@ -30,16 +30,15 @@ def test_a_tensor_is_filled_in_place():
     torch.testing.assert_close(out, torch.ones(1, 2, 3, 3))
 
 
-def test_gradients_are_never_dropped_silently():
+def test_a_gradient_is_never_dropped_silently():
     module, x = torch.nn.Conv2d(3, 4, 3), torch.ones(1, 3, 5, 5)
-    with pytest.raises(ValueError, match=r"weight requires a gradient.*no_grad"):
-        hr.conv2d(x, module.weight, module.bias)
-    layer = hr.Conv2d(module.weight, module.bias)
-    with pytest.raises(ValueError, match="input requires a gradient"):
-        layer(x.clone().requires_grad_())
+    with pytest.raises(ValueError, match=r"weight requires a gradient, which a NumPy result cannot carry"):
+        hr.conv2d(x.numpy(), module.weight, module.bias)
+    with pytest.raises(ValueError, match="out= cannot be used where a gradient is needed"):
+        hr.conv2d(x, module.weight, out=torch.zeros(1, 4, 3, 3))
     with torch.no_grad():
         torch.testing.assert_close(hr.conv2d(x, module.weight, module.bias), module(x))
-    torch.testing.assert_close(layer(x), module(x))
+    torch.testing.assert_close(hr.Conv2d(module.weight, module.bias)(x), module(x))
 
 
 @pytest.mark.parametrize(
@@ -51,47 +50,7 @@ def test_other_tensors_are_refused(options, message):
         hr.conv2d(torch.ones(1, 3, 5, 5, **options), torch.ones(4, 3, 3, 3))
 
 
-class Model(torch.nn.Module):
-    def __init__(self, convolve):
-        super().__init__()
-        self.convolve = convolve
-
-    def forward(self, x):
-        return self.convolve(x + 1) * 2
-
-
-def recorded_by_make_fx(model, inputs):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    return make_fx(model)(*inputs)
-
-
 WEIGHT = torch.arange(18.0).reshape(2, 1, 3, 3)
-CONVOLUTIONS = {"function": lambda x: hr.conv2d(x, WEIGHT), "layer": hr.Conv2d(WEIGHT)}
-
-
-@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
-@pytest.mark.parametrize("kind", CONVOLUTIONS)
-@pytest.mark.parametrize("record", [torch.jit.trace, torch.export.export, recorded_by_make_fx])
-def test_a_trace_never_holds_the_result_as_a_constant(kind, record):
-    with pytest.raises(RuntimeError, match="cannot be traced or exported"):
-        record(Model(CONVOLUTIONS[kind]), (torch.ones(1, 1, 5, 5),))
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("kind", CONVOLUTIONS)
-def test_a_compiled_model_convolves_each_input(normal, kind):
-    compiled = torch.compile(Model(CONVOLUTIONS[kind]), backend="aot_eager")
-    for seed in range(2):
-        x = torch.from_numpy(normal(1, 1, 5, 5, seed=seed))
-        torch.testing.assert_close(compiled(x), torch.conv2d(x + 1, WEIGHT) * 2, atol=1e-3, rtol=0)
-
-
-@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
-def test_a_tangent_is_never_dropped_silently():
-    forward_ad, x = torch.autograd.forward_ad, torch.ones(1, 1, 5, 5)
-    with forward_ad.dual_level(), pytest.raises(ValueError, match="input has a tangent"):
-        hr.conv2d(forward_ad.make_dual(x, x), WEIGHT)
 
 
 def test_a_backward_pass_notices_that_out_was_overwritten():

@@ -26,33 +26,37 @@ def as_floats(name: str, value: Any) -> Floats:
     if not is_tensor(value):
         raise TypeError(f"{name} must be a NumPy array or a torch tensor, not {type(value).__name__}")
     _refuse_recording(name, value)
-    if value.device.type != "cpu":
-        raise TypeError(f"{name} must be on the CPU, not on {value.device}; move it with .cpu()")
-    if value.dtype != sys.modules["torch"].float32:
-        raise TypeError(f"{name} must be float32, not {value.dtype}; convert it with .float()")
+    check_tensor(name, value)
     view: Floats = value.detach().numpy()
     return view
+
+
+def check_tensor(name: str, tensor: Any) -> None:
+    if not tensor.is_cpu:
+        raise TypeError(f"{name} must be on the CPU, not on {tensor.device}; move it with .cpu()")
+    if tensor.dtype != sys.modules["torch"].float32:
+        raise TypeError(f"{name} must be float32, not {tensor.dtype}; convert it with .float()")
 
 
 def refuse_gradients(name: str, value: Any) -> None:
     """An output without a gradient would silently stop the training of all that comes before it."""
     if is_tensor(value) and value.requires_grad and sys.modules["torch"].is_grad_enabled():
         raise ValueError(
-            f"{name} requires a gradient, and this convolution computes none; "
-            "call it under torch.no_grad(), or pass .detach()"
+            f"{name} requires a gradient, which a NumPy result cannot carry; "
+            "pass the input as a tensor, or call it under torch.no_grad()"
         )
 
 
 def _refuse_recording(name: str, tensor: Any) -> None:
-    """PyTorch cannot see into the engine. A trace would hold its result as a constant, with no derivative."""
+    """A trace would hold a tensor that is read as an array as a constant, with no derivative."""
     torch, proxies = sys.modules["torch"], sys.modules.get("torch.fx.experimental.proxy_tensor")
     if torch.jit.is_tracing() or (proxies and proxies.get_proxy_mode()):
         raise RuntimeError(
-            "this convolution cannot be traced or exported, since the graph would hold its result as a "
-            "constant; use torch.nn.functional.conv2d in that model"
+            f"{name} cannot be traced or exported here, since the graph would hold it as a constant; "
+            "pass the input as a tensor, and make a Conv2d before tracing"
         )
     if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        raise ValueError(f"{name} has a tangent, and this convolution computes none; pass .detach()")
+        raise ValueError(f"{name} has a tangent, which would be lost here; call conv2d on tensors")
 
 
 def mark_written(out: Any) -> None:
@@ -101,6 +105,12 @@ def given_output(out: Any, shape: tuple[int, ...], **operands: Floats | None) ->
 
 def like(example: Any, array: Floats) -> Any:
     return sys.modules["torch"].from_numpy(array) if is_tensor(example) else array
+
+
+def for_torch(array: Floats | None) -> Any:
+    """A tensor of the same memory, if PyTorch is in use."""
+    torch = sys.modules.get("torch")
+    return array if torch is None or array is None else torch.from_numpy(array)
 
 
 def _overlaps_itself(array: Floats) -> bool:

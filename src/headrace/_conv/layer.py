@@ -1,6 +1,7 @@
 """`conv2d` and `Conv2d`."""
 
 from typing import Any, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from headrace import _machine
 from headrace._arguments import whole_number
@@ -17,6 +18,22 @@ Images = TypeVar("Images")
 
 _PHASES = ("input_transform", "kernel_transform", "block_multiplication", "output_transform")
 _MOST_THREADS = 1024
+
+_owners: "WeakValueDictionary[int, Conv2d]" = WeakValueDictionary()  # By the address of their own weights.
+
+
+class Options(NamedTuple):
+    """The arguments of `Conv2d` after its weight and bias."""
+
+    stride: Stride
+    padding: Padding
+    dilation: Stride
+    groups: int
+    activation: ActivationName | None
+    negative_slope: float
+    algorithm: Name
+    threads: int | None
+    keep_kernel: bool
 
 
 def conv2d(
@@ -35,13 +52,21 @@ def conv2d(
     threads: int | None = None,
     out: Images | None = None,
 ) -> Images:
-    """A float32 convolution with the meaning of `torch.nn.functional.conv2d`, without gradients.
+    """A float32 convolution with the meaning of `torch.nn.functional.conv2d`.
 
     `input` is a NumPy array or a CPU tensor of shape NCHW or CHW, and the result is of the same kind.
     Channels-last strides are the fastest, and are kept in the result. `threads` defaults to all cores.
     `residual` is added to the result, and then `activation` applied, as the result is written.
     `out`, if given, is filled and returned.
     """
+    if arrays.is_tensor(input):
+        from headrace._conv import tensors
+
+        if tensors.needs_operator(input, weight, bias, residual, out):
+            window = stride, padding, dilation, groups
+            options = Options(*window, activation, negative_slope, algorithm, threads, keep_kernel=False)
+            result: Images = tensors.convolve(input, weight, bias, residual, out, options)
+            return result
     arrays.refuse_gradients("weight", weight)
     arrays.refuse_gradients("bias", bias)
     layer = Conv2d(
@@ -57,7 +82,7 @@ def conv2d(
         threads=threads,
         keep_kernel=False,
     )
-    return layer(input, residual=residual, out=out)
+    return layer._run(input, residual, out)
 
 
 class _Call(NamedTuple):
@@ -74,6 +99,7 @@ class Conv2d:
 
     It copies `weight` and `bias`, so later changes to them have no effect. With `keep_kernel=False` it copies
     and keeps nothing: each call is then exactly `conv2d`, with its phases timed.
+    `headrace.nn.Conv2d` is the layer to train.
     """
 
     def __init__(
@@ -99,9 +125,16 @@ class Conv2d:
         self._candidates = candidates(algorithm, self._window)
         self._threads = None if threads is None else whole_number("threads", threads, 1, _MOST_THREADS)
         self._keep_kernel = keep_kernel
+        window = self._window
+        sides: Padding = window.before if window.before == window.after else "same"
+        form = window.stride, sides, window.dilation, window.groups
+        slope = self._activation.negative_slope
+        self._options = Options(*form, activation, slope, algorithm, self._threads, keep_kernel)
+        self._operands = weight, bias  # As PyTorch is to see them.
         if keep_kernel:
             self._weight = self._weight.copy()
             self._bias = None if self._bias is None else self._bias.copy()
+            self._own_weights()
         self._kept: dict[Algorithm, _engine.KeptWeights] = {}
         self._last: tuple[Name, list[float]] = (algorithm, [0.0] * len(_PHASES))
 
@@ -117,6 +150,16 @@ class Conv2d:
 
     def __call__(self, input: Images, *, residual: Any = None, out: Images | None = None) -> Images:
         """Convolves `input` as `conv2d` does. Several threads may call one layer at once."""
+        if arrays.is_tensor(input):
+            from headrace._conv import tensors
+
+            if tensors.needs_operator(input, *self._operands, residual, out):
+                result: Images = tensors.convolve(input, *self._operands, residual, out, self._options)
+                return result
+        return self._run(input, residual, out)
+
+    def _run(self, input: Images, residual: Any, out: Images | None) -> Images:
+        """In the engine, unseen by PyTorch."""
         images = arrays.as_floats("input", input)
         arrays.refuse_gradients("input", input)
         geometry = geometry_of(self._window, images.shape)
@@ -141,7 +184,15 @@ class Conv2d:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy transforms its kernel anew, for the CPU that it finds itself on."""
-        return self.__dict__ | {"_kept": {}}
+        return self.__dict__ | {"_kept": {}, "_operands": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._own_weights()
+
+    def _own_weights(self) -> None:
+        self._operands = arrays.for_torch(self._weight), arrays.for_torch(self._bias)
+        _owners[self._weight.ctypes.data] = self
 
     def _fill(self, call: _Call) -> tuple[Name, list[float]]:
         """Winograd and FFT spread a NaN or a huge value over its tile, so "auto" then starts again."""
@@ -184,3 +235,9 @@ class Conv2d:
             algorithm.native, self._weight, self._window.groups, call.threads, call.open_mp
         )
         return kept, kept.seconds
+
+
+def owner_of(address: int, options: Options) -> Conv2d | None:
+    """The layer whose own weights lie there. A graph that holds them thus uses its kept kernel."""
+    owner = _owners.get(address)
+    return owner if owner is not None and owner._options == options else None

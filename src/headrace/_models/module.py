@@ -137,7 +137,7 @@ def _check(model: Any) -> None:
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
     if isinstance(model, torch.jit.ScriptModule):
-        raise TypeError("model is TorchScript, whose layers cannot be read; pass the module it was made from")
+        raise TypeError("model is TorchScript, whose layers cannot be read; pass the original module")
     for path, module in model.named_modules():
         if module.training:
             raise ValueError(

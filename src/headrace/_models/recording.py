@@ -27,6 +27,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
+from headrace._conv import torch_operator
+
 aten = torch.ops.aten
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
 SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -112,6 +114,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         raise self._refusal
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if op is torch_operator.conv2d and isinstance(args[1], torch.nn.Parameter) and args[-3] == "auto":
+            with self:  # So that `headrace.nn.Conv2d` is fused like any other convolution.
+                return torch_operator.in_pytorch(*args).contiguous(
+                    memory_format=torch_operator.layout_for(args[0])
+                )
         given = _tensors_in((args, kwargs or {}))
         args, kwargs = map_aggregate((args, kwargs or {}), self._as_fake)
         if op.namespace == "prim" or op.overloadpacket in _SIZE_QUERIES:

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from headrace._conv import Conv2d
+
 _HOOKS = ("_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks")
 _MODULE_INTERNALS = set(vars(torch.nn.Module())) - {"training", "_parameters", "_buffers", "_modules"}
 
@@ -23,13 +25,14 @@ def private_copy(model: Any) -> Any:
 
 def scratch_copy(model: Any) -> Any:
     """A copy that shares the model's tensors, for a recording to do with as it likes."""
-    return copy.deepcopy(model, _shared_hooks(model) | {id(tensor): tensor for tensor in tensors_of(model)})
+    layers = (value for value in _attributes_of(model) if isinstance(value, Conv2d))
+    shared = {id(value): value for value in (*tensors_of(model), *layers)}
+    return copy.deepcopy(model, _shared_hooks(model) | shared)
 
 
 def tensors_of(model: Any) -> Iterator[Any]:
     """Parameters, buffers, and tensors that are plain attributes."""
-    attributes = (value for module in model.modules() for value in vars(module).values())
-    plain = (value for value in attributes if isinstance(value, torch.Tensor))
+    plain = (value for value in _attributes_of(model) if isinstance(value, torch.Tensor))
     return itertools.chain(model.parameters(), model.buffers(), plain)
 
 
@@ -72,6 +75,10 @@ class Attributes:
                 self._remember(path, item, seen)
         elif isinstance(getattr(value, "__dict__", None), dict) and not isinstance(value, type(copy)):
             self._remember(path, vars(value), seen)
+
+
+def _attributes_of(model: Any) -> Iterator[Any]:
+    return (value for module in model.modules() for value in vars(module).values())
 
 
 def _items(container: Any) -> Any:
