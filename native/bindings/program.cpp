@@ -62,8 +62,13 @@ void bind_program(nb::module_& module) {
       .value("within_section", Value::Home::within_section);
 
   nb::class_<Value>(module, "Value")
-      .def(nb::init<Value::Home, Index, Index, Index, Index>(), "home"_a, "place"_a, "channels"_a, "rows"_a,
-           "columns"_a);
+      .def(
+          "__init__",
+          [](Value* self, Value::Home home, Index place, Index channels, Index rows, Index columns,
+             Pair band) {
+            new (self) Value{home, place, channels, rows, columns, {band.first, band.second}};
+          },
+          "home"_a, "place"_a, "channels"_a, "rows"_a, "columns"_a, "band"_a);
 
   nb::class_<Layer>(module, "Layer");
   module.def("convolution_layer", convolution_layer, "input"_a, "output"_a, "weights"_a, "bias"_a.none(),
@@ -74,7 +79,8 @@ void bind_program(nb::module_& module) {
       "input"_a, "output"_a);
 
   nb::class_<Section>(module, "Section")
-      .def(nb::init<std::vector<Layer>, Index, bool>(), "layers"_a, "images"_a, "threads_apart"_a);
+      .def(nb::init<std::vector<std::vector<Layer>>, Index, bool>(), "parts"_a, "images"_a,
+           "threads_apart"_a);
 
   nb::class_<Program>(module, "Program")
       .def(

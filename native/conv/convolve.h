@@ -38,7 +38,9 @@ struct Outcome {
   bool spoiled;
 };
 
-// One convolution, checked and cut into tasks. The output must not overlap the other arrays.
+// One convolution, checked and cut into tasks. The output must not overlap the other arrays, except that it
+// may be the residual itself if it is channels-last, without gaps, and each group's filters fill whole cache
+// lines.
 class Convolution {
  public:
   // With `kept`, its kernels are used. Throws std::invalid_argument if the arguments do not fit together.

@@ -8,25 +8,39 @@ namespace headrace::HEADRACE_TARGET {
 
 using conv::Index;
 
-// A NaN wins, as in PyTorch.
-HEADRACE_INLINE Floats larger(Floats best, Floats v) { return (v > best) | (v != v) ? v : best; }
+// `kVectors` of channels at once, so that they do not wait for one another. A NaN wins, as in PyTorch.
+template <int kVectors>
+HEADRACE_INLINE void max_of_window(const conv::SlidingRow& p, const float* corner, Index columns, float* to,
+                                   Index lanes) {
+  Floats best[kVectors];
+  HEADRACE_UNROLL
+  for (Floats& each : best) each = splat(-__builtin_inff());
+  for (Index r = 0; r < p.rows; ++r) {
+    for (Index s = 0; s < columns; ++s) {
+      HEADRACE_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        const Floats value = load_first(corner + r * p.row_stride + s * p.pixel_stride + v * kWidth, lanes);
+        best[v] = value != value ? value : at_least(best[v], value);
+      }
+    }
+  }
+  HEADRACE_UNROLL
+  for (int v = 0; v < kVectors; ++v) store_first(to + v * kWidth, best[v], lanes);
+}
 
 inline void max_pool(const conv::SlidingRow& row) {
+  constexpr int kVectors = 4;
   const conv::SlidingRow p = row;
   for (Index output = 0; output < p.outputs; ++output) {
-    const Index start = p.first_column + output * p.stride;
-    const Index first = start < 0 ? 0 : start,
-                end = start + p.columns < p.width ? start + p.columns : p.width;
-    for (Index channel = 0; channel < p.channels; channel += kWidth) {
-      const Index lanes = p.channels - channel;
-      Floats best = splat(-__builtin_inff());
-      for (Index r = 0; r < p.rows; ++r) {
-        for (Index column = first; column < end; ++column)
-          best =
-              larger(best, load_first(p.image + r * p.row_stride + column * p.pixel_stride + channel, lanes));
-      }
-      store_first(p.result + output * p.result_pixel_stride + channel, best, lanes);
-    }
+    const Index start = p.first_column + output * p.stride, first = start < 0 ? 0 : start;
+    const Index columns = (start + p.columns < p.width ? start + p.columns : p.width) - first;
+    const float* corner = p.image + first * p.pixel_stride;
+    float* to = p.result + output * p.result_pixel_stride;
+    Index channel = 0;
+    for (; channel + kVectors * kWidth <= p.channels; channel += kVectors * kWidth)
+      max_of_window<kVectors>(p, corner + channel, columns, to + channel, kWidth);
+    for (; channel < p.channels; channel += kWidth)
+      max_of_window<1>(p, corner + channel, columns, to + channel, p.channels - channel);
   }
 }
 

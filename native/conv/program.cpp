@@ -15,15 +15,16 @@ Index end_in(Home home, const Value& value, Index images) {
 }
 
 template <class T>
-Tensor<T> some_images(Tensor<T> batch, Range images) {
-  batch.data += images.first * batch.items.stride;
+Tensor<T> part_of(Tensor<T> batch, Range images, Range rows) {
+  batch.data = batch.at(images.first, 0, rows.first, 0);
   batch.items.size = images.count;
+  batch.rows.size = rows.count;
   return batch;
 }
 
-Tensor<float> channels_last(float* data, const Value& value, Index images) {
+Tensor<float> channels_last(float* data, const Value& value) {
   return {data,
-          {images, image_floats(value)},
+          {1, image_floats(value)},
           {value.channels, 1},
           {value.rows, value.columns * value.channels},
           {value.columns, value.channels}};
@@ -42,15 +43,15 @@ void check_array(std::span<const Tensor<T>> arrays, const Value& value, Index ba
 }  // namespace
 
 Tensor<const float> Program::Memory::source(const Value& value) const {
-  return value.home == Home::input ? some_images(arrays.inputs[value.place], images)
-                                   : target(value).constant();
+  if (value.home == Home::input) return part_of(arrays.inputs[value.place], images, value.band);
+  return target(value).constant();
 }
 
 Tensor<float> Program::Memory::target(const Value& value) const {
-  if (value.home == Home::output) return some_images(arrays.outputs[value.place], images);
+  if (value.home == Home::output) return part_of(arrays.outputs[value.place], images, value.band);
   if (value.home == Home::within_section)
-    return channels_last(within_section + value.place, value, images.count);
-  return some_images(channels_last(between_sections + value.place, value, images.end()), images);
+    return part_of(channels_last(within_section + value.place, value), {0, images.count}, value.band);
+  return part_of(channels_last(between_sections + value.place, value), images, value.band);
 }
 
 Program::Program(const Kernels& kernels, std::vector<Section> sections, Index batch, int threads)
@@ -58,7 +59,10 @@ Program::Program(const Kernels& kernels, std::vector<Section> sections, Index ba
   require(batch > 0 && threads > 0, "the batch and the threads must be positive");
   for (const Section& section : sections_) {
     require(section.images > 0 && section.images <= batch, "a section's images do not fit the batch");
-    for (const Layer& layer : section.layers) {
+    const auto is_whole = [&](const auto& part) { return std::ssize(part) == section.layer_count(); };
+    require(!section.parts.empty() && std::ranges::all_of(section.parts, is_whole),
+            "a section's parts differ");
+    for (const Layer& layer : section.parts.front()) {
       floats_between_sections_ =
           std::max(floats_between_sections_, end_in(Home::between_sections, layer.output, batch));
     }
@@ -67,13 +71,15 @@ Program::Program(const Kernels& kernels, std::vector<Section> sections, Index ba
 
 Index Program::layer_count() const {
   Index count = 0;
-  for (const Section& section : sections_) count += std::ssize(section.layers);
+  for (const Section& section : sections_) count += section.layer_count();
   return count;
 }
 
 void Program::check(const Section& section, const Layer& layer, const Arrays& arrays) const {
   const auto* convolution = std::get_if<ConvolutionLayer>(&layer.operation);
   const auto check_value = [&](const Value& value) {
+    require(value.band.count > 0 && value.band.within(value.rows).count == value.band.count,
+            "a band leaves its image");
     if (value.home == Home::input) check_array(arrays.inputs, value, batch_, !convolution);
     if (value.home == Home::output) check_array(arrays.outputs, value, batch_, !convolution);
   };
@@ -92,11 +98,13 @@ void Program::check(const Section& section, const Layer& layer, const Arrays& ar
 Program::Needs Program::needs_of(const Section& section, const Arrays& arrays, float* anywhere) const {
   const Memory memory{arrays, {0, section.images}, anywhere, anywhere, anywhere};
   Needs needs;
-  for (const Layer& layer : section.layers) {
-    check(section, layer, arrays);
-    needs.values = std::max(needs.values, end_in(Home::within_section, layer.output, section.images));
-    if (const auto* operation = std::get_if<ConvolutionLayer>(&layer.operation))
-      needs.scratch = std::max(needs.scratch, convolution(layer, *operation, memory).workspace_floats());
+  for (const auto& part : section.parts) {
+    for (const Layer& layer : part) {
+      check(section, layer, arrays);
+      needs.values = std::max(needs.values, end_in(Home::within_section, layer.output, section.images));
+      if (const auto* operation = std::get_if<ConvolutionLayer>(&layer.operation))
+        needs.scratch = std::max(needs.scratch, convolution(layer, *operation, memory).workspace_floats());
+    }
   }
   return needs;
 }
@@ -140,25 +148,32 @@ bool Program::run(const Arrays& arrays, system::ThreadPool& pool, std::span<doub
   }
   float* workspace = pool.workspace(floats_between_sections_ + most).data();
 
-  std::atomic<bool> spoiled = false;
-  for (size_t number = 0, first_layer = 0; number < sections_.size();
-       first_layer += sections_[number++].layers.size()) {
-    const Section& section = sections_[number];
-    const auto [values, scratch] = needs[number];
-    const Index turns = divide_up(batch_, section.images);
-    const double share = 1.0 / std::min<Index>(workers(section), turns);
-    Stages(pool, workers(section)).run(turns, [&](Index turn, int worker, Stopwatch&) {
-      float* own = workspace + floats_between_sections_ + worker * (values + scratch);
-      const Memory memory{arrays, Range{0, batch_}.share(turn, turns), workspace, own, own + values};
-      for (size_t i = 0; i < section.layers.size(); ++i) {
-        const auto start = Stopwatch::Clock::now();
-        if (run_layer(section, section.layers[i], memory, pool)) spoiled = true;
-        if (seconds.empty()) continue;
-        const std::chrono::duration<double> taken = Stopwatch::Clock::now() - start;
-        std::atomic_ref(seconds[first_layer + i]) += share * taken.count();
-      }
-    });
+  bool spoiled = false;
+  double* next_seconds = seconds.empty() ? nullptr : seconds.data();
+  for (size_t i = 0; i < sections_.size(); ++i) {
+    spoiled |= run_section(sections_[i], needs[i], arrays, pool, workspace, next_seconds);
+    if (next_seconds) next_seconds += sections_[i].layer_count();
   }
+  return spoiled;
+}
+
+bool Program::run_section(const Section& section, Needs needs, const Arrays& arrays, system::ThreadPool& pool,
+                          float* workspace, double* seconds) const {
+  const Index turns = divide_up(batch_, section.images), parts = std::ssize(section.parts);
+  const double share = 1.0 / std::min<Index>(workers(section), turns * parts);
+  std::atomic<bool> spoiled = false;
+  Stages(pool, workers(section)).run(turns * parts, [&](Index task, int worker, Stopwatch&) {
+    float* own = workspace + floats_between_sections_ + worker * (needs.values + needs.scratch);
+    const Memory memory{arrays, Range{0, batch_}.share(task / parts, turns), workspace, own,
+                        own + needs.values};
+    for (Index i = 0; i < section.layer_count(); ++i) {
+      const auto start = seconds ? Stopwatch::Clock::now() : Stopwatch::Clock::time_point();
+      if (run_layer(section, section.parts[task % parts][i], memory, pool)) spoiled = true;
+      if (!seconds) continue;
+      const std::chrono::duration<double> taken = Stopwatch::Clock::now() - start;
+      std::atomic_ref(seconds[i]) += share * taken.count();
+    }
+  });
   return spoiled;
 }
 

@@ -2,7 +2,8 @@
 //
 // Layers come in sections. A section takes a few images through all of its layers before it starts on the
 // next few, so that what passes between its layers stays in cache. Either the threads share each layer, or
-// each takes images of its own and never waits for another.
+// each takes images of its own and never waits for another. Where even one image would not stay in cache, a
+// section has several parts, each of which makes one band of the image's rows.
 //
 //   Workspace:  [values that pass between sections][for each worker: values within a section, scratch]
 #pragma once
@@ -30,6 +31,7 @@ struct Value {
   Home home;
   Index place;  // Which input or output it is, or else its offset in floats.
   Index channels, rows, columns;
+  Range band;  // The rows that the layer takes for the whole image.
 };
 
 struct ConvolutionLayer {
@@ -49,9 +51,11 @@ struct Layer {
 };
 
 struct Section {
-  std::vector<Layer> layers;
-  Index images;  // That go through the layers together.
+  std::vector<std::vector<Layer>> parts;  // Of equally many layers. They may run in any order.
+  Index images;                           // That go through the layers together.
   bool threads_apart;
+
+  Index layer_count() const { return std::ssize(parts.front()); }
 };
 
 class Program {
@@ -86,6 +90,8 @@ class Program {
   };
 
   int workers(const Section& section) const { return section.threads_apart ? threads_ : 1; }
+  bool run_section(const Section& section, Needs needs, const Arrays& arrays, system::ThreadPool& pool,
+                   float* workspace, double* seconds) const;
   void check(const Section& section, const Layer& layer, const Arrays& arrays) const;
   Needs needs_of(const Section& section, const Arrays& arrays, float* anywhere) const;
   Convolution convolution(const Layer& layer, const ConvolutionLayer& operation, const Memory& memory) const;

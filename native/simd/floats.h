@@ -79,17 +79,29 @@ HEADRACE_INLINE void store_first(float* to, Floats v, ptrdiff_t count) {
 
 HEADRACE_INLINE Floats splat(float value) { return value - Floats{}; }
 
-// A NaN stays one.
-HEADRACE_INLINE Floats clamp(Floats v, float low, float high) {
+// Where `v` is NaN, these three keep it. GCC warns of its own unmasked forms for AVX-512.
+HEADRACE_INLINE Floats at_least(Floats v, Floats low) {
 #if defined(HEADRACE_AVX512) && defined(__AVX512F__)
-  constexpr __mmask16 kAll = 0xFFFF;  // GCC warns of its own unmasked forms.
-  return _mm512_maskz_min_ps(kAll, splat(high), _mm512_maskz_max_ps(kAll, splat(low), v));
+  return _mm512_maskz_max_ps(0xFFFF, low, v);
 #elif defined(HEADRACE_AVX2)
-  return _mm256_min_ps(splat(high), _mm256_max_ps(splat(low), v));
+  return _mm256_max_ps(low, v);
 #else
-  v = low > v ? splat(low) : v;
-  return high < v ? splat(high) : v;
+  return low > v ? low : v;
 #endif
+}
+
+HEADRACE_INLINE Floats at_most(Floats v, Floats high) {
+#if defined(HEADRACE_AVX512) && defined(__AVX512F__)
+  return _mm512_maskz_min_ps(0xFFFF, high, v);
+#elif defined(HEADRACE_AVX2)
+  return _mm256_min_ps(high, v);
+#else
+  return high < v ? high : v;
+#endif
+}
+
+HEADRACE_INLINE Floats clamp(Floats v, float low, float high) {
+  return at_most(at_least(v, splat(low)), splat(high));
 }
 
 HEADRACE_INLINE void store_quad(float* to, Quad v) { __builtin_memcpy(to, &v, sizeof v); }

@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from headrace._conv.network import Convolution, GlobalAveragePool, MaxPool, Network
-from headrace._conv.network.schedule import Section
+from headrace._conv.network.graph import Graph
+from headrace._conv.network.schedule import Section, sections
 
 
 def max_pool(x, kernel, stride, padding):
@@ -72,7 +73,7 @@ def test_random_graphs_under_random_schedules(monkeypatch, normal, result_of, da
     schedule = [
         Section(span, draw(st.integers(1, batch)), draw(st.booleans())) for span in map(range, cuts, cuts[1:])
     ]
-    monkeypatch.setattr("headrace._conv.network.network.sections", lambda *_: schedule)
+    monkeypatch.setattr("headrace._conv.network.program.sections", lambda *_: schedule)
 
     results = Network(2, layers, outputs)(inputs, draw(st.integers(1, 3)))
     for y, output in zip(results, outputs, strict=True):
@@ -160,3 +161,28 @@ def test_shapes_that_do_not_fit_are_refused(normal, shapes, message):
     network = Network(2, [Convolution(0, normal(4, 4, 1, 1), residual=1)], [2])
     with pytest.raises(ValueError, match=message):
         network([normal(*shape) for shape in shapes], 1)
+
+
+@settings(max_examples=60)
+@given(data=st.data())
+def test_chains_in_bands(monkeypatch, normal, result_of, data):
+    draw = data.draw
+    monkeypatch.setattr("headrace._conv.network.bands._CACHED_BYTES", 1024)
+    monkeypatch.setattr("headrace._conv.network.bands._MOST_EXTRA_WORK", draw(st.sampled_from([0.5, 100])))
+    kernel, stride, dilation = draw(st.integers(1, 5)), draw(st.integers(1, 3)), draw(st.integers(1, 2))
+    padding, batch = draw(st.integers(0, kernel - 1)), draw(st.integers(1, 3))
+    depthwise = normal(16, 1, kernel, kernel) / kernel
+    layers = [
+        Convolution(0, normal(16, 3, 3, 3) / 5, normal(16), draw(st.integers(1, 2)), 1, activation="relu"),
+        Convolution(2, depthwise, normal(16), stride, padding, dilation, groups=16),
+        MaxPool(3, 3, draw(st.integers(1, 2)), 1),
+        Convolution(4, normal(20, 16, 1, 1) / 4, residual=1, activation="hardswish"),
+    ]
+    values = [normal(batch, 3, draw(st.integers(40, 60)), 50), None]
+    for layer in layers:
+        if layer is layers[-1]:
+            values[1] = normal(batch, 20, *values[-1].shape[2:])
+        values.append(result_of(layer, values))
+    threads, graph = draw(st.integers(1, 2)), Graph.for_inputs(2, layers, [5], [x.shape for x in values[:2]])
+    assume(any(section.bands for section in sections(graph, threads)))
+    np.testing.assert_allclose(Network(2, layers, [5])(values[:2], threads)[0], values[5], atol=1e-4)

@@ -12,7 +12,7 @@ import os, pathlib, signal
 import torch, headrace as hr
 
 def own_threads():
-    return sum(name.read_text() == "headrace-conv\\n" for name in pathlib.Path("/proc/self/task").glob("*/comm"))
+    return sum("headrace" in name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm"))
 
 def is_right(threads):
     return bool((hr.conv2d(x, weight, algorithm="direct", threads=threads).numpy() == 144).all())

@@ -19,7 +19,7 @@ _BOX_BYTES = 16 << 20  # Of the input under one thread's box of the direct algor
 
 _TILES = (24, 48, 96, 192)
 _FILTERS = (16, 32, 64)
-_BOX_PIXELS = 1024
+_FEWEST_BOX_PIXELS, _BOX_PIXELS = 400, 1024
 _TASKS_PER_THREAD = 2
 _CACHED_BOX_BYTES = 256 << 10
 _CACHED_OUTPUT_BYTES = 16 << 20  # A larger output would not be in cache for its reader anyway.
@@ -79,7 +79,7 @@ def _boxes(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
     channels, filter_counts = _pass_size(DIRECT, window), _filter_counts(window, machine)
     stream = FLOAT * pixels * window.filters > _CACHED_OUTPUT_BYTES
     pixel_bytes = FLOAT * window.channels * window.stride[0] * window.stride[1]
-    most = min(max(_CACHED_BOX_BYTES // pixel_bytes, _TILES[-1]), _BOX_PIXELS)
+    most = min(max(_CACHED_BOX_BYTES // pixel_bytes, _FEWEST_BOX_PIXELS), _BOX_PIXELS)
     while most > 1 and _box_bytes(geometry, most) > _BOX_BYTES:
         most //= 2
 

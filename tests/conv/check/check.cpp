@@ -185,12 +185,12 @@ double try_pooling(const Kernels& kernels) {
   const Index channels = pick({3, 21, 48});
   const Array input(kBatch, channels, kSide, kSide, true), output(kBatch, channels, 1, 1);
   using Home = Value::Home;
-  const Value pooled{Home::within_section, 0, channels, kPooledSide, kPooledSide};
+  const Value pooled{Home::within_section, 0, channels, kPooledSide, kPooledSide, {0, kPooledSide}};
   const std::vector<Layer> layers{
-      {{Home::input, 0, channels, kSide, kSide}, pooled, MaxPool{{3, 3}, {2, 2}, {1, 1}}},
-      {pooled, {Home::output, 0, channels, 1, 1}, AveragePool{}}};
+      {{Home::input, 0, channels, kSide, kSide, {0, kSide}}, pooled, MaxPool{{3, 3}, {2, 2}, {1, 1}}},
+      {pooled, {Home::output, 0, channels, 1, 1, {0, 1}}, AveragePool{}}};
   const auto source = input.view.constant();
-  Program(kernels, {{layers, 1, pick({0, 1}) == 1}}, kBatch, 2)
+  Program(kernels, {Section{{layers}, 1, pick({0, 1}) == 1}}, kBatch, 2)
       .run({{&source, 1}, {&output.view, 1}}, *pool, {});
 
   double worst = 0;

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from headrace._conv.activations import ActivationName
 from headrace._conv.arrays import Floats
-from headrace._conv.geometry import Padding, Pair, Stride, Window, geometry_of, pair, window_of
+from headrace._conv.geometry import Padding, Stride, Window, geometry_of, pair, window_of
 
 Shape = tuple[int, int, int, int]
 
@@ -50,18 +50,14 @@ class MaxPool:
     padding: Stride = 0
     ceil_mode: bool = False
 
-    @property
-    def window(self) -> tuple[Pair, Pair, Pair]:
-        """The kernel, the stride and the padding."""
-        return (
-            pair("kernel", self.kernel, 1),
-            pair("stride", self.stride, 1),
-            pair("padding", self.padding, 0),
-        )
+    @cached_property
+    def window(self) -> Window:
+        """That of a depthwise convolution of one channel."""
+        return window_of((1, 1, *pair("kernel", self.kernel, 1)), None, self.stride, self.padding)
 
     def result_shape(self, shapes: list[Shape]) -> Shape:
         batch, channels, *sides = shapes[self.input]
-        rows, columns = map(self._outputs, sides, *self.window)
+        rows, columns = map(self._outputs, sides, self.window.kernel, self.window.stride, self.window.before)
         return batch, channels, rows, columns
 
     def _outputs(self, size: int, kernel: int, stride: int, padding: int) -> int:

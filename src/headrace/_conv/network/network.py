@@ -1,36 +1,24 @@
 """`Network`: plans a program for each shape of input, and runs it."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
-from weakref import WeakValueDictionary, proxy
 
 import numpy as np
 
-from headrace._conv import _engine
-from headrace._conv.activations import activation_of
-from headrace._conv.algorithms import DIRECT, Algorithm, candidates
 from headrace._conv.arrays import Floats, new_output
-from headrace._conv.blocking import Machine
-from headrace._conv.geometry import geometry_of
-from headrace._conv.network.layers import Convolution, Layer, MaxPool, Shape, values_read
-from headrace._conv.network.memory import place_values
-from headrace._conv.network.schedule import Section, sections
-from headrace._conv.planning import plan
+from headrace._conv.network.graph import Graph
+from headrace._conv.network.layers import Convolution, Layer, Shape, values_read
+from headrace._conv.network.program import KeptWeights, Plan, plan_program
 from headrace._conv.threads import open_mp_of_torch
 
 _KEPT_PLANS = 64
+_Shapes = tuple[tuple[int, ...], ...]
 
 
 class LayerTime(NamedTuple):
     seconds: float
     algorithm: str
-
-
-class _Plan(NamedTuple):
-    program: _engine.Program
-    output_shapes: list[Shape]
-    algorithms: list[str]
 
 
 class Network:
@@ -49,11 +37,14 @@ class Network:
             raise ValueError(f"the outputs must be distinct results of layers, not {outputs}")
         self._pooled = {layer.input for layer in layers if not isinstance(layer, Convolution)}
         self._pooled &= set(range(inputs))
-        self._kept: WeakValueDictionary[tuple[int, Algorithm], _engine.KeptWeights] = WeakValueDictionary()
-        network = proxy(self)  # No cycle, so that the transformed weights go when the network does.
-        self._plan: Callable[[tuple[tuple[int, ...], ...], int, bool], _Plan] = lru_cache(_KEPT_PLANS)(
-            lambda *key: network._make_plan(*key)
-        )
+        kept = KeptWeights()
+
+        def plan(shapes: _Shapes, threads: int, only_direct: bool) -> Plan:
+            return plan_program(graph(shapes), threads, only_direct, kept)
+
+        # Neither refers to the network, so that its transformed weights go as soon as it does.
+        self._graph = graph = partial(Graph.for_inputs, inputs, self._layers, self._outputs)
+        self._plan = lru_cache(_KEPT_PLANS)(plan)
 
     def __reduce__(self) -> tuple[object, ...]:
         """A copy plans anew, for the CPU that it finds itself on."""
@@ -61,8 +52,7 @@ class Network:
 
     def output_shapes(self, shapes: Sequence[Sequence[int]]) -> list[Shape]:
         """Raises ValueError if inputs of these shapes do not fit the layers."""
-        values = self._value_shapes(shapes)
-        return [values[output] for output in self._outputs]
+        return self._graph(shapes).output_shapes
 
     def __call__(self, arrays: Sequence[Floats], threads: int) -> list[Floats]:
         """New channels-last arrays."""
@@ -89,70 +79,3 @@ class Network:
             chosen = self._plan(shapes, threads, True)
             _, seconds = chosen.program.run(inputs, outputs, open_mp, timed)
         return outputs, list(map(LayerTime, seconds, chosen.algorithms))
-
-    def _value_shapes(self, shapes: Sequence[Sequence[int]]) -> list[Shape]:
-        if len(shapes) != self._inputs or any(len(shape) != 4 or 0 in shape[1:] for shape in shapes):
-            raise ValueError(f"expected {self._inputs} input(s) of four axes with some pixels, not {shapes}")
-        if len({shape[0] for shape in shapes}) > 1:
-            raise ValueError(f"the inputs must have one batch size, not {shapes}")
-        values = [(batch, channels, rows, columns) for batch, channels, rows, columns in shapes]
-        for layer in self._layers:
-            values.append(layer.result_shape(values))
-        return values
-
-    def _make_plan(self, input_shapes: Sequence[Sequence[int]], threads: int, only_direct: bool) -> _Plan:
-        shapes = self._value_shapes(input_shapes)
-        schedule = sections(self._layers, shapes[self._inputs :], threads)
-        values = place_values(self._layers, shapes, self._outputs, schedule)
-        native, algorithms = [], []
-        for section in schedule:
-            layers = []
-            for number in section.layers:
-                layer, algorithm = self._native_layer(number, section, shapes, values, threads, only_direct)
-                layers.append(layer)
-                algorithms.append(algorithm)
-            native.append(_engine.Section(layers, section.images, section.threads_apart))
-        program = _engine.Program(native, shapes[0][0], threads)
-        return _Plan(program, [shapes[output] for output in self._outputs], algorithms)
-
-    def _native_layer(
-        self,
-        number: int,
-        section: Section,
-        shapes: Sequence[Shape],
-        values: Sequence[_engine.Value],
-        threads: int,
-        only_direct: bool,
-    ) -> tuple[_engine.Layer, str]:
-        """With the name of its algorithm."""
-        layer = self._layers[number]
-        input, output = values[layer.input], values[self._inputs + number]
-        if isinstance(layer, MaxPool):
-            return _engine.max_pool_layer(input, output, *layer.window), "max"
-        if not isinstance(layer, Convolution):
-            return _engine.average_pool_layer(input, output), "average"
-
-        window = layer.window
-        geometry = geometry_of(window, (section.images, *shapes[layer.input][1:]))
-        machine = Machine(1 if section.threads_apart else threads, *_engine.vector_sizes())
-        algorithm, blocking = plan(
-            geometry, (DIRECT,) if only_direct else candidates("auto", window), machine, True
-        )
-        kept = self._kept.get((number, algorithm))
-        if kept is None:
-            kept = self._kept[number, algorithm] = _engine.KeptWeights(
-                algorithm.native, layer.weight, window.groups, threads, open_mp_of_torch(threads)
-            )
-        native = _engine.convolution_layer(
-            input,
-            output,
-            kept,
-            layer.bias,
-            None if layer.residual is None else values[layer.residual],
-            window.stride,
-            window.before,
-            window.dilation,
-            _engine.Activation(*activation_of(layer.activation, layer.negative_slope)),
-            _engine.Blocking(*blocking),
-        )
-        return native, algorithm.name
