@@ -80,9 +80,14 @@ RACES = {
     ),
     "conv": (
         "layer batch_size input_channels output_channels input_size kernel_size padding stride iterations "
-        "library algorithm layout kernel_transform threads",
-        "targets others",
-        "headrace pytorch nnpack onnxruntime ncnn",
+        "dilation groups library algorithm layout kernel_transform threads",
+        "targets others vgg16 resnet18 resnet50 mobilenet_v2 networks",
+        "headrace pytorch nnpack onnxruntime ncnn mnn openvino",
+    ),
+    "model": (
+        "model batch_size image_size channels library threads",
+        "targets",
+        "headrace pytorch pytorch-compiled onnxruntime openvino",
     ),
 }
 ROUTES = [

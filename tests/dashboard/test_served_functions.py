@@ -1,5 +1,7 @@
 """The form offers the loaders and tests that the server was started with, and runs no other file."""
 
+from dataclasses import replace
+
 import pytest
 
 from headrace._dashboard.catalogue import Catalogue
@@ -42,3 +44,13 @@ def test_without_any_the_form_has_no_such_field():
     assert "mine" not in [*fields, *fields["library"]["options"]]
     with pytest.raises(ValueError, match="name it in `headrace serve --mine`"):
         loader.check_code({"mine": ["train.py:make"]})
+
+
+def test_the_model_form_offers_its_own_networks_and_the_named_functions():
+    served = replace(Catalogue([]).named("model"), functions=["net.py:make"])
+    (options,) = [axis["field"]["options"] for axis in served.to_json()["axes"] if axis["name"] == "model"]
+    assert {"resnet50", "vgg16", "net.py:make"} < set(options)
+    served.check_code({"model": options})
+    for text in ("other.py:make", "resnet50,other.py:make"):
+        with pytest.raises(ValueError, match="is not on offer"):
+            served.check_code({"model": [text]})

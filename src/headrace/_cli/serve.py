@@ -24,8 +24,8 @@ def serve(
 
     Args:
         files: Your own FILE.py[::name], which get pages beside the suites.
-        mine: Code of your own that forms offer: a loader as FILE.py:FUNCTION, or a folder or file of tests.
-            May be repeated.
+        mine: Code of your own that forms offer: a loader or a model as FILE.py:FUNCTION, or a folder or file
+            of tests. May be repeated.
         port: The port to listen on; with 0, any. Default: the first free one from 8642.
         host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
             Default: 127.0.0.1.

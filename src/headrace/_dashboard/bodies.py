@@ -44,9 +44,9 @@ async def body_of(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
-async def form_of(request: Request, model: type[_Model]) -> _Model:
+async def form_of(request: Request, kind: type[_Model]) -> _Model:
     try:
-        return model.model_validate_json(await body_of(request, _MOST_FORM_BYTES))
+        return kind.model_validate_json(await body_of(request, _MOST_FORM_BYTES))
     except ValidationError as error:
         first = error.errors()[0]
         raise FieldError(".".join(map(str, first["loc"][:2])), first["msg"]) from None

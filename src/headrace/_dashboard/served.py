@@ -89,16 +89,18 @@ class ServedBenchmark:
     def _axis_json(self, axis: AxisDescription) -> dict[str, Any]:
         field = self.description.form.fields.get(axis.name, Field())
         choices = self._code_choices(axis) if axis.runs_code else axis.choices
+        options = choices if axis.runs_code else field.options or choices
         return axis.model_dump() | {
             "choices": choices,
             "texts": self.texts(axis.name, axis.defaults),
-            "field": asdict(field) | {"options": self.texts(axis.name, field.options or choices or ())},
+            "field": asdict(field) | {"options": self.texts(axis.name, options or ())},
         }
 
     def _code_choices(self, axis: AxisDescription) -> list[Any]:
-        return list(
-            {repr(each): each for each in [*axis.defaults, *(axis.choices or self.offered_to(axis))]}.values()
-        )
+        """The values that the benchmark itself names, in the axis or its field, and the user's functions."""
+        declared = self.description.form.fields.get(axis.name, Field()).options or ()
+        values = [*declared, *axis.defaults, *(axis.choices or self.offered_to(axis))]
+        return list({repr(each): each for each in values}.values())
 
     def _texts_by_axis(self, values: Mapping[str, Iterable[Any]]) -> dict[str, list[str]]:
         return {axis: self.texts(axis, given) for axis, given in values.items()}

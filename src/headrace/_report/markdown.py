@@ -24,6 +24,8 @@ def to_markdown(run: Run) -> str:
             blocks.append("\n".join(table_lines(sheet.labels + figure_columns(sheet.rows, ranges=True))))
         if sheet.phases:
             blocks.append("\n".join(table_lines(sheet.phases)))
+        if sheet.breakdown:
+            blocks.append("\n".join(table_lines(sheet.breakdown.columns())))
         blocks.append(remark_list(sheet.remarks))
         blocks.append(f"**{escape(sheet.verdict.strip())}**")
         blocks += map(escape, sheet.conclusion)

@@ -7,6 +7,7 @@ from datetime import UTC
 from typing import Any
 
 from headrace._note import Note
+from headrace._report.breakdown import Breakdown
 from headrace._report.columns import Column
 from headrace._report.labels import Labels
 from headrace._report.remarks import Remark, remarks_on_rows, remarks_on_run
@@ -42,6 +43,7 @@ class Sheet:
     """The columns that say which row is which."""
     phases: list[Column]
     """A second table, with its labels, where several rows have phases. A single row's are a remark."""
+    breakdown: Breakdown | None
     remarks: list[Remark]
     verdict: str
     conclusion: list[str]
@@ -120,6 +122,7 @@ def sheet_of(run: Run, group: Group, part: Sequence[list[Case]] = ()) -> Sheet:
         rows=labels.rows,
         labels=labels.columns(),
         phases=labels.phase_table(),
+        breakdown=Breakdown.stated_by(labels.rows, labels.name),
         remarks=[*remarks_on_rows(labels), *(remarks_on_run(record) if group.with_notes else ())],
         verdict=_count_by_status(races) if run.origin else _verdict_of_table(races, labels),
         conclusion=record.conclusion if group.with_notes else [],

@@ -17,6 +17,7 @@ from headrace._results.ranking import Entry
 from headrace._results.run import Run
 
 _UNLIMITED = 10_000
+_MOST_PARTS = 12
 _BAR_WIDTHS = range(8, 21)
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _TAG_STYLES = {"failed": "red", "timeout": "red", "wrong": "red", "skipped": "yellow"}
@@ -74,9 +75,10 @@ def _sheet(sheet: Sheet, console: Console) -> Iterator[Text]:
     for columns in _fitted(sheet, console) if sheet.rows else ():
         yield Text()
         yield from draw(columns, [_style(entry, sheet) for entry in sheet.rows], console.width)
-    if sheet.phases:
-        labels = [column for column in sheet.phases if not column.unit]
-        for columns in _split(labels, sheet.phases[len(labels) :], console):
+    by_part = sheet.breakdown.columns(_MOST_PARTS) if sheet.breakdown else []
+    for table in filter(None, [sheet.phases, by_part]):
+        labels = [column for column in table if not column.unit]
+        for columns in _split(labels, table[len(labels) :], console):
             yield Text()
             yield from draw(columns, [""] * len(columns[0].cells), console.width)
     yield Text()

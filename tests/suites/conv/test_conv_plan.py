@@ -1,9 +1,11 @@
 """From the flags of `headrace run conv` to its cases."""
 
 from functools import partial
+from pathlib import Path
 
 import pytest
 
+import headrace as hr
 from headrace._conv.algorithms import ALGORITHMS
 from headrace._conv.geometry import window_of
 from headrace._harness.worker.failure import RefusalError
@@ -43,13 +45,14 @@ def test_flags_alone_describe_a_custom_layer():
     assert (case["layer"], case["input_size"], case["padding"]) == ("custom", [20, 30], 0)
 
 
-def test_a_plain_layer_is_the_same_case_as_in_a_file_without_groups_and_dilation():
-    released = {"layer": "vgg-a/conv5", "batch_size": 64, "input_channels": 512, "output_channels": 512}
-    released |= {"input_size": [14, 14], "kernel_size": [3, 3], "padding": 1, "stride": 1, "iterations": None}
-    for flags in ({}, {"groups": 1, "dilation": 1}):
-        (planned,) = plan([conv], {name: [str(v)] for name, v in flags.items()}, None, lambda: None)
-        workload = planned["cases"][0]["workload"]
-        assert Case(benchmark="conv", workload=workload).key == Case(benchmark="conv", workload=released).key
+@pytest.mark.parametrize("flags", [{}, {"groups": ["1"], "dilation": ["1"]}])
+def test_the_cases_of_a_released_file_without_groups_and_dilation_are_still_the_same(flags):
+    released = hr.load(Path(__file__).parents[2] / "results/version-1-conv.json.gz")
+    (planned,) = plan([conv], flags | {"threads": ["2"]}, None, lambda: None)
+    today = [
+        Case(benchmark="conv", workload=case["workload"], knobs=case["knobs"]) for case in planned["cases"]
+    ]
+    assert {case.key for case in released.cases} < {case.key for case in today}
 
 
 @pytest.mark.parametrize("network", NETWORKS)

@@ -21,6 +21,7 @@ from headrace._results.run import Run
 from headrace.page import Bars, Lines, Page
 
 _MOST_WORKLOADS_AT_ONCE = 1000
+_MOST_PARTS = 200
 _MOST_CHARTED_SHEETS = 100
 _QUERY = ("workload", "page", "filter")
 
@@ -177,6 +178,10 @@ def _tables(sheet: Sheet, rows: Sequence[int], place: Json, about: str) -> Itera
         every["rows"] = [row for row, e in zip(every["rows"], phased, strict=True) if id(e) in shown]
         if every["rows"]:
             yield table_section("phases", "Phases", [every])
+    if sheet.breakdown:
+        columns = sheet.breakdown.columns(_MOST_PARTS)
+        by_part = table(columns, [{} for _ in columns[0].cells])
+        yield table_section("breakdown", f"Time by {sheet.breakdown.of}", [by_part])
 
 
 def _tone(entry: Entry, raced: bool) -> str:

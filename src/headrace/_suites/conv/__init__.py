@@ -29,7 +29,7 @@ _SET_UP_BYTES_PER_SECOND = 1e9
 _LEAST_SECONDS, _WINDOW_SECONDS, _QUICK_WINDOW_SECONDS = 0.3, 0.15, 0.05
 _TARGETS = {"batch_size": 16, "threads": 2}
 _INFERENCE = _TARGETS | {"algorithm": "auto", "kernel_transform": "kept"}
-_PRESETS = {
+_PRESETS: dict[str, dict[str, Any]] = {
     "targets": {"layer": list(CLASSIC), **_TARGETS},
     "others": {"layer": list(OTHERS), **_TARGETS},
     **{name: {"layer": GROUPS[name], **_INFERENCE} for name in (*NETWORKS, "networks")},

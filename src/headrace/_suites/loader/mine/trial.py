@@ -11,9 +11,10 @@ from headrace._suites.loader.feed import LoaderConfig
 from headrace._suites.loader.mine.arguments import Signature
 from headrace._suites.loader.mine.batches import Form, as_list
 from headrace._suites.loader.mine.epochs import Epochs
-from headrace._suites.loader.mine.source import Source, digest_of
+from headrace._suites.loader.mine.source import Source
 from headrace._suites.loader.storage import Storage
 from headrace._suites.loader.trial import different_work, time_epochs
+from headrace._suites.user_function import digest_of
 
 _MOST_SHARE = 2  # Of `--samples`: an epoch with more images is cut off.
 

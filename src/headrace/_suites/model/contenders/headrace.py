@@ -1,0 +1,29 @@
+"""`hr.optimize`, through its public API."""
+
+from functools import partial
+
+import torch
+import torch._dynamo  # Now, since imports are in no contender's set-up time.
+
+from headrace import optimize
+from headrace._suites.model.contenders.torch_runner import CONTIGUOUS, TorchRunner
+from headrace._suites.model.layers import Step
+from headrace._suites.model.runner import Problem, Way
+
+
+class Optimized(TorchRunner):
+    def set_up(self) -> None:
+        self.module = optimize(self.module, self.images)
+
+    def profile(self, runs: int) -> list[Step]:
+        layers = {layer.name: layer for layer in self.problem.model.layers}
+        with torch.inference_mode():
+            entries = [entry for _ in range(runs) for entry in self.module.profile(self.images)]
+        return [Step(entry.kind, entry.seconds, layers.get(entry.name)) for entry in entries]
+
+
+def ways(problem: Problem) -> list[Way]:
+    return [
+        Way("runs in channels-last", partial(Optimized, problem)),
+        Way(CONTIGUOUS, partial(Optimized, problem, channels_last=False), is_fallback=True),
+    ]
