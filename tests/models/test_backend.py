@@ -156,6 +156,17 @@ def test_graph_breaks_writes_and_autocast(net, x, same, left_to_pytorch):
         same(fast(x.clone()), model(x.clone()))
 
 
+def test_a_gradient_flows_through_a_write_to_an_input(net, x, same):
+    def forward(m, x, out):
+        out.copy_(m.a(x))
+
+    model, gradients = net(forward), []
+    for each in (compiled(model), model):
+        each(x, out := torch.zeros_like(x))
+        gradients.append(torch.autograd.grad(out.sum(), model.a.weight))
+    same(*gradients)
+
+
 def test_no_grad_within_the_model(net, x, same, left_to_pytorch):
     model = net(torch.no_grad()(lambda m, x: m.a(x)))
     fast = compiled(model)

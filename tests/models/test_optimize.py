@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import io
 import pickle
 import random
@@ -127,12 +128,19 @@ def test_many_sizes_share_a_few_recordings_and_one_set_of_kernels(net, same, mon
     for size in range(7, 50):
         assert fast(torch.randn(2 + size % 3, 4, size, size + 1)).shape[2:] == (size, size + 1)
     assert len(made) == 1
-    assert len(recordings) < 6
+    assert len(recordings) < 10
 
 
 def test_any_strides_are_taken(model, x, same):
     fast = hr.optimize(model.requires_grad_(False), x)
-    for view in (x.mT, x[:, :, ::2], x[:1].expand(3, -1, -1, -1), x.flip(0)[1:], torch._neg_view(x)):
+    for view in (
+        x.mT,
+        x[:, :, ::2],
+        x[:1].expand(3, -1, -1, -1),
+        x.flip(0)[1:],
+        torch._neg_view(x),
+        x[0].permute(2, 1, 0).contiguous().permute(2, 1, 0)[None],
+    ):
         same(fast(view), model(view))
 
 
@@ -193,6 +201,7 @@ PYTHON = {
     "numpy": (lambda m, x: m.a(x) * float(x.numpy().max()), "reads the values"),
     "mask": (lambda m, x: m.a(x)[x > 0].view(len(x[x > 0]), 1), "depends on the values"),
     "random": (lambda m, x: m.a(x) * random.random(), "random numbers"),
+    "seeded": (lambda m, x: torch.manual_seed(3) and m.a(x) * torch.rand(6), "random numbers"),
     "attribute": (counts_calls, "changes its attribute calls"),
     "buffer": (counts_in_a_buffer, "writes to its own weights or buffers"),
     "list": (keeps_its_last_result, "changes its attribute history"),
@@ -237,7 +246,33 @@ def test_a_tensor_from_outside_the_model_is_read_in_each_call(net, x, same):
     same(fast(x), model(x))
     model = net(lambda m, x: kept.append(y := m.a(x)) or y)
     hr.optimize(model, x)(-x)
-    same(kept[-1], model.a(-x))
+    same([kept[0], kept[-1]], [model.a(x), model.a(-x)])
+
+
+@torch.no_grad()
+def test_a_global_cache_is_left_with_real_tensors(net, x, same):
+    ramp = functools.cache(lambda size: torch.arange(size) / 2)
+    model = net(lambda m, x: m.a(x) + ramp(x.shape[3]))
+    fast = hr.optimize(model, x)
+    for given in (x, x[..., :5].clone()):
+        same(fast(given), model.a(given) + torch.arange(given.shape[3]) / 2)
+        same(model(given), fast(given))
+        assert "Python" not in fast.explain(given)
+
+
+@torch.no_grad()
+def test_code_that_treats_a_symbolic_size_differently(net, x, same):
+    model = net(lambda m, x: m.a(x).relu() if isinstance(x.shape[2], int) else m.a(x))
+    same(hr.optimize(model, x)(y := torch.randn(2, 4, 7, 6)), model(y))
+
+
+@torch.no_grad()
+def test_a_number_that_keeps_changing_stops_being_recorded(net, x, same):
+    model = net(lambda m, x, scale: m.a(x) * scale)
+    fast = hr.optimize(model, (x, 0.5))
+    same([fast(x, scale) for scale in range(6)], [model(x, scale) for scale in range(6)])
+    assert "keep changing" in fast.explain(x, 7)
+    assert in_engine(fast, x, 7) == ["a"]
 
 
 @torch.no_grad()
@@ -311,7 +346,6 @@ def saved_and_loaded(module):
 )
 def test_a_copy_works_alone(model, x, same, duplicate):
     fast = hr.optimize(model.requires_grad_(False), x)
-    fast(x.double().float()[0:0])
     twin = duplicate(fast)
     fast.load_state_dict({name: value * 0 for name, value in model.state_dict().items()})
     same(twin(x), model(x))

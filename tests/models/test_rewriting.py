@@ -51,6 +51,7 @@ FUSED = {
     "pools": lambda m, x: m.fc(F.max_pool2d(m.a(x), 3, 2, 1, ceil_mode=True).mean((2, 3))),
     "permuted linear": lambda m, x: (m.fc(m.a(x).permute(0, 2, 3, 1)) * m.fc.bias).permute(0, 3, 1, 2) + x,
     "tokens": lambda m, x: F.gelu(m.fc(x[:, :, 0, :4].mT)),
+    "rows": lambda m, x: m.norm.weight * m.fc(m.fc(row := x[0, :, 0, :4]).relu()) + row,
     "transposed image": lambda m, x: m.a(m.a(x).transpose(2, 3)),
     "transposed residual": lambda m, x: (y := m.a(x)).transpose(2, 3) + m.b(y),
     "batch moved": lambda m, x: m.fc(m.a(x).permute(2, 3, 0, 1)).relu(),
@@ -212,9 +213,9 @@ def test_random_operators_draw_what_the_model_draws(net, same):
     model = net(lambda m, x: m.a(x + torch.rand(6)) * torch.rand_like(m.b(x)) + torch.rand(6))
     x = torch.randn(2, 4, 6, 6)
     results = []
-    for each in (hr.optimize(model, x), model):
+    for each in (torch.compile(model.requires_grad_(False), backend="headrace"), model):
         torch.manual_seed(1)
-        results.append(each(x).detach())
+        results.append(each(x))
     same(*results)
 
 

@@ -55,7 +55,7 @@ class Aliasing:
             base = node.meta.get("base")
             self._owner[node] = self._owner[base] if base else node
             self._sharers[self._owner[node]].append(node)
-            targets = _written_by(node)
+            targets = written_by(node)
             self.written.update(self._owner[target] for target in targets)
             if targets or _has_other_effect(node):
                 self.effects.add(node)
@@ -126,7 +126,8 @@ def _is_operator(node: Node) -> bool:
     return isinstance(node.target, torch._ops.OpOverload)
 
 
-def _written_by(node: Node) -> list[Node]:
+def written_by(node: Node) -> list[Node]:
+    """The operands that the node writes to."""
     if not _is_operator(node):
         return []
     names = [

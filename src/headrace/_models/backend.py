@@ -50,16 +50,19 @@ class _CompiledGraph:
         self._found = tuple(recording.found.values())
         self._original = graph_module.forward
         self._differentiable = _differentiable_outputs(graph_module)
+        # Whether a backward pass could not simply run the graph again.
+        has_gradients = torch.is_grad_enabled() and any(
+            _needs_gradient(node) for node in graph_module.graph.nodes if node.op != "placeholder"
+        )
+        self._needs_autograd = has_gradients and (self.program.has_effects or self.program.returns_aliases)
         self._instances: dict[tuple[int, ...], tuple[FoldedWeights, list[Any]]] = {}
 
     def __call__(self, *inputs: Any) -> Sequence[Any]:
-        if is_traced():
+        if is_traced() or self._needs_autograd:
             return list(self._original(*inputs))
         if not any(self._differentiable):
             with torch.no_grad():
                 return self._run(*inputs)
-        if self.program.has_effects or self.program.returns_aliases:
-            return list(self._original(*inputs))
         return with_gradients(self._run, self._original, self._differentiable, inputs)
 
     def _run(self, *inputs: Any) -> list[Any]:
@@ -117,5 +120,9 @@ def _fix_floats(graph_module: Any) -> None:
 
 def _differentiable_outputs(graph_module: Any) -> list[bool]:
     [output] = graph_module.graph.find_nodes(op="output")
-    values = (getattr(node, "meta", {}).get("example_value") for node in output.args[0])
-    return [isinstance(value, torch.Tensor) and value.requires_grad for value in values]
+    return list(map(_needs_gradient, output.args[0]))
+
+
+def _needs_gradient(node: Any) -> bool:
+    value = getattr(node, "meta", {}).get("example_value")
+    return isinstance(value, torch.Tensor) and value.requires_grad

@@ -2,47 +2,40 @@
 
 import random
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from headrace._models import snapshot
+from headrace._models.aliasing import is_random, written_by
+from headrace._models.leaks import make_real
 from headrace._models.program import FoldedWeights, Program
-from headrace._models.recording import SYMBOLS, Layout, NotRecordableError, Recorder
+from headrace._models.recording import SYMBOLS, Layout, NotRecordableError, Recorder, Recording
 from headrace._models.report import LayerProfile
-from headrace._models.signatures import PLAIN_VALUES, Call, Conditions, FreeSizes
+from headrace._models.signatures import PLAIN_VALUES, Call, FreeSizes
+
+
+class _Trace(NamedTuple):
+    recording: Recording
+    nesting: Any  # Of the results, or None for a single one.
 
 
 class Capture:
-    """A module's program with its weights, for calls like `call`. The sizes that `is_free` marks may vary.
+    """A module's program with its weights. With `free`, it is for all sizes that meet its `conditions`."""
 
-    `forward_of` gives the Python `forward` of a copy of the module.
-    """
-
-    def __init__(
-        self, module: Any, forward_of: Callable[[Any], Any], call: Call, is_free: Sequence[bool] = ()
-    ) -> None:
-        for path, inner in module.named_modules():
-            if inner is not module and snapshot.has_hooks(inner):
-                raise NotRecordableError(f"{path} has a hook")
-        free = FreeSizes(call, is_free) if any(is_free) else None
-        inputs = free.inputs if free else [_layout_or_value(leaf) for leaf in call.leaves]
-        recorder = Recorder(free.shape_env if free else None)
-        recording = recorder.record(
-            lambda *leaves: self._run(module, forward_of, call, leaves, recorder), inputs
-        )
-
+    def __init__(self, module: Any, trace: _Trace, free: FreeSizes | None = None) -> None:
+        recording, self._nesting = trace
         own = set(map(id, snapshot.tensors_of(module)))
         self.program = Program(recording, [node for node, real in recording.found.items() if id(real) in own])
         if self.program.writes_weights:
             raise NotRecordableError("it writes to its own weights or buffers")
-        self.conditions: Conditions | None = free.conditions() if free else None
+        self.conditions = free.conditions() if free else None
         self._found = tuple(recording.found.values())
         self._foreign = [real for real in self._found if id(real) not in own]
-        self._weights = FoldedWeights(self.program, (*call.leaves, *self._found))
-        self._inputs = len(call.leaves)
+        self._only_found = (*[None] * len(recording.inputs), *self._found)
+        self._weights = FoldedWeights(self.program, self._only_found)
 
     def __call__(self, leaves: Sequence[Any], rows: list[LayerProfile] | None) -> Any:
         """The module's result. With `rows`, it adds the time of each part to them."""
@@ -53,48 +46,94 @@ class Capture:
             results = self.program.profile(self._weights.networks, values, rows)
         return results[0] if self._nesting is None else tree_unflatten(results, self._nesting)
 
-    def has_current_weights(self) -> bool:
-        return self._weights.matches((*[None] * self._inputs, *self._found))
+    def is_current(self) -> bool:
+        return self._weights.matches(self._only_found)
 
     def needs_gradients(self) -> bool:
         """Whether it uses a tensor from outside the module that needs them."""
         return any(tensor.requires_grad for tensor in self._foreign)
 
-    def _run(
-        self,
-        module: Any,
-        forward_of: Callable[[Any], Any],
-        call: Call,
-        leaves: Sequence[Any],
-        recorder: Recorder,
-    ) -> list[Any]:
+
+def capture(module: Any, forward_of: Callable[[Any], Any], call: Call, is_free: Sequence[bool]) -> Capture:
+    """For calls like `call`, and if possible for other values of the sizes that `is_free` marks.
+
+    `forward_of` gives the Python `forward` of a copy of the module.
+    """
+    for path, inner in module.named_modules():
+        if inner is not module and snapshot.has_hooks(inner):
+            raise NotRecordableError(f"{path} has a hook")
+        if getattr(type(inner), "_is_optimized", False):
+            raise NotRecordableError(f"{path} is optimized already")
+    # A cache outside the module keeps a tensor only the first time.
+    exact = _trace(module, forward_of, call) or _trace(module, forward_of, call)
+    if exact is None:
+        raise NotRecordableError("it keeps a tensor beyond the call")
+    if any(map(is_random, exact.recording.graph.nodes)):  # It may seed the generator, which no graph shows.
+        raise NotRecordableError("it draws random numbers")
+    if any(is_free):
+        free = FreeSizes(call, is_free)
+        try:  # Some code takes only plain numbers for sizes, or treats others differently.
+            general = _trace(module, forward_of, call, free)
+            if general and general.nesting == exact.nesting and _outline(general) == _outline(exact):
+                return Capture(module, general, free)
+        except NotRecordableError:
+            pass
+    return Capture(module, exact)
+
+
+def _trace(
+    module: Any, forward_of: Callable[[Any], Any], call: Call, free: FreeSizes | None = None
+) -> _Trace | None:
+    """None if the code has kept one of the recording's tensors."""
+    recorder, nestings = Recorder(free.shape_env if free else None), []
+
+    def run(*leaves: Any) -> Sequence[Any]:
         scratch = snapshot.scratch_copy(module)
         _announce_modules(scratch, recorder)
-        attributes, randomness = snapshot.Attributes(scratch), _state_of_randomness()
-        args, kwargs = call.arguments(leaves)
-        results, nesting = tree_flatten(forward_of(scratch)(*args, **kwargs))
-
-        if path := attributes.changed():
-            raise NotRecordableError(f"it changes its attribute {path}")
-        if _state_of_randomness() != randomness:
-            raise NotRecordableError("it draws random numbers in Python")
-        after = tree_flatten((args, kwargs))[0]
-        if list(map(id, after)) != list(map(id, leaves)):
-            raise NotRecordableError("it changes a list or dictionary that it is given")
-        for result in results:
-            if not isinstance(result, (torch.Tensor, *SYMBOLS, *PLAIN_VALUES)) or _has_no_literal(result):
-                raise NotRecordableError(f"it returns a {type(result).__name__}")
-        self._nesting = None if nesting.is_leaf() else nesting
+        results, nesting = _run_checked(scratch, forward_of(scratch), call, leaves)
+        nestings.append(None if nesting.is_leaf() else nesting)
         return list(results)
 
+    layouts = [Layout.of(leaf) if isinstance(leaf, torch.Tensor) else leaf for leaf in call.leaves]
+    try:
+        recording = recorder.record(run, free.inputs if free else layouts)
+    finally:
+        leaked = recorder.leaked()
+        if leaked:
+            make_real(leaked, recorder.recording, call.leaves)
+    return None if leaked else _Trace(recording, *nestings)
 
-def _layout_or_value(leaf: Any) -> Any:
-    return Layout.of(leaf) if isinstance(leaf, torch.Tensor) else leaf
+
+def _run_checked(module: Any, forward: Any, call: Call, leaves: Sequence[Any]) -> tuple[list[Any], Any]:
+    """Gives the results and their nesting, if they were the call's only effect in Python."""
+    attributes, randomness = snapshot.Attributes(module), _state_of_randomness()
+    args, kwargs = call.arguments(leaves)
+    results, nesting = tree_flatten(forward(*args, **kwargs))
+    if (path := attributes.changed()) is not None:
+        raise NotRecordableError(f"it changes its attribute {path}")
+    if _state_of_randomness() != randomness:
+        raise NotRecordableError("it draws random numbers")
+    if list(map(id, tree_flatten((args, kwargs))[0])) != list(map(id, leaves)):
+        raise NotRecordableError("it changes a list or dictionary that it is given")
+    for result in results:
+        if not isinstance(result, (torch.Tensor, *SYMBOLS)) and type(result) not in PLAIN_VALUES:
+            raise NotRecordableError(f"it returns a {type(result).__name__}")
+    return results, nesting
 
 
-def _has_no_literal(value: Any) -> bool:
-    """Whether a graph's code could not spell the value."""
-    return isinstance(value, PLAIN_VALUES) and type(value) not in PLAIN_VALUES
+def _outline(trace: _Trace) -> list[Any]:
+    """The operators that compute something, with their shapes in the recorded call."""
+    nodes = (
+        node for node in trace.recording.graph.nodes if node.op == "call_function" and "layout" in node.meta
+    )
+    return [
+        (
+            node.target,
+            [size if isinstance(size, int) else size.node.hint for size in node.meta["layout"].shape],
+        )
+        for node in nodes
+        if node.meta["base"] is None or written_by(node)
+    ]
 
 
 def _state_of_randomness() -> tuple[Any, ...]:

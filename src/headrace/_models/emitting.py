@@ -81,7 +81,7 @@ class Emitter:
         return self._restored[node]
 
     def _arguments(self, user: Node) -> Any:
-        sees_memory = reads_strides(user) or may_be_view(user)
+        sees_memory = reads_strides(user) or may_be_view(user) or user.meta.get("base") is not None
 
         def argument(value: Any) -> Any:
             if not isinstance(value, Node):

@@ -15,7 +15,8 @@ _CONVOLUTIONS = (aten.conv2d.default, aten.conv2d.padding)
 _RESHAPES = {aten.view.default, aten.reshape.default, aten.flatten.using_ints, aten.squeeze.dim}
 _RESHAPES |= {aten.squeeze.dims, aten.squeeze.default, aten.unsqueeze.default}
 _ARITHMETIC: dict[Any, Any] = {getattr(aten, name).Tensor: name for name in ("add", "sub", "mul", "div")}
-_LINEAR_AXES = {2: (0, 1), 3: (0, 2, 1), 4: (0, 2, 3, 1)}
+# By rank. Rows that are not images count as the pixels of one, so that the engine multiplies them together.
+_LINEAR_AXES = {2: (3, 1), 3: (2, 3, 1), 4: (0, 2, 3, 1)}
 
 
 class Matching:
@@ -118,7 +119,7 @@ class Matching:
         elif node.target is not aten.contiguous.default:
             return False
         self._images[node] = Image(layer, axes)
-        if layer.open_end is operand and len(operand.users) == 1:
+        if len(operand.users) == 1 and layer.open_end is operand:
             layer.open_end = node
         return True
 

@@ -34,6 +34,8 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
     Attributes that it lacks, such as `num_classes`, are read from the copy, unless they could change it.
     """
 
+    _is_optimized = True  # A model that holds this one leaves it to itself.
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.training = False
@@ -45,7 +47,9 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
             if runner := runner_of(module):
                 runner.remove()
         copy.forward = Runner(copy, "")
-        vars(self)["_copy"] = copy  # Not as a submodule, which `parameters()` and `apply` would reach.
+        object.__setattr__(
+            self, "_copy", copy
+        )  # Not as a submodule, which `parameters()` and `apply` would reach.
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_dynamo_compiling() and not torch.compiler.is_exporting():
@@ -83,7 +87,9 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
         return type(self._copy).__name__
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name.startswith("_") or any(
+            name in own for own in (self._modules, self._parameters, self._buffers)
+        ):
             return super().__getattr__(name)
         value = getattr(self._copy, name)
         if isinstance(value, torch.Tensor) or callable(value):
@@ -140,9 +146,10 @@ def _check(model: Any) -> None:
         raise TypeError("model is TorchScript, whose layers cannot be read; pass the original module")
     for path, module in model.named_modules():
         if module.training:
+            which = f"the submodule {path}" if path else "the model"
             raise ValueError(
-                f"{f'the submodule {path}' if path else 'the model'} is in training mode, in which batch norm "
-                "and dropout cannot be folded; call model.eval() first"
+                f"{which} is in training mode, in which batch norm and dropout cannot be folded; "
+                "call model.eval() first"
             )
     for tensor in snapshot.tensors_of(model):
         if torch.nn.parameter.is_lazy(tensor):

@@ -56,9 +56,8 @@ def network_for(recipe: Recipe, weights: Sequence[Any]) -> FoldedNetwork:
 
 def recipe_of(stretch: Stretch) -> tuple[Recipe, list[Node]]:
     """With the placeholders of the weights that it needs."""
-    numbers: dict[Image | Layer, int] = {
-        value: number for number, value in enumerate([*stretch.inputs, *stretch.layers])
-    }
+    values: list[Image | Layer] = [*stretch.inputs, *stretch.layers]
+    numbers = {value: number for number, value in enumerate(values)}
 
     def number(image: Image) -> int:
         return numbers[image.source if image.source in numbers else outside(image)]
@@ -100,6 +99,8 @@ def _folded(weight: Any, bias: Any, steps: Sequence[Step]) -> tuple[Any, Any]:
         scale, shift = scale * factor, shift * factor + term
     if (scale != 1).any():
         weight = weight * scale.float().view(-1, *[1] * (weight.ndim - 1))
+        # A channel that training has switched off may now be subnormal, which some CPUs are very slow with.
+        weight.masked_fill_(weight.abs() < torch.finfo(torch.float32).tiny, 0)
     return weight, shift.float()
 
 

@@ -7,9 +7,7 @@ they see operators such as `linear` and `reshape` before PyTorch takes them apar
 
 import gc
 import operator
-import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,32 +84,33 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.module = ""
         self._fake_mode = FakeTensorMode(shape_env=shape_env, allow_fallback_kernels=False)
         self._graph = Graph()
+        self.recording = Recording(self._graph, [], {})  # So far.
         self._nodes = WeakIdKeyDictionary()  # The node that last gave each fake tensor.
-        self._found: dict[int, tuple[Any, Any, Any]] = {}  # A real tensor, its fake and its node, by id.
-        self._refusal: NotRecordableError | None = None
+        self._found: dict[int, Any] = {}  # The fake for each real tensor, by its id.
+        self._refusal: str | None = None
 
     def record(self, function: Callable[..., Sequence[Any]], inputs: Sequence[Any]) -> Recording:
-        """Calls `function` with a fake tensor for each `Layout` in `inputs`, and the sizes as they are."""
+        """Calls `function` with a fake tensor for each `Layout` in `inputs`, and the others as they are."""
         with torch.inference_mode(), torch._C._ExcludeDispatchKeyGuard(_VIEW_TRACKING):
-            arguments = [self._fake(each) if isinstance(each, Layout) else each for each in inputs]
-            nodes = [self._placeholder(argument) for argument in arguments]
-            with self._fake_mode, self, _PythonAccess(self.refuse), self._plain_errors():
-                results = function(*arguments)
-            self._graph.output(None).args = ([self._node_of(self._as_fake(result)) for result in results],)
-        found = {node: real for real, _, node in self._found.values()}
-        fakes = [weakref.ref(fake) for fake in self._nodes]
-        del arguments, results
+            try:
+                self._call(function, inputs)
+            except Exception as error:
+                self._note(error)
         self._found.clear()
-        if any(fake() is not None for fake in fakes):
+        if self._refusal:
+            raise NotRecordableError(self._refusal)
+        return self.recording
+
+    def leaked(self) -> list[tuple[Any, Node]]:
+        """The fake tensors that something still holds after the recording, with their nodes."""
+        if self._nodes:
             gc.collect()
-            if any(fake() is not None for fake in fakes):
-                raise NotRecordableError("it keeps a tensor beyond the call")
-        return Recording(self._graph, nodes, found)
+        return list(self._nodes.items())
 
     def refuse(self, reason: str) -> None:
         """Ends the recording, even if the function catches the error."""
-        self._refusal = self._refusal or NotRecordableError(reason)
-        raise self._refusal
+        self._refusal = self._refusal or reason
+        raise NotRecordableError(reason)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if op is torch_operator.conv2d and isinstance(args[1], torch.nn.Parameter) and args[-3] == "auto":
@@ -121,7 +120,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
                 )
         given = _tensors_in((args, kwargs or {}))
         args, kwargs = map_aggregate((args, kwargs or {}), self._as_fake)
-        if op.namespace == "prim" or op.overloadpacket in _SIZE_QUERIES:
+        if op.namespace in ("prim", "profiler") or op.overloadpacket in _SIZE_QUERIES:
             return op(*args, **kwargs)
         if op is aten.lift_fresh.default:  # `torch.tensor(...)`, which each call makes anew.
             op = aten.clone.default
@@ -133,28 +132,32 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             result = op(*args, **kwargs)
         except (DataDependentOutputException, DynamicOutputShapeException):
             self.refuse(f"the result of {op.overloadpacket.__name__} depends on the values of a tensor")
+        except Exception as error:  # Code that catches it would take a path that real tensors may not.
+            self._note(error)
+            raise
         if op is aten.batch_norm.default:  # The real kernel has two layouts, while the fake one keeps any.
             result = result.contiguous(memory_format=suggest_memory_format(args[0]))
         fakes = _tensors_in((args, kwargs))
         same = next((mine for mine, fake in zip(given, fakes, strict=True) if fake is result), None)
         is_idle = op.overloadpacket in DROPOUTS and not args[2]
         if same is None or (op._schema.is_mutable and not is_idle):  # Else it did nothing.
+            operands = map_aggregate((tuple(args), dict(kwargs)), self._node_of)
             node = self._graph.call_function(op)
-            node.args, node.kwargs = map_aggregate((tuple(args), dict(kwargs)), self._node_of)
+            node.args, node.kwargs = operands  # Given at once, symbolic sizes would draw a warning.
             self._track(result, node, [(fake.untyped_storage(), self._nodes[fake]) for fake in fakes])
         return result if same is None else same
 
-    @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            cause = str(error).strip().partition("\n")[0]
-            self._refusal = self._refusal or NotRecordableError(
-                cause if isinstance(error, NotRecordableError) else f"recording it failed with: {cause}"
-            )
-        if self._refusal:
-            raise NotRecordableError(str(self._refusal))
+    def _call(self, function: Callable[..., Sequence[Any]], inputs: Sequence[Any]) -> None:
+        arguments = [self._fake(each) if isinstance(each, Layout) else each for each in inputs]
+        self.recording.inputs.extend(map(self._placeholder, arguments))
+        with self._fake_mode, self, _PythonAccess(self.refuse):
+            results = function(*arguments)
+        self._graph.output(None).args = ([self._node_of(self._as_fake(result)) for result in results],)
+
+    def _note(self, error: Exception) -> None:
+        cause = str(error).strip().partition("\n")[0]
+        is_ours = isinstance(error, NotRecordableError)
+        self._refusal = self._refusal or (cause if is_ours else f"recording it failed with: {cause}")
 
     def _track(self, result: Any, node: Any, operands: list[tuple[Any, Any]]) -> None:
         node.meta["module"] = self.module
@@ -165,6 +168,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
             storage = result.untyped_storage()
             node.meta["base"] = next((base for other, base in operands if other is storage), None)
             self._nodes[result] = node
+            operands.append((storage, node))  # The operator's next result may share it.
         elif isinstance(result, list | tuple):
             for place, part in enumerate(result):
                 self._track(part, self._graph.call_function(operator.getitem, (node, place)), operands)
@@ -189,11 +193,13 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if type(value) not in PLAIN_TENSORS:
             self.refuse(f"it uses a {type(value).__name__}")
         if id(value) not in self._found:
-            fake = self._fake(Layout.of(value))
-            self._found[id(value)] = value, fake, self._placeholder(fake)
-        return self._found[id(value)][1]
+            fake = self._found[id(value)] = self._fake(Layout.of(value))
+            self.recording.found[self._placeholder(fake)] = value
+        return self._found[id(value)]
 
     def _node_of(self, value: Any) -> Any:
+        if isinstance(value, torch.Generator | torch.ScriptObject):  # A graph's code could not spell it.
+            self.refuse(f"it passes a {type(value).__name__} to an operator")
         return self._nodes[value] if isinstance(value, torch.Tensor) else value
 
 

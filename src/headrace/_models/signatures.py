@@ -11,10 +11,10 @@ from torch.utils._pytree import tree_flatten, tree_unflatten
 
 from headrace._models.recording import PLAIN_TENSORS, Layout, NotRecordableError
 
-PLAIN_VALUES = (type(None), bool, int, float, str, bytes, enum.Enum, torch.dtype, torch.device)
+PLAIN_VALUES = (type(None), bool, int, float, str, bytes, torch.dtype, torch.device)
 
 # How the arguments nest, or None for positional tensors, and then an entry for each leaf: a tensor's shape,
-# strides, dtype and whether it is on the CPU, or another value's type and text.
+# strides and dtype, or another value's type and text.
 Signature = tuple[Any, ...]
 
 
@@ -41,7 +41,7 @@ class Call(NamedTuple):
 def _entry(leaf: Any) -> tuple[Any, ...]:
     if type(leaf) in PLAIN_TENSORS and leaf.is_cpu and leaf.layout is torch.strided and not leaf.is_nested:
         return leaf.shape, leaf.stride(), leaf.dtype
-    if isinstance(leaf, PLAIN_VALUES):
+    if type(leaf) in PLAIN_VALUES or isinstance(leaf, enum.Enum):
         return type(leaf), repr(leaf)  # Unlike the values, these tell 0.0 from -0.0, and equal NaN to NaN.
     kind = "tensor that is not a dense one on the CPU" if type(leaf) in PLAIN_TENSORS else type(leaf).__name__
     raise NotRecordableError(f"it is given a {kind}")
@@ -54,6 +54,10 @@ def form_of(call: Call) -> Signature:
         for leaf in call.leaves
     )
     return (call.nesting, *entries)
+
+
+def numbers_of(call: Call) -> Signature:
+    return tuple(_entry(leaf) for leaf in call.leaves if type(leaf) in (int, float))
 
 
 def sizes_of(call: Call) -> list[int]:
@@ -116,7 +120,7 @@ class Conditions(NamedTuple):
 def _dense_order(tensor: Any) -> tuple[int, ...]:
     """The dimensions from the outermost in memory to the innermost."""
     strides, shape = tensor.stride(), tensor.shape
-    return tuple(sorted(range(len(shape)), key=lambda dim: (-strides[dim], shape[dim] == 1 and dim > 0)))
+    return tuple(sorted(range(len(shape)), key=lambda dim: (-strides[dim], shape[dim] == 1)))
 
 
 def _dense_strides(shape: Sequence[Any], order: Sequence[int]) -> tuple[Any, ...]:

@@ -3,6 +3,7 @@
 import copy
 import itertools
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -51,9 +52,13 @@ class Attributes:
             for name, value in vars(module).items():
                 if name not in _MODULE_INTERNALS:
                     self._remember(f"{path}.{name}".lstrip("."), value, seen)
+        self._views = [_items(now) for _, now, _ in self._containers]
+        self._identities = self._current_identities()
 
     def changed(self) -> str | None:
         """The path of an attribute that has changed since."""
+        if self._current_identities() == self._identities:
+            return None
         for path, now, then in self._containers:
             if len(now) != len(then) or not all(map(_is_same, _items(now), _items(then))):
                 if isinstance(now, dict):
@@ -64,6 +69,9 @@ class Attributes:
                 return path.replace("._buffers", "").replace("._parameters", "").strip(".")
         return None
 
+    def _current_identities(self) -> list[int]:
+        return list(map(id, itertools.chain.from_iterable(self._views)))
+
     def _remember(self, path: str, value: Any, seen: set[int]) -> None:
         if isinstance(value, torch.nn.Module | torch.Tensor | type) or callable(value) or id(value) in seen:
             return
@@ -73,7 +81,7 @@ class Attributes:
         if isinstance(value, dict | list | tuple):
             for item in _items(value):
                 self._remember(path, item, seen)
-        elif isinstance(getattr(value, "__dict__", None), dict) and not isinstance(value, type(copy)):
+        elif isinstance(getattr(value, "__dict__", None), dict) and not isinstance(value, ModuleType):
             self._remember(path, vars(value), seen)
 
 

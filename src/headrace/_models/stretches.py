@@ -89,7 +89,7 @@ def _needed(graph: Any, layer_of: dict[Node, Layer], aliasing: Aliasing) -> set[
 
 def _batch_of(layer: Layer) -> Any:
     """A number, or a symbolic size in its simplest form."""
-    size = layout_of(layer.result).shape[layer.axes.index(0)]
+    size = layout_of(layer.result).shape[layer.axes.index(0)] if 0 in layer.axes else 1
     return size if isinstance(size, int) else size.node.shape_env.simplify(size.node.expr)
 
 
