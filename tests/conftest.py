@@ -20,6 +20,9 @@ os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true")
 # Or each of the hundreds of commands that tests start would compile the package anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+# PyTorch's threads would otherwise spin between its operators, on the cores that the other tests need.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
 # A script's `pytest &` starts with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
 if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
