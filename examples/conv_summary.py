@@ -24,7 +24,7 @@ RIVALS = {
     "mnn": "MNN",
     "openvino": "OpenVINO",
 }
-OURS = ("wt-8x8", "wt-6x6", "ft-8x8", "ft-16x16", "direct")
+OURS = ("wt-8x8", "wt-6x6", "wt-4x4", "ft-8x8", "ft-16x16", "direct")
 SHARED = ("ft-8x8", "ft-16x16", "wt-8x8")
 CUSTOM = (
     "{input_channels}→{output_channels}, {input_size}, kernel {kernel_size}, pad {padding}, stride {stride}"

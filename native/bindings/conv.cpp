@@ -45,6 +45,7 @@ NB_MODULE(_engine, module) {
 
   nb::enum_<Algorithm>(module, "Algorithm")
       .value("direct", Algorithm::direct)
+      .value("winograd4", Algorithm::winograd4)
       .value("winograd6", Algorithm::winograd6)
       .value("winograd8", Algorithm::winograd8)
       .value("fourier8", Algorithm::fourier8)

@@ -21,7 +21,8 @@ WeightForm checked_form(const Kernels& kernels, Algorithm algorithm, const Tenso
   require(weight.items.size * weight.channels.size * form.taps() <= kMostWeights,
           "the weight has more than 2^36 values");
   const auto [rows, columns] = form.kernel();
-  if (algorithm == Algorithm::winograd6 || algorithm == Algorithm::winograd8) {
+  if (algorithm == Algorithm::winograd4 || algorithm == Algorithm::winograd6 ||
+      algorithm == Algorithm::winograd8) {
     // Its shortest tile is the kernel itself.
     require(rows == columns && rows == form.transforms()->shortest, "Winograd has no form for this kernel");
   }

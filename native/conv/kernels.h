@@ -134,7 +134,7 @@ struct Kernels {
   void (*max_pool)(const SlidingRow&);
   // Writes the mean of each channel of a channels-last image.
   void (*average)(const Patch<const float>& image, Index channels, float* to);
-  Transforms winograd6, winograd8, winograd8_for_5x5, fourier8, fourier16;
+  Transforms winograd4, winograd6, winograd8, winograd8_for_5x5, fourier8, fourier16;
 
   static const Kernels& of(simd::ScalarTag);
   static const Kernels& of(simd::Avx2Tag);

@@ -26,6 +26,7 @@ const Kernels& Kernels::of(HEADRACE_TARGET::Tag) {
       .activate = target::activate,
       .max_pool = target::max_pool,
       .average = target::average,
+      .winograd4 = target::Tile<target::Winograd<4, 3>>::kTransforms,
       .winograd6 = target::Tile<target::Winograd<6, 3>>::kTransforms,
       .winograd8 = target::Tile<target::Winograd<8, 3>>::kTransforms,
       .winograd8_for_5x5 = target::Tile<target::Winograd<8, 5>>::kTransforms,

@@ -20,9 +20,9 @@ template <int kRows, int kVectors>
 struct Sums {
   Floats of[kRows][kVectors] = {};
 
-  // Moves the pointers on by as many steps.
+  // Takes the left rows from `place` on. Moves that and `right` on by as many steps.
   template <int kSteps>
-  HEADRACE_INLINE void add_steps(const float* (&left)[kRows], const float*& right) {
+  HEADRACE_INLINE void add_steps(const float* const (&left)[kRows], Index& place, const float*& right) {
     HEADRACE_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       Floats filters[kVectors];
@@ -30,32 +30,47 @@ struct Sums {
       for (int v = 0; v < kVectors; ++v) filters[v] = load_floats(right + step * kPanel + v * kWidth);
       HEADRACE_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        HEADRACE_UNROLL
-        for (int v = 0; v < kVectors; ++v) add_product(of[r][v], filters[v], splat(left[r][step]));
+        const float value = (left[r] + place)[step];
+        if constexpr (kVectors == 1) {
+          of[r][0] += filters[0] * value;  // AVX-512 broadcasts and multiplies in one instruction.
+        } else {
+          HEADRACE_UNROLL
+          for (int v = 0; v < kVectors; ++v) add_product(of[r][v], filters[v], splat(value));
+        }
       }
     }
+    place = opaque(place + kSteps);
+    right = opaque(right + kSteps * kPanel);
+  }
+
+  // Calls `visit(sum, place, vector)` for each sum, with its place in a matrix.
+  template <class T, class Visit>
+  HEADRACE_INLINE void with_places(T* row, Index row_stride, Visit visit) {
     HEADRACE_UNROLL
-    for (int r = 0; r < kRows; ++r) left[r] += kSteps;
-    right += kSteps * kPanel;
+    for (int r = 0; r < kRows; ++r, row = opaque(row + row_stride)) {
+      HEADRACE_UNROLL
+      for (int v = 0; v < kVectors; ++v) visit(of[r][v], row + v * kWidth, v);
+    }
   }
 
   // Earlier passes are added last: rounding errors then grow with the pass and not with the whole depth.
   HEADRACE_INLINE void add(const float* addend, Index row_stride) {
-    HEADRACE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      HEADRACE_UNROLL
-      for (int v = 0; v < kVectors; ++v) of[r][v] += load_floats(addend + r * row_stride + v * kWidth);
-    }
+    with_places(addend, row_stride, [](Floats& sum, const float* from, int) { sum += load_floats(from); });
   }
 
-  HEADRACE_INLINE void write(float* to, Index row_stride) const {
-    HEADRACE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      HEADRACE_UNROLL
-      for (int v = 0; v < kVectors; ++v) store_floats(to + r * row_stride + v * kWidth, of[r][v]);
-    }
+  HEADRACE_INLINE void write(float* result, Index row_stride) {
+    with_places(result, row_stride, [](Floats& sum, float* to, int) { store_floats(to, sum); });
   }
 };
+
+template <int kRows, int kVectors>
+HEADRACE_INLINE void fetch_strip(const float* row, Index row_stride) {
+  HEADRACE_UNROLL
+  for (int r = 0; r < kRows; ++r, row = opaque(row + row_stride)) {
+    HEADRACE_UNROLL
+    for (int i = 0; i < kVectors * kWidth; i += kLineFloats) prefetch(row, i);
+  }
+}
 
 // What to fetch while a strip is multiplied.
 struct Ahead {
@@ -64,29 +79,36 @@ struct Ahead {
   Index right_lines;  // Per line of depth.
 };
 
+// Some of a product's depth. Sums wait in `carry` from one stretch to the next, so that they are rounded
+// exactly as if they had stayed in registers.
+struct Stretch {
+  Index depth;
+  bool is_first = true, is_last = true;
+  float* carry = nullptr;
+};
+
 struct PlainStrip {
   template <int kRows, int kVectors>
   [[gnu::noinline]] static void run(const conv::Products& p, const float* left, const float* panel,
-                                    float* result, const Ahead& ahead) {
+                                    float* result, const Ahead& ahead, const Stretch& stretch) {
     const float* right = panel;
     const float* rows[kRows];
     HEADRACE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      rows[r] = left + r * p.left_row_stride;
-      HEADRACE_UNROLL
-      for (int i = 0; i < kVectors * kWidth; i += kLineFloats) prefetch(result, r * p.result_row_stride + i);
-    }
+    for (int r = 0; r < kRows; ++r) rows[r] = opaque(left + r * p.left_row_stride);
+    if (stretch.is_last) fetch_strip<kRows, kVectors>(result, p.result_row_stride);
     Sums<kRows, kVectors> sums;
+    if (!stretch.is_first) sums.add(stretch.carry, kPanel);
     const Index left_ahead = ahead.left, right_lines = ahead.right_lines;
-    Index right_ahead = ahead.right, depth = p.depth;
+    Index right_ahead = ahead.right, depth = stretch.depth, place = 0;
     for (; depth >= kLineFloats; depth -= kLineFloats) {
       HEADRACE_UNROLL
-      for (int r = 0; r < kRows; ++r) prefetch(rows[r], left_ahead);
-      if constexpr (kRows < kStripRows) prefetch(rows[kRows - 1], left_ahead + p.left_row_stride);
+      for (int r = 0; r < kRows; ++r) prefetch(rows[r], opaque(place + left_ahead));
+      if constexpr (kRows < kStripRows) prefetch(rows[kRows - 1], place + left_ahead + p.left_row_stride);
       for (Index i = 0; i < right_lines; ++i, right_ahead += kLineFloats) prefetch(panel, right_ahead);
-      sums.template add_steps<kLineFloats>(rows, right);
+      sums.template add_steps<kLineFloats>(rows, place, right);
     }
-    for (; depth > 0; --depth) sums.template add_steps<1>(rows, right);
+    for (; depth > 0; --depth) sums.template add_steps<1>(rows, place, right);
+    if (!stretch.is_last) return sums.write(stretch.carry, kPanel);
     if (p.accumulate) sums.add(result, p.result_row_stride);
     sums.write(result, p.result_row_stride);
   }
@@ -139,14 +161,51 @@ HEADRACE_INLINE void multiply_coefficient(const conv::Products& p, Index e, conv
     for (Index column = 0; column < p.columns; column += kPanel) {
       const float* right = p.right + e * p.right_step + column / kPanel * p.right_panel_stride;
       prefetch_some(prefetches);
-      run_strip<PlainStrip>(rows, p.columns - column, p, left, right, result + column, ahead);
+      run_strip<PlainStrip>(rows, p.columns - column, p, left, right, result + column, ahead,
+                            Stretch{p.depth});
+    }
+  }
+}
+
+// A few rows cannot hide the wait for weights from memory, unless nothing else holds up that stream. So all
+// strips take a stretch of the weights that fits the first-level cache, while the next one arrives.
+inline constexpr int kFewRows = 5 * kStripRows, kStretchDepth = 4096 / kPanel;
+
+inline void multiply_few_rows(const conv::Products& p, Index e, conv::Prefetches& prefetches) {
+  alignas(64) float carry[kFewRows * kPanel];
+  const Strips strips(p.rows[e].count);
+  const Index right_lines = (kPanel + strips.count - 1) / strips.count;
+  Index next = e + 1;
+  while (next < p.count && p.rows[next].count == 0) ++next;
+  for (Index column = 0; column < p.columns; column += kPanel) {
+    const Index panel = column / kPanel * p.right_panel_stride;
+    const Index next_panel =
+        column + kPanel < p.columns ? p.right_panel_stride : (next - e) * p.right_step - panel;
+    for (Index step = 0; step < p.depth; step += kStretchDepth) {
+      const bool is_last = step + kStretchDepth >= p.depth;
+      const Index depth = is_last ? p.depth - step : kStretchDepth;
+      const Index next_stretch = is_last ? next_panel - step * kPanel : depth * kPanel;
+      const float* right = p.right + e * p.right_step + panel + step * kPanel;
+      for (Index strip = 0, done = 0; strip < strips.count; done += strips.rows(strip++)) {
+        const Index row = p.rows[e].first + done;
+        const Ahead ahead{.left = is_last ? (next - e) * p.left_step - step : depth,
+                          .right = next_stretch + strip * depth * right_lines,
+                          .right_lines = right_lines};
+        if (is_last) prefetch_some(prefetches);
+        run_strip<PlainStrip>(strips.rows(strip), p.columns - column, p,
+                              p.left + e * p.left_step + row * p.left_row_stride + step, right,
+                              p.result + e * p.result_step + row * p.result_row_stride + column, ahead,
+                              Stretch{depth, step == 0, is_last, carry + done * kPanel});
+      }
     }
   }
 }
 
 inline void multiply(const conv::Products& p, conv::Prefetches& prefetches) {
   for (Index e = 0; e < p.count; ++e) {
-    if (p.rows[e].count > 0) multiply_coefficient(p, e, prefetches);
+    if (p.rows[e].count == 0) continue;
+    const bool streams = p.right_is_cold && p.rows[e].count <= kFewRows;
+    streams ? multiply_few_rows(p, e, prefetches) : multiply_coefficient(p, e, prefetches);
   }
 }
 

@@ -56,7 +56,7 @@ struct Problem {
 };
 
 // `direct` takes every layer. The others need stride 1, and neither dilation nor groups.
-enum class Algorithm { direct, winograd6, winograd8, fourier8, fourier16 };
+enum class Algorithm { direct, winograd4, winograd6, winograd8, fourier8, fourier16 };
 
 // Every blocking of positive numbers gives the right result. The caller picks one that suits the caches.
 struct Blocking {

@@ -7,6 +7,8 @@ constexpr Index kChannelsPerTask = 64;
 
 const Transforms* transforms_of(const Kernels& kernels, Algorithm algorithm, Index kernel_rows) {
   switch (algorithm) {
+    case Algorithm::winograd4:
+      return &kernels.winograd4;
     case Algorithm::winograd6:
       return &kernels.winograd6;
     case Algorithm::winograd8:

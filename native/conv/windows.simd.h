@@ -23,40 +23,30 @@ struct WindowStrip {
                                     const WeightShare& share) {
     const float* rows[kRows];
     HEADRACE_UNROLL
-    for (int r = 0; r < kRows; ++r) rows[r] = p.image + p.windows[row + r];
+    for (int r = 0; r < kRows; ++r) rows[r] = opaque(p.image + p.windows[row + r]);
     const float* right = p.right + column / kPanel * p.right_panel_stride;
     const Index corner = row * p.result_row_stride + column;
-    if (!p.stream) fetch<kRows, kVectors>(p.result + corner, p.result_row_stride);
-    if (p.epilogue.residual) fetch<kRows, kVectors>(p.epilogue.residual + corner, p.result_row_stride);
+    if (!p.stream) fetch_strip<kRows, kVectors>(p.result + corner, p.result_row_stride);
+    if (p.epilogue.residual) fetch_strip<kRows, kVectors>(p.epilogue.residual + corner, p.result_row_stride);
 
     Sums<kRows, kVectors> sums;
-    const float* const panel = right;
-    const Index left_ahead = p.windows[row + kRows] - p.windows[row], share_floats = share.floats;
-    Index right_ahead = share.ahead;
-    for (Index run = 0; run < p.runs; ++run) {
+    const Index left_ahead = p.windows[row + kRows] - p.windows[row];
+    const float* fetched = right + share.ahead;
+    for (Index runs = p.runs, place = 0; runs > 0; --runs, place += p.run_stride - p.depth) {
       Index depth = p.depth;
-      for (; depth >= kUnrolledSteps; depth -= kUnrolledSteps) {
+      for (; depth >= kUnrolledSteps; depth = opaque(depth - kUnrolledSteps)) {
+        const Index next_strip = opaque(place + left_ahead);
         HEADRACE_UNROLL
-        for (int r = 0; r < kRows; ++r) prefetch(rows[r], left_ahead);
-        for (Index i = 0; i < share_floats; i += kLineFloats) prefetch<Level::second>(panel, right_ahead + i);
-        right_ahead += share_floats;
-        sums.template add_steps<kUnrolledSteps>(rows, right);
+        for (int r = 0; r < kRows; ++r) prefetch(rows[r], next_strip);
+        for (Index i = 0; i < share.floats; i += kLineFloats) prefetch(fetched, i);
+        fetched = opaque(fetched + share.floats);
+        sums.template add_steps<kUnrolledSteps>(rows, place, right);
       }
-      for (; depth > 0; --depth) sums.template add_steps<1>(rows, right);
-      HEADRACE_UNROLL
-      for (int r = 0; r < kRows; ++r) rows[r] += p.run_stride - p.depth;
+      for (; depth > 0; --depth) sums.template add_steps<1>(rows, place, right);
     }
     sums.add(p.addend + row * p.addend_row_stride + column, p.addend_row_stride);
-    write(sums, p, corner, p.columns - column - (kVectors - 1) * kWidth);
-  }
-
-  template <int kRows, int kVectors>
-  HEADRACE_INLINE static void fetch(const float* corner, Index row_stride) {
-    HEADRACE_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      HEADRACE_UNROLL
-      for (int i = 0; i < kVectors * kWidth; i += kLineFloats) prefetch(corner, r * row_stride + i);
-    }
+    const Index columns = p.columns - column;
+    columns >= kVectors* kWidth ? write(sums, p, corner, kWidth) : write(sums, p, corner, columns % kWidth);
   }
 
   // The last vector of each row may have fewer lanes.
@@ -64,24 +54,25 @@ struct WindowStrip {
   HEADRACE_INLINE static void write(Sums<kRows, kVectors>& sums, const conv::WindowProduct& p, Index corner,
                                     Index last_lanes) {
     const conv::Epilogue epilogue = p.epilogue;
-    const Index row_stride = p.result_row_stride;
-    float* const result = p.result;
-    const auto each = [&](auto visit) __attribute__((always_inline)) {
+    const Index stride = p.result_row_stride;
+    const auto lanes = [=](int v) { return v + 1 < kVectors ? kWidth : last_lanes; };
+    if (epilogue.residual) {
+      sums.with_places(epilogue.residual + corner, stride,
+                       [&](Floats& sum, const float* from, int v) { sum += load_first(from, lanes(v)); });
+    }
+    if (epilogue.clamps) {
       HEADRACE_UNROLL
-      for (int r = 0; r < kRows; ++r) {
+      for (auto& row : sums.of) {
         HEADRACE_UNROLL
-        for (int v = 0; v < kVectors; ++v)
-          visit(sums.of[r][v], corner + r * row_stride + v * kWidth, v + 1 < kVectors ? kWidth : last_lanes);
+        for (Floats& sum : row) sum = clamp(sum, epilogue.low, epilogue.high);
       }
-    };
-    if (epilogue.residual)
-      each([&](Floats& sum, Index at, Index lanes) { sum += load_first(epilogue.residual + at, lanes); });
-    if (epilogue.clamps)
-      each([&](Floats& sum, Index, Index) { sum = clamp(sum, epilogue.low, epilogue.high); });
+    }
     if (p.stream) {
-      each([&](Floats& sum, Index at, Index) { stream_floats(result + at, sum); });
+      sums.with_places(p.result + corner, stride,
+                       [](Floats& sum, float* to, int) { stream_floats(to, sum); });
     } else {
-      each([&](Floats& sum, Index at, Index lanes) { store_first(result + at, sum, lanes); });
+      sums.with_places(p.result + corner, stride,
+                       [&](Floats& sum, float* to, int v) { store_first(to, sum, lanes(v)); });
     }
   }
 };

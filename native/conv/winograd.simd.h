@@ -1,8 +1,8 @@
-// Winograd's F(4×4, 3×3) on tiles of 6×6, and F(6×6, 3×3) and F(4×4, 5×5) on tiles of 8×8.
+// Winograd's F(2×2, 3×3) on tiles of 4×4, F(4×4, 3×3) on 6×6, and F(6×6, 3×3) and F(4×4, 5×5) on 8×8.
 //
 // In one dimension the kernel is a polynomial that is evaluated at 0, at pairs of points ±p, and at
-// infinity. A pair shares its even and its odd terms, which halves the work. The points are ±1 and ±2, and
-// also ±1/2 for the larger tile. A group of coefficients is one row of the transformed tile.
+// infinity. A pair shares its even and its odd terms, which halves the work. The points are ±1, then also ±2,
+// and for the largest tile ±1/2. A group of coefficients is one row of the transformed tile.
 //
 // A short line of pixels needs only some of those points, and so shares the whole tile's weights. One of odd
 // length is the next longer one without its first pixel and output, which are all that point 0 concerns.

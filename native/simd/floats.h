@@ -132,6 +132,14 @@ HEADRACE_INLINE void finish_streams() {
 #endif
 }
 
+// Hides where a pointer or an index came from. In unrolled code GCC would otherwise work out every address on
+// its own, which takes more instructions than a short product does, and more registers than there are.
+template <class T>
+HEADRACE_INLINE T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
 enum class Level { first = 3, second = 2 };  // Of the caches, as __builtin_prefetch counts them.
 
 // The address need not be valid, which is why it is summed as an integer.

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 import headrace as hr
 
-BOUNDS = {"direct": 3e-6, "ft-8x8": 3e-6, "ft-16x16": 3e-6, "wt-6x6": 3e-5, "wt-8x8": 3e-5, "auto": 3e-5}
-KERNELS = {"ft-8x8": (1, 8), "ft-16x16": (1, 16), "wt-6x6": (3, 3), "wt-8x8": (3, 3)}
+BOUNDS = {"direct": 3e-6, "ft-8x8": 3e-6, "ft-16x16": 3e-6, "wt-4x4": 3e-6}
+BOUNDS |= {"wt-6x6": 3e-5, "wt-8x8": 3e-5, "auto": 3e-5}
+KERNELS = {"ft-8x8": (1, 8), "ft-16x16": (1, 16), "wt-4x4": (3, 3), "wt-6x6": (3, 3), "wt-8x8": (3, 3)}
 LAYOUTS = {
     "planar": lambda a: a,
     "channels-last": lambda a: np.ascontiguousarray(a.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2),
@@ -165,7 +166,9 @@ def test_layers_of_many_blocks(normal, error, algorithm, layout, input, filters)
 
 
 @pytest.mark.parametrize("isa", ["", "scalar"])
-@pytest.mark.parametrize(("algorithm", "kernel"), [("wt-6x6", 3), ("wt-8x8", 3), ("wt-8x8", 5)])
+@pytest.mark.parametrize(
+    ("algorithm", "kernel"), [("wt-4x4", 3), ("wt-6x6", 3), ("wt-8x8", 3), ("wt-8x8", 5)]
+)
 def test_winograds_last_tiles_of_every_size(monkeypatch, normal, error, isa, algorithm, kernel):
     monkeypatch.setenv("HEADRACE_ISA", isa)
     weight = normal(20, 24, kernel, kernel, seed=1)

@@ -49,7 +49,7 @@ def ones(*shape):
         ({"residual": ones(1, 6, 7, 7)}, ValueError, r"residual must have the output's shape \(2, 6, 7, 7\)"),
         (dict.fromkeys(["residual", "out"], ones(2, 6, 7, 7)), ValueError, "out overlaps residual"),
         ({"threads": 0}, ValueError, "threads must be between 1"),
-        ({"algorithm": "fft"}, ValueError, "algorithm must be direct, wt-6x6"),
+        ({"algorithm": "fft"}, ValueError, "algorithm must be direct, wt-4x4"),
         (
             {"algorithm": "ft-8x8", "stride": 2},
             ValueError,

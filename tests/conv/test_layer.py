@@ -13,7 +13,7 @@ import pytest
 
 import headrace as hr
 
-ALGORITHMS = ["direct", "wt-6x6", "wt-8x8", "ft-8x8", "ft-16x16"]
+ALGORITHMS = ["direct", "wt-4x4", "wt-6x6", "wt-8x8", "ft-8x8", "ft-16x16"]
 
 SCRIPT = """
 import resource, threading

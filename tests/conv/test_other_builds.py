@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).with_name("check")
-BOUNDS = [3e-6, 3e-5, 3e-5, 3e-6, 3e-6, 3e-6]  # Direct, the two Winograds, the two Fouriers, and pooling.
+BOUNDS = [3e-6, 3e-6, 3e-5, 3e-5, 3e-6, 3e-6, 3e-6]  # Direct, three Winograds, two Fouriers and pooling.
 X86 = platform.machine() == "x86_64"
 
 
 def check(native, *command, shape):
     width, panel, *errors = map(float, native.output(*command))
     assert (width, panel) == shape
-    assert [0 < error < bound for error, bound in zip(errors, BOUNDS, strict=True)] == [True] * 6, errors
+    assert [0 < error < bound for error, bound in zip(errors, BOUNDS, strict=True)] == [True] * 7, errors
 
 
 @pytest.fixture(scope="module")

@@ -53,7 +53,7 @@ class Package(unittest.TestCase):
         padded = np.pad(images.astype(np.float64), [(0, 0), (0, 0), (1, 1), (1, 1)])
         windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(2, 3))
         expected = np.einsum("nchwyx,fcyx->nfhw", windows, weight)
-        for algorithm in ("auto", "direct", "wt-6x6", "wt-8x8", "ft-8x8", "ft-16x16"):
+        for algorithm in ("auto", "direct", "wt-4x4", "wt-6x6", "wt-8x8", "ft-8x8", "ft-16x16"):
             output = hr.conv2d(images, weight, padding=1, algorithm=algorithm)
             np.testing.assert_allclose(output, expected, 0, 1e-4 * abs(expected).max(), err_msg=algorithm)
 

@@ -10,10 +10,11 @@ _Pair: TypeAlias = tuple[int, int]
 
 class Algorithm(enum.Enum):
     direct = 0
-    winograd6 = 1
-    winograd8 = 2
-    fourier8 = 3
-    fourier16 = 4
+    winograd4 = 1
+    winograd6 = 2
+    winograd8 = 3
+    fourier8 = 4
+    fourier16 = 5
 
 class ActivationKind(enum.Enum):
     none = 0

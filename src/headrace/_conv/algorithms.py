@@ -6,7 +6,7 @@ from typing import Literal
 from headrace._conv import _engine
 from headrace._conv.geometry import Geometry, Window
 
-Name = Literal["auto", "direct", "wt-6x6", "wt-8x8", "ft-8x8", "ft-16x16"]
+Name = Literal["auto", "direct", "wt-4x4", "wt-6x6", "wt-8x8", "ft-8x8", "ft-16x16"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,7 @@ class Algorithm:
 DIRECT = Algorithm("direct", _engine.Algorithm.direct)
 ALGORITHMS = (
     DIRECT,
+    Algorithm("wt-4x4", _engine.Algorithm.winograd4, side=4, coefficients=16, group=4, winograd_kernels=(3,)),
     Algorithm("wt-6x6", _engine.Algorithm.winograd6, side=6, coefficients=36, group=6, winograd_kernels=(3,)),
     Algorithm(
         "wt-8x8", _engine.Algorithm.winograd8, side=8, coefficients=64, group=8, winograd_kernels=(3, 5)

@@ -9,6 +9,7 @@ import numpy.typing as npt
 
 Floats = npt.NDArray[np.float32]
 
+_FLOAT = 4  # Bytes.
 _LINE = 64  # Bytes. An output that starts a cache line can be written past the caches.
 
 
@@ -66,7 +67,7 @@ def mark_written(out: Any) -> None:
 
 
 def new_output(shape: tuple[int, int, int, int], *, channels_last: bool) -> Floats:
-    raw = np.empty(math.prod(shape) * np.float32().itemsize + _LINE, np.uint8)
+    raw = np.empty(math.prod(shape) * _FLOAT + _LINE, np.uint8)
     offset = -raw.__array_interface__["data"][0] % _LINE
     if not channels_last:
         return np.ndarray(shape, np.float32, raw, offset)

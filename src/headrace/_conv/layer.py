@@ -5,18 +5,15 @@ from weakref import WeakValueDictionary
 
 from headrace import _machine
 from headrace._arguments import whole_number
-from headrace._conv import _engine, arrays
+from headrace._conv import arrays
 from headrace._conv.activations import ActivationName, activation_of
-from headrace._conv.algorithms import DIRECT, Algorithm, Name, candidates
-from headrace._conv.arrays import Floats
-from headrace._conv.blocking import Machine
-from headrace._conv.geometry import Geometry, Padding, Stride, geometry_of, window_of
-from headrace._conv.planning import plan
+from headrace._conv.algorithms import Name, candidates
+from headrace._conv.geometry import Padding, Stride, window_of
+from headrace._conv.runner import PHASES, Runner
 from headrace._conv.threads import open_mp_of_torch
 
 Images = TypeVar("Images")
 
-_PHASES = ("input_transform", "kernel_transform", "block_multiplication", "output_transform")
 _MOST_THREADS = 1024
 
 _owners: "WeakValueDictionary[int, Conv2d]" = WeakValueDictionary()  # By the address of their own weights.
@@ -85,15 +82,6 @@ def conv2d(
     return layer._run(input, residual, out)
 
 
-class _Call(NamedTuple):
-    images: Floats
-    residual: Floats | None
-    result: Floats
-    geometry: Geometry
-    threads: int
-    open_mp: int
-
-
 class Conv2d:
     """A convolution layer that transforms its kernel on the first call, and keeps it.
 
@@ -117,26 +105,23 @@ class Conv2d:
         threads: int | None = None,
         keep_kernel: bool = True,
     ) -> None:
-        self._weight = arrays.as_floats("weight", weight)
-        self._bias = None if bias is None else arrays.as_floats("bias", bias)
-        bias_shape = None if self._bias is None else self._bias.shape
-        self._window = window_of(self._weight.shape, bias_shape, stride, padding, dilation, groups)
-        self._activation = activation_of(activation, negative_slope)
-        self._candidates = candidates(algorithm, self._window)
-        self._threads = None if threads is None else whole_number("threads", threads, 1, _MOST_THREADS)
-        self._keep_kernel = keep_kernel
-        window = self._window
+        self._operands = weight, bias  # As PyTorch is to see them.
+        weight = arrays.as_floats("weight", weight)
+        bias = None if bias is None else arrays.as_floats("bias", bias)
+        window = window_of(
+            weight.shape, None if bias is None else bias.shape, stride, padding, dilation, groups
+        )
+        fused, choices = activation_of(activation, negative_slope), candidates(algorithm, window)
+        threads = None if threads is None else whole_number("threads", threads, 1, _MOST_THREADS)
         sides: Padding = window.before if window.before == window.after else "same"
         form = window.stride, sides, window.dilation, window.groups
-        slope = self._activation.negative_slope
-        self._options = Options(*form, activation, slope, algorithm, self._threads, keep_kernel)
-        self._operands = weight, bias  # As PyTorch is to see them.
+        self._options = Options(*form, activation, fused.negative_slope, algorithm, threads, keep_kernel)
         if keep_kernel:
-            self._weight = self._weight.copy()
-            self._bias = None if self._bias is None else self._bias.copy()
+            weight, bias = weight.copy(), None if bias is None else bias.copy()
+        self._runner = Runner(weight, bias, window, fused, choices, keep_kernel)
+        if keep_kernel:
             self._own_weights()
-        self._kept: dict[Algorithm, _engine.KeptWeights] = {}
-        self._last: tuple[Name, list[float]] = (algorithm, [0.0] * len(_PHASES))
+        self._last: tuple[Name, list[float]] = (algorithm, [0.0] * len(PHASES))
 
     @property
     def algorithm(self) -> Name:
@@ -146,7 +131,7 @@ class Conv2d:
     @property
     def phases(self) -> dict[str, float]:
         """The seconds that the last call spent in each phase. A kept kernel's transform counts only once."""
-        return dict(zip(_PHASES, self._last[1], strict=True))
+        return dict(zip(PHASES, self._last[1], strict=True))
 
     def __call__(self, input: Images, *, residual: Any = None, out: Images | None = None) -> Images:
         """Convolves `input` as `conv2d` does. Several threads may call one layer at once."""
@@ -162,79 +147,36 @@ class Conv2d:
         """In the engine, unseen by PyTorch."""
         images = arrays.as_floats("input", input)
         arrays.refuse_gradients("input", input)
-        geometry = geometry_of(self._window, images.shape)
-        shape = geometry.output_shape
+        runner, threads = self._runner, self._options.threads or _machine.usable_cores()
+        step = runner.step(images.shape, threads)
+        shape = step.output_shape
         addend = None if residual is None else arrays.given_residual(residual, shape[-images.ndim :])
         batch = arrays.as_batch(images)
         if out is None:
             result = arrays.new_output(shape, channels_last=arrays.is_channels_last(batch))
             result = result if images.ndim == 4 else result[0]
         else:
-            operands = {"input": images, "weight": self._weight, "bias": self._bias, "residual": addend}
+            operands = {"input": images, "weight": runner.weight, "bias": runner.bias, "residual": addend}
             result = arrays.given_output(out, shape[-images.ndim :], **operands)
 
-        if geometry.batch > 0:
-            threads = self._threads or _machine.usable_cores()
+        if len(batch) > 0:
             open_mp = open_mp_of_torch(threads) if arrays.is_tensor(input) else 0
             addend = None if addend is None else arrays.as_batch(addend)
-            self._last = self._fill(_Call(batch, addend, arrays.as_batch(result), geometry, threads, open_mp))
+            self._last = runner.fill(step, batch, addend, arrays.as_batch(result), open_mp)
             arrays.mark_written(out)
         returned: Images = arrays.like(input, result) if out is None else out
         return returned
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy transforms its kernel anew, for the CPU that it finds itself on."""
-        return self.__dict__ | {"_kept": {}, "_operands": None}
+        return self.__dict__ | {"_operands": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self._own_weights()
 
     def _own_weights(self) -> None:
-        self._operands = arrays.for_torch(self._weight), arrays.for_torch(self._bias)
-        _owners[self._weight.ctypes.data] = self
-
-    def _fill(self, call: _Call) -> tuple[Name, list[float]]:
-        """Winograd and FFT spread a NaN or a huge value over its tile, so "auto" then starts again."""
-        algorithm, seconds, spoiled = self._convolve(call, self._candidates)
-        if spoiled and len(self._candidates) > 1:
-            algorithm, again, _ = self._convolve(call, (DIRECT,))
-            seconds = [first + second for first, second in zip(seconds, again, strict=True)]
-        return algorithm.name, seconds
-
-    def _convolve(self, call: _Call, choices: tuple[Algorithm, ...]) -> tuple[Algorithm, list[float], bool]:
-        """With the cheapest of the choices. Gives that, each phase's seconds, and if a tile was spoiled."""
-        window, machine = self._window, Machine(call.threads, *_engine.vector_sizes())
-        algorithm, blocking = plan(call.geometry, choices, machine, self._keep_kernel)
-        kept, transform_seconds = self._kept_weights(algorithm, call)
-        seconds, spoiled, _ = _engine.convolve(
-            call.images,
-            self._weight,
-            self._bias,
-            call.residual,
-            call.result,
-            window.stride,
-            window.before,
-            window.dilation,
-            window.groups,
-            _engine.Activation(*self._activation),
-            algorithm.native,
-            _engine.Blocking(*blocking),
-            kept,
-            call.open_mp,
-        )
-        seconds[_PHASES.index("kernel_transform")] += transform_seconds
-        return algorithm, seconds, spoiled
-
-    def _kept_weights(self, algorithm: Algorithm, call: _Call) -> tuple[_engine.KeptWeights | None, float]:
-        """The transformed kernel, and the time that it took if this call had to make it."""
-        if not self._keep_kernel or algorithm in self._kept:
-            return self._kept.get(algorithm), 0.0
-        # Threads that race here each make one, which costs less than a lock that a fork could inherit.
-        kept = self._kept[algorithm] = _engine.KeptWeights(
-            algorithm.native, self._weight, self._window.groups, call.threads, call.open_mp
-        )
-        return kept, kept.seconds
+        self._operands = arrays.for_torch(self._runner.weight), arrays.for_torch(self._runner.bias)
+        _owners[self._runner.weight.ctypes.data] = self
 
 
 def owner_of(address: int, options: Options) -> Conv2d | None:

@@ -125,7 +125,8 @@ double difference_from_scalar(const Problem& p, Algorithm algorithm, const Block
 
 double try_layer(const Kernels& kernels, Algorithm algorithm, bool against_scalar) {
   const bool direct = algorithm == Algorithm::direct;
-  const bool winograd = algorithm == Algorithm::winograd6 || algorithm == Algorithm::winograd8;
+  const bool winograd = algorithm == Algorithm::winograd4 || algorithm == Algorithm::winograd6 ||
+                        algorithm == Algorithm::winograd8;
   const Index taps = algorithm == Algorithm::winograd8 ? pick({3, 5}) : 3;
   const auto side = [&] {
     return winograd ? taps : pick({1, 2, 3, 5, 8, algorithm == Algorithm::fourier8 ? 7 : 13});
@@ -220,8 +221,8 @@ int main(int count, char** arguments) {
                                       : simd::Isa::avx2;
   const Kernels& kernels = simd::kernels_for<Kernels>(isa);
   std::cout << kernels.width << ' ' << kernels.panel << '\n';
-  for (const Algorithm algorithm : {Algorithm::direct, Algorithm::winograd6, Algorithm::winograd8,
-                                    Algorithm::fourier8, Algorithm::fourier16}) {
+  for (const Algorithm algorithm : {Algorithm::direct, Algorithm::winograd4, Algorithm::winograd6,
+                                    Algorithm::winograd8, Algorithm::fourier8, Algorithm::fourier16}) {
     double worst = 0;
     for (int i = 0; i < std::stoi(arguments[2]) * (algorithm == Algorithm::direct ? kDirectShare : 1); ++i) {
       worst = worse(worst, try_layer(kernels, algorithm, count > 3));

@@ -5,11 +5,11 @@ from typing import Literal
 
 from headrace._suites.conv.layers import Layer
 
-Algorithm = Literal["auto", "wt-8x8", "wt-6x6", "ft-8x8", "ft-16x16", "direct"]
+Algorithm = Literal["auto", "wt-8x8", "wt-6x6", "wt-4x4", "ft-8x8", "ft-16x16", "direct"]
 Layout = Literal["nchw", "channels-last", "blocked"]
 KernelTransform = Literal["timed", "kept"]
 
-_TILE_SIDES = {"wt-8x8": 8, "wt-6x6": 6, "ft-8x8": 8, "ft-16x16": 16}
+_TILE_SIDES = {"wt-8x8": 8, "wt-6x6": 6, "wt-4x4": 4, "ft-8x8": 8, "ft-16x16": 16}
 _WINOGRAD_KERNELS = {("headrace", "wt-8x8"): (3, 5)}  # The sides that it takes, where not just 3.
 
 
