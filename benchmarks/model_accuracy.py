@@ -87,8 +87,10 @@ def check_network(name: str) -> bool:
     error = max(error_of(fast(x), model(x)) for x in inputs)
     kinds = [row.kind.split()[0] for x in inputs for row in fast.profile(x) if row.engine == "pytorch"]
     left = sum(kind in ("conv", "depthwise", "grouped", "Python") for kind in kinds)
+    rounding = error_of(model(inputs[0]), model.double()(inputs[0].double()))
     summary = fast.explain().partition("\n")[0]
-    print(f"{name:28}error {error:.1e}, {left} convolutions left. {summary}", flush=True)
+    print(f"{name:28}error {error:.1e} (PyTorch against float64: {rounding:.1e}), {left} convolutions left")
+    print(f"{'':28}{summary}", flush=True)
     return error < TOLERANCE and not left
 
 
@@ -108,10 +110,9 @@ def check_predictions(folder: Path) -> bool:
     ours, theirs = torch.cat(ours), torch.cat(theirs)
     first = int((ours.argmax(1) == theirs.argmax(1)).sum())
     five = int((ours.topk(5).indices == theirs.topk(5).indices).all(1).sum())
-    print(
-        f"timm/resnet50.a1_in1k on {len(paths)} photos: the same first class for {first}, the same first five "
-        f"for {five}; error {error_of(ours, theirs):.1e}, and at most {(ours - theirs).abs().max():.1e} in a logit"
-    )
+    print(f"timm/resnet50.a1_in1k on {len(paths)} photos")
+    print(f"  the same first class for {first}, and the same first five for {five}")
+    print(f"  error {error_of(ours, theirs):.1e}, and at most {(ours - theirs).abs().max():.1e} in a logit")
     return first == len(paths) and error_of(ours, theirs) < TOLERANCE
 
 

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import io
+import math
 import pickle
 import random
 import subprocess
@@ -124,7 +125,13 @@ def test_many_sizes_share_a_few_recordings_and_one_set_of_kernels(net, same, mon
 
     made, recordings, network = [], [], networks.Network
     monkeypatch.setattr(networks, "Network", lambda *arguments: made.append(1) or network(*arguments))
-    fast = hr.optimize(net(lambda m, x: recordings.append(1) or m.norm(m.a(x))), torch.randn(2, 4, 6, 6))
+
+    def forward(m, x):
+        recordings.append(1)
+        y = nn.functional.pad(m.norm(m.a(x)), [0, max(math.ceil(x.shape[3] / 3), 2)])
+        return nn.functional.interpolate(y, x.shape[2:], mode="bilinear")
+
+    fast = hr.optimize(net(forward), torch.randn(2, 4, 6, 6))
     for size in range(7, 50):
         assert fast(torch.randn(2 + size % 3, 4, size, size + 1)).shape[2:] == (size, size + 1)
     assert len(made) == 1

@@ -15,7 +15,8 @@ from torch._guards import detect_fake_mode
 from headrace._conv.tracing import is_traced
 from headrace._models.gradients import with_gradients
 from headrace._models.program import FoldedWeights, Program, sign_of_training
-from headrace._models.recording import PLAIN_TENSORS, Layout, NotRecordableError, Recorder
+from headrace._models.recorder import Recorder
+from headrace._models.recording import PLAIN_TENSORS, Layout, NotRecordableError
 
 _log = logging.getLogger("headrace")
 

@@ -12,7 +12,8 @@ from headrace._models import snapshot
 from headrace._models.aliasing import is_random, written_by
 from headrace._models.leaks import make_real
 from headrace._models.program import FoldedWeights, Program
-from headrace._models.recording import SYMBOLS, Layout, NotRecordableError, Recorder, Recording
+from headrace._models.recorder import Recorder
+from headrace._models.recording import SYMBOLS, Layout, NotRecordableError, Recording
 from headrace._models.report import LayerProfile
 from headrace._models.signatures import PLAIN_VALUES, Call, FreeSizes
 

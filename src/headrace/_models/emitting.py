@@ -5,16 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.fx import Graph, GraphModule, Node, Proxy
+from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_aggregate
-from torch.fx.proxy import GraphAppendingTracer
-from torch.utils._sympy.interp import sympy_interp
-from torch.utils._sympy.reference import PythonReferenceAnalysis
+from torch.utils._sympy.printers import PythonPrinter
 
 from headrace._models.aliasing import Aliasing, may_be_view, reads_strides
 from headrace._models.layers import NCHW, Axes
 from headrace._models.recording import SYMBOLS, NotRecordableError, aten, layout_of
-from headrace._models.runtime import run_stretch, with_strides
+from headrace._models.runtime import run_stretch, size_from, with_strides
 from headrace._models.stretches import Stretch
 
 
@@ -103,10 +101,9 @@ class Emitter:
         if expression.is_Integer:
             return int(expression)
         if expression not in self._sizes:
-            tracer = GraphAppendingTracer(self._graph)
-            symbols = {symbol: Proxy(self._symbol(symbol), tracer) for symbol in expression.free_symbols}
-            result = sympy_interp(PythonReferenceAnalysis, symbols, expression)
-            self._sizes[expression] = result.node if isinstance(result, Proxy) else result
+            symbols = sorted(expression.free_symbols, key=str)
+            code = f"lambda {', '.join(map(str, symbols))}: {PythonPrinter().doprint(expression)}"
+            self._sizes[expression] = self._call(size_from, code, *map(self._symbol, symbols))
         return self._sizes[expression]
 
     def _symbol(self, symbol: Any) -> Node:
