@@ -16,7 +16,7 @@ from headrace._conv.geometry import geometry_of, window_of
 from headrace._conv.planning import plan
 
 AVX2 = Machine(threads=2, width=8, panel=16)
-# Milliseconds on one core of Zen 5, from record_timings.py. The model's prices were fitted on another CPU.
+# Milliseconds on one core of Zen 5, from record_timings.py. The model was fitted to another recording.
 TIMINGS = list(csv.DictReader(Path(__file__).with_name("timings.csv").read_text().splitlines()))
 
 
@@ -26,12 +26,12 @@ def choose(batch, channels, filters, size, kernel, stride=1, name="auto", machin
     return geometry, *plan(geometry, candidates(name, window), machine, kept)
 
 
-@pytest.mark.parametrize("row", TIMINGS, ids=lambda row: "-".join(list(row.values())[:7]))
+@pytest.mark.parametrize("row", TIMINGS, ids=lambda row: "-".join(list(row.values())[:8]))
 def test_the_chosen_algorithm_was_measured_to_be_about_the_fastest(row):
     machine = Machine(1, int(row["width"]), int(row["panel"]))
     layer = [int(row[name]) for name in ("batch", "channels", "filters", "size", "kernel")]
     measured = {algorithm.name: float(row[algorithm.name]) for algorithm in ALGORITHMS if row[algorithm.name]}
-    _, chosen, _ = choose(*layer, machine=machine)
+    _, chosen, _ = choose(*layer, machine=machine, kept=row["kept"] == "1")
     assert measured[chosen.name] <= 1.25 * min(measured.values())
 
 

@@ -1,7 +1,8 @@
 """How long an algorithm will take under a blocking: its operations and its memory traffic, each with a price.
 
-Prices are nanoseconds of one core. They were fitted, phase by phase, to random blockings of 27 layers at
-batches 1, 4 and 16 on Zen 3. Only their ratios matter, and those differ little between recent CPUs.
+Prices are nanoseconds of one core. They were fitted to the algorithms' times on 19 layers, with AVX2 and
+AVX-512 on Zen 5, and those of main memory to random blockings on Zen 3. Only their ratios matter,
+and those differ little between recent CPUs.
 """
 
 import math
@@ -14,20 +15,22 @@ _NEAR = 256 << 10  # Bytes that stay in a core's own caches beside everything el
 _FAR = 8 << 20  # Bytes that stay in the shared cache.
 
 _MULTIPLY_ADD = 0.172  # Of one vector.
-_STRIP = 17  # Starting and storing one strip of sums.
+_LONE_VECTOR = 0.4  # More where a strip is one vector wide, and so waits for its own sums.
+_STRIP = 13  # Starting and storing one strip of sums.
 _BUSY_ROWS = 4  # With fewer rows than this, each sum waits for its last step.
-_HIDING_ROWS = 32  # With this many, the arithmetic hides the wait for weights from memory.
-_FETCHED_LINE = 0.45  # A cache line that is fetched ahead of the arithmetic, per level that it spills.
+_FETCHED_LINE = 0.35  # A cache line that is fetched ahead of the arithmetic, per level that it spills.
 _AWAITED_LINE, _WRITTEN_LINE = 3.8, 6  # One that comes from memory, or goes there, while little else happens.
+_STREAMED_LINE = 2.0  # One of a long stream from memory, behind which the arithmetic can hide.
 _STAGE = 3_000  # Bringing the threads together.
 
-# Per float.
-_PACK = 0.45  # Of the weights, into panels.
-_WEIGHT = 0.07  # Of the transformed weights.
-_FOURIER_WEIGHT, _FOURIER_TAP = 0.05, 0.009  # More for each, and for each tap and row of the tile.
-_INPUT, _OUTPUT = 0.3, 0.17  # Of the coefficients.
-_WIDE_TILE = 0.26  # More for each where a row of the tile overflows the registers.
-_PIXEL, _FAR_PIXEL = 0.2, 0.12  # Of the output.
+# Per float, in vectors of eight.
+_PER_VECTOR = 0.7  # The share of a transform's price that falls with the vector's width.
+_PACK = 0.6  # Of the weights, into panels.
+_WEIGHT = 0.085  # Of the transformed weights.
+_FOURIER_WEIGHT, _FOURIER_TAP = 0.04, 0.009  # More for each, and for each tap and row of the tile.
+_INPUT, _OUTPUT = 0.19, 0.15  # Of the coefficients.
+_WIDE_TILE = 0.08  # More for each where a row of the tile overflows the registers.
+_PIXEL, _FAR_PIXEL = 0.22, 0.12  # Of the output.
 _SHARED = 0.25  # Of coefficients that another core wrote.
 
 
@@ -45,10 +48,11 @@ def nanoseconds(
         stages, tasks = 2 * rounds, min(blocks, blocking.shared_blocks) * pieces
 
     work = _multiplication(algorithm, geometry, blocking, machine, stored=kept or blocking.weights_first)
+    width_factor = 1 - _PER_VECTOR + _PER_VECTOR * 8 / machine.width
     if not kept:
-        work += _weights(algorithm, geometry, blocking, machine)
+        work += width_factor * _weights(algorithm, geometry, blocking, machine)
     if algorithm is not DIRECT:
-        work += _transforms(algorithm, geometry, blocking, machine)
+        work += width_factor * _transforms(algorithm, geometry, blocking, machine)
     # A stage ends with its last task, and on a real machine the threads do not finish in step.
     turns = divide_up(tasks, machine.threads) + 0.05
     return work * turns / tasks + (stages + blocking.weights_first) * _STAGE
@@ -72,7 +76,9 @@ def _multiplication(
     depth, blocks = algorithm.depth(window), divide_up(tiles, blocking.tiles)
     filled = algorithm.filled(geometry)
     rows = max(tiles * filled, blocks * _BUSY_ROWS)
-    time = _MULTIPLY_ADD * products * rows * depth * divide_up(window.filters, machine.width)
+    vectors: float = divide_up(window.filters // window.groups, machine.width)
+    vectors = window.groups * (vectors + _LONE_VECTOR * (vectors % (machine.panel // machine.width) == 1))
+    time = _MULTIPLY_ADD * products * rows * depth * vectors
 
     strips = blocks * products * math.ceil(blocking.tiles * filled / STRIP_ROWS)
     strips *= divide_up(window.filters, machine.panel) * divide_up(depth, blocking.channels)
@@ -84,10 +90,9 @@ def _multiplication(
     time += lines * _FETCHED_LINE * (_spilled(size, _NEAR) + _spilled(size, _FAR))
     if stored:
         size = FLOAT * products * depth * window.filters
-        waiting = _spilled(size, _FAR) * _spilled(_HIDING_ROWS, blocking.tiles)
-        time += (
-            blocks * size / FLOAT / LINE * (_FETCHED_LINE * _spilled(size, _NEAR) + _AWAITED_LINE * waiting)
-        )
+        lines = blocks * size / FLOAT / LINE
+        time += lines * _FETCHED_LINE * _spilled(size, _NEAR)
+        time = math.hypot(time, lines * _STREAMED_LINE * _spilled(size, _FAR))  # They mostly overlap.
     return time
 
 
