@@ -168,7 +168,7 @@ def test_shapes_that_do_not_fit_are_refused(normal, shapes, message):
 def test_chains_in_bands(monkeypatch, normal, result_of, data):
     draw = data.draw
     monkeypatch.setattr("headrace._conv.network.bands._CACHED_BYTES", 1024)
-    monkeypatch.setattr("headrace._conv.network.bands._MOST_EXTRA_WORK", draw(st.sampled_from([0.5, 100])))
+    monkeypatch.setattr("headrace._conv.network.bands._WORK_PER_FLOAT", draw(st.sampled_from([20, 1000])))
     kernel, stride, dilation = draw(st.integers(1, 5)), draw(st.integers(1, 3)), draw(st.integers(1, 2))
     padding, batch = draw(st.integers(0, kernel - 1)), draw(st.integers(1, 3))
     depthwise = normal(16, 1, kernel, kernel) / kernel

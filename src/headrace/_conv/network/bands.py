@@ -17,7 +17,8 @@ Band = list[range]
 """The rows of a chain's input that one band needs, and then those of each layer's result."""
 
 _CACHED_BYTES = 512 << 10  # Of a layer's input and result together.
-_MOST_EXTRA_WORK = 0.1
+_MOST_BYTES = 1 << 20  # Larger bands gain nothing.
+_WORK_PER_FLOAT = 6  # The extra multiplications that it is well worth to keep one float in cache.
 _FEWEST_TILED_CHANNELS = 8
 
 
@@ -51,9 +52,11 @@ def _continues(graph: Graph, number: int) -> bool:
 
 
 def _takes_bands(graph: Graph, number: int) -> bool:
-    """Not a layer for Winograd or FFT, which need many tiles at once."""
+    """Not a layer for Winograd or FFT, which need many tiles at once, nor one of many weights."""
     layer = graph.layers[number]
     if isinstance(layer, GlobalAveragePool):
+        return False
+    if isinstance(layer, Convolution) and layer.weight.nbytes > _CACHED_BYTES / 2:
         return False
     window = layer.window
     is_plain = window.stride == window.dilation == (1, 1) and window.groups == 1
@@ -64,12 +67,15 @@ def _takes_bands(graph: Graph, number: int) -> bool:
 def _best_bands(graph: Graph, chain: range, threads: int) -> list[Band]:
     """The fewest that fit the cache and go round the threads evenly, short of too much extra work."""
     best = _cut(graph, chain, 1)
-    allowed = (1 + _MOST_EXTRA_WORK) * _work(graph, chain, best)
+    inner_floats = sum(math.prod(graph.shapes[graph.result(number)][1:]) for number in chain[:-1])
+    allowed = _work(graph, chain, best) + _WORK_PER_FLOAT * inner_floats
     step, rows = threads // math.gcd(threads, graph.batch), len(best[0][-1])
     count = step
     while count <= rows and _work(graph, chain, bands := _cut(graph, chain, count)) <= allowed:
-        best = bands
-        if _bytes(graph, chain, bands[count // 2]) <= _CACHED_BYTES:
+        size = _bytes(graph, chain, bands[count // 2])
+        if size <= _MOST_BYTES:
+            best = bands
+        if size <= _CACHED_BYTES:
             break
         count += step * divide_up(count, 8 * step)
     return best
