@@ -97,6 +97,19 @@ def test_a_layer_fills_in_sizes_that_can_be_edited(visit, dashboard):
         expect(page.locator(".viewer")).to_contain_text(text)
 
 
+def test_the_model_page_offers_networks_and_shows_its_sample_by_layer(visit, serve):
+    pytest.importorskip("torchvision")
+    page = visit(serve(), "#/race?id=model")
+    choose_only(page, "Networks", "resnet18", "mobilenet_v2")
+    expect(page.locator(".plan-details code")).to_contain_text("--model resnet18,mobilenet_v2")
+    page.get_by_role("button", name="Load sample results").click()
+    for text in ("Relative error", "Set-up", "Conv 3×3"):
+        expect(page.locator(".viewer")).to_contain_text(text)
+    expect(page.locator("[data-section=breakdown]")).to_contain_text("on 224×224")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
+
+
 def test_the_storage_page_folds_its_rarer_axes(visit, dashboard):
     pytest.importorskip("tensorstore")
     page = visit(dashboard, "#/race?id=storage")

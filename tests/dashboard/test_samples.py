@@ -24,7 +24,13 @@ def test_a_sample_is_a_finished_run_that_says_where_it_came_from(path):
 
 def test_the_samples_cover_the_pages_and_all_nine_loaders():
     runs = [hr.load(path) for path in SAMPLES]
-    assert {name for run in runs for name in run.benchmarks} == {"loader", "conv", "storage", "pipeline"}
+    assert {name for run in runs for name in run.benchmarks} == {
+        "loader",
+        "conv",
+        "model",
+        "storage",
+        "pipeline",
+    }
     ran = [{c.knobs["library"] for c in run.cases if c.benchmark == "loader" and c.trials} for run in runs]
     assert max(map(len, ran)) == 9
 

@@ -86,6 +86,8 @@ def test_a_missing_rival_is_skipped_with_its_install_command(monkeypatch):
     skips = {case["knobs"]["library"]: case["skip"] for case in planned()}
     assert skips["headrace"] is skips["pytorch"] is skips["pytorch-compiled"] is None
     assert "pip install openvino onnx onnxscript" in skips["openvino"]
+    monkeypatch.setenv("PATH", "")
+    assert "needs g++" in planned(library="pytorch-compiled")[0]["skip"]
     with pytest.raises(RefusalError, match=r"--model timm/resnet50 needs timm: run `pip install timm`"):
         planned(model="timm/resnet50")
 

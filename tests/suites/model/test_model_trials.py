@@ -118,17 +118,18 @@ def test_the_reference_of_a_batch_is_the_whole_batch_in_float64(nets, tmp_path):
     staged = stage(tmp_path, f"{nets}:small", sizes=(1, 12))
     model = models.load(staged.name, staged.model_file).double()
     outputs = models.arrays_in(model(torch.from_numpy(batch_of(SHAPE, 12)).double()))
-    assert staged.images_apart
+    assert (staged.images_apart, staged.takes_channels_last) == (True, True)
     assert relative_error(staged.expected(12), outputs) < 1e-12
 
 
 def test_an_awkward_model_races_where_it_can_and_says_why_not_elsewhere(nets, tmp_path):
     staged = stage(tmp_path, f"{nets}:awkward", "onnxruntime")
-    assert not staged.images_apart
+    assert (staged.images_apart, staged.takes_channels_last) == (False, False)
     with pytest.raises(Skipped, match=r"^the model cannot be exported to ONNX: [^\n]+$"):
         trial("onnxruntime", staged)
     findings = trial("pytorch", staged)
-    assert (findings.failed_checks, [note["text"][:12] for note in findings.notes]) == ([], ["runs in NCHW"])
+    assert findings.failed_checks == []
+    assert "has no batch norm folded" in findings.notes[0]["text"]
 
 
 @pytest.fixture(scope="module")
@@ -163,12 +164,14 @@ def test_the_compiled_model_is_frozen_and_right(nets, tmp_path, monkeypatch):
     from torch._inductor import config
 
     monkeypatch.setitem(os.environ, "TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
-    # Trying the compiler's instruction sets would take half a minute. The patch also undoes the trial's.
-    settings = {"freezing": False, "compile_threads": 1, "cpp.enable_kernel_profile": False}
-    with config.patch(settings | {"cpp.vec_isa_ok": True, "cpp_cache_precompile_headers": False}):
+    settings = config.get_config_copy()
+    config.cpp.vec_isa_ok = True  # Trying the compiler's instruction sets would take half a minute.
+    try:
         findings = trial("pytorch-compiled", stage(tmp_path, f"{nets}:tiny"))
+    finally:
+        config.load_config(settings)
     assert (findings.failed_checks, findings.notes) == ([], [])
-    assert findings.phases.keys() - {"other"} == {"conv 3×3", "conv 1×1"}  # Batch norm and ReLU are fused.
+    assert findings.phases.keys() == {"conv 3×3", "conv 1×1"}  # Batch norm and ReLU are fused.
 
 
 class Pretender(Runner):
@@ -240,7 +243,7 @@ def test_a_trial_fails_once_the_users_file_has_changed(nets, tmp_path):
         ("other conv", "aten::conv2d mkldnn::_convolution_pointwise_ FusedConv GroupConvolution"),
         ("linear", "aten::linear mkl::_mkl_linear aten::addmm FusedMatMul Gemm FullyConnected"),
         ("pooling", "aten::max_pool2d aten::adaptive_avg_pool2d GlobalAveragePool ReduceMean"),
-        ("elementwise", "aten::batch_norm aten::hardtanh_ graph_0_cpp_fused_mul_1 HardSigmoid Subgraph"),
+        ("elementwise", "aten::batch_norm aten::hardtanh_ aten::mul HardSigmoid Subgraph"),
         ("copies", "aten::contiguous ReorderOutput Reorder Concat"),
         ("other", "aten::upsample_bilinear2d Convert Resize"),
     ],

@@ -1,10 +1,9 @@
-"""The convolution race's results: the libraries ranked, three algorithms side by side, and the phases."""
+"""The convolution race's results: three algorithms side by side, the libraries ranked, and the phases."""
 
 from headrace.page import Page, Phases, Ranking, SideBySide
 
 PAGE = Page(
     [
-        Ranking(baseline="pytorch", figures={"gflops": "Rate", "error": "Relative error"}),
         SideBySide(
             "Algorithms",
             "algorithm",
@@ -12,6 +11,7 @@ PAGE = Page(
             contender="headrace",
             figures={"gflops": "Rate", "error": "Relative error"},
         ),
+        Ranking(baseline="pytorch", figures={"gflops": "Rate", "error": "Relative error"}),
         Phases(mark={"kernel_transform": "kept"}),
     ],
     title="Convolution race",

@@ -22,7 +22,7 @@ def leads(rows: list[Row]) -> Iterator[str]:
     yield from notes
     if len(notes) > 1:
         mean = geometric_mean(note.values["ratio"] for note in notes)
-        yield f"Over these {len(notes)} races, the geometric mean is {mean:.2f}×."
+        yield f"Over the run's {len(notes)} races, the geometric mean is {mean:.2f}×."
 
 
 def _lead(race: list[Row]) -> hr.Note | None:

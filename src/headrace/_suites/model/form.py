@@ -14,4 +14,5 @@ FORM = hr.Form(
         "library": library_field(),
         "threads": hr.Field(help="Pinned to as many cores."),
     },
+    samples={"Race of five runtimes": "samples/model.json.gz"},
 )

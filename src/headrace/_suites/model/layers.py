@@ -15,8 +15,8 @@ _WORDS = {
     "other conv": "conv convolution deconvolution",
     "linear": "linear addmm mm bmm gemm mat matmul fully attention sdpa",
     "pooling": "pool pooling mean reduce",
-    "elementwise": "norm normalization mvn add sub mul multiply div eltwise math subgraph pow sqrt erf "
-    "relu prelu hardtanh clip clamp sigmoid hardsigmoid silu swish hardswish gelu tanh softmax",
+    "elementwise": "elementwise norm normalization mvn add sub mul multiply div eltwise math subgraph pow "
+    "sqrt erf relu prelu hardtanh clip clamp sigmoid hardsigmoid silu swish hardswish gelu tanh softmax",
     "copies": "reorder transpose permute contiguous clone copy cat concat concatenation "
     "pad reshape flatten view",
 }

@@ -29,6 +29,7 @@ class Staged:
     error_bound: float
     images_apart: bool
     """Whether each image's outputs depend on that image alone, so that a batch may be split."""
+    takes_channels_last: bool
     onnx: dict[int, str] = field(default_factory=dict)
     """The ONNX file that takes each batch size."""
     export_failure: str | None = None

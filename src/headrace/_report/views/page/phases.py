@@ -15,6 +15,7 @@ from headrace._results.ranking import Entry, race_of
 
 _MOST_ROWS = 8
 _MOST_CARDS_IN_A_ROW = 6
+_ROUNDING = 1e-6
 _REST = "Not split into phases"
 
 
@@ -138,7 +139,8 @@ def _split(entry: Entry, total: float, drawn: Mapping[str, str]) -> dict[str, fl
     phases = {phase: seconds for phase, seconds in entry.case.phases().items() if phase in drawn}
     fit = total / max(entry.timings[0].seconds.value, sum(phases.values()))
     split = {_title(phase): seconds * fit for phase, seconds in phases.items()}
-    return split | {_REST: max(0.0, total - sum(split.values()))}
+    rest = total - sum(split.values())
+    return split | {_REST: rest if rest > total * _ROUNDING else 0.0}
 
 
 def _segment(name: str, color: str, seconds: list[float], scale: Scale) -> Json:

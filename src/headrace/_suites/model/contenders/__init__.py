@@ -1,5 +1,6 @@
 """The table of contenders. Each has a module here that defines `ways`, imported only by its trials."""
 
+import shutil
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -21,11 +22,14 @@ class Contender:
     library: str
     """The module that it imports."""
     reads_onnx: bool = False
+    compiles: bool = False
     set_up_seconds: float = 2.0
     """For the estimate."""
 
     def missing(self) -> str | None:
         """What to install before it can run, if anything. The main interpreter is the one that exports."""
+        if self.compiles and not shutil.which("g++"):
+            return "needs g++: install it, as with `apt-get install g++`"
         exporter = _EXPORTER if self.reads_onnx else ()
         if own_python(self.name):
             return missing([self.library], "rivals", self.name) or missing(exporter, "rivals")
@@ -42,7 +46,7 @@ CONTENDERS = {
     for contender in (
         Contender("headrace", "torch", set_up_seconds=4),
         Contender("pytorch", "torch"),
-        Contender("pytorch-compiled", "torch", set_up_seconds=20),
+        Contender("pytorch-compiled", "torch", compiles=True, set_up_seconds=20),
         Contender("onnxruntime", "onnxruntime", reads_onnx=True),
         Contender("openvino", "openvino", reads_onnx=True),
     )

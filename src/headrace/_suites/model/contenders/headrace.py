@@ -6,7 +6,7 @@ import torch
 import torch._dynamo  # Now, since imports are in no contender's set-up time.
 
 from headrace import optimize
-from headrace._suites.model.contenders.torch_runner import CONTIGUOUS, TorchRunner
+from headrace._suites.model.contenders.torch_runner import TorchRunner
 from headrace._suites.model.layers import Step
 from headrace._suites.model.runner import Problem, Way
 
@@ -23,7 +23,4 @@ class Optimized(TorchRunner):
 
 
 def ways(problem: Problem) -> list[Way]:
-    return [
-        Way("runs in channels-last", partial(Optimized, problem)),
-        Way(CONTIGUOUS, partial(Optimized, problem, channels_last=False), is_fallback=True),
-    ]
+    return [Way("is optimised", partial(Optimized, problem))]

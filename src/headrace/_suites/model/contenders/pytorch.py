@@ -4,7 +4,7 @@ from functools import partial
 
 from torch.fx.experimental.optimization import fuse
 
-from headrace._suites.model.contenders.torch_runner import CONTIGUOUS, TorchRunner
+from headrace._suites.model.contenders.torch_runner import TorchRunner
 from headrace._suites.model.runner import Problem, Way
 
 
@@ -20,9 +20,8 @@ class Folded(Eager):
 
 
 def ways(problem: Problem) -> list[Way]:
-    unfolded = "has no batch norm folded, since torch.fx cannot trace the model"
+    unfolded = "has no batch norm folded, since torch.fx cannot trace the model faithfully"
     return [
         Way("has its batch norms folded", partial(Folded, problem)),
         Way(unfolded, partial(Eager, problem), is_fallback=True),
-        Way(CONTIGUOUS, partial(Eager, problem, channels_last=False), is_fallback=True),
     ]

@@ -11,22 +11,33 @@ import torch
 import torch._inductor.compile_fx  # Now, since imports are in no contender's set-up time.
 from torch._inductor import config
 
-from headrace._suites.model.contenders.torch_runner import CONTIGUOUS, TorchRunner
+from headrace._suites.model.contenders.torch_runner import TorchRunner
 from headrace._suites.model.runner import Problem, Way
 
 _SECONDS_BETWEEN_LOOKS = 5
 
 
 class Compiled(TorchRunner):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._cache = problem.model.folder.parent / "inductor"  # For all the trials of the run.
+        self._is_compiled = False
+
     def set_up(self) -> None:
-        cache = self.problem.model.folder.parent / "inductor"  # For all the trials of the run.
-        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(cache)
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self._cache)
         config.freezing = True
+        config.size_asserts = config.alignment_asserts = False  # Checks in Python after each layer.
         config.compile_threads = 1  # A pool's processes would still be starting during the timing.
         config.cpp.enable_kernel_profile = True  # Its own kernels then show in a profile.
         self.module = torch.compile(self.module.to(memory_format=self.layout), dynamic=False)
-        with _progress_while_growing(cache, self.problem.progress):
-            self.run()
+
+    def run(self) -> None:
+        if self._is_compiled:
+            super().run()
+            return
+        with _progress_while_growing(self._cache, self.problem.progress):
+            super().run()
+        self._is_compiled = True
 
     def close(self) -> None:
         torch.compiler.reset()  # Past some number of models, it would stop compiling.
@@ -55,7 +66,4 @@ def _progress_while_growing(folder: Path, progress: Callable[[], None]) -> Itera
 
 
 def ways(problem: Problem) -> list[Way]:
-    return [
-        Way("runs in channels-last", partial(Compiled, problem)),
-        Way(CONTIGUOUS, partial(Compiled, problem, channels_last=False), is_fallback=True),
-    ]
+    return [Way("is compiled", partial(Compiled, problem))]

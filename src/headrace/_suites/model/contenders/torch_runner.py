@@ -1,6 +1,7 @@
 """What the contenders that are PyTorch modules share."""
 
 import gc
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,17 +12,15 @@ from headrace._suites.model.accuracy import Outputs
 from headrace._suites.model.layers import Layer, Step, has_weights
 from headrace._suites.model.runner import Problem, Runner
 
-CONTIGUOUS = "runs in NCHW, since the model fails in channels-last"
-
 
 class TorchRunner(Runner):
     """Calls `module` in inference mode. A subclass's `set_up` replaces that module."""
 
-    def __init__(self, problem: Problem, channels_last: bool = True) -> None:
+    def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         torch.set_num_threads(problem.threads)
         self.module = models.load(problem.model.name, problem.model.model_file)
-        self.layout = torch.channels_last if channels_last else torch.contiguous_format
+        self.layout = torch.channels_last if problem.model.takes_channels_last else torch.contiguous_format
         self.images = torch.from_numpy(problem.images).contiguous(memory_format=self.layout)
         self._result: Any = None
 
@@ -40,7 +39,7 @@ class TorchRunner(Runner):
                 self.run()
         waiting = self.problem.model.layers * runs
         return [
-            Step(event.name, event.cpu_time_total / 1e6, _take_layer(event, waiting))
+            _step(event, waiting)
             for event in _operators([event for event in profiler.events() if not event.cpu_parent])
         ]
 
@@ -56,6 +55,14 @@ def _operators(events: Sequence[Any]) -> Iterator[Any]:
             yield event
         else:
             yield from _operators(event.cpu_children)
+
+
+def _step(event: Any, waiting: list[Layer]) -> Step:
+    seconds = event.cpu_time_total / 1e6
+    if "::" in event.name:
+        return Step(event.name, seconds, _take_layer(event, waiting))
+    # Inductor also names a kernel after a layer whose bias it adds, but it leaves the layer to a library.
+    return Step("pooling" if re.search("pool|mean", event.name) else "elementwise", seconds)
 
 
 def _take_layer(event: Any, waiting: list[Layer]) -> Layer | None:

@@ -11,9 +11,9 @@ import headrace as hr
 from headrace._suites.model import models
 from headrace._suites.model.accuracy import error_bound
 from headrace._suites.model.contenders import CONTENDERS
-from headrace._suites.model.images import Shape
+from headrace._suites.model.images import Shape, batch_of
 from headrace._suites.model.names import OwnModel, is_own
-from headrace._suites.model.preparation.reference import checked_calls, reference_of
+from headrace._suites.model.preparation.reference import checked_calls, reference_of, takes_channels_last
 from headrace._suites.model.preparation.survey import layers_of
 from headrace._suites.model.preparation.weights import randomise
 from headrace._suites.model.staged import Staged, key_of
@@ -48,8 +48,10 @@ def _stage(run: hr.Preparation, name: str, shape: Shape, cases: list[dict[str, A
     reference = reference_of(name, model, shape, sizes, lambda: run.progress(f"checking {name} in float64"))
     if not reference.is_float64:
         run.note(f"{name} does not run in float64, so its errors are against PyTorch in float32.")
+    if not (channels_last := takes_channels_last(model, batch_of(shape, sizes[0]))):
+        run.note(f"{name} fails in channels-last, so the contenders in PyTorch get NCHW.")
     bound = error_bound(reference.rounding)
-    staged = Staged(name, shape, folder, layers, bound, reference.images_apart)
+    staged = Staged(name, shape, folder, layers, bound, reference.images_apart, channels_last)
     for size in sizes:
         staged.save_expected(size, reference.outputs(size))
     models.save(name, model, staged.model_file)
@@ -62,5 +64,7 @@ def _stage(run: hr.Preparation, name: str, shape: Shape, cases: list[dict[str, A
         files = export(model, staged, sizes, lambda: run.progress(f"exporting {name} to ONNX"))
     except ExportError as error:
         return replace(staged, export_failure=str(error))
-    run.metric(f"Exporting {name} to ONNX, which is in no set-up time", time.perf_counter() - start, "s")
+    run.note(
+        f"Exporting {name} to ONNX took {time.perf_counter() - start:.1f} s, which is in no set-up time."
+    )
     return replace(staged, onnx=files)

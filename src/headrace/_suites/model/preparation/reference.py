@@ -74,6 +74,19 @@ def reference_of(
     return Reference(expected, images_apart, rounding, is_float64=bool(exact))
 
 
+def takes_channels_last(model: Any, images: Any) -> bool:
+    """Whether PyTorch can run the model in that layout, which a `view` in it may prevent."""
+    try:
+        with torch.no_grad():
+            model.to(memory_format=torch.channels_last)
+            model(torch.tensor(images).contiguous(memory_format=torch.channels_last))
+    except Exception:
+        return False
+    finally:
+        model.to(memory_format=torch.contiguous_format)
+    return True
+
+
 def _plain_outputs(name: str, model: Any, shape: Shape, images: Any) -> Outputs:
     given = torch.tensor(images)
     with checked_calls(name, shape), torch.no_grad():
