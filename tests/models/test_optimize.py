@@ -9,6 +9,7 @@ import pickle
 import random
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -138,6 +139,17 @@ def test_many_sizes_share_a_few_recordings_and_one_set_of_kernels(net, same, mon
     assert len(recordings) < 10
 
 
+def test_the_kernels_go_with_the_model(model, x, monkeypatch):
+    from headrace._models import networks
+
+    made, network = weakref.WeakSet(), networks.Network
+    monkeypatch.setattr(networks, "Network", lambda *args: made.add(new := network(*args)) or new)
+    fast = hr.optimize(model, x)
+    assert len(made) == 1
+    del fast
+    assert len(made) == 0
+
+
 def test_any_strides_are_taken(model, x, same):
     fast = hr.optimize(model.requires_grad_(False), x)
     for view in (
@@ -213,6 +225,7 @@ PYTHON = {
     "buffer": (counts_in_a_buffer, "writes to its own weights or buffers"),
     "list": (keeps_its_last_result, "changes its attribute history"),
     "child": (changes_a_child, "reads the values"),
+    "size": (lambda m, x: (m.a(x), x.shape), "returns a Size"),
     "caught": (catches_errors, "reads the values"),
     "autocast": (with_autocast, "autocast"),
 }

@@ -91,6 +91,12 @@ UNFUSED = {
     "float64": (lambda m, x: F.conv2d(m.b(x).double(), m.a.weight.double()), "conv 3×3"),
     "one image": (lambda m, x: m.a(m.b(x)[0]), "conv 3×3"),
     "transposed convolution": (lambda m, x: F.conv_transpose2d(m.a(x), m.a.weight), "conv_transpose2d"),
+    "recurrent": (
+        lambda m, x: torch.rnn_tanh(
+            m.a(x)[..., 0, :4], x[:1, :, 0, :4], [m.fc.weight] * 2, False, 1, 0.5, False, False, False
+        )[0],
+        "rnn_tanh",
+    ),
     "reflection": (lambda m, x: m.a(F.pad(m.a(x), [1] * 4, "reflect")), "pad"),
     "attention": (lambda m, x: F.scaled_dot_product_attention(*[m.a(x)] * 3), "scaled_dot_product_attention"),
 }

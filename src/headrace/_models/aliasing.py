@@ -110,7 +110,8 @@ def reads_strides(node: Node) -> bool:
 def is_random(node: Node) -> bool:
     if not _is_operator(node) or torch.Tag.nondeterministic_seeded not in node.target.tags:
         return False
-    return bool(arguments_of(node).get("dropout_p") != 0)  # Attention has the tag for its dropout.
+    arguments = arguments_of(node)  # Attention and recurrent layers have the tag for their dropout.
+    return all(arguments.get(name, True) for name in ("dropout_p", "train", "training"))
 
 
 def updates_statistics(node: Node) -> bool:

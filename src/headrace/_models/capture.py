@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_flatten, tree_unflatten
+from torch.utils._pytree import tree_unflatten
 
 from headrace._models import snapshot
 from headrace._models.aliasing import is_random, written_by
@@ -15,7 +15,7 @@ from headrace._models.program import FoldedWeights, Program
 from headrace._models.recorder import Recorder
 from headrace._models.recording import SYMBOLS, Layout, NotRecordableError, Recording
 from headrace._models.report import LayerProfile
-from headrace._models.signatures import PLAIN_VALUES, Call, FreeSizes
+from headrace._models.signatures import PLAIN_VALUES, Call, FreeSizes, flatten
 
 
 class _Trace(NamedTuple):
@@ -109,12 +109,12 @@ def _run_checked(module: Any, forward: Any, call: Call, leaves: Sequence[Any]) -
     """Gives the results and their nesting, if they were the call's only effect in Python."""
     attributes, randomness = snapshot.Attributes(module), _state_of_randomness()
     args, kwargs = call.arguments(leaves)
-    results, nesting = tree_flatten(forward(*args, **kwargs))
+    results, nesting = flatten(forward(*args, **kwargs))
     if (path := attributes.changed()) is not None:
         raise NotRecordableError(f"it changes its attribute {path}")
     if _state_of_randomness() != randomness:
         raise NotRecordableError("it draws random numbers")
-    if list(map(id, tree_flatten((args, kwargs))[0])) != list(map(id, leaves)):
+    if list(map(id, flatten((args, kwargs))[0])) != list(map(id, leaves)):
         raise NotRecordableError("it changes a list or dictionary that it is given")
     for result in results:
         if not isinstance(result, (torch.Tensor, *SYMBOLS)) and type(result) not in PLAIN_VALUES:

@@ -8,7 +8,7 @@ from torch.utils._pytree import tree_map_only
 
 from headrace._models import report, snapshot
 from headrace._models.report import LayerProfile
-from headrace._models.runner import Observer, Runner, observer, runner_of
+from headrace._models.runner import Observer, Runner, observer, remove_runners
 
 
 def optimized(model: Any, example: Any) -> "OptimizedModel":
@@ -43,13 +43,23 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
         self._adopt(snapshot.private_copy(model))
 
     def _adopt(self, copy: Any) -> None:
-        for module in copy.modules():
-            if runner := runner_of(module):
-                runner.remove()
+        remove_runners(copy)
         copy.forward = Runner(copy, "")
+        self._release()
         object.__setattr__(
             self, "_copy", copy
         )  # Not as a submodule, which `parameters()` and `apply` would reach.
+
+    def _release(self) -> None:
+        """A module and its runner refer to each other, which would keep the weights for a while."""
+        if "_copy" in vars(self):
+            remove_runners(self._copy)
+
+    def __del__(self) -> None:
+        self._release()
+
+    def __copy__(self) -> "OptimizedModel":
+        return self
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_dynamo_compiling() and not torch.compiler.is_exporting():

@@ -36,25 +36,20 @@ class Runner:
     def __init__(self, module: Any, path: str) -> None:
         self.module, self.path = module, path
         self.own_forward = vars(module).get("forward")  # One that was set on the instance.
-        self._start()
+        self.reset()
 
-    def _start(self) -> None:
+    def reset(self) -> None:
+        """Drops the graphs and their kernels."""
         self._captures = Captures(self.module, _python_forward)
         self._may_have_changed = False  # Whether Python code has run that could have changed the module.
         self._is_split = False
-
-    def remove(self) -> None:
-        """Gives the module its own `forward` back."""
-        del self.module.forward
-        if self.own_forward:
-            self.module.forward = self.own_forward
 
     def __getstate__(self) -> dict[str, Any]:
         return {"module": self.module, "path": self.path, "own_forward": self.own_forward}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._start()
+        self.reset()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_dynamo_compiling():
@@ -116,13 +111,23 @@ class Runner:
         return f"{self.path}.{name}".strip(".")
 
 
-def runner_of(module: Any) -> Runner | None:
+def _runner_of(module: Any) -> Runner | None:
     forward = vars(module).get("forward")
     return forward if isinstance(forward, Runner) else None
 
 
+def remove_runners(model: Any) -> None:
+    """Gives each module its own `forward` back."""
+    for module in model.modules():
+        if runner := _runner_of(module):
+            del module.forward
+            runner.reset()
+            if runner.own_forward:
+                module.forward = runner.own_forward
+
+
 def _python_forward(module: Any) -> Any:
-    runner = runner_of(module)
+    runner = _runner_of(module)
     if runner is None:
         return module.forward
     return runner.own_forward or type(module).forward.__get__(module)
@@ -132,7 +137,7 @@ def _give_runners(parent: Any, path: str) -> None:
     """To each child that holds a layer which the engine could run, looking into lists and dictionaries."""
     for name, child in parent.named_children():
         child_path = f"{path}.{name}".lstrip(".")
-        if runner_of(child) or isinstance(child, torch.jit.ScriptModule):
+        if _runner_of(child) or isinstance(child, torch.jit.ScriptModule):
             continue
         if type(child).forward is torch.nn.Module.forward and "forward" not in vars(child):
             _give_runners(child, child_path)

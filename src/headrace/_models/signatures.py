@@ -28,7 +28,7 @@ class Call(NamedTuple):
     def of(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Call":
         if not kwargs and all(type(each) is torch.Tensor for each in args):
             return cls(args, None)
-        return cls(*tree_flatten((args, kwargs)))
+        return cls(*flatten((args, kwargs)))
 
     def arguments(self, leaves: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The arguments of the same call with other leaves."""
@@ -38,10 +38,16 @@ class Call(NamedTuple):
         return (self.nesting, *map(_entry, self.leaves))
 
 
+def flatten(value: Any) -> tuple[list[Any], Any]:
+    """The leaves and their nesting. A `torch.Size` is a leaf, since it would come back as a tuple."""
+    leaves, nesting = tree_flatten(value, is_leaf=lambda each: isinstance(each, torch.Size))
+    return leaves, nesting
+
+
 def _entry(leaf: Any) -> tuple[Any, ...]:
     if type(leaf) in PLAIN_TENSORS and leaf.is_cpu and leaf.layout is torch.strided and not leaf.is_nested:
         return leaf.shape, leaf.stride(), leaf.dtype
-    if type(leaf) in PLAIN_VALUES or isinstance(leaf, enum.Enum):
+    if type(leaf) in PLAIN_VALUES or isinstance(leaf, enum.Enum | torch.Size):
         return type(leaf), repr(leaf)  # Unlike the values, these tell 0.0 from -0.0, and equal NaN to NaN.
     kind = "tensor that is not a dense one on the CPU" if type(leaf) in PLAIN_TENSORS else type(leaf).__name__
     raise NotRecordableError(f"it is given a {kind}")
