@@ -45,7 +45,9 @@ FUSED = {
     "bare norm": lambda m, x: F.batch_norm(m.b(x), m.norm.running_mean, m.norm.running_var, eps=0.5),
     "shared weights": lambda m, x: m.a(m.norm(m.a(x))) + m.a(x) * 2,
     "computed weights": lambda m, x: F.conv2d(x, m.a.weight.flip(2) - m.a.weight.mean(), padding="same"),
-    "options": lambda m, x: F.conv2d(x, m.a.weight[:, :2], None, (2, 1), (3, 1), (2, 1), groups=2),
+    "options": lambda m, x: F.conv2d(
+        x, m.a.weight.view(16, 1, 3, 3).repeat(1, 2, 1, 1), None, (2, 1), (3, 1), (2, 1), groups=2
+    ),
     "several users": lambda m, x: m.b(y := m.a(x)) + y,
     "residual is the input": lambda m, x: m.b(y := m.a(x).relu()).add(y).relu(),
     "pools": lambda m, x: m.fc(F.max_pool2d(m.a(x), 3, 2, 1, ceil_mode=True).mean((2, 3))),
@@ -89,6 +91,7 @@ UNFUSED = {
     "mean of channels": (lambda m, x: m.a(x).mean((1, 2)), "mean"),
     "weights from the input": (lambda m, x: F.conv2d(m.a(x), x[:, :, :3, :3]), "conv 3×3"),
     "float64": (lambda m, x: F.conv2d(m.b(x).double(), m.a.weight.double()), "conv 3×3"),
+    "small groups": (lambda m, x: F.conv2d(m.b(x), m.a.weight[:, :2], groups=2), "grouped 3×3"),
     "one image": (lambda m, x: m.a(m.b(x)[0]), "conv 3×3"),
     "transposed convolution": (lambda m, x: F.conv_transpose2d(m.a(x), m.a.weight), "conv_transpose2d"),
     "recurrent": (
