@@ -131,7 +131,7 @@ class Dashboard(unittest.TestCase):
         offered = self.api("benchmarks")
         assert not offered["problems"], offered["problems"]
         names = {each["name"] for each in offered["benchmarks"]}
-        assert names >= {"conv", "loader", "pipeline", "storage", "transforms"}, names
+        assert names >= {"conv", "loader", "model", "pipeline", "storage", "transforms"}, names
 
     def test_it_shows_every_sample(self):
         runs = self.api("samples", {})["runs"]

@@ -30,7 +30,7 @@ class Awkward(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.conv, self.lock = nn.Conv2d(3, 4, 3), threading.Lock()
+        self.conv, self.lock = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4)), threading.Lock()
 
     def forward(self, images):
         values = self.conv(images - images.mean(0) / 2).view(len(images), -1)

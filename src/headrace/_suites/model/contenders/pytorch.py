@@ -3,6 +3,7 @@
 from functools import partial
 
 from torch.fx.experimental.optimization import fuse
+from torch.nn import BatchNorm2d
 
 from headrace._suites.model.contenders.torch_runner import TorchRunner
 from headrace._suites.model.runner import Problem, Way
@@ -15,7 +16,8 @@ class Eager(TorchRunner):
 
 class Folded(Eager):
     def set_up(self) -> None:
-        self.module = fuse(self.module, inplace=True)
+        if any(type(module) is BatchNorm2d for module in self.module.modules()):
+            self.module = fuse(self.module, inplace=True)
         super().set_up()
 
 
