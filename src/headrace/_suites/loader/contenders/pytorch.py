@@ -40,7 +40,7 @@ class PyTorchFeed(Feed):
         if config.recipe == "timm":  # As timm's own PrefetchLoader does, after it has normalised.
             from timm.data.random_erasing import RandomErasing
 
-            self._erase = RandomErasing(TIMM_ERASING, mode="pixel", device="cpu")  # type: ignore[no-untyped-call]
+            self._erase = RandomErasing(TIMM_ERASING, mode="pixel", device="cpu")
 
     @staticmethod
     def decode(file: str) -> Any:
