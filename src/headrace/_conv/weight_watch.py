@@ -40,11 +40,11 @@ class WeightWatch:
         self._aliases = [tensor.detach() for tensor in tensors]
         self._marked = []
         self._copies = []
-        for alias in self._aliases:
+        for place, alias in enumerate(self._aliases):
             if _mark(alias):
                 self._marked.append(alias)
             else:
-                self._copies.append((alias, _bytes_of(alias).clone()))
+                self._copies.append((place, _bytes_of(alias).clone()))
         self._tokens = self._current_tokens()
 
     def matches(self, tensors: Sequence[Any]) -> bool:
@@ -55,7 +55,7 @@ class WeightWatch:
             if self._current_tokens() != self._tokens:
                 return False
             self._seen = latest
-        return all(torch.equal(_bytes_of(alias), copy) for alias, copy in self._copies)
+        return all(torch.equal(_bytes_of(tensors[place].detach()), copy) for place, copy in self._copies)
 
     def _current_tokens(self) -> list[object]:
         return [_markings.get(alias.untyped_storage()) for alias in self._marked]
