@@ -1,8 +1,8 @@
 """Whole PyTorch models on the engine: `hr.optimize` and the `torch.compile` backend.
 
-    recording ── aliasing ── matching ── stretches ── program ── networks
-    PyTorch's    who shares  fused       the longest  the new    folded weights,
-    operators    memory      layers      native runs  graph      shared and watched
+    recorder ── aliasing ── matching ── stretches ── emitting ── networks
+    PyTorch's   who shares  fused       the longest  the new     folded weights,
+    operators   memory      layers      native runs  graph       shared and watched
 
 Only this file can be imported without PyTorch.
 """
