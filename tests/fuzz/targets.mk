@@ -6,4 +6,4 @@ fuzz: $(VENV)/.built $(VENV)/.extra-test  ## Fuzz the parsers; needs Debian's cl
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python tests/fuzz/campaign.py $(ARGS)
 
 soak: $(VENV)/.built  ## Ten minutes of bad files and abandoned iterators; fails if the loader leaks
-	$(BIN)/python examples/soak.py $(ARGS)
+	$(BIN)/python benchmarks/soak.py $(ARGS)

@@ -1,11 +1,11 @@
-"""A few rounds of examples/soak.py."""
+"""A few rounds of benchmarks/soak.py."""
 
 import re
 import subprocess
 import sys
 from pathlib import Path
 
-SOAK = Path(__file__).parents[2] / "examples/soak.py"
+SOAK = Path(__file__).parents[2] / "benchmarks/soak.py"
 LEAKING = """
 import os, runpy, sys
 import headrace as hr

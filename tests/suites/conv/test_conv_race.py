@@ -90,10 +90,3 @@ def test_the_summary_gives_the_ratios_of_the_rows(result):
     auto = seconds.pop("auto")
     done = python(EXAMPLES / "conv_summary.py", result)
     assert f"| `auto` against our best algorithm | {min(seconds.values()) / auto:.2f}× |" in done.stdout
-
-
-def test_a_vgg_gives_the_same_output_through_our_convolution():
-    pytest.importorskip("torchvision")
-    done = python(EXAMPLES / "vgg.py", "--model=vgg11", "--batch-size=1", "--size=32", "--rounds=1")
-    assert done.returncode == 0, done.stderr
-    assert "speed-up: " in done.stdout

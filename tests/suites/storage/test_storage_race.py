@@ -219,7 +219,7 @@ def test_only_a_cost_past_twofold_gets_a_warning_with_its_remedy(planned, gain, 
     )
 
 
-def test_the_bare_loop_of_the_example_runs():
+def test_the_bare_loop_of_the_overhead_benchmark_runs():
     axes = {"side": 64, "strategy": "random", "box": 25, "order": "F", "total": 1}
-    rows = hr.run(ROOT / "examples/storage_overhead.py", axes, quick=True).rows()
+    rows = hr.run(ROOT / "benchmarks/storage_overhead.py", axes, quick=True).rows()
     assert [(row["measurement"], row["status"]) for row in rows] == [("write", "ok"), ("read", "ok")]

@@ -1,6 +1,6 @@
 """Five recipes on Headrace and on PyTorch's DataLoader, and the cost of a Python step.
 
-    python examples/recipe_speed.py --data FOLDER
+    python benchmarks/recipe_speed.py --data FOLDER
 
 Each figure is the median over later epochs. The loaders of a row take turns epoch by epoch, so that whatever
 else the machine does costs them alike, and a ratio is the median of the turns' ratios. The DataLoader has

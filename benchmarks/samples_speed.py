@@ -1,10 +1,10 @@
 """What do a table of paths, weights, a million samples, tiny PNGs and members cost?
 
-headrace run examples/samples_speed.py::sources --data photos/
-headrace run examples/samples_speed.py::scan_table
-headrace run examples/samples_speed.py::list_tars       # writes 2.7 GB under TMPDIR
-headrace run examples/samples_speed.py::small_pngs
-headrace run examples/samples_speed.py::consumer
+headrace run benchmarks/samples_speed.py::sources --data photos/
+headrace run benchmarks/samples_speed.py::scan_table
+headrace run benchmarks/samples_speed.py::list_tars       # writes 2.7 GB under TMPDIR
+headrace run benchmarks/samples_speed.py::small_pngs
+headrace run benchmarks/samples_speed.py::consumer
 
 `--samples` sets the scale. The last three use only `Loader`, so `headrace ab` runs them on any release.
 """

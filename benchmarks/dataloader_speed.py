@@ -1,6 +1,6 @@
 """The same scripts on `hr.DataLoader` and on PyTorch's DataLoader: speed, shared memory and peak memory.
 
-    python examples/dataloader_speed.py --data FOLDER
+    python benchmarks/dataloader_speed.py --data FOLDER
 
 FOLDER has a folder of photos for each class. Each speed is the median over later epochs. The loaders of a row
 take turns epoch by epoch, so that whatever else the machine does costs them alike, and a ratio is the median

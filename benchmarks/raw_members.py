@@ -1,6 +1,6 @@
 """How fast do raw members come from a cached tar, beside a bare `pread` loop?
 
-headrace run examples/raw_members.py
+headrace run benchmarks/raw_members.py
 """
 
 import os

@@ -1,7 +1,7 @@
 """How fast does the VideoLoader give training clips, beside a PyTorch DataLoader with PyAV?
 
-headrace run examples/video_speed.py
-headrace run examples/video_speed.py --loader headrace --codec h264 --gop 30 --videos 64,640    # memory
+headrace run benchmarks/video_speed.py
+headrace run benchmarks/video_speed.py --loader headrace --codec h264 --gop 30 --videos 64,640    # memory
 """
 
 import random

@@ -1,6 +1,6 @@
 """Diagnose loops that are made of known sleeps, and print each finding beside the truth.
 
-python examples/diagnose.py [SECONDS]
+python benchmarks/diagnose_accuracy.py [SECONDS]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """How does making a loader of CSV files compare with reading them with pandas?
 
-headrace run examples/csv_speed.py
+headrace run benchmarks/csv_speed.py
 """
 
 from collections.abc import Callable

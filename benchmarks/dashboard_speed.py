@@ -1,6 +1,6 @@
 """How long does the dashboard take to open a run with very many cases in one workload?
 
-python examples/dashboard_speed.py 10000
+python benchmarks/dashboard_speed.py 10000
 
 It runs one real case and copies it, with other knobs and times, into a result file. The file arrives after
 the server has started, and the browser's cache is empty, so nothing is read or compiled beforehand. The clock

@@ -1,4 +1,4 @@
-"""The harness against known times: `headrace run examples/benchmarks/calibration.py`."""
+"""The harness against known times: `headrace run benchmarks/calibration.py`."""
 
 import time
 import timeit

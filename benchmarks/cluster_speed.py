@@ -1,4 +1,4 @@
-"""How much sooner four hosts finish than one: `python examples/cluster_speed.py`.
+"""How much sooner four hosts finish than one: `python benchmarks/cluster_speed.py`.
 
 The hosts are Dask workers on this machine, so the trials sleep. A time runs from the start of `hr.run` to its
 end, with connecting and planning.

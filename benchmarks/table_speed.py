@@ -1,7 +1,7 @@
 """How do shuffled batches compare with pyarrow's scan? Does memory grow?
 
-headrace run examples/table_speed.py::speed
-headrace run examples/table_speed.py::memory --rounds 1
+headrace run benchmarks/table_speed.py::speed
+headrace run benchmarks/table_speed.py::memory --rounds 1
 """
 
 from collections.abc import Callable

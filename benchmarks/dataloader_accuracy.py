@@ -1,6 +1,6 @@
 """Does a model see any difference between `hr.DataLoader` and PyTorch's DataLoader?
 
-    python examples/dataloader_accuracy.py --data FOLDER
+    python benchmarks/dataloader_accuracy.py --data FOLDER
 
 FOLDER has ImageNet's layout, with folders named like n01440764. One photo in each is enough. Both loaders get
 the same ImageFolder. The model, timm's resnet18.a1_in1k, is downloaded from the Hugging Face Hub.

@@ -1,6 +1,6 @@
 """What do start-up time and memory come to with many samples?
 
-python examples/loader_scale.py folder 1300000
+python benchmarks/loader_scale.py folder 1300000
 
 It writes one folder or WebDataset shard of 10,000 tiny samples and names it many times. The loader lists and
 holds each copy anew, so only the disk is spared.

@@ -1,6 +1,6 @@
 """Does the loader leak when it is treated badly for a long time?
 
-python examples/soak.py --minutes 10
+python benchmarks/soak.py --minutes 10
 
 Each round reads folders and tars of good and bad files, with `on_error` both ways, and leaves iterators and
 loaders at every stage. One loader of each source lives through all rounds. The exit status is 1 if memory,

@@ -1,6 +1,6 @@
 """What a torchvision pipeline and a Python step cost, beside the same recipe in Headrace's own steps.
 
-python examples/python_step_speed.py FOLDER
+python benchmarks/python_step_speed.py FOLDER
 """
 
 import statistics

@@ -1,6 +1,6 @@
 """What the storage race costs: its MB/s over those of a bare TensorStore loop doing the same operations.
 
-    python examples/storage_overhead.py [--side 512] [--pairs 7]
+    python benchmarks/storage_overhead.py [--side 512] [--pairs 7]
 
 The two take turns, each in a fresh process, and a figure is the median of the pairs' ratios.
 """

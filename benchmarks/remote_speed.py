@@ -1,7 +1,7 @@
 """How fast do shards come from S3, beside the same tars on disk and the webdataset library?
 
     make minio
-    HEADRACE_PHOTOS=folder/of/jpegs headrace run examples/remote_speed.py
+    HEADRACE_PHOTOS=folder/of/jpegs headrace run benchmarks/remote_speed.py
 
 It starts a MinIO on 127.0.0.1, which shares the machine's cores with the loaders.
 """

@@ -1,6 +1,6 @@
 """How fast a new process's first epoch is, without an index cache and on one that another process filled.
 
-headrace run examples/index_cache.py --data photos
+headrace run benchmarks/index_cache.py --data photos
 """
 
 import subprocess

@@ -1,6 +1,6 @@
 """Does the loader's memory grow from epoch to epoch?
 
-headrace run examples/loader_memory.py --data photos --rounds 3
+headrace run benchmarks/loader_memory.py --data photos --rounds 3
 """
 
 from pathlib import Path
