@@ -204,8 +204,11 @@ inline void multiply_few_rows(const conv::Products& p, Index e, conv::Prefetches
 inline void multiply(const conv::Products& p, conv::Prefetches& prefetches) {
   for (Index e = 0; e < p.count; ++e) {
     if (p.rows[e].count == 0) continue;
-    const bool streams = p.right_is_cold && p.rows[e].count <= kFewRows;
-    streams ? multiply_few_rows(p, e, prefetches) : multiply_coefficient(p, e, prefetches);
+    if (p.right_is_cold && p.rows[e].count <= kFewRows) {
+      multiply_few_rows(p, e, prefetches);
+    } else {
+      multiply_coefficient(p, e, prefetches);
+    }
   }
 }
 

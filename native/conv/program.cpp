@@ -94,7 +94,7 @@ void Program::check(const Section& section, const Layer& layer, const Arrays& ar
   require(convolution->blocking.threads == threads_ / workers(section), "a blocking has the wrong threads");
 }
 
-// The scratch depends on the arrays' strides. Whatever can go wrong does so here, and not on a pool's thread.
+// The scratch depends on the arrays' strides. This also checks every layer, before any output is written.
 Program::Needs Program::needs_of(const Section& section, const Arrays& arrays, float* anywhere) const {
   const Memory memory{arrays, {0, section.images}, anywhere, anywhere, anywhere};
   Needs needs;

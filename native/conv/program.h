@@ -31,7 +31,7 @@ struct Value {
   Home home;
   Index place;  // Which input or output it is, or else its offset in floats.
   Index channels, rows, columns;
-  Range band;  // The rows that the layer takes for the whole image.
+  Range band;  // The layer sees only these rows, as if they were the whole image.
 };
 
 struct ConvolutionLayer {

@@ -129,8 +129,7 @@ struct Tile {
     }
   }
 
-  // Returns the sum of the squares of the first vector's outputs. A bad input reaches every filter, so those
-  // stand for all.
+  // Returns the sum of the outputs' squares.
   template <int kRows>
   static Floats output_columns(const Halfway* halfway, Index vectors, const float* bias,
                                const conv::Epilogue epilogue, const conv::Patch<float> to) {
@@ -145,13 +144,15 @@ struct Tile {
         }
         Algorithm::template output_line<kRows>(sums, pixels);
         const Floats offset = load_floats(bias + v * kWidth);
+        Floats own_squares = {};  // Apart, so that one column does not wait for the one before.
         HEADRACE_UNROLL
         for (int i = 0; i < kOutputs; ++i) {
           if (i >= to.bottom) break;
-          if (v == 0) squares += pixels[i] * pixels[i];
+          own_squares += pixels[i] * pixels[i];
           const Index place = i * to.row_stride + j * to.column_stride + v * kWidth;
           store_floats(to.data + place, finished(pixels[i] + offset, epilogue, place));
         }
+        squares += own_squares;
       }
     }
     return squares;

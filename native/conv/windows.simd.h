@@ -46,7 +46,8 @@ struct WindowStrip {
     }
     sums.add(p.addend + row * p.addend_row_stride + column, p.addend_row_stride);
     const Index columns = p.columns - column;
-    columns >= kVectors* kWidth ? write(sums, p, corner, kWidth) : write(sums, p, corner, columns % kWidth);
+    if (columns >= kVectors * kWidth) return write(sums, p, corner, kWidth);
+    write(sums, p, corner, columns % kWidth);
   }
 
   // The last vector of each row may have fewer lanes.

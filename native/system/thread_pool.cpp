@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <system_error>
+#include <utility>
 
 #include "simd/sizes.h"
 #include "system/process.h"
@@ -70,7 +71,12 @@ void ThreadPool::run(int threads, size_t count, const std::function<void(size_t,
   count_ = count;
   next_ = 0;
   const size_t helpers = std::min<size_t>(threads, count) - 1;
-  open_mp_&& helpers > 0 ? run_on_open_mp(threads) : run_on_helpers(helpers);
+  if (open_mp_ && helpers > 0) {
+    run_on_open_mp(threads);
+  } else {
+    run_on_helpers(helpers);
+  }
+  if (has_failed_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 // Always on all `threads`: the runtime ends the threads that a smaller team leaves out.
@@ -137,7 +143,11 @@ void ThreadPool::serve(Helper& helper, int thread_number) {
 }
 
 void ThreadPool::claim_tasks(int thread_number) {
-  for (size_t index = next_++; index < count_; index = next_++) (*task_)(index, thread_number);
+  try {
+    for (size_t index = next_++; index < count_; index = next_++) (*task_)(index, thread_number);
+  } catch (const std::exception&) {
+    if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+  }
 }
 
 }  // namespace headrace::system

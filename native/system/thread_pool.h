@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <span>
@@ -33,7 +34,8 @@ class ThreadPool {
   ~ThreadPool();
 
   // Calls `task(index, thread_number)` for every index below `count`, on up to `threads` threads. Indices
-  // are claimed one by one, so a thread that is slow or late does less. `task` must not throw.
+  // are claimed one by one, so a thread that is slow or late does less. If a task throws, so does this, once
+  // every thread has stopped.
   void run(int threads, size_t count, const std::function<void(size_t, int)>& task);
 
   // Floats of no particular value that start a page. Ends the life of the last span.
@@ -63,6 +65,8 @@ class ThreadPool {
   size_t count_ = 0;
   std::atomic<size_t> next_{0};
   std::atomic<int> joined_{0};
+  std::atomic<bool> has_failed_{false};
+  std::exception_ptr failure_;
 };
 
 }  // namespace headrace::system

@@ -12,12 +12,19 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 _PROCESS = Path("/proc/self")
+_FORKED_WITHOUT_EXEC = 0x40  # Among the flags that the kernel keeps for a process.
 _MEMORY_LIMIT_FILES = ("memory.max", "memory.high", "memory.limit_in_bytes")
 
 
 def usable_cores() -> int:
     """The cores that the process may run on, or its container's CPU quota, rounded up, if that is lower."""
     return min((len(os.sched_getaffinity(0)), *_cpu_quotas(_PROCESS)))
+
+
+def is_fork() -> bool:
+    """Whether this process is a copy of its parent, and has started no program of its own."""
+    fields = _read(_PROCESS / "stat").rpartition(")")[2].split()  # Those after the program's name.
+    return not fields or bool(int(fields[6]) & _FORKED_WITHOUT_EXEC)
 
 
 def usable_memory() -> int:

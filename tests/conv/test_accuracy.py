@@ -219,3 +219,9 @@ def test_an_activation_does_not_hide_a_fill_value_that_has_spread(normal, error,
     assert layer.algorithm != "direct"
     x[1, 7, 15, 15] = -1e20
     assert error(layer(x), x, weight, activation=activation) < BOUNDS["direct"]
+
+
+def test_pruned_filters_do_not_hide_a_fill_value(normal, reference):
+    x, weight = normal(1, 64, 28, 28), normal(64, 64, 3, 3)
+    x[0, 3, 10, 10], weight[:-1] = 1e20, 0
+    np.testing.assert_allclose(hr.conv2d(x, weight), reference(x, weight), rtol=1e-5, atol=1e-3)

@@ -46,7 +46,7 @@ FUSED = {
     "shared weights": lambda m, x: m.a(m.norm(m.a(x))) + m.a(x) * 2,
     "computed weights": lambda m, x: F.conv2d(x, m.a.weight.flip(2) - m.a.weight.mean(), padding="same"),
     "options": lambda m, x: F.conv2d(
-        x, m.a.weight.view(16, 1, 3, 3).repeat(1, 2, 1, 1), None, (2, 1), (3, 1), (2, 1), groups=2
+        x, m.a.weight.view(16, 1, 3, 3).repeat(2, 2, 1, 1), None, (2, 1), (3, 1), (2, 1), groups=2
     ),
     "several users": lambda m, x: m.b(y := m.a(x)) + y,
     "residual is the input": lambda m, x: m.b(y := m.a(x).relu()).add(y).relu(),
@@ -92,6 +92,8 @@ UNFUSED = {
     "weights from the input": (lambda m, x: F.conv2d(m.a(x), x[:, :, :3, :3]), "conv 3×3"),
     "float64": (lambda m, x: F.conv2d(m.b(x).double(), m.a.weight.double()), "conv 3×3"),
     "small groups": (lambda m, x: F.conv2d(m.b(x), m.a.weight[:, :2], groups=2), "grouped 3×3"),
+    "few channels": (lambda m, x: F.conv2d(m.b(x)[:, :3], m.a.weight[:3, :1], groups=3), "depthwise 3×3"),
+    "wide dilation": (lambda m, x: F.conv2d(m.b(x), m.a.weight, padding=7, dilation=7), "conv 3×3"),
     "one image": (lambda m, x: m.a(m.b(x)[0]), "conv 3×3"),
     "transposed convolution": (lambda m, x: F.conv_transpose2d(m.a(x), m.a.weight), "conv_transpose2d"),
     "recurrent": (

@@ -1,5 +1,6 @@
 """Ways to cut a convolution into blocks that suit the caches and the threads."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ def blockings(algorithm: Algorithm, geometry: Geometry, machine: Machine) -> Ite
     """Those that are worth weighing: a few dozen at most."""
     if algorithm is not DIRECT:
         return _blocks(algorithm, geometry, machine)
-    return _bands(geometry, machine) if geometry.window.is_depthwise else _boxes(geometry, machine)
+    return _depthwise_rows(geometry, machine) if geometry.window.is_depthwise else _boxes(geometry, machine)
 
 
 def _blocks(algorithm: Algorithm, geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
@@ -90,13 +91,14 @@ def _boxes(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
             yield Blocking(threads, size, channels, filters, 1, size < pixels, stream)
 
 
-def _bands(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
-    """Of a depthwise layer: some rows of one image, and all channels if there are enough such tasks."""
+def _depthwise_rows(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
+    """A task is some rows of one image, and all channels if there are enough such tasks."""
     window, (rows, columns) = geometry.window, geometry.output
-    row_bytes = FLOAT * columns * window.channels
+    row_bytes = FLOAT * columns * window.channels * math.prod(window.stride)  # Of the input.
     tasks = divide_up(machine.threads * _TASKS_PER_THREAD, geometry.batch) if machine.threads > 1 else 1
-    band = max(min(_CACHED_BOX_BYTES // row_bytes, divide_up(rows, tasks)), min(window.reach[0], rows))
-    pieces = max(divide_up(tasks, divide_up(rows, band)), divide_up(band * row_bytes, _BOX_BYTES))
+    band = max(min(_CACHED_BOX_BYTES // row_bytes, divide_up(rows, tasks)), min(window.kernel[0], rows))
+    covered = band + window.reach[0] // window.stride[0]
+    pieces = max(divide_up(tasks, divide_up(rows, band)), divide_up(covered * row_bytes, _BOX_BYTES))
     yield Blocking(machine.threads, band * columns, LINE, divide_up(window.channels, pieces), 0, True, False)
 
 

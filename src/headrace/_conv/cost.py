@@ -98,7 +98,10 @@ def _multiplication(
 
 def _weights(algorithm: Algorithm, geometry: Geometry, blocking: Blocking, machine: Machine) -> float:
     window = geometry.window
-    taps, pairs = math.prod(window.kernel), window.channels * round_up(window.filters, machine.panel)
+    taps, pairs = (
+        math.prod(window.kernel),
+        window.channels // window.groups * round_up(window.filters, machine.panel),
+    )
     time = _PACK * taps * pairs
     floats = algorithm.coefficients * pairs
     if algorithm is not DIRECT:

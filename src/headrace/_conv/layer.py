@@ -144,7 +144,7 @@ class Conv2d:
         return self._run(input, residual, out)
 
     def _run(self, input: Images, residual: Any, out: Images | None) -> Images:
-        """In the engine, unseen by PyTorch."""
+        """Convolves in the engine itself, so PyTorch neither records nor differentiates the call."""
         images = arrays.as_floats("input", input)
         arrays.refuse_gradients("input", input)
         runner, threads = self._runner, self._options.threads or _machine.usable_cores()

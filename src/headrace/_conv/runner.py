@@ -66,9 +66,8 @@ class Runner:
         arguments = images, self.weight, self.bias, residual, result, *step.settings, kept, open_mp
         seconds, spoiled, _ = _engine.convolve(*arguments)
         seconds[_KERNEL_TRANSFORM] += transform_seconds
-        if (
-            spoiled and len(self._choices) > 1
-        ):  # Winograd or FFT has spread a NaN or a huge value over its tile.
+        # Winograd or FFT has spread a NaN or a huge value over its tile.
+        if spoiled and len(self._choices) > 1:
             direct = self._planned(step.input_shape, step.threads, (DIRECT,))
             name, again = self.fill(direct, images, residual, result, open_mp)
             return name, [first + second for first, second in zip(seconds, again, strict=True)]

@@ -9,7 +9,10 @@ import os
 import sys
 from functools import cache
 
-_PROCESS = os.getpid()  # OpenMP hangs in a fork, where its threads are gone.
+from headrace import _machine
+
+# OpenMP hangs in a fork, where its threads are gone. The fork may come before this import, or after it.
+_PROCESS = None if _machine.is_fork() else os.getpid()
 
 
 def open_mp_of_torch(threads: int) -> int:

@@ -133,13 +133,16 @@ double try_layer(const Kernels& kernels, Algorithm algorithm, bool against_scala
   };
   const auto step = [&] { return direct ? pick({1, 1, 2, 3}) : 1; };
   const bool depthwise = direct && pick({0, 0, 1});
+  const bool streams = direct && !depthwise && pick({0, 0, 1});  // Few layers could by chance.
   const Index groups = depthwise ? pick({3, 21, 80}) : step();
   const Extent kernel{side(), depthwise ? pick({2, 3, 5, 7}) : side()}, stride{step(), step()};
   const Extent padding{pick({0, 1, 9}), pick({0, 1, 2})},
       dilation = pick({0, 0, 1}) ? Extent{step(), step()} : Extent{1, 1};
   const Extent reach{(kernel.rows - 1) * dilation.rows + 1, (kernel.columns - 1) * dilation.columns + 1};
-  const Index channels = depthwise ? 1 : pick({1, 3, 16, 21, 48}),
-              filters = depthwise ? 1 : pick({1, 7, 16, 40, 80});
+  const Index channels = depthwise ? 1 : pick({1, 3, 16, 21, 48}), filters = depthwise ? 1
+                                                                             : streams
+                                                                                 ? 16
+                                                                                 : pick({1, 7, 16, 40, 80});
   const Array input(pick({1, 2}), groups * channels, reach.rows + pick({3, 6, 9}),
                     reach.columns + pick({2, 4, 9, 66}));
   const Array weight(groups * filters, channels, kernel.rows, kernel.columns);
@@ -147,7 +150,8 @@ double try_layer(const Kernels& kernels, Algorithm algorithm, bool against_scala
   const auto like_output = [&] {
     return Array(input.view.items.size, groups * filters,
                  (input.view.rows.size + 2 * padding.rows - reach.rows) / stride.rows + 1,
-                 (input.view.columns.size + 2 * padding.columns - reach.columns) / stride.columns + 1);
+                 (input.view.columns.size + 2 * padding.columns - reach.columns) / stride.columns + 1,
+                 streams || pick({0, 1}));
   };
   const Array output = like_output(), residual = like_output();
   // The others would magnify the relative error of these large sums.
@@ -162,14 +166,14 @@ double try_layer(const Kernels& kernels, Algorithm algorithm, bool against_scala
                         .dilation = dilation,
                         .groups = groups,
                         .residual = pick({0, 1}) ? residual.view.constant() : Tensor<const float>{},
-                        .activation = {kinds[generator() % kinds.size()], 0.25f}};
+                        .activation = {streams ? relu : kinds[generator() % kinds.size()], 0.25f}};
   const Blocking blocking{static_cast<int>(pick({1, 2, 3})),
                           pick({1, 5, 16, 500}),
                           pick({1, 32, 256}),
                           pick({1, 32, 128}),
                           pick({0, 1, 3}),
                           pick({0, 1}) == 1,
-                          pick({0, 1}) == 1};
+                          streams || pick({0, 1}) == 1};
   const auto kept = pick({0, 0, 1})
                         ? std::make_unique<KeptWeights>(kernels, algorithm, problem.weight, groups, *pool, 2)
                         : nullptr;

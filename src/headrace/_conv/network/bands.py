@@ -98,7 +98,7 @@ def _cut(graph: Graph, chain: range, count: int) -> list[Band]:
 
 
 def _work(graph: Graph, chain: range, bands: list[Band]) -> int:
-    """In multiplications."""
+    """Counts the multiplications of all bands."""
     total = 0
     for place, number in enumerate(chain, 1):
         if isinstance(layer := graph.layers[number], Convolution):
@@ -108,7 +108,7 @@ def _work(graph: Graph, chain: range, bands: list[Band]) -> int:
 
 
 def _bytes(graph: Graph, chain: range, band: Band) -> int:
-    """The most that one layer reads and writes."""
+    """Finds the most bytes that one layer reads and writes in a band."""
     shapes = [graph.shapes[value] for value in (graph.layers[chain[0]].input, *map(graph.result, chain))]
     sizes = [FLOAT * shape[1] * len(rows) * shape[3] for shape, rows in zip(shapes, band, strict=True)]
     return max(map(sum, pairwise(sizes)))

@@ -52,7 +52,7 @@ class MaxPool:
 
     @cached_property
     def window(self) -> Window:
-        """That of a depthwise convolution of one channel."""
+        """The kernel, stride and padding, in the form that a convolution has them."""
         return window_of((1, 1, *pair("kernel", self.kernel, 1)), None, self.stride, self.padding)
 
     def result_shape(self, shapes: list[Shape]) -> Shape:

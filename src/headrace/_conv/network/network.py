@@ -9,7 +9,7 @@ import numpy as np
 from headrace._conv.arrays import Floats, new_output
 from headrace._conv.network.graph import Graph
 from headrace._conv.network.layers import Convolution, Layer, Shape, values_read
-from headrace._conv.network.program import KeptWeights, Plan, plan_program
+from headrace._conv.network.program import Plan, WeightCache, plan_program
 from headrace._conv.threads import open_mp_of_torch
 
 _KEPT_PLANS = 64
@@ -37,7 +37,7 @@ class Network:
             raise ValueError(f"the outputs must be distinct results of layers, not {outputs}")
         self._pooled = {layer.input for layer in layers if not isinstance(layer, Convolution)}
         self._pooled &= set(range(inputs))
-        kept = KeptWeights()
+        kept = WeightCache()
 
         def plan(shapes: _Shapes, threads: int, only_direct: bool) -> Plan:
             return plan_program(graph(shapes), threads, only_direct, kept)

@@ -18,7 +18,7 @@ from headrace._conv.network.schedule import Section, sections
 from headrace._conv.planning import plan
 from headrace._conv.threads import open_mp_of_torch
 
-KeptWeights = WeakValueDictionary[tuple[Convolution, Algorithm], _engine.KeptWeights]
+WeightCache = WeakValueDictionary[tuple[Convolution, Algorithm], _engine.KeptWeights]
 """Transformed weights, which a network's programs share, and which last as long as one of those does."""
 
 
@@ -28,7 +28,7 @@ class Plan(NamedTuple):
     algorithms: list[str]
 
 
-def plan_program(graph: Graph, threads: int, only_direct: bool, kept: KeptWeights) -> Plan:
+def plan_program(graph: Graph, threads: int, only_direct: bool, kept: WeightCache) -> Plan:
     schedule = sections(graph, threads)
     builder = _Builder(graph, place_values(graph, schedule), threads, only_direct, kept)
     native, algorithms = [], []
@@ -46,7 +46,7 @@ class _Builder:
     places: Sequence[Place]
     threads: int
     only_direct: bool
-    kept: KeptWeights
+    kept: WeightCache
 
     def part(self, section: Section, band: Band | None) -> list[tuple[_engine.Layer, str]]:
         """The section's layers, for one band or for whole images, each with the name of its algorithm."""
