@@ -1,7 +1,18 @@
 """Steps for `Loader(transform=[...])`, with torchvision's names, arguments and meaning on PIL images.
 
-Each can also be called on one array. The loader fuses them: a crop, a resize, flips and normalisation are
-one pass over the pixels.
+The loader fuses them: a crop, a resize, flips and normalisation are one pass over the pixels. Random steps
+have torchvision's distributions, from another generator. The steps that come from timm do not need it.
+
+`step(image, seed=None)` runs a step on one image, natively and without the GIL. It takes a PIL image, or
+uint8 `(height, width)` or `(height, width, 3 or 1)`, and returns a new NumPy array. The same `seed`
+gives the same choices, and without one they follow Python's `random`. Given an image from `open_image`, a
+tensor, or a sample with masks and boxes, a step returns what torchvision v2 would.
+
+`RandomApply`, `RandomChoice` and `RandomOrder` nest, and stay native. One runs in Python if it holds a
+function, an erasing, or a step that changes the dtype, the layout or the number of channels.
+
+A subclass of a step may override `__call__`, and then counts as a Python function. Overriding `forward` or
+`get_params` is an error.
 """
 
 from headrace._loading.transforms.arguments import InterpolationMode

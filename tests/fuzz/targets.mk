@@ -1,4 +1,4 @@
-# Included by the Makefile. docs/robustness.md describes both.
+# Included by the Makefile.
 .PHONY: fuzz soak
 
 fuzz: $(VENV)/.built $(VENV)/.extra-test  ## Fuzz the parsers; needs Debian's clang, libclang-rt-dev, libjpeg-dev, libjpeg-turbo-progs and zlib1g-dev

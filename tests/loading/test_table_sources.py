@@ -382,9 +382,9 @@ def test_metadata_that_names_no_files_is_just_a_file(content, root):
 
 
 def test_the_example_of_the_manual(folder, files, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/table-sources.md").read_text()
-    _, table, _, code, *_ = page.split("```")
+    page = (Path(__file__).parents[2] / "docs/guides/layout.md").read_text()
+    _, table, _, code, *_ = page.partition("## Images listed in a table")[2].split("```")
     monkeypatch.chdir(folder({"images/cats/1.jpg": files[0], "images/dogs/1.jpg": files[1]}))
-    Path("train.csv").write_text(table.lstrip())
-    exec(code.removeprefix("python"), {})
+    Path("train.csv").write_text(table.removeprefix("csv\n"))
+    exec(code.removeprefix("py"), {})
     assert f"# {capsys.readouterr().out}" in code

@@ -45,7 +45,8 @@ class Loader(FileLoader):
     """Batches of images and labels, decoded and transformed by native threads.
 
     Each pass is a new epoch. Order and augmentation depend only on the seed, the epoch and the sample.
-    A batch holds NumPy arrays, and stays valid for as long as it is referenced.
+    A batch is a tuple of `fields`, and stays valid for as long as it is referenced. A loader cannot be
+    pickled, but its `Samples` and its `state_dict()` can.
 
     Args:
         source: `Samples`, or anything that `scan` takes: a folder, tar, zip, table, pattern or URL.
@@ -58,7 +59,7 @@ class Loader(FileLoader):
             many random draws as there are samples, with replacement.
         sampler: Any iterable of indices, such as a PyTorch sampler, as this rank's share of each epoch.
         seed: Decides order and augmentation.
-        workers: Native threads. By default, one for each core that this process may use.
+        workers: Native threads. By default, one for each usable core, within a container's CPU quota.
         drop_last: Whether to leave out a last batch that is not full.
         fields: What a batch holds, from "image", "label", "key", "index", "encoded" (the image's file),
             "size", "matrix", columns, members such as "txt", and `Mask`, `Boxes` and `Points`. A dictionary
@@ -68,18 +69,20 @@ class Loader(FileLoader):
         rank: Which share of the samples to load. By default from PyTorch, JAX or torchrun.
         world_size: How many shares there are, with the same default.
         repeat_samples: Whether, with several ranks, samples are repeated so that each rank gets `len()`
-            batches of the same sizes. By default only under `shuffle`, so an evaluation sees each once.
+            batches of the same sizes. True by default with `shuffle` or `weights`, and with `drop_last` if
+            there is a `sampler` or skipping. So an evaluation sees each sample once.
         shuffle_buffer: How many samples are held to shuffle remote or compressed tars, and Parquet. By
-            default, as many as fit 512 MiB.
+            default, as many as fit 512 MiB at most, or half of that for remote data.
         index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
-            machine's memory. With 0 nothing is remembered. It never changes a pixel.
+            memory of the machine or container, for each loader that does not share its index. With 0 nothing
+            is remembered. It never changes a pixel.
         index_cache: A folder in which machines and runs share the seek index. You may delete it at any time.
         columns: The column or member of each field whose name differs, as in `{"label": "fine_label"}`.
         storage_options: Credentials, endpoint, "retries" and "timeout" for URLs.
         manifest: How many samples each remote tar has, which `len()` and several ranks need: a dictionary, or
             a JSON file's path or URL. A path that does not exist is made, by reading all shards once.
         cache_dir: A folder that keeps what was fetched from URLs. It may be shared, and deleted at any time.
-        cache_size: Most bytes in that folder.
+        cache_size: Most bytes in that folder. By default, 10 GB.
         output: Whose arrays a batch holds: "numpy", "torch", "tensorflow" or "jax". Images are not copied.
         device: "cpu", or "cuda", "cuda:1" or a `torch.device` for PyTorch tensors on that GPU. A batch is
             copied while the step on the one before runs.

@@ -242,8 +242,8 @@ def test_what_is_no_tar_says_so(web, content):
 
 
 def test_the_page_runs(web, numbered, tmp_path):
-    page = (Path(__file__).parents[3] / "docs/remote.md").read_text()
-    code = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    page = (Path(__file__).parents[3] / "docs/guides/layout.md").read_text()
+    code = re.search(r"## Shards in a bucket\n.*?```py\n(.*?)```", page, re.DOTALL)[1]
     code = re.sub(r"s3://[^\"]*", web.publish(numbered(5)), code)
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True) == "(5, 3, 224, 224)\n"

@@ -111,9 +111,9 @@ def test_without_pyarrow_the_error_gives_the_install_command():
 
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[3] / "docs/tables.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/guides/layout.md").read_text()
     (tmp_path / "trips").mkdir()
     (tmp_path / "trips/may.csv").write_text("city;distance;fare\nKöln;1,5;7\nBonn;12,25;31\n")
     monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    exec(re.search(r"## Rows of features\n.*?```py\n(.*?)```", page, re.DOTALL)[1], {})
     assert "(2,) float32 19.0" in capsys.readouterr().out

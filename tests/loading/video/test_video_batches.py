@@ -163,12 +163,12 @@ def test_without_pyav_the_install_command_is_given():
 
 
 def test_the_manuals_example_runs(actions, tmp_path, monkeypatch, capsys):
-    manual = (Path(__file__).parents[3] / "docs/video.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/guides/layout.md").read_text()
     (tmp_path / "kinetics").mkdir()
     (tmp_path / "kinetics/train").symlink_to(actions)
     monkeypatch.chdir(tmp_path)
-    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0], {})
-    assert capsys.readouterr().out.startswith("(6, 16, 3, 224, 224) ")
+    exec(re.search(r"## Video\n.*?```py\n(.*?)```", manual, re.DOTALL)[1], {})
+    assert capsys.readouterr().out == "(6, 16, 3, 224, 224)\n"
 
 
 def test_clips_come_in_halves_with_their_channels_last(actions):

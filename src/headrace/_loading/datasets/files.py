@@ -60,6 +60,10 @@ def open_image(source: str | os.PathLike[str] | bytes | IO[bytes] | Mapping[str,
     `headrace.transforms` and `T.convert` use none: they leave the work to the native threads.
     Within a `try` that would catch a bad file's error it is decoded at once, to raise the error there.
 
+    The file must stay in place until its batch is decoded, unless it has just been written: such a file may
+    be temporary, and is read at once. Telling them apart takes a `stat` call. On slow storage, hide those
+    calls with more `num_workers`, and keep `threads` at your cores.
+
     Args:
         source: A path, a file's bytes, an open binary file, or an undecoded image from Hugging Face.
     """

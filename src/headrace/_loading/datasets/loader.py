@@ -29,10 +29,27 @@ class DataLoader(torch.utils.data.DataLoader[_Sample]):  # type: ignore[misc]
     That needs no other change for torchvision's `ImageFolder`, timm's `ImageDataset`, and subsets and
     concatenations of them. A Dataset of your own calls `open_image`, and transforms with `T.convert(...)`.
     Any other Dataset loads as it does under PyTorch. `explain()` says which of these holds.
+    Images that never meet `ToTensor` collate as uint8 NHWC.
 
     Args:
         threads: Native threads. By default `num_workers` of them, or one for each core if that is 0.
         pixel_cache: Most memory, in bytes or as in "8GB", for images as they are before any random step.
+
+    **Known data sets.** `ImageFolder` and `DatasetFolder` need their default `loader`, and `ImageDataset` its
+    "RGB" mode. Each epoch works on a shallow copy, so your objects never change. A subclass that overrides
+    `__getitem__` counts as your own Dataset: give it `loader=hr.open_image` and a converted transform.
+
+    **Seeds.** The order is PyTorch's. Augmentation makes other draws, which follow `torch.manual_seed`,
+    `generator` and `worker_init_fn`. Without workers or a `generator`, steps share the global generator with
+    the sampler, so epochs after the first are shuffled differently than under PyTorch. If `__getitem__` sets
+    the generator, to crop an image and its mask alike, the original random steps run so that both match.
+
+    **Masks and boxes.** torchvision's own steps take over for rotated or unclamped boxes, videos, NumPy
+    arrays and palette images, and where steps fill masks with different values. Boxes of integers are rounded
+    down once, and not after each step.
+
+    **Bad files.** A bad file raises `SampleError`, which here is also an `OSError`, when its batch is due.
+    The loop may go on. That holds for `ImageDataset` too, which by itself would load the next sample instead.
     """
 
     _decoder: Decoder | None = None

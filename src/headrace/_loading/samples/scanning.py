@@ -45,17 +45,46 @@ def scan(
     """Finds the samples of a source, without decoding any. Print the result to see what was found.
 
     Bad samples and damage that it meets are left out, and a loader reports them as its `on_error` says.
+    A scan reads every compressed or remote tar through. To stream remote tars unlisted, give them straight
+    to a loader.
 
     Args:
         source: A folder, tar, zip, image, CSV or Parquet file, a pattern, a URL, or a list of them; a
             DataFrame, an Arrow table, a dictionary of columns or a Hugging Face `Dataset`; or `Samples`.
         labels: In place of the source's own: an array of any dtype with an entry for each sample, "archive"
             for a tar or zip per class, or False for none. Text becomes `classes`.
-        classes: The classes' names, in the order of their numbers.
+        classes: The classes' names, in the order of their numbers. `train.classes` gives a validation set the
+            same numbering. A sample of another class is an error.
         columns: The column or member of each field whose name differs, as in `{"image": "path"}`.
         root: The folder or URL that a table's paths start from. By default, the table's own folder.
-        storage_options: Credentials and settings for URLs, as for `Loader`.
+        storage_options: Credentials and settings for URLs. A loader of these samples uses them too.
         medium: Whether the samples are images or videos. By default, whichever the source has more of.
+
+    **Which files are samples**
+
+    - Images end in `jpg`, `png`, `webp`, `avif`, `heic`, `bmp`, `gif`, `tif`, `jp2`, `ppm` or a variant, in
+      any letter case. A picture such as `jxl` or a raw file is a bad sample, unless an image has its name.
+    - Names that start with a dot, and `__MACOSX`, are hidden. Links are followed.
+    - A folder without images stands for its tars and zips, or else its Parquet files. One with both images
+      and such files is refused, unless the images were unpacked from them.
+    - A tar may be compressed with gzip, bzip2 or xz. Archives within it are not opened, so unpack ImageNet's
+      tar of tars once, and pass `labels="archive"`.
+    - Folders and zips are in `ImageFolder`'s order, and a tar is in its own. A key is the relative path,
+      without its extension in an archive whose samples have members.
+    - Dots that are part of a name, as in `cat.1.jpg`, do not make members. Of `7.jpg` and `7.png`, the image
+      is the one that `fields` does not name, or that `columns={"image": "jpg"}` does. `columns={"image":
+      "*"}` makes each picture a sample.
+
+    **Class folders**
+
+    - The classes are the folders at the first depth where the images' paths differ. Several sources share one
+      list of classes, and an empty class folder keeps its number.
+    - Folders such as `train` and `val` are refused as classes, unless `classes` names them.
+    - Up to 10 images, or 5%, may lie beside the class folders, and are passed over with a warning.
+
+    **Patterns.** `*`, `?`, `[a-z]`, `**`, `{a,b}` and `{000..127}` work as in a shell, except that a name
+    which exists is never a pattern. Keys and classes are those of the folder where the pattern starts:
+    `train/*/*.jpg` has every class in `train`, `train/{cat,dog}` has two, and `train/cat/*.jpg` has none.
     """
     if medium is not None and medium not in _MEDIA:
         raise ValueError(f'medium must be "image" or "video", not {medium!r}')

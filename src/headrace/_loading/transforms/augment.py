@@ -142,7 +142,7 @@ class TrivialAugmentWide(Warping):
 
 
 class AugMix(Warping):
-    """Mixes the image with altered copies of itself, by random weights.
+    """Mixes the image with altered copies of itself, by random weights. Masks and boxes stay where they are.
 
     Args:
         severity: From 1 to 10: how strong an operation may be.

@@ -36,6 +36,20 @@ def convert(transform: Any) -> Compose:
     A step without an exact native equivalent is kept, and runs on the PIL image or tensor that it expects.
     So does any function or object that is passed here. `transform` itself is not changed, and the result can
     take its place in a Dataset.
+
+    These are kept as they are:
+
+    - Unknown classes and functions, subclasses of known steps, and steps with hooks.
+    - A `RandomApply`, `RandomChoice` or `RandomOrder` that holds such a step.
+    - Steps after `ToImage` or `ToTensor` that work differently on tensors: a resize with "nearest" or
+      `antialias=False`, a bicubic one of floats, and a warp that is not "nearest".
+    - Steps in an order that cannot be fused, such as a colour step after `Normalize`.
+    - timm's policies with a blur ("3a"), its blended AugMix, and its NaFlex steps.
+    - Albumentations. Each thread has a copy, which is seeded for every image, so its own `seed` has no
+      effect.
+
+    Of a dictionary for `fill` or `dtype`, the entry for images applies. `Loader` pads a mask with the `fill`
+    of its `Mask`, and refuses a 0 there if a step asks for another value.
     """
     return Converted(converted(transform))
 

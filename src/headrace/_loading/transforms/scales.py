@@ -27,7 +27,10 @@ from headrace._loading.transforms.recipe import RecipeBuilder
 class AspectBuckets(NativeStep):
     """Picks the size whose aspect is nearest the image's, resizes the image to cover it, and crops.
 
-    As a loader's first step, it makes each batch from images that pick the same size.
+    As a loader's first step, it makes each batch from images that pick the same size. The loader then reads
+    every image's header when it is made, and takes `weights` but no `sampler`. Each size's last batch may be
+    short. All ranks get equally many batches, though not of the same sizes, and resuming on another number of
+    ranks needs the same `batch_size`.
 
     Args:
         sizes: `(height, width)` pairs. The nearest differs by the least factor, and the first wins a tie.

@@ -37,6 +37,10 @@ class ToDtype(NativeStep):
     Args:
         dtype: "bfloat16", "float16", "float32" or "uint8", or NumPy's or PyTorch's dtype of that name.
         scale: Whether the levels 0 to 255 become the floats 0 to 1, and back. Between floats it does nothing.
+
+    Without `ToImage` or `ToTensor` the channels stay last, as JAX and TensorFlow want them. "uint8" only
+    undoes an earlier `ToTensor` or `ToDtype`, with the same `scale`. For bfloat16 in NumPy arrays, install
+    `ml_dtypes`.
     """
 
     def __init__(self, dtype: object, scale: bool = False) -> None:
@@ -57,7 +61,10 @@ def _native_dtype(dtype: Any) -> _native.Dtype:
 
 
 class ChannelsLast(NativeStep):
-    """Gives the shape CHW over memory in the order HWC, which is PyTorch's `torch.channels_last`."""
+    """Gives the shape CHW over memory in the order HWC, which is PyTorch's `torch.channels_last`.
+
+    JAX and TensorFlow have no strides, and get a planar copy.
+    """
 
     def _add_to(self, recipe: RecipeBuilder) -> None:
         recipe.to_channels_last()

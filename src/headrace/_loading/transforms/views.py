@@ -16,7 +16,8 @@ class Views:
     """Several transforms of each image, which is read and decoded once. Each makes its own random choices.
 
     The image field is then a list with one array for each view. Steps before `Views` make the same choices
-    for all views, and steps after it apply to each.
+    for all views, and cannot include `ToTensor`. Steps after it apply to each view. Masks, boxes, points and
+    "matrix" come as lists by view too.
 
     Args:
         views: Each is a step, a list of steps, or anything else that `transform` takes.
@@ -51,7 +52,7 @@ class Views:
 
 
 class Photometric:
-    """Your word that a Python step leaves every pixel in its place, so that masks, boxes and points hold.
+    """Declares that a Python step moves no pixel, so that a loader accepts it with masks, boxes and points.
 
     Args:
         step: A function, or anything else that `transform` takes, that changes only colours.

@@ -52,7 +52,8 @@ class RandomRotation(Warping):
     Args:
         degrees: `(least, most)`, or one number for that much either way.
         interpolation: "nearest", "bilinear" or "bicubic".
-        expand: Grow the output to hold all of the turned image.
+        expand: Grow the output to hold all of the turned image. Boxes and points stay with the pixels, and
+            so differ from torchvision's by up to one pixel.
         center: `(x, y)` from the top left. By default the middle.
         fill: The colour outside the image: one number or three.
     """

@@ -27,21 +27,40 @@ class VideoLoader(FileLoader):
 
     Clips are uint8 NTHWC RGB, and float32 NTCHW after `ToTensor`. Their frames are exactly those of a full
     decode, turned as the video's rotation tag says, but only what they need is decoded. The arguments that
-    are not listed here are `Loader`'s.
+    are not listed here are `Loader`'s. For a model that takes NCTHW, use `clips.swapaxes(1, 2)`.
 
     Args:
         source: `Samples`, or anything that `scan` takes.
         transform: As for `Loader`, frame by frame. Steps from `headrace.transforms` make the same random
-            choices for all frames of a clip.
+            choices for all frames of a clip, and a Python step gets the same `rng` for each.
         frames: Frames in a clip.
-        stride: The distance between them, counted in frames.
+        stride: The distance between them, counted in frames, also at variable frame rates.
         placement: "random" starts each clip anywhere that it fits. A number starts it that far along, so 0 is
-            the start, 0.5 the middle and 1 the end. "even" spreads the frames over the whole video.
-        on_short: Whether a video that is too short for a clip has frames repeated ("repeat") or is a bad
-            sample ("error").
+            the start, 0.5 the middle and 1 the end. "even" takes the middles of equal parts of the whole
+            video, and no `stride`.
+        on_short: Whether a video that is too short for a clip repeats its last frame ("repeat") or is a bad
+            sample ("error"). Under "even", the repeats are spread evenly.
         workers: Threads, each of which decodes one clip at a time. By default, one for each usable core.
         fields: As for `Loader`, with "clip" in place of "image".
         shuffle_buffer: How many videos' files are held to shuffle shards that can only be streamed.
+
+    **Files.** Videos end in `mp4`, `m4v`, `mov`, `3gp`, `mkv`, `webm`, `avi`, `ts`, `mts`, `m2ts`, `mpg`,
+    `mpeg` or `flv`. One in a zip is read whole.
+
+    **Pixels.** Frame n is the nth RGB frame of PyAV's plain loop over the first video stream, at its stored
+    size. Sound is not loaded. HDR is converted to BT.709: with PQ, reference white and all that is brighter
+    become 255, and HLG keeps its curve.
+
+    **Seeking.** The loader seeks to the keyframe before each clip, also within a plain tar. On its first
+    visit it reads an MP4's or MOV's table of frames, or else all packets, and remembers up to 64 MiB of what
+    it finds. It must decode from the start for AVI with B-frames, MPEG-PS, interlaced or joined recordings,
+    videos that begin without a keyframe, and codecs other than H.264, HEVC, VP9, AV1, MJPEG and ProRes.
+    `stats().fallbacks` counts those clips.
+
+    **Bad samples.** A video is bad if it is cut off anywhere, if the decoder reports damage on the way to the
+    clip, if its frames differ in size after the transform, or if its rotation is no multiple of 90 degrees.
+    So is a playlist, since FFmpeg may open no other file. A video that states no length, and is cut exactly
+    between two packets, reads as a shorter one.
     """
 
     def __init__(
