@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import headrace as hr
-from headrace._harness.diagnosis.advice import interpret
+from headrace._harness.diagnosis.advice import Workers, interpret
 from headrace._harness.diagnosis.loops import time_loops
 
 
@@ -129,6 +129,16 @@ def test_slow_epoch_starts_are_named():
     found = world.diagnose(Epochs(), lambda _: world.sleep(0.02))
     assert_near(found, 0.04, 0.02)
     assert "persistent_workers" in found.advice
+
+
+def test_a_setting_that_the_loader_has_is_not_advised():
+    world = World()
+    loops = time_loops(world.serial(0.02), lambda _: world.sleep(0.02), None, 2, lambda: world.now)
+    assert "num_workers" in interpret(loops, synced=False).advice
+    assert "despite the workers" in interpret(loops, synced=False, workers=Workers.RESTARTED).advice
+    loops = replace(loops, real=replace(loops.real, restart=loops.real.wait))
+    assert "persistent_workers" in interpret(loops, synced=False, workers=Workers.RESTARTED).advice
+    assert "persistent_workers" not in interpret(loops, synced=False, workers=Workers.PERSISTENT).advice
 
 
 def test_a_loader_that_slows_the_step_is_named():

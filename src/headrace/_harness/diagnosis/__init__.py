@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from headrace._harness.dataloaders import is_dataloader
-from headrace._harness.diagnosis.advice import Diagnosis, interpret
+from headrace._harness.diagnosis.advice import Diagnosis, Workers, interpret
 from headrace._harness.diagnosis.loops import time_loops
 
 _Batch = TypeVar("_Batch")
@@ -46,7 +46,13 @@ def diagnose(
         return interpret(timings, synced=sync is not None)
     from headrace._harness.diagnosis.native import native_advice  # Other loops do not pay for its imports.
 
-    return interpret(timings, synced=sync is not None, native_advice=lambda: native_advice(batches))
+    return interpret(timings, sync is not None, lambda: native_advice(batches), _workers_of(batches))
+
+
+def _workers_of(loader: Any) -> Workers:
+    if loader.num_workers == 0:
+        return Workers.NONE_KNOWN
+    return Workers.PERSISTENT if loader.persistent_workers else Workers.RESTARTED
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from headrace._display import Displayed
 from headrace._harness.diagnosis.loops import Loops
@@ -12,6 +13,14 @@ _NEGLIGIBLE = 0.05  # Of the loop's time.
 _WORTH_A_CHANGE = 0.2  # Likewise: what must be lost before another loader is advised.
 _TICK = 1e-9  # Keeps a step that takes no time from dividing by zero.
 _TOO_FAST = 20e-6  # Seconds a batch, of which reading the clock and calling the step are a good part.
+
+
+class Workers(Enum):
+    """What the loader has already, and so needs no advice to get."""
+
+    NONE_KNOWN = auto()
+    RESTARTED = auto()
+    PERSISTENT = auto()
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,7 +82,12 @@ class Diagnosis(Displayed):
         return "\n".join(lines)
 
 
-def interpret(loops: Loops, synced: bool, native_advice: Callable[[], str | None] | None = None) -> Diagnosis:
+def interpret(
+    loops: Loops,
+    synced: bool,
+    native_advice: Callable[[], str | None] | None = None,
+    workers: Workers = Workers.NONE_KNOWN,
+) -> Diagnosis:
     """Work out the wait, the headroom and the advice from the three timings.
 
     `native_advice` is given for a PyTorch DataLoader, and is asked only if a faster one would help.
@@ -88,9 +102,8 @@ def interpret(loops: Loops, synced: bool, native_advice: Callable[[], str | None
     wait = loops.real.wait / loop
     if synced:  # The accelerator works on while Python waits, so only time past the step's own is lost.
         wait = min(wait, max(1 - step / loop, 0.0))
-    sentences = list(
-        _remedies(loops, loop, step, wait, "hr.tune(loader)" if native_advice else "`headrace tune`")
-    )
+    tuner = "hr.tune(loader)" if native_advice else "`headrace tune`"
+    sentences = list(_remedies(loops, loop, step, wait, tuner, workers))
     # What is lost while an epoch is under way: in waiting, or to the loader's use of cores.
     lost = 1 - (step + loops.real.restart) / loop
     if native_advice and lost >= _WORTH_A_CHANGE and (native := native_advice()):
@@ -99,7 +112,9 @@ def interpret(loops: Loops, synced: bool, native_advice: Callable[[], str | None
     return Diagnosis(wait, max(loop / step, 1.0), advice, loop, loops.loader, step, loops.steps)
 
 
-def _remedies(loops: Loops, loop: float, step: float, wait: float, tuner: str) -> Iterator[str]:
+def _remedies(
+    loops: Loops, loop: float, step: float, wait: float, tuner: str, workers: Workers
+) -> Iterator[str]:
     loader, restarts = loops.loader, min(loops.real.restart / loop, wait)
     contention = 1 - wait - step / loop
     if wait < _NEGLIGIBLE:
@@ -110,13 +125,18 @@ def _remedies(loops: Loops, loop: float, step: float, wait: float, tuner: str) -
         if contention < 2 * _NEGLIGIBLE:
             yield "To go faster, work on the step."
     elif restarts > wait / 2:
-        yield (
-            f"Starting each epoch takes {restarts:.0%} of the time. "
-            "Keep the workers alive, as DataLoader's persistent_workers=True does, or make the epochs longer."
-        )
+        yield f"Starting each epoch takes {restarts:.0%} of the time."
+        if workers is Workers.PERSISTENT:
+            yield "Make the epochs longer."
+        else:
+            yield "Keep the workers alive, as DataLoader's persistent_workers=True does,"
+            yield "or make the epochs longer."
     elif loader is not None:
         if (gain := min(loop, loader + step) / max(loader, step)) > 1 + _NEGLIGIBLE:
-            if loop > (1 - 2 * _NEGLIGIBLE) * (loader + step):
+            take_turns = loop > (1 - 2 * _NEGLIGIBLE) * (loader + step)
+            if take_turns and workers is not Workers.NONE_KNOWN:
+                yield f"Loading and the step take turns despite the workers. Free cores may give {gain:.2f}×."
+            elif take_turns:
                 yield f"Loading and the step take turns. Loading in the background would give {gain:.2f}×:"
                 yield "set DataLoader's num_workers, or end a tf.data pipeline with prefetch."
             else:
