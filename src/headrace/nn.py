@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch.nn import functional
 
 from headrace._conv import tensors, torch_operator
 from headrace._conv.activations import ActivationName, activation_of
@@ -30,20 +31,28 @@ class Conv2d(torch.nn.Conv2d):  # type: ignore[misc]
         self.activation, self.negative_slope = activation, negative_slope
 
     def forward(self, input: Any, residual: Any = None) -> Any:
-        weight, bias, padding = self.weight, self.bias, self.padding
-        is_ours = all(each.is_cpu and each.dtype == torch.float32 for each in (input, weight))
-        if not is_ours or torch.is_autocast_enabled("cpu"):
-            result = self._conv_forward(input, weight, bias)
-            result = result if residual is None else result + residual
-            return torch_operator.activate(result, self.activation, self.negative_slope)
+        window = self.stride, self.padding, self.dilation, self.groups
         if self.padding_mode != "zeros":
-            input = torch.nn.functional.pad(input, self._reversed_padding_repeated_twice, self.padding_mode)
-            padding = 0
-        keeps = not (torch.is_grad_enabled() and weight.requires_grad)  # An optimizer is about to change it.
-        window = self.stride, padding, self.dilation, self.groups
-        options = Options(*window, self.activation, self.negative_slope, "auto", None, keeps)
-        return tensors.convolve(input, weight, bias, residual, None, options, torch_threads=True)
+            input = functional.pad(input, self._reversed_padding_repeated_twice, self.padding_mode)
+            window = self.stride, 0, self.dilation, self.groups
+        return _convolve(
+            input, self.weight, self.bias, residual, window, self.activation, self.negative_slope
+        )
 
     def extra_repr(self) -> str:
         text: str = super().extra_repr()
         return f"{text}, activation={self.activation!r}" if self.activation else text
+
+
+@torch.fx.wrap  # type: ignore[untyped-decorator]
+def _convolve(
+    input: Any, weight: Any, bias: Any, residual: Any, window: Any, activation: Any, negative_slope: float
+) -> Any:
+    """One node for `torch.fx`, whose proxies have no dtype or device to choose by."""
+    is_ours = all(each.is_cpu and each.dtype == torch.float32 for each in (input, weight))
+    if not is_ours or torch.is_autocast_enabled("cpu"):
+        return torch_operator.in_pytorch(input, weight, bias, residual, *window, activation, negative_slope)
+    keeps = not (torch.is_grad_enabled() and weight.requires_grad)  # An optimizer is about to change it.
+    stride, padding, dilation, groups = window
+    options = Options(stride, padding, dilation, groups, activation, negative_slope, "auto", None, keeps)
+    return tensors.convolve(input, weight, bias, residual, None, options, torch_threads=True)

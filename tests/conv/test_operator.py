@@ -238,6 +238,12 @@ def test_the_module_trains_as_pytorchs_does(options):
         close(ours.double()(x.double()), theirs.double()(x.double()))
 
 
+def test_torch_fx_traces_the_module():
+    module, x = hr.nn.Conv2d(4, 6, 3, padding=1, activation="relu"), torch.randn(2, 4, 7, 6)
+    traced = torch.fx.symbolic_trace(torch.nn.Sequential(module))
+    close(traced(x), F.conv2d(x, module.weight, module.bias, padding=1).relu())
+
+
 @torch.no_grad()
 def test_the_module_keeps_its_kernel_until_its_weights_change(monkeypatch):
     from headrace._conv import _engine

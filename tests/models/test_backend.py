@@ -138,6 +138,13 @@ def test_gradients_are_right_and_the_forward_pass_is_ours(model, x, same, left_t
     assert "conv2d" not in left_to_pytorch(compiled(model), x)
 
 
+def test_an_unused_result_adds_nothing_to_the_gradients(net, x, same):
+    model = net(lambda m, x: (y := m.a(x), (m.b(y) * 0).sqrt()))
+    weights = [model.a.weight, model.b.weight]
+    results = (each(x)[0].sum() for each in (compiled(model), model))
+    same(*(torch.autograd.grad(result, weights, allow_unused=True) for result in results))
+
+
 @torch.no_grad()
 def test_graph_breaks_writes_and_autocast(net, x, same, left_to_pytorch):
     def forward(m, x):

@@ -1,5 +1,6 @@
 """The module that `hr.optimize` returns: any call, any Python code, and all that one does with a module."""
 
+import collections
 import copy
 import dataclasses
 import functools
@@ -9,6 +10,7 @@ import pickle
 import random
 import subprocess
 import sys
+import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,7 +57,7 @@ def test_explain_and_profile_name_the_models_layers(net, x):
     assert all(row.seconds > 0 for row in rows)
 
 
-def test_what_cannot_be_optimized_is_refused(model, x):
+def test_what_cannot_be_optimized_is_refused(model, net, x):
     model[1].train()
     with pytest.raises(ValueError, match=r"submodule 1 is in training mode.*model\.eval\(\)"):
         hr.optimize(model, x)
@@ -63,6 +65,8 @@ def test_what_cannot_be_optimized_is_refused(model, x):
         hr.optimize(model.train(), x)
     with pytest.raises(TypeError, match=r"must be a torch\.nn\.Module"):
         hr.optimize(torch.relu, x)
+    with pytest.raises(TypeError, match=r"cannot be copied.*lock.*torch\.compile"):
+        hr.optimize(net(None, lock=threading.Lock()), x)
     with pytest.raises(ValueError, match="lazy layers"):
         hr.optimize(nn.LazyConv2d(4, 1).eval(), x)
     with pytest.raises(ValueError, match="weights on meta"):
@@ -316,6 +320,50 @@ def test_hooks_run_in_every_call(model, x, same):
     assert "since 1 has a hook" in fast.explain()
 
 
+class Saver:
+    def __init__(self, features):
+        self.features = features
+
+    def __call__(self, module, inputs, output):
+        self.features["a"] = output
+
+    def save(self, name, module, inputs, output):
+        self.features[name] = output
+
+
+SAVING_HOOKS = {
+    "closure": lambda m: lambda module, inputs, output: m.saver.save("a", module, inputs, output),
+    "default": lambda m: lambda module, inputs, output, to=m.saver.features: to.update(a=output),
+    "method": lambda m: m.saver.__call__,
+    "partial": lambda m: functools.partial(m.saver.save, "a"),
+    "object": lambda m: m.saver,
+    "object with the model's dictionary": lambda m: Saver(m.saver.features),
+}
+
+
+@pytest.mark.parametrize("hook", SAVING_HOOKS)
+def test_a_hook_that_feeds_the_model_feeds_the_copy(net, x, same, hook):
+    model = net(lambda m, x: m.b(m.a(x)) + m.saver.features["a"], saver=Saver({}))
+    model.a.register_forward_hook(SAVING_HOOKS[hook](model))
+    expected = model(-x).detach()
+    model(x)
+    kept = model.saver.features["a"]
+    same(hr.optimize(model, x)(-x), expected)
+    assert model.saver.features["a"] is kept
+
+
+@torch.no_grad()
+def test_functions_modules_and_lists_of_tensors_among_the_attributes(net, x, same):
+    model = net(
+        lambda m, x: m.library.relu(m.steps[0](x)) * m.scales[0], library=torch, scales=[torch.rand(6)]
+    )
+    model.steps = [lambda x: model.a(x)]
+    fast, expected = hr.optimize(model, x), model(x)
+    model.a.weight.zero_()
+    same(fast(x), expected)
+    assert "Python" not in fast.explain()
+
+
 def test_a_hook_for_all_modules_sees_them_all(model, x):
     fast, seen = hr.optimize(model, x), []
     with nn.modules.module.register_module_forward_hook(lambda module, *_: seen.append(type(module))):
@@ -323,12 +371,23 @@ def test_a_hook_for_all_modules_sees_them_all(model, x):
     assert nn.BatchNorm2d in seen
 
 
+def pruned(layer):
+    from torch.nn.utils import prune
+
+    prune.l1_unstructured(layer, "weight", 0.5)
+
+
 @pytest.mark.filterwarnings("ignore:.*weight_norm")
-@pytest.mark.parametrize("norm", [nn.utils.weight_norm, nn.utils.parametrizations.weight_norm])
-def test_reparametrised_weights(model, x, same, norm):
+@pytest.mark.parametrize(
+    "norm", [nn.utils.weight_norm, nn.utils.spectral_norm, nn.utils.parametrizations.weight_norm, pruned]
+)
+def test_reparametrised_weights_are_folded(model, x, same, trained, norm):
     norm(model[0])
     fast = hr.optimize(model.eval(), x)
     same([fast(x), fast(-x)], [model(x).detach(), model(-x).detach()])
+    assert "2 layers in 1 stretch" in fast.explain()
+    fast.load_state_dict(trained(model).state_dict())
+    same(fast(x), model(x).detach())
 
 
 def test_an_input_gets_its_gradient(model, x, same):
@@ -370,6 +429,28 @@ def test_a_copy_works_alone(model, x, same, duplicate):
     fast.load_state_dict({name: value * 0 for name, value in model.state_dict().items()})
     same(twin(x), model(x))
     assert in_engine(twin, x) == ["0", "3.0"]
+
+
+def test_loading_tells_layers_the_version_of_their_state(model, x):
+    versions = []
+    model[1].register_load_state_dict_pre_hook(lambda _, state, prefix, about, *rest: versions.append(about))
+    fast = hr.optimize(model, x)
+    for each in (fast, nn.Sequential(fast)):
+        each.load_state_dict(each.state_dict())
+    assert versions == [{"version": model[1]._version}] * 2
+
+
+def test_a_setting_takes_effect_or_is_refused(net, x, same):
+    model = net(lambda m, x: m.a(x) * m.scale * m.config["scale"], scale=1, config={"scale": 1})
+    fast = hr.optimize(model.requires_grad_(False), x)
+    with pytest.raises(AttributeError, match=r"setting 'scale' would have no effect.*original model"):
+        fast.scale = 2
+    fast.config["scale"], fast.label = 3, "mine"
+    same((fast(x), fast.label), (model(x) * 3, "mine"))
+
+
+def test_the_example_may_be_any_mapping(model, x):
+    assert "1 stretch" in hr.optimize(model, collections.UserDict(input=x)).explain()
 
 
 def test_state_dicts_are_the_models(model, x, same, trained):

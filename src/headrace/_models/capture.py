@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.utils._pytree import tree_unflatten
 
-from headrace._models import snapshot
+from headrace._models import copies, snapshot
 from headrace._models.aliasing import is_random, written_by
 from headrace._models.leaks import make_real
 from headrace._models.program import FoldedWeights, Program
@@ -28,7 +28,7 @@ class Capture:
 
     def __init__(self, module: Any, trace: _Trace, free: FreeSizes | None = None) -> None:
         recording, self._nesting = trace
-        own = set(map(id, snapshot.tensors_of(module)))
+        own = set(map(id, copies.tensors_of(module)))
         self.program = Program(recording, [node for node, real in recording.found.items() if id(real) in own])
         if self.program.writes_weights:
             raise NotRecordableError("it writes to its own weights or buffers")
@@ -61,7 +61,7 @@ def capture(module: Any, forward_of: Callable[[Any], Any], call: Call, is_free: 
     `forward_of` gives the Python `forward` of a copy of the module.
     """
     for path, inner in module.named_modules():
-        if inner is not module and snapshot.has_hooks(inner):
+        if inner is not module and (inner._forward_pre_hooks or inner._forward_hooks):
             raise NotRecordableError(f"{path} has a hook")
         if getattr(type(inner), "_is_optimized", False):
             raise NotRecordableError(f"{path} is optimized already")
@@ -89,7 +89,7 @@ def _trace(
     recorder, nestings = Recorder(free.shape_env if free else None), []
 
     def run(*leaves: Any) -> Sequence[Any]:
-        scratch = snapshot.scratch_copy(module)
+        scratch = copies.scratch_copy(module)
         _announce_modules(scratch, recorder)
         results, nesting = _run_checked(scratch, forward_of(scratch), call, leaves)
         nestings.append(None if nesting.is_leaf() else nesting)

@@ -20,7 +20,9 @@ class _Recompute(torch.autograd.Function):  # type: ignore[misc]
     def forward(
         ctx: Any, fast: Function, original: Function, differentiable: Sequence[bool], *inputs: Any
     ) -> Any:
-        ctx.original, ctx.differentiable = original, differentiable
+        ctx.original = original
+        # Zeros for an unused result would reach weights that have no gradient, and could turn into NaN.
+        ctx.set_materialize_grads(False)
         ctx.sizes = [None if isinstance(each, torch.Tensor) else each for each in inputs]
         ctx.save_for_backward(*(each if isinstance(each, torch.Tensor) else None for each in inputs))
         # Autograd forbids writing to a result that is a view, and these are views only of temporary tensors.
@@ -37,7 +39,7 @@ class _Recompute(torch.autograd.Function):  # type: ignore[misc]
             saved = zip(ctx.saved_tensors, ctx.sizes, strict=True)
             inputs = [size if tensor is None else tensor.view_as(tensor) for tensor, size in saved]
             results = ctx.original(*inputs)
-        flowing = [place for place, flows in enumerate(ctx.differentiable) if flows]
+        flowing = [place for place, gradient in enumerate(gradients) if gradient is not None]
         found = iter(
             torch.autograd.grad(
                 [results[place] for place in flowing],

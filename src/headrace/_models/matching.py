@@ -9,9 +9,8 @@ from headrace._models import placement
 from headrace._models.aliasing import Aliasing
 from headrace._models.constants import is_symbolic
 from headrace._models.layers import CHANNELS, NCHW, Axes, Image, Layer, Step, activation_of
-from headrace._models.recording import arguments_of, aten, layout_of
+from headrace._models.recording import CONVOLUTIONS, arguments_of, aten, layout_of
 
-_CONVOLUTIONS = (aten.conv2d.default, aten.conv2d.padding)
 _RESHAPES = {aten.view.default, aten.reshape.default, aten.flatten.using_ints, aten.squeeze.dim}
 _RESHAPES |= {aten.squeeze.dims, aten.squeeze.default, aten.unsqueeze.default}
 _ARITHMETIC: dict[Any, Any] = {getattr(aten, name).Tensor: name for name in ("add", "sub", "mul", "div")}
@@ -36,7 +35,7 @@ class Matching:
         self.layers.sort(key=lambda layer: self._position[layer.result])
 
     def _start_layer(self, node: Node) -> bool:
-        if node.target in (*_CONVOLUTIONS, aten.linear.default):
+        if node.target in (*CONVOLUTIONS, aten.linear.default):
             layer, reason = None, self._obstacle(node)
             if not reason:
                 layer = self._weighted_layer(node)
@@ -63,7 +62,7 @@ class Matching:
             return "its form depends on the input's size"
         if any(size == 0 for size in (*shape, *weight_shape)):
             return "it is empty"
-        if node.target in _CONVOLUTIONS:
+        if node.target in CONVOLUTIONS:
             return None if len(shape) == 4 else "its input has no batch dimension"
         has_plain_bias = bias is None or layout_of(bias).shape == weight_shape[:1]
         if len(shape) not in _LINEAR_AXES or len(weight_shape) != 2 or not has_plain_bias:
@@ -73,7 +72,7 @@ class Matching:
     def _weighted_layer(self, node: Node) -> Layer:
         arguments = arguments_of(node)
         input, weight, bias = (arguments.pop(name) for name in ("input", "weight", "bias"))
-        if node.target in _CONVOLUTIONS:
+        if node.target in CONVOLUTIONS:
             return Layer("convolution", node, self._image(input, NCHW), _plain(arguments), weight, bias)
         image = self._images.get(input)
         if image is None or image.axes[-1] != CHANNELS:

@@ -1,14 +1,16 @@
 """The module that `hr.optimize` returns."""
 
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map_only
 
-from headrace._models import report, snapshot
+from headrace._models import copies, report
 from headrace._models.report import LayerProfile
 from headrace._models.runner import Observer, Runner, observer, remove_runners
+from headrace._models.signatures import PLAIN_VALUES
 
 
 def optimized(model: Any, example: Any) -> "OptimizedModel":
@@ -18,9 +20,10 @@ def optimized(model: Any, example: Any) -> "OptimizedModel":
         model = model._copy
     _check(model)
     fast = OptimizedModel(model)
-    example = tree_map_only(
-        torch.Tensor, lambda tensor: tensor.detach().clone(), example
-    )  # It may write to them.
+    if isinstance(example, Mapping):  # Such as what a Hugging Face processor returns.
+        example = dict(example)
+    # The model may write to its inputs.
+    example = tree_map_only(torch.Tensor, lambda tensor: tensor.detach().clone(), example)
     if isinstance(example, dict):
         fast.explain(**example)
     else:
@@ -40,15 +43,14 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.training = False
         self._explanation = ""
-        self._adopt(snapshot.private_copy(model))
+        self._adopt(copies.private_copy(model))
 
     def _adopt(self, copy: Any) -> None:
         remove_runners(copy)
+        copies.settle_weights(copy)
         copy.forward = Runner(copy, "")
         self._release()
-        object.__setattr__(
-            self, "_copy", copy
-        )  # Not as a submodule, which `parameters()` and `apply` would reach.
+        vars(self)["_copy"] = copy  # Not as a submodule, which `parameters()` and `apply` would reach.
 
     def _release(self) -> None:
         """A module and its runner refer to each other, which would keep the weights for a while."""
@@ -104,11 +106,22 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
         value = getattr(self._copy, name)
         if isinstance(value, torch.Tensor) or callable(value):
             raise AttributeError(f"an optimized model does not expose {name!r}; use the original model's")
+        if type(value) not in PLAIN_VALUES:  # As in `fast.config.return_dict = False`.
+            self._copy.forward.expect_change()
         return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_own = name.startswith("_") or name in vars(self) or hasattr(type(self), name)
+        if not is_own and hasattr(vars(self).get("_copy"), name):
+            raise AttributeError(
+                f"an optimized model is a frozen copy, so setting {name!r} would have no effect; "
+                "set it on the original model, and optimize that again"
+            )
+        super().__setattr__(name, value)
 
     def _apply(self, fn: Callable[[Any], Any], recurse: bool = True) -> "OptimizedModel":
         """Behind `to`, `half`, `cuda` and the like, which may leave the weights as they are."""
-        for dtype, device in {(tensor.dtype, tensor.device) for tensor in snapshot.tensors_of(self._copy)}:
+        for dtype, device in {(tensor.dtype, tensor.device) for tensor in copies.tensors_of(self._copy)}:
             moved = fn(torch.empty(0, 0, 0, 0, dtype=dtype, device=device))
             if (moved.dtype, moved.device) != (dtype, device):
                 raise RuntimeError(
@@ -134,8 +147,12 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
         error_msgs: list[str],
     ) -> None:
         """Into a new copy, so that calls under way end with the weights that they began with."""
-        own = {key.removeprefix(prefix): value for key, value in state_dict.items() if key.startswith(prefix)}
-        copy = snapshot.private_copy(self._copy)
+        own: Any = OrderedDict(
+            (key.removeprefix(prefix), value) for key, value in state_dict.items() if key.startswith(prefix)
+        )
+        copy = copies.private_copy(self._copy)
+        # The layers' versions, which some need. A parent does not hand them down.
+        own._metadata = getattr(copy.state_dict() if prefix else state_dict, "_metadata", None)
         missing, unexpected = copy.load_state_dict(own, strict=False)
         missing_keys += [prefix + key for key in missing]
         unexpected_keys += [prefix + key for key in unexpected]
@@ -161,7 +178,7 @@ def _check(model: Any) -> None:
                 f"{which} is in training mode, in which batch norm and dropout cannot be folded; "
                 "call model.eval() first"
             )
-    for tensor in snapshot.tensors_of(model):
+    for tensor in copies.tensors_of(model):
         if torch.nn.parameter.is_lazy(tensor):
             raise ValueError("the model has lazy layers without weights yet; call it once first")
         if not tensor.is_cpu:

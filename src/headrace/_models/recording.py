@@ -9,6 +9,7 @@ from torch.fx import Node
 aten = torch.ops.aten
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
 SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+CONVOLUTIONS = (aten.conv2d.default, aten.conv2d.padding)
 DROPOUTS = {
     getattr(aten, f"{kind}dropout{ending}")
     for kind in ("", "feature_", "alpha_", "feature_alpha_")

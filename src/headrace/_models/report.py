@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 from torch.fx import Node
 
 from headrace._models.layers import Layer
-from headrace._models.recording import arguments_of, aten, layout_of
+from headrace._models.recording import CONVOLUTIONS, arguments_of, aten, layout_of
 
 Engine = Literal["headrace", "pytorch"]
 
-_CONVOLUTIONS = (aten.conv2d.default, aten.conv2d.padding)
 _NAME_WIDTH = 48  # A longer name pushes its own line out, and not every line.
 
 
@@ -75,7 +74,7 @@ def explanation(groups: Sequence[Sequence[Part]]) -> str:
 
 
 def _kind_of(node: Node) -> str:
-    if node.target not in _CONVOLUTIONS:
+    if node.target not in CONVOLUTIONS:
         return str(node.target.overloadpacket.__name__)
     arguments = arguments_of(node)
     _, channels, rows, columns = layout_of(arguments["weight"]).shape

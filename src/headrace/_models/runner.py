@@ -41,8 +41,12 @@ class Runner:
     def reset(self) -> None:
         """Drops the graphs and their kernels."""
         self._captures = Captures(self.module, _python_forward)
-        self._may_have_changed = False  # Whether Python code has run that could have changed the module.
+        self._may_have_changed = False
         self._is_split = False
+
+    def expect_change(self) -> None:
+        """Has the next call check whether Python code has changed the module."""
+        self._may_have_changed = True
 
     def __getstate__(self) -> dict[str, Any]:
         return {"module": self.module, "path": self.path, "own_forward": self.own_forward}
@@ -95,7 +99,7 @@ class Runner:
                 return _python_forward(self.module)(*args, **kwargs)
             return self._run_python_observed(watcher, reason, args, kwargs)
         finally:
-            self._may_have_changed = True
+            self.expect_change()
 
     def _run_python_observed(self, watcher: Observer, reason: str, args: Any, kwargs: Any) -> Any:
         watcher.parts.append([Part(self.path, "Python", "pytorch", f"since {reason}")])
