@@ -14,6 +14,7 @@ import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import headrace as hr
@@ -167,6 +168,23 @@ def test_any_strides_are_taken(model, x, same):
         same(fast(view), model(view))
 
 
+@torch.no_grad()
+def test_crops_share_recordings_unless_the_model_can_tell(net, x, same):
+    recordings, image = [], torch.randn(2, 4, 20, 20)
+    model = net(lambda m, x: recordings.append(1) or m.a(x.contiguous()) + x.contiguous().view(-1)[9])
+    fast, crops = hr.optimize(model, x), [image[:, :, 1:size, 2:size] for size in range(5, 20)]
+    results = list(map(fast, crops))
+    assert len(recordings) < 5
+    same(results, list(map(model, crops)))
+    for forward in (
+        lambda m, x: m.a(x.contiguous().relu_()),
+        lambda m, x: m.a(x) + x.as_strided([3], [7]),
+        lambda m, x: (m.a(x), x.contiguous()),
+    ):
+        model, given = net(forward), image.clone()
+        same((hr.optimize(model, crops[0])(given[:, :, 1:5, 2:5]), given), (model(crops[0]), image))
+
+
 def test_keywords_plain_values_and_nesting(net, x, same):
     def forward(m, images, *, scale=1, mode=None):
         y = m.a(images["left"]) * scale
@@ -199,6 +217,16 @@ def keeps_its_last_result(m, x):
     return sum(m.history)
 
 
+def keeps_two_frames(m, x):
+    m.frames.append(m.a(x))
+    return sum(m.frames)
+
+
+def counts_in_an_array(m, x):
+    m.counts += 1
+    return m.a(x) * float(m.counts[0])
+
+
 def changes_a_child(m, x):
     m.a.padding = (int(x.sum() > 0),) * 2
     m.b.weight.data.mul_(1.5)
@@ -228,6 +256,9 @@ PYTHON = {
     "attribute": (counts_calls, "changes its attribute calls"),
     "buffer": (counts_in_a_buffer, "writes to its own weights or buffers"),
     "list": (keeps_its_last_result, "changes its attribute history"),
+    "deque": (keeps_two_frames, "changes its attribute frames"),
+    "array": (counts_in_an_array, "changes its attribute counts"),
+    "generator": (lambda m, x: m.a(x) * m.generator.random(), "changes its attribute generator"),
     "child": (changes_a_child, "reads the values"),
     "size": (lambda m, x: (m.a(x), x.shape), "returns a Size"),
     "caught": (catches_errors, "reads the values"),
@@ -239,7 +270,12 @@ PYTHON = {
 @torch.no_grad()
 def test_code_that_no_graph_can_hold_runs_around_the_layers(net, x, same, name):
     forward, reason = PYTHON[name]
-    model = net(forward, calls=0, history=[])
+    state = {
+        "frames": collections.deque(maxlen=2),
+        "counts": np.zeros(1),
+        "generator": np.random.default_rng(0),
+    }
+    model = net(forward, calls=0, history=[], **state)
     fast = hr.optimize(model, x)
     model(x)
     for seed, given in enumerate((x, -x, x)):
@@ -357,6 +393,7 @@ def test_functions_modules_and_lists_of_tensors_among_the_attributes(net, x, sam
     model = net(
         lambda m, x: m.library.relu(m.steps[0](x)) * m.scales[0], library=torch, scales=[torch.rand(6)]
     )
+    model.idle = [np.ones(3), np.random.default_rng(0), np.random.RandomState(0), random.Random(0)]
     model.steps = [lambda x: model.a(x)]
     fast, expected = hr.optimize(model, x), model(x)
     model.a.weight.zero_()

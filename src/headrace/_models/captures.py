@@ -8,7 +8,7 @@ from typing import Any
 from headrace._models import snapshot
 from headrace._models.capture import Capture, capture
 from headrace._models.recording import NotRecordableError
-from headrace._models.signatures import Call, Signature, form_of, is_dense, numbers_of, sizes_of
+from headrace._models.signatures import Call, Signature, form_of, is_dense, numbers_of, sizes_of, without_gaps
 
 MOST_RECORDINGS = 32
 MOST_NUMBERS = 3  # Of settings for numeric arguments. Each may be folded into a set of kernels of its own.
@@ -79,6 +79,10 @@ class Captures:
 
     def _search(self, call: Call) -> Capture | str:
         form, sizes, dense = form_of(call), sizes_of(call), is_dense(call)
+        if not dense and (similar := without_gaps(call)):  # Or each stride of a crop would need a recording.
+            found = self.find(similar)
+            if isinstance(found, str) or found.program.takes_any_strides:
+                return found
         for general in self._general.get(form, ()) if dense else ():
             if general.conditions and general.conditions.hold_for(sizes):
                 return general

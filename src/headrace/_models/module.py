@@ -50,7 +50,8 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
         copies.settle_weights(copy)
         copy.forward = Runner(copy, "")
         self._release()
-        vars(self)["_copy"] = copy  # Not as a submodule, which `parameters()` and `apply` would reach.
+        # Not as a submodule, which `parameters()` and `apply` would reach.
+        object.__setattr__(self, "_copy", copy)
 
     def _release(self) -> None:
         """A module and its runner refer to each other, which would keep the weights for a while."""

@@ -9,7 +9,7 @@ from torch.fx import Interpreter, Node
 
 from headrace._conv.network import Network
 from headrace._models import report
-from headrace._models.aliasing import Aliasing, updates_statistics
+from headrace._models.aliasing import Aliasing, reads_strides, updates_statistics
 from headrace._models.constants import constant_nodes
 from headrace._models.emitting import Emitter
 from headrace._models.matching import Matching
@@ -45,6 +45,8 @@ class Program:
         self.writes_weights = not aliasing.written.isdisjoint(weights)
         owners = [aliasing.owner(node) for node in output.args[0] if isinstance(node, Node)]
         self.returns_aliases = len(set(owners)) < len(owners) or not places.keys().isdisjoint(owners)
+        sees_memory = any(reads_strides(node) for node in graph.nodes if node is not output)
+        self.takes_any_strides = not (self.has_effects or self.returns_aliases or sees_memory)
 
         self._layers = [[report.engine_part(layer) for layer in stretch.layers] for stretch in stretches]
         operators = [step for step in order if isinstance(step, Node) and not report.is_free(step)]

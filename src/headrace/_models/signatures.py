@@ -76,6 +76,19 @@ def is_dense(call: Call) -> bool:
     return all(tensor.stride() == _dense_strides(tensor.shape, _dense_order(tensor)) for tensor in tensors)
 
 
+def without_gaps(call: Call) -> Call | None:
+    """The call with dense copies of its crops and slices. None if a tensor is expanded or empty."""
+
+    def dense(tensor: Any) -> Any:
+        strides = _dense_strides(tensor.shape, _dense_order(tensor))
+        return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
+
+    if any(0 in (*leaf.shape, *leaf.stride()) for leaf in call.leaves if isinstance(leaf, torch.Tensor)):
+        return None
+    leaves = [dense(leaf) if isinstance(leaf, torch.Tensor) else leaf for leaf in call.leaves]
+    return Call(leaves, call.nesting)
+
+
 class FreeSizes:
     """The inputs for a recording in which some sizes are symbols, and afterwards the conditions on those."""
 

@@ -1,12 +1,17 @@
 """Whether Python code has changed a model."""
 
 import itertools
+import pickle
+import random
+from collections import deque
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 
 _MODULE_INTERNALS = set(vars(torch.nn.Module())) - {"training", "_parameters", "_buffers", "_modules"}
+_OPAQUE = (np.ndarray, np.random.Generator, np.random.RandomState, random.Random)  # Compared by their state.
 
 
 class Attributes:
@@ -14,6 +19,7 @@ class Attributes:
 
     def __init__(self, model: Any) -> None:
         self._containers: list[tuple[str, Any, Any]] = []
+        self._states: list[tuple[str, Any, bytes]] = []
         seen: set[int] = set()
         for path, module in model.named_modules():
             self._containers.append((path, vars(module), dict(vars(module))))
@@ -25,6 +31,9 @@ class Attributes:
 
     def changed(self) -> str | None:
         """The path of an attribute that has changed since."""
+        for path, value, state in self._states:
+            if pickle.dumps(value) != state:
+                return path
         if self._current_identities() == self._identities:
             return None
         for path, now, then in self._containers:
@@ -44,9 +53,11 @@ class Attributes:
         if isinstance(value, torch.nn.Module | torch.Tensor | type) or callable(value) or id(value) in seen:
             return
         seen.add(id(value))
-        if isinstance(value, dict | list | set):
+        if isinstance(value, _OPAQUE):
+            self._states.append((path, value, pickle.dumps(value)))
+        if isinstance(value, dict | list | set | deque):
             self._containers.append((path, value, dict(value) if isinstance(value, dict) else list(value)))
-        if isinstance(value, dict | list | tuple):
+        if isinstance(value, dict | list | tuple | deque):
             for item in _items(value):
                 self._remember(path, item, seen)
         elif isinstance(getattr(value, "__dict__", None), dict) and not isinstance(value, ModuleType):
