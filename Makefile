@@ -7,12 +7,12 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 COMPILED_FILES := pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES))
-PACKAGED_FILES := $(COMPILED_FILES) CHANGELOG.md LICENSE README.md Makefile constraints.txt \
-  $(shell find docs examples src tests -type f -not -path '*/__pycache__/*')
-EXTRAS := core+cluster+gpu+heic+lint+remote+rivals+storage+tables+test+test-frameworks+video
+PACKAGED_FILES := $(COMPILED_FILES) CHANGELOG.md LICENSE README.md Makefile constraints.txt mkdocs.yml \
+  $(shell find benchmarks docs examples src tests -type f -not -path '*/__pycache__/*')
+EXTRAS := core+cluster+docs+gpu+heic+lint+remote+rivals+storage+tables+test+test-frameworks+video
 
 .PHONY: run serve cluster remote video tables heic gpu minio test test-gpu test-frameworks rivals ffcv storage
-.PHONY: extras dist wheels test-install lint format clean
+.PHONY: extras dist wheels test-install docs lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
 	$(BIN)/headrace run loader $(ARGS)
@@ -58,6 +58,9 @@ wheels: $(VENV)/.extra-wheels  ## Portable wheels for every Python, in wheelhous
 
 test-install: dist $(VENV)/.extra-test $(VENV)/.extra-lint  ## Each way to install, in a clean environment
 	$(BIN)/python -m pytest tests/install/distributions.py tests/install/clean_installs.py $(ARGS)
+
+docs: $(VENV)/.built $(VENV)/.extra-docs  ## The manual as a site, in build/site; fails on a broken link
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 lint: $(VENV)/.built $(VENV)/.extra-lint
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, every page can be found, and its commands name real flags."""
+"""The manual's links lead somewhere, every page and public name is listed, and its flags are real."""
 
 import re
 from functools import cache
@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pytest
 
+import headrace as hr
 from headrace._cli import main
 from headrace._cli.app import COMMANDS
 from headrace._suites import SUITES
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 CODE = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
-
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def prose(page):
@@ -35,7 +34,7 @@ def links(page):
             yield (page.parent / path).resolve() if path else page, anchor
 
 
-@every_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: str(p.relative_to(ROOT)))
 def test_relative_links_and_anchors_resolve(page):
     found = links(page)
     assert [(path, at) for path, at in found if not path.exists() or (at and at not in anchors(path))] == []
@@ -43,6 +42,11 @@ def test_relative_links_and_anchors_resolve(page):
 
 def test_the_readme_links_to_every_page():
     assert set(PAGES[1:]) - {path for path, _ in links(PAGES[0])} == set()
+
+
+def test_the_api_reference_lists_every_public_name():
+    listed = re.findall(r"^::: headrace\.(\w+)$", (ROOT / "docs/reference/api.md").read_text(), re.MULTILINE)
+    assert set(listed) == set(hr.__all__)
 
 
 def test_the_manuals_commands_use_flags_that_help_lists(capsys, monkeypatch):

@@ -1,4 +1,4 @@
-"""What docs/interface.md promises.
+"""What docs/reference/api.md promises.
 
 These lists and signatures.txt are the interface of the last release, with what has been added since. To take
 from them or change a default, name the change in CHANGED, and give its upgrade step in CHANGELOG.md.
