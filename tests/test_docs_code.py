@@ -21,8 +21,8 @@ def blocks(page, language):
 
 ALL_PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))]
 PAGES = [page for page in ALL_PAGES if blocks(page, "python")]
-# What these pages print does not depend on the clock, so it must be what their `text` blocks show.
-EXACT = {"docs/guides/models.md"}
+# The output of these pages does not depend on the clock, so it must start with their first `text` block.
+EXACT = {"docs/guides/models.md", "docs/reference/models.md"}
 OPTIONAL = (
     "albumentations",
     "av",
