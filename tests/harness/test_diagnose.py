@@ -136,7 +136,7 @@ def test_a_setting_that_the_loader_has_is_not_advised():
     loops = time_loops(world.serial(0.02), lambda _: world.sleep(0.02), None, 2, lambda: world.now)
     assert "num_workers" in interpret(loops, synced=False).advice
     assert "despite the workers" in interpret(loops, synced=False, workers=Workers.RESTARTED).advice
-    loops = replace(loops, real=replace(loops.real, restart=loops.real.wait))
+    loops = replace(loops, real=loops.real._replace(restart=loops.real.wait))
     assert "persistent_workers" in interpret(loops, synced=False, workers=Workers.RESTARTED).advice
     assert "persistent_workers" not in interpret(loops, synced=False, workers=Workers.PERSISTENT).advice
 

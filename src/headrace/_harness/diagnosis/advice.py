@@ -135,7 +135,8 @@ def _remedies(
         if (gain := min(loop, loader + step) / max(loader, step)) > 1 + _NEGLIGIBLE:
             take_turns = loop > (1 - 2 * _NEGLIGIBLE) * (loader + step)
             if take_turns and workers is not Workers.NONE_KNOWN:
-                yield f"Loading and the step take turns despite the workers. Free cores may give {gain:.2f}×."
+                yield "Loading and the step take turns despite the workers."
+                yield f"More cores could give {gain:.2f}×."
             elif take_turns:
                 yield f"Loading and the step take turns. Loading in the background would give {gain:.2f}×:"
                 yield "set DataLoader's num_workers, or end a tf.data pipeline with prefetch."
