@@ -231,5 +231,5 @@ def test_the_dashboard_has_the_promised_routes_and_its_page_names_them():
     routers = [running_routes(None, None, None, ()), store_routes(None, None, None), viewing_routes(None)]
     routes = [route for router in routers for route in router.routes]
     assert {f"{method} {route.path}" for route in routes for method in route.methods} >= set(ROUTES)
-    page = (HERE.parent / "docs/dashboard.md").read_text()
+    page = (HERE.parent / "docs/reference/measuring.md").read_text()
     assert [route for route in ROUTES if route.replace(" /", " /api/") not in page] == []

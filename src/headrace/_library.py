@@ -57,12 +57,17 @@ def run(
             notebook's cell is sent to the trials as it is now, with the functions and data that it uses.
         axes: For each axis to set, a value or a list of values to sweep.
         rounds: Trials of each case: by default five or what the benchmark says, or one if `quick`.
-        one_at_a_time: Axes to vary each around its first value, instead of crossing them.
-        timeout: Seconds that a trial may go without progress.
+        quick: Time in short windows, for a first look.
+        preset: One of the benchmark's named settings, which `axes` overrides.
+        one_at_a_time: Vary each of these axes around its first value, instead of crossing them.
+        timeout: Seconds that a trial may go without progress; by default 120.
         env: Further variables for the trials, each "NAME" or "NAME=VALUE".
         output: A file to save the run in as it goes. By default nothing is saved.
         resume: Finish the run in `output`, if that exists.
         cluster: Run on the hosts of the Dask scheduler with this address or scheduler file.
+
+    Returns:
+        The run, whose `rows()` has the figures.
     """
     if resume and output is None:
         raise InputError("resume=True needs output=, the file of the run to finish")
@@ -114,9 +119,12 @@ def tune(
         benchmark: As for `run`, or a PyTorch DataLoader, whose knobs are `num_workers` and `prefetch_factor`.
             Its trials are forks of this process, so the loader itself is neither changed nor iterated.
         axes: For a knob, the values to choose among. Each workload is tuned by itself.
-        budget: Seconds for the whole search. A benchmark's trial that has begun is finished. Of a
-            DataLoader's, only the first is.
+        budget: Seconds for the whole search, or a time such as "5min". A benchmark's trial that has begun is
+            finished. A DataLoader's is cut short, unless it is the first.
         max_memory: Rule out settings that take more: bytes, or a size such as "2GB".
+
+    Returns:
+        The result, whose `best` holds the winning knobs.
     """
     from headrace._harness.tuning.tuning_run import TuningRun  # It needs NumPy, which the others do without.
 
@@ -162,6 +170,8 @@ def compare(
     """Compare two runs, files or folders as `headrace compare` does. Bad input raises ValueError.
 
     Args:
+        old: The run, result file or folder to compare against.
+        new: The one with the change. Folders are matched by file name.
         threshold: The smallest change that matters, such as "5%", ["5%", "sort=10%"] or {"sort": "10%"}.
         metric: A measurement or metric to compare instead of the times, such as "memory".
             "NAME:higher" or "NAME:lower" also says which is better.
@@ -170,6 +180,9 @@ def compare(
         verdict: Keep only the rows with this verdict, or one of several. `passed` still counts all.
         ignore_devices: Compare runs from different CPUs or GPUs.
         allow_undecided: Let `passed` be true although `undecided` has reasons to doubt it.
+
+    Returns:
+        The comparison. `assert result.passed, result` makes a gate of it.
     """
     criteria = parse_criteria(
         thresholds=_thresholds(threshold),

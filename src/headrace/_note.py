@@ -9,7 +9,9 @@ from typing import Any, Self
 class Note(str):
     """A sentence for people, with a `kind` and named `values` for programs, which then need not read it.
 
-    It is a string, and is accepted wherever a benchmark gives a note, a caveat or a reason.
+    It is a string, and is accepted wherever a benchmark gives a note, a caveat or a reason. A case's rows
+    have its values under `facts`. A note of a `prepare` or `conclude` hook holds for every workload, unless a
+    value is named after a workload axis, as in `size=size`.
 
     Args:
         kind: What it is about, such as "different_work". It stays the same when the wording changes.

@@ -139,6 +139,10 @@ class Bars(Part):
     """A chart with a bar for each case, or for the fastest case at each value of the axes `by`.
 
     With a workload axis among them, the bars come from all the workloads that differ in nothing else.
+
+    Attributes:
+        about: A line of explanation.
+        wide: Take the whole width of the page.
     """
 
     title: str = ""
@@ -188,7 +192,8 @@ class Page(Declaration):
     """What stands above the table of a benchmark's results.
 
     Attributes:
-        parts: Cards and charts, from the top down.
+        parts: Up to 30 cards and charts, from the top down. Neighbouring cards share a row, and charts
+            a grid.
         title: The heading; by default the benchmark's name.
         contender: The knob that says who races, such as a library; the other knobs are its settings. Of
             several knobs, the first that is not None names a case. Each contender keeps one colour.

@@ -3,11 +3,8 @@
 import json
 import shutil
 import signal
-import subprocess
-import sys
 import time
 import venv
-from pathlib import Path
 
 import psutil
 import pytest
@@ -381,11 +378,3 @@ def test_an_interruption_leaves_no_worktree_and_no_process(repo, number, during)
         assert time.monotonic() < deadline
         time.sleep(0.02)
     assert repo.state() == before
-
-
-def test_every_option_is_in_the_manual():
-    usage = subprocess.check_output([sys.executable, "-m", "headrace", "ab", "--help"], text=True)
-    manual = (Path(__file__).parents[2] / "docs/ab.md").read_text()
-    options = {word.rstrip(".,") for word in usage.split() if word.startswith("--") and word[2].islower()}
-    assert "--max-pairs" in options
-    assert {option for option in options if option not in manual} <= {"--help"}

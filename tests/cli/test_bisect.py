@@ -3,12 +3,9 @@
 import json
 import math
 import signal
-import subprocess
-import sys
 import time
 from contextlib import closing
 from functools import cache
-from pathlib import Path
 
 import psutil
 import pytest
@@ -194,11 +191,3 @@ def test_an_interruption_leaves_no_worktree_and_no_process(repo, number):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     assert repo.state() == before
-
-
-def test_every_option_is_in_the_manual():
-    usage = subprocess.check_output([sys.executable, "-m", "headrace", "bisect", "--help"], text=True)
-    manual = (Path(__file__).parents[2] / "docs/bisect.md").read_text()
-    options = {word.rstrip(".,") for word in usage.split() if word.startswith("--") and word[2].islower()}
-    assert "--good" in options
-    assert {option for option in options if option not in manual} <= {"--help"}

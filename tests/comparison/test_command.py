@@ -8,7 +8,6 @@ import pytest
 
 import headrace as hr
 from headrace._cli import main
-from headrace._cli.compare_options import COMPARE_FLAGS
 from headrace._results.file import save
 
 HOSTILE = "=cmd()|<b>[red]\x1b[2J"
@@ -149,11 +148,6 @@ def test_numbers_read_well(make, compare, tmp_path, old, new, cells):
 def test_bad_input_gets_one_line(compare, words):
     status, printed, complaint = compare(files=words.split())
     assert (status, printed, complaint.count("\n")) == (2, "", 1)
-
-
-def test_every_option_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-    assert set(re.findall(r"--[a-z-]+", manual)) >= COMPARE_FLAGS
 
 
 def test_a_table_says_what_a_time_is_for_and_leaves_out_unset_axes(capsys):

@@ -1,6 +1,6 @@
 """Recorded timings of unchanging jobs on a busy machine, replayed through the gate.
 
-Run this file as a script for the figures in docs/comparing.md.
+Run this file as a script for the figures in docs/figures.md.
 """
 
 import functools

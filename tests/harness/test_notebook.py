@@ -59,7 +59,9 @@ def notebook(tmp_path_factory):
 
 
 def test_the_manuals_cells_show_tables_and_charts(notebook):
-    setup, *cells = re.findall(r"```python\n(.*?)```", (ROOT / "docs/notebooks.md").read_text(), re.DOTALL)
+    guide = (ROOT / "docs/guides/benchmarks.md").read_text()
+    setup = re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1]
+    cells = re.search(r"```py\n(.*?)```", guide, re.DOTALL)[1].split("\n\n")
     assert notebook.outputs(setup) == []
     for cell, word in zip(cells, ["quicksort", "slower|faster|same|inconclusive", "gain"], strict=True):
         shown = notebook.shown(cell)

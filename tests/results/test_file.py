@@ -13,7 +13,7 @@ from headrace._results.run import Run
 
 # A real run, as version 1 wrote it. Never regenerate it: it stands for the files that users have kept.
 SAMPLE = Path(__file__).with_name("version-1.json")
-MANUAL = Path(__file__).parents[2] / "docs/result-format.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/formats.md"
 
 
 def test_version_1_still_reads_and_its_figures_follow_from_its_samples():

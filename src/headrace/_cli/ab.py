@@ -69,18 +69,22 @@ def ab(
     TARGET is a suite, or FILE.py[::name], of which each side runs its own copy.
     Its axes are flags, which --help shows after a TARGET.
 
+    Each case runs until its verdict is clear. Each side is saved as a result file, which cannot be resumed.
+    `headrace compare` judges those files by a more cautious rule, so its verdicts can differ.
+
     Example: headrace ab bench.py --old main --new . --fail-if-slower
 
     Args:
         old: The git revision or folder to compare against.
         new: The git revision or folder with the change. Default: this folder, as it is now.
-        max_pairs: The most pairs of trials that an unclear case gets. Default: 60.
+        max_pairs: The most pairs of trials that an unclear case gets, from 8 to 1,000. Default: 60.
         setup: A shell command to run first in each side's folder, such as a build.
         old_setup: The old side's command, in place of --setup.
         new_setup: The new side's command, in place of --setup.
-        old_python: The old side's interpreter. Default: the one that runs Headrace.
-        new_python: The new side's interpreter, with the same default.
-        quick: Short windows in each trial.
+        old_python: The old side's interpreter, 3.11 or newer, which needs no Headrace. A relative path is
+            looked for in the side's folder, then in yours. Default: the one that runs Headrace.
+        new_python: The new side's interpreter, likewise.
+        quick: Time in short windows. The number of pairs stays the same.
         output: A folder for old.json and new.json. Default: two new files in the runs folder.
         verbose: Show what set-up commands and trials print, and their tracebacks.
     """

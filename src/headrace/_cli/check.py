@@ -40,7 +40,10 @@ def check(
     """Say what a data set holds, decode all of it, and list the bad files.
 
     DATA is what a loader takes: folders, tars, zips, CSV or Parquet tables, patterns or URLs.
-    The exit status is 1 if anything is bad.
+
+    Bad is whatever a loader would raise a SampleError for: a file that is missing or does not decode, a
+    damaged archive, or a missing label. The exit status is then 1. Every pixel and video frame is decoded,
+    but no sound. JPEG, WebP and most video have no checksum, so damage that still decodes is not found.
 
     Example: headrace check train.csv --column image=path --root photos/
 
@@ -50,7 +53,7 @@ def check(
         column: The column or member that holds a field, as in image=path or label=digit.
         root: The folder or URL that a table's paths start from. Default: the table's folder.
         medium: What the samples are. Default: whichever the data has more of.
-        field: A member that every sample must have, such as json or txt.
+        field: A member that every sample must have. json and txt must also parse. May be repeated.
         workers: Threads. Default: one for each core.
         format: How to print the findings.
     """

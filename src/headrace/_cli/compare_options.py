@@ -23,12 +23,13 @@ class CompareOptions:
     """A command takes these flags by having a keyword parameter of this type.
 
     Args:
-        threshold: The smallest change that matters, for all benchmarks or one. May be repeated. Default: 5%.
+        threshold: The smallest change that matters, for all benchmarks or for a name or pattern, as in
+            'io_*=30%'. May be repeated, and the last that matches holds. Default: 5%.
         fail_if_slower: Exit with 1 if a case is slower or newly fails, or if nothing could be compared.
-            Exit with 3 if a case looks much slower or is missing, or if a run is unfinished.
+            Exit with 3 if a slowdown cannot be ruled out, as when a case looks much slower or is missing.
         allow_undecided: With --fail-if-slower, exit with 0 in place of 3.
         metric: Compare this measurement or metric, such as memory, instead of the times.
-            NAME:higher or NAME:lower also says which is better.
+            The start of a name is enough. NAME:higher or NAME:lower also says which is better.
         benchmark: Only benchmarks with this name or pattern. May be repeated.
         verdict: Show only rows that are faster, slower, same or inconclusive. The gate still sees all.
         ignore_devices: Compare runs from different CPUs or GPUs.

@@ -24,7 +24,11 @@ Timeout = Annotated[
     ),
 ]
 Env = Annotated[
-    list[str] | None, Parameter(metavar="NAME[=VALUE]", help="A variable for the trials, which inherit few.")
+    list[str] | None,
+    Parameter(
+        metavar="NAME[=VALUE]",
+        help="Give the trials a variable, since they inherit few. Results do not show its value.",
+    ),
 ]
 Cluster = Annotated[
     str | None,
@@ -34,7 +38,11 @@ Cluster = Annotated[
 ]
 ResultFile = Annotated[
     Path | None,
-    Parameter(alias="-o", metavar="FILE", help="The result file. Default: a new file in the runs folder."),
+    Parameter(
+        alias="-o",
+        metavar="FILE",
+        help="The result file, which is replaced if it exists. Default: a new file in the runs folder.",
+    ),
 ]
 Printing = Annotated[Format, Parameter(help="How to print the results.")]
 Verbose = Annotated[bool, Parameter(help="Show what trials print, and their tracebacks.")]

@@ -46,14 +46,15 @@ def run(
     """Run a benchmark's cases and rank them.
 
     TARGET is a suite, which `headrace list` names, or FILE.py[::name].
-    Its axes are flags, which --help shows after a TARGET.
+    Its axes are flags, which --help shows after a TARGET. Repeat a flag to sweep it, or use commas.
+    Where a file has several benchmarks, a flag applies to those that have the axis.
 
     Example: headrace run loader --data photos/ --workers 1,2,4
 
     Args:
         one_at_a_time: Vary each of these axes around its first value, instead of crossing them.
         rounds: Trials of each case. Default: 5, unless the benchmark says otherwise.
-        quick: One round of short windows, with no intervals.
+        quick: Time in short windows, and for one round unless --rounds is given. One round has no intervals.
         resume: Finish the run in the result file, or else the target's last unfinished one.
     """
     label, flags = target_and_flags("run", words, axis)

@@ -20,6 +20,8 @@ def serve(
 ) -> int:
     """Configure, run, watch and compare benchmarks in a browser.
 
+    Open the URL that it prints. Jobs run one at a time, with the environment that the server started in.
+
     Example: headrace serve bench.py
 
     Args:
@@ -30,8 +32,8 @@ def serve(
         host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
             Default: 127.0.0.1.
         runs: The folder of results. Default: the one in which `headrace run` saves.
-        allow_commands: Let forms run the shell commands that are typed into them. Only on this machine's
-            own address.
+        allow_commands: Let forms run the shell commands that are typed into them. Only on a loopback
+            address.
     """
     from headrace._dashboard import server  # Its libraries would slow every other command's start.
 

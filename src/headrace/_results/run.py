@@ -114,7 +114,10 @@ class Origin(Record):
 
 
 class Run(Record, Displayed):
-    """Cases, each with its trials' raw samples. `rows` gives the figures."""
+    """The result of a run: its cases, each with its trials' raw samples. `rows` gives the figures.
+
+    The keys of the result file are its attributes, as in `run.cases[0].trials`.
+    """
 
     format: Literal["headrace"] = "headrace"
     version: int = Field(default=VERSION, ge=1, le=VERSION, strict=True)
@@ -145,7 +148,7 @@ class Run(Record, Displayed):
 
     @property
     def trials_left(self) -> int:
-        """How many `--resume` would run: 0 for a finished run."""
+        """How many trials `--resume` would run: 0 for a finished run."""
         if not self.request or self.request.tuning:
             return 0
         return sum(case.rounds_left(self.request.rounds) for case in self.cases)

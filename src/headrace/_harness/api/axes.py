@@ -49,20 +49,21 @@ def workload(
     """Declare an axis that changes the work, such as a size. Cases are never ranked across workloads.
 
     Args:
-        values: What a run sweeps unless told otherwise. One function stands for a default that depends
-            on the axes that it names as parameters; it returns a value, or a list to sweep. A parameter
-            with a default of its own gets its axis only if a flag or a preset set it. With no
-            values, every choice is swept, and an axis without choices must be given.
+        *values: What a run sweeps by default. With none, it sweeps every choice; with no choices either, the
+            flag is required. One function makes a default that depends on other axes, as in
+            `hr.workload(lambda layer: SIZES[layer])`, and returns a value or a list to sweep. If a parameter
+            of that function has a default, it gets its axis only when a flag or a preset sets it.
         help: One line for `--help`.
         choices: The only values allowed. A `Literal` annotation does the same.
         minimum: The least number allowed, in a tuple too.
-        maximum: The greatest.
+        maximum: The greatest number allowed.
         groups: Names that stand for several values in a flag, such as `{"all": [...]}`.
         if_none: What tables print for the value None, such as "synthetic". With "", a title omits the axis.
         runs_code: Its values are FILE.py:FUNCTION, which the benchmark imports. The dashboard then takes only
             its own values and those of `headrace serve --mine`.
         own_code: Its values name the project's own code, such as its tests. Each side of `ab` then takes a
-            path from its own tree, and the results belong to that project.
+            path from its own tree, the results belong to that project, and `--resume` refuses once the
+            project's files have changed.
         verbatim: Each flag is one value, just as it is typed, such as a command with commas in it.
     """
     allowed = None if choices is None else tuple(choices)

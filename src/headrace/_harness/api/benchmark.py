@@ -37,11 +37,11 @@ class Defaults:
     """What a run does where its command says nothing; see `Benchmark.defaults`."""
 
     rounds: int | None = None
-    """Unless `--rounds` or `--quick` is given."""
+    """The number of rounds, unless `--rounds` or `--quick` is given."""
     preset: str | None = None
-    """Unless `--preset` is given."""
+    """The preset to start from, unless `--preset` is given."""
     axes: Mapping[str, Any] = field(default_factory=dict)
-    """In place of these axes' own defaults: a value or a list of values. Presets and flags override them."""
+    """A value or a list of values to replace each axis's default. Presets and flags override them."""
 
     def __post_init__(self) -> None:
         if self.rounds is not None and self.rounds < 1:
@@ -61,7 +61,7 @@ class Process:
     group: str | None = None
     """Cases of a round with the same group and settings share one process, and report no memory."""
     preload: Sequence[str] = ()
-    """Modules to import once a round. Each trial is then a fork of the process that imported them."""
+    """Modules to import once a round, in a process that each trial forks. They must start no threads."""
     one_host: bool = False
     """Keep a run on a cluster to one host, because trials share something outside it, such as a file."""
 
@@ -123,6 +123,8 @@ class Benchmark:
 
         The hook takes the list of each axis's values, and whether this is a preview: the dashboard plans at
         each edit of a form, and nothing may be run then. It yields `Case`s. A ValueError counts as bad input.
+
+        Such a benchmark has no `amend` hook, and no default that is a function.
         """
         if derived := [name for name, axis in self._axes.items() if axis.derive]:
             raise TypeError(f"{self.name}: with a cases hook, the default of {derived[0]!r} must be a value")
@@ -137,7 +139,11 @@ class Benchmark:
         return self._attach("amend", hook)
 
     def validate(self, hook: _Hook) -> _Hook:
-        """Refuse bad input: a ValueError from the hook is shown as one message, and nothing runs."""
+        """Refuse bad input: a ValueError from the hook is shown as one message, and nothing runs.
+
+        The dashboard calls it at each edit of a form, so leave slow checks to `prepare`. It shows the message
+        beside the first axis that the message names as a flag, such as `--size`.
+        """
         return self._attach("validate", hook)
 
     def applies(self, hook: _Hook) -> _Hook:
@@ -178,9 +184,12 @@ class Benchmark:
     def prepare(self, hook: _Prepare) -> _Prepare:
         """Do work that all trials share, once a run and again on `--resume`.
 
-        The hook takes a `Preparation`. What it returns, any JSON value, is `state.prepared` in every
-        trial. It may yield the value instead: the rest of it then runs after the last trial, also after
-        Ctrl-C. A ValueError counts as bad input, as in `validate`.
+        The hook takes a `Preparation`. What it returns, any JSON value, is `state.prepared` in every trial.
+        A ValueError counts as bad input, and any other exception fails the benchmark's cases.
+
+        It may yield the value instead. The rest of it then cleans up after the last trial, and gets 20
+        seconds after Ctrl-C or `kill -9`. Its process stays alive meanwhile, and libraries that it shares
+        with a trial lower that trial's PSS, so keep its imports light.
         """
         return self._attach("prepare", hook, single=True)
 
@@ -188,7 +197,8 @@ class Benchmark:
         """Say what the results mean, after the last trial.
 
         The hook takes the benchmark's rows, as `Run.rows` gives them, and returns or yields paragraphs. They
-        are stored and shown after the tables, with the last one stressed.
+        are stored and shown after the tables. The last is in bold, or else each `Note` of the kind
+        "recommendation". `ab` does not call this hook.
         """
         return self._attach("conclude", hook, single=True)
 
@@ -267,12 +277,16 @@ def benchmark(
 ) -> Benchmark | Callable[[Function], Benchmark]:
     """Make a benchmark of a function that takes a `State` and then its axes.
 
+    Each axis is a parameter whose default is `workload(...)`, `knob(...)` or one plain value. Define the
+    function at the top level of a file, or in a notebook's cell.
+
     Args:
         name: Its name in commands and results; by default the function's.
-        presets: Named settings for `--preset`, each a mapping from axis to a value or a list of values.
+        presets: Named settings for `--preset`, each a mapping from axis to a value, a list of values or a
+            function of other axes. `tune` starts from the one called "tune".
         page: The cards and charts of its results; by default ranked bars, and lines against numeric axes.
         form: The layout of its form on the dashboard.
-        example: Flags that show what it is for, with which `--help` ends.
+        example: Flags for the example at the end of its `--help`.
     """
     if function is None:
         return lambda function: Benchmark(function, name, presets, page, form, example)

@@ -17,8 +17,8 @@ class Field:
     """How the form shows one axis. Without one, an axis with choices gets check boxes, and others a text box.
 
     Attributes:
-        label: In place of the axis's name.
-        help: In place of the axis's help. With "", there is none.
+        label: The text to show in place of the axis's name.
+        help: The text to show in place of the axis's help. With "", there is none.
         control: A "slider" over the `options`, whose ends are the form's limits; or "segments" or a
             drop-down "menu", to pick one of them.
         options: The values that the control offers; by default the axis's choices.

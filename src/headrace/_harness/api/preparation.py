@@ -11,7 +11,7 @@ from headrace._note import Note, to_json
 
 
 class Preparation:
-    """The run that is about to start.
+    """What a `prepare` hook is given: the run that is about to start.
 
     Attributes:
         cases: The axes of every case that will run, each a mapping from name to value.
@@ -47,7 +47,12 @@ class Preparation:
     def depends_on(self, source: str | os.PathLike[str], version: str | None = None) -> None:
         """Name data that the trials read, so that `--resume` refuses to go on once it has changed.
 
-        Without this call, that data is every file and folder that the cases' axes name.
+        Without this call, that data is every file and folder that the cases' axes name. Comparisons and
+        histories also point out a change in it.
+
+        Up to 64 MiB in 10,000 files are known by their names and contents, so a copy is the same data. More
+        are known by their names, sizes and times, and by both ends of 256 of them. Only a folder's first
+        100,000 entries count, so give a larger one a `version`.
 
         Args:
             source: A file or a folder. With a `version`, any name, such as a URL.

@@ -54,7 +54,7 @@ class Findings:
 
 
 class State:
-    """One trial of one case. Only what `measure`, `stream`, `one_pass` and `passes` are handed is timed.
+    """One trial of one case. Only the work handed to `measure`, `stream`, `one_pass` or `passes` is timed.
 
     A trial may take several measurements, each with a `name` of its own. Cases are ranked by the one
     marked `headline`, or else by the first. Peak memory covers the trial from its start to the end of its
@@ -87,8 +87,15 @@ class State:
     ) -> float:
         """Warm `fn` up, time it in calibrated loops, and return the median seconds per call.
 
+        It warms up for at least 0.1 s, and then takes samples of 20 ms for 0.5 s. With `--quick`, those are
+        20 ms, 10 ms and 0.1 s. A call longer than 1.5 s runs twice: once to warm up, and once to be timed.
+
         Args:
-            items: How many items a call handles, for a rate in items per second.
+            fn: The work, as a function without arguments.
+            name: The measurement's name, which is needed when a trial takes several.
+            headline: Rank cases by this measurement instead of the first.
+            items: How many items a call handles, for a rate in items per second. Cases are then ranked by
+                rate, so a knob may change it.
             nbytes: How many bytes a call handles, for a rate in bytes per second.
             sync: Waits for work that `fn` only queued, such as a GPU's. Called around each loop.
             item: What an item is called: "image" gives "images/s".
@@ -126,6 +133,9 @@ class State:
 
         It takes only as many batches as it needs. A collection or a loader is started again when it
         ends; an iterator that ends early is timed over what it had.
+
+        It warms up for one batch and at least 0.3 s, and then times windows of 0.4 s for 1.2 s. With
+        `--quick`, those are 0.1 s, 0.15 s and 0.3 s. No pause lets a prefetch queue fill between windows.
 
         Args:
             count: The items in a batch: a number, or a function such as `len`. By default batches count.
@@ -204,11 +214,14 @@ class State:
         cpu_seconds: float | None = None,
         seconds: float | None = None,
     ) -> None:
-        """Say what the work used, where the trial's own processes would mislead. None is unknown.
+        """Replace the memory and CPU time that Headrace saw, where the work was another program's.
+
+        Whatever is left out counts as unknown.
 
         Args:
-            peak_memory: In bytes.
-            cpu_seconds: The CPU time that it used in `seconds` of wall time.
+            peak_memory: The most memory that it used, in bytes.
+            cpu_seconds: The CPU time that it used.
+            seconds: The wall time in which it used that.
         """
         self._findings.usage = {
             "peak_memory": peak_memory,
@@ -223,7 +236,7 @@ class State:
     def metric(self, name: str, value: float, unit: str = "", *, column: bool = True) -> None:
         """Report a number to stand beside the time. The units "s" and "B" are scaled for reading.
 
-        Without a `column` it stays out of tables, and is in the result file, the rows and the CSV.
+        With `column=False` it stays out of tables, but is in the result file, the rows and the CSV.
         """
         if name in _OUR_METRICS:
             raise ValueError(f"Headrace measures {name!r} itself; give the metric another name")
@@ -249,14 +262,19 @@ class State:
         _add(self._findings.notes, text)
 
     def fact(self, kind: str, /, **values: object) -> None:
-        """Record what a `Note` would, without a footnote: for cards, the `conclude` hook and the rows."""
+        """Record what a `Note` would, without a footnote: for cards, the `conclude` hook and the rows.
+
+        The kind "breakdown" becomes a table of the headline time's parts, for more parts than `phases` could
+        show: `state.fact("breakdown", of="query", shares={"orders": 0.7, "customers": 0.3})`.
+        """
         fact = Note("", kind=kind)
         self._findings.facts = (self._findings.facts or {}) | {fact.kind: storable(values)}
 
     def ran_with(self, /, **knobs: object) -> None:
         """Say which values of its knobs the case really used. None means that it has no such setting.
 
-        Tables and charts show these. Of several cases that ran with the same settings, one is ranked.
+        Tables and charts show these. Of several cases that ran with the same settings, one is ranked: the one
+        that asked for them, or else the first. Comparisons still match cases by what was asked for.
         """
         self._findings.ran_with = (self._findings.ran_with or {}) | storable(knobs)
 

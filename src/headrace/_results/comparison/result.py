@@ -37,7 +37,7 @@ class Row:
     rule: str
     advice: str | None
     file: str | None
-    """Its name, where two folders are compared."""
+    """The result file's name, where two folders are compared."""
     per: str | None
     """What `old` and `new` are the time of, such as a call or an image. None for a metric."""
     suspect: bool
@@ -59,10 +59,13 @@ class Uncompared:
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Displayed):
-    """Every case of either run is in `rows`, `added`, `removed`, `skipped` or `failed`."""
+    """The result of `compare`. `passed` says whether the gate is open.
+
+    Every case of either run is in `rows`, `added`, `removed`, `skipped` or `failed`.
+    """
 
     rows: list[Row]
-    """Those with a verdict that was asked for. The summary and the gate count the others too."""
+    """The rows with a verdict that was asked for. The summary and the gate count the others too."""
     added: list[Uncompared]
     removed: list[Uncompared]
     skipped: list[Uncompared]
@@ -71,7 +74,7 @@ class Comparison(Displayed):
     counts: dict[str, int]
     """How many rows have each verdict."""
     geometric_mean: float | None
-    """Of the ratios."""
+    """The geometric mean of the rows' ratios."""
     undecided: list[str]
     """Each reason why the gate cannot tell that nothing got slower, with what would settle it."""
     cautions: list[str]

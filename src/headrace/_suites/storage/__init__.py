@@ -33,9 +33,9 @@ def storage(
     state: hr.State,
     data: Path | None = _optional("Your Zarr, N5 or HDF5 array. Layouts race on a copy of a part of it."),
     shape: Shape | None = _optional(
-        "Of the array; else 1024,1024,1024,1. With --data, of the part that is copied.", minimum=1
+        "The array's shape; else 1024,1024,1024,1. With --data, the shape of the copied part.", minimum=1
     ),
-    dtype: str | None = _optional("Of the array; else uint8.", choices=ITEM_SIZES),
+    dtype: str | None = _optional("The array's type; else uint8.", choices=ITEM_SIZES),
     box: Shape | None = _optional(
         "What each operation reads or writes. 0 is a whole dimension: 1,0,0 is a plane.", minimum=0
     ),
@@ -82,7 +82,7 @@ def storage(
         if_none="",
         help="The size of the library's chunk cache, such as 256MiB; else its own default.",
     ),
-    buffer_order: Order = hr.knob("C", help="Of the arrays that are read and written."),
+    buffer_order: Order = hr.knob("C", help="The order of the arrays that are read and written."),
     in_flight: int | None = hr.knob(
         None,
         minimum=1,
