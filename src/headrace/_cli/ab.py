@@ -81,8 +81,9 @@ def ab(
         setup: A shell command to run first in each side's folder, such as a build.
         old_setup: The old side's command, in place of --setup.
         new_setup: The new side's command, in place of --setup.
-        old_python: The old side's interpreter, 3.11 or newer, which needs no Headrace. A relative path is
-            looked for in the side's folder, then in yours. Default: the one that runs Headrace.
+        old_python: The old side's interpreter, 3.11 or newer, which needs no Headrace.
+            A relative path is looked for in the side's folder, then in yours.
+            Default: the one that runs Headrace.
         new_python: The new side's interpreter, likewise.
         quick: Time in short windows. The number of pairs stays the same.
         output: A folder for old.json and new.json. Default: two new files in the runs folder.

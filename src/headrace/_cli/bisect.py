@@ -54,8 +54,8 @@ def bisect(
 
     TARGET is a suite, or FILE.py[::name]. Its axes are flags, which --help shows after a TARGET.
 
-    Commits run in temporary worktrees, six at most, so your files and any `git bisect` under way are not
-    touched. Uncommitted changes play no part, and no result file is saved.
+    Commits run in temporary worktrees, so your files and any `git bisect` under way are not touched.
+    Uncommitted changes play no part, and no result file is saved.
 
     Example: headrace bisect bench.py --good v1.0 --bad main
 
@@ -65,8 +65,9 @@ def bisect(
         max_pairs: The most pairs of trials that one comparison gets, from 8 to 1,000. Default: 60.
         setup: A shell command to run first in each commit's folder, such as a build.
             A commit for which it fails is skipped.
-        python: The interpreter, which --setup may make. A relative path is looked for in the commit's
-            folder, then in yours. Default: the one that runs Headrace.
+        python: The interpreter, which --setup may make.
+            A relative path is looked for in the commit's folder, then in yours.
+            Default: the one that runs Headrace.
         quick: Time in short windows. The number of pairs stays the same.
         verbose: Show what set-up commands and trials print.
         threshold: The smallest slowdown worth a search, for all benchmarks or one. Default: 5%.

@@ -41,9 +41,9 @@ def check(
 
     DATA is what a loader takes: folders, tars, zips, CSV or Parquet tables, patterns or URLs.
 
-    Bad is whatever a loader would raise a SampleError for: a file that is missing or does not decode, a
-    damaged archive, or a missing label. The exit status is then 1. Every pixel and video frame is decoded,
-    but no sound. JPEG, WebP and most video have no checksum, so damage that still decodes is not found.
+    A sample is bad if it is missing, does not decode, lies in a damaged archive or lacks its label.
+    The exit status is then 1. Every pixel and video frame is decoded, but no sound.
+    JPEG, WebP and most video have no checksum, so damage that still decodes is not found.
 
     Example: headrace check train.csv --column image=path --root photos/
 

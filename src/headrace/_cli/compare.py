@@ -21,8 +21,8 @@ def compare(
     """Say which cases got slower or faster between two result files, or two folders of them.
 
     The files may be from Headrace, nvbench, Google Benchmark, pytest-benchmark, pyperf or hyperfine.
-    The ratio is new over old, and ± is the standard deviation over the mean. A threshold or filter that
-    matches nothing is an error, so that a misspelt name cannot open the gate.
+    The ratio is new over old, and ± is the standard deviation over the mean.
+    A threshold or filter that matches nothing is an error, so that a misspelt name cannot open the gate.
 
     Example: headrace compare main.json change.json --threshold 10% --fail-if-slower
 

@@ -23,8 +23,8 @@ class CompareOptions:
     """A command takes these flags by having a keyword parameter of this type.
 
     Args:
-        threshold: The smallest change that matters, for all benchmarks or for a name or pattern, as in
-            'io_*=30%'. May be repeated, and the last that matches holds. Default: 5%.
+        threshold: The smallest change that matters, for all benchmarks or for some, as in 'io_*=30%'.
+            May be repeated, and the last that matches holds. Default: 5%.
         fail_if_slower: Exit with 1 if a case is slower or newly fails, or if nothing could be compared.
             Exit with 3 if a slowdown cannot be ruled out, as when a case looks much slower or is missing.
         allow_undecided: With --fail-if-slower, exit with 0 in place of 3.

@@ -33,18 +33,19 @@ def history(
 ) -> int:
     """Show each case over commits, and the commits at which it got slower or faster.
 
-    The files may be from Headrace or from any tool that compare reads. A step's size is new over old, and a
-    range of commits means that those between were not measured or were too noisy. To fill a gap, run the
-    benchmark at an old commit. A history is no gate: it exits with 0 whatever it finds.
+    The files may be from Headrace or from any tool that compare reads.
+    A history is no gate: it exits with 0 whatever it finds.
 
-    Git gives the order of commits if a full clone is at hand. Otherwise it comes from what the runs recorded.
+    A step lies in a range of commits where those between were not measured, or were too noisy.
+    To fill a gap, run the benchmark at an old commit.
+    Git gives the order of commits if a full clone is at hand, and otherwise the runs' records do.
 
     Example: headrace history --runs .benchmarks --verdict slower
 
     Args:
         runs: The folder of .json and .json.gz files, with its subfolders. Default: the runs folder.
-        branch: The branch to follow. Default: main or master if three of its commits were measured, or else
-            the one with the most.
+        branch: The branch to follow.
+            Default: main or master if three of its commits were measured, or else the one with the most.
         threshold: The smallest step that matters, for all benchmarks or one. May be repeated. Default: 5%.
         metric: Follow this measurement or metric, such as memory, instead of the times.
             NAME:higher or NAME:lower also says which is better.

@@ -17,8 +17,8 @@ def report(
 ) -> int:
     """Write result files as one HTML page, with the dashboard's charts, that opens offline.
 
-    The page holds its data and plotly.js, about 5 MB, and makes no request. Each file's first 100 workloads
-    get charts, and the table has every row.
+    The page holds its data and plotly.js, about 5 MB, and makes no request.
+    Each file's first 100 workloads get charts, and the table has every row.
 
     Example: headrace report loader.json conv.json -o report.html
 

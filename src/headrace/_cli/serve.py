@@ -26,14 +26,14 @@ def serve(
 
     Args:
         files: Your own FILE.py[::name], which get pages beside the suites.
-        mine: Code of your own that forms offer: a loader or a model as FILE.py:FUNCTION, or a folder or file
-            of tests. May be repeated.
+        mine: Your own code for forms to offer: a loader or a model as FILE.py:FUNCTION, or a path of tests.
+            May be repeated.
         port: The port to listen on; with 0, any. Default: the first free one from 8642.
         host: The address to listen on. Whoever has the printed URL can run the benchmarks as you.
             Default: 127.0.0.1.
         runs: The folder of results. Default: the one in which `headrace run` saves.
-        allow_commands: Let forms run the shell commands that are typed into them. Only on a loopback
-            address.
+        allow_commands: Let forms run the shell commands that are typed into them.
+            Only on a loopback address.
     """
     from headrace._dashboard import server  # Its libraries would slow every other command's start.
 

@@ -9,10 +9,10 @@ from headrace._results.file import load
 def show(file: Path, /, *, format: Format = "table") -> int:
     """Print a result file, with a table for each workload.
 
-    In a table, # is the rank: 2= is a tie, and – is not ranked. The speed-up is over the slowest ranked row.
-    Memory is the peak of the whole process tree, and CPU is the cores that it kept busy. A figure such as ±3%
-    is the longer side of an interval. The first line says "busy" if other programs used over a quarter of the
-    cores when the run began.
+    The first column is the rank: 2= is a tie, and – is not ranked.
+    The speed-up is over the slowest ranked row, and ±3% is the longer side of an interval.
+    Memory is the peak of the whole process tree, and CPU is the cores that it kept busy.
+    The first line says "busy" if other programs used over a quarter of the cores when the run began.
 
     Example: headrace show results.json --format markdown
 

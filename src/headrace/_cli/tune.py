@@ -44,17 +44,17 @@ def tune(
     """Find the best knobs for each workload, without running the whole grid.
 
     TARGET is a suite, which `headrace list` names, or FILE.py[::name].
-    Its axes are flags, which give the values to choose among. Without them, it takes the benchmark's preset
-    `tune` if there is one, and else its defaults.
+    Its axes are flags, which give the values to choose among.
+    Without them, it takes the benchmark's preset `tune` if there is one, and else its defaults.
 
-    The gain is over the first default of each knob. A wrong or failed setting never wins. The trials are
-    saved as a run, which cannot be resumed, but Ctrl-C prints the workloads that were finished.
+    The gain is over the first default of each knob. A wrong or failed setting never wins.
+    The trials are saved as a run. It cannot be resumed, but Ctrl-C prints the workloads that were finished.
 
     Example: headrace tune loader --data photos/ --library pytorch --workers 1,2,4,8 --budget 120
 
     Args:
-        budget: Seconds for the whole search, or a time such as 5min. A trial that has begun is finished, and
-            each workload gets at least one. Default: until it is done.
+        budget: Seconds for the whole search, or a time such as 5min. Default: until it is done.
+            A trial that has begun is finished, and each workload gets at least one.
         max_memory: Rule out settings whose peak passes this, such as 2GB. It does not cap the trials.
         quick: Time in short windows.
     """
