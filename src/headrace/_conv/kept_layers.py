@@ -31,5 +31,5 @@ def layer_for(weight: Any, bias: Any, options: Options) -> Conv2d:
 
 
 def _new_layer(weight: Any, bias: Any, options: Options) -> Conv2d:
-    arrays = (None if tensor is None else read_only_array(tensor.resolve_neg()) for tensor in (weight, bias))
-    return Conv2d(*arrays, **options._asdict())
+    bias = None if bias is None else read_only_array(bias.resolve_neg())
+    return Conv2d(read_only_array(weight.resolve_neg()), bias, **options._asdict())

@@ -7,7 +7,7 @@ from headrace._conv.activations import Activation
 from headrace._conv.algorithms import DIRECT, Algorithm, Name
 from headrace._conv.arrays import Floats
 from headrace._conv.blocking import Machine
-from headrace._conv.geometry import Window, geometry_of
+from headrace._conv.geometry import Pair, Window, geometry_of
 from headrace._conv.planning import plan
 
 PHASES = ("input_transform", "kernel_transform", "block_multiplication", "output_transform")
@@ -21,7 +21,7 @@ class Step(NamedTuple):
     threads: int
     output_shape: tuple[int, int, int, int]
     algorithm: Algorithm
-    settings: tuple[Any, ...]
+    settings: tuple[Pair, Pair, Pair, int, _engine.Activation, _engine.Algorithm, _engine.Blocking]
     """The engine's arguments between the arrays and the kept weights."""
 
 
@@ -63,8 +63,8 @@ class Runner:
                 step.algorithm.native, self.weight, self._window.groups, step.threads, open_mp
             )
             transform_seconds = kept.seconds
-        arguments = images, self.weight, self.bias, residual, result, *step.settings, kept, open_mp
-        seconds, spoiled, _ = _engine.convolve(*arguments)
+        arrays = images, self.weight, self.bias, residual, result
+        seconds, spoiled, _ = _engine.convolve(*arrays, *step.settings, kept, open_mp)
         seconds[_KERNEL_TRANSFORM] += transform_seconds
         # Winograd or FFT has spread a NaN or a huge value over its tile.
         if spoiled and len(self._choices) > 1:

@@ -27,4 +27,4 @@ def open_mp_of_torch(threads: int) -> int:
 def _address_in(library: str) -> int:
     """Looks in a loaded library and in all that it depends on. A PyTorch without OpenMP has none."""
     function = getattr(ctypes.CDLL(library), "GOMP_parallel", None)
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    return 0 if function is None else ctypes.cast(function, ctypes.c_void_p).value or 0

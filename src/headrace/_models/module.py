@@ -1,5 +1,6 @@
 """The module that `hr.optimize` returns."""
 
+import sys
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -58,8 +59,9 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
         if "_copy" in vars(self):
             remove_runners(self._copy)
 
-    def __del__(self) -> None:
-        self._release()
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not is_finalizing():  # At exit, this module's globals may be gone already.
+            self._release()
 
     def __copy__(self) -> "OptimizedModel":
         return self
