@@ -3,10 +3,12 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import headrace as hr
+from headrace._suites.conv import trial
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SMALL = {"batch_size": 2, "input_channels": 16, "output_channels": 24, "input_size": (20, 20)}
@@ -82,6 +84,19 @@ def test_wrong_output_is_never_ranked_and_a_declared_shortcut_has_a_caveat(tmp_p
     assert "past the bound of 1e-04" in reasons["understated"]
     assert "not finite" in reasons["nan"]
     assert "has the shape" in reasons["shape"]
+
+
+def test_a_slow_first_call_does_not_shorten_the_warm_up_or_the_timing(monkeypatch):
+    calls, timed = [], []
+    monkeypatch.setattr(trial, "time", SimpleNamespace(perf_counter=lambda: sum(calls)))
+    compiling = SimpleNamespace(run=lambda: calls.append(0.001 if calls else 0.1), phases=dict)
+
+    def measure(call, iterations, warmup):
+        timed.extend(call() for _ in range(iterations))
+
+    trial._time(SimpleNamespace(quick=False, measure=measure, phases=lambda _: None), compiling, None)
+    assert len(timed) == 150
+    assert len(calls) - len(timed) > 30
 
 
 def test_the_summary_gives_the_ratios_of_the_rows(result):

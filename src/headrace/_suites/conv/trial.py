@@ -43,8 +43,9 @@ def _time(state: hr.State, convolver: Convolver, iterations: int | None) -> floa
         convolver.run()
         calls.append((time.perf_counter() - start, convolver.phases()))
 
-    warm = time.perf_counter() + _WARMUP
-    while not calls or time.perf_counter() < warm:
+    call()  # A library may compile or plan in its first call, so that is no part of a short call's warm-up.
+    warm = time.perf_counter() + (_WARMUP if calls[0][0] < _WINDOW else 0)
+    while time.perf_counter() < warm:
         call()
     window = _QUICK_WINDOW if state.quick else _WINDOW
     iterations = iterations or min(max(1, round(window / calls[-1][0])), _MOST_CALLS)
