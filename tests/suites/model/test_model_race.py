@@ -10,6 +10,7 @@ from headrace._harness.worker.failure import RefusalError
 from headrace._harness.worker.grid import plan
 from headrace._report.views import run_view
 from headrace._suites.model import model
+from headrace._suites.model.conclusion import leads
 from headrace._suites.model.contenders import CONTENDERS
 
 LIBRARIES = ["headrace", "pytorch", "onnxruntime", "openvino"]
@@ -61,13 +62,32 @@ def test_the_terminal_and_the_page_show_errors_layers_and_the_lead(result, capsy
 
 def test_the_lead_is_over_the_fastest_rival_of_each_workload(result):
     run = hr.load(result)
-    *leads, _ = run.benchmarks["model"].conclusion
-    assert [lead.values["batch_size"] for lead in leads] == [1, 7]
-    for lead in leads:
+    *notes, _ = run.benchmarks["model"].conclusion
+    assert [lead.values["batch_size"] for lead in notes] == [1, 7]
+    for lead in notes:
         rows = [row for row in run.rows() if row["params"]["batch_size"] == lead.values["batch_size"]]
         seconds = {row["params"]["library"]: row["seconds"] for row in rows}
         ours = seconds.pop("headrace")
         assert lead.values["ratio"] == pytest.approx(min(seconds.values()) / ours)
+
+
+def test_the_conclusion_says_which_rivals_and_races_it_leaves_out():
+    def row(batch_size, library, seconds, status="ok"):
+        setting = {"model": "net", "image_size": [8, 8], "channels": 3, "threads": 1}
+        params = setting | {"batch_size": batch_size, "library": library}
+        return {"params": params, "seconds": seconds, "status": status}
+
+    rows = [row(1, "headrace", 1), row(1, "pytorch", 8), row(1, "openvino", None, "skipped")]
+    rows += [
+        row(2, "headrace", 1),
+        row(2, "pytorch", 2),
+        row(3, "headrace", 1, "wrong"),
+        row(3, "pytorch", 1),
+    ]
+    first, second, mean = leads(rows)
+    assert first.endswith("8.00× as fast as the fastest rival, pytorch. That leaves out openvino (skipped).")
+    assert second.endswith("2.00× as fast as the fastest rival, pytorch.")
+    assert mean == "Over 2 of 3 races, the geometric mean is 4.00×."
 
 
 def test_the_targets_are_four_networks_at_two_batch_sizes():

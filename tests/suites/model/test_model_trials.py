@@ -250,3 +250,8 @@ def test_a_trial_fails_once_the_users_file_has_changed(nets, tmp_path):
 )
 def test_the_libraries_names_for_an_operator_have_one_kind(kind, operators):
     assert {kind_of(operator) for operator in operators.split()} == {kind}
+
+
+def test_our_own_steps_outside_a_layer_have_the_kinds_of_the_rivals():
+    kinds = list(map(kind_of, ["conv 3×3", "depthwise 3×3", "grouped 3×3", "pool", "restore layout"]))
+    assert kinds == [*["other conv"] * 3, "pooling", "copies"]

@@ -16,17 +16,17 @@ def leads(rows: list[Row]) -> Iterator[str]:
     """A paragraph for each workload and number of threads, and then their mean if there are several."""
     races: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        if row["status"] == "ok":
-            races[repr([row["params"][axis] for axis in _SETTING])].append(row)
+        races[repr([row["params"][axis] for axis in _SETTING])].append(row)
     notes = list(filter(None, map(_lead, races.values())))
     yield from notes
     if len(notes) > 1:
         mean = geometric_mean(note.values["ratio"] for note in notes)
-        yield f"Over the run's {len(notes)} races, the geometric mean is {mean:.2f}×."
+        count = f"the run's {len(notes)}" if len(notes) == len(races) else f"{len(notes)} of {len(races)}"
+        yield f"Over {count} races, the geometric mean is {mean:.2f}×."
 
 
 def _lead(race: list[Row]) -> hr.Note | None:
-    seconds = {row["params"]["library"]: row["seconds"] for row in race}
+    seconds = {row["params"]["library"]: row["seconds"] for row in race if row["status"] == "ok"}
     ours = seconds.pop("headrace", None)
     if not (ours and seconds):
         return None
@@ -37,4 +37,6 @@ def _lead(race: list[Row]) -> hr.Note | None:
         f"{setting['model']}, batch {setting['batch_size']} at {'x'.join(map(str, setting['image_size']))}, "
         f"{threads}: headrace is {ratio:.2f}× as fast as the fastest rival, {rival}."
     )
+    if absent := [f"{row['params']['library']} ({row['status']})" for row in race if row["status"] != "ok"]:
+        text += f" That leaves out {', '.join(absent)}."
     return hr.Note(text, kind="lead", ratio=ratio, rival=rival, **setting)

@@ -10,15 +10,15 @@ KINDS = (
     *("pooling", "elementwise", "copies", "other"),
 )
 
-# Words in the names that PyTorch, inductor, ONNX Runtime and OpenVINO give to operators, by precedence.
+# Words in the names that the contenders give to operators, by precedence.
 _WORDS = {
-    "other conv": "conv convolution deconvolution",
+    "other conv": "conv convolution deconvolution depthwise grouped",
     "linear": "linear addmm mm bmm gemm mat matmul fully attention sdpa",
     "pooling": "pool pooling mean reduce",
     "elementwise": "elementwise norm normalization mvn add sub mul multiply div eltwise math subgraph pow "
     "sqrt erf relu prelu hardtanh clip clamp sigmoid hardsigmoid silu swish hardswish gelu tanh softmax",
     "copies": "reorder transpose permute contiguous clone copy cat concat concatenation "
-    "pad reshape flatten view",
+    "pad reshape flatten view layout",
 }
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _TAG = re.compile(r"headrace_layer_(\d+)_")
