@@ -17,7 +17,7 @@ from headrace._harness.api.timing import Timer
 from headrace._suites.model.accuracy import fault_in, relative_error
 from headrace._suites.model.contenders import CONTENDERS
 from headrace._suites.model.images import batch_of
-from headrace._suites.model.layers import kind_of
+from headrace._suites.model.layers import Step, kind_of, median_run
 from headrace._suites.model.runner import Runner, Way
 from headrace._suites.model.trial import race
 
@@ -255,3 +255,9 @@ def test_the_libraries_names_for_an_operator_have_one_kind(kind, operators):
 def test_our_own_steps_outside_a_layer_have_the_kinds_of_the_rivals():
     kinds = list(map(kind_of, ["conv 3×3", "depthwise 3×3", "grouped 3×3", "pool", "restore layout"]))
     assert kinds == [*["other conv"] * 3, "pooling", "copies"]
+
+
+def test_an_interrupted_run_does_not_show_in_a_profile():
+    runs = [[Step("Conv", 2), Step("Relu", first), Step("Relu", 1)] for first in (1, 50, 2)]
+    steps = [Step("Reorder", 6), *(step for run in runs for step in run)]
+    assert median_run(steps, 3) == [Step("Reorder", 2), Step("Conv", 2), Step("Relu", 3)]

@@ -1,9 +1,10 @@
 """A model's convolutions and linear layers, and the kinds in which the contenders' profiles are compared."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 
 KINDS = (
     *("conv 3×3", "conv 1×1", "other conv", "depthwise", "linear"),
@@ -78,6 +79,26 @@ def step_of_node(name: str, operator: str, seconds: float, layers: Sequence[Laye
     """The step of a runtime's node, whose name is made from those in the ONNX file."""
     tag = _TAG.search(name) if has_weights(operator) else None
     return Step(operator, seconds, layers[int(tag[1])] if tag else None)
+
+
+def median_run(steps: Sequence[Step], runs: int) -> list[Step]:
+    """The steps of successive runs as those of one, in which an interrupted run does not show.
+
+    Each operator of each layer gets the median of its sums in the runs, or their mean if the runs differ.
+    """
+    alike: dict[tuple[str, str | None], list[Step]] = defaultdict(list)
+    for step in steps:
+        alike[step.operator, step.layer.name if step.layer else None].append(step)
+    typical = []
+    for same in alike.values():
+        times, (each, extra) = [step.seconds for step in same], divmod(len(same), runs)
+        sums = (
+            [sum(times) / runs]
+            if extra
+            else [sum(times[at : at + each]) for at in range(0, len(times), each)]
+        )
+        typical.append(replace(same[0], seconds=median(sums)))
+    return typical
 
 
 def shares_by_kind(steps: Sequence[Step]) -> dict[str, float]:

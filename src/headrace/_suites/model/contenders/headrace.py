@@ -7,7 +7,7 @@ import torch._dynamo  # Now, since imports are in no contender's set-up time.
 
 from headrace import optimize
 from headrace._suites.model.contenders.torch_runner import TorchRunner
-from headrace._suites.model.layers import Step
+from headrace._suites.model.layers import Step, median_run
 from headrace._suites.model.runner import Problem, Way
 
 
@@ -19,7 +19,7 @@ class Optimized(TorchRunner):
         layers = {layer.name: layer for layer in self.problem.model.layers}
         with torch.inference_mode():
             entries = [entry for _ in range(runs) for entry in self.module.profile(self.images)]
-        return [Step(entry.kind, entry.seconds, layers.get(entry.name)) for entry in entries]
+        return median_run([Step(each.kind, each.seconds, layers.get(each.name)) for each in entries], runs)
 
 
 def ways(problem: Problem) -> list[Way]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from headrace._suites.model.accuracy import Outputs
-from headrace._suites.model.layers import Step, step_of_node
+from headrace._suites.model.layers import Step, median_run, step_of_node
 from headrace._suites.model.runner import SPLIT, WHOLE, Problem, Runner, Way
 from headrace._suites.model.staged import BATCH
 from headrace._suites.offline import import_onnxruntime
@@ -67,13 +67,14 @@ class OnnxRuntime(Runner):
             events = json.loads(Path(self._session.end_profiling()).read_text())
         starts = sorted(event["ts"] for event in events if event["name"] == "model_run")
         warm = starts[_UNPROFILED_RUNS * len(self._parts)]
-        return [
+        steps = [
             step_of_node(
                 event["name"], event["args"]["op_name"], event["dur"] / 1e6, self.problem.model.layers
             )
             for event in events
             if event["cat"] == "Node" and event["name"].endswith("_kernel_time") and event["ts"] >= warm
         ]
+        return median_run(steps, runs)
 
     def close(self) -> None:
         if self._pool:

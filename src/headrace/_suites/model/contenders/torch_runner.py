@@ -9,7 +9,7 @@ import torch
 
 from headrace._suites.model import models
 from headrace._suites.model.accuracy import Outputs
-from headrace._suites.model.layers import Layer, Step, has_weights
+from headrace._suites.model.layers import Layer, Step, has_weights, median_run
 from headrace._suites.model.runner import Problem, Runner
 
 
@@ -38,10 +38,8 @@ class TorchRunner(Runner):
             for _ in range(runs):
                 self.run()
         waiting = self.problem.model.layers * runs
-        return [
-            _step(event, waiting)
-            for event in _operators([event for event in profiler.events() if not event.cpu_parent])
-        ]
+        events = _operators([event for event in profiler.events() if not event.cpu_parent])
+        return median_run([_step(event, waiting) for event in events], runs)
 
     def close(self) -> None:
         del self.module, self._result
