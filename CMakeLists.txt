@@ -6,11 +6,11 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 add_subdirectory(native)
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(
-  _native NOMINSIZE
+  _native NOMINSIZE STABLE_ABI
   native/bindings/apply.cpp
   native/bindings/batch.cpp
   native/bindings/calls.cpp
@@ -30,7 +30,7 @@ nanobind_add_module(
 target_link_libraries(_native PRIVATE image_engine)
 install(TARGETS _native LIBRARY DESTINATION headrace/_loading)
 
-nanobind_add_module(_engine NOMINSIZE native/bindings/conv.cpp native/bindings/program.cpp)
+nanobind_add_module(_engine NOMINSIZE STABLE_ABI native/bindings/conv.cpp native/bindings/program.cpp)
 target_link_libraries(_engine PRIVATE conv_engine)
 install(TARGETS _engine LIBRARY DESTINATION headrace/_conv)
 

@@ -4,7 +4,8 @@ PYTHON ?= python3
 VENV ?= .venv
 FROM ?= checkout
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+PIP_INSTALL := $(BIN)/python -m pip install $(if $(CONSTRAINTS),--constraint $(CONSTRAINTS))
+INSTALL := $(PIP_INSTALL) --quiet
 CXX_FILES := $(shell find native tests -name '*.cpp' -o -name '*.h')
 COMPILED_FILES := pyproject.toml CMakeLists.txt native/CMakeLists.txt $(filter native/%,$(CXX_FILES))
 PACKAGED_FILES := $(COMPILED_FILES) CHANGELOG.md LICENSE README.md Makefile constraints.txt mkdocs.yml \
@@ -20,8 +21,8 @@ run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --work
 serve: $(VENV)/.built  ## The dashboard
 	$(BIN)/headrace serve $(ARGS)
 
-test: $(VENV)/.built $(VENV)/.extra-test cluster remote video tables heic
-	$(BIN)/python -m pytest $(ARGS)
+test: $(VENV)/.built $(VENV)/.extra-cluster+heic+remote+tables+test+video  ## On every core; ARGS="-n 0" uses one
+	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
 
 test-gpu: $(VENV)/.built $(VENV)/.extra-test $(VENV)/.extra-gpu  ## The tests that need an NVIDIA GPU
 	$(BIN)/python -m pytest tests/gpu $(ARGS)
@@ -51,7 +52,7 @@ test-frameworks: $(VENV)/.extra-test-frameworks  ## JAX and Lightning, without w
 
 extras: $(VENV)/.extra-$(EXTRAS)  ## Every extra, in one run of pip
 
-dist: dist/.built  ## The source distribution, and a wheel compiled from it, in dist/
+dist: dist/.built  ## The source distribution, and a manylinux wheel compiled from it, in dist/
 
 wheels: $(VENV)/.extra-wheels  ## Portable wheels for every Python, in wheelhouse/; needs Docker
 	$(BIN)/cibuildwheel $(ARGS)
@@ -88,9 +89,8 @@ $(VENV)/.built: dist/.built $(VENV)/.extra-core $(VENV)/.from-wheel
 	$(INSTALL) --force-reinstall --no-deps dist/*.whl
 	@touch $@
 else
-$(VENV)/.built: $(COMPILED_FILES) $(VENV)/.from-checkout
-	@echo "Compiling and installing Headrace, which takes about two minutes."
-	$(INSTALL) --editable .
+$(VENV)/.built: $(COMPILED_FILES) $(VENV)/.extra-core $(VENV)/.from-checkout
+	$(PIP_INSTALL) --verbose --no-deps --editable .
 	@touch $@
 endif
 
@@ -102,6 +102,8 @@ $(VENV)/.from-checkout $(VENV)/.from-wheel: | $(BIN)/python
 dist/.built: $(PACKAGED_FILES) | $(VENV)/.extra-dist
 	rm -rf dist
 	$(BIN)/python -m build --quiet $(if $(CONSTRAINTS),--dependency-constraints-txt $(CONSTRAINTS))
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
 	@touch $@
 
 # Installs the lists of one extra, or of several joined by +, which does not compile the package again.

@@ -1,7 +1,7 @@
 """Sum up a convolution race over many layers, in Markdown: geometric means, then a row for each layer.
 
     headrace run conv --preset targets -o targets.json
-    python examples/conv_summary.py targets.json
+    python benchmarks/conv_summary.py targets.json
 
 Where a run swept layouts or kernel transforms, each rival counts at its fastest. Headrace counts at its
 fastest with the kernel transform timed, unless the run has only kept kernels. Each batch size and number of

@@ -10,7 +10,6 @@
 #include "bindings/location.h"
 #include "bindings/system_error.h"
 #include "bindings/without_gil.h"
-#include "deflate/inflate.h"
 #include "fetch/many.h"
 #include "simd/sizes.h"
 
@@ -23,6 +22,7 @@ struct Read {
   fetch::Location location;
   size_t size = 0;
   nb::object content = {};
+  uint8_t* content_start = nullptr;
   std::unique_ptr<uint8_t[]> early = {};  // The content, if it was read when its size was found.
   std::string cause = {};
   int system_error = 0;
@@ -57,7 +57,8 @@ void advance(std::vector<Read*>& reads, Step step) {
   std::erase_if(reads, [](const Read* read) { return read->is_done(); });
 }
 
-// Where storage is slow, copying the content later costs less than opening the file again.
+// Where storage is slow, copying the content later costs less than opening the file again. A deflated member
+// is copied too, since inflating writes past its end.
 void read_early(Read& read, fetch::Reader& reader) {
   const auto take = [&](size_t size, size_t packed_size) {
     const size_t packed_start = size + simd::kSlack;
@@ -68,15 +69,9 @@ void read_early(Read& read, fetch::Reader& reader) {
 }
 
 void allocate(Read& read) {
-  const size_t slack = read.location.is_deflated() ? deflate::kSlack : 0;
-  read.content = nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(read.size + slack)));
+  read.content = nb::steal(PyBytes_FromStringAndSize(nullptr, static_cast<Py_ssize_t>(read.size)));
   if (!read.content) throw nb::python_error();
-}
-
-nb::object without_slack(Read& read) {
-  PyObject* content = read.content.release().ptr();
-  if (_PyBytes_Resize(&content, static_cast<Py_ssize_t>(read.size)) != 0) throw nb::python_error();
-  return nb::steal(content);
+  read.content_start = reinterpret_cast<uint8_t*>(PyBytes_AsString(read.content.ptr()));
 }
 
 nb::object copy_of_early(Read& read) {
@@ -99,13 +94,12 @@ nb::tuple read_files(nb::handle sequence) {
   std::ranges::stable_sort(by_path, {}, [](const Read* read) { return read->location.path; });
 
   advance(by_path, [](Read& read, fetch::Reader& reader, bool is_shared) {
-    if (is_shared) return read_early(read, reader);
+    if (is_shared || read.location.is_deflated()) return read_early(read, reader);
     read.size = reader.size_of(read.location);
   });
   for (Read* read : by_path) allocate(*read);
   advance(by_path, [](Read& read, fetch::Reader& reader, bool) {
-    auto* bytes = reinterpret_cast<uint8_t*>(PyBytes_AS_STRING(read.content.ptr()));
-    reader.read_into(read.location, {bytes, read.size});
+    reader.read_into(read.location, {read.content_start, read.size});
   });
 
   nb::list contents;
@@ -114,7 +108,7 @@ nb::tuple read_files(nb::handle sequence) {
     if (reads[i].location.content) {
       contents.append(locations[i]);
     } else if (reads[i].cause.empty()) {
-      contents.append(reads[i].early ? copy_of_early(reads[i]) : without_slack(reads[i]));
+      contents.append(reads[i].early ? copy_of_early(reads[i]) : reads[i].content);
     } else {
       contents.append(nb::bytes(""));
       causes[nb::int_(i)] = nb::str(reads[i].cause.c_str());

@@ -59,7 +59,7 @@ class Texts {
     for (size_t row = 0; row < tickets.size(); ++row) {
       TextStore::prefetch_ahead(tickets, row);
       if (const Ticket ticket = tickets[row])
-        Py_SETREF(out[row], is_word(ticket) ? word(ticket) : string(ticket));
+        Py_DECREF(std::exchange(out[row], is_word(ticket) ? word(ticket) : string(ticket)));
     }
   }
 
@@ -71,7 +71,7 @@ class Texts {
 
   PyObject* word(Ticket ticket) {
     Dictionary& dictionary = dictionaries_[ticket >> 32];
-    PyObject* word = Py_NewRef(PyTuple_GET_ITEM(dictionary.words.ptr(), static_cast<uint32_t>(ticket) >> 1));
+    PyObject* word = Py_NewRef(PyTuple_GetItem(dictionary.words.ptr(), static_cast<uint32_t>(ticket) >> 1));
     if (--dictionary.rows == 0) dictionary.words.reset();
     return word;
   }

@@ -63,8 +63,9 @@ class Runner:
                 step.algorithm.native, self.weight, self._window.groups, step.threads, open_mp
             )
             transform_seconds = kept.seconds
-        arrays = images, self.weight, self.bias, residual, result
-        seconds, spoiled, _ = _engine.convolve(*arrays, *step.settings, kept, open_mp)
+        seconds, spoiled, _ = _engine.convolve(
+            images, self.weight, self.bias, residual, result, *step.settings, kept, open_mp
+        )
         seconds[_KERNEL_TRANSFORM] += transform_seconds
         # Winograd or FFT has spread a NaN or a huge value over its tile.
         if spoiled and len(self._choices) > 1:

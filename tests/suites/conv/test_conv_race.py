@@ -10,7 +10,7 @@ import pytest
 import headrace as hr
 from headrace._suites.conv import trial
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
+BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
 SMALL = {"batch_size": 2, "input_channels": 16, "output_channels": 24, "input_size": (20, 20)}
 
 CHEAT = """
@@ -103,5 +103,5 @@ def test_the_summary_gives_the_ratios_of_the_rows(result):
     rows = [row for row in hr.load(result).rows() if row["params"]["library"] == "headrace"]
     seconds = {row["params"]["algorithm"]: row["seconds"] for row in rows}
     auto = seconds.pop("auto")
-    done = python(EXAMPLES / "conv_summary.py", result)
+    done = python(BENCHMARKS / "conv_summary.py", result)
     assert f"| `auto` against our best algorithm | {min(seconds.values()) / auto:.2f}× |" in done.stdout
