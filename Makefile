@@ -16,7 +16,7 @@ EXTRAS := core+cluster+docs+gpu+heic+lint+remote+rivals+storage+tables+test+test
 .PHONY: extras dist wheels test-install docs lint format clean
 
 run: $(VENV)/.built  ## Race the loaders; for example ARGS="--data photos --workers 1,2"
-	$(BIN)/headrace run loader $(ARGS)
+	$(BIN)/headrace run loader $(or $(ARGS),--rounds 3)
 
 serve: $(VENV)/.built  ## The dashboard
 	$(BIN)/headrace serve $(ARGS)

@@ -5,5 +5,5 @@ fuzz: $(VENV)/.built $(VENV)/.extra-test  ## Fuzz the parsers; needs Debian's cl
 	$(BIN)/python -c 'import atheris' 2>/dev/null || $(INSTALL) atheris
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python tests/fuzz/campaign.py $(ARGS)
 
-soak: $(VENV)/.built  ## Ten minutes of bad files and abandoned iterators; fails if the loader leaks
+soak: $(VENV)/.built test-frameworks  ## Ten minutes of bad files and abandoned iterators; fails if a loader leaks
 	$(BIN)/python benchmarks/soak.py $(ARGS)

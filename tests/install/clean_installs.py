@@ -31,6 +31,10 @@ class Environment:
             sys.executable, "-m", "pip", "--python", self.python, "install", "--no-compile", *requirements
         )
 
+    def hide_the_compilers(self):
+        """And every other program of the system."""
+        self.variables["PATH"] = str(self.python.parent)
+
     def use(self):
         self.run(self.python, "-I", HERE / "use_installed.py")
 
@@ -41,9 +45,10 @@ def clean(tmp_path):
     shutil.rmtree(tmp_path / "venv")
 
 
-def test_the_wheel_works_and_shows_its_types(clean, wheel):
+def test_the_wheel_works_without_a_compiler_and_shows_its_types(clean, wheel):
     pins = os.environ.get("CONSTRAINTS")
-    clean.install(wheel, *(["--constraint", ROOT / pins] if pins else []))
+    clean.hide_the_compilers()
+    clean.install("--only-binary=:all:", wheel, *(["--constraint", ROOT / pins] if pins else []))
     clean.use()
     program = shutil.copy(HERE / "typed_program.py", clean.folder)
     clean.run(sys.executable, "-m", "mypy", "--strict", "--python-executable", clean.python, program)

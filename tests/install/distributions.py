@@ -2,6 +2,7 @@
 
 import email
 import subprocess
+import sys
 import tarfile
 import zipfile
 from pathlib import Path
@@ -32,6 +33,15 @@ def test_the_wheel_holds_the_package_and_a_compiled_module_for_each_stub(wheel):
     compiled.remove("headrace/_suites/loader/storage/libheadrace_latency.so")  # Preloaded, and no module.
     compiled.remove("headrace/_suites/command/headrace_launcher.so")  # A program.
     assert {name.partition(".")[0] + ".pyi" for name in compiled} == {n for n in names if n.endswith(".pyi")}
+
+
+def test_the_wheel_is_portable(wheel):
+    _, _, python, abi, platforms = wheel.stem.split("-")
+    assert (python, abi) == (("cp312", "abi3") if sys.version_info >= (3, 12) else ("cp311", "cp311"))
+    assert all(platform.startswith("manylinux") for platform in platforms.split("."))
+    with zipfile.ZipFile(wheel) as archive:
+        modules = [name for name in archive.namelist() if Path(name).match("_*.so")]
+    assert [name.endswith(".abi3.so") for name in modules] == [abi == "abi3"] * 2
 
 
 def test_the_wheel_carries_its_licence_and_readme(wheel):

@@ -44,7 +44,7 @@ class Package(unittest.TestCase):
             assert all(getattr(module, name) for name in module.__all__)
 
     def test_the_program_that_starts_commands_is_installed(self):
-        [row] = json.loads(headrace("run", "command", "--cmd", "true", "--quick", "--format", "json"))
+        [row] = json.loads(headrace("run", "command", "--cmd", "/bin/true", "--quick", "--format", "json"))
         assert row["status"] == "ok", row
 
     def test_conv2d_agrees_with_numpy(self):
