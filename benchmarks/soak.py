@@ -33,7 +33,7 @@ from PIL import Image
 import headrace as hr
 from headrace import transforms as T
 
-# What counts as flat. Memory moves a little as the allocators shift their free lists.
+# What counts as flat, for each process. Memory moves a little as the allocators shift their free lists.
 ALLOWED_GROWTH = {"MiB": 8, "Python objects": 1000, "threads": 0, "descriptors": 0}
 RECIPES = [
     [T.RandomResizedCrop(96), T.RandomHorizontalFlip(), T.ToTensor(), T.ImageNetNormalize()],
@@ -93,7 +93,8 @@ def short_life(loader: Iterable, turn: int, tally: Counter[str]) -> None:
     if isinstance(loader, hr.Loader):
         tally["files skipped"] += len(loader.errors)
     ending = turn // 3 % 3
-    if ending == 0:
+    # In a cycle, PyTorch's own iterator takes five seconds to end each of its workers.
+    if ending == 0 and not getattr(loader, "num_workers", 0):
         iterators += [iterators, loader]
         tally["loaders left in a cycle"] += 1
     elif ending == 1 and isinstance(loader, hr.Loader):
@@ -215,8 +216,8 @@ def main() -> int:
     for name, values in figures.items():
         quarter = len(values) // 4
         before, after = map(statistics.median_low, (values[quarter : 2 * quarter], values[-quarter:]))
-        grew |= (grows := after - before > ALLOWED_GROWTH[name])
-        print(f"{name:>15}: {round(before, 1):,g} to {round(after, 1):,g}, {'GROWS' if grows else 'flat'}")
+        grew |= (grows := after - before > ALLOWED_GROWTH[name] * len(processes()))
+        print(f"{name:>15}: {before:,.0f} to {after:,.0f}, {'GROWS' if grows else 'flat'}")
     return int(grew)
 
 

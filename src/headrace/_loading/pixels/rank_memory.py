@@ -20,7 +20,8 @@ from pathlib import Path
 _JOB_VARIABLES = ("MASTER_PORT", "TORCHELASTIC_RUN_ID", "SLURM_JOB_ID", "PMIX_NAMESPACE")
 _SEATS = 64
 _PATIENCE_SECONDS = 2.0
-_SEALS = fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SEAL
+# Linux's numbers. The `fcntl` module of conda's Pythons has no names for them.
+_F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
 _ANY_UNMAPPED_USER = 65534  # What Linux calls all users from outside a container.
 _CREDENTIALS = struct.Struct("iII")
 
@@ -105,6 +106,6 @@ def _new_memory(name: str, size: int) -> FileIO:
         )
         os.fchmod(memory.fileno(), 0o600)
         memory.truncate(size)
-        fcntl.fcntl(memory, fcntl.F_ADD_SEALS, _SEALS)
+        fcntl.fcntl(memory, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW | _F_SEAL_SEAL)
         on_failure.pop_all()
         return memory
