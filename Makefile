@@ -22,7 +22,7 @@ serve: $(VENV)/.built  ## The dashboard
 	$(BIN)/headrace serve $(ARGS)
 
 test: $(VENV)/.built $(VENV)/.extra-cluster+heic+remote+tables+test+video  ## On every core; ARGS="-n 0" uses one
-	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile $(ARGS)
 
 test-gpu: $(VENV)/.built $(VENV)/.extra-test $(VENV)/.extra-gpu  ## The tests that need an NVIDIA GPU
 	$(BIN)/python -m pytest tests/gpu $(ARGS)
@@ -54,7 +54,7 @@ extras: $(VENV)/.extra-$(EXTRAS)  ## Every extra, in one run of pip
 
 dist: dist/.built  ## The source distribution, and a manylinux wheel compiled from it, in dist/
 
-wheels: $(VENV)/.extra-wheels  ## Portable wheels for every Python, in wheelhouse/; needs Docker
+wheels: $(VENV)/.extra-wheels  ## Wheels for old versions of glibc too, in wheelhouse/; needs Docker
 	$(BIN)/cibuildwheel $(ARGS)
 
 test-install: dist $(VENV)/.extra-test $(VENV)/.extra-lint  ## Each way to install, in a clean environment

@@ -16,7 +16,7 @@ concurrency:
 
 jobs:
   test:
-    name: make lint and make test, with every rival
+    name: make lint and make test, on the oldest and the newest Python
     runs-on: ubuntu-24.04
     container:
       image: python:3.11-bookworm # The Python of constraints.txt, and Debian for its chromium.
@@ -24,7 +24,7 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
-      - uses: mamba-org/setup-micromamba@v2 # For `make minio`.
+      - uses: mamba-org/setup-micromamba@v2 # For MinIO and the newest Python.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
 
@@ -37,7 +37,7 @@ jobs:
       matrix:
         include:
           - { runner: ubuntu-24.04, python: "3.11", compiler: g++ }
-          - { runner: ubuntu-24.04, python: "3.14", compiler: clang++ }
+          - { runner: ubuntu-24.04, python: "3.x", compiler: clang++ }
           - { runner: ubuntu-24.04-arm, python: "3.12", compiler: g++ }
     env:
       CXX: ${{ matrix.compiler }}

@@ -12,6 +12,7 @@
 #include "bindings/without_gil.h"
 #include "fetch/many.h"
 #include "simd/sizes.h"
+#include "system/shared_memory.h"
 
 namespace nb = nanobind;
 
@@ -126,9 +127,17 @@ uint64_t file_stamp(int descriptor) try {
   throw nb::python_error();
 }
 
+// Python has these calls too, but not as conda builds it.
+int create_shared_memory(const char* name, uint64_t size) try {
+  return system::create_shared_memory(name, size);
+} catch (const std::system_error& error) {
+  raise_system_error(error.code().value(), "");
+}
+
 }  // namespace
 
 void bind_files(nb::module_& module) {
+  module.def("create_shared_memory", create_shared_memory);
   module.def("file_stamp", file_stamp);
   module.def("read_files", read_files);
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,6 +10,18 @@
 #include <system_error>
 
 namespace headrace::system {
+
+int create_shared_memory(const char* name, uint64_t size) {
+  const int descriptor = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (descriptor < 0) throw std::system_error(errno, std::generic_category());
+  if (fchmod(descriptor, S_IRUSR | S_IWUSR) != 0 || ftruncate(descriptor, static_cast<off_t>(size)) != 0 ||
+      fcntl(descriptor, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0) {
+    const int error = errno;
+    close(descriptor);
+    throw std::system_error(error, std::generic_category());
+  }
+  return descriptor;
+}
 
 SharedMemory::SharedMemory(int descriptor, size_t mapped_bytes)
     : descriptor_(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) {

@@ -7,6 +7,9 @@
 
 namespace headrace::system {
 
+// A descriptor of `size` zero bytes that only this user can open. Throws std::system_error.
+int create_shared_memory(const char* name, uint64_t size);
+
 class SharedMemory {
  public:
   // Keeps a descriptor of its own, and maps the first `mapped_bytes`. Throws std::system_error.

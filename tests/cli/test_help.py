@@ -28,6 +28,8 @@ def test_help_shows_an_example(command, capsys):
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_a_suites_help_ends_in_an_example_that_plans(suite, capsys, tmp_path, monkeypatch):
+    if suite == "model":
+        pytest.importorskip("torchvision")
     (tmp_path / "photos").mkdir()
     Image.new("RGB", (8, 8)).save(tmp_path / "photos/1.jpg")
     (tmp_path / "tests").mkdir()

@@ -97,15 +97,19 @@ def test_calls_from_many_threads_give_what_they_give_alone(normal):
 
 def test_python_runs_during_a_call(normal):
     x, weight = normal(8, 128, 40, 40), normal(128, 128, 3, 3)
-    out = np.full((8, 128, 38, 38), np.nan, np.float32)
-    options = {"algorithm": "direct", "threads": 1, "out": out}
-    call = threading.Thread(target=hr.conv2d, args=(x, weight), kwargs=options)
-    seen_half_done = False
-    call.start()
-    while call.is_alive():
-        first, last = out[[0, -1], 0, 0, 0]  # One indexing, so the GIL is held between the two.
-        seen_half_done |= np.isnan(first) != np.isnan(last)
-    assert seen_half_done
+
+    def is_seen_half_done():
+        out = np.full((8, 128, 38, 38), np.nan, np.float32)
+        options = {"algorithm": "direct", "threads": 1, "out": out}
+        call = threading.Thread(target=hr.conv2d, args=(x, weight), kwargs=options)
+        seen = False
+        call.start()
+        while call.is_alive():
+            first, last = out[[0, -1], 0, 0, 0]  # One indexing, so the GIL is held between the two.
+            seen |= np.isnan(first) != np.isnan(last)
+        return seen
+
+    assert any(is_seen_half_done() for _ in range(50))  # A busy machine may not run both threads at once.
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

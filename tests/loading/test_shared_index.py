@@ -15,6 +15,7 @@ import pytest
 
 from headrace import Loader
 from headrace import transforms as T
+from headrace._loading import _native
 from headrace._loading.pixels import rank_memory
 
 JPEGS = 23
@@ -149,7 +150,8 @@ def test_the_memory_of_another_user_is_not_taken(photos, monkeypatch):
 
 
 def test_a_rank_that_cannot_share_keeps_its_own(photos, monkeypatch):
-    monkeypatch.setattr(os, "MFD_CLOEXEC", 1 << 20)  # Linux refuses that flag.
+    create = _native.create_shared_memory  # Linux refuses so long a name.
+    monkeypatch.setattr(_native, "create_shared_memory", lambda name, size: create(name * 100, size))
     with as_rank(photos) as first, as_rank(photos) as second:
         assert [visit(each)[1] > 0 for each in (first, second, first)] == [False, False, True]
 

@@ -87,3 +87,28 @@ def net(trained):
         return trained(Net())
 
     return net
+
+
+@pytest.fixture
+def x():
+    import torch
+
+    return torch.randn(2, 4, 6, 6)
+
+
+@pytest.fixture
+def model(trained):
+    from torch import nn
+
+    block = nn.Sequential(nn.Conv2d(4, 4, 1), nn.ReLU())
+    return trained(nn.Sequential(nn.Conv2d(4, 4, 3, padding=1), nn.BatchNorm2d(4), nn.Dropout(), block))
+
+
+@pytest.fixture(scope="session")
+def in_engine():
+    """The names of the layers that the engine runs in a call of an optimized model."""
+
+    def in_engine(fast, *args, **kwargs):
+        return [row.name for row in fast.profile(*args, **kwargs) if row.engine == "headrace"]
+
+    return in_engine

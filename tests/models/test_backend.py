@@ -16,11 +16,6 @@ def _fresh_compiler():
 
 
 @pytest.fixture
-def x():
-    return torch.randn(2, 4, 6, 6)
-
-
-@pytest.fixture
 def model(net):
     return net(lambda m, x: m.b(m.norm(m.a(x)).relu_()).flatten(1))
 

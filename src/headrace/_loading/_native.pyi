@@ -379,6 +379,9 @@ class Pool:
     def counters(self) -> dict[str, int]: ...
     def close(self) -> None: ...
 
+def create_shared_memory(name: str, size: int, /) -> int:
+    """The descriptor of an anonymous file of zeros, whose size is sealed. Only this user can open it."""
+
 def file_stamp(descriptor: int, /) -> int:
     """63 bits from a regular file's size, inode, mtime and ctime. Raises OSError for any other file."""
 

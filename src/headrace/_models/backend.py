@@ -41,7 +41,7 @@ class _CompiledGraph:
         ]
         fake_mode = detect_fake_mode(example_inputs)
         recording = Recorder(fake_mode and fake_mode.shape_env).record(graph_module.forward, inputs)
-        if sign := sign_of_training(recording):
+        if sign := sign_of_training(recording.graph):
             raise ValueError(
                 f"the model is in training mode, in which it {sign}; the headrace backend is for "
                 "inference, so call model.eval() first"

@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
+from torch.export._unlift import _StatefulGraphModule as ExportedModule
 from torch.utils._pytree import tree_map_only
 
 from headrace._models import copies, report
+from headrace._models.program import sign_of_training
 from headrace._models.report import LayerProfile
 from headrace._models.runner import Observer, Runner, observer, remove_runners
 from headrace._models.signatures import PLAIN_VALUES
@@ -174,6 +176,22 @@ def _check(model: Any) -> None:
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
     if isinstance(model, torch.jit.ScriptModule):
         raise TypeError("model is TorchScript, whose layers cannot be read; pass the original module")
+    _check_mode(model)
+    for tensor in copies.tensors_of(model):
+        if torch.nn.parameter.is_lazy(tensor):
+            raise ValueError("the model has lazy layers without weights yet; call it once first")
+        if not tensor.is_cpu:
+            raise ValueError(f"the model has weights on {tensor.device}; move it with model.cpu()")
+
+
+def _check_mode(model: Any) -> None:
+    if isinstance(model, ExportedModule):  # Its mode is part of its graph, and `training` is always true.
+        if sign := sign_of_training(model.graph):
+            raise ValueError(
+                f"the model was exported in training mode, in which it {sign}; "
+                "call model.eval() and export it again"
+            )
+        return
     for path, module in model.named_modules():
         if module.training:
             which = f"the submodule {path}" if path else "the model"
@@ -181,8 +199,3 @@ def _check(model: Any) -> None:
                 f"{which} is in training mode, in which batch norm and dropout cannot be folded; "
                 "call model.eval() first"
             )
-    for tensor in copies.tensors_of(model):
-        if torch.nn.parameter.is_lazy(tensor):
-            raise ValueError("the model has lazy layers without weights yet; call it once first")
-        if not tensor.is_cpu:
-            raise ValueError(f"the model has weights on {tensor.device}; move it with model.cpu()")

@@ -90,9 +90,9 @@ class FoldedWeights:
         )
 
 
-def sign_of_training(recording: Recording) -> str | None:
-    """What the recording does that a model does only in training mode."""
-    for node in recording.graph.nodes:
+def sign_of_training(graph: torch.fx.Graph) -> str | None:
+    """What a graph of ATen operators does that a model does only in training mode."""
+    for node in graph.nodes:
         if updates_statistics(node):
             return "updates the statistics of a normalisation"
         if getattr(node.target, "overloadpacket", None) in DROPOUTS and arguments_of(node)["train"]:

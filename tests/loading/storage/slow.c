@@ -92,6 +92,12 @@ STAT(stat64, stat64)
 STAT(lstat, stat)
 STAT(lstat64, stat64)
 
+// What a program calls in their place if it was built for glibc before 2.33, as conda's Python is.
+#define OLD_STAT(name, successor) \
+  int name(int version, const char* path, struct stat64* status) { return successor(path, status); }
+OLD_STAT(__xstat64, stat64)
+OLD_STAT(__lxstat64, lstat64)
+
 ssize_t read(int descriptor, void* into, size_t size) {
   REAL(read);
   delay_descriptor(kRead, descriptor);

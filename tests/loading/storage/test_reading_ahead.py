@@ -89,7 +89,7 @@ def test_a_read_that_is_slow_without_waiting_starts_no_reader(on_slow_storage, s
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         loader = make(workers=8)
         epoch(loader)
-        spins.value, microseconds[OPEN] = 1, 2000
+        spins.value, microseconds[OPEN] = 1, 6000  # Longer than the scheduler's slice.
         report(epoch(loader)[1], most_at_once[OPEN])
     """
     jpegs = {name: content for name, content in files.items() if name.endswith("jpg")}

@@ -5,7 +5,6 @@ never accepts: connecting tells a newcomer that process's user and id, and it op
 `/proc/PID/fd`, which Linux allows no other user. So there is no server to wait for, and any rank may leave.
 """
 
-import fcntl
 import hashlib
 import os
 import socket
@@ -16,12 +15,12 @@ from contextlib import ExitStack, suppress
 from io import FileIO
 from pathlib import Path
 
+from headrace._loading import _native
+
 # The launchers set these alike for a job's ranks. Jobs stay apart, or one would fill the other's memory.
 _JOB_VARIABLES = ("MASTER_PORT", "TORCHELASTIC_RUN_ID", "SLURM_JOB_ID", "PMIX_NAMESPACE")
 _SEATS = 64
 _PATIENCE_SECONDS = 2.0
-# Linux's numbers. The `fcntl` module of conda's Pythons has no names for them.
-_F_ADD_SEALS, _F_SEAL_SEAL, _F_SEAL_SHRINK, _F_SEAL_GROW = 1033, 1, 2, 4
 _ANY_UNMAPPED_USER = 65534  # What Linux calls all users from outside a container.
 _CREDENTIALS = struct.Struct("iII")
 
@@ -38,7 +37,7 @@ def join(purpose: str, size: int, use: Callable[[int, int], None]) -> socket.soc
     with suppress(OSError, MemoryError), ExitStack() as on_failure:
         seat = on_failure.enter_context(socket.socket(socket.AF_UNIX))
         is_seated, memory = _sit_down(seat, name, size)
-        with memory or _new_memory(name, size) as opened:
+        with memory or FileIO(_native.create_shared_memory(name, size), "r+") as opened:
             use(opened.fileno(), size)
         if is_seated:
             seat.listen(socket.SOMAXCONN)
@@ -97,15 +96,3 @@ def _opened_if_ours(link: Path, name: str, size: int) -> FileIO | None:
         if (own_link.readlink(), status.st_uid, status.st_size) == (target, os.geteuid(), size):
             return FileIO(own_link, "r+")
     return None
-
-
-def _new_memory(name: str, size: int) -> FileIO:
-    with ExitStack() as on_failure:
-        memory = on_failure.enter_context(
-            FileIO(os.memfd_create(name, os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING), "r+")
-        )
-        os.fchmod(memory.fileno(), 0o600)
-        memory.truncate(size)
-        fcntl.fcntl(memory, _F_ADD_SEALS, _F_SEAL_SHRINK | _F_SEAL_GROW | _F_SEAL_SEAL)
-        on_failure.pop_all()
-        return memory

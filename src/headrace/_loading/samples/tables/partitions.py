@@ -1,8 +1,8 @@
 """Folders such as `year=2024`, in which Hive, Spark and pyarrow keep a column's values."""
 
-import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -26,7 +26,8 @@ def partition_columns(
         return {}
     folders = [name.split("/")[:-1] for name in files]
     roots = [str(Url.parse(s) if is_url(s) else Path(s).expanduser().absolute()).split("/") for s in sources]
-    shared = len(os.path.commonprefix([*roots, *folders]))  # noqa: RUF071 (These are lists of parts.)
+    levels = zip(*roots, *folders, strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     found = [
         {
             unquote(name): None if value in (_NULL, "") else unquote(value)
