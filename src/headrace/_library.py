@@ -68,6 +68,20 @@ def run(
 
     Returns:
         The run, whose `rows()` has the figures.
+
+    **In a notebook.** The benchmark is pickled. Each trial loads a copy before it times anything, and its
+    memory includes that copy.
+
+    - Modules are imported anew, and caches start empty. Settings such as `os.environ` or
+      `torch.set_num_threads` are not sent.
+    - Open files, memory maps, locks and generators are refused by name. Create them inside the benchmark.
+    - Running a hook's cell again replaces the hook of that name. To drop a hook, run the benchmark's cell
+      again.
+    - Saved runs belong to the notebook's file. Where the kernel is not told it, as under nbconvert, set
+      `__session__` to its path.
+    - `ab`, resuming and clusters need a `.py` file.
+
+    Results show as HTML and SVG without scripts, cut to 12 workloads and 50 rows a table.
     """
     if resume and output is None:
         raise InputError("resume=True needs output=, the file of the run to finish")
@@ -125,6 +139,19 @@ def tune(
 
     Returns:
         The result, whose `best` holds the winning knobs.
+
+    **A DataLoader.** The Dataset need not pickle, but what it writes elsewhere is not undone. A trial takes
+    batches for about a second, and counts the workers' start in every epoch unless they are persistent.
+
+    - It tries the loader's own settings, prefetch factors of 2 and 4, and as workers 0, the cores, and powers
+      of two up to twice the cores (at least 8, at most 64). `axes={"num_workers": [4, 12]}` names others.
+    - No workers wins only by being twice as fast, since your step then waits for every batch. It is not tried
+      where the loader's arguments need workers.
+    - An `IterableDataset` may repeat its samples in each worker. It gets at most one, unless it has more
+      already or you name `num_workers`.
+    - A fork cannot use CUDA or its parent's OpenMP threads, so trials have one PyTorch thread and no
+      `pin_memory`.
+    - A loader that starts its workers when it is made, such as timm's `MultiEpochsDataLoader`, is refused.
     """
     from headrace._harness.tuning.tuning_run import TuningRun  # It needs NumPy, which the others do without.
 

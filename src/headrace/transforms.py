@@ -13,6 +13,14 @@ function, an erasing, or a step that changes the dtype, the layout or the number
 
 A subclass of a step may override `__call__`, and then counts as a Python function. Overriding `forward` or
 `get_params` is an error.
+
+**Order of steps**
+
+- Steps that change colours come before `Normalize`.
+- Only flips and `Normalize` can follow a `RandomErasing` of floats.
+- Only `Normalize`, `RandomErasing` and other functions can follow a function that returns floats.
+- A geometric or colour step after `ToTensor` runs on the 8-bit levels, so its result is rounded to 1/255.
+  Give its `fill` or `threshold` as a float, as in torchvision, between black and white.
 """
 
 from headrace._loading.transforms.arguments import InterpolationMode

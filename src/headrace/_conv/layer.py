@@ -51,10 +51,21 @@ def conv2d(
 ) -> Images:
     """A float32 convolution with the meaning of `torch.nn.functional.conv2d`.
 
-    `input` is a NumPy array or a CPU tensor of shape NCHW or CHW, and the result is of the same kind.
-    Channels-last strides are the fastest, and are kept in the result. `threads` defaults to all cores.
-    `residual` is added to the result, and then `activation` applied, as the result is written.
-    `out`, if given, is filled and returned.
+    `weight`, `bias`, `stride`, `padding`, `dilation` and `groups` are as in PyTorch, including
+    `padding="same"` and `"valid"`.
+
+    Args:
+        input: A NumPy array or a CPU tensor of shape NCHW or CHW, and the result is of the same kind.
+            Channels-last strides are the fastest, and are kept in the result. A dtype other than float32
+            raises `TypeError`.
+        residual: Is added to the result.
+        activation: Is applied last: "relu", "relu6", "leaky_relu" with `negative_slope`, "silu",
+            "hardswish", "gelu", "gelu_tanh", "sigmoid" or "hardsigmoid".
+        algorithm: "auto", "direct", or a Winograd or FFT tile such as "wt-8x8". One that does not suit the
+            layer raises `ValueError`.
+        threads: By default, every core that the process may use within its CPU quota.
+        out: Is filled and returned. It must not overlap itself or the other arrays, and is refused where a
+            gradient is needed.
     """
     if arrays.is_tensor(input):
         from headrace._conv import tensors

@@ -38,6 +38,18 @@ class OptimizedModel(torch.nn.Module):  # type: ignore[misc]
     """A frozen copy of a model, for inference on the CPU. It has no parameters or submodules of its own.
 
     Attributes that it lacks, such as `num_classes`, are read from the copy, unless they could change it.
+
+    It holds the copied weights, their folded form and the transformed kernels. Delete the original to free
+    its memory.
+
+    - Calls from several threads run at once. Under autocast, `torch.func` or a global hook, a call runs in
+      PyTorch.
+    - `state_dict` has the original's names, and `load_state_dict` folds the weights again.
+    - A pickled, saved or deep copy records the model again in its first call.
+    - Exporting or tracing it gives the original model's graph, without the engine.
+    - Under `torch.compile` it runs in the engine behind a graph break, so `fullgraph=True` raises.
+    - Setting one of the original's attributes raises `AttributeError`. `train()` raises `RuntimeError`, as
+      does a move to another dtype or device.
     """
 
     _is_optimized = True  # A model that holds this one leaves it to itself.

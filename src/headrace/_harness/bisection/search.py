@@ -3,6 +3,10 @@
 The search follows one line of parents, on which a merge is one step. If that step is the culprit, the merged
 branch gets a search of its own, from its fork to its tip. A branch is thus never measured against a main line
 that has moved on.
+
+To halve, the middle commit is paired with each end in turn. Each pair votes for the nearer end, until Wald's
+test decides. To confirm, the suspect is paired afresh with its parent, and the step must be over a quarter of
+the slowdown.
 """
 
 from collections import defaultdict

@@ -31,6 +31,14 @@ def diagnose(
         step: Takes one batch.
         sync: Waits for work that `step` only queued, such as `torch.cuda.synchronize`.
         seconds: How long to time each of the three, though none stops before 16 batches.
+
+    **Method.** After a warm-up it times the loader alone, the real loop, and the step alone on cached
+    batches. That order empties any prefetch queue before the loop is timed. Restarting the loader counts as
+    waiting. With `sync`, time in which the accelerator is still busy does not. A loop of under 20 µs a batch
+    is too fast to judge.
+
+    If a PyTorch `DataLoader` costs a fifth of the time or more, a forked copy is profiled, and the advice
+    says whether `hr.DataLoader` would help.
     """
     if not callable(step) or not (sync is None or callable(sync)):
         raise TypeError("step and sync must be functions; pass them without calling them")

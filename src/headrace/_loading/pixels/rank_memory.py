@@ -3,6 +3,8 @@
 It is an anonymous file. Each process that has it open listens on one of a row of abstract Unix sockets, and
 never accepts: connecting tells a newcomer that process's user and id, and it opens the file through
 `/proc/PID/fd`, which Linux allows no other user. So there is no server to wait for, and any rank may leave.
+
+Ranks in different process or network namespaces cannot find each other, and keep their own memory.
 """
 
 import hashlib

@@ -85,6 +85,21 @@ def scan(
     **Patterns.** `*`, `?`, `[a-z]`, `**`, `{a,b}` and `{000..127}` work as in a shell, except that a name
     which exists is never a pattern. Keys and classes are those of the folder where the pattern starts:
     `train/*/*.jpg` has every class in `train`, `train/{cat,dog}` has two, and `train/cat/*.jpg` has none.
+
+    **Tables**
+
+    - A row whose file is missing keeps its place, and is a bad sample when it is due.
+    - Text labels are numbered in sorted order. An ordered categorical and a `ClassLabel` keep their own
+      order. A null, NaN or empty label, or a `ClassLabel`'s -1, makes a bad sample. If no row has a label, as
+      in a test set, the table has no labels.
+    - A partition folder such as `label=cat` counts as a column. The folders within a row's path never count
+      as classes.
+    - A metadata file follows Hugging Face's `imagefolder` layout, with paths in `file_name`. Without that
+      column it is ignored.
+    - CSV is read as `TableLoader` reads it, and a column with two readings stays text. If a file needs
+      options, pass a DataFrame.
+    - Parquet that holds the images is streamed by row group. Write groups of about 100 images, and keep any
+      selection of rows in ascending order.
     """
     if medium is not None and medium not in _MEDIA:
         raise ValueError(f'medium must be "image" or "video", not {medium!r}')

@@ -1,4 +1,8 @@
-"""What changed between two runs besides the code."""
+"""What changed between two runs besides the code.
+
+Each trial times a fixed probe. If that slowed by 1.4×, the interval is extended by 1.4× for a case that kept
+a core busy, and not at all for one that slept. The probe is ignored for memory, and between Python versions.
+"""
 
 from collections.abc import Iterator
 from statistics import median

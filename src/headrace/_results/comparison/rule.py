@@ -2,6 +2,12 @@
 
 Every allowance, for the number of rows, a restless machine or its drift, widens a row's interval. The verdict
 is then read from that interval, so the two cannot disagree.
+
+Within the threshold it is a 95% interval. Beyond it, each tail is 1% over the number of rows. A side that has
+only a mean and its noise gets at least ±10%.
+
+From 1.5×, a plainer interval may stand in: the range of all ratios of two processes, if the best ones differ
+by 2×; or both standard deviations together; or none, for lone values.
 """
 
 import math

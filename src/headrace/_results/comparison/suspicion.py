@@ -1,4 +1,13 @@
-"""Whether a row that got no verdict of `slower` still looks too slow for a gate to pass."""
+"""Whether a row that got no verdict of `slower` still looks too slow for a gate to pass.
+
+"Much slower" is `MUCH_SLOWER`, or the threshold if that is larger, beyond what the probe excuses. A row is
+suspect if:
+
+- its best process and its fastest sample are both much slower
+- its ratio is much more than the median row's worst process over its best
+- only the noise of other rows keeps it from being `slower`
+- it is compared by medians, and its mean is much slower by over three standard errors
+"""
 
 import math
 from collections.abc import Sequence
