@@ -1,6 +1,7 @@
 """Small videos of every kind, and what PyAV's plain loop makes of them."""
 
 import functools
+import os
 from fractions import Fraction
 
 import numpy as np
@@ -48,6 +49,8 @@ def encode(path, codec="libx264", params="", *, count=50, size=(72, 48), first=0
                 container.mux(sound.encode(noise))
         for each in container.streams:
             container.mux(each.encode(None))
+    # Under root, SVT-AV1 makes its caller a real-time thread, whose later children can starve the machine.
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
     return path
 
 
