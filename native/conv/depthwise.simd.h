@@ -32,6 +32,21 @@ HEADRACE_INLINE void add_taps(Floats (&sums)[kNeighbours], const conv::SlidingRo
   }
 }
 
+// Fetches the input below the outputs from `first` on, and the place of the next outputs. Each vector of
+// channels takes a share in the order of addresses, since the processor does not foresee steps of a pixel.
+template <int kStride>
+HEADRACE_INLINE void fetch_ahead(const conv::SlidingRow& p, Index first, Index channel) {
+  const Index input = (p.first_column + first * p.stride) * p.pixel_stride + channel * kNeighbours * kStride;
+  for (Index r = p.rows; r < p.rows + p.rows_ahead; ++r) {
+    HEADRACE_UNROLL
+    for (Index i = 0; i < kNeighbours * kStride * kWidth; i += kLineFloats)
+      prefetch(p.image, r * p.row_stride + input + i);
+  }
+  const Index output = (first + kNeighbours) * p.result_pixel_stride + channel * kNeighbours;
+  HEADRACE_UNROLL
+  for (Index i = 0; i < kNeighbours * kWidth; i += kLineFloats) prefetch(p.result, output + i);
+}
+
 // The outputs from `first` on, for the channels from `begin` to `end`. With one tap, it takes any layer, and
 // channels that do not fill a vector.
 template <int kTaps, int kStride, bool kMeetsPadding>
@@ -40,6 +55,7 @@ template <int kTaps, int kStride, bool kMeetsPadding>
                                             Index end) {
   const Index column = p.first_column + first * p.stride, columns = kTaps == 1 ? p.columns : kTaps;
   for (Index channel = begin; channel < end; channel += kWidth) {
+    if (p.rows_ahead) fetch_ahead<kStride>(p, first, channel);
     const Index lanes = kTaps == 1 ? end - channel : kWidth;
     const float* weights = filters.weights + channel / kPanel * filters.panel_stride + channel % kPanel;
     Floats sums[kNeighbours];

@@ -87,6 +87,7 @@ struct SlidingRow {
   Index columns, stride, dilation;  // Of the window.
   float* result;
   Index result_pixel_stride;
+  Index rows_ahead = 0;  // Rows below the window to fetch meanwhile, for an image that is not in cache.
 };
 
 // The filters of a depthwise layer, from the row that lies on SlidingRow::image.

@@ -69,7 +69,9 @@ struct Blocking {
   Index shared_blocks;
   // Transforms all weights first. Otherwise each block transforms them anew, a little at a time, in cache.
   bool weights_first;
-  bool stream_output;  // The direct algorithm writes past the caches, where the output's layout allows it.
+  // For images too large for the caches. The direct algorithm then writes past them, where the output's
+  // layout allows it, and a depthwise layer fetches its rows ahead of time.
+  bool stream_output;
 };
 
 }  // namespace headrace::conv

@@ -17,6 +17,13 @@ struct WeightShare {
   Index floats;  // For each kUnrolledSteps.
 };
 
+// From a strip's windows to those of the next strip. But windows that lie whole pages apart fall into one set
+// of the first-level cache, where two strips would evict each other. Such a strip fetches its own next lines.
+HEADRACE_INLINE Index distance_to_fetch(const Index* windows, Index rows) {
+  constexpr Index kPageFloats = 1024;
+  return (windows[1] - windows[0]) % kPageFloats == 0 ? 2 * kLineFloats : windows[rows] - windows[0];
+}
+
 struct WindowStrip {
   template <int kRows, int kVectors>
   [[gnu::noinline]] static void run(const conv::WindowProduct& p, Index row, Index column,
@@ -30,7 +37,7 @@ struct WindowStrip {
     if (p.epilogue.residual) fetch_strip<kRows, kVectors>(p.epilogue.residual + corner, p.result_row_stride);
 
     Sums<kRows, kVectors> sums;
-    const Index left_ahead = p.windows[row + kRows] - p.windows[row];
+    const Index left_ahead = distance_to_fetch(p.windows + row, kRows);
     const float* fetched = right + share.ahead;
     for (Index runs = p.runs, place = 0; runs > 0; --runs, place += p.run_stride - p.depth) {
       Index depth = p.depth;

@@ -24,6 +24,8 @@ _FEWEST_BOX_PIXELS, _BOX_PIXELS = 400, 1024
 _TASKS_PER_THREAD = 2
 _CACHED_BOX_BYTES = 256 << 10
 _CACHED_OUTPUT_BYTES = 16 << 20  # A larger output would not be in cache for its reader anyway.
+_CACHED_DEPTHWISE_BYTES = 8 << 20  # A larger input is fetched ahead of time, which would slow a cached one.
+_STREAMED_BAND_BYTES = 1 << 20  # Long bands, since nothing fetches the first rows of one.
 
 
 class Machine(NamedTuple):
@@ -96,10 +98,12 @@ def _depthwise_rows(geometry: Geometry, machine: Machine) -> Iterator[Blocking]:
     window, (rows, columns) = geometry.window, geometry.output
     row_bytes = FLOAT * columns * window.channels * math.prod(window.stride)  # Of the input.
     tasks = divide_up(machine.threads * _TASKS_PER_THREAD, geometry.batch) if machine.threads > 1 else 1
-    band = max(min(_CACHED_BOX_BYTES // row_bytes, divide_up(rows, tasks)), min(window.kernel[0], rows))
+    stream = geometry.batch * rows * row_bytes > _CACHED_DEPTHWISE_BYTES
+    band_bytes = _STREAMED_BAND_BYTES if stream else _CACHED_BOX_BYTES
+    band = max(min(band_bytes // row_bytes, divide_up(rows, tasks)), min(window.kernel[0], rows))
     covered = band + window.reach[0] // window.stride[0]
     pieces = max(divide_up(tasks, divide_up(rows, band)), divide_up(covered * row_bytes, _BOX_BYTES))
-    yield Blocking(machine.threads, band * columns, LINE, divide_up(window.channels, pieces), 0, True, False)
+    yield Blocking(machine.threads, band * columns, LINE, divide_up(window.channels, pieces), 0, True, stream)
 
 
 def _box_bytes(geometry: Geometry, pixels: int) -> int:

@@ -39,10 +39,13 @@ def nanoseconds(
 ) -> float:
     window, tiles = geometry.window, algorithm.tiles(geometry)
     blocks, pieces = divide_up(tiles, blocking.tiles), divide_up(window.filters, blocking.filters)
+    unevenness = 1.0  # The largest task over the mean.
     if not blocking.shared_blocks:
         stages, tasks = 1, blocks
     elif algorithm is DIRECT:
-        stages, tasks = 1, blocks * min(pieces, machine.threads)
+        shares = min(pieces, machine.threads)
+        stages, tasks = 1, blocks * shares
+        unevenness = divide_up(pieces, shares) * shares / pieces
     else:
         rounds = divide_up(blocks, blocking.shared_blocks)
         stages, tasks = 2 * rounds, min(blocks, blocking.shared_blocks) * pieces
@@ -55,7 +58,7 @@ def nanoseconds(
         work += width_factor * _transforms(algorithm, geometry, blocking, machine)
     # A stage ends with its last task, and on a real machine the threads do not finish in step.
     turns = divide_up(tasks, machine.threads) + 0.05
-    return work * turns / tasks + (stages + blocking.weights_first) * _STAGE
+    return work * unevenness * turns / tasks + (stages + blocking.weights_first) * _STAGE
 
 
 def _spilled(size: float, cache: float) -> float:
