@@ -84,9 +84,9 @@ def test_a_page_without_the_token_asks_for_it_and_then_offers_samples(visit, das
     expect(page.locator(".run-title")).to_contain_text("Sample")
     expect(page.locator(".v-head")).to_contain_text(re.compile(r"cores.*20\d\d-.*headrace run loader"))
     expect(page.locator(".js-plotly-plot")).to_have_count(5)
-    race = button(page, "Race of 9 contenders")
+    race = button(page, "Race of 11 contenders")
     race.press("Enter")
-    expect(page.locator(".v-ranked")).to_have_count(9)
+    expect(page.locator(".v-ranked")).to_have_count(11)
     expect(race).to_be_focused()
     for sample in dashboard.api.post("/api/samples").json()["runs"]:
         assert all(sample[fact] for fact in ("finished", "machine", "started", "command"))

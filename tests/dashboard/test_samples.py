@@ -22,7 +22,7 @@ def test_a_sample_is_a_finished_run_that_says_where_it_came_from(path):
     assert b"/home/" not in gzip.decompress(path.read_bytes())
 
 
-def test_the_samples_cover_the_pages_and_all_nine_loaders():
+def test_the_samples_cover_the_pages_and_eleven_loaders():
     runs = [hr.load(path) for path in SAMPLES]
     assert {name for run in runs for name in run.benchmarks} == {
         "loader",
@@ -32,7 +32,7 @@ def test_the_samples_cover_the_pages_and_all_nine_loaders():
         "pipeline",
     }
     ran = [{c.knobs["library"] for c in run.cases if c.benchmark == "loader" and c.trials} for run in runs]
-    assert max(map(len, ran)) == 9
+    assert max(map(len, ran)) == 11
 
 
 def test_the_storage_sample_has_the_advice_that_its_figures_get():

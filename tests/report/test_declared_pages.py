@@ -198,10 +198,7 @@ RELEASED = {
 
 
 def released(name):
-    """A file of version 1: the package's sample, unless that is of a later version."""
     path = Path(__file__).parents[1] / f"results/version-1-{name}.json.gz"
-    if not path.exists():
-        (path,) = PACKAGE.glob(f"**/samples/{name}.json.gz")
     document = json.loads(gzip.decompress(path.read_bytes()))
     assert document["version"] == 1
     return path, document

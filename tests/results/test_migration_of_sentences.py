@@ -38,8 +38,8 @@ def test_a_recorded_loader_race_has_its_instruction_set():
     assert record.note("instruction_set", {}).values == {"isa": "avx2"}
 
 
-def test_the_dashboards_loader_race_has_its_kernels_bandwidth_and_caveats():
-    run = hr.load(Path(hr.__file__).with_name("_suites") / "loader/samples/loader.json.gz")
+def test_a_released_loader_race_has_its_kernels_bandwidth_and_caveats():
+    run = hr.load(HERE / "version-1-loader.json.gz")
     record, workload = run.benchmarks["loader"], run.cases[0].workload
     cases = {case.knobs["library"]: case for case in run.cases}
     assert record.note("instruction_set", workload).values["isa"].startswith("avx")

@@ -28,6 +28,6 @@ FORM = hr.Form(
     sweeps={"workers": [1, 2, 4, 8, 16], "batch_size": [8, 16, 32, 64, 128, 256]},
     samples={
         "Sweeps of workers and batch size": "samples/loader-sweep.json.gz",  # First: it fills all charts.
-        "Race of 9 contenders": "samples/loader.json.gz",
+        "Race of 11 contenders": "samples/loader.json.gz",
     },
 )
