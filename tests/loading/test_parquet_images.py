@@ -121,7 +121,7 @@ def test_masks_as_bytes_are_not_taken_for_the_images(save, files):
 
 
 def test_a_large_row_group_is_read_by_the_page(tmp_path):
-    rows = np.random.default_rng(0).integers(0, 256, (40_000, 500), np.uint8)
+    rows = np.random.default_rng(0).integers(0, 256, (80_000, 500), np.uint8)
     pq.write_table(pa.table({"image": list(map(bytes, rows))}), tmp_path / "t.parquet")
     samples = scan(tmp_path / "t.parquet")[5::7]
     encoded, before = [], pa.total_allocated_bytes()
