@@ -9,6 +9,7 @@ add_subdirectory(native)
 set_target_properties(platform parsers transforms image_engine conv_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+set(SKBUILD_SOSABI abi3)  # On Python 3.15 a new CMake would name the modules abi3t, which older Pythons pass over.
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(
