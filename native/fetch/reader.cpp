@@ -91,7 +91,7 @@ void Reader::read_into(const Location& location, std::span<uint8_t> into) {
     location.content->copy(reinterpret_cast<char*>(into.data()), into.size());
   } else if (location.member) {
     open_archive(location);
-    read_member(*location.member, {into, deflated_memory_.take(deflated_size(location))});
+    read_member(*location.member, {into, {}});
   } else {
     const system::File file{std::string(location.path)};
     if (file.status().size != into.size()) throw std::runtime_error("it changed while it was read");

@@ -36,8 +36,8 @@ class Reader {
   // The content, in `memory` and so with slack after it.
   std::span<const uint8_t> read(const Location& location, system::Scratch& memory);
 
-  // The same in two steps, for a caller with memory of its own. `into` has the size that was given, and
-  // after it deflate::kSlack more bytes if the location is deflated.
+  // The same in two steps, for a caller with memory of its own. `into` has the size that was given. It has no
+  // slack, so the location must not be deflated.
   size_t size_of(const Location& location);
   void read_into(const Location& location, std::span<uint8_t> into);
 

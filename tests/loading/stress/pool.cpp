@@ -1,6 +1,5 @@
 #include "pool/pool.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "fetch/many.h"
 #include "stress.h"
+#include "system/shared_memory.h"
 
 namespace {
 
@@ -112,8 +112,7 @@ void flood(Pool& pool, const Paths& paths) {
 
 void share_index_memory(Pool& pool) {
   constexpr size_t kBytes = 1 << 16;
-  const int memory = memfd_create("stress", 0);
-  require(ftruncate(memory, kBytes) == 0, "there is memory to share");
+  const int memory = system::create_shared_memory("stress", kBytes);
   pool.share_index_memory(memory, kBytes);
   close(memory);
 }
