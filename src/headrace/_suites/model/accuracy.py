@@ -13,6 +13,11 @@ _LEAST_BOUND, _GREATEST_BOUND = 1e-4, 1e-2
 _MARGIN = 100  # About what Winograd's algorithm may lose beside a direct convolution.
 
 
+def joined(parts: Sequence[Outputs]) -> Outputs:
+    """The outputs of a batch, from those of its parts."""
+    return parts[0] if len(parts) == 1 else [np.concatenate(each) for each in zip(*parts, strict=True)]
+
+
 def relative_error(outputs: Outputs, expected: Outputs) -> float:
     """The relative L2 error of the worst output. Infinite if a shape differs or a value is not finite."""
     if [output.shape for output in outputs] != [output.shape for output in expected]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._suites.model.accuracy import Outputs
+from headrace._suites.model.accuracy import Outputs, joined
 from headrace._suites.model.layers import Step, median_run, step_of_node
 from headrace._suites.model.runner import SPLIT, WHOLE, Problem, Runner, Way
 from headrace._suites.model.staged import BATCH
@@ -55,8 +55,7 @@ class OnnxRuntime(Runner):
         list(apply(self._session.run_with_iobinding, self._bindings))
 
     def outputs(self) -> Outputs:
-        parts = [binding.copy_outputs_to_cpu() for binding in self._bindings]
-        return [np.concatenate(each) for each in zip(*parts, strict=True)] if self._pool else parts[0]
+        return joined([binding.copy_outputs_to_cpu() for binding in self._bindings])
 
     def profile(self, runs: int) -> list[Step]:
         with tempfile.TemporaryDirectory() as folder:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from headrace._suites.model.accuracy import Outputs
+from headrace._suites.model.accuracy import Outputs, joined
 from headrace._suites.model.layers import Step, step_of_node
 from headrace._suites.model.runner import SPLIT, WHOLE, Problem, Runner, Way
 from headrace._suites.offline import import_openvino
@@ -48,7 +48,7 @@ class OpenVino(Runner):
 
     def outputs(self) -> Outputs:
         parts = [[tensor.data.copy() for tensor in request.output_tensors] for request in self._requests]
-        return [np.concatenate(each) for each in zip(*parts, strict=True)] if parts[1:] else parts[0]
+        return joined(parts)
 
     def profile(self, runs: int) -> list[Step]:
         self.set_up(profiled=True)

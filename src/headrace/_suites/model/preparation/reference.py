@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from headrace._suites.model.accuracy import Outputs, relative_error
+from headrace._suites.model.accuracy import Outputs, joined, relative_error
 from headrace._suites.model.images import DISTINCT, Shape, batch_of
 from headrace._suites.model.models import arrays_in
 from headrace._suites.model.names import OwnModel, is_own
@@ -61,7 +61,7 @@ def reference_of(
         precise, exact = copy.deepcopy(model).double(), {}
         for size, images in batches.items():
             parts = np.split(images, size) if images_apart else [images]  # Float64 needs much memory.
-            exact[size] = _joined([_outputs(precise, part.astype(np.float64), progress) for part in parts])
+            exact[size] = joined([_outputs(precise, part.astype(np.float64), progress) for part in parts])
     except Exception:  # Such as for a float32 constant in its code.
         exact = {}
     expected = exact or {size: _outputs(model, images, progress) for size, images in batches.items()}
@@ -108,7 +108,7 @@ def _plain_outputs(name: str, model: Any, shape: Shape, images: Any) -> Outputs:
 def _keeps_images_apart(model: Any, images: Any) -> bool:
     try:
         together = _outputs(model, images)
-        apart = _joined([_outputs(model, image) for image in np.split(images, len(images))])
+        apart = joined([_outputs(model, image) for image in np.split(images, len(images))])
     except Exception:  # It may take only one batch size. Any other failure shows in its next call.
         return False
     has_rows = all(output.shape[:1] == images.shape[:1] for output in together)
@@ -119,7 +119,3 @@ def _outputs(model: Any, images: Any, progress: Callable[[], None] = lambda: Non
     progress()
     with torch.no_grad():
         return arrays_in(model(torch.tensor(images)))
-
-
-def _joined(parts: Sequence[Outputs]) -> Outputs:
-    return parts[0] if len(parts) == 1 else [np.concatenate(each) for each in zip(*parts, strict=True)]
