@@ -102,15 +102,23 @@ def median_run(steps: Sequence[Step], runs: int) -> list[Step]:
 
 
 def shares_by_kind(steps: Sequence[Step]) -> dict[str, float]:
-    return _shares(((step.kind, step.seconds) for step in steps), KINDS)
+    return _shares(((step.kind, step.seconds) for step in _shown(steps)), KINDS)
 
 
 def shares_by_layer(steps: Sequence[Step], layers: Sequence[Layer]) -> dict[str, float]:
     """The layers in the model's order, and then the steps between them, by kind."""
     labels = {layer.name: layer.label for layer in reversed(layers)}  # A module may be called twice.
     others = {kind: f"between layers: {kind}" for kind in KINDS}
-    parts = ((labels[s.layer.name] if s.layer else others[s.kind], s.seconds) for s in steps)
+    parts = ((labels[s.layer.name] if s.layer else others[s.kind], s.seconds) for s in _shown(steps))
     return _shares(parts, [*(labels[layer.name] for layer in layers), *others.values()])
+
+
+def _shown(steps: Sequence[Step]) -> list[Step]:
+    """Leaves out the operators that were optimised away, which take no time.
+
+    A layer stays: runtimes count whole microseconds, and a small layer on a fast CPU takes less than one.
+    """
+    return [step for step in steps if step.layer or step.seconds > 0]
 
 
 def _shares(parts: Iterable[tuple[str, float]], order: Iterable[str]) -> dict[str, float]:
@@ -118,4 +126,4 @@ def _shares(parts: Iterable[tuple[str, float]], order: Iterable[str]) -> dict[st
     for name, seconds in parts:
         sums.update({name: seconds})
     total = sum(sums.values())
-    return {name: sums[name] / total for name in order if sums[name] > 0}
+    return {name: sums[name] / total for name in order if name in sums}
