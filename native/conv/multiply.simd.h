@@ -20,14 +20,19 @@ template <int kRows, int kVectors>
 struct Sums {
   Floats of[kRows][kVectors] = {};
 
-  // Takes the left rows from `place` on. Moves that and `right` on by as many steps.
+  // Takes the left rows from `place` on. Moves that and `right` on by as many steps. Vectors
+  // beyond the panel come from the next one, which lies `next_panel` floats on.
   template <int kSteps>
-  HEADRACE_INLINE void add_steps(const float* const (&left)[kRows], Index& place, const float*& right) {
+  HEADRACE_INLINE void add_steps(const float* const (&left)[kRows], Index& place, const float*& right,
+                                 Index next_panel = 0) {
     HEADRACE_UNROLL
     for (int step = 0; step < kSteps; ++step) {
       Floats filters[kVectors];
       HEADRACE_UNROLL
-      for (int v = 0; v < kVectors; ++v) filters[v] = load_floats(right + step * kPanel + v * kWidth);
+      for (int v = 0; v < kVectors; ++v) {
+        const float* panel = right + v / kPanelVectors * next_panel;
+        filters[v] = load_floats(panel + step * kPanel + v % kPanelVectors * kWidth);
+      }
       HEADRACE_UNROLL
       for (int r = 0; r < kRows; ++r) {
         const float value = (left[r] + place)[step];
@@ -131,8 +136,8 @@ HEADRACE_INLINE void run_strip(Index rows, Index columns, const Arguments&... ar
 struct Strips {
   Index count, least, longer;
 
-  explicit Strips(Index rows)
-      : count((rows + kStripRows - 1) / kStripRows), least(rows / count), longer(rows % count) {}
+  explicit Strips(Index rows, Index most = kStripRows)
+      : count((rows + most - 1) / most), least(rows / count), longer(rows % count) {}
   Index rows(Index strip) const { return least + (strip < longer); }
 };
 

@@ -47,9 +47,9 @@ struct WindowStrip {
         for (int r = 0; r < kRows; ++r) prefetch(rows[r], next_strip);
         for (Index i = 0; i < share.floats; i += kLineFloats) prefetch(fetched, i);
         fetched = opaque(fetched + share.floats);
-        sums.template add_steps<kUnrolledSteps>(rows, place, right);
+        sums.template add_steps<kUnrolledSteps>(rows, place, right, p.right_panel_stride);
       }
-      for (; depth > 0; --depth) sums.template add_steps<1>(rows, place, right);
+      for (; depth > 0; --depth) sums.template add_steps<1>(rows, place, right, p.right_panel_stride);
     }
     sums.add(p.addend + row * p.addend_row_stride + column, p.addend_row_stride);
     const Index columns = p.columns - column;
@@ -85,12 +85,33 @@ struct WindowStrip {
   }
 };
 
+// Where a panel is two vectors, a third would be left to a strip of its own, which waits for its few sums.
+// Shorter strips take all three at once, in as many registers.
+inline constexpr int kWideVectors = 3, kWideRows = 4;
+
+template <int kRows = kWideRows>
+HEADRACE_INLINE void run_wide_strip(Index rows, const conv::WindowProduct& p, Index row,
+                                    const WeightShare& share) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return run_wide_strip<kRows - 1>(rows, p, row, share);
+  }
+  WindowStrip::run<kRows, kWideVectors>(p, row, 0, share);
+}
+
 inline void multiply_windows(const conv::WindowProduct& p) {
-  const Strips strips(p.rows);
+  constexpr bool kMayBeWide = kPanelVectors + 1 == kWideVectors;
+  const bool is_wide = kMayBeWide && p.columns > kPanel && p.columns <= kWideVectors * kWidth;
+  const Strips strips(p.rows, is_wide ? kWideRows : kStripRows);
   const Index share = p.runs * p.depth * kPanel / strips.count;
   const Index floats = p.right_ahead ? (kUnrolledSteps * kPanel + strips.count - 1) / strips.count : 0;
   for (Index strip = 0, row = 0; strip < strips.count; row += strips.rows(strip++)) {
     const WeightShare next{p.right_ahead + strip * share, floats};
+    if constexpr (kMayBeWide) {
+      if (is_wide) {
+        run_wide_strip(strips.rows(strip), p, row, next);
+        continue;
+      }
+    }
     for (Index column = 0; column < p.columns; column += kPanel) {
       run_strip<WindowStrip>(strips.rows(strip), p.columns - column, p, row, column, next);
     }

@@ -178,6 +178,15 @@ def test_winograds_last_tiles_of_every_size(monkeypatch, normal, error, isa, alg
         assert error(y, x, weight) < BOUNDS[algorithm], (rows, columns)
 
 
+@pytest.mark.parametrize("isa", ["", "scalar"])
+def test_direct_strips_of_every_height_and_width(monkeypatch, normal, error, isa):
+    monkeypatch.setenv("HEADRACE_ISA", isa)
+    for pixels, filters in itertools.product(range(1, 10), range(1, 66)):
+        x, weight = LAYOUTS["channels-last"](normal(1, 19, 1, pixels)), normal(filters, 19, 1, 1, seed=1)
+        y = hr.conv2d(x, weight, normal(filters), algorithm="direct", threads=1)
+        assert error(y, x, weight, normal(filters)) < BOUNDS["direct"], (pixels, filters)
+
+
 def test_a_kernel_larger_than_any_tile(normal, error):
     x, weight = normal(2, 5, 40, 45), normal(4, 5, 17, 31)
     assert error(hr.conv2d(x, weight), x, weight) < BOUNDS["direct"]
