@@ -6,6 +6,9 @@
 // reads have waited calls `start`, and from then on batches are given to the readers and not to the workers.
 // Files go on in the order in which they arrive, older batches first, so a slow read holds up no worker.
 // After a run of reads that did not wait, new batches go to the workers again and the readers end.
+//
+// Their number follows Little's law. Nothing can interrupt a read that storage never answers, so threads
+// share ownership of all that they use, and closing the pool can leave one behind.
 #pragma once
 
 #include <atomic>

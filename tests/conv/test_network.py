@@ -115,7 +115,7 @@ def test_one_network_takes_every_batch_and_size(normal, result_of, classifier):
 def test_a_missing_value_reaches_only_the_outputs_that_it_is_part_of(normal, result_of, classifier, fill):
     layers, x = classifier[:3], normal(2, 3, 40, 40)
     network = Network(1, layers, [3])
-    assert network.profile([x], 2)[1].algorithm != "direct"
+    assert network.profile([x], 2)[1][1].algorithm != "direct"
     x[1, 0, 20, 20] = fill
     np.testing.assert_allclose(network([x], 2)[0], run_in_float64(result_of, layers, x)[3], atol=1e-4)
 
@@ -143,7 +143,9 @@ def test_copies_and_calls_from_many_threads_agree(normal, classifier):
 
 
 def test_a_profile_times_every_layer(normal, classifier):
-    times = Network(1, classifier, [6]).profile([normal(4, 3, 12, 12)], 2)
+    network, x = Network(1, classifier, [6]), normal(4, 3, 12, 12)
+    outputs, times = network.profile([x], 2)
+    np.testing.assert_array_equal(outputs, network([x], 2))
     assert [time.algorithm for time in times[2:]] == ["max", "average", "direct", "direct"]
     assert min(time.seconds for time in times) > 0
 

@@ -57,6 +57,10 @@ def bisect(
     Commits run in temporary worktrees, so your files and any `git bisect` under way are not touched.
     Uncommitted changes play no part, and no result file is saved.
 
+    Every commit runs `--bad`'s version of the benchmark's file, so that a heavier benchmark is not taken for
+    slower code. If that version shows no slowdown or does not run on `--good`, each commit runs its own, and
+    a note says so. A commit keeps its own folder of tests. An uncommitted benchmark is used as it is.
+
     Example: headrace bisect bench.py --good v1.0 --bad main
 
     Args:

@@ -22,6 +22,11 @@ def serve(
 
     Open the URL that it prints. Jobs run one at a time, with the environment that the server started in.
 
+    In a form, commas sweep numbers and words, and a semicolon and a space sweep sizes, paths and JSON.
+    Sixteen jobs may wait, of up to 1,000 rounds each. An upload may have 64 MiB, and all together 1 GiB in
+    1,000 files. Charts show at most 20 bars, 100 points a line or the newest 1,000 commits, but tables have
+    every row.
+
     Example: headrace serve bench.py
 
     Args:

@@ -1,4 +1,7 @@
-"""Memory and CPU of a worker's whole process tree, read from outside it."""
+"""Memory and CPU of a worker's whole process tree, read from outside it.
+
+Memory is sampled at most every 50 ms. The kernel's high-water mark catches a shorter spike in one process.
+"""
 
 import time
 from dataclasses import dataclass

@@ -1,4 +1,13 @@
-"""Taking up an interrupted run, and refusing to mix in trials that do not belong with it."""
+"""Taking up an interrupted run, and refusing to mix in trials that do not belong with it.
+
+These must be as they were:
+
+- the cases, the machine, Python and each installed package's version
+- the benchmark's file and the modules beside it that it imports, apart from comments and layout; for a suite,
+  Headrace's source
+- the variables of `--env`, and inherited ones that choose code, devices or endpoints, such as `PYTHONPATH`
+- the files and folders that the axes name, or what `Preparation.depends_on` names
+"""
 
 import os
 import re

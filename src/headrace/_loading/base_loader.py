@@ -137,7 +137,13 @@ class BaseLoader(ABC, Generic[Batch]):
         return save_state(self._progress.position, self._settings())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next pass go on from there. Raises ValueError for a state of other data or settings."""
+        """Makes the next pass go on from there. Raises ValueError for a state of other data or settings.
+
+        After an epoch's last batch, the next pass starts the next epoch. `set_epoch` with the state's own
+        epoch keeps the point. If a state's source is refused as sorted, pass the state's `shuffle_buffer`.
+        Nothing is decoded twice, except with `on_error="skip"` on several ranks without repeats, which must
+        find again what they skipped.
+        """
         saved, ranks = read_state(state, self._settings()), self._ranks()
         position = saved.position
         if position.earlier or saved.ranks.world_size > 1:
@@ -155,7 +161,10 @@ class BaseLoader(ABC, Generic[Batch]):
         return self._tally.read(self._counters())
 
     def close(self) -> None:
-        """Ends the threads. Batches that you hold stay valid."""
+        """Ends the threads. Batches that you hold stay valid.
+
+        A `with` block or dropping the loader does the same. Like Ctrl-C, it works even while a read hangs.
+        """
         self._runtime.close()
 
     def __enter__(self) -> Self:

@@ -18,6 +18,21 @@ class SampleError(Exception):
         path: The image file, or the archive that holds it.
         member: Its name within the archive, else None.
         cause: What is wrong with it.
+
+    **What is bad.** A sample never turns into zeros.
+
+    - A JPEG whose data stops short is bad, even where Pillow would fill it with grey. So is a PNG that fails
+      its checksums. `ImageFile.LOAD_TRUNCATED_IMAGES` applies to PNG and to what Pillow decodes, and under
+      `hr.DataLoader` to every image.
+    - JPEG, WebP and most video have no checksum, so overwritten bytes may still give a picture.
+    - If only some samples have a label, the others are bad, unless `fields` leaves out `"label"`.
+    - A damaged archive or an unreadable folder follows `on_error` when the loader is made. A cut-off tar
+      keeps its whole samples, but a compressed tar with damaged data keeps none. In a remote tar, damage is
+      found when the stream reaches it and counts as one bad sample, and links are bad.
+    - If an archive is replaced while a loader reads it, its members are bad.
+
+    **Skipping.** Under `drop_last`, later samples move up to fill a batch. No batch is empty. An epoch in
+    which nothing loads raises `ValueError`, except on one of several ranks without repeats.
     """
 
     def __init__(self, path: str, member: str | None, cause: str) -> None:

@@ -90,6 +90,54 @@ class Loader(FileLoader):
         ragged: Whether images and masks come as lists, each in its own size.
         pixel_cache: Most memory, in bytes or as in "8GB", for images as they are before any random step.
             Those that fit are decoded once. It never changes a pixel.
+
+    **Fields.** A column or member named `index`, `size` or `matrix` wins over the built-in field. In remote
+    tars, ask for it with `columns={"size": "size"}`. The built-in `"size"` and `"matrix"` need `"image"`.
+    With `exif_orientation`, they and the targets describe the upright image, so leave it off if your targets
+    were drawn on the stored pixels.
+
+    **Passes.** `next(iter(loader))` is only a look, which disturbs neither a running loop's checkpoints nor
+    the other ranks. A longer pass uses up its epoch. If only some ranks take such a pass, or more than three
+    looks in a row, call `set_epoch` on all of them. A forked child can start its own epochs, but cannot
+    finish its parent's. A loader refuses to run in a PyTorch worker, where every copy would give all the
+    samples.
+
+    **Weights and samplers.** `weights` draws at random whatever `shuffle` says, and a sample that is drawn
+    twice gets two crops. A `sampler` takes the place of both:
+
+    - Its indices are not divided again, so give each rank equally many.
+    - It is iterated anew in each epoch, after a call to its `set_epoch` if it has one. A generator goes on
+      where it stopped. Resuming is exact if it repeats its order for that epoch.
+    - It may be endless, but `len(loader)` needs its length.
+    - It is read at least 16,384 indices or 64 batches at a time, so it cannot react to the latest batches.
+
+    Both need random access, as `T.AspectBuckets` does, so streamed data is kept in memory for them. Over 512
+    MiB is refused, unless `shuffle_buffer` is the number of samples.
+
+    **Streamed data.** Up to 512 local shards are open at once, which take up to 512 MiB beside the buffer. A
+    small `shuffle_buffer` is faster for data that was written in random order. A sample early in its shard
+    tends to come early in every epoch. Ranks divide large data by shard, so sorted data that mixes on one
+    rank may be refused on eight.
+
+    **Ranks without repeats.** A rank that would have fewer batches splits one, and ends early only if it has
+    too few good samples. With repeats, they also replace skipped samples.
+
+    **The seek index.** To share it, ranks need the same `index_memory`, user and container, and
+    `index_memory` caps them together. Only your user can open that memory, and it goes with the last rank.
+    Data sets can share one `index_cache`. Its files are deleted after 30 days without use, and nothing is
+    added while under 256 MiB is free.
+
+    **The pixel cache.** Its size applies to each loader on each rank. Images that come first stay, and the
+    rest are decoded as usual. Streamed shards are still fetched, and masks are still decoded.
+
+    **The download cache.** A later loader asks only whether each file has changed. When `cache_size` is
+    reached, blocks that this loader has not used give way, and then no more are kept.
+
+    **nvJPEG.** It takes `Resize`, `CenterCrop`, `RandomResizedCrop`, `RandomCrop` without padding, flips,
+    `ToTensor` and `Normalize`, with bilinear or bicubic interpolation. Other steps, views, targets and
+    `pixel_cache` are refused. The CPU still catches bad files. It takes other formats, progressive and CMYK
+    JPEGs, and images that must be turned, padded or resized to an extreme. A whole batch is on the GPU at
+    full size for a moment, so very large photos need a smaller `batch_size`.
     """
 
     def __init__(

@@ -1,10 +1,15 @@
 """Whole PyTorch models on the engine: `hr.optimize` and the `torch.compile` backend.
 
-    recorder ── aliasing ── matching ── stretches ── emitting ── networks
-    PyTorch's   who shares  fused       the longest  the new     folded weights,
-    operators   memory      layers      native runs  graph       shared and watched
+Only this file can be imported without PyTorch. The steps, in order:
 
-Only this file can be imported without PyTorch.
+- `recorder` runs the model on fake tensors and notes its operators. Unlike `torch.export` it patches nothing,
+  so other threads keep running.
+- `aliasing` finds the in-place writes that nothing may move past, and the strides that must stay.
+- `matching` and `placement` find and fuse layers, and leave to PyTorch those that it runs faster.
+- `stretches` and `emitting` order the work into the fewest turns between the engine and PyTorch, and write
+  that graph.
+- `networks` folds the weights, and shares them among graphs.
+- `captures` and `runner` choose the graph for a call, or run the module in Python.
 """
 
 from importlib.util import find_spec

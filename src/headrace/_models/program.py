@@ -113,12 +113,13 @@ class _Profiler(Interpreter):  # type: ignore[misc]
         args, kwargs = self.fetch_args_kwargs_from_env(node)
         if "stretch" in node.meta:
             network, *images = args
-            times = network.profile([image.numpy(force=True) for image in images], torch.get_num_threads())
+            arrays = [image.numpy(force=True) for image in images]
+            outputs, times = network.profile(arrays, torch.get_num_threads())
             for part, layer in zip(parts, times, strict=True):
                 self._rows.append(
                     LayerProfile(part.name, part.kind, part.engine, layer.algorithm, layer.seconds)
                 )
-            return node.target(*args)
+            return list(map(torch.from_numpy, outputs))
         started = time.perf_counter()
         result = node.target(*args, **kwargs)
         seconds = time.perf_counter() - started

@@ -3,6 +3,8 @@
 The value of a variable that `--env` gave, or whose name suggests a secret, becomes `$NAME`. A URL's password
 or signature, and the value of a setting with a name such as `password`, become `***`. A variable's value
 such as `1` or `false` is left alone: replacing it would garble every message, and so tell what it is.
+That goes for up to two characters, and for three characters or five digits unless the name suggests a secret.
+A secret is recognised as Python, JSON and URLs escape it.
 """
 
 import json

@@ -58,9 +58,9 @@ class Network:
         """New channels-last arrays."""
         return self._run(arrays, threads, timed=False)[0]
 
-    def profile(self, arrays: Sequence[Floats], threads: int) -> list[LayerTime]:
-        """Runs once, and gives each layer's share of the time."""
-        return self._run(arrays, threads, timed=True)[1]
+    def profile(self, arrays: Sequence[Floats], threads: int) -> tuple[list[Floats], list[LayerTime]]:
+        """As a call, and also gives each layer's share of the time."""
+        return self._run(arrays, threads, timed=True)
 
     def _run(
         self, arrays: Sequence[Floats], threads: int, timed: bool

@@ -1,4 +1,7 @@
-"""Handing tasks to the hosts that are free, and a lost host's task to another."""
+"""Handing tasks to the hosts that are free, and a lost host's task to another.
+
+Dask's own retries will not do: they count tasks, and not trials.
+"""
 
 import time
 from collections import deque

@@ -1,4 +1,7 @@
-"""What an agent is told once, before any work: the run's settings, and the user's code."""
+"""What an agent is told once, before any work: the run's settings, and the user's code.
+
+The code goes in this message, since every client of the scheduler can see what Dask uploads.
+"""
 
 import os
 from collections.abc import Iterable

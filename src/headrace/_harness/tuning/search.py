@@ -1,4 +1,9 @@
-"""Which settings to try next, and which has won. It runs nothing itself."""
+"""Which settings to try next, and which has won. It runs nothing itself.
+
+It opens with one trial each of a random half of the grid, in which every value of every knob occurs. From
+then on the six settings most likely to be the best run next, and those clearly behind after two trials are
+dropped. Near ties go to the least memory, then the least CPU time, then the smallest knobs.
+"""
 
 import math
 import random

@@ -100,6 +100,16 @@ def scan(
       options, pass a DataFrame.
     - Parquet that holds the images is streamed by row group. Write groups of about 100 images, and keep any
       selection of rows in ascending order.
+
+    **Columns.** Unless `columns` names them, they are found in any letter case:
+
+    - The image is `image`, or else the only column of bytes, `{bytes, path}`, image paths or URLs.
+    - The label is `label`, `labels`, or the only `ClassLabel`. Failing those, a table with integer columns
+      asks you to name one, and any other has no labels.
+    - The key is the path or URL, or the row's number for bare bytes.
+
+    pandas, dictionaries and JSON Lines work as they are, and other tables need the `tables` extra. A Hugging
+    Face `Dataset`'s own transforms do not run.
     """
     if medium is not None and medium not in _MEDIA:
         raise ValueError(f'medium must be "image" or "video", not {medium!r}')

@@ -4,6 +4,8 @@ A busy machine only ever slows a process, often for many processes on end. So a 
 trials, a slow commit is weaker evidence than a fast one, and a short slow stretch is no step if other trials
 of the series reach that level too. On a crowded machine the slow state is the usual one, and a fast trial the
 accident, so such a series is searched upside down. All sums are on logarithms, so that sizes are ratios.
+
+A step must exceed the threshold and three standard deviations of the noise, and not be the probe's too.
 """
 
 import math

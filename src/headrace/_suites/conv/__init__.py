@@ -1,4 +1,8 @@
-"""The convolution race: which algorithm and library suit a layer, and where the time goes."""
+"""The convolution race: which algorithm and library suit a layer, and where the time goes.
+
+All of a small layer's output is checked, and a sample of a large one's with its corners and edges. With any
+value but the batch size changed, a layer is called `custom`.
+"""
 
 from typing import Any, Literal
 

@@ -1,4 +1,8 @@
-"""The timing loops of a test. They are short, since a verdict comes from many trials and not from one."""
+"""The timing loops of a test. They are short, since a verdict comes from many trials and not from one.
+
+A trial warms up for 5 ms and takes samples of about 1 ms for 20 ms. A slow function gets three samples, or as
+many as begin within 0.3 s.
+"""
 
 import gc
 import math

@@ -1,4 +1,12 @@
-"""The storage race: which library and chunk layout read an array fastest. It takes ts_benchmark's flags."""
+"""The storage race: which library and chunk layout read an array fastest. It takes ts_benchmark's flags.
+
+TensorStore uses futures, zarr and zarrs a thread for each operation, and h5py one operation at a time. Unlike
+ts_benchmark, the race fills the store first, since unwritten chunks read too fast. It also bounds the
+operations in flight, and ignores a spec's `create`, `open` and `delete_existing`.
+
+A spec's folder of other files is refused. An array that the race creates for a spec is kept and marked, and a
+later run may replace it unless something else has changed it.
+"""
 
 # ruff: noqa: B008 (an axis is declared by a call in the signature)
 

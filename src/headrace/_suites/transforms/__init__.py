@@ -1,4 +1,8 @@
-"""The transform race: each transform on one image and one core, in Headrace, torchvision and Pillow."""
+"""The transform race: each transform on one image and one core, in Headrace, torchvision and Pillow.
+
+Steps with a probability always happen. Where a step's parameters can be fixed, its output must be within one
+level of Pillow's on average. Otherwise 100 outputs must vary as Pillow's do.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
