@@ -1,5 +1,6 @@
 """Every `--help` shows an example, the examples are valid, and the suites agree."""
 
+import itertools
 import shlex
 
 import pytest
@@ -24,6 +25,15 @@ def test_help_shows_an_example(command, capsys):
     assert f"Example: headrace {command}" in shown
     assert main(["help", *command.split()]) == 0
     assert capsys.readouterr().out == shown
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_description_fills_the_terminals_lines(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    assert main([command, "--help"]) == 0
+    lines = [line.rstrip() for line in capsys.readouterr().out.partition("Example:")[0].splitlines()]
+    broken = [(line, after) for line, after in itertools.pairwise(lines) if line and after]
+    assert [line for line, after in broken if len(f"{line} {after.split()[0]}") < 100] == []
 
 
 @pytest.mark.parametrize("suite", SUITES)

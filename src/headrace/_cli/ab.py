@@ -72,11 +72,11 @@ def ab(
     Each case runs until its verdict is clear. Each side is saved as a result file, which cannot be resumed.
     `headrace compare` judges those files by a more cautious rule, so its verdicts can differ.
 
-    A side has its own target, current folder and paths in axes' defaults. A file that neither side has, such
-    as `../bench.py`, serves both. Its root and `src/` come first for imports. In PYTHONPATH, PATH,
-    LD_LIBRARY_PATH, CLASSPATH, NODE_PATH, PERL5LIB and RUBYLIB, each place in your tree becomes its own. With
-    an interpreter inside the side, what `--setup` installs comes before its sources. For `--new .`, that
-    command runs in your own tree.
+    Each version, or side, runs in its own folder. A file that neither side has, such as `../bench.py`, serves
+    both. A side imports from its root and `src/` first. Places in your tree become its own in the defaults of
+    axes, and in PYTHONPATH, PATH, LD_LIBRARY_PATH, CLASSPATH, NODE_PATH, PERL5LIB and RUBYLIB. With an
+    interpreter inside the side, what `--setup` installs comes before its sources. For `--new .`, that command
+    runs in your own tree.
 
     Submodules are copied from your clones, and one that you have not initialised stays empty. A side that has
     Headrace brings its own suites and engines, but not its timing code. A case is known by all its axes, so a

@@ -1,5 +1,8 @@
 """The table of subcommands."""
 
+import inspect
+import re
+from collections.abc import Callable
 from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
@@ -46,9 +49,21 @@ def make_app(arguments: list[str]) -> App:
     for place, name in enumerate([word for word in arguments[:1] if word in COMMANDS] or COMMANDS):
         module, _, attribute = COMMANDS[name][0].partition(":")
         function = getattr(import_module(f"headrace._cli.{module}"), attribute)
-        # No --version below the top, where it may be an axis.
-        app.command(function, name=name, version_flags=(), sort_key=place, usage=f"Usage: {_USAGES[name]}")
+        app.command(
+            function,
+            name=name,
+            help=_description(function),
+            usage=f"Usage: {_USAGES[name]}",
+            sort_key=place,
+            version_flags=(),  # Below the top, --version may be an axis.
+        )
     return app
+
+
+def _description(function: Callable[..., object]) -> str:
+    """Its docstring without the arguments. Each paragraph is one line, to wrap at the terminal's width."""
+    text = (inspect.getdoc(function) or "").partition("\n\nArgs:")[0]
+    return re.sub(r"(?<=\S)\n(?=\S)", " ", text)
 
 
 def dispatch(app: App, arguments: list[str]) -> int:

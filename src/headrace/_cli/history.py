@@ -41,8 +41,8 @@ def history(
     Git gives the order of commits if a full clone is at hand, and otherwise the runs' records do.
 
     Runs of one commit make one point. Series without commits are shown by date, without steps. On a noisy
-    machine, a bump of up to nine commits is put down to the machine. A new version of a dependency is not
-    told from a change in your code.
+    machine, a bump of up to nine commits is put down to the machine. A new version of a dependency looks like
+    a change in your code.
 
     Example: headrace history --runs .benchmarks --verdict slower
 

@@ -22,7 +22,7 @@ def serve(
 
     Open the URL that it prints. Jobs run one at a time, with the environment that the server started in.
 
-    In a form, commas sweep numbers and words, and a semicolon and a space sweep sizes, paths and JSON.
+    In a form, sweep numbers and words as in `1,2,4`, and sizes, paths and JSON as in `56x56; 112x112`.
     Sixteen jobs may wait, of up to 1,000 rounds each. An upload may have 64 MiB, and all together 1 GiB in
     1,000 files. Charts show at most 20 bars, 100 points a line or the newest 1,000 commits, but tables have
     every row.
