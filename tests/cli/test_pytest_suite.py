@@ -87,6 +87,17 @@ def test_whole(basket):
     spend(len(basket) + 8)
 
 @clocked
+def test_by_name(request):
+    spend(100)
+    request.getfixturevalue("benchmark")(spend, 17)
+
+@pytest.fixture
+def timed(request):
+    return request.getfixturevalue("benchmark")
+def test_by_name_in_a_fixture(timed):
+    timed(int)
+
+@clocked
 class TestCase(unittest.TestCase):
     def setUp(self):
         spend(100)
@@ -190,12 +201,12 @@ def test_a_suite_runs_beside_the_plugins_and_leaves_nothing_behind(headrace, pro
     rows = run(headrace, "--tests", "tests")
     assert files_in(project) == before
     clocked = {"test_call[a, b [c]]": 2, r"test_call[gr\xf6\xdfe]": 3, "test_pedantic": 5}
-    clocked |= {"test_iterations": 7, "test_whole": 11, "test_method": 13}
+    clocked |= {"test_iterations": 7, "test_whole": 11, "test_method": 13, "test_by_name": 17}
     assert {name: rows[name]["seconds"] for name in clocked} == clocked
     assert rows["test_call[a, b [c]]"]["facts"] == {"pytest": {"group": "clocked", "extra_info": {"cost": 2}}}
     assert rows["test_whole"]["params"] == {"test": "tests/test_all.py::test_whole"}
     ok = {name for name, row in rows.items() if row["status"] == "ok"}
-    assert ok == {*clocked, "test_async", "test_changed[1]", "test_changed[2]"}
+    assert ok == {*clocked, "test_async", "test_by_name_in_a_fixture", "test_changed[1]", "test_changed[2]"}
     expected = {
         "test_fails_before": ("failed", "in setup: fixture 'absent' not found"),
         "test_fails_within": ("failed", "ZeroDivisionError: division by zero (test_all.py:"),

@@ -55,4 +55,15 @@ def pytest_runtest_call(item: pytest.Item) -> None:
 
 
 def _has_fixture(item: pytest.Item) -> bool:
-    return any(name in getattr(item, "fixturenames", ()) for name in _NAMES)
+    if any(name in getattr(item, "fixturenames", ()) for name in _NAMES):
+        return True
+    if not isinstance(item, pytest.Function):
+        return False
+    fixtures = [each.func for named in item._fixtureinfo.name2fixturedefs.values() for each in named]
+    return any(map(_asks_by_name, [item.obj, *fixtures]))
+
+
+def _asks_by_name(function: Callable[..., object]) -> bool:
+    """Whether it has `request.getfixturevalue("benchmark")`, which pytest learns of only as it runs."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return bool(code and "getfixturevalue" in code.co_names and any(n in code.co_consts for n in _NAMES))
