@@ -41,7 +41,7 @@ def folder(tmp_path):
     """Holds only the small data set that the pages call `imagenet`."""
     for split in ("train", "val"):
         (tmp_path / "imagenet" / split / "cat").mkdir(parents=True)
-        Image.radial_gradient("L").convert("RGB").save(tmp_path / "imagenet" / split / "cat" / "1.jpg")
+        Image.radial_gradient("L").convert("RGB").save(tmp_path / "imagenet" / split / "cat" / "1.JPEG")
     return tmp_path
 
 

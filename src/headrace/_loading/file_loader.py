@@ -49,7 +49,7 @@ class FileLoader(BaseLoader[Batch]):
         manifest: ManifestSource | None,
         storage_options: Mapping[str, Any] | None,
         cache_dir: str | os.PathLike[str] | None,
-        cache_size: float,
+        cache_size: float | str,
     ) -> None:
         if storage_options is None and isinstance(source, Samples):
             storage_options = source._storage_options

@@ -1,5 +1,7 @@
 """The Loader: epochs of batches from a catalog of samples."""
 
+from __future__ import annotations  # Keeps the signature in help() short.
+
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -7,8 +9,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from headrace._arguments import real_numbers, whole_number
-from headrace._loading.base_loader import MAX_KEY
+from headrace._arguments import byte_count
 from headrace._loading.batches.outputs import Output, share
 from headrace._loading.file_loader import Batch, FileLoader
 from headrace._loading.order import Numbers, Share
@@ -73,16 +74,16 @@ class Loader(FileLoader):
             there is a `sampler` or skipping. So an evaluation sees each sample once.
         shuffle_buffer: How many samples are held to shuffle remote or compressed tars, and Parquet. By
             default, as many as fit 512 MiB at most, or half of that for remote data.
-        index_memory: Most bytes for the seek index, which makes later epochs faster. By default, 5% of the
-            memory of the machine or container, for each loader that does not share its index. With 0 nothing
-            is remembered. It never changes a pixel.
+        index_memory: Most memory, in bytes or as in "8GB", for the seek index, which makes later epochs
+            faster. By default, 5% of the memory of the machine or container, for each loader that does not
+            share its index. With 0 nothing is remembered. It never changes a pixel.
         index_cache: A folder in which machines and runs share the seek index. You may delete it at any time.
         columns: The column or member of each field whose name differs, as in `{"label": "fine_label"}`.
         storage_options: Credentials, endpoint, "retries" and "timeout" for URLs.
         manifest: How many samples each remote tar has, which `len()` and several ranks need: a dictionary, or
             a JSON file's path or URL. A path that does not exist is made, by reading all shards once.
         cache_dir: A folder that keeps what was fetched from URLs. It may be shared, and deleted at any time.
-        cache_size: Most bytes in that folder. By default, 10 GB.
+        cache_size: The most that this folder holds, in bytes or as in "50GB". By default, 10 GB.
         output: Whose arrays a batch holds: "numpy", "torch", "tensorflow" or "jax". Images are not copied.
         device: "cpu", or "cuda", "cuda:1" or a `torch.device` for PyTorch tensors on that GPU. A batch is
             copied while the step on the one before runs.
@@ -91,10 +92,10 @@ class Loader(FileLoader):
         pixel_cache: Most memory, in bytes or as in "8GB", for images as they are before any random step.
             Those that fit are decoded once. It never changes a pixel.
 
-    **Fields.** A column or member named `index`, `size` or `matrix` wins over the built-in field. In remote
-    tars, ask for it with `columns={"size": "size"}`. The built-in `"size"` and `"matrix"` need `"image"`.
-    With `exif_orientation`, they and the targets describe the upright image, so leave it off if your targets
-    were drawn on the stored pixels.
+    **Fields.** A column or member named `index`, `size` or `matrix` wins over the built-in field. For a
+    member named `size` or `matrix` in remote tars, pass `columns={"size": "size"}` or its like. The built-in
+    `"size"` and `"matrix"` need `"image"`. With `exif_orientation`, they and the targets describe the upright
+    image, so leave it off if your targets were drawn on the stored pixels.
 
     **Passes.** `next(iter(loader))` is only a look, which disturbs neither a running loop's checkpoints nor
     the other ranks. A longer pass uses up its epoch. If only some ranks take such a pass, or more than three
@@ -103,7 +104,7 @@ class Loader(FileLoader):
     samples.
 
     **Weights and samplers.** `weights` draws at random whatever `shuffle` says, and a sample that is drawn
-    twice gets two crops. A `sampler` takes the place of both:
+    twice gets two crops. A `sampler` cannot be combined with `shuffle` or `weights`, and has these rules:
 
     - Its indices are not divided again, so give each rank equally many.
     - It is iterated anew in each epoch, after a call to its `set_epoch` if it has one. A generator goes on
@@ -111,16 +112,16 @@ class Loader(FileLoader):
     - It may be endless, but `len(loader)` needs its length.
     - It is read at least 16,384 indices or 64 batches at a time, so it cannot react to the latest batches.
 
-    Both need random access, as `T.AspectBuckets` does, so streamed data is kept in memory for them. Over 512
-    MiB is refused, unless `shuffle_buffer` is the number of samples.
+    Weights, samplers and `T.AspectBuckets` need random access, so streamed data is kept in memory for them.
+    Over 512 MiB is refused, unless `shuffle_buffer` is the number of samples.
 
     **Streamed data.** Up to 512 local shards are open at once, which take up to 512 MiB beside the buffer. A
     small `shuffle_buffer` is faster for data that was written in random order. A sample early in its shard
     tends to come early in every epoch. Ranks divide large data by shard, so sorted data that mixes on one
     rank may be refused on eight.
 
-    **Ranks without repeats.** A rank that would have fewer batches splits one, and ends early only if it has
-    too few good samples. With repeats, they also replace skipped samples.
+    **Ranks.** Repeats also replace skipped samples. Without repeats, a rank that would have fewer batches
+    splits one, and ends early only if it has too few good samples.
 
     **The seek index.** To share it, ranks need the same `index_memory`, user and container, and
     `index_memory` caps them together. Only your user can open that memory, and it goes with the last rank.
@@ -159,13 +160,13 @@ class Loader(FileLoader):
         world_size: int | None = None,
         repeat_samples: bool | None = None,
         shuffle_buffer: int | None = None,
-        index_memory: float | None = None,
+        index_memory: float | str | None = None,
         index_cache: str | os.PathLike[str] | None = None,
         columns: Mapping[str, str] | None = None,
         storage_options: Mapping[str, Any] | None = None,
         manifest: ManifestSource | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
-        cache_size: float = DEFAULT_CACHE_SIZE,
+        cache_size: float | str = DEFAULT_CACHE_SIZE,
         output: Output = "numpy",
         device: object = "cpu",
         decoder: Literal["native", "nvjpeg"] = "native",
@@ -190,14 +191,12 @@ class Loader(FileLoader):
         )
         if index_memory is None:
             index_memory = default_index_memory()
-        if isinstance(index_memory, float):
-            index_memory = int(real_numbers("index_memory", index_memory, 1)[0])
         self._fields = Fields.checked(fields, IMAGES)
         steps = list(flatten(transform))
         layout, self._ragged = layout_of(steps), bool(ragged)
         self._explanation = explain_layout(steps, Places() if decoder == "native" else Places("GPU"))
         self._nvjpeg = open_decoder(decoder, self._gpu, steps, layout.recipes[0])
-        index_bytes = whole_number("index_memory", index_memory, 0, MAX_KEY)
+        index_bytes = byte_count("index_memory", index_memory)
         index_folder = usable_index_cache(index_cache)
         pixel_bytes = pixel_cache_bytes(pixel_cache)
         if pixel_bytes and self._nvjpeg:

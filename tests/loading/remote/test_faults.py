@@ -225,7 +225,7 @@ def test_a_full_cache_keeps_what_is_in_use_and_only_removes_its_own_files(web, n
     for shards in (numbered(20), numbered(24)):
         url, total = web.publish(shards), sum(path.stat().st_size for path in shards.iterdir())
         for _ in range(2):
-            with Loader(url, cache_dir=tmp_path, cache_size=30_000) as loader:
+            with Loader(url, cache_dir=tmp_path, cache_size="30kB") as loader:
                 list(loader)
                 web.sent = 0
                 list(loader)

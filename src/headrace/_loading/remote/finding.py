@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from headrace._arguments import real_numbers, whole_number
+from headrace._arguments import byte_count
 from headrace._loading.remote.answers import Version
 from headrace._loading.remote.cache import Cache
 from headrace._loading.remote.file import Address, RemoteFile, Resources
@@ -28,13 +28,11 @@ class Remote:
         self,
         storage_options: Mapping[str, Any] | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
-        cache_size: float = DEFAULT_CACHE_SIZE,
+        cache_size: float | str = DEFAULT_CACHE_SIZE,
         runtime: Runtime | None = None,
     ) -> None:
         self._options = Options(storage_options)
-        if isinstance(cache_size, float):
-            cache_size = int(real_numbers("cache_size", cache_size, 1)[0])
-        limit = whole_number("cache_size", cache_size, 0)
+        limit = byte_count("cache_size", cache_size)
         if cache_dir is not None and (not isinstance(cache_dir, str | os.PathLike) or cache_dir == ""):
             raise ValueError(f"cache_dir must be a folder, not {cache_dir!r}")
         cache = None if cache_dir is None else Cache(Path(cache_dir).expanduser().absolute(), limit)

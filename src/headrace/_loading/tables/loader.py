@@ -55,7 +55,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         quotes: Whether a quote at the start of a cell encloses it, or is a character like any other.
         storage_options: Credentials and settings for URLs, as for `Loader`.
         cache_dir: A folder in which to keep what is read from URLs.
-        cache_size: Most bytes in that folder.
+        cache_size: The most that this folder holds, in bytes or as in "50GB".
         output: Whose arrays hold numbers and booleans: "numpy", "torch", "tensorflow" or "jax".
         device: "cpu", or "cuda", "cuda:1" or a `torch.device` for those as PyTorch tensors on that GPU.
 
@@ -128,7 +128,7 @@ class TableLoader(BaseLoader[dict[str, Any]]):
         quotes: bool | None = None,
         storage_options: Mapping[str, Any] | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
-        cache_size: float = DEFAULT_CACHE_SIZE,
+        cache_size: float | str = DEFAULT_CACHE_SIZE,
         output: Output = "numpy",
         device: object = "cpu",
     ) -> None:

@@ -1,5 +1,7 @@
 """The VideoLoader: epochs of batches of clips."""
 
+from __future__ import annotations  # Keeps the signature in help() short.
+
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -89,7 +91,7 @@ class VideoLoader(FileLoader):
         storage_options: Mapping[str, Any] | None = None,
         manifest: ManifestSource | None = None,
         cache_dir: str | os.PathLike[str] | None = None,
-        cache_size: float = DEFAULT_CACHE_SIZE,
+        cache_size: float | str = DEFAULT_CACHE_SIZE,
         output: Output = "numpy",
         device: object = "cpu",
     ) -> None:

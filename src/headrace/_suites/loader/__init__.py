@@ -1,9 +1,8 @@
 """The loader race: which library turns a folder of images into training batches fastest.
 
 Files that Pillow cannot read are left out, as are a few odd ones among plain JPEGs, and a note says so.
-Generated photos are cached in `$XDG_CACHE_HOME/headrace`. A cold cache needs no privileges, and counts if
-`mincore` shows that 95% of the pages have gone, so data on tmpfs is refused. Latency is simulated through
-`LD_PRELOAD`.
+A cold cache needs no privileges, and counts if `mincore` shows that 95% of the pages have gone, so data on
+tmpfs is refused. Latency is simulated through `LD_PRELOAD`.
 """
 
 from pathlib import Path
