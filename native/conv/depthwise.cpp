@@ -3,6 +3,14 @@
 namespace headrace::conv {
 namespace {
 
+// A larger output would not be in cache for its reader, so its lines need not be fetched to be overwritten.
+constexpr Index kMostCachedFloats = 4 << 20;
+
+bool exceeds_caches(const Tensor<float>& images) {
+  return images.items.size * images.channels.size * images.rows.size * images.columns.size >
+         kMostCachedFloats;
+}
+
 // The rows from the first under `outputs` rows of windows to the last, the padding included.
 Index reach(const Problem& p, Index outputs) {
   return (outputs - 1) * p.stride.rows + (p.weight.rows.size - 1) * p.dilation.rows + 1;
@@ -61,6 +69,8 @@ void DepthwiseDriver::convolve(const Box& box, Range channels, const Operands& o
   watch.lap(kInputTransform);
 
   const bool in_place = p.output.channels.stride == 1;
+  const bool streams =
+      blocking_.stream_output && in_place && writer_.epilogue_does_all() && exceeds_caches(p.output);
   const Pixels<float> sums =
       in_place ? pixels_at(p.output, box.items.first, channels.first, box.rows.first, 0)
                : Pixels<float>{scratch + sums_, box.columns.count * channels.count, channels.count, 1};
@@ -84,7 +94,8 @@ void DepthwiseDriver::convolve(const Box& box, Range channels, const Operands& o
          .dilation = p.dilation.columns,
          .result = result,
          .result_pixel_stride = sums.column_stride,
-         .rows_ahead = blocking_.stream_output ? p.stride.rows : 0},
+         .rows_ahead = blocking_.stream_output ? p.stride.rows : 0,
+         .stream = streams},
         {.weights = weights + taps.first * p.weight.columns.size * form_.kernels().panel,
          .panel_stride = form_.panel_stride(),
          .bias = operands.bias + channels.first},
@@ -96,6 +107,7 @@ void DepthwiseDriver::convolve(const Box& box, Range channels, const Operands& o
   } else {
     writer_.write(box, channels, {sums.data, sums.row_stride, sums.column_stride, 1});
   }
+  if (streams) form_.kernels().finish_writes();
   watch.lap(kOutputTransform);
 }
 

@@ -42,6 +42,7 @@ HEADRACE_INLINE void fetch_ahead(const conv::SlidingRow& p, Index first, Index c
     for (Index i = 0; i < kNeighbours * kStride * kWidth; i += kLineFloats)
       prefetch(p.image, r * p.row_stride + input + i);
   }
+  if (p.stream) return;
   const Index output = (first + kNeighbours) * p.result_pixel_stride + channel * kNeighbours;
   HEADRACE_UNROLL
   for (Index i = 0; i < kNeighbours * kWidth; i += kLineFloats) prefetch(p.result, output + i);
@@ -72,7 +73,12 @@ template <int kTaps, int kStride, bool kMeetsPadding>
     for (int n = 0; n < kNeighbours; ++n) {
       if (kMeetsPadding && first + n >= p.outputs) break;
       const Index place = (first + n) * p.result_pixel_stride + channel;
-      store_first(p.result + place, finished(sums[n], epilogue, place, lanes), lanes);
+      const Floats result = finished(sums[n], epilogue, place, lanes);
+      if (p.stream) {
+        stream_floats(p.result + place, result);
+      } else {
+        store_first(p.result + place, result, lanes);
+      }
     }
   }
 }

@@ -88,6 +88,7 @@ struct SlidingRow {
   float* result;
   Index result_pixel_stride;
   Index rows_ahead = 0;  // Rows below the window to fetch meanwhile, for an image that is not in cache.
+  bool stream = false;   // Writes past the caches. The result's pixels must fill whole lines.
 };
 
 // The filters of a depthwise layer, from the row that lies on SlidingRow::image.

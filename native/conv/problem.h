@@ -70,7 +70,7 @@ struct Blocking {
   // Transforms all weights first. Otherwise each block transforms them anew, a little at a time, in cache.
   bool weights_first;
   // For images too large for the caches. The direct algorithm then writes past them, where the output's
-  // layout allows it, and a depthwise layer fetches its rows ahead of time.
+  // layout allows it, and a depthwise layer also fetches its rows ahead of time.
   bool stream_output;
 };
 

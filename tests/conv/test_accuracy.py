@@ -187,6 +187,14 @@ def test_direct_strips_of_every_height_and_width(monkeypatch, normal, error, isa
         assert error(y, x, weight, normal(filters)) < BOUNDS["direct"], (pixels, filters)
 
 
+@pytest.mark.parametrize(("channels", "activation"), [(48, "relu6"), (48, "silu"), (52, None)])
+@pytest.mark.parametrize("kernel", [3, 2])
+def test_a_depthwise_output_too_large_for_the_caches(normal, channels, activation, kernel):
+    x, weight = LAYOUTS["channels-last"](normal(9, channels, 101, 101)), normal(channels, 1, kernel, kernel)
+    layer = hr.Conv2d(weight, normal(channels), padding=1, groups=channels, activation=activation)
+    np.testing.assert_array_equal(layer(x), [layer(image) for image in x])
+
+
 def test_a_kernel_larger_than_any_tile(normal, error):
     x, weight = normal(2, 5, 40, 45), normal(4, 5, 17, 31)
     assert error(hr.conv2d(x, weight), x, weight) < BOUNDS["direct"]
