@@ -31,7 +31,7 @@ def real_numbers(name: str, values: Any, *counts: int) -> tuple[float, ...]:
     return tuple(map(float, items))
 
 
-def byte_count(name: str, value: Any) -> int:
+def byte_count(name: str, value: Any, most: int | None = sys.maxsize) -> int:
     """A number of bytes, or a text such as "8GB" or "512 MiB"."""
     if isinstance(value, str):
         size = int(value) if value.strip().isdecimal() else parse_size(value)
@@ -40,4 +40,4 @@ def byte_count(name: str, value: Any) -> int:
         value = size
     if isinstance(value, float):
         value = int(real_numbers(name, value, 1)[0])
-    return whole_number(name, value, 0, sys.maxsize)
+    return whole_number(name, value, 0, most)

@@ -31,6 +31,7 @@ def test_the_index_stays_under_its_cap(photos):
     assert cap // 2 < capped.index_bytes <= cap
     assert two_epochs(photos, index_memory=0).indexed == 0
     assert two_epochs(photos, index_memory="1GB").indexed > capped.indexed
+    assert two_epochs(photos, index_memory=1e19).indexed > capped.indexed
 
 
 @pytest.mark.parametrize("sampling", ["4:4:4", "4:2:0"])

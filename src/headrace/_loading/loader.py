@@ -10,6 +10,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from headrace._arguments import byte_count
+from headrace._loading.base_loader import MAX_KEY
 from headrace._loading.batches.outputs import Output, share
 from headrace._loading.file_loader import Batch, FileLoader
 from headrace._loading.order import Numbers, Share
@@ -196,7 +197,7 @@ class Loader(FileLoader):
         layout, self._ragged = layout_of(steps), bool(ragged)
         self._explanation = explain_layout(steps, Places() if decoder == "native" else Places("GPU"))
         self._nvjpeg = open_decoder(decoder, self._gpu, steps, layout.recipes[0])
-        index_bytes = byte_count("index_memory", index_memory)
+        index_bytes = byte_count("index_memory", index_memory, MAX_KEY)
         index_folder = usable_index_cache(index_cache)
         pixel_bytes = pixel_cache_bytes(pixel_cache)
         if pixel_bytes and self._nvjpeg:

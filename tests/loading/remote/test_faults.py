@@ -231,6 +231,9 @@ def test_a_full_cache_keeps_what_is_in_use_and_only_removes_its_own_files(web, n
                 list(loader)
             assert 27_000 < cached_bytes(tmp_path) <= 30_000
             assert web.sent <= total - 26_000
+    kept = set(tmp_path.rglob("*"))
+    Loader(url, cache_dir=tmp_path, cache_size=1e30)
+    assert set(tmp_path.rglob("*")) >= kept
     Loader(url, cache_dir=tmp_path, cache_size=0)
     assert (cached_bytes(tmp_path), (tmp_path / "mine.txt").exists()) == (0, True)
 

@@ -32,7 +32,7 @@ class Remote:
         runtime: Runtime | None = None,
     ) -> None:
         self._options = Options(storage_options)
-        limit = byte_count("cache_size", cache_size)
+        limit = byte_count("cache_size", cache_size, most=None)
         if cache_dir is not None and (not isinstance(cache_dir, str | os.PathLike) or cache_dir == ""):
             raise ValueError(f"cache_dir must be a folder, not {cache_dir!r}")
         cache = None if cache_dir is None else Cache(Path(cache_dir).expanduser().absolute(), limit)
