@@ -9,7 +9,7 @@ from torch.fx import Node
 from torch.fx.node import map_aggregate, map_arg
 
 from headrace._models.aliasing import Aliasing
-from headrace._models.recording import SYMBOLS, aten
+from headrace._models.recording import SYMBOLS, aten, leaves_of
 
 _UNINITIALISED = {aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided}
 
@@ -44,9 +44,7 @@ def constant_nodes(graph: Any, weights: Collection[Node], aliasing: Aliasing) ->
 
 
 def is_symbolic(values: Any) -> bool:
-    leaves: list[Any] = []
-    map_aggregate(values, leaves.append)
-    return any(isinstance(leaf, SYMBOLS) for leaf in leaves)
+    return any(isinstance(leaf, SYMBOLS) for leaf in leaves_of(values))
 
 
 def formula_of(value: Any, weights: list[Node]) -> Any:

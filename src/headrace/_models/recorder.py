@@ -29,7 +29,15 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from headrace._conv import torch_operator
-from headrace._models.recording import DROPOUTS, PLAIN_TENSORS, Layout, NotRecordableError, Recording, aten
+from headrace._models.recording import (
+    DROPOUTS,
+    PLAIN_TENSORS,
+    Layout,
+    NotRecordableError,
+    Recording,
+    aten,
+    leaves_of,
+)
 
 _VIEW_TRACKING = torch._C.DispatchKeySet(torch._C.DispatchKey.ADInplaceOrView)  # It would touch real weights.
 _READS_VALUES = "it reads the values of a tensor in Python"
@@ -198,6 +206,4 @@ def _without_logging() -> Iterator[None]:
 
 
 def _tensors_in(values: Any) -> list[Any]:
-    leaves: list[Any] = []
-    map_aggregate(values, leaves.append)
-    return [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
+    return [leaf for leaf in leaves_of(values) if isinstance(leaf, torch.Tensor)]

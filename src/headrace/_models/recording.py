@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch.fx import Node
+from torch.fx.node import map_aggregate
 
 aten = torch.ops.aten
 PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
@@ -60,3 +61,10 @@ def arguments_of(node: Node) -> dict[str, Any]:
 def layout_of(node: Node) -> Layout:
     layout: Layout = node.meta["layout"]
     return layout
+
+
+def leaves_of(values: Any) -> list[Any]:
+    """Everything within nested tuples, lists, dictionaries and slices."""
+    leaves: list[Any] = []
+    map_aggregate(values, leaves.append)
+    return leaves
