@@ -5,7 +5,8 @@ trials, a slow commit is weaker evidence than a fast one, and a short slow stret
 of the series reach that level too. On a crowded machine the slow state is the usual one, and a fast trial the
 accident, so such a series is searched upside down. All sums are on logarithms, so that sizes are ratios.
 
-A step must exceed the threshold and three standard deviations of the noise, and not be the probe's too.
+A step must exceed the threshold and three standard deviations of the noise.
+The probe must not explain it.
 """
 
 import math
